@@ -1,0 +1,25 @@
+/* What the processor offers.  Vector code is chosen at run time, beside a plain version. */
+#ifndef SLUICE_BASE_CPU_H
+#define SLUICE_BASE_CPU_H
+
+enum cpu_level { CPU_PLAIN, CPU_AVX2, CPU_AVX512 };
+
+/* Vector functions go inside `#if CPU_X86` and carry one of the TARGET_ attributes. */
+#if defined(__x86_64__)
+#define CPU_X86 1
+#define TARGET_AVX2 __attribute__((target("avx2,fma,bmi,bmi2,popcnt")))
+#define TARGET_AVX512                                                                              \
+	__attribute__((target("avx2,fma,bmi,bmi2,popcnt,avx512f,avx512bw,avx512dq,avx512vl")))
+#else
+#define CPU_X86 0
+#endif
+
+#define ALWAYS_INLINE static inline __attribute__((always_inline))
+
+/* The best level of this processor, or less if $SLUICE_CPU says "plain" or "avx2". */
+enum cpu_level cpu_level(void);
+
+/* The processors that this process may run on. */
+int cpu_count(void);
+
+#endif
