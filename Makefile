@@ -1,0 +1,124 @@
+# make [all]   build the tools into build/bin      make setup   install what the other goals need
+# make check   run the tests                       make lint    run the formatters and linters
+# make demo    run one small job of each family    make bench   measure against the peers
+# make install, uninstall, dist, clean, format
+VERSION = 1.0.0
+BUILD = build
+
+# Each family's lib/*/family.mk adds to these: its Debian packages, by the goal that needs them.
+PACKAGES = build-essential pkg-config gnuplot-nox fonts-dejavu-core parallel
+CHECK_PACKAGES = bats libcmocka-dev locales man-db
+LINT_PACKAGES = clang clang-format clang-tidy libcmocka-dev shellcheck mandoc flake8
+BENCH_PACKAGES = hyperfine time
+
+ifneq ($(filter setup,$(MAKECMDGOALS)),)
+
+# The other goals wait for a second make, which sees the libraries that setup has installed.
+include $(wildcard lib/*/family.mk)
+LATER = $(filter-out setup,$(MAKECMDGOALS))
+.PHONY: setup $(LATER)
+setup:
+	@mk/setup $(sort $(PACKAGES) $(shell ./configure --packages) \
+		$(if $(filter check,$(LATER)),$(CHECK_PACKAGES)) \
+		$(if $(filter lint format,$(LATER)),$(LINT_PACKAGES)) \
+		$(if $(filter bench,$(LATER)),$(BENCH_PACKAGES)))
+	$(if $(LATER),$(MAKE) $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc)) $(LATER))
+$(LATER): setup
+	@:
+
+else
+
+.PHONY: all check demo bench lint strict format install uninstall dist clean
+all:
+
+ifeq ($(filter clean dist,$(MAKECMDGOALS)),)
+include config.mk
+endif
+config.mk:
+	./configure
+
+TOOLS = $(patsubst cmd/%.c,%,$(wildcard cmd/kv-*.c))
+FOLDERS = base kv table image $(FAMILIES)
+include $(wildcard $(FAMILIES:%=lib/%/family.mk))
+
+# A shared source file whose name starts with an optional library's is built only with it.
+ABSENT = $(if $(filter hdf5,$(FOUND)),,hdf5) $(if $(filter cfitsio,$(FOUND)),,fits) \
+	$(if $(filter geotiff,$(FOUND)),,geotiff)
+LIB_SOURCES := $(filter-out $(foreach name,$(ABSENT),lib/image/$(name)% lib/table/$(name)%), \
+	$(wildcard $(FOLDERS:%=lib/%/*.c) $(FOLDERS:%=lib/%/*/*.c) lib/base/*.cc))
+CLI_SOURCES := $(wildcard cmd/common/*.c)
+TOOL_SOURCES := $(wildcard $(TOOLS:%=cmd/%.c))
+UNIT_SOURCES := $(wildcard $(FOLDERS:%=tests/unit/%_*.c))
+HELPER_SOURCES := $(wildcard $(FOLDERS:%=tests/bench/%_*.c) $(FOLDERS:%=tests/cli/%_*.c))
+object = $(patsubst %,$(BUILD)/obj/%.o,$(basename $(1)))
+
+PROGRAMS = $(TOOL_SOURCES:cmd/%.c=$(BUILD)/bin/%)
+UNITS = $(UNIT_SOURCES:%.c=$(BUILD)/%)
+HELPERS = $(HELPER_SOURCES:%.c=$(BUILD)/%)
+LIBRARY = $(BUILD)/libsluice.a
+
+WARNINGS = -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wvla
+C_WARNINGS = $(WARNINGS) -Wstrict-prototypes -Wmissing-prototypes
+DEFINES := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DSLUICE_VERSION='"$(VERSION)"' \
+	$(addprefix -DHAVE_,$(shell echo $(FOUND) $(FAMILIES) | tr a-z A-Z))
+PREPROCESS = -Ilib -Icmd $(DEFINES) $(FOUND_INCLUDES) $(CPPFLAGS)
+# No fused multiply-add unless the code asks for one, so that plain loops round alike everywhere.
+CODE = -pthread -ffp-contract=off -fno-math-errno $(CFLAGS) $(SANITIZE)
+LINK = $(CC) $(CODE) $(LDFLAGS) -Wl,--as-needed -o $@ $^ $(FOUND_LIBS) -lstdc++ -lm
+
+all: $(PROGRAMS)
+
+$(BUILD)/obj/%.o: %.c config.mk
+	@mkdir -p $(@D)
+	$(CC) -std=c11 $(PREPROCESS) $(if $(filter tests/%,$<),-Wall,$(C_WARNINGS) $(WERROR)) $(CODE) -MMD -MP -c -o $@ $<
+
+$(BUILD)/obj/%.o: %.cc config.mk
+	@mkdir -p $(@D)
+	$(CXX) -std=c++17 -fno-exceptions $(PREPROCESS) $(WARNINGS) $(WERROR) $(CODE) -MMD -MP -c -o $@ $<
+
+$(LIBRARY): $(call object,$(LIB_SOURCES))
+	rm -f $@
+	$(AR) qcs $@ $^
+
+$(BUILD)/libcli.a: $(call object,$(CLI_SOURCES))
+	rm -f $@
+	$(AR) qcs $@ $^
+
+$(PROGRAMS): $(BUILD)/bin/%: $(BUILD)/obj/cmd/%.o $(BUILD)/libcli.a $(LIBRARY)
+	@mkdir -p $(@D)
+	$(LINK)
+
+$(UNITS): $(BUILD)/%: $(BUILD)/obj/%.o $(LIBRARY)
+	@mkdir -p $(@D)
+	$(LINK) -lcmocka
+
+$(HELPERS): $(BUILD)/%: $(BUILD)/obj/%.o $(BUILD)/libcli.a $(LIBRARY)
+	@mkdir -p $(@D)
+	$(LINK)
+
+# ONLY narrows check, demo and bench to the names that start with it, as in ONLY=xpcs.
+chosen = $(foreach file,$(1),$(if $(filter $(ONLY)%,$(notdir $(file))),$(file)))
+IN_BUILD = PATH="$(abspath $(BUILD))/bin:$$PATH" SLUICE_BUILD="$(abspath $(BUILD))"
+
+check: all $(call chosen,$(UNITS) $(HELPERS))
+	@$(IN_BUILD) tests/run $(call chosen,$(UNITS) $(wildcard $(FOLDERS:%=tests/cli/%_*.bats)))
+
+demo: all
+	@mkdir -p $(BUILD)/demo
+	@for script in $(abspath $(call chosen,$(wildcard $(FAMILIES:%=share/demo/%.sh)))); do \
+		(export $(IN_BUILD) && cd $(BUILD)/demo && "$$script") || exit; done
+	@echo "The results are in $(BUILD)/demo."
+
+bench: all $(call chosen,$(HELPERS))
+	@for script in $(call chosen,$(wildcard $(FOLDERS:%=tests/bench/%.sh))); do \
+		$(IN_BUILD) "$$script" || exit; done
+
+include mk/lint.mk mk/install.mk
+
+clean:
+	rm -rf $(BUILD)
+
+-include $(patsubst %.o,%.d,$(call object,$(LIB_SOURCES) $(CLI_SOURCES) $(TOOL_SOURCES) \
+	$(UNIT_SOURCES) $(HELPER_SOURCES)))
+
+endif

@@ -1,0 +1,32 @@
+/* The tally: proof that no task of a job was lost or counted twice.  See kv(5). */
+#ifndef SLUICE_KV_TALLY_H
+#define SLUICE_KV_TALLY_H
+
+#include "kv/header.h"
+
+/* Record that the stream holds a part of a source.  Mappers do so last, before they finish. */
+int kv_tally_add(struct kv_header *header, uint64_t source, struct part part, struct error *err);
+
+enum kv_coverage {
+	KV_ANY_CELLS,    /* a plain sum that is passed on: only doubles are refused */
+	KV_WHOLE_SHARDS, /* any other reducer: every part of each shard that it holds */
+	KV_EVERYTHING    /* a finisher */
+};
+
+struct kv_demand {
+	enum kv_coverage coverage;
+	bool one_source;
+	int64_t sources; /* --expect; 0 for any number */
+	bool incomplete; /* --incomplete: a missing cell gets a warning, not an error */
+};
+
+/*
+ * Check the cells.  When KV_WHOLE_SHARDS is overridden the header is marked, as
+ * the missing parts cannot be added later; a finisher then needs the override too.
+ */
+int kv_tally_check(struct kv_header *header, struct kv_demand demand, struct error *err);
+
+/* Order cells by source, shard and part, and join those that follow each other. */
+void kv_tally_compact(struct buffer *cells);
+
+#endif

@@ -1,0 +1,115 @@
+#include "table/result.h"
+
+#include <stdlib.h>
+
+#include "base/io.h"
+#include "base/memory.h"
+#include "base/output.h"
+
+struct result {
+	struct output *out;
+	char separator;
+	bool row_started;
+	struct buffer row;
+};
+
+struct result *
+result_open(const char *path, const char *columns, struct error *err)
+{
+	struct result *table = memory_zeros(1, sizeof *table, err);
+
+	if (table == NULL)
+		return NULL;
+	table->separator = io_has_ending(path, ".csv") ? ',' : '\t';
+	table->out = output_open(path, err);
+	for (const char *name = columns; name != NULL && *name != '\0'; name += strspn(name, " ")) {
+		result_bytes(table, name, strcspn(name, " "));
+		name += strcspn(name, " ");
+	}
+	if (table->out == NULL || (columns != NULL && result_end_row(table, err) < 0)) {
+		result_close(table, -1, err);
+		return NULL;
+	}
+	return table;
+}
+
+static struct buffer *
+next_field(struct result *table)
+{
+	if (table->row_started)
+		buffer_char(&table->row, table->separator);
+	table->row_started = true;
+	return &table->row;
+}
+
+void
+result_int(struct result *table, int64_t value)
+{
+	buffer_int(next_field(table), value);
+}
+
+void
+result_double(struct result *table, double value)
+{
+	buffer_double(next_field(table), value);
+}
+
+void
+result_float(struct result *table, float value)
+{
+	buffer_float(next_field(table), value);
+}
+
+void
+result_text(struct result *table, const char *text)
+{
+	result_bytes(table, text, strlen(text));
+}
+
+void
+result_bytes(struct result *table, const char *bytes, size_t size)
+{
+	struct buffer *row = next_field(table);
+	bool plain = true;
+
+	for (size_t i = 0; i < size; i++)
+		plain &= bytes[i] != table->separator && bytes[i] != '"' && bytes[i] != '\n' && bytes[i] != '\r';
+	if (plain) {
+		buffer_append(row, bytes, size);
+		return;
+	}
+	buffer_char(row, '"');
+	for (size_t i = 0; i < size; i++) {
+		if (bytes[i] == '"')
+			buffer_char(row, '"');
+		buffer_char(row, bytes[i]);
+	}
+	buffer_char(row, '"');
+}
+
+int
+result_end_row(struct result *table, struct error *err)
+{
+	buffer_char(&table->row, '\n');
+	const size_t size = table->row.size;
+	table->row.size = 0;
+	table->row_started = false;
+	return table->row.failed ? error_memory(err) : output_write(table->out, table->row.data, size, err);
+}
+
+int
+result_flush(struct result *table, struct error *err)
+{
+	return output_flush(table->out, err);
+}
+
+int
+result_close(struct result *table, int status, struct error *err)
+{
+	if (table == NULL)
+		return -1;
+	status = output_close(table->out, status, err);
+	buffer_free(&table->row);
+	free(table);
+	return status;
+}

@@ -1,0 +1,30 @@
+# The linters.  LINT_PATHS narrows them, as in LINT_PATHS='lib/kv cmd/kv-sort.c'.
+LINT_PATHS = configure .ci cmd lib man mk share tests
+lint_files = $(shell find $(LINT_PATHS) -type f \( $(1) \))
+C_FILES = $(call lint_files,-name '*.[ch]' -o -name '*.cc')
+SHELL_FILES = $(call lint_files,-name '*.sh' -o -name '*.bash' -o -name '*.bats' \
+	-o -name run -o -name setup -o -name configure)
+PYTHON_FILES = $(call lint_files,-name '*.py')
+PAGES = $(call lint_files,-path 'man/*.[157]')
+
+ifneq ($(filter lint,$(MAKECMDGOALS)),)
+TIDY_STAMPS := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
+-include $(TIDY_STAMPS:.ok=.d)
+endif
+
+$(BUILD)/tidy/%.ok: %.c .clang-tidy
+	@mkdir -p $(@D)
+	@$(CC) -std=c11 $(PREPROCESS) -MM -MP -MT $@ -MF $(@:.ok=.d) $<
+	@clang-tidy --quiet $< -- -std=c11 $(PREPROCESS) 2>/dev/null
+	@touch $@
+
+# mandoc's lowest level asks that every page referred to be installed, so it is left out.
+lint: $(TIDY_STAMPS)
+	$(if $(C_FILES),@clang-format --dry-run -Werror $(C_FILES))
+	$(if $(SHELL_FILES),@shellcheck -x $(SHELL_FILES))
+	$(if $(PYTHON_FILES),@flake8 $(PYTHON_FILES))
+	$(if $(PAGES),@mandoc -Tlint -Wwarning $(PAGES))
+	@echo "lint: clean"
+
+format:
+	@clang-format -i $(C_FILES)
