@@ -148,7 +148,8 @@ read_options(int argc, char **argv)
 	size_t used = 1;
 
 	for (size_t i = 0; i < option_count; i++) {
-		names[i] = (struct option){options[i].name, options[i].argument != NULL, NULL, code_of(i)};
+		names[i] = (struct option){options[i].name, options[i].argument != NULL, NULL,
+		                           code_of(i)};
 		if (options[i].letter != 0)
 			letters[used++] = options[i].letter;
 		if (options[i].letter != 0 && options[i].argument != NULL)
@@ -177,10 +178,10 @@ cli_parse(int argc, char **argv, const struct cli_command *command)
 {
 	static const char *const standard_input[] = {"-"};
 	static const struct cli_option common[] = {
-	        {0, "quiet", NULL, cli_parse_flag, &wants_quiet, "no progress and no notes", true},
-	        CLI_FLAG('h', "help", &wants_help, "print this help"),
-	        CLI_FLAG(0, "version", &wants_version, "print the version"),
-	        CLI_END};
+		{0, "quiet", NULL, cli_parse_flag, &wants_quiet, "no progress and no notes", true},
+		CLI_FLAG('h', "help", &wants_help, "print this help"),
+		CLI_FLAG(0, "version", &wants_version, "print the version"),
+		CLI_END};
 	struct paths operands = {standard_input, 1};
 	struct error err;
 
@@ -197,7 +198,8 @@ cli_parse(int argc, char **argv, const struct cli_command *command)
 	if (optind < argc && command->operands == NULL)
 		cli_misuse("unexpected operand '%s'", argv[optind]);
 	if (optind < argc)
-		operands = (struct paths){(const char *const *)argv + optind, (size_t)(argc - optind)};
+		operands =
+			(struct paths){(const char *const *)argv + optind, (size_t)(argc - optind)};
 	for (size_t i = 0; i < operands.count; i++)
 		cli_check(output_protect(operands.names[i], &err), &err);
 	return operands;
@@ -221,7 +223,11 @@ cli_choose(const char *option, const char *text, const char *const *names)
 		if (strcmp(text, names[i]) == 0)
 			return i;
 	for (int i = 0; names[i] != NULL; i++)
-		buffer_printf(&known, "%s%s", i == 0 ? "" : names[i + 1] == NULL ? " or " : ", ", names[i]);
+		buffer_printf(&known, "%s%s",
+		              i == 0                 ? ""
+		              : names[i + 1] == NULL ? " or "
+		                                     : ", ",
+		              names[i]);
 	cli_misuse("%s '%s': expected %s", option, text, buffer_string(&known));
 }
 

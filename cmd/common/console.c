@@ -45,7 +45,8 @@ console_say(const char *text)
 	size_t size = 0;
 
 	for (; text[size] != '\0' && size < sizeof safe - 1; size++)
-		safe[size] = (unsigned char)text[size] < ' ' || text[size] == 0x7f ? '?' : text[size];
+		safe[size] =
+			(unsigned char)text[size] < ' ' || text[size] == 0x7f ? '?' : text[size];
 	safe[size] = '\0';
 	pthread_mutex_lock(&lock);
 	erase_progress();
@@ -95,7 +96,8 @@ void
 console_start(const char *program)
 {
 	static const int endings[] = {SIGHUP, SIGINT, SIGQUIT, SIGTERM, SIGBUS, SIGXCPU};
-	const struct sigaction action = {.sa_handler = die_by_signal, .sa_flags = (int)SA_RESETHAND};
+	const struct sigaction action = {.sa_handler = die_by_signal,
+	                                 .sa_flags = (int)SA_RESETHAND};
 
 	program_name = program;
 	progress_due_s = now_s() + PROGRESS_DELAY_S;

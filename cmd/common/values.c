@@ -109,7 +109,8 @@ cli_parse_size(const char *text, void *target, struct error *err)
 {
 	static const char units[] = "KMGT";
 	const size_t digits = strspn(text, "0123456789.");
-	const char *unit = text[digits] == '\0' ? NULL : strchr(units, toupper((unsigned char)text[digits]));
+	const char *unit =
+		text[digits] == '\0' ? NULL : strchr(units, toupper((unsigned char)text[digits]));
 	double amount;
 
 	if (unit == NULL || !number_parse_double(text, digits, &amount) ||
@@ -131,7 +132,8 @@ cli_parse_part(const char *text, void *target, struct error *err)
 
 	if (slash == NULL || !is_int_within(slash + 1, strlen(slash + 1), 1, PARTS_MAX, &count) ||
 	    !is_int_within(text, (size_t)(slash - text), 1, count, &index))
-		return error_set(err, "expected I/N with 1 <= I <= N <= %d, such as 2/8", PARTS_MAX);
+		return error_set(err, "expected I/N with 1 <= I <= N <= %d, such as 2/8",
+		                 PARTS_MAX);
 	*(struct part *)target = (struct part){(uint32_t)index, (uint32_t)count};
 	return 0;
 }

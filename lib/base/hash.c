@@ -49,7 +49,8 @@ hash_file(uint64_t *hash, int fd, const char *name, struct error *err)
 
 	*hash = hash_int(*hash, known_size);
 	for (uint64_t i = 0; i < samples; i++) {
-		const uint64_t at = whole ? i * SAMPLE_BYTES : (size - SAMPLE_BYTES) * i / (SAMPLES - 1);
+		const uint64_t at =
+			whole ? i * SAMPLE_BYTES : (size - SAMPLE_BYTES) * i / (SAMPLES - 1);
 		const size_t length = size - at < SAMPLE_BYTES ? size - at : SAMPLE_BYTES;
 
 		if (io_read_at(fd, sample, length, at, name, err) < 0)

@@ -97,10 +97,12 @@ int
 io_read_at(int fd, void *bytes, size_t size, uint64_t offset, const char *name, struct error *err)
 {
 	for (size_t done = 0; done < size;) {
-		const ssize_t got = pread(fd, (char *)bytes + done, size - done, (off_t)(offset + done));
+		const ssize_t got =
+			pread(fd, (char *)bytes + done, size - done, (off_t)(offset + done));
 
 		if (got == 0)
-			return error_set(err, "%s: ends before byte %" PRIu64 "; the file is cut short",
+			return error_set(err,
+			                 "%s: ends before byte %" PRIu64 "; the file is cut short",
 			                 name, offset + size);
 		if (got > 0)
 			done += (size_t)got;

@@ -38,7 +38,7 @@ output_protect(const char *input_path, struct error *err)
 {
 	struct stat status;
 	const int found =
-	        io_is_stdin(input_path) ? fstat(STDIN_FILENO, &status) : stat(input_path, &status);
+		io_is_stdin(input_path) ? fstat(STDIN_FILENO, &status) : stat(input_path, &status);
 
 	if (found < 0 || !S_ISREG(status.st_mode))
 		return 0;
@@ -107,8 +107,9 @@ create_temporary(struct output *out, const char *folder, size_t length, struct e
 	int fd;
 
 	do {
-		if (snprintf(out->temporary, sizeof out->temporary, "%.*s%s.sluice.%d.%u", (int)length,
-		             folder, slash, getpid(), serial++) >= (int)sizeof out->temporary)
+		if (snprintf(out->temporary, sizeof out->temporary, "%.*s%s.sluice.%d.%u",
+		             (int)length, folder, slash, getpid(),
+		             serial++) >= (int)sizeof out->temporary)
 			return error_set(err, "%s: the name is too long", out->name);
 		fd = open(out->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
 	} while (fd < 0 && errno == EEXIST);
@@ -146,7 +147,8 @@ open_named(struct output *out, struct error *err)
 struct output *
 output_open(const char *path, struct error *err)
 {
-	const bool standard = path == NULL || strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
+	const bool standard =
+		path == NULL || strcmp(path, "-") == 0 || strcmp(path, "/dev/stdout") == 0;
 	struct output *out = memory_zeros(1, sizeof *out, err);
 	int status = 0;
 
@@ -245,7 +247,8 @@ settle_temporary(struct output *out, struct error *err)
 static int
 publish(struct output *out, struct error *err)
 {
-	if (output_flush(out, err) < 0 || (out->temporary[0] != '\0' && settle_temporary(out, err) < 0))
+	if (output_flush(out, err) < 0 ||
+	    (out->temporary[0] != '\0' && settle_temporary(out, err) < 0))
 		return -1;
 	const int closed = close(out->fd);
 	out->fd = -1;

@@ -4,7 +4,7 @@ void
 shell_quote(struct buffer *command, const char *text)
 {
 	static const char harmless[] = "ABCDEFGHIJKLMNOPQRSTUVWXYZabcdefghijklmnopqrstuvwxyz"
-	                               "0123456789_-+./,:@";
+				       "0123456789_-+./,:@";
 
 	if (text[0] != '\0' && text[strspn(text, harmless)] == '\0') {
 		buffer_text(command, text);

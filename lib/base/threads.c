@@ -70,13 +70,13 @@ int
 threads_convey(int threads, const struct conveyor *steps, void *context, struct error *err)
 {
 	struct crew crew = {
-	        .steps = steps,
-	        .context = context,
-	        .intake = PTHREAD_MUTEX_INITIALIZER,
-	        .outlet = PTHREAD_MUTEX_INITIALIZER,
-	        .turn = PTHREAD_COND_INITIALIZER,
-	        .failed_job = UINT64_MAX,
-	        .err = err,
+		.steps = steps,
+		.context = context,
+		.intake = PTHREAD_MUTEX_INITIALIZER,
+		.outlet = PTHREAD_MUTEX_INITIALIZER,
+		.turn = PTHREAD_COND_INITIALIZER,
+		.failed_job = UINT64_MAX,
+		.err = err,
 	};
 	pthread_t others[THREADS_MAX];
 	int started = 0;

@@ -11,7 +11,8 @@ column_at(const struct kv_batch *batch, size_t column)
 int
 kv_batch_start(struct kv_batch *batch, const struct kv_table *table, struct error *err)
 {
-	while (BUFFER_COUNT(&batch->columns, struct kv_values) < table->column_count && !batch->columns.failed)
+	while (BUFFER_COUNT(&batch->columns, struct kv_values) < table->column_count &&
+	       !batch->columns.failed)
 		buffer_append(&batch->columns, &(struct kv_values){0}, sizeof(struct kv_values));
 	if (batch->columns.failed)
 		return error_memory(err);
@@ -62,7 +63,8 @@ void
 kv_add_real(struct kv_batch *batch, double value)
 {
 	if (batch->table->columns[batch->next_column].type == KV_F32)
-		buffer_append(&advance(batch, KV_F32)->items, &(float){(float)value}, sizeof(float));
+		buffer_append(&advance(batch, KV_F32)->items, &(float){(float)value},
+		              sizeof(float));
 	else
 		buffer_append(&advance(batch, KV_F64)->items, &value, sizeof value);
 }
@@ -108,7 +110,8 @@ kv_encode(struct kv_batch *batch, uint64_t key, struct buffer *out, struct error
 			kv_put_floats(out, kv_floats(batch, i), batch->rows);
 			break;
 		case KV_TEXT:
-			kv_put_texts(out, kv_ints(batch, i), batch->rows, column_at(batch, i)->bytes.data);
+			kv_put_texts(out, kv_ints(batch, i), batch->rows,
+			             column_at(batch, i)->bytes.data);
 			break;
 		}
 	}
@@ -121,7 +124,8 @@ static void
 decode_column(struct kv_values *values, enum kv_type type, const struct kv_view *view, size_t rows)
 {
 	if (type == KV_F64 || type == KV_F32) {
-		buffer_append(&values->items, view->bytes, rows * (type == KV_F64 ? sizeof(double) : sizeof(float)));
+		buffer_append(&values->items, view->bytes,
+		              rows * (type == KV_F64 ? sizeof(double) : sizeof(float)));
 		return;
 	}
 	int64_t *ints = buffer_array(&values->items, rows, sizeof *ints);

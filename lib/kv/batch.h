@@ -15,8 +15,8 @@ struct kv_values {
 
 struct kv_batch {
 	const struct kv_table *table;
-	size_t rows;        /* whole rows so far */
-	size_t next_column; /* of the row being added */
+	size_t rows;           /* whole rows so far */
+	size_t next_column;    /* of the row being added */
 	struct buffer columns; /* of struct kv_values */
 	struct buffer views;
 };

@@ -95,7 +95,8 @@ parse_column(const char **cursor, struct kv_column *column, struct error *err)
 			return buffer_check(&name, err);
 		}
 	}
-	return error_set(err, "column '%.60s' has no type of int, f64, f32 or text", buffer_string(&name));
+	return error_set(err, "column '%.60s' has no type of int, f64, f32 or text",
+	                 buffer_string(&name));
 }
 
 static struct kv_table *
@@ -187,8 +188,8 @@ kv_need_table(const struct kv_header *header, const char *name, const char *layo
 	if (table == NULL)
 		error_set(err, "the stream has no table %s", name);
 	else if (strcmp(table->layout, layout) != 0)
-		error_set(err, "table %s has the columns %.300s in one place and %.300s in another", name,
-		          table->layout, layout);
+		error_set(err, "table %s has the columns %.300s in one place and %.300s in another",
+		          name, table->layout, layout);
 	else
 		return table;
 	return NULL;
@@ -248,10 +249,13 @@ add_fact(struct kv_header *header, const char *name, enum kv_merge merge, const 
 {
 	if (check_name(name, err) < 0)
 		return -1;
-	const struct kv_fact fact = {strdup(name), merge, merge == KV_EQUAL ? strdup(text) : malloc(NUMBER_TEXT_MAX), number};
-	struct kv_fact *slot = fact.name == NULL || fact.text == NULL
-	                               ? NULL
-	                               : insert(&header->facts, fact_place(header, name), sizeof fact);
+	const struct kv_fact fact = {strdup(name), merge,
+	                             merge == KV_EQUAL ? strdup(text) : malloc(NUMBER_TEXT_MAX),
+	                             number};
+	struct kv_fact *slot =
+		fact.name == NULL || fact.text == NULL
+			? NULL
+			: insert(&header->facts, fact_place(header, name), sizeof fact);
 	if (slot == NULL) {
 		free(fact.name);
 		free(fact.text);
@@ -359,7 +363,9 @@ kv_get_int(const struct kv_header *header, const char *name, int64_t least, int6
 	if (text == NULL)
 		return error_set(err, "the stream lacks the fact %s", name);
 	if (!number_parse_int(text, strlen(text), value) || *value < least || *value > most)
-		return error_set(err, "the fact %s is '%.60s', not a whole number from %" PRId64 " to %" PRId64,
+		return error_set(err,
+		                 "the fact %s is '%.60s', not a whole number from %" PRId64
+		                 " to %" PRId64,
 		                 name, text, least, most);
 	return 0;
 }
@@ -395,7 +401,8 @@ int
 kv_copy_tables(struct kv_header *header, const struct kv_header *from, struct error *err)
 {
 	for (size_t i = 0; i < kv_table_count(from); i++)
-		if (kv_declare(header, kv_table_at(from, i)->name, kv_table_at(from, i)->layout, err) == NULL)
+		if (kv_declare(header, kv_table_at(from, i)->name, kv_table_at(from, i)->layout,
+		               err) == NULL)
 			return -1;
 	return 0;
 }
@@ -408,6 +415,6 @@ kv_need_kind(const struct kv_header *header, const char *kind, const char *advic
 
 	if (found != NULL && strcmp(found, kind) == 0)
 		return 0;
-	return error_set(err, "the stream is of kind %.60s, not %s; %s", found != NULL ? found : "(none)",
-	                 kind, advice);
+	return error_set(err, "the stream is of kind %.60s, not %s; %s",
+	                 found != NULL ? found : "(none)", kind, advice);
 }

@@ -40,7 +40,8 @@ struct kv_reader {
 static bool
 starts_with(const struct input *in, ssize_t seen, const char *prefix)
 {
-	return seen >= (ssize_t)strlen(prefix) && memcmp(input_bytes(in), prefix, strlen(prefix)) == 0;
+	return seen >= (ssize_t)strlen(prefix) &&
+	       memcmp(input_bytes(in), prefix, strlen(prefix)) == 0;
 }
 
 int
@@ -56,7 +57,8 @@ kv_is_stream(struct input *in, struct error *err)
 	}
 	/* A stream cut within its magic is still a stream, and will be reported as cut. */
 	return starts_with(in, seen, KV_LINE_PREFIX) ||
-	       memcmp(input_bytes(in), KV_MAGIC, seen < KV_MAGIC_BYTES ? (size_t)seen : KV_MAGIC_BYTES) == 0;
+	       memcmp(input_bytes(in), KV_MAGIC,
+	              seen < KV_MAGIC_BYTES ? (size_t)seen : KV_MAGIC_BYTES) == 0;
 }
 
 static int
@@ -71,11 +73,13 @@ report_cut(const struct kv_reader *reader, uint64_t at, struct error *err)
 static int
 report_damage(const struct kv_reader *reader, uint64_t at, const char *what, struct error *err)
 {
-	return error_set(err, "%s: byte %" PRIu64 ": %s; the stream is damaged or cut, so make it again",
+	return error_set(err,
+	                 "%s: byte %" PRIu64 ": %s; the stream is damaged or cut, so make it again",
 	                 reader->in.name, at, what);
 }
 
-/* Fold some newly read "#kv." lines into the header.  `whole` is set if they declare every table. */
+/* Fold some newly read "#kv." lines into the header.  `whole` is set if they declare every table.
+ */
 static int
 absorb(struct kv_reader *reader, const struct kv_header *news, bool whole, struct error *err)
 {
@@ -91,12 +95,14 @@ absorb(struct kv_reader *reader, const struct kv_header *news, bool whole, struc
 		const struct kv_table *table = kv_table_at(news, i);
 
 		if (kv_find_table(&reader->header, table->name) == NULL)
-			return error_set(err, "table %s is in one segment but not in the first", table->name);
+			return error_set(err, "table %s is in one segment but not in the first",
+			                 table->name);
 		if (kv_need_table(&reader->header, table->name, table->layout, err) == NULL)
 			return -1;
 	}
 	if (whole && kv_table_count(news) != tables)
-		return error_set(err, "one segment has %zu tables and another %zu", tables, kv_table_count(news));
+		return error_set(err, "one segment has %zu tables and another %zu", tables,
+		                 kv_table_count(news));
 	return 0;
 }
 
@@ -108,7 +114,8 @@ absorb_lines(struct kv_reader *reader, const char *text, size_t size, bool whole
 
 	for (const char *end = text + size; status == 0 && text < end;) {
 		const char *newline = memchr(text, '\n', (size_t)(end - text));
-		const struct line line = {text, (size_t)((newline != NULL ? newline : end) - text), true};
+		const struct line line = {text, (size_t)((newline != NULL ? newline : end) - text),
+		                          true};
 
 		status = kv_parse_mark(line, &news, &reader->marks, err);
 		text += line.size + (newline != NULL);
@@ -144,8 +151,9 @@ read_block(struct kv_reader *reader, struct kv_record *block, struct error *err)
 static int
 absorb_block(struct kv_reader *reader, const struct kv_record *block, struct error *err)
 {
-	if (absorb_lines(reader, block->bytes + sizeof(struct kv_block), block->size - sizeof(struct kv_block),
-	                 block->table == KV_HEAD_BLOCK, err) < 0)
+	if (absorb_lines(reader, block->bytes + sizeof(struct kv_block),
+	                 block->size - sizeof(struct kv_block), block->table == KV_HEAD_BLOCK,
+	                 err) < 0)
 		return error_at(err, "%s", reader->in.name);
 	return 0;
 }
@@ -184,8 +192,10 @@ next_binary(struct kv_reader *reader, struct kv_record *record, struct error *er
 	}
 	if (absorb_block(reader, record, err) < 0)
 		return -1;
-	if (reader->marks.ends != 1 || record->key != reader->records || reader->marks.rows != reader->rows)
-		return report_damage(reader, at, "the end marker counts other records than were read", err);
+	if (reader->marks.ends != 1 || record->key != reader->records ||
+	    reader->marks.rows != reader->rows)
+		return report_damage(reader, at,
+		                     "the end marker counts other records than were read", err);
 	reader->place = BETWEEN_SEGMENTS;
 	return 0;
 }
@@ -209,8 +219,11 @@ hold_row(struct kv_reader *reader, struct error *err)
 		if (input_line(&reader->in, KV_PAYLOAD_MAX, &line, err) <= 0)
 			return -1;
 		reader->line_number++;
-		if (!line.whole && !(line.size > 8 && memcmp(line.text, KV_LINE_PREFIX "end=", 8) == 0))
-			return error_set(err, "%s: line %" PRIu64 " has no line end; the program writing it may have failed",
+		if (!line.whole &&
+		    !(line.size > 8 && memcmp(line.text, KV_LINE_PREFIX "end=", 8) == 0))
+			return error_set(err,
+			                 "%s: line %" PRIu64
+			                 " has no line end; the program writing it may have failed",
 			                 reader->in.name, reader->line_number);
 		if (line.size > 0 && line.text[0] != '#')
 			reader->held_row = line;
@@ -227,15 +240,21 @@ end_text(struct kv_reader *reader, struct error *err)
 	const char *name = reader->in.name;
 
 	if (marks.starts == 0 || marks.ends > marks.starts)
-		return error_set(err, "%s: a #kv.version line is missing; keep all the # lines", name);
+		return error_set(err, "%s: a #kv.version line is missing; keep all the # lines",
+		                 name);
 	if (marks.ends < marks.starts)
-		return error_set(err, "%s: a #kv.end line is missing; the program writing it may have failed", name);
+		return error_set(
+			err,
+			"%s: a #kv.end line is missing; the program writing it may have failed",
+			name);
 	if (reader->rows > marks.rows)
-		return error_set(err, "%s: holds %" PRIu64 " rows, but its #kv.end says %" PRIu64 "; some may be doubled",
+		return error_set(err,
+		                 "%s: holds %" PRIu64 " rows, but its #kv.end says %" PRIu64
+		                 "; some may be doubled",
 		                 name, reader->rows, marks.rows);
 	if (reader->rows < marks.rows)
-		report_warning("%s: holds %" PRIu64 " of the %" PRIu64 " rows that were written", name,
-		               reader->rows, marks.rows);
+		report_warning("%s: holds %" PRIu64 " of the %" PRIu64 " rows that were written",
+		               name, reader->rows, marks.rows);
 	reader->place = BETWEEN_SEGMENTS;
 	return 0;
 }
@@ -295,7 +314,9 @@ start_segment(struct kv_reader *reader, struct error *err)
 
 	while ((seen = input_want(in, KV_MAGIC_BYTES, err)) == 0) {
 		if (in->offset == 0)
-			return error_set(err, "%s: is empty; the program writing it may have failed", in->name);
+			return error_set(err,
+			                 "%s: is empty; the program writing it may have failed",
+			                 in->name);
 		if (reader->next_path == reader->paths.count)
 			return 0;
 		input_close(in);
@@ -309,7 +330,9 @@ start_segment(struct kv_reader *reader, struct error *err)
 	if (known == 0 && in->offset > 0)
 		return report_damage(reader, in->offset, "other data follow the end marker", err);
 	if (known == 0)
-		return error_set(err, "%s: is not a Sluice stream (text must keep its #kv. lines, in front)", in->name);
+		return error_set(
+			err, "%s: is not a Sluice stream (text must keep its #kv. lines, in front)",
+			in->name);
 	reader->marks = (struct kv_marks){0};
 	reader->records = reader->rows = 0;
 	if (input_bytes(in)[0] == '#')
@@ -344,7 +367,8 @@ kv_open(struct paths paths, struct error *err)
 {
 	struct input first;
 
-	return input_open(&first, paths.names[0], err) < 0 ? NULL : kv_open_peeked(&first, paths, err);
+	return input_open(&first, paths.names[0], err) < 0 ? NULL
+	                                                   : kv_open_peeked(&first, paths, err);
 }
 
 void
@@ -395,10 +419,11 @@ kv_next_sorted(struct kv_reader *reader, struct kv_record *record, struct error 
 	const int status = kv_next(reader, record, err);
 
 	if (status > 0 && record->key < reader->last_key)
-		return error_set(err, "%s: key %" PRIu64 " follows key %" PRIu64 "; %s", reader->in.name,
-		                 record->key, reader->last_key, SORT_ADVICE);
+		return error_set(err, "%s: key %" PRIu64 " follows key %" PRIu64 "; %s",
+		                 reader->in.name, record->key, reader->last_key, SORT_ADVICE);
 	if (status >= 0 && reader->has_late_facts)
-		return error_set(err, "%s: facts follow the records; %s", reader->in.name, SORT_ADVICE);
+		return error_set(err, "%s: facts follow the records; %s", reader->in.name,
+		                 SORT_ADVICE);
 	if (status > 0)
 		reader->last_key = record->key;
 	return status;

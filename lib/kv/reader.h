@@ -7,7 +7,8 @@
 
 struct kv_reader;
 
-/* Whether the input starts like a stream: 1, 0 or -1.  Consumes only a byte-order mark before one. */
+/* Whether the input starts like a stream: 1, 0 or -1.  Consumes only a byte-order mark before one.
+ */
 int kv_is_stream(struct input *in, struct error *err);
 
 /* Open the files, which must outlive the reader, and read the first header. */

@@ -17,7 +17,8 @@ kv_record_at(const char *bytes)
 	struct kv_block block;
 
 	memcpy(&block, bytes, sizeof block);
-	return (struct kv_record){block.key, block.table, block.rows, bytes, sizeof block + block.size};
+	return (struct kv_record){block.key, block.table, block.rows, bytes,
+	                          sizeof block + block.size};
 }
 
 bool
@@ -62,7 +63,11 @@ width_of(const int64_t *values, size_t count, int64_t *base)
 	}
 	const uint64_t span = (uint64_t)most - (uint64_t)least;
 	*base = least;
-	return span == 0 ? 0 : span <= UINT8_MAX ? 1 : span <= UINT16_MAX ? 2 : span <= UINT32_MAX ? 4 : 8;
+	return span == 0            ? 0
+	       : span <= UINT8_MAX  ? 1
+	       : span <= UINT16_MAX ? 2
+	       : span <= UINT32_MAX ? 4
+	                            : 8;
 }
 
 static void
@@ -206,8 +211,8 @@ kv_end(struct buffer *out, size_t start, uint64_t key, const struct kv_table *ta
 	if (key == 0 || key > KV_KEY_MAX)
 		return error_set(err, "key %" PRIu64 " is not from 1 to 2^53", key);
 	if (rows > KV_ROWS_MAX || out->size - start - sizeof(struct kv_block) > KV_PAYLOAD_MAX)
-		return error_set(err, "a record of table %s is past %d rows or %d bytes", table->name,
-		                 KV_ROWS_MAX, KV_PAYLOAD_MAX);
+		return error_set(err, "a record of table %s is past %d rows or %d bytes",
+		                 table->name, KV_ROWS_MAX, KV_PAYLOAD_MAX);
 	if (rows == 0)
 		out->size = start;
 	else
@@ -235,7 +240,8 @@ take_packed(struct cursor *cursor, size_t count, struct kv_packed *packed)
 	packed->count = count;
 	memcpy(&packed->base, head + 1, sizeof packed->base);
 	packed->bytes = take(cursor, packed->width * count);
-	return packed->bytes != NULL && packed->width <= 8 && (packed->width & (packed->width - 1)) == 0;
+	return packed->bytes != NULL && packed->width <= 8 &&
+	       (packed->width & (packed->width - 1)) == 0;
 }
 
 /* The total of sizes that are each from `least` to KV_PAYLOAD_MAX, or SIZE_MAX. */
@@ -259,7 +265,8 @@ take_ints(struct cursor *cursor, size_t rows, struct kv_view *view)
 {
 	uint32_t runs;
 
-	view->in_runs = cursor->at < cursor->end && (*cursor->at == RUNS_OF_EQUALS || *cursor->at == RUNS_THAT_RISE);
+	view->in_runs = cursor->at < cursor->end &&
+	                (*cursor->at == RUNS_OF_EQUALS || *cursor->at == RUNS_THAT_RISE);
 	if (!view->in_runs)
 		return take_packed(cursor, rows, &view->values);
 	const char *head = take(cursor, 1 + sizeof runs);
@@ -278,7 +285,8 @@ take_column(struct cursor *cursor, enum kv_type type, size_t rows, struct kv_vie
 	if (type == KV_INT)
 		return take_ints(cursor, rows, view);
 	if (type != KV_TEXT)
-		view->bytes = take(cursor, rows * (type == KV_F64 ? sizeof(double) : sizeof(float)));
+		view->bytes =
+			take(cursor, rows * (type == KV_F64 ? sizeof(double) : sizeof(float)));
 	else if (take_packed(cursor, rows, &view->values))
 		view->bytes = take(cursor, total_of(&view->values, 0));
 	return view->bytes != NULL;
@@ -288,13 +296,15 @@ int
 kv_view(const struct kv_record *record, const struct kv_table *table, struct kv_view *views,
         struct error *err)
 {
-	struct cursor cursor = {record->bytes + sizeof(struct kv_block), record->bytes + record->size};
+	struct cursor cursor = {record->bytes + sizeof(struct kv_block),
+	                        record->bytes + record->size};
 	bool sound = record->table == table->index;
 
 	for (size_t i = 0; sound && i < table->column_count; i++)
 		sound = take_column(&cursor, table->columns[i].type, record->rows, &views[i]);
 	if (!sound || cursor.at != cursor.end)
-		return error_set(err, "key %" PRIu64 ": a record does not hold the columns of table %s",
+		return error_set(err,
+		                 "key %" PRIu64 ": a record does not hold the columns of table %s",
 		                 record->key, table->name);
 	return 0;
 }

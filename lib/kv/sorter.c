@@ -99,7 +99,8 @@ compare_items(const struct stored *a, const struct stored *b)
 {
 	if (a->rank != b->rank)
 		return a->rank < b->rank ? -1 : 1;
-	const int order = memcmp(a->bytes, b->bytes, a->name_size < b->name_size ? a->name_size : b->name_size);
+	const int order = memcmp(a->bytes, b->bytes,
+	                         a->name_size < b->name_size ? a->name_size : b->name_size);
 	return order != 0 ? order : (a->name_size > b->name_size) - (a->name_size < b->name_size);
 }
 
@@ -121,10 +122,11 @@ merge_sort(struct entry *entries, struct entry *spare, size_t count)
 	if (!comes_before(entries[half], entries[half - 1]))
 		return;
 	memcpy(spare, entries, half * sizeof *spare);
-	for (size_t left = 0, right = half; left < half; ) {
+	for (size_t left = 0, right = half; left < half;) {
 		struct entry *to = &entries[left + right - half];
 
-		*to = right < count && comes_before(entries[right], spare[left]) ? entries[right++] : spare[left++];
+		*to = right < count && comes_before(entries[right], spare[left]) ? entries[right++]
+		                                                                 : spare[left++];
 	}
 }
 
@@ -175,7 +177,8 @@ spill(struct sorter *sorter, struct error *err)
 	if ((sorter->fd < 0 && (sorter->fd = io_scratch(err)) < 0) || sort_entries(sorter, err) < 0)
 		return -1;
 	for (size_t i = 0; i < BUFFER_COUNT(&sorter->entries, struct entry); i++)
-		if (write_item(sorter, BUFFER_ITEMS(&sorter->entries, struct entry)[i].item, err) < 0)
+		if (write_item(sorter, BUFFER_ITEMS(&sorter->entries, struct entry)[i].item, err) <
+		    0)
 			return -1;
 	run.end = sorter->file_size;
 	buffer_append(&sorter->runs, &run, sizeof run);
@@ -190,7 +193,8 @@ allocate(struct sorter *sorter, size_t size, struct error *err)
 	const size_t usual = clamp(sorter->memory / 16, 4096, CHUNK_BYTES_MAX);
 	struct chunk *chunks = BUFFER_ITEMS(&sorter->chunks, struct chunk);
 
-	if (sorter->chunks_used == 0 || size > chunks[sorter->chunks_used - 1].size - sorter->chunk_filled) {
+	if (sorter->chunks_used == 0 ||
+	    size > chunks[sorter->chunks_used - 1].size - sorter->chunk_filled) {
 		if (sorter->chunks_used == BUFFER_COUNT(&sorter->chunks, struct chunk))
 			buffer_append(&sorter->chunks, &(struct chunk){0}, sizeof(struct chunk));
 		if (buffer_check(&sorter->chunks, err) < 0)
@@ -209,7 +213,8 @@ allocate(struct sorter *sorter, size_t size, struct error *err)
 		sorter->bytes_held += wanted;
 	}
 	sorter->chunk_filled += size;
-	return (struct stored *)(chunks[sorter->chunks_used - 1].bytes + sorter->chunk_filled - size);
+	return (struct stored *)(chunks[sorter->chunks_used - 1].bytes + sorter->chunk_filled -
+	                         size);
 }
 
 int
@@ -259,7 +264,9 @@ advance(struct sorter *sorter, struct run *run, int fd, struct error *err)
 	run->item = NULL;
 	if (run->in_memory) {
 		if (sorter->entries_given < BUFFER_COUNT(&sorter->entries, struct entry))
-			run->item = BUFFER_ITEMS(&sorter->entries, struct entry)[sorter->entries_given++].item;
+			run->item = BUFFER_ITEMS(&sorter->entries,
+			                         struct entry)[sorter->entries_given++]
+			                    .item;
 		return 0;
 	}
 	if (run->at == run->window.size && run->offset == run->end) {
@@ -268,7 +275,8 @@ advance(struct sorter *sorter, struct run *run, int fd, struct error *err)
 	}
 	if (fill_window(run, fd, sizeof(struct stored), sorter->merge.step, err) < 0)
 		return -1;
-	const size_t size = sizeof(struct stored) + ((const struct stored *)(run->window.data + run->at))->size;
+	const size_t size =
+		sizeof(struct stored) + ((const struct stored *)(run->window.data + run->at))->size;
 	if (fill_window(run, fd, size, sorter->merge.step, err) < 0)
 		return -1;
 	run->item = (const struct stored *)(run->window.data + run->at);
@@ -352,7 +360,8 @@ merge_pass(struct sorter *sorter, size_t fan_in, struct error *err)
 		const uint64_t offset = sorter->file_size;
 		const struct stored *item;
 
-		status = start_merge(sorter, runs + first, clamp(count - first, 1, fan_in), old_fd, err);
+		status = start_merge(sorter, runs + first, clamp(count - first, 1, fan_in), old_fd,
+		                     err);
 		while (status == 0 && (status = next_merged(sorter, old_fd, &item, err)) > 0)
 			status = write_item(sorter, item, err);
 		if (status == 0)
@@ -368,7 +377,8 @@ merge_pass(struct sorter *sorter, size_t fan_in, struct error *err)
 static int
 start_last_merge(struct sorter *sorter, struct error *err)
 {
-	const size_t fan_in = clamp(sorter->memory / MERGE_SHARE / FILE_STEP_MIN, FAN_IN_MIN, SIZE_MAX);
+	const size_t fan_in =
+		clamp(sorter->memory / MERGE_SHARE / FILE_STEP_MIN, FAN_IN_MIN, SIZE_MAX);
 
 	while (BUFFER_COUNT(&sorter->runs, struct run) > fan_in)
 		if (merge_pass(sorter, fan_in, err) < 0)
@@ -390,6 +400,7 @@ sorter_next(struct sorter *sorter, struct sorter_item *item, struct error *err)
 		return -1;
 	const int status = next_merged(sorter, sorter->fd, &stored, err);
 	if (status > 0)
-		*item = (struct sorter_item){stored->rank, stored->bytes, stored->size, stored->name_size};
+		*item = (struct sorter_item){stored->rank, stored->bytes, stored->size,
+		                             stored->name_size};
 	return status;
 }

@@ -50,7 +50,8 @@ kv_tally_compact(struct buffer *cells)
 	for (size_t i = 1; i < count; i++) {
 		if (cell[i].source == cell[last].source && cell[i].parts == cell[last].parts &&
 		    cell[i].shard.index == cell[last].shard.index &&
-		    cell[i].shard.count == cell[last].shard.count && cell[i].first == cell[last].last + 1)
+		    cell[i].shard.count == cell[last].shard.count &&
+		    cell[i].first == cell[last].last + 1)
 			cell[last].last = cell[i].last;
 		else
 			cell[++last] = cell[i];
@@ -64,9 +65,10 @@ name_cell(char *text, size_t size, const struct kv_cell *like, uint32_t part, ui
 	char of_shard[48] = "";
 
 	if (like->shard.count > 1)
-		snprintf(of_shard, sizeof of_shard, ", shard %" PRIu32 "/%" PRIu32, shard, like->shard.count);
-	snprintf(text, size, "part %" PRIu32 "/%" PRIu32 "%s of source %016" PRIx64, part, like->parts,
-	         of_shard, like->source);
+		snprintf(of_shard, sizeof of_shard, ", shard %" PRIu32 "/%" PRIu32, shard,
+		         like->shard.count);
+	snprintf(text, size, "part %" PRIu32 "/%" PRIu32 "%s of source %016" PRIx64, part,
+	         like->parts, of_shard, like->source);
 }
 
 static void
@@ -88,15 +90,18 @@ check_source(const struct kv_cell *cells, size_t count, bool all_shards, struct 
 
 	for (const struct kv_cell *cell = cells; cell < cells + count; cell++) {
 		if (cell->parts != parts || cell->shard.count != cells->shard.count)
-			return error_set(err,
-			                 "source %016" PRIx64 " comes both as %" PRIu32 " parts in %" PRIu32
-			                 " shards and as %" PRIu32 " parts in %" PRIu32
-			                 " shards; use one --part I/N and one kv-split -n throughout",
-			                 cell->source, parts, cells->shard.count, cell->parts, cell->shard.count);
+			return error_set(
+				err,
+				"source %016" PRIx64 " comes both as %" PRIu32 " parts in %" PRIu32
+				" shards and as %" PRIu32 " parts in %" PRIu32
+				" shards; use one --part I/N and one kv-split -n throughout",
+				cell->source, parts, cells->shard.count, cell->parts,
+				cell->shard.count);
 		if (cell->shard.index != shard) {
 			miss(missing, parts + 1 - next_part, cell, next_part, shard);
 			if (all_shards)
-				miss(missing, (uint64_t)parts * (cell->shard.index - shard - 1), cell, 1, shard + 1);
+				miss(missing, (uint64_t)parts * (cell->shard.index - shard - 1),
+				     cell, 1, shard + 1);
 			shard = cell->shard.index;
 			next_part = 1;
 		}
@@ -127,18 +132,21 @@ check_sources(const struct buffer *ordered, struct kv_demand demand, struct shor
 		while (end < count && cells[end].source == cells[start].source)
 			end++;
 		if (demand.one_source && start > 0)
-			return error_set(err,
-			                 "sources %016" PRIx64 " and %016" PRIx64
-			                 " are mixed; the parts come from different runs or options",
-			                 cells[0].source, cells[start].source);
-		if (check_source(cells + start, end - start, demand.coverage == KV_EVERYTHING, missing, err) < 0)
+			return error_set(
+				err,
+				"sources %016" PRIx64 " and %016" PRIx64
+				" are mixed; the parts come from different runs or options",
+				cells[0].source, cells[start].source);
+		if (check_source(cells + start, end - start, demand.coverage == KV_EVERYTHING,
+		                 missing, err) < 0)
 			return -1;
 	}
 	if (demand.one_source && sources == 0)
 		return error_set(err, "the stream has no tally; keep its #kv.cell lines");
 	if (demand.sources == 0 || sources == demand.sources)
 		return 0;
-	error_set(err, "found %" PRId64 " sources where %" PRId64 " were expected", sources, demand.sources);
+	error_set(err, "found %" PRId64 " sources where %" PRId64 " were expected", sources,
+	          demand.sources);
 	if (sources > demand.sources || !demand.incomplete)
 		return -1;
 	report_warning("incomplete: %s", err->text);
@@ -154,7 +162,8 @@ kv_tally_check(struct kv_header *header, struct kv_demand demand, struct error *
 
 	buffer_append(&ordered, header->cells.data, header->cells.size);
 	kv_tally_compact(&ordered);
-	const int status = ordered.failed ? error_memory(err) : check_sources(&ordered, demand, &missing, err);
+	const int status =
+		ordered.failed ? error_memory(err) : check_sources(&ordered, demand, &missing, err);
 	buffer_free(&ordered);
 	if (status < 0 || demand.coverage == KV_ANY_CELLS)
 		return status;
@@ -165,13 +174,15 @@ kv_tally_check(struct kv_header *header, struct kv_demand demand, struct error *
 		error_set(err, "parts were reduced apart, with --incomplete");
 	} else {
 		if (missing.cells > 1)
-			snprintf(others, sizeof others, ", and %" PRIu64 " more", missing.cells - 1);
+			snprintf(others, sizeof others, ", and %" PRIu64 " more",
+			         missing.cells - 1);
 		error_set(err, "%s is missing%s", missing.first, others);
 	}
 	if (!demand.incomplete) {
 		const struct error found = *err;
 
-		return error_set(err, "%.300s; %s, or take a quick look with --incomplete", found.text,
+		return error_set(err, "%.300s; %s, or take a quick look with --incomplete",
+		                 found.text,
 		                 demand.coverage == KV_WHOLE_SHARDS || missing.cells == 0
 		                         ? "sort all the parts together before they are reduced"
 		                         : "run the lost task again");

@@ -33,9 +33,11 @@ unescape(struct buffer *out, const char *text, size_t size, struct error *err)
 			buffer_char(out, text[i]);
 			continue;
 		}
-		const char *letter = ++i < size ? memchr(escape_letters, text[i], sizeof escape_letters) : NULL;
+		const char *letter =
+			++i < size ? memchr(escape_letters, text[i], sizeof escape_letters) : NULL;
 		if (letter == NULL)
-			return error_set(err, "a backslash that starts none of \\t \\n \\r \\0; write it as \\\\");
+			return error_set(err, "a backslash that starts none of \\t \\n \\r \\0; "
+			                      "write it as \\\\");
 		buffer_char(out, escaped[letter - escape_letters]);
 	}
 	buffer_string(out);
@@ -55,7 +57,8 @@ kv_format_start(struct buffer *out, const struct kv_header *header)
 {
 	buffer_printf(out, KV_LINE_PREFIX "version=%d\n", KV_VERSION);
 	for (size_t i = 0; i < kv_table_count(header); i++)
-		format_line(out, "table.", kv_table_at(header, i)->name, kv_table_at(header, i)->layout);
+		format_line(out, "table.", kv_table_at(header, i)->name,
+		            kv_table_at(header, i)->layout);
 	kv_format_news(out, header, &(struct kv_header){0});
 }
 
@@ -70,8 +73,11 @@ format_cells(struct buffer *out, const struct buffer *all, size_t skipped_bytes)
 	for (size_t i = 0; i < BUFFER_COUNT(&cells, struct kv_cell); i++) {
 		const struct kv_cell *cell = BUFFER_ITEMS(&cells, struct kv_cell) + i;
 
-		buffer_printf(out, KV_LINE_PREFIX "cell=%016" PRIx64 ":%" PRIu32 "-%" PRIu32 "/%" PRIu32 ":%" PRIu32 "/%" PRIu32 "\n",
-		              cell->source, cell->first, cell->last, cell->parts, cell->shard.index, cell->shard.count);
+		buffer_printf(out,
+		              KV_LINE_PREFIX "cell=%016" PRIx64 ":%" PRIu32 "-%" PRIu32 "/%" PRIu32
+		                             ":%" PRIu32 "/%" PRIu32 "\n",
+		              cell->source, cell->first, cell->last, cell->parts, cell->shard.index,
+		              cell->shard.count);
 	}
 	out->failed |= cells.failed;
 	buffer_free(&cells);
@@ -91,7 +97,8 @@ kv_format_news(struct buffer *out, const struct kv_header *header, const struct 
 		if (old != NULL && strcmp(old->text, value) == 0)
 			continue;
 		if (old != NULL && old->merge == KV_SUM) {
-			number_format_int(gain, (int64_t)((uint64_t)facts[i].number - (uint64_t)old->number));
+			number_format_int(
+				gain, (int64_t)((uint64_t)facts[i].number - (uint64_t)old->number));
 			value = gain;
 		}
 		format_line(out, merge_prefixes[facts[i].merge], facts[i].name, value);
@@ -171,7 +178,8 @@ parse_cell(const char *text, struct kv_header *header, struct error *err)
 	    !take_cell_number(&at, '/', &cell.shard.index) ||
 	    !take_cell_number(&at, '\0', &cell.shard.count) || cell.first > cell.last ||
 	    cell.last > cell.parts || cell.shard.index > cell.shard.count)
-		return error_set(err, "cell '%.80s' is not SOURCE:FIRST-LAST/PARTS:SHARD/SHARDS", text);
+		return error_set(err, "cell '%.80s' is not SOURCE:FIRST-LAST/PARTS:SHARD/SHARDS",
+		                 text);
 	buffer_append(&header->cells, &cell, sizeof cell);
 	return buffer_check(&header->cells, err);
 }
@@ -186,7 +194,8 @@ static int
 apply_mark(const char *name, const char *value, struct kv_header *header, struct kv_marks *marks,
            struct error *err)
 {
-	const char *table = after("table.", name), *sum = after("sum.", name), *max = after("max.", name);
+	const char *table = after("table.", name), *sum = after("sum.", name),
+		   *max = after("max.", name);
 	const bool version = strcmp(name, "version") == 0, end = strcmp(name, "end") == 0;
 	int64_t number;
 
@@ -203,8 +212,10 @@ apply_mark(const char *name, const char *value, struct kv_header *header, struct
 	if (max != NULL)
 		return kv_raise(header, max, number, err);
 	if (version && number != KV_VERSION)
-		return error_set(err, "the stream has format version %s, but this Sluice reads %d; upgrade it",
-		                 value, KV_VERSION);
+		return error_set(
+			err,
+			"the stream has format version %s, but this Sluice reads %d; upgrade it",
+			value, KV_VERSION);
 	marks->starts += version;
 	marks->ends += end;
 	marks->rows += end ? (uint64_t)number : 0;
@@ -239,7 +250,8 @@ take_field(struct line *rest, struct line *field)
 	if (rest->text == NULL)
 		return false;
 	const char *tab = memchr(rest->text, '\t', rest->size);
-	*field = (struct line){rest->text, tab != NULL ? (size_t)(tab - rest->text) : rest->size, true};
+	*field = (struct line){rest->text, tab != NULL ? (size_t)(tab - rest->text) : rest->size,
+	                       true};
 	rest->text = tab != NULL ? tab + 1 : NULL;
 	rest->size -= field->size + (tab != NULL);
 	return true;
@@ -259,14 +271,17 @@ kv_parse_key(struct line *line, const struct kv_header *header, uint64_t *key,
 	int64_t number;
 
 	take_field(line, &field);
-	if (!number_parse_int(field.text, field.size, &number) || number < 1 || (uint64_t)number > KV_KEY_MAX)
-		return error_set(err, "'%.*s' is not a key from 1 to 2^53 followed by a tab", shown_size(field), field.text);
+	if (!number_parse_int(field.text, field.size, &number) || number < 1 ||
+	    (uint64_t)number > KV_KEY_MAX)
+		return error_set(err, "'%.*s' is not a key from 1 to 2^53 followed by a tab",
+		                 shown_size(field), field.text);
 	*key = (uint64_t)number;
 	if (!take_field(line, &field))
 		return error_set(err, "a row holds only its key");
 	for (size_t i = 0; i < kv_table_count(header); i++) {
 		*table = kv_table_at(header, i);
-		if (strlen((*table)->name) == field.size && memcmp((*table)->name, field.text, field.size) == 0)
+		if (strlen((*table)->name) == field.size &&
+		    memcmp((*table)->name, field.text, field.size) == 0)
 			return 0;
 	}
 	return error_set(err, "table '%.*s' is not declared; keep the # lines in front of the rows",
@@ -288,8 +303,9 @@ parse_value(struct line field, const struct kv_column *column, struct kv_batch *
 	else if (column->type == KV_F32 && number_parse_float(field.text, field.size, &single))
 		kv_add_real(batch, single);
 	else if (column->type != KV_TEXT)
-		return error_set(err, "%s is '%.*s', not a %snumber", column->name, shown_size(field),
-		                 field.text, column->type == KV_INT ? "whole " : "");
+		return error_set(err, "%s is '%.*s', not a %snumber", column->name,
+		                 shown_size(field), field.text,
+		                 column->type == KV_INT ? "whole " : "");
 	else if (unescape(scratch, field.text, field.size, err) < 0)
 		return -1;
 	else

@@ -73,7 +73,8 @@ result_bytes(struct result *table, const char *bytes, size_t size)
 	bool plain = true;
 
 	for (size_t i = 0; i < size; i++)
-		plain &= bytes[i] != table->separator && bytes[i] != '"' && bytes[i] != '\n' && bytes[i] != '\r';
+		plain &= bytes[i] != table->separator && bytes[i] != '"' && bytes[i] != '\n' &&
+		         bytes[i] != '\r';
 	if (plain) {
 		buffer_append(row, bytes, size);
 		return;
@@ -94,7 +95,8 @@ result_end_row(struct result *table, struct error *err)
 	const size_t size = table->row.size;
 	table->row.size = 0;
 	table->row_started = false;
-	return table->row.failed ? error_memory(err) : output_write(table->out, table->row.data, size, err);
+	return table->row.failed ? error_memory(err)
+	                         : output_write(table->out, table->row.data, size, err);
 }
 
 int
