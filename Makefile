@@ -28,7 +28,7 @@ $(LATER): setup
 
 else
 
-.PHONY: all check demo bench lint strict format install uninstall dist clean
+.PHONY: all check demo bench lint format install uninstall dist clean
 all:
 
 ifeq ($(filter clean dist,$(MAKECMDGOALS)),)

@@ -115,6 +115,9 @@ allow_many_files(void)
 int
 kv_split(struct kv_either *input, uint32_t count, struct kv_destination to, struct error *err)
 {
+	if (count == 0 || count > KV_SHARDS_MAX)
+		return error_misuse(err, "the number of shards must be from 1 to %d",
+		                    KV_SHARDS_MAX);
 	struct shard *shards = memory_zeros(count, sizeof *shards, err);
 	int status = 0;
 
