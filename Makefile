@@ -1,7 +1,7 @@
 # make [all]   build the tools into build/bin      make setup   install what the other goals need
 # make check   run the tests                       make lint    run the formatters and linters
 # make demo    run one small job of each family    make bench   measure against the peers
-# make install, uninstall, dist, clean, format
+# make fuzz    fuzz the parsers                    make install, uninstall, dist, clean, format
 VERSION = 1.0.0
 BUILD = build
 
@@ -10,6 +10,7 @@ PACKAGES = build-essential pkg-config gnuplot-nox fonts-dejavu-core parallel
 CHECK_PACKAGES = bats libcmocka-dev locales man-db
 LINT_PACKAGES = clang clang-format clang-tidy libcmocka-dev shellcheck mandoc flake8
 BENCH_PACKAGES = hyperfine time
+FUZZ_PACKAGES = clang libclang-rt-dev
 
 ifneq ($(filter setup,$(MAKECMDGOALS)),)
 
@@ -19,7 +20,8 @@ LATER = $(filter-out setup,$(MAKECMDGOALS))
 .PHONY: setup $(LATER)
 setup:
 	@mk/setup $(sort $(PACKAGES) $(shell ./configure --packages) \
-		$(if $(filter check,$(LATER)),$(CHECK_PACKAGES)) \
+		$(if $(filter check fuzz,$(LATER)),$(CHECK_PACKAGES)) \
+		$(if $(filter fuzz,$(LATER)),$(FUZZ_PACKAGES)) \
 		$(if $(filter lint format,$(LATER)),$(LINT_PACKAGES)) \
 		$(if $(filter bench,$(LATER)),$(BENCH_PACKAGES)))
 	$(if $(LATER),$(MAKE) $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc)) $(LATER))
@@ -50,11 +52,13 @@ CLI_SOURCES := $(wildcard cmd/common/*.c)
 TOOL_SOURCES := $(wildcard $(TOOLS:%=cmd/%.c))
 UNIT_SOURCES := $(wildcard $(FOLDERS:%=tests/unit/%_*.c))
 HELPER_SOURCES := $(wildcard $(FOLDERS:%=tests/bench/%_*.c) $(FOLDERS:%=tests/cli/%_*.c))
+FUZZ_SOURCES := $(wildcard $(FOLDERS:%=tests/fuzz/%_*.c))
 object = $(patsubst %,$(BUILD)/obj/%.o,$(basename $(1)))
 
 PROGRAMS = $(TOOL_SOURCES:cmd/%.c=$(BUILD)/bin/%)
 UNITS = $(UNIT_SOURCES:%.c=$(BUILD)/%)
 HELPERS = $(HELPER_SOURCES:%.c=$(BUILD)/%)
+FUZZERS = $(FUZZ_SOURCES:%.c=$(BUILD)/%)
 LIBRARY = $(BUILD)/libsluice.a
 
 WARNINGS = -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wvla
@@ -96,16 +100,18 @@ $(HELPERS): $(BUILD)/%: $(BUILD)/obj/%.o $(BUILD)/libcli.a $(LIBRARY)
 	@mkdir -p $(@D)
 	$(LINK)
 
-# ONLY narrows check, demo and bench to the names that start with it, as in ONLY=xpcs.
-chosen = $(foreach file,$(1),$(if $(filter $(ONLY)%,$(notdir $(file))),$(file)))
+# ONLY narrows check, demo, bench and fuzz to the names that start with one of its words: ONLY=xpcs.
+chosen = $(foreach file,$(1),$(if $(filter $(or $(ONLY:=%),%),$(notdir $(file))),$(file)))
 IN_BUILD = PATH="$(abspath $(BUILD))/bin:$$PATH" SLUICE_BUILD="$(abspath $(BUILD))"
 
-check: all $(call chosen,$(UNITS) $(HELPERS))
-	@$(IN_BUILD) tests/run $(call chosen,$(UNITS) $(wildcard $(FOLDERS:%=tests/cli/%_*.bats)))
+check: all $(call chosen,$(UNITS) $(HELPERS) $(FUZZERS))
+	@$(IN_BUILD) tests/run $(call chosen,$(wildcard $(FOLDERS:%=tests/cli/%_*.bats)) $(UNITS) $(FUZZERS))
 
+# XPCS comes last, so that its result is what stays on the screen.
+DEMOS = $(filter-out xpcs,$(FAMILIES)) $(filter xpcs,$(FAMILIES))
 demo: all
 	@mkdir -p $(BUILD)/demo
-	@for script in $(abspath $(call chosen,$(wildcard $(FAMILIES:%=share/demo/%.sh)))); do \
+	@for script in $(abspath $(call chosen,$(wildcard $(DEMOS:%=share/demo/%.sh)))); do \
 		(export $(IN_BUILD) && cd $(BUILD)/demo && "$$script") || exit; done
 	@echo "The results are in $(BUILD)/demo."
 
@@ -113,12 +119,12 @@ bench: all $(call chosen,$(HELPERS))
 	@for script in $(call chosen,$(wildcard $(FOLDERS:%=tests/bench/%.sh))); do \
 		$(IN_BUILD) "$$script" || exit; done
 
-include mk/lint.mk mk/install.mk
+include mk/lint.mk mk/install.mk mk/fuzz.mk
 
 clean:
 	rm -rf $(BUILD)
 
 -include $(patsubst %.o,%.d,$(call object,$(LIB_SOURCES) $(CLI_SOURCES) $(TOOL_SOURCES) \
-	$(UNIT_SOURCES) $(HELPER_SOURCES)))
+	$(UNIT_SOURCES) $(HELPER_SOURCES) $(wildcard tests/fuzz/*.c)))
 
 endif
