@@ -1,0 +1,44 @@
+/* Q-maps: which pixels share a g2 curve (dynamic bins) and a normalisation (static bins). */
+#ifndef SLUICE_XPCS_QMAP_H
+#define SLUICE_XPCS_QMAP_H
+
+#include <stdint.h>
+
+#include "image/hdf5.h"
+#include "xpcs/geometry.h"
+
+enum { XPCS_BINS_MAX = 1 << 20 };
+
+/* A bin's centre, in 1/angstrom and degrees; NaN when unknown. */
+struct xpcs_bin {
+	double q, phi;
+};
+
+struct xpcs_partition {
+	uint32_t *labels;      /* per pixel, from 1 to bin_count; 0 to ignore the pixel */
+	uint32_t bin_count;    /* some may have no pixels */
+	struct xpcs_bin *bins; /* label b is bins[b - 1] */
+
+	/* The grid that the bins were cut from, as the APS layout stores it. */
+	uint32_t q_count, phi_count;
+	double *q_centers, *phi_centers;
+	uint32_t *grid_index; /* per bin: iq * phi_count + iphi */
+};
+
+struct xpcs_qmap {
+	uint32_t rows, cols;
+	uint8_t *mask;                       /* per pixel: 1 to use it, whatever its labels say */
+	struct xpcs_partition dynamic, fine; /* `fine` is the static map */
+	struct xpcs_geometry geometry;
+};
+
+/* Read either layout, from a q-map or from a result file.  On failure nothing is left to free. */
+int xpcs_qmap_read(struct xpcs_qmap *qmap, const char *path, struct error *err);
+
+/* Write the current APS layout as `group`, such as "/qmap". */
+int xpcs_qmap_write(const struct xpcs_qmap *qmap, hid_t file, const char *group, struct error *err);
+
+/* Does nothing to a zeroed struct. */
+void xpcs_qmap_free(struct xpcs_qmap *qmap);
+
+#endif
