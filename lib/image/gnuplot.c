@@ -26,10 +26,13 @@ append_label(struct buffer *script, const char *text, bool is_format)
 			buffer_char(script, '?');
 		} else if (letter < ' ' || (letter >= 0x7f && letter < 0xa0)) {
 			buffer_char(script, ' ');
+		} else if (letter == '\'') {
+			/* Doubling is not enough: gnuplot 5.4 ends the string at four in a row. */
+			buffer_text(script, "\u2019");
 		} else {
 			buffer_append(script, text + at, size);
-			if (letter == '\'' || (letter == '%' && is_format))
-				buffer_char(script, text[at]);
+			if (letter == '%' && is_format)
+				buffer_char(script, '%');
 		}
 	}
 }
@@ -40,8 +43,7 @@ gnuplot_quote(struct buffer *script, const char *text, bool is_format)
 	const locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", (locale_t)0);
 	const locale_t before = uselocale(utf8);
 
-	/* gnuplot takes two quotes at the start for an empty string; a blank parts them. */
-	buffer_text(script, text[0] == '\'' ? "' " : "'");
+	buffer_char(script, '\'');
 	append_label(script, text, is_format);
 	buffer_char(script, '\'');
 	uselocale(before);

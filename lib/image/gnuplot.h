@@ -7,7 +7,7 @@
 
 /*
  * Append any bytes as a single-quoted string, in which gnuplot expands nothing.
- * Control characters become blanks, and bytes that are not UTF-8 question marks.
+ * Control characters become blanks, apostrophes curly, and bytes not in UTF-8 question marks.
  * A tick label is also a format, so `is_format` doubles each percent sign.
  */
 void gnuplot_quote(struct buffer *script, const char *text, bool is_format);
