@@ -8,9 +8,9 @@ cli_parse_separator(const char *text, void *target, struct error *err)
 	static const struct {
 		const char *name;
 		char separator;
-	} known[] = {{"tab", '\t'},        {"\\t", '\t'},        {"\t", '\t'},
-	             {"comma", ','},       {"semicolon", ';'},   {"blanks", TABLE_BLANKS},
-	             {" ", TABLE_BLANKS},  {"gaps", TABLE_GAPS}, {"none", TABLE_WHOLE}};
+	} known[] = {{"tab", '\t'},       {"\\t", '\t'},        {"\t", '\t'},
+	             {"comma", ','},      {"semicolon", ';'},   {"blanks", TABLE_BLANKS},
+	             {" ", TABLE_BLANKS}, {"gaps", TABLE_GAPS}, {"none", TABLE_WHOLE}};
 	struct table_options *options = target;
 
 	for (size_t i = 0; i < COUNT_OF(known); i++) {

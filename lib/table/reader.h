@@ -34,7 +34,7 @@ size_t table_column_count(const struct table *table);
 /* The name in the header, trimmed; where there is none, the column's number from 1. */
 const char *table_column_name(const struct table *table, size_t column);
 
-/* Whether the column's first rows hold more numbers than words. */
+/* Whether the column's first rows hold numbers, but for a few stray words. */
 bool table_looks_numeric(const struct table *table, size_t column);
 
 /*

@@ -1,0 +1,310 @@
+#include "table/reader.h"
+
+#include <stdlib.h>
+#include <strings.h>
+
+#include "base/hash.h"
+#include "base/memory.h"
+#include "base/number.h"
+#include "base/report.h"
+#include "base/threads.h"
+#include "table/rows.h"
+
+enum { CHUNK_BYTES = 512 << 10, NAMES_SHOWN = 40 };
+
+struct table {
+	struct table_feed feed;
+	struct table_request request;
+	struct table_rows loaded;
+	struct buffer stores; /* of struct buffer: the text that `loaded` points into */
+};
+
+struct scanner {
+	struct table *table;
+	const struct table_scan *scan;
+	struct table_rows *rows; /* one for each worker */
+};
+
+static int
+add_filter(struct table *table, const char *text, struct error *err)
+{
+	const char *equals = strchr(text, '=');
+	const bool negated = equals != NULL && equals > text && equals[-1] == '!';
+
+	if (equals == NULL)
+		return error_misuse(err, "--where '%s': expected COLUMN=VALUE", text);
+	char *name = strndup(text, (size_t)(equals - text) - negated);
+	const ssize_t column = name != NULL ? table_find(table, name, err) : error_memory(err);
+	free(name);
+	if (column < 0)
+		return -1;
+	const struct table_filter filter = {(size_t)column, negated,
+	                                    table_trim(table_text_of(equals + 1))};
+	table_want(table, filter.column, TABLE_TEXTS);
+	buffer_append(&table->request.filters, &filter, sizeof filter);
+	return buffer_check(&table->request.filters, err);
+}
+
+static int
+start_request(struct table *table, const struct table_options *options, struct error *err)
+{
+	table->request.options = options;
+	table->request.model = &table->feed.files->layout;
+	table->request.uses = memory_zeros(table_column_count(table), 1, err);
+	if (table->request.uses == NULL)
+		return -1;
+	for (size_t i = 0; i < options->where.count; i++)
+		if (add_filter(table, options->where.items[i], err) < 0)
+			return -1;
+	return 0;
+}
+
+struct table *
+table_open_peeked(struct input *first, struct paths paths, const struct table_options *options,
+                  struct error *err)
+{
+	static const struct table_options detect_all;
+	struct table *table = memory_zeros(1, sizeof *table, err);
+
+	if (table == NULL) {
+		input_close(first);
+		return NULL;
+	}
+	options = options != NULL ? options : &detect_all;
+	if (table_feed_open(&table->feed, first, paths, options, err) < 0 ||
+	    start_request(table, options, err) < 0) {
+		table_close(table);
+		return NULL;
+	}
+	return table;
+}
+
+struct table *
+table_open(struct paths paths, const struct table_options *options, struct error *err)
+{
+	struct input first;
+
+	if (input_open(&first, paths.names[0], err) < 0)
+		return NULL;
+	return table_open_peeked(&first, paths, options, err);
+}
+
+void
+table_close(struct table *table)
+{
+	if (table == NULL)
+		return;
+	for (size_t i = 0; i < BUFFER_COUNT(&table->stores, struct buffer); i++)
+		buffer_free(&BUFFER_ITEMS(&table->stores, struct buffer)[i]);
+	buffer_free(&table->stores);
+	table_rows_free(&table->loaded);
+	table_feed_close(&table->feed);
+	buffer_free(&table->request.filters);
+	free(table->request.uses);
+	free(table);
+}
+
+const char *
+table_name(const struct table *table)
+{
+	return io_name(table->feed.files->path);
+}
+
+bool
+table_has_header(const struct table *table)
+{
+	return table->request.model->has_header;
+}
+
+size_t
+table_column_count(const struct table *table)
+{
+	return table->request.model->width;
+}
+
+const char *
+table_column_name(const struct table *table, size_t column)
+{
+	return table->request.model->columns[column].name;
+}
+
+bool
+table_looks_numeric(const struct table *table, size_t column)
+{
+	return table->request.model->columns[column].numeric;
+}
+
+/* How many columns have this name; *column becomes the last of them. */
+static size_t
+count_named(const struct table *table, struct table_text name, bool any_case, size_t *column)
+{
+	size_t count = 0;
+
+	for (size_t j = 0; j < table_column_count(table); j++) {
+		const char *own = table_column_name(table, j);
+
+		if (strlen(own) == name.size &&
+		    (any_case ? strncasecmp : strncmp)(own, name.bytes, name.size) == 0) {
+			*column = j;
+			count++;
+		}
+	}
+	return count;
+}
+
+static int
+refuse_name(const struct table *table, const char *name, struct error *err)
+{
+	const size_t count = table_column_count(table);
+	struct buffer names = {0};
+
+	if (!table_has_header(table))
+		return error_set(err,
+		                 "%s: has no column '%s', and no header was found; give a number "
+		                 "from 1 to %zu, or --header",
+		                 table_name(table), name, count);
+	for (size_t j = 0; j < count && j < NAMES_SHOWN; j++)
+		buffer_printf(&names, "%s'%s'", j > 0 ? ", " : "", table_column_name(table, j));
+	error_fill(err, ERROR_DATA, "%s: has no column '%s'; it has %s%s", table_name(table), name,
+	           buffer_string(&names), count > NAMES_SHOWN ? " and more" : "");
+	buffer_free(&names);
+	return -1;
+}
+
+ssize_t
+table_find(const struct table *table, const char *name, struct error *err)
+{
+	const struct table_text wanted = table_trim(table_text_of(name));
+	size_t column = 0, count = count_named(table, wanted, false, &column);
+	int64_t number;
+
+	if (count == 0 && number_parse_int(wanted.bytes, wanted.size, &number) && number >= 1 &&
+	    (uint64_t)number <= table_column_count(table))
+		return (ssize_t)number - 1;
+	if (count == 0)
+		count = count_named(table, wanted, true, &column);
+	if (count > 1)
+		return error_set(err, "%s: %zu columns are named '%s'; give a number, such as %zu",
+		                 table_name(table), count, name, column + 1);
+	return count == 1 ? (ssize_t)column : refuse_name(table, name, err);
+}
+
+void
+table_want(struct table *table, size_t column, enum table_use use)
+{
+	table->request.uses[column] |= (unsigned char)use;
+}
+
+bool
+table_is_missing(const struct table *table, struct table_text text)
+{
+	return table_field_is_missing(text, table->request.options->missing);
+}
+
+static int
+take_chunk(void *context, int worker, struct error *err)
+{
+	const struct scanner *scanner = context;
+	const size_t size = scanner->scan->chunk_bytes;
+	struct table_feed *feed = &scanner->table->feed;
+
+	report_progress("lines", feed->lines, 0);
+	return table_feed_next(feed, size > 0 ? size : CHUNK_BYTES, &scanner->rows[worker].chunk,
+	                       err);
+}
+
+static int
+parse_chunk(void *context, int worker, struct error *err)
+{
+	const struct scanner *scanner = context;
+	const struct table_scan *scan = scanner->scan;
+
+	if (table_rows_parse(&scanner->rows[worker], &scanner->table->request, err) < 0)
+		return -1;
+	return scan->work != NULL ? scan->work(scan->context, &scanner->rows[worker], worker, err)
+	                          : 0;
+}
+
+static int
+give_chunk(void *context, int worker, struct error *err)
+{
+	const struct scanner *scanner = context;
+
+	return scanner->scan->give(scanner->scan->context, &scanner->rows[worker], worker, err);
+}
+
+int
+table_scan(struct table *table, const struct table_scan *scan, struct error *err)
+{
+	const struct conveyor steps = {take_chunk, parse_chunk, scan->give ? give_chunk : NULL};
+	const int threads = scan->threads > 0 ? scan->threads : 1;
+	struct scanner scanner = {table, scan, NULL};
+
+	if (table_feed_start(&table->feed, scan->part, err) < 0)
+		return -1;
+	scanner.rows = memory_zeros((size_t)threads, sizeof *scanner.rows, err);
+	if (scanner.rows == NULL)
+		return -1;
+	const int status = threads_convey(threads, &steps, &scanner, err);
+	for (int i = 0; i < threads; i++)
+		table_rows_free(&scanner.rows[i]);
+	free(scanner.rows);
+	return status;
+}
+
+/* Add a chunk's rows to the loaded ones, and keep its text. */
+static int
+load_chunk(struct table *table, struct table_rows *rows, struct error *err)
+{
+	if (table_rows_parse(rows, &table->request, err) < 0 ||
+	    table_rows_append(&table->loaded, rows, err) < 0)
+		return -1;
+	buffer_append(&table->stores, &rows->chunk.store, sizeof rows->chunk.store);
+	if (table->stores.failed)
+		return error_memory(err);
+	rows->chunk.store = (struct buffer){0};
+	return 0;
+}
+
+const struct table_rows *
+table_load(struct table *table, struct error *err)
+{
+	struct table_rows rows = {0};
+	size_t total = 0;
+	int status = table_feed_start(&table->feed, PART_WHOLE, err);
+
+	while (status == 0 &&
+	       (status = table_feed_next(&table->feed, CHUNK_BYTES, &rows.chunk, err)) > 0) {
+		total += rows.chunk.size;
+		status = total <= TABLE_LOAD_MAX
+		                 ? load_chunk(table, &rows, err)
+		                 : error_set(err, "%s: is larger than the %d MiB allowed for it",
+		                             table_name(table), TABLE_LOAD_MAX >> 20);
+	}
+	table_rows_free(&rows);
+	return status < 0 ? NULL : &table->loaded;
+}
+
+static uint64_t
+hash_words(uint64_t hash, struct table_words words)
+{
+	for (size_t i = 0; i < words.count; i++)
+		hash = hash_text(hash, words.items[i]);
+	return hash_int(hash, (int64_t)words.count);
+}
+
+uint64_t
+table_fingerprint(const struct table *table)
+{
+	const struct table_options *options = table->request.options;
+	const int64_t choices[] = {options->separator,
+	                           options->decimal,
+	                           options->header,
+	                           options->no_header,
+	                           options->no_quotes,
+	                           options->pad,
+	                           options->skip_given ? options->skip : -1};
+	const uint64_t hash = hash_bytes(table->feed.fingerprint, choices, sizeof choices);
+
+	return hash_words(hash_words(hash, options->missing), options->where);
+}
