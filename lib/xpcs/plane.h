@@ -18,7 +18,8 @@ int xpcs_plane_read(struct xpcs_plane *plane, const char *path, struct error *er
 
 /*
  * The same for a mask, whose values become 1 to use a pixel and 0 to leave it
- * out.  In the file, 0 leaves it out, except in a data set named pixel_mask.
+ * out.  In the file, 0 and NaN leave it out; but in a data set named pixel_mask,
+ * as detectors write it, all other than 0 does.
  */
 int xpcs_mask_read(struct xpcs_plane *mask, const char *path, struct error *err);
 

@@ -25,11 +25,18 @@ struct xpcs_partition {
 	uint32_t *grid_index; /* per bin: iq * phi_count + iphi */
 };
 
+enum { XPCS_AXIS_TEXT_MAX = 32 };
+
+struct xpcs_axis {
+	char name[XPCS_AXIS_TEXT_MAX], unit[XPCS_AXIS_TEXT_MAX];
+};
+
 struct xpcs_qmap {
 	uint32_t rows, cols;
-	uint8_t *mask;                       /* per pixel: 1 to use it, whatever its labels say */
+	uint8_t *mask;                       /* per pixel: 1 if sound; else 0, as are its labels */
 	struct xpcs_partition dynamic, fine; /* `fine` is the static map */
 	struct xpcs_geometry geometry;
+	struct xpcs_axis axes[2]; /* of the grids; with empty names they are q and phi */
 };
 
 /* Read either layout, from a q-map or from a result file.  On failure nothing is left to free. */
@@ -37,6 +44,9 @@ int xpcs_qmap_read(struct xpcs_qmap *qmap, const char *path, struct error *err);
 
 /* Write the current APS layout as `group`, such as "/qmap". */
 int xpcs_qmap_write(const struct xpcs_qmap *qmap, hid_t file, const char *group, struct error *err);
+
+/* Write a file that holds the map alone. */
+int xpcs_qmap_save(const struct xpcs_qmap *qmap, struct output *out, struct error *err);
 
 /* Does nothing to a zeroed struct. */
 void xpcs_qmap_free(struct xpcs_qmap *qmap);

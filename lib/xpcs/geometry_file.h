@@ -1,0 +1,17 @@
+/* The geometry that HDF5 files hold: NeXus detector files, q-maps and results. */
+#ifndef SLUICE_XPCS_GEOMETRY_FILE_H
+#define SLUICE_XPCS_GEOMETRY_FILE_H
+
+#include "image/hdf5.h"
+#include "xpcs/geometry.h"
+
+/*
+ * What the file says, from its q-map if it has one.  A value in an unknown unit
+ * is unknown, and so are the zeros that detectors write when they were not told.
+ */
+struct xpcs_geometry xpcs_geometry_read(hid_t file);
+
+/* Write the known values under /entry/instrument, as Dectris detectors do. */
+int xpcs_geometry_write(const struct xpcs_geometry *geometry, hid_t file, struct error *err);
+
+#endif
