@@ -1,0 +1,30 @@
+/* Where each layout of result file keeps each product; NULL if it has no place for it. */
+#ifndef SLUICE_XPCS_RESULT_LAYOUT_H
+#define SLUICE_XPCS_RESULT_LAYOUT_H
+
+struct xpcs_places {
+	const char *history, *period;
+	const char *stride, *average;                   /* of multi-tau */
+	const char *two_time_stride, *two_time_average; /* of two-time */
+	const char *lags, *g2, *g2_err;
+	const char *segment_g2;
+	const char *mean_image, *iq, *segment_iq, *intensity;
+	const char *mask, *labels;
+	const char *q_list, *phi_list,
+		*static_q_list; /* per bin; else they follow from the q-map */
+	const char *two_time;   /* one array, or the start of numbered names */
+	const char *two_time_bins, *two_time_g2, *two_time_variance, *aged_g2;
+};
+
+/* Files that we write keep the whole q-map here, in either layout. */
+#define XPCS_RESULT_QMAP "/xpcs/qmap"
+
+/* Of what we add to the two layouts. */
+enum { XPCS_RESULT_VERSION = 1 };
+
+extern const struct xpcs_places xpcs_aps_places, xpcs_nexus_places;
+
+/* The older APS layout, which is only read. */
+extern const struct xpcs_places xpcs_legacy_places;
+
+#endif
