@@ -6,8 +6,9 @@ VERSION = 1.0.0
 BUILD = build
 
 # Each family's lib/*/family.mk adds to these: its Debian packages, by the goal that needs them.
-PACKAGES = build-essential pkg-config gnuplot-nox fonts-dejavu-core parallel
-CHECK_PACKAGES = bats libcmocka-dev locales man-db
+PACKAGES = build-essential pkg-config gnuplot-nox fonts-dejavu-core parallel rsync
+CHECK_PACKAGES = bats libcmocka-dev locales man-db git procps util-linux openssh-server \
+	slurmd slurmctld slurm-client munge
 LINT_PACKAGES = clang clang-format clang-tidy libcmocka-dev shellcheck mandoc flake8
 BENCH_PACKAGES = hyperfine time
 FUZZ_PACKAGES = clang libclang-rt-dev
@@ -40,7 +41,7 @@ config.mk:
 	./configure
 
 TOOLS = $(patsubst cmd/%.c,%,$(wildcard cmd/kv-*.c))
-FOLDERS = base kv table image $(FAMILIES)
+FOLDERS = base kv run table image $(FAMILIES)
 include $(wildcard $(FAMILIES:%=lib/%/family.mk))
 
 # A shared source file whose name starts with an optional library's is built only with it.
@@ -79,6 +80,8 @@ $(BUILD)/obj/%.o: %.c config.mk
 $(BUILD)/obj/%.o: %.cc config.mk
 	@mkdir -p $(@D)
 	$(CXX) -std=c++17 -fno-exceptions $(PREPROCESS) $(WARNINGS) $(WERROR) $(CODE) -MMD -MP -c -o $@ $<
+
+$(BUILD)/obj/lib/run/scripts.o: lib/run/task.bash
 
 $(LIBRARY): $(call object,$(LIB_SOURCES))
 	rm -f $@

@@ -7,9 +7,12 @@ main(int argc, char **argv)
 {
 	struct kv_destination to = {0};
 	int64_t shards = 0;
+	bool allow_empty = false;
 	const struct cli_option options[] = {
 		CLI_COUNT('n', "shards", &shards, "the number of shards"),
 		CLI_TEXT('o', "output", "PREFIX", &to.path, "write PREFIX1 to PREFIXN"),
+		CLI_FLAG(0, "allow-empty", &allow_empty,
+	                 "take an empty input as no lines, not as a failure"),
 		CLI_TEXT_FORM(&to.text), CLI_END};
 	const struct cli_command command = {
 		"kv-split", "[FILE]...",
@@ -23,7 +26,9 @@ main(int argc, char **argv)
 		cli_misuse("both -n and -o are needed");
 	if (shards > KV_SHARDS_MAX)
 		cli_misuse("-n is at most %d", KV_SHARDS_MAX);
-	cli_check(kv_either_open(&input, paths, &err), &err);
+	cli_check(allow_empty ? kv_either_open_trusting(&input, paths, &err)
+	                      : kv_either_open(&input, paths, &err),
+	          &err);
 	cli_check(kv_split(&input, (uint32_t)shards, to, &err), &err);
 	kv_either_close(&input);
 	return 0;

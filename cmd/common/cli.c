@@ -79,13 +79,25 @@ answer_and_exit(void)
 	exit(0);
 }
 
+static int
+default_threads(void)
+{
+	const char *chosen = getenv("SLUICE_THREADS");
+	int threads = cpu_count();
+	struct error err;
+
+	if (chosen != NULL && chosen[0] != '\0' && cli_parse_threads(chosen, &threads, &err) < 0)
+		cli_misuse("SLUICE_THREADS is '%s': %s", chosen, err.text);
+	return threads;
+}
+
 static void
 add_options(const struct cli_option *option)
 {
 	for (; option->name != NULL && option_count < OPTIONS_MAX; option++) {
 		options[option_count++] = *option;
 		if (option->parse == cli_parse_threads)
-			*(int *)option->target = cpu_count();
+			*(int *)option->target = default_threads();
 		if (option->parse == cli_parse_part)
 			*(struct part *)option->target = PART_WHOLE;
 		if (option->letter == 'S' && option->parse == cli_parse_size)

@@ -57,11 +57,18 @@ void
 buffer_printf(struct buffer *buffer, const char *format, ...)
 {
 	va_list args;
-	char *text;
 
 	va_start(args, format);
-	const int size = vasprintf(&text, format, args);
+	buffer_vprintf(buffer, format, args);
 	va_end(args);
+}
+
+void
+buffer_vprintf(struct buffer *buffer, const char *format, va_list args)
+{
+	char *text;
+	const int size = vasprintf(&text, format, args);
+
 	if (size < 0) {
 		buffer->failed = true;
 		return;

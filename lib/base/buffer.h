@@ -6,6 +6,7 @@
 #ifndef SLUICE_BASE_BUFFER_H
 #define SLUICE_BASE_BUFFER_H
 
+#include <stdarg.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
@@ -70,6 +71,8 @@ void *buffer_zeros(struct buffer *buffer, size_t count, size_t item_size);
 
 void buffer_text(struct buffer *buffer, const char *text);
 void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2);
+void buffer_vprintf(struct buffer *buffer, const char *format, va_list args)
+	__attribute__((format(printf, 2, 0)));
 void buffer_int(struct buffer *buffer, int64_t value);
 
 /* The shortest digits that read back exactly; "nan" for every NaN. */

@@ -9,7 +9,7 @@
 
 #include "base/io.h"
 
-enum { SAMPLE_BYTES = 4096, SAMPLES = 256, WHOLE_FILE_BYTES = 4 << 20 };
+enum { SAMPLE_BYTES = 4096, SAMPLES = 256 };
 
 uint64_t
 hash_bytes(uint64_t seed, const void *bytes, size_t size)
@@ -44,7 +44,7 @@ hash_file(uint64_t *hash, int fd, const char *name, struct error *err)
 	if (known_size < 0)
 		return error_set(err, "%s: is not a regular file", name);
 	const uint64_t size = (uint64_t)known_size;
-	const bool whole = size <= WHOLE_FILE_BYTES;
+	const bool whole = size <= HASH_WHOLE_FILE_BYTES;
 	const uint64_t samples = whole ? (size + SAMPLE_BYTES - 1) / SAMPLE_BYTES : SAMPLES;
 
 	*hash = hash_int(*hash, known_size);

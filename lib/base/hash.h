@@ -7,6 +7,8 @@
 
 #include "base/error.h"
 
+enum { HASH_WHOLE_FILE_BYTES = 4 << 20 };
+
 /* Chain calls by passing one's result as the next one's seed; start from 0. */
 uint64_t hash_bytes(uint64_t seed, const void *bytes, size_t size);
 uint64_t hash_text(uint64_t seed, const char *text);

@@ -11,20 +11,20 @@ start_lines(struct kv_either *input, struct error *err)
 	const ssize_t seen = input_want(in, sizeof BYTE_ORDER_MARK, err);
 
 	input->line_number = 0;
-	if (seen <= 0)
-		return seen < 0 ? -1
-		                : error_set(err,
-		                            "%s: is empty; the program writing it may have failed",
-		                            in->name);
+	if (seen < 0)
+		return -1;
+	if (seen == 0 && !input->allows_empty)
+		return error_set(err, "%s: is empty; the program writing it may have failed",
+		                 in->name);
 	if (seen >= 3 && memcmp(input_bytes(in), BYTE_ORDER_MARK, 3) == 0)
 		input_consume(in, 3);
 	return 0;
 }
 
-int
-kv_either_open(struct kv_either *input, struct paths paths, struct error *err)
+static int
+open_either(struct kv_either *input, struct paths paths, bool allows_empty, struct error *err)
 {
-	*input = (struct kv_either){.paths = paths, .next_path = 1};
+	*input = (struct kv_either){.paths = paths, .next_path = 1, .allows_empty = allows_empty};
 	const int stream = input_open(&input->in, paths.names[0], err) < 0
 	                           ? -1
 	                           : kv_is_stream(&input->in, err);
@@ -35,6 +35,18 @@ kv_either_open(struct kv_either *input, struct paths paths, struct error *err)
 		return 0;
 	input_close(&input->in);
 	return -1;
+}
+
+int
+kv_either_open(struct kv_either *input, struct paths paths, struct error *err)
+{
+	return open_either(input, paths, false, err);
+}
+
+int
+kv_either_open_trusting(struct kv_either *input, struct paths paths, struct error *err)
+{
+	return open_either(input, paths, true, err);
 }
 
 void

@@ -13,9 +13,13 @@ struct kv_either {
 	struct paths paths;
 	size_t next_path;
 	uint64_t line_number;
+	bool allows_empty;
 };
 
 int kv_either_open(struct kv_either *input, struct paths paths, struct error *err);
+
+/* The same, but a file of no bytes holds no lines, and is not the sign of a failed program. */
+int kv_either_open_trusting(struct kv_either *input, struct paths paths, struct error *err);
 void kv_either_close(struct kv_either *input);
 
 /* The next line that is not blank, as an item that sorts by its key's bytes: 1, 0 or -1. */

@@ -1,0 +1,24 @@
+/* GNU Parallel's command lines. */
+#ifndef SLUICE_RUN_PARALLEL_H
+#define SLUICE_RUN_PARALLEL_H
+
+#include "run/process.h"
+#include "run/run.h"
+
+/* Parallel's status when it fails itself, or when ssh loses a node. */
+enum { PARALLEL_LOST = 255 };
+
+bool parallel_is_remote(const struct run_options *options);
+
+/*
+ * The command that runs the tasks listed in `work`/scripts/queue: paths of scripts,
+ * or with transfers their numbers.  `alias` is the name of `work` on the nodes.
+ */
+int parallel_for_stage(struct process *parallel, const struct run_options *options,
+                       const char *stage, const char *work, const char *alias, struct error *err);
+
+/* The command that removes the transferred files from the nodes. */
+int parallel_for_clean_up(struct process *parallel, const struct run_options *options,
+                          const char *work, const char *alias, struct error *err);
+
+#endif
