@@ -1,0 +1,41 @@
+/* The options that place the detector and cut it into bins, for xpcs-qmap and xpcs-sim. */
+#ifndef SLUICE_XPCS_GEOMETRY_OPTIONS_H
+#define SLUICE_XPCS_GEOMETRY_OPTIONS_H
+
+#include "common/cli.h"
+#include "xpcs/geometry.h"
+
+/* A list of units ends with a NULL name. */
+struct cli_unit {
+	const char *name;
+	double scale;
+};
+
+/* A number above 0 and one of the units, which a blank may precede. */
+int cli_parse_quantity(const char *text, const struct cli_unit *units, double *value,
+                       struct error *err);
+
+/* Finite numbers between commas: how many, or 0 if that is not so or there are over `most`. */
+size_t cli_split_numbers(const char *text, double *numbers, size_t most);
+
+/* Into a struct xpcs_geometry; into a double, in metres or keV; into rows and columns. */
+cli_parser cli_parse_center, cli_parse_metres, cli_parse_energy, cli_parse_wavelength;
+cli_parser cli_parse_shape;
+
+/* clang-format off */
+#define CLI_SHAPE(target, help) \
+	CLI_CUSTOM(0, "shape", "ROWSxCOLS", cli_parse_shape, CLI_TYPED(uint32_t, target), help)
+#define CLI_GEOMETRY(geometry) \
+	CLI_CUSTOM(0, "center", "X,Y", cli_parse_center, geometry, \
+	           "column and row of the beam, from 0"), \
+	CLI_CUSTOM(0, "distance", "LENGTH", cli_parse_metres, &(geometry)->distance_m, \
+	           "from sample to detector, such as 5m"), \
+	CLI_CUSTOM(0, "pixel", "LENGTH", cli_parse_metres, &(geometry)->pixel_m, \
+	           "side of a pixel, such as 75um"), \
+	CLI_CUSTOM(0, "energy", "ENERGY", cli_parse_energy, &(geometry)->energy_kev, \
+	           "of the photons, such as 10keV"), \
+	CLI_CUSTOM(0, "wavelength", "LENGTH", cli_parse_wavelength, &(geometry)->energy_kev, \
+	           "in place of --energy, such as 1.24A")
+/* clang-format on */
+
+#endif
