@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-enum { SILENT_PROBES = 3 };
+enum { SILENT_PROBES = 3, CALLS_AT_ONCE = 32, LOGIN_FILE_BYTES_MAX = 1 << 24 };
 
 bool
 parallel_is_remote(const struct run_options *options)
@@ -28,26 +28,37 @@ add_ssh(struct process *parallel, int64_t silence_s)
 	            ssh, silence_s, (silence_s + SILENT_PROBES - 1) / SILENT_PROBES, SILENT_PROBES);
 }
 
-static int
-start_command(struct process *parallel, const struct run_options *options, struct error *err)
+static void
+start_command(struct process *parallel, const struct run_options *options)
 {
 	process_add(&parallel->settings, "PARALLEL_SHELL=/bin/sh");
+	if (parallel_is_remote(options))
+		add_ssh(parallel, options->silence_s);
 	process_add(&parallel->words, "parallel");
-	if (!parallel_is_remote(options))
-		return 0;
-	add_ssh(parallel, options->silence_s);
-	process_add(&parallel->words, "--filter-hosts");
-	if (options->logins != NULL)
-		process_add(&parallel->words, "--sshlogin=%s", options->logins);
-	if (options->login_file != NULL) {
-		char *path = realpath(options->login_file, NULL);
+}
 
-		if (path == NULL)
-			return error_system(err, "%s", options->login_file);
-		process_add(&parallel->words, "--sshloginfile=%s", path);
-		free(path);
-	}
-	return 0;
+int
+parallel_list_nodes(const struct run_options *options, struct buffer *nodes, struct error *err)
+{
+	for (const char *at = options->logins; at != NULL && *at != '\0'; at++)
+		buffer_char(nodes, *at == ',' ? '\n' : *at);
+	buffer_char(nodes, '\n');
+	return options->login_file == NULL
+	               ? 0
+	               : io_slurp(options->login_file, LOGIN_FILE_BYTES_MAX, nodes, err);
+}
+
+void
+parallel_for_roll_call(struct process *parallel, const struct run_options *options,
+                       const char *work)
+{
+	start_command(parallel, options);
+	parallel->folder = work;
+	process_add(&parallel->words, "--plain");
+	process_add(&parallel->words, "--keep-order");
+	process_add(&parallel->words, "--jobs=%d", CALLS_AT_ONCE);
+	process_add(&parallel->words, "--arg-file=scripts/nodes");
+	process_add(&parallel->words, "bash scripts/task.bash call {}");
 }
 
 static int
@@ -88,8 +99,9 @@ parallel_for_stage(struct process *parallel, const struct run_options *options, 
 {
 	struct buffer *words = &parallel->words;
 
-	if (start_command(parallel, options, err) < 0)
-		return -1;
+	start_command(parallel, options);
+	if (parallel_is_remote(options))
+		process_add(words, "--sshloginfile=%s/scripts/nodes", work);
 	process_add(words, "--null");
 	process_add(words, "--arg-file=%s/scripts/queue", work);
 	process_add(words, "--joblog=+%s/%s.log", work, stage);
@@ -108,14 +120,14 @@ parallel_for_stage(struct process *parallel, const struct run_options *options, 
 	return 0;
 }
 
-int
+void
 parallel_for_clean_up(struct process *parallel, const struct run_options *options, const char *work,
-                      const char *alias, struct error *err)
+                      const char *alias)
 {
-	if (start_command(parallel, options, err) < 0)
-		return -1;
+	start_command(parallel, options);
 	parallel->folder = work;
+	process_add(&parallel->words, "--sshloginfile=./scripts/nodes");
 	process_add(&parallel->words, "--nonall");
+	process_add(&parallel->words, "--jobs=%d", CALLS_AT_ONCE);
 	process_add(&parallel->words, "rm -rf %s", alias);
-	return 0;
 }

@@ -114,6 +114,37 @@ write_queue(struct driver *driver, enum run_stage stage, struct error *err)
 	return status;
 }
 
+static int
+list_nodes(struct driver *driver, struct error *err)
+{
+	struct buffer nodes = {0};
+	int status = parallel_list_nodes(driver->options, &nodes, err);
+
+	if (status == 0)
+		status = run_folder_write(run_folder_path(&driver->folder, "scripts/nodes"), &nodes,
+		                          err);
+	buffer_free(&nodes);
+	return status;
+}
+
+/* Strike off the nodes that cannot work: one that fails at once would swallow the queue. */
+static int
+call_roll(struct driver *driver, struct error *err)
+{
+	struct process parallel = {0};
+
+	parallel_for_roll_call(&parallel, driver->options, driver->folder.path);
+	int status = process_run(&parallel, err);
+	if (status >= 0 && parallel.printed.size == 0)
+		status = error_set(err, "no node can take tasks; when one can, the same command "
+		                        "will resume the job");
+	if (status >= 0)
+		status = run_folder_write(run_folder_path(&driver->folder, "scripts/nodes"),
+		                          &parallel.printed, err);
+	process_free(&parallel);
+	return status;
+}
+
 static void
 show_progress(const char *printed, void *context)
 {
@@ -155,6 +186,8 @@ run_stage(struct driver *driver, enum run_stage stage, struct error *err)
 		            total, run_stage_names[stage]);
 	if (pending == 0)
 		return 0;
+	if (parallel_is_remote(options) && call_roll(driver, err) < 0)
+		return -1;
 	driver->stage = stage;
 	driver->has_sent = options->transfer;
 	if (write_queue(driver, stage, err) < 0 ||
@@ -183,16 +216,12 @@ static int
 report_failure(const struct driver *driver, struct error *err)
 {
 	const enum run_stage stage = driver->pending[RUN_MAP] > 0 ? RUN_MAP : RUN_REDUCE;
-	const struct run_options *options = driver->options;
 
 	return error_set(err,
-	                 "%s: %" PRId64 " of %" PRId64 " %s tasks did not finish%s; "
+	                 "%s: %" PRId64 " of %" PRId64 " %s tasks did not finish; "
 	                 "mend the cause, and the same command will resume the job",
-	                 options->work, driver->pending[stage], driver->job->tasks[stage],
-	                 run_stage_names[stage],
-	                 parallel_is_remote(options) && !options->transfer
-	                         ? " (nodes that do not share this folder need --transfer)"
-	                         : "");
+	                 driver->options->work, driver->pending[stage], driver->job->tasks[stage],
+	                 run_stage_names[stage]);
 }
 
 /* Shards are checked by the reducers that read them, and here only on resuming or on trouble. */
@@ -228,10 +257,11 @@ clean_up(struct driver *driver)
 	struct process parallel = {0};
 	struct error ignored;
 
-	if (driver->has_sent &&
-	    parallel_for_clean_up(&parallel, driver->options, driver->folder.path, driver->alias,
-	                          &ignored) == 0)
+	if (driver->has_sent) {
+		parallel_for_clean_up(&parallel, driver->options, driver->folder.path,
+		                      driver->alias);
 		process_run(&parallel, &ignored);
+	}
 	process_free(&parallel);
 	run_step(driver, "tidy", RUN_MAP, NULL, &ignored);
 }
@@ -270,7 +300,8 @@ drive(struct driver *driver, struct output *out, struct error *err)
 
 	if (options->transfer)
 		choose_alias(driver);
-	if (run_write_scripts(&driver->folder, job, options->memory, driver->alias, err) < 0)
+	if (run_write_scripts(&driver->folder, job, options->memory, driver->alias, err) < 0 ||
+	    list_nodes(driver, err) < 0)
 		return -1;
 	int status = finish_tasks(driver, err);
 	clean_up(driver);

@@ -104,6 +104,24 @@ survey() {
 	done
 }
 
+# call LOGIN: print this line of a login file if the node can take tasks.  Parallel's own
+# --filter-hosts is slower, and fails when a node is frozen.
+call() {
+	local login answer
+	read -r login <<<"${1%$'\r'}"
+	[[ $login != '' && $login != '#'* ]] || return 0
+	cd "$origin"
+	answer=$(parallel --sshlogin="$login" --jobs=1 --null 'test -r {} && echo shared || echo apart' \
+		::: "$work/job") || true
+	if [[ $answer == *shared* || ($answer == *apart* && -n $transfer) ]]; then
+		echo "$login"
+	elif [[ $answer == *apart* ]]; then
+		echo "kv-run: $login: does not share the work folder, and is left out; see --transfer" >&2
+	else
+		echo "kv-run: $login: does not answer, and is left out" >&2
+	fi
+}
+
 # mirror FOLDER FILE...: link each file into FOLDER, under its absolute path.
 mirror() {
 	local root=$work/$1 file path

@@ -6,8 +6,8 @@ DATA=${SLUICE_DATA:-$ROOT/../shared/data}
 export PYTHON=${PYTHON:-/usr/bin/python3} PYTHONDONTWRITEBYTECODE=1
 
 enter_sandbox() {
-	export TMPDIR=$BATS_TEST_TMPDIR/tmp
-	mkdir "$TMPDIR" "$BATS_TEST_TMPDIR/work"
+	export TMPDIR=$BATS_TEST_TMPDIR/tmp PARALLEL_HOME=$BATS_TEST_TMPDIR/parallel
+	mkdir "$TMPDIR" "$PARALLEL_HOME" "$BATS_TEST_TMPDIR/work"
 	cd "$BATS_TEST_TMPDIR/work" || return
 	set -o pipefail
 }
@@ -42,4 +42,23 @@ flip_bit() {
 	local byte
 	byte=$(od -An -tu1 -j "$2" -N 1 "$1")
 	printf '%b' "\\0$(printf %o $((byte ^ 4)))" | dd of="$1" bs=1 seek="$2" conv=notrunc status=none
+}
+
+# await COMMAND...: until it succeeds, for two minutes at most.
+await() {
+	local deadline=$((SECONDS + 120))
+	until "$@"; do
+		((SECONDS < deadline)) || { echo "waited in vain for: $*" && return 1; }
+		sleep 0.05
+	done
+}
+
+# signal_tree SIGNAL PID: to a process and its descendants, all stopped first so that none escapes.
+signal_tree() {
+	local child
+	kill -STOP "$2" 2>/dev/null || return 0
+	for child in $(pgrep -P "$2"); do
+		signal_tree "$1" "$child"
+	done
+	kill "-$1" "$2" 2>/dev/null || true
 }
