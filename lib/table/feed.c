@@ -179,6 +179,7 @@ read_rows(struct table_feed *feed, size_t size, uint64_t stop, struct table_chun
 	chunk->size = whole;
 	chunk->id = (uint64_t)feed->current << FILE_ID_SHIFT | in->offset;
 	chunk->lines = feed->lines;
+	chunk->last = in->ended && in->start == in->window.size;
 	in->offset += whole;
 	feed->lines += table_count_bytes(chunk->text, whole, file->layout.newline);
 	return 0;

@@ -18,6 +18,7 @@ struct table_chunk {
 	size_t size;
 	uint64_t id;    /* the place of its first byte; see table_row_id() */
 	uint64_t lines; /* above it, without the uncounted ones */
+	bool last;      /* of its file */
 };
 
 struct table_feed {

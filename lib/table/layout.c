@@ -273,16 +273,15 @@ name_columns(struct survey *survey, const struct table_sample *sample, const str
              struct error *err)
 {
 	struct table_layout *layout = survey->layout;
-	const size_t body = survey->body;
-	size_t width = survey->sample.width, unnamed = 0;
+	size_t width = row != NULL && row->filled > 0 ? row->filled : 1;
 
-	if (row != NULL && row->filled > width)
-		width = row->filled;
-	if (row != NULL && row->count + 1 == width && body < survey->sample.row_count) {
-		for (size_t i = body; i < survey->sample.row_count; i++)
-			unnamed |= survey->sample.rows[i].filled == width;
-		width -= 1 - unnamed; /* the rows only end in a separator */
+	/* Separators at the end of every line add no column. */
+	for (size_t i = survey->body; i < survey->sample.row_count; i++) {
+		const size_t filled = survey->sample.rows[i].filled;
+
+		width = filled > width && filled <= survey->sample.width ? filled : width;
 	}
+	const size_t unnamed = row != NULL && row->count + 1 == width;
 	layout->columns = memory_zeros(width, sizeof *layout->columns, err);
 	if (layout->columns == NULL)
 		return -1;

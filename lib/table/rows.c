@@ -2,8 +2,10 @@
 
 #include <math.h>
 #include <stdlib.h>
+#include <strings.h>
 
 #include "base/memory.h"
+#include "base/report.h"
 
 enum { SHOWN_MAX = 60 };
 
@@ -287,7 +289,8 @@ refuse_word(const struct parser *parser, size_t column, size_t row, struct error
 		advice = by_point ? "has a decimal point, where commas are expected; see --decimal"
 		                  : "has a decimal comma, where points are expected; see --decimal";
 	else if (row == 0 && parser->rows->chunk.lines == parser->layout->lines)
-		advice = "is not a number; if the table starts further down, give --skip";
+		advice = "is not a number; see --missing, or --skip if the table starts further "
+			 "down";
 	error_fill(err, ERROR_DATA, "column '%s': '%.*s' %s",
 	           parser->request->model->columns[column].name,
 	           (int)(word.size < SHOWN_MAX ? word.size : SHOWN_MAX), word.bytes, advice);
@@ -315,6 +318,32 @@ read_numbers(const struct parser *parser, struct error *err)
 	return good < rows->count ? refuse_word(parser, at_fault, good, err) : 0;
 }
 
+/* A spreadsheet's last row may hold sums, which would pass for data. */
+static void
+warn_of_total(const struct table_rows *rows)
+{
+	static const char *const labels[] = {"total", "totals", "sum", "grand total"};
+	const char *text =
+		rows->chunk.text + BUFFER_ITEMS(&rows->starts, uint32_t)[rows->count - 1];
+	struct error warning;
+
+	text += *text == '"';
+	for (size_t i = 0; i < COUNT_OF(labels); i++) {
+		const size_t size = strlen(labels[i]);
+
+		if (strncasecmp(text, labels[i], size) != 0 ||
+		    strchr("\",;|\t", text[size]) == NULL)
+			continue;
+		error_fill(
+			&warning, ERROR_DATA,
+			"the last row is read as data, though it starts with '%.*s'; to leave it "
+			"out, give --where '1!=%.*s'",
+			(int)size, text, (int)size, text);
+		table_blame(rows, rows->count - 1, &warning);
+		report_warning("%s", warning.text);
+	}
+}
+
 int
 table_rows_parse(struct table_rows *rows, const struct table_request *request, struct error *err)
 {
@@ -331,6 +360,8 @@ table_rows_parse(struct table_rows *rows, const struct table_request *request, s
 	}
 	if (request->filters.size > 0)
 		filter_rows(&parser);
+	if (rows->chunk.last && rows->count > 0)
+		warn_of_total(rows);
 	return read_numbers(&parser, err);
 }
 

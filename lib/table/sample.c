@@ -8,7 +8,8 @@ enum { SAMPLE_ROWS = 2000 };
 static bool
 is_stamp(struct table_text text)
 {
-	if (!isdigit((unsigned char)text.bytes[0]) || text.bytes[text.size - 1] == ',')
+	if (!isdigit((unsigned char)text.bytes[0]) ||
+	    (memchr(text.bytes, ' ', text.size) && !memchr(text.bytes, ':', text.size)))
 		return false;
 	for (size_t i = 0; i < text.size; i++)
 		if (strchr("0123456789-+:/.TZtz ", text.bytes[i]) == NULL)

@@ -1,0 +1,168 @@
+#!/usr/bin/env bats
+# The reader of users' tables, seen through table_dump.
+load common
+
+dump() {
+	"$SLUICE_BUILD/tests/cli/table_dump" "$@"
+}
+
+# reads TEXT WANTED [OPTION]...: both with printf's escapes; WANTED has | for tabs and / for line ends.
+reads() {
+	local found
+	printf '%b' "$1" >table
+	found=$(dump "${@:3}" table | tr '\t\n' '|/')
+	[ "$found" = "$2/" ] || { echo "$1 gave $found" && return 1; }
+	[ "$(dump --load "${@:3}" - <table | tr '\t\n' '|/')" = "$found" ]
+	[ "$(SLUICE_CPU=plain dump --chunk 3 "${@:3}" table | tr '\t\n' '|/')" = "$found" ]
+}
+
+# rejects TEXT PATTERN [OPTION]...
+rejects() {
+	printf '%b' "$1" >table
+	refuses 1 "$2" dump "${@:3}" table
+}
+
+@test "one table, saved in many ways" {
+	local text
+	for text in \
+		'name,x,y\nNew York,1.5,-2\nb,3,4e2\n' \
+		'name\tx\ty\r\nNew York\t1.5\t-2\r\nb\t3\t400' \
+		'name,x,y\rNew York,1.5,-2\rb,3,400\r' \
+		'\xef\xbb\xbf"name","x","y"\n"New York","1.5","-2"\n"b","3","400"\n' \
+		'name;x;y\nNew York;1,5;-2\nb;3;400\n' \
+		'sep=;\nname;x;y\nNew York;1,500;-2\nb;3;400\n' \
+		'name,x,y\nNew York,"1,5",-2\nb,3,400\n' \
+		'name | x | y\nNew York | 1.5 | -2\nb | 3 | +400\n' \
+		'name        x     y\nNew York  1.5    -2\nb           3   400\n' \
+		'name x y\n"New York" 1.5 \xe2\x88\x922\nb 3 400\n' \
+		'Survey, spring\n\nname,x,y\n\nNew York,1.5,-2\n,,\nb,3,400\n\n\n' \
+		'Survey,,\nMade,today,\n,,\nname,x,y\nNew York,1.5,-2\nb,3,400\n' \
+		'# made today\n# name,x,y\nNew York,1.5,-2\n# a remark\nb,3,400\n' \
+		'name,x,y,\nNew York,1.5,-2,\nb,3,400,\n' \
+		'name,x,y\nNew York,1.5,-2,\nb,3,400,\n' \
+		'name,x,y\nNew York,1.5,-2\nname,x,y\nb,3,400\n'; do
+		reads "$text" 'name|x|y/New York|1.5|-2/b|3|400'
+	done
+}
+
+@test "tables without a header lose no row" {
+	reads '1,2\n3,4\n' '1|2/1|2/3|4'
+	reads '  1.5  2\n -3    4\n' '1|2/1.5|2/-3|4'
+	reads '1,5 2,5\n3,5 4\n' '1|2/1.5|2.5/3.5|4'
+	reads '1,5;2,5\n3,5;4,5\n' '1|2/1.5|2.5/3.5|4.5'
+	reads 'a,1\nb,2\n' '1|2/a|1/b|2'
+	reads 'NA,1\n2,3\n' '1|2/nan|1/2|3'
+	reads 'a,NA\nb,2\n' '1|2/a|nan/b|2'
+	reads '7\n' '1/7'
+	reads '2020-01-01T00:00Z 2020-01-02\n' '1|2/2020-01-01T00:00Z|2020-01-02'
+	reads 'a,b\nc,d\n' '1|2/a|b/c|d' --no-header
+}
+
+@test "one column, only words, only a header, and R's row names" {
+	reads 'city\nNew York\nLos Angeles\nRome\n' 'city/New York/Los Angeles/Rome'
+	reads 'x\n1\nNA\n""\n2\n' 'x/1/nan/nan/2'
+	reads 'a,b\nc,d\n' 'a|b/c|d'
+	reads 'id,tags\n1,a;b\n2,c;d\n' 'id|tags/1|a;b/2|c;d'
+	reads 'a,b\n' 'a|b'
+	reads '"x" "y"\n"r" 1 2\n"s" 3 4\n' '1|x|y/r|1|2/s|3|4'
+	reads ',x\n0,5\n1,6\n' '1|x/0|5/1|6'
+}
+
+@test "fields come back unchanged" {
+	reads 'a,b\n" x ""y"", z", 1.50\n5" pipe,2\n#7,3\n' 'a|b/" x ""y"", z"| 1.50/"5"" pipe"|2/#7|3' --verbatim
+	reads 'a\tb\n"two\nlines"\t1\n\xe9\t2\n' $'a|b/"two/lines"|1/\xe9|2' --verbatim
+	reads 'a\tb\n"open\t1\nc\t2\n' 'a|b/"""open"|1/c|2' --no-quotes
+}
+
+@test "missing values and marked thousands" {
+	reads 'a,b\n1,1\n2,\n3,n/a\n4,None\n#N/A,NULL\n' 'a|b/1|1/2|nan/3|nan/4|nan/nan|nan'
+	reads 'a,b\n1,-999.0\n2,?\n3,4\n' 'a|b/1|nan/2|nan/3|4' --missing -999 --missing '?'
+	reads 'a\tb\n1,234.5\t1,234,567\n' 'a|b/1234.5|1234567'
+	reads 'a;b\n1.234,5;2\n' 'a|b/1234.5|2'
+}
+
+@test "an ambiguous file names the option that settles it" {
+	rejects 'a\tb\n1,234\t2\n' "line 2: column 'a': '1,234' .*--decimal"
+	reads 'a\tb\n1,234\t2\n' 'a|b/1234|2' --decimal point
+	reads 'a\tb\n1,234\t2\n' 'a|b/1.234|2' --decimal comma
+	rejects 'a;b\n1,5;1.234\n2,5;2\n' "line 2: column 'b'.*--decimal"
+	rejects 'x\n1,5\n2,5\n' '--decimal comma or --separator comma'
+	reads 'x\n1,5\n2,5\n' 'x/1.5/2.5' --decimal comma
+	rejects 'x,2020\n1,2\n3,4\n' 'line 1: .*--header or --no-header'
+	reads 'x,2020\n1,2\n3,4\n' 'x|2020/1|2/3|4' --header
+	rejects 'a,b,c\n1,2,3\n4,5\n6,7,8\n' 'line 3: 2 fields in a table of 3.*--pad'
+	reads 'a,b,c\n1,2\n4,5\n6,7,8\n' 'a|b|c/1|2|nan/4|5|nan/6|7|8' --pad
+	reads '5,6\na,b\n1,2\n' 'a|b/1|2' --skip 1
+}
+
+@test "bad input is refused with its place" {
+	rejects '' 'holds no table'
+	rejects 'a,b\r1,2\r3,oops\r5,6\r' "line 3: column 'b': 'oops' is not a number"
+	rejects 'a,b\n"x\n""y""\n",1\nz,2\nz,3\nz,4x\n' "line 7: column 'b'"
+	rejects 'a,b\n1,2\n3,4,5\n6,7\n' 'line 3: 3 fields'
+	rejects '1,2\n3,4,5\n6,7,8\n' 'line 1: 2 fields'
+	rejects 'a,b\n1,2\n"3,4\n5,6\n' 'line 3: a quotation mark is never closed'
+	rejects 'a,b\nx,2\n"y,4\nz "q" r,6\n' 'line 3: a quotation runs on'
+	rejects '\xff\xfea\0' 'UTF-16.*iconv'
+	rejects 'a,b\n1,2\n' "no column 'c'; it has 'a', 'b'" --where c=1
+	rejects 'a,a\n1,2\n' "2 columns are named 'a'" --where a=1
+	{ printf 'a,b\n1,2\n"' && head -c 40000000 /dev/zero | tr '\0' x; } >long
+	refuses 1 'line 3: a row of over 16 MiB' dump long
+}
+
+@test "a row of sums gets a warning" {
+	printf 'a,b\nx,1\ny,2\nTotal,3\n' >table
+	dump table 2>&1 | grep "line 4: .*--where '1!=Total'"
+	[ "$(dump --where '1!=Total' table 2>&1 | wc -l)" = 3 ]
+}
+
+@test "--where picks rows before their numbers are read" {
+	local text='k,v\na,1.0\nb,2\nc,\na,3\nd,junk\n'
+	reads "$text" 'k|v/a|1/a|3' --where K=a
+	reads "$text" 'k|v/a|1/b|2/a|3' --where k=a --where k=b
+	reads "$text" 'k|v/a|3' --where k=a --where 'v!=1'
+	reads "$text" 'k|v/c|nan' --where 2=
+}
+
+@test "several files are matched by their names" {
+	printf 'a,b\n1,2\n' >one
+	printf 'B;c;a\n4,5;x;3\n' >two
+	: >empty
+	[ "$(dump one empty two | tr '\t\n' '|/')" = 'a|b/1|2/3|4.5/' ]
+	printf 'a,c\n1,2\n' >other
+	refuses 1 "other: has no column 'b'" dump one other
+}
+
+@test "parts hold each row once, also with line ends in fields" {
+	awk 'BEGIN { print "id,text"; for (i = 0; i < 500; i++)
+		printf "%d,%s\r\n", i, i % 3 ? "\"a\n" i ",\"\"b\"\"\n\"" : "5\" pipe" }' >table
+	dump table table | tail -n +2 >whole
+	[ "$(grep -c pipe whole)" = 334 ]
+	for parts in 2 7 61; do
+		for i in $(seq "$parts"); do dump --chunk 50 -j 3 --part "$i/$parts" table table | tail -n +2; done |
+			cmp - whole
+	done
+	refuses 2 'not a pipe' dump --part 1/2 <table
+}
+
+@test "a part far into a large file seeks, and still knows its lines" {
+	awk 'BEGIN { pad = sprintf("%0990d", 0); for (i = 1; i <= 40000; i++) print i "\tx" pad
+		print "oops\tx" }' >table
+	[ "$(dump --part 18/20 table | tail -n 1 | cut -f 1)" = \
+		"$(($(dump --part 19/20 table | sed -n 2p | cut -f 1) - 1))" ]
+	refuses 1 "line 40001: column '1': 'oops'" dump --part 20/20 table
+}
+
+@test "real files give the rows that Python's csv module finds" {
+	need_data points
+	need_data tables
+	for file in "$DATA"/points/*.csv "$DATA"/tables/*.csv; do
+		dump --verbatim "$file" >found
+		"$PYTHON" - "$file" <<-'END'
+			import csv, sys
+			def rows(path, mark):
+			    return list(csv.reader(open(path, newline="", encoding="latin-1"), delimiter=mark))[1:]
+			assert rows("found", "\t") == rows(sys.argv[1], ",")
+		END
+	done
+}
