@@ -93,8 +93,8 @@ main(int argc, char **argv)
 	const struct paths paths = cli_parse(argc, argv, &command);
 	struct error err;
 
-	request.scale.palette = (enum palette)cli_choose("palette", palette, palette_names);
-	request.scale.stretch = (enum stretch)cli_choose("stretch", stretch, stretch_names);
+	request.scale.palette = (enum palette)cli_choose("--palette", palette, palette_names);
+	request.scale.stretch = (enum stretch)cli_choose("--stretch", stretch, stretch_names);
 	request.palette_given = cli_given("palette");
 	request.stretch_given = cli_given("stretch");
 	request.range_given = cli_given("range");

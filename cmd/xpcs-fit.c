@@ -1,0 +1,151 @@
+/* xpcs-fit: fit the decay of g2 in each bin, and from the decay times find D. */
+#include "base/number.h"
+#include "common/table_options.h"
+#include "common/xpcs_geometry.h"
+#include "xpcs/fit/job.h"
+
+static const double ZERO_CELSIUS_K = 273.15;
+
+static int
+parse_time(const char *text, void *target, struct error *err)
+{
+	static const struct cli_unit units[] = {{"s", 1}, {"ms", 1e-3}, {"us", 1e-6}, {0}};
+
+	return cli_parse_positive(text, target, err) == 0
+	               ? 0
+	               : cli_parse_quantity(text, units, target, err);
+}
+
+static int
+parse_viscosity(const char *text, void *target, struct error *err)
+{
+	static const struct cli_unit units[] = {{"Pa.s", 1}, {"mPa.s", 1e-3}, {"cP", 1e-3},
+	                                        {"Pas", 1},  {"mPas", 1e-3},  {0}};
+
+	return cli_parse_quantity(text, units, target, err);
+}
+
+/* A bare 25 could be either scale, so the unit is needed. */
+static int
+parse_temperature(const char *text, void *target, struct error *err)
+{
+	size_t size = strcspn(text, "KC");
+	const char *unit = text + size;
+	double *kelvin = target;
+
+	while (size > 0 && text[size - 1] == ' ')
+		size--;
+	if (strlen(unit) != 1 || !number_parse_double(text, size, kelvin) || !isfinite(*kelvin))
+		return error_misuse(err, "expected a number and K or C, such as 293.15K or 20C");
+	*kelvin += *unit == 'C' ? ZERO_CELSIUS_K : 0;
+	return *kelvin > 0 ? 0 : error_misuse(err, "expected a temperature above 0 K");
+}
+
+static int
+parse_bins(const char *text, void *target, struct error *err)
+{
+	for (size_t size;; text += size + 1) {
+		struct bin_span span;
+
+		text += strspn(text, " ");
+		size = strcspn(text, ",");
+		const char *dash = memchr(text, '-', size);
+		const char *last = dash == NULL ? text : dash + 1;
+		if (!number_parse_int(text, dash == NULL ? size : (size_t)(dash - text),
+		                      &span.first) ||
+		    !number_parse_int(last, (size_t)(text + size - last), &span.last) ||
+		    span.first < 1 || span.last < span.first)
+			return error_misuse(err, "expected bins from 1, such as 1,3,5-8");
+		buffer_append(target, &span, sizeof span);
+		if (text[size] == '\0')
+			return buffer_check(target, err);
+	}
+}
+
+static int
+parse_tail(const char *text, void *target, struct error *err)
+{
+	struct repeat_rules *rules = target;
+	double limits[2];
+
+	if (cli_split_numbers(text, limits, 2) != 2 || limits[0] >= limits[1])
+		return error_misuse(err,
+		                    "expected a lower and a higher value of g2, such as 0.95,1.05");
+	rules->tail_low = limits[0];
+	rules->tail_high = limits[1];
+	return 0;
+}
+
+static void
+check_options(const struct fit_job *job)
+{
+	if (cli_given("temperature") != cli_given("viscosity"))
+		cli_misuse("the radius needs both --temperature and --viscosity");
+	if (cli_given("temperature") && job->table != TABLE_DIFFUSION)
+		cli_misuse("the radius is in the table \"diffusion\" only");
+	if (job->settings.min_lag > job->settings.max_lag ||
+	    job->settings.min_tau > job->settings.max_tau)
+		cli_misuse("the least delay is above the greatest");
+	if (job->rules.distance_max <= 1)
+		cli_misuse("--reject must be above 1, the distance of the usual run");
+	if (cli_given("keep-all") && (cli_given("reject") || cli_given("tail")))
+		cli_misuse("--keep-all goes with neither --reject nor --tail");
+	if (cli_given("tail-bin") && !cli_given("tail") && job->table != TABLE_RUNS)
+		cli_misuse("--tail-bin needs --tail");
+}
+
+int
+main(int argc, char **argv)
+{
+	struct fit_job job = {.rules = {3, -INFINITY, INFINITY, 0},
+	                      .settings = FIT_DEFAULTS,
+	                      .temperature_k = NAN,
+	                      .viscosity_pa_s = NAN};
+	struct fit_settings *settings = &job.settings;
+	const char *model = "single", *table = NULL;
+	bool keep_all = false;
+	const struct cli_option options[] = {
+		CLI_TEXT('m', "model", "NAME", &model, "single (default), stretched or two-step"),
+		CLI_DOUBLE(0, "baseline", "G2", &settings->baseline, "hold the baseline at G2"),
+		CLI_CUSTOM(0, "bins", "LIST", parse_bins, &job.bins, "only these, such as 1,3,5-8"),
+		CLI_POSITIVE(0, "min-lag", "N", &settings->min_lag,
+	                     "the first lag to fit, in frames"),
+		CLI_POSITIVE(0, "max-lag", "N", &settings->max_lag, "the last"),
+		CLI_CUSTOM(0, "min-tau", "TIME", parse_time, &settings->min_tau,
+	                   "the first delay to fit, such as 2ms"),
+		CLI_CUSTOM(0, "max-tau", "TIME", parse_time, &settings->max_tau, "the last"),
+		CLI_CUSTOM(0, "period", "TIME", parse_time, &job.period_s,
+	                   "the time of one lag, in place of the input's"),
+		CLI_TEXT(0, "table", "NAME", &table, "fits (default), diffusion, g2 or runs"),
+		CLI_CUSTOM(0, "temperature", "T", parse_temperature, &job.temperature_k,
+	                   "for the radius, such as 20C or 293.15K"),
+		CLI_CUSTOM(0, "viscosity", "ETA", parse_viscosity, &job.viscosity_pa_s,
+	                   "for the radius, such as 1.002mPa.s"),
+		CLI_POSITIVE(0, "reject", "F", &job.rules.distance_max,
+	                     "leave out runs F times as far from the median as usual (default: 3)"),
+		CLI_CUSTOM(0, "tail", "LOW,HIGH", parse_tail, &job.rules,
+	                   "leave out runs whose g2 ends outside these"),
+		CLI_COUNT(0, "tail-bin", &job.rules.tail_bin,
+	                  "the bin for --tail (default: the first)"),
+		CLI_FLAG(0, "keep-all", &keep_all, "leave out no run"),
+		CLI_TABLE_OPTIONS(&job.input),
+		CLI_OUTPUT(&job.output, "write the table to FILE"),
+		CLI_END};
+	const struct cli_command command = {
+		"xpcs-fit", "[FILE]...",
+		"Fit g2 in each bin, from a table or a result file.  Several files are averaged.",
+		"xpcs-fit --temperature 20C --viscosity 1.002mPa.s run_results.hdf", options};
+	const struct paths paths = cli_parse(argc, argv, &command);
+	struct error err;
+
+	if (table == NULL)
+		table = cli_given("temperature") ? "diffusion" : "fits";
+	job.table = (enum fit_table)cli_choose("--table", table, fit_table_names);
+	settings->model = (enum g2_model)cli_choose("--model", model, g2_model_names);
+	check_options(&job);
+	if (keep_all)
+		job.rules.distance_max = INFINITY;
+	cli_check(xpcs_fit(paths, &job, &err), &err);
+	buffer_free(&job.bins);
+	return 0;
+}

@@ -1,0 +1,211 @@
+#include "xpcs/fit/decay.h"
+
+#include <gsl/gsl_cdf.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "xpcs/fit/solve.h"
+
+const char *const fit_status_names[] = {"ok", "poor", "unresolved", "noise", "empty"};
+
+/* An error up to this is no estimate: the bin had no pair of photons, or one pair of frames. */
+static const double ERROR_FLOOR = 1e-6;
+/* A fit is poor if true errors would give its chi-square less often than this. */
+static const double POOR_CHANCE = 1e-3;
+/* A decay must improve on a constant so much that noise would do it less often than this. */
+static const double NOISE_CHANCE = 1e-4;
+/* The contrast must be this many errors above 0, and each other parameter this many. */
+static const double CONTRAST_SIGMAS = 3, PARAMETER_SIGMAS = 2;
+/* Speckle has a contrast of at most 1; the rest allows for error and for a flickering beam. */
+static const double CONTRAST_MAX = 2;
+/* An unresolved curve is noise if its points lie this far from the fit, as a root mean square. */
+static const double SCATTER_MAX = 0.25;
+
+enum { SPARE_POINTS_MIN = 2 };
+
+static bool
+is_in_range(const struct g2_point *point, const struct fit_settings *settings)
+{
+	const double slack = 1 + 1e-6; /* periods are often stored in single precision */
+
+	return !(point->lag < settings->min_lag || point->lag > settings->max_lag ||
+	         point->tau * slack < settings->min_tau || point->tau > settings->max_tau * slack);
+}
+
+/* Points that lack an error get the mean of the others'.  Returns whether any had one. */
+static bool
+gather_samples(struct g2_curve curve, const struct fit_settings *settings,
+               struct g2_sample *samples, size_t *count)
+{
+	double sum = 0, known = 0;
+
+	*count = 0;
+	for (const struct g2_point *point = curve.points; point < curve.points + curve.count;
+	     point++) {
+		if (!is_in_range(point, settings) || !isfinite(point->g2))
+			continue;
+
+		const bool usable = point->error > ERROR_FLOOR && isfinite(point->error);
+		samples[(*count)++] =
+			(struct g2_sample){g2_delay(point), point->g2, usable ? point->error : NAN};
+		sum += usable ? point->error : 0;
+		known += usable;
+	}
+	for (size_t i = 0; i < *count; i++)
+		if (isnan(samples[i].sigma))
+			samples[i].sigma = known > 0 ? sum / known : 1;
+	return known > 0;
+}
+
+static double
+chi2_of_constant(const struct g2_problem *problem)
+{
+	double weights = 0, mean = 0, chi2 = 0;
+
+	for (size_t i = 0; i < problem->count; i++) {
+		const struct g2_sample sample = problem->samples[i];
+		const double weight = 1 / (sample.sigma * sample.sigma), step = sample.g2 - mean;
+
+		weights += weight;
+		mean += step * weight / weights;
+		chi2 += weight * step * (sample.g2 - mean);
+	}
+	return chi2;
+}
+
+/* An F test against a constant, in which errors may prove too small but never too large. */
+static bool
+beats_constant(const struct g2_problem *problem, double chi2, bool weighted)
+{
+	const double spare = (double)(problem->count - g2_free_parameters(problem));
+	const double extra = (double)g2_model_size(problem->model) - 1;
+	const double gain = chi2_of_constant(problem) - chi2;
+
+	if (weighted && !(gain > 0 && gsl_cdf_chisq_Q(gain, extra) < NOISE_CHANCE))
+		return false;
+	if (weighted && chi2 <= spare)
+		return true;
+	return gain > 0 && (chi2 == 0 || gsl_cdf_fdist_Q(gain / extra / (chi2 / spare), extra,
+	                                                 spare) < NOISE_CHANCE);
+}
+
+/* Whether the data hold a decay time: they must see g2 before, and after, most of its fall. */
+static bool
+spans(const struct g2_problem *problem, double tau)
+{
+	return tau >= problem->samples[0].delay &&
+	       tau <= 2 * problem->samples[problem->count - 1].delay;
+}
+
+static bool
+is_resolved(const struct g2_problem *problem, const struct g2_fit *fit)
+{
+	const double *values = fit->values, *errors = fit->errors;
+
+	for (size_t i = 0; i < g2_model_size(problem->model); i++)
+		if (i != FIT_BASELINE && !(values[i] > PARAMETER_SIGMAS * errors[i]))
+			return false;
+	if (problem->model == MODEL_TWO_STEP &&
+	    (!spans(problem, values[FIT_TAU2]) ||
+	     1 - values[FIT_FRACTION] < PARAMETER_SIGMAS * errors[FIT_FRACTION]))
+		return false;
+	return spans(problem, values[FIT_TAU]) &&
+	       values[FIT_CONTRAST] > CONTRAST_SIGMAS * errors[FIT_CONTRAST];
+}
+
+static double
+scatter(const struct g2_problem *problem, const double values[FIT_PARAMETERS])
+{
+	double sum = 0;
+
+	for (size_t i = 0; i < problem->count; i++) {
+		const struct g2_sample sample = problem->samples[i];
+
+		sum += pow(sample.g2 - g2_model_value(values, sample.delay, NULL), 2);
+	}
+	return sqrt(sum / (double)problem->count);
+}
+
+/* Fill in the parameters, their errors and the status. */
+static void
+judge(const struct g2_problem *problem, const struct g2_solution *solution, bool weighted,
+      struct g2_fit *fit)
+{
+	const double spare = (double)(problem->count - g2_free_parameters(problem));
+	const bool poor = weighted && !(gsl_cdf_chisq_Q(solution->chi2, spare) >= POOR_CHANCE);
+
+	fit->chi2_reduced = weighted ? solution->chi2 / spare : NAN;
+	for (size_t i = 0; i < FIT_PARAMETERS; i++) {
+		fit->values[i] = solution->values[i];
+		fit->errors[i] = solution->errors[i];
+		if (poor || !weighted)
+			fit->errors[i] = fmax(solution->errors[i] * sqrt(solution->chi2 / spare),
+			                      solution->scatter_errors[i]);
+	}
+	fit->status = poor ? FIT_POOR : FIT_OK;
+	if (!solution->converged || !is_resolved(problem, fit) ||
+	    fit->values[FIT_CONTRAST] > CONTRAST_MAX)
+		fit->status =
+			scatter(problem, fit->values) > SCATTER_MAX ? FIT_NOISE : FIT_UNRESOLVED;
+	if (!(fit->values[FIT_CONTRAST] > 0) || !beats_constant(problem, solution->chi2, weighted))
+		fit->status = FIT_NOISE;
+}
+
+static int
+fit_samples(struct g2_curve curve, const struct fit_settings *settings, struct g2_sample *samples,
+            struct g2_fit *fit, struct error *err)
+{
+	const bool weighted = gather_samples(curve, settings, samples, &fit->points);
+	const struct g2_problem problem = {samples, fit->points, settings->model,
+	                                   settings->baseline};
+	struct g2_solution solution;
+
+	if (problem.count < g2_free_parameters(&problem) + SPARE_POINTS_MIN)
+		return 0;
+	if (g2_solve(&problem, &solution, err) < 0)
+		return -1;
+	judge(&problem, &solution, weighted, fit);
+	return 0;
+}
+
+int
+g2_fit_curve(struct g2_curve curve, const struct fit_settings *settings, struct g2_fit *fit,
+             struct error *err)
+{
+	const struct g2_point *first = &curve.points[0];
+	struct g2_sample *samples = memory_zeros(curve.count, sizeof *samples, err);
+
+	if (samples == NULL)
+		return -1;
+	*fit = (struct g2_fit){first->qbin,
+	                       first->q,
+	                       first->phi,
+	                       FIT_EMPTY,
+	                       .chi2_reduced = NAN,
+	                       .seconds = first->tau / g2_delay(first),
+	                       .frames = first->lag / g2_delay(first)};
+	const int status = fit_samples(curve, settings, samples, fit, err);
+	free(samples);
+
+	for (size_t i = 0; !fit_has_parameters(fit) && i < FIT_PARAMETERS; i++)
+		fit->values[i] = fit->errors[i] = NAN;
+	for (struct g2_point *point = curve.points; point < curve.points + curve.count; point++)
+		point->fit = is_in_range(point, settings)
+		                     ? g2_model_value(fit->values, g2_delay(point), NULL)
+		                     : NAN;
+	return status;
+}
+
+struct g2_fit *
+g2_fit_run(const struct g2_run *run, const struct fit_settings *settings, struct error *err)
+{
+	struct g2_fit *fits = memory_zeros(g2_run_bin_count(run), sizeof *fits, err);
+	struct g2_curve curve = {0};
+
+	for (size_t i = 0; fits != NULL && g2_run_next(run, &curve); i++)
+		if (g2_fit_curve(curve, settings, &fits[i], err) < 0) {
+			free(fits);
+			return NULL;
+		}
+	return fits;
+}

@@ -1,0 +1,37 @@
+/*
+ * The models of g2, which are all cases of
+ *
+ *	baseline + contrast * (f exp(-(t / tau_c)^exponent) + (1 - f) exp(-(t /
+ *tau_c2)^exponent2))^2
+ *
+ * with f the fraction.  Those with one step hold f at 1, and the single one its exponent too.
+ */
+#ifndef SLUICE_XPCS_FIT_MODEL_H
+#define SLUICE_XPCS_FIT_MODEL_H
+
+#include <stddef.h>
+
+enum g2_model { MODEL_SINGLE, MODEL_STRETCHED, MODEL_TWO_STEP };
+
+/* Each model varies the first so many. */
+enum g2_parameter {
+	FIT_CONTRAST,
+	FIT_TAU,
+	FIT_BASELINE,
+	FIT_EXPONENT,
+	FIT_FRACTION,
+	FIT_TAU2,
+	FIT_EXPONENT2,
+	FIT_PARAMETERS
+};
+
+/* In the order of the enums, ending with NULL. */
+extern const char *const g2_model_names[];
+extern const char *const g2_parameter_names[];
+
+size_t g2_model_size(enum g2_model model);
+
+/* g2 at a delay; and unless `slopes` is NULL, its derivative by each parameter. */
+double g2_model_value(const double parameters[FIT_PARAMETERS], double delay, double *slopes);
+
+#endif

@@ -1,0 +1,207 @@
+#include "xpcs/fit/repeats.h"
+
+#include <gsl/gsl_statistics_double.h>
+#include <inttypes.h>
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "base/report.h"
+
+enum { TAIL_POINTS = 3, RUNS_FOR_MEDIAN = 3 };
+
+static const struct g2_point *
+points_of(const struct g2_run *run)
+{
+	return BUFFER_ITEMS(&run->points, struct g2_point);
+}
+
+static size_t
+point_count(const struct g2_run *run)
+{
+	return BUFFER_COUNT(&run->points, struct g2_point);
+}
+
+/* To the precision that files store such numbers in. */
+static bool
+agree(double a, double b)
+{
+	return (isnan(a) && isnan(b)) || fabs(a - b) <= 1e-5 * fabs(a);
+}
+
+static int
+check_alike(const struct g2_run *first, const struct g2_run *run, struct error *err)
+{
+	if (point_count(run) != point_count(first))
+		return error_set(err,
+		                 "%s: has %zu points of g2, but %s has %zu; only repeats of one "
+		                 "measurement can be averaged",
+		                 run->name, point_count(run), first->name, point_count(first));
+	for (size_t i = 0; i < point_count(first); i++) {
+		const struct g2_point *a = &points_of(first)[i], *b = &points_of(run)[i];
+		const char *what = a->qbin != b->qbin       ? "qbin"
+		                   : !agree(a->q, b->q)     ? "q"
+		                   : !agree(a->phi, b->phi) ? "phi"
+		                   : !agree(a->lag, b->lag) ? "lag"
+		                   : !agree(a->tau, b->tau) ? "tau"
+		                                            : NULL;
+
+		if (what != NULL)
+			return error_set(err,
+			                 "%s: bin %" PRId64
+			                 ": %s differs from that in %s; only repeats "
+			                 "of one measurement can be averaged",
+			                 run->name, b->qbin, what, first->name);
+	}
+	return 0;
+}
+
+static int
+measure_tail(const struct g2_run *run, int64_t qbin, double *tail, struct error *err)
+{
+	for (struct g2_curve curve = {0}; g2_run_next(run, &curve);) {
+		const size_t count = curve.count < TAIL_POINTS ? curve.count : TAIL_POINTS;
+
+		if (qbin != 0 && curve.points[0].qbin != qbin)
+			continue;
+		*tail = 0;
+		for (size_t i = curve.count - count; i < curve.count; i++)
+			*tail += curve.points[i].g2 / (double)count;
+		return 0;
+	}
+	return error_misuse(err, "%s: has no bin %" PRId64, run->name, qbin);
+}
+
+/* Of the finite values, which it moves about; NaN if there are none. */
+static double
+median(double *values, size_t count)
+{
+	size_t finite = 0;
+
+	for (size_t i = 0; i < count; i++)
+		if (isfinite(values[i]))
+			values[finite++] = values[i];
+	return finite == 0 ? NAN : gsl_stats_median(values, 1, finite);
+}
+
+/* Add one point's deviations to the distances, and count it in `counted`. */
+static void
+add_deviations(const struct g2_run *runs, size_t count, size_t point, double *scratch,
+               double *counted, struct repeat_verdict *verdicts)
+{
+	for (size_t run = 0; run < count; run++)
+		scratch[run] = points_of(&runs[run])[point].g2;
+	const double centre = median(scratch, count);
+	for (size_t run = 0; run < count; run++)
+		scratch[run] = points_of(&runs[run])[point].error;
+	const double error = median(scratch, count);
+
+	for (size_t run = 0; run < count; run++) {
+		const double deviation =
+			fabs(points_of(&runs[run])[point].g2 - centre) / (isnan(error) ? 1 : error);
+
+		if (isfinite(deviation)) {
+			verdicts[run].distance += deviation;
+			counted[run]++;
+		}
+	}
+}
+
+static int
+measure_distances(const struct g2_run *runs, size_t count, struct repeat_verdict *verdicts,
+                  struct error *err)
+{
+	double *scratch = memory_zeros(2 * count, sizeof *scratch, err);
+
+	if (scratch == NULL)
+		return -1;
+	double *counted = scratch + count;
+	for (size_t run = 0; run < count; run++)
+		verdicts[run].distance = 0;
+	for (size_t point = 0; point < point_count(&runs[0]); point++)
+		add_deviations(runs, count, point, scratch, counted, verdicts);
+	for (size_t run = 0; run < count; run++)
+		scratch[run] = verdicts[run].distance /= counted[run];
+
+	const double usual = median(scratch, count);
+	for (size_t run = 0; run < count; run++)
+		verdicts[run].distance =
+			verdicts[run].distance == usual ? 1 : verdicts[run].distance / usual;
+	free(scratch);
+	return 0;
+}
+
+static void
+decide(const char *name, const struct repeat_rules *rules, struct repeat_verdict *verdict)
+{
+	const bool limited = isfinite(rules->tail_low) || isfinite(rules->tail_high);
+
+	if (limited && !(verdict->tail >= rules->tail_low && verdict->tail <= rules->tail_high))
+		report_warning("%s: left out: g2 ends at %.4g, outside %g to %g", name,
+		               verdict->tail, rules->tail_low, rules->tail_high);
+	else if (verdict->distance > rules->distance_max)
+		report_warning("%s: left out: %.1f times as far from the median as the usual run",
+		               name, verdict->distance);
+	else
+		verdict->kept = true;
+}
+
+int
+repeats_judge(const struct g2_run *runs, size_t count, const struct repeat_rules *rules,
+              struct repeat_verdict *verdicts, struct error *err)
+{
+	for (size_t run = 0; run < count; run++) {
+		verdicts[run] = (struct repeat_verdict){.distance = NAN};
+		if (check_alike(&runs[0], &runs[run], err) < 0 ||
+		    measure_tail(&runs[run], rules->tail_bin, &verdicts[run].tail, err) < 0)
+			return -1;
+	}
+	if (count >= RUNS_FOR_MEDIAN && measure_distances(runs, count, verdicts, err) < 0)
+		return -1;
+	for (size_t run = 0; run < count; run++)
+		decide(runs[run].name, rules, &verdicts[run]);
+	return 0;
+}
+
+/* Not weighted: with few photons the errors rise with g2, and weights would pull it down. */
+static struct g2_point
+average_point(const struct g2_run *runs, size_t count, const struct repeat_verdict *verdicts,
+              size_t index)
+{
+	struct g2_point mean = points_of(&runs[0])[index];
+	double sum = 0, variance = 0, used = 0;
+
+	for (size_t run = 0; run < count; run++) {
+		const struct g2_point *point = &points_of(&runs[run])[index];
+
+		if (verdicts[run].kept && isfinite(point->g2)) {
+			sum += point->g2;
+			variance += point->error * point->error;
+			used++;
+		}
+	}
+	mean.g2 = sum / used;
+	mean.error = sqrt(variance) / used;
+	return mean;
+}
+
+int
+repeats_average(const struct g2_run *runs, size_t count, const struct repeat_verdict *verdicts,
+                struct g2_run *mean, struct error *err)
+{
+	size_t kept = 0;
+
+	*mean = (struct g2_run){.name = count == 1 ? runs[0].name : "the mean of the runs"};
+	for (size_t run = 0; run < count; run++)
+		kept += verdicts[run].kept;
+	if (kept == 0)
+		return error_set(err, "every run was left out");
+	for (size_t i = 0; i < point_count(&runs[0]); i++) {
+		const struct g2_point point = average_point(runs, count, verdicts, i);
+
+		buffer_append(&mean->points, &point, sizeof point);
+	}
+	if (count > 1)
+		report_note("averaged %zu of %zu runs", kept, count);
+	return buffer_check(&mean->points, err);
+}

@@ -1,0 +1,278 @@
+#include "xpcs/fit/solve.h"
+
+#include <gsl/gsl_errno.h>
+#include <gsl/gsl_multifit_nlinear.h>
+#include <math.h>
+#include <string.h>
+
+enum { ITERATIONS_MAX = 400, TIMES_TRIED = 48, PAIRED_TIMES_TRIED = 20 };
+
+/* The solver's variables are the free parameters; times and exponents as their logarithms. */
+struct variables {
+	const struct g2_problem *problem;
+	size_t count;
+	enum g2_parameter parameters[FIT_PARAMETERS];
+	double values[FIT_PARAMETERS]; /* of all parameters, held ones too */
+};
+
+static bool
+is_logarithmic(enum g2_parameter parameter)
+{
+	return parameter != FIT_CONTRAST && parameter != FIT_BASELINE && parameter != FIT_FRACTION;
+}
+
+size_t
+g2_free_parameters(const struct g2_problem *problem)
+{
+	return g2_model_size(problem->model) - (isnan(problem->baseline) ? 0 : 1);
+}
+
+static void
+take_variables(struct variables *variables, const gsl_vector *x)
+{
+	for (size_t i = 0; i < variables->count; i++) {
+		const enum g2_parameter parameter = variables->parameters[i];
+		const double value = gsl_vector_get(x, i);
+
+		/* The limits only keep a wild step finite. */
+		variables->values[parameter] =
+			is_logarithmic(parameter) ? exp(fmax(fmin(value, 200), -200)) : value;
+	}
+}
+
+static int
+residuals(const gsl_vector *x, void *context, gsl_vector *out)
+{
+	struct variables *variables = context;
+
+	take_variables(variables, x);
+	for (size_t i = 0; i < variables->problem->count; i++) {
+		const struct g2_sample sample = variables->problem->samples[i];
+		const double model = g2_model_value(variables->values, sample.delay, NULL);
+
+		gsl_vector_set(out, i, (model - sample.g2) / sample.sigma);
+	}
+	return GSL_SUCCESS;
+}
+
+static int
+jacobian(const gsl_vector *x, void *context, gsl_matrix *out)
+{
+	struct variables *variables = context;
+	double slopes[FIT_PARAMETERS];
+
+	take_variables(variables, x);
+	for (size_t i = 0; i < variables->problem->count; i++) {
+		const struct g2_sample sample = variables->problem->samples[i];
+
+		g2_model_value(variables->values, sample.delay, slopes);
+		for (size_t j = 0; j < variables->count; j++) {
+			const enum g2_parameter parameter = variables->parameters[j];
+			const double chain =
+				is_logarithmic(parameter) ? variables->values[parameter] : 1;
+
+			gsl_matrix_set(out, i, j, slopes[parameter] * chain / sample.sigma);
+		}
+	}
+	return GSL_SUCCESS;
+}
+
+/* Given the shape of the decay, solve for contrast and baseline, which enter linearly.  Returns
+ * chi2. */
+static double
+fit_levels(const struct g2_problem *problem, double values[FIT_PARAMETERS])
+{
+	const double origin = isnan(problem->baseline) ? 1 : problem->baseline;
+	double w = 0, x = 0, y = 0, xx = 0, xy = 0, yy = 0;
+
+	values[FIT_CONTRAST] = 1;
+	values[FIT_BASELINE] = 0;
+	for (size_t i = 0; i < problem->count; i++) {
+		const struct g2_sample sample = problem->samples[i];
+		const double weight = 1 / (sample.sigma * sample.sigma),
+			     excess = sample.g2 - origin;
+		const double shape = g2_model_value(values, sample.delay, NULL);
+
+		w += weight;
+		x += weight * shape;
+		y += weight * excess;
+		xx += weight * shape * shape;
+		xy += weight * shape * excess;
+		yy += weight * excess * excess;
+	}
+	const double mean_x = isnan(problem->baseline) ? x / w : 0;
+	const double mean_y = isnan(problem->baseline) ? y / w : 0;
+	const double contrast = fmax((xy - mean_x * y) / (xx - mean_x * x), 0);
+
+	values[FIT_CONTRAST] = contrast;
+	values[FIT_BASELINE] = origin + mean_y - contrast * mean_x;
+	return yy - mean_y * y - contrast * (xy - mean_x * y);
+}
+
+/* The `index`-th of `count` times that are spread evenly over the logarithm of the delays. */
+static double
+trial_time(const struct g2_problem *problem, int index, int count)
+{
+	const double first = problem->samples[0].delay;
+	const double last = problem->samples[problem->count - 1].delay;
+
+	return first * pow(2 * last / first, (double)index / (count - 1));
+}
+
+/* The best of a grid of decay times, for this fraction and with both exponents 1. */
+static void
+search_start(const struct g2_problem *problem, double fraction, double best[FIT_PARAMETERS])
+{
+	const int count = fraction == 1 ? TIMES_TRIED : PAIRED_TIMES_TRIED;
+	double least = NAN;
+
+	for (int fast = 0; fast < count; fast++)
+		for (int slow = fast + 1; slow <= (fraction == 1 ? fast + 1 : count); slow++) {
+			double values[FIT_PARAMETERS] = {
+				[FIT_TAU] = trial_time(problem, fast, count),
+				[FIT_EXPONENT] = 1,
+				[FIT_FRACTION] = fraction,
+				[FIT_TAU2] = trial_time(problem, slow, count),
+				[FIT_EXPONENT2] = 1};
+			const double chi2 = fit_levels(problem, values);
+
+			if (chi2 < least || isnan(least)) {
+				least = chi2;
+				memcpy(best, values, sizeof values);
+			}
+		}
+}
+
+/* Add one sample's share to the variances of the sandwich estimate. */
+static void
+add_influence(const gsl_matrix *covariance, const double *slopes, double residual,
+              double *variances)
+{
+	const size_t count = covariance->size1;
+	double pull[FIT_PARAMETERS] = {0}, leverage = 0;
+
+	for (size_t j = 0; j < count; j++) {
+		for (size_t k = 0; k < count; k++)
+			pull[j] += gsl_matrix_get(covariance, j, k) * slopes[k];
+		leverage += pull[j] * slopes[j];
+	}
+	for (size_t j = 0; j < count; j++)
+		variances[j] += pow(pull[j] * residual / fmax(1 - leverage, 1e-3), 2);
+}
+
+static void
+estimate_errors(const struct variables *variables, gsl_multifit_nlinear_workspace *solver,
+                struct g2_solution *solution)
+{
+	double storage[FIT_PARAMETERS * FIT_PARAMETERS] = {0}, variances[FIT_PARAMETERS] = {0};
+	gsl_matrix_view covariance =
+		gsl_matrix_view_array(storage, variables->count, variables->count);
+	const gsl_matrix *slopes = gsl_multifit_nlinear_jac(solver);
+
+	gsl_multifit_nlinear_covar(slopes, 1e-12, &covariance.matrix);
+	for (size_t i = 0; i < variables->problem->count; i++) {
+		const double residual = gsl_vector_get(gsl_multifit_nlinear_residual(solver), i);
+
+		solution->chi2 += residual * residual;
+		add_influence(&covariance.matrix, gsl_matrix_const_ptr(slopes, i, 0), residual,
+		              variances);
+	}
+	for (size_t j = 0; j < variables->count; j++) {
+		const enum g2_parameter parameter = variables->parameters[j];
+		const double chain = is_logarithmic(parameter) ? variables->values[parameter] : 1;
+		/* GSL gives 0 for a variable that depends on the others. */
+		const double variance = gsl_matrix_get(&covariance.matrix, j, j);
+
+		solution->errors[parameter] = variance > 0 ? chain * sqrt(variance) : INFINITY;
+		solution->scatter_errors[parameter] =
+			variance > 0 ? chain * sqrt(variances[j]) : INFINITY;
+	}
+}
+
+static struct g2_solution
+descend(struct variables *variables, gsl_multifit_nlinear_workspace *solver)
+{
+	gsl_multifit_nlinear_fdf function = {.f = residuals,
+	                                     .df = jacobian,
+	                                     .n = variables->problem->count,
+	                                     .p = variables->count,
+	                                     .params = variables};
+	struct g2_solution solution = {0};
+	double start[FIT_PARAMETERS];
+	int reason;
+
+	for (size_t i = 0; i < variables->count; i++) {
+		const double value = variables->values[variables->parameters[i]];
+
+		start[i] = is_logarithmic(variables->parameters[i]) ? log(value) : value;
+	}
+	gsl_vector_view x = gsl_vector_view_array(start, variables->count);
+	gsl_multifit_nlinear_init(&x.vector, &function, solver);
+	const int status = gsl_multifit_nlinear_driver(ITERATIONS_MAX, 1e-10, 1e-10, 0, NULL, NULL,
+	                                               &reason, solver);
+
+	/* No progress means that the start was already the minimum. */
+	solution.converged = status == GSL_SUCCESS || reason == GSL_ENOPROG;
+	take_variables(variables, gsl_multifit_nlinear_position(solver));
+	memcpy(solution.values, variables->values, sizeof solution.values);
+	estimate_errors(variables, solver, &solution);
+	return solution;
+}
+
+static void
+exchange_steps(double array[FIT_PARAMETERS])
+{
+	const double tau = array[FIT_TAU], exponent = array[FIT_EXPONENT];
+
+	array[FIT_TAU] = array[FIT_TAU2];
+	array[FIT_EXPONENT] = array[FIT_EXPONENT2];
+	array[FIT_TAU2] = tau;
+	array[FIT_EXPONENT2] = exponent;
+}
+
+/* Two steps have several minima, so they are sought from several fractions. */
+static struct g2_solution
+solve_two_steps(struct variables *variables, gsl_multifit_nlinear_workspace *solver)
+{
+	static const double fractions[] = {0.5, 0.2, 0.8};
+	struct g2_solution best = {0};
+
+	for (size_t i = 0; i < COUNT_OF(fractions); i++) {
+		search_start(variables->problem, fractions[i], variables->values);
+		const struct g2_solution found = descend(variables, solver);
+
+		if (i == 0 || found.chi2 < best.chi2)
+			best = found;
+	}
+	if (best.values[FIT_TAU] > best.values[FIT_TAU2]) {
+		best.values[FIT_FRACTION] = 1 - best.values[FIT_FRACTION];
+		exchange_steps(best.values);
+		exchange_steps(best.errors);
+		exchange_steps(best.scatter_errors);
+	}
+	return best;
+}
+
+int
+g2_solve(const struct g2_problem *problem, struct g2_solution *solution, struct error *err)
+{
+	gsl_multifit_nlinear_parameters settings = gsl_multifit_nlinear_default_parameters();
+	struct variables variables = {.problem = problem};
+
+	for (enum g2_parameter i = 0; i < g2_model_size(problem->model); i++)
+		if (i != FIT_BASELINE || isnan(problem->baseline))
+			variables.parameters[variables.count++] = i;
+	gsl_set_error_handler_off();
+	gsl_multifit_nlinear_workspace *solver = gsl_multifit_nlinear_alloc(
+		gsl_multifit_nlinear_trust, &settings, problem->count, variables.count);
+	if (solver == NULL)
+		return error_memory(err);
+	if (problem->model == MODEL_TWO_STEP) {
+		*solution = solve_two_steps(&variables, solver);
+	} else {
+		search_start(problem, 1, variables.values);
+		*solution = descend(&variables, solver);
+	}
+	gsl_multifit_nlinear_free(solver);
+	return 0;
+}

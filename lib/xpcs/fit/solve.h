@@ -1,0 +1,34 @@
+/* Weighted least squares for the models of g2, through GSL. */
+#ifndef SLUICE_XPCS_FIT_SOLVE_H
+#define SLUICE_XPCS_FIT_SOLVE_H
+
+#include "base/error.h"
+#include "xpcs/fit/model.h"
+
+struct g2_sample {
+	double delay, g2, sigma;
+};
+
+struct g2_problem {
+	const struct g2_sample *samples; /* by rising delay; more than the free parameters */
+	size_t count;
+	enum g2_model model;
+	double baseline; /* held at this value, unless it is NaN */
+};
+
+struct g2_solution {
+	bool converged;
+	double chi2;
+	double values[FIT_PARAMETERS];
+	/* From the sigmas, taken as true.  Infinite if the data do not fix the parameter. */
+	double errors[FIT_PARAMETERS];
+	/* From the residuals, which holds even if the sigmas are wrong (the HC3 sandwich). */
+	double scatter_errors[FIT_PARAMETERS];
+};
+
+size_t g2_free_parameters(const struct g2_problem *problem);
+
+/* Starting values come from a search over all decay times.  Fails only for lack of memory. */
+int g2_solve(const struct g2_problem *problem, struct g2_solution *solution, struct error *err);
+
+#endif

@@ -1,0 +1,127 @@
+#include "xpcs/fit/tables.h"
+
+#include "table/result.h"
+
+static struct result *
+open_fits(const char *path, enum g2_model model, struct error *err)
+{
+	struct buffer columns = {0};
+
+	buffer_text(&columns, "qbin q");
+	for (size_t i = 0; i < g2_model_size(model); i++)
+		buffer_printf(&columns, " %s", g2_parameter_names[i]);
+	for (size_t i = 0; i < g2_model_size(model); i++)
+		buffer_printf(&columns, " %s_err", g2_parameter_names[i]);
+	buffer_text(&columns, " chi2_red status points phi lag_c lag_c_err");
+	if (model == MODEL_TWO_STEP)
+		buffer_text(&columns, " lag_c2 lag_c2_err");
+
+	const char *names = buffer_string(&columns);
+	struct result *table =
+		buffer_check(&columns, err) < 0 ? NULL : result_open(path, names, err);
+	buffer_free(&columns);
+	return table;
+}
+
+static void
+put_parameters(struct result *table, enum g2_model model, const double *values, double seconds)
+{
+	for (size_t i = 0; i < g2_model_size(model); i++)
+		result_double(table, values[i] * (i == FIT_TAU || i == FIT_TAU2 ? seconds : 1));
+}
+
+static void
+put_lag(struct result *table, const struct g2_fit *fit, enum g2_parameter time)
+{
+	result_double(table, fit->values[time] * fit->frames);
+	result_double(table, fit->errors[time] * fit->frames);
+}
+
+int
+fit_write_fits(const char *path, enum g2_model model, const struct g2_fit *fits, size_t count,
+               struct error *err)
+{
+	struct result *table = open_fits(path, model, err);
+	int status = table == NULL ? -1 : 0;
+
+	for (const struct g2_fit *fit = fits; status >= 0 && fit < fits + count; fit++) {
+		result_int(table, fit->qbin);
+		result_double(table, fit->q);
+		put_parameters(table, model, fit->values, fit->seconds);
+		put_parameters(table, model, fit->errors, fit->seconds);
+		result_double(table, fit->chi2_reduced);
+		result_text(table, fit_status_names[fit->status]);
+		result_int(table, (int64_t)fit->points);
+		result_double(table, fit->phi);
+		put_lag(table, fit, FIT_TAU);
+		if (model == MODEL_TWO_STEP)
+			put_lag(table, fit, FIT_TAU2);
+		status = result_end_row(table, err);
+	}
+	return result_close(table, status, err);
+}
+
+int
+fit_write_diffusion(const char *path, const struct diffusion *diffusion, struct estimate radius,
+                    struct error *err)
+{
+	const struct estimate estimates[] = {diffusion->coefficient, radius, diffusion->power,
+	                                     diffusion->amplitude};
+	struct result *table = result_open(path,
+	                                   "D D_err radius radius_err power power_err amplitude "
+	                                   "amplitude_err chi2_red bins status",
+	                                   err);
+
+	if (table == NULL)
+		return -1;
+	for (size_t i = 0; i < COUNT_OF(estimates); i++) {
+		result_double(table, estimates[i].value);
+		result_double(table, estimates[i].error);
+	}
+	result_double(table, diffusion->chi2_reduced);
+	result_int(table, (int64_t)diffusion->bins);
+	result_text(table, diffusion->bins == 0                ? "empty"
+	                   : diffusion_is_plausible(diffusion) ? "ok"
+	                                                       : "not-diffusive");
+	return result_close(table, result_end_row(table, err), err);
+}
+
+int
+fit_write_curves(const char *path, const struct g2_run *run, struct error *err)
+{
+	const struct g2_point *points = BUFFER_ITEMS(&run->points, struct g2_point);
+	struct result *table = result_open(path, "qbin q phi lag tau g2 g2_err g2_fit", err);
+	int status = table == NULL ? -1 : 0;
+
+	for (size_t i = 0; status >= 0 && i < BUFFER_COUNT(&run->points, struct g2_point); i++) {
+		const struct g2_point *point = &points[i];
+
+		result_int(table, point->qbin);
+		result_double(table, point->q);
+		result_double(table, point->phi);
+		result_double(table, point->lag);
+		result_double(table, point->tau);
+		result_double(table, point->g2);
+		result_double(table, point->error);
+		result_double(table, point->fit);
+		status = result_end_row(table, err);
+	}
+	return result_close(table, status, err);
+}
+
+int
+fit_write_runs(const char *path, const struct g2_run *runs, const struct repeat_verdict *verdicts,
+               size_t count, struct error *err)
+{
+	struct result *table = result_open(path, "file distance tail kept", err);
+	int status = table == NULL ? -1 : 0;
+
+	for (size_t i = 0; status >= 0 && i < count; i++) {
+		result_text(table, runs[i].name);
+		result_double(table, verdicts[i].distance);
+		result_double(table, verdicts[i].tail);
+		result_int(table, verdicts[i].kept);
+		status = result_end_row(table, err);
+	}
+	return result_close(table, status, err);
+}

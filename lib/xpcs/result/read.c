@@ -1,0 +1,282 @@
+#include "xpcs/result/read.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+
+const struct xpcs_places *
+xpcs_result_layout(hid_t file)
+{
+	if (hdf5_has(file, "/xpcs/multitau") || hdf5_has(file, "/xpcs/twotime") ||
+	    hdf5_has(file, "/xpcs/temporal_mean"))
+		return &xpcs_aps_places;
+	if (hdf5_has(file, xpcs_nexus_places.g2) || hdf5_has(file, xpcs_nexus_places.two_time) ||
+	    hdf5_has(file, xpcs_nexus_places.mean_image))
+		return &xpcs_nexus_places;
+	return hdf5_has(file, xpcs_legacy_places.g2) ? &xpcs_legacy_places : NULL;
+}
+
+int
+xpcs_result_open(struct xpcs_result *result, const char *path, struct error *err)
+{
+	*result = (struct xpcs_result){.path = path, .file = hdf5_open(path, err)};
+	if (result->file < 0)
+		return -1;
+	result->places = xpcs_result_layout(result->file);
+	if (result->places != NULL)
+		return 0;
+	xpcs_result_close(result);
+	return error_set(err, "%s: is not an XPCS result; qnorm -o NAME_results.hdf writes one",
+	                 path);
+}
+
+void
+xpcs_result_close(struct xpcs_result *result)
+{
+	H5Fclose(result->file);
+}
+
+bool
+xpcs_result_has(const struct xpcs_result *result, const char *place)
+{
+	return place != NULL && hdf5_has(result->file, place);
+}
+
+int
+xpcs_result_array(const struct xpcs_result *result, const char *place, struct xpcs_array *array,
+                  struct error *err)
+{
+	struct hdf5_shape shape;
+	double *values =
+		hdf5_read(result->file, place, H5T_NATIVE_DOUBLE, XPCS_PIXELS_MAX, &shape, err);
+
+	*array = (struct xpcs_array){0};
+	if (values == NULL)
+		return -1;
+	if (shape.count == 0) {
+		free(values);
+		return error_set(err, "%s: %s: is empty", result->path, place);
+	}
+	array->cols = shape.rank == 0 ? 1 : shape.sizes[shape.rank - 1];
+	array->rows = shape.count / array->cols;
+	array->values = values;
+	return 0;
+}
+
+/* Frames of the detector in one frame of the analysis. */
+static double
+frame_step(const struct xpcs_result *result)
+{
+	const struct xpcs_places *places = result->places;
+	const bool multi_tau = xpcs_result_has(result, places->g2);
+	const double stride =
+		hdf5_number(result->file, multi_tau ? places->stride : places->two_time_stride);
+	const double average =
+		hdf5_number(result->file, multi_tau ? places->average : places->two_time_average);
+
+	return (stride >= 1 ? stride : 1) * (average >= 1 ? average : 1);
+}
+
+/* By the attribute `units`; NaN for a unit that is not among `names`. */
+static double
+unit_factor(const struct xpcs_result *result, const char *place, const char *const *names,
+            const double *factors)
+{
+	struct buffer units = {0};
+	double factor =
+		hdf5_text(result->file, place, "units", 0, &units) && units.size > 0 ? NAN : 1;
+
+	for (size_t i = 0; names[i] != NULL; i++)
+		if (strcasecmp(buffer_string(&units), names[i]) == 0)
+			factor = factors[i];
+	buffer_free(&units);
+	return factor;
+}
+
+double
+xpcs_result_frame_s(const struct xpcs_result *result)
+{
+	static const char *const names[] = {"s", "second", "seconds", "ms", "us", "ns", NULL};
+	static const double factors[] = {1, 1, 1, 1e-3, 1e-6, 1e-9};
+	const char *place = result->places->period;
+
+	/* NXxpcs leaves the detector's name open. */
+	if (!xpcs_result_has(result, place))
+		place = xpcs_aps_places.period;
+	const double period =
+		hdf5_number(result->file, place) * unit_factor(result, place, names, factors);
+	return period > 0 && isfinite(period) ? period * frame_step(result) : NAN;
+}
+
+/* `count` values if the data set exists; *list is otherwise left empty. */
+static int
+read_list(const struct xpcs_result *result, const char *place, size_t count,
+          struct xpcs_array *list, struct error *err)
+{
+	if (!xpcs_result_has(result, place))
+		return 0;
+	if (xpcs_result_array(result, place, list, err) < 0)
+		return -1;
+	if (list->rows * list->cols != count)
+		return error_set(err, "%s: %s: has %zu values where %zu belong", result->path,
+		                 place, list->rows * list->cols, count);
+	return 0;
+}
+
+static int
+bins_from_lists(const struct xpcs_result *result, bool dynamic, struct xpcs_bin *bins, size_t count,
+                struct error *err)
+{
+	static const char *const names[] = {"1/angstrom", "1/A",   "A^-1", "angstrom^-1",
+	                                    "1/nm",       "nm^-1", "1/m",  NULL};
+	static const double factors[] = {1, 1, 1, 1, 0.1, 0.1, 1e-10};
+	const char *place = dynamic ? result->places->q_list : result->places->static_q_list;
+	const double factor = unit_factor(result, place, names, factors);
+	struct xpcs_array q = {0}, phi = {0};
+	int status = read_list(result, place, count, &q, err);
+
+	if (status >= 0 && dynamic)
+		status = read_list(result, result->places->phi_list, count, &phi, err);
+	for (size_t i = 0; status >= 0 && i < count; i++)
+		bins[i] = (struct xpcs_bin){q.values != NULL ? q.values[i] * factor : NAN,
+		                            phi.values != NULL ? phi.values[i] : NAN};
+	free(q.values);
+	free(phi.values);
+	return status;
+}
+
+static int
+bins_from_qmap(const struct xpcs_result *result, bool dynamic, struct xpcs_bin *bins, size_t count,
+               struct error *err)
+{
+	struct xpcs_qmap qmap;
+
+	if (xpcs_qmap_read(&qmap, result->path, err) < 0)
+		return -1;
+
+	const struct xpcs_partition *partition = dynamic ? &qmap.dynamic : &qmap.fine;
+	int status = 0;
+	if (partition->bin_count < count)
+		status = error_set(err, "%s: has results for %zu bins, but a q-map with %u",
+		                   result->path, count, partition->bin_count);
+	else
+		memcpy(bins, partition->bins, count * sizeof *bins);
+	xpcs_qmap_free(&qmap);
+	return status;
+}
+
+struct xpcs_bin *
+xpcs_result_bins(const struct xpcs_result *result, bool dynamic, size_t count, struct error *err)
+{
+	struct xpcs_bin *bins = memory_zeros(count, sizeof *bins, err);
+	const bool mapped = hdf5_has(result->file, XPCS_RESULT_QMAP);
+
+	if (bins == NULL)
+		return NULL;
+	for (size_t i = 0; i < count; i++)
+		bins[i] = (struct xpcs_bin){NAN, NAN};
+	if ((mapped && bins_from_qmap(result, dynamic, bins, count, err) < 0) ||
+	    (!mapped && result->places->q_list != NULL &&
+	     bins_from_lists(result, dynamic, bins, count, err) < 0)) {
+		free(bins);
+		return NULL;
+	}
+	return bins;
+}
+
+/* The arrays of one kind of g2.  Those that it lacks are empty. */
+struct g2_arrays {
+	struct xpcs_array g2, errors; /* [lag][column] */
+	struct xpcs_array lags;       /* else 0, 1, 2 ... */
+	struct xpcs_array labels;     /* of the columns; else 1, 2, 3 ... */
+};
+
+static int
+read_g2_arrays(const struct xpcs_result *result, struct g2_arrays *arrays, struct error *err)
+{
+	const struct xpcs_places *places = result->places;
+	const bool multi_tau = xpcs_result_has(result, places->g2);
+	struct xpcs_array *g2 = &arrays->g2;
+
+	if (!multi_tau && !xpcs_result_has(result, places->two_time_g2))
+		return error_set(err, "%s: holds no g2", result->path);
+	if (xpcs_result_array(result, multi_tau ? places->g2 : places->two_time_g2, g2, err) < 0)
+		return -1;
+	if (g2->rows * g2->cols > XPCS_POINTS_MAX)
+		return error_set(err, "%s: has over %d values of g2", result->path,
+		                 XPCS_POINTS_MAX);
+	if (!multi_tau)
+		return read_list(result, places->two_time_bins, g2->cols, &arrays->labels, err);
+	if (!xpcs_result_has(result, places->lags))
+		return error_set(err, "%s: %s: no such data set", result->path, places->lags);
+	if (read_list(result, places->lags, g2->rows, &arrays->lags, err) < 0)
+		return -1;
+	return read_list(result, places->g2_err, g2->rows * g2->cols, &arrays->errors, err);
+}
+
+/* The highest label of a column; 0 if one is impossible. */
+static size_t
+last_label(const struct g2_arrays *arrays)
+{
+	double last = arrays->labels.values == NULL ? (double)arrays->g2.cols : 1;
+
+	for (size_t i = 0; arrays->labels.values != NULL && i < arrays->g2.cols; i++) {
+		if (!(arrays->labels.values[i] >= 1))
+			return 0;
+		last = fmax(last, arrays->labels.values[i]);
+	}
+	return last <= XPCS_BINS_MAX ? (size_t)last : 0;
+}
+
+static int
+add_points(const struct xpcs_result *result, const struct g2_arrays *arrays, struct g2_run *run,
+           struct error *err)
+{
+	const double frame_s = xpcs_result_frame_s(result);
+	const double step = result->places == &xpcs_nexus_places ? frame_step(result) : 1;
+	const size_t bin_count = last_label(arrays);
+
+	if (bin_count == 0)
+		return error_set(err, "%s: has a bin outside 1 to %d", result->path, XPCS_BINS_MAX);
+	struct xpcs_bin *bins = xpcs_result_bins(result, true, bin_count, err);
+	if (bins == NULL)
+		return -1;
+	for (size_t i = 0; i < arrays->g2.rows * arrays->g2.cols; i++) {
+		const size_t row = i / arrays->g2.cols, column = i % arrays->g2.cols;
+		const size_t qbin = arrays->labels.values != NULL
+		                            ? (size_t)arrays->labels.values[column]
+		                            : column + 1;
+		const double lag =
+			arrays->lags.values != NULL ? arrays->lags.values[row] / step : (double)row;
+		const double error = arrays->errors.values != NULL ? arrays->errors.values[i] : NAN;
+		const struct g2_point point = {(int64_t)qbin,
+		                               bins[qbin - 1].q,
+		                               bins[qbin - 1].phi,
+		                               lag,
+		                               lag * frame_s,
+		                               arrays->g2.values[i],
+		                               error,
+		                               NAN};
+
+		if (lag > 0 && isfinite(lag))
+			buffer_append(&run->points, &point, sizeof point);
+	}
+	free(bins);
+	return g2_run_settle(run, err);
+}
+
+int
+xpcs_result_g2(const struct xpcs_result *result, struct g2_run *run, struct error *err)
+{
+	struct g2_arrays arrays = {0};
+	int status = read_g2_arrays(result, &arrays, err);
+
+	*run = (struct g2_run){.name = result->path};
+	if (status >= 0)
+		status = add_points(result, &arrays, run, err);
+	free(arrays.g2.values);
+	free(arrays.errors.values);
+	free(arrays.lags.values);
+	free(arrays.labels.values);
+	return status;
+}
