@@ -93,6 +93,7 @@ plane_write_fits(const struct xpcs_plane *plane, struct output *out, struct erro
 	if (fits_create_diskfile(&file, path, &status) != 0)
 		return fits_failure(status, output_name(out), "cannot be created", err);
 	fits_create_img(file, FLOAT_IMG, 2, sizes, &status);
+	fits_write_key_str(file, "CONTENT", "XPCS detector image", "not of the sky", &status);
 	for (size_t i = 0; i < COUNT_OF(KEYWORDS); i++)
 		if (!isnan(*field_of(&geometry, i)))
 			fits_write_key_dbl(file, KEYWORDS[i].name, *field_of(&geometry, i),
