@@ -6,6 +6,7 @@
 #include "image/plot.h"
 
 #ifdef HAVE_XPCS
+#include "xpcs/plot.h"
 #endif
 
 #ifdef HAVE_KDE
@@ -23,6 +24,7 @@
 /* Asked in this order.  XPCS comes before the sky, which takes any FITS image. */
 static plot_function *const families[] = {
 #ifdef HAVE_XPCS
+	xpcs_plot,
 #endif
 
 #ifdef HAVE_KDE

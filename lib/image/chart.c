@@ -8,7 +8,14 @@
 #include "image/gnuplot.h"
 
 /* In pixels. */
-enum { LETTER_WIDTH = 9, TITLE_HEIGHT = 40, CAPTION_HEIGHT = 24, SIDE_MIN = 200, SIDE_MAX = 16384 };
+enum {
+	LETTER_WIDTH = 9,
+	FOOT_HEIGHT = 8,
+	TITLE_HEIGHT = 40,
+	CAPTION_HEIGHT = 24,
+	SIDE_MIN = 200,
+	SIDE_MAX = 16384
+};
 
 static const char PANEL_STYLE[] =
 	"reset\n"
@@ -17,6 +24,7 @@ static const char PANEL_STYLE[] =
 	"set grid back linetype 1 linecolor rgb '#ececec'\n"
 	"set style fill solid border\n"
 	"set errorbars 0\n"
+	"set pointintervalbox 0\n"
 	"set key noautotitle noenhanced Left reverse samplen 1.5 font ',9'\n";
 
 static int
@@ -127,15 +135,16 @@ place_panel(struct chart *chart)
 	const size_t row = (chart->panels_begun - 1) / chart->columns;
 	const size_t column = (chart->panels_begun - 1) % chart->columns;
 	const double width = 1 / (double)chart->columns;
-	const double height = (1 - chart->heading / chart->height) / (double)chart->rows;
+	const double foot = FOOT_HEIGHT / chart->height;
+	const double height = (1 - foot - chart->heading / chart->height) / (double)chart->rows;
 	const double left = fmax(11, fmin((double)panel->y.name_length, 30) + 5);
 	const double legend =
 		panel->legend_outside ? fmin((double)panel->legend_length, 30) + 6 : 0;
 	const double right = fmax(panel->has_colour_bar ? 14 : 4, legend);
 
 	buffer_printf(&chart->script, "set origin %f, %f\nset size %f, %f\n",
-	              (double)column * width, (double)(chart->rows - 1 - row) * height, width,
-	              height);
+	              (double)column * width, foot + (double)(chart->rows - 1 - row) * height,
+	              width, height);
 	buffer_printf(&chart->script, "set lmargin %f\nset rmargin %f\nset tmargin %f\n", left,
 	              right, panel->has_title ? 2.4 : 1.0);
 	axis_write(&panel->x, width * chart->width / LETTER_WIDTH - left - right, &chart->script);

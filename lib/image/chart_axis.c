@@ -93,7 +93,7 @@ list_ticks(const char *name, double least, double most, double step, struct buff
 {
 	const double first = ceil(least / step - 1e-9);
 	const double largest = fmax(fabs(least), fabs(most));
-	const int digits = (int)(floor(log10(largest)) - floor(log10(step))) + 1;
+	const int digits = (int)(floor(log10(largest)) - floor(log10(step) + 1e-9)) + 1;
 	const bool plain = largest < 1e7 && step >= 1e-5;
 
 	buffer_printf(script, "set %stics (", name);
@@ -104,8 +104,10 @@ list_ticks(const char *name, double least, double most, double step, struct buff
 		if (plain)
 			buffer_printf(script, "%.*f", (int)fmax(-floor(log10(step) + 1e-9), 0),
 			              tick);
+		else if (tick == 0)
+			buffer_char(script, '0');
 		else
-			buffer_printf(script, "%.*g", digits, tick);
+			buffer_printf(script, "%.*e", digits > 1 ? digits - 1 : 0, tick);
 		buffer_printf(script, "' %.17e", tick);
 	}
 	buffer_text(script, ")\n");

@@ -9,7 +9,6 @@ struct xpcs_places {
 	const char *lags, *g2, *g2_err;
 	const char *segment_g2;
 	const char *mean_image, *iq, *segment_iq, *intensity;
-	const char *mask, *labels;
 	const char *q_list, *phi_list,
 		*static_q_list; /* per bin; else they follow from the q-map */
 	const char *two_time;   /* one array, or the start of numbered names */
