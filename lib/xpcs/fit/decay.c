@@ -73,20 +73,49 @@ chi2_of_constant(const struct g2_problem *problem)
 	return chi2;
 }
 
-/* An F test against a constant, in which errors may prove too small but never too large. */
-static bool
-beats_constant(const struct g2_problem *problem, double chi2, bool weighted)
+/* How the points stray from the fit, in units of their errors. */
+struct misfit {
+	double chi2, spare; /* and the points beyond those that the parameters use up */
+	double variance;    /* the factor that would make the errors' squares true */
+	bool improbable;
+};
+
+/*
+ * With few photons the errors are far too small at short delays, where a decay is read,
+ * and the long delays can hide that.  So the first half of the points is also judged alone.
+ */
+static struct misfit
+measure_misfit(const struct g2_problem *problem, const struct g2_solution *solution)
 {
 	const double spare = (double)(problem->count - g2_free_parameters(problem));
-	const double extra = (double)g2_model_size(problem->model) - 1;
-	const double gain = chi2_of_constant(problem) - chi2;
+	const size_t half = problem->count / 2;
+	double early = 0;
 
-	if (weighted && !(gain > 0 && gsl_cdf_chisq_Q(gain, extra) < NOISE_CHANCE))
+	for (size_t i = 0; i < half; i++) {
+		const struct g2_sample sample = problem->samples[i];
+
+		early += pow((sample.g2 - g2_model_value(solution->values, sample.delay, NULL)) /
+		                     sample.sigma,
+		             2);
+	}
+	return (struct misfit){solution->chi2, spare,
+	                       fmax(solution->chi2 / spare, early / (double)half),
+	                       !(gsl_cdf_chisq_Q(solution->chi2, spare) >= POOR_CHANCE &&
+	                         gsl_cdf_chisq_Q(early, (double)half) >= POOR_CHANCE)};
+}
+
+/* An F test against a constant, in which errors may prove too small but never too large. */
+static bool
+beats_constant(const struct g2_problem *problem, struct misfit misfit, bool weighted)
+{
+	const double extra = (double)g2_model_size(problem->model) - 1;
+	const double gain = chi2_of_constant(problem) - misfit.chi2;
+
+	if (!(gain > 0) || (weighted && gsl_cdf_chisq_Q(gain, extra) >= NOISE_CHANCE))
 		return false;
-	if (weighted && chi2 <= spare)
+	if (misfit.variance <= (weighted ? 1 : 0))
 		return true;
-	return gain > 0 && (chi2 == 0 || gsl_cdf_fdist_Q(gain / extra / (chi2 / spare), extra,
-	                                                 spare) < NOISE_CHANCE);
+	return gsl_cdf_fdist_Q(gain / extra / misfit.variance, extra, misfit.spare) < NOISE_CHANCE;
 }
 
 /* Whether the data hold a decay time: they must see g2 before, and after, most of its fall. */
@@ -131,15 +160,15 @@ static void
 judge(const struct g2_problem *problem, const struct g2_solution *solution, bool weighted,
       struct g2_fit *fit)
 {
-	const double spare = (double)(problem->count - g2_free_parameters(problem));
-	const bool poor = weighted && !(gsl_cdf_chisq_Q(solution->chi2, spare) >= POOR_CHANCE);
+	const struct misfit misfit = measure_misfit(problem, solution);
+	const bool poor = weighted && misfit.improbable;
 
-	fit->chi2_reduced = weighted ? solution->chi2 / spare : NAN;
+	fit->chi2_reduced = weighted ? misfit.chi2 / misfit.spare : NAN;
 	for (size_t i = 0; i < FIT_PARAMETERS; i++) {
 		fit->values[i] = solution->values[i];
 		fit->errors[i] = solution->errors[i];
 		if (poor || !weighted)
-			fit->errors[i] = fmax(solution->errors[i] * sqrt(solution->chi2 / spare),
+			fit->errors[i] = fmax(solution->errors[i] * sqrt(misfit.variance),
 			                      solution->scatter_errors[i]);
 	}
 	fit->status = poor ? FIT_POOR : FIT_OK;
@@ -147,7 +176,7 @@ judge(const struct g2_problem *problem, const struct g2_solution *solution, bool
 	    fit->values[FIT_CONTRAST] > CONTRAST_MAX)
 		fit->status =
 			scatter(problem, fit->values) > SCATTER_MAX ? FIT_NOISE : FIT_UNRESOLVED;
-	if (!(fit->values[FIT_CONTRAST] > 0) || !beats_constant(problem, solution->chi2, weighted))
+	if (!(fit->values[FIT_CONTRAST] > 0) || !beats_constant(problem, misfit, weighted))
 		fit->status = FIT_NOISE;
 }
 

@@ -113,7 +113,7 @@ int
 fit_write_runs(const char *path, const struct g2_run *runs, const struct repeat_verdict *verdicts,
                size_t count, struct error *err)
 {
-	struct result *table = result_open(path, "file distance tail kept", err);
+	struct result *table = result_open(path, "run distance tail kept", err);
 	int status = table == NULL ? -1 : 0;
 
 	for (size_t i = 0; status >= 0 && i < count; i++) {
