@@ -69,7 +69,24 @@ result_text(struct result *table, const char *text)
 void
 result_bytes(struct result *table, const char *bytes, size_t size)
 {
-	struct buffer *row = next_field(table);
+	result_quote(table, next_field(table), bytes, size);
+}
+
+char
+result_separator(const struct result *table)
+{
+	return table->separator;
+}
+
+int
+result_rows(struct result *table, const char *rows, size_t size, struct error *err)
+{
+	return output_write(table->out, rows, size, err);
+}
+
+void
+result_quote(const struct result *table, struct buffer *row, const char *bytes, size_t size)
+{
 	bool plain = true;
 
 	for (size_t i = 0; i < size; i++)

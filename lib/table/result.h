@@ -23,6 +23,11 @@ void result_text(struct result *table, const char *text);
 void result_bytes(struct result *table, const char *bytes, size_t size);
 int result_end_row(struct result *table, struct error *err);
 
+/* For long tables: put whole rows together from these, and hand them over many at a time. */
+char result_separator(const struct result *table);
+void result_quote(const struct result *table, struct buffer *row, const char *bytes, size_t size);
+int result_rows(struct result *table, const char *rows, size_t size, struct error *err);
+
 /* Hand the rows so far to a reader that is waiting on a pipe. */
 int result_flush(struct result *table, struct error *err);
 
