@@ -1,0 +1,62 @@
+/* Beams of the Long Wavelength Array. */
+#include <stdio.h>
+
+#include "ndb/format/format.h"
+
+#define SYNC_WORD 0xDEC0DE5CU
+
+enum {
+	HEADER_BYTES = 32,
+	SAMPLES = 4096,
+	TICKS_A_SECOND = 196000000,
+	TICK_NUM = 250, /* a tick is 250/49 ns */
+	TICK_DEN = 49
+};
+
+static enum ndb_verdict
+read_frame(struct ndb_recording *file, struct ndb_run *frame)
+{
+	const uint8_t *header = ndb_recording_view(file, frame->offset, HEADER_BYTES);
+
+	if (header == NULL || ndb_big(header, 4) != SYNC_WORD)
+		return NDB_JUNK;
+	const uint8_t id = header[4];
+	const int64_t decimation = (int64_t)ndb_big(header + 12, 2);
+	const uint64_t ticks = ndb_big(header + 16, 8) - ndb_big(header + 14, 2);
+	const int64_t second = ndb_elapsed_seconds((int64_t)(ticks / TICKS_A_SECOND));
+
+	frame->bytes = HEADER_BYTES + (ndb_bits(id, 6, 6) ? 2 * SAMPLES : SAMPLES);
+	frame->period = (struct ndb_ratio){SAMPLES * decimation * TICK_NUM, TICK_DEN};
+	frame->thread = id;
+	frame->band = ndb_bits(id, 5, 3);
+	frame->pol = ndb_bits(id, 7, 7);
+	if (decimation == 0 ||
+	    !ndb_run_set_start(frame, ((ndb_wide)second * TICKS_A_SECOND + ticks % TICKS_A_SECOND) *
+	                                      TICK_NUM))
+		return NDB_JUNK;
+	return NDB_FRAME;
+}
+
+/* The LWA's other formats have the same sync word, but other lengths. */
+static bool
+recognise(struct ndb_recording *file)
+{
+	struct ndb_run frame, next;
+
+	if (ndb_recording_read(file, file->first, &frame) != NDB_FRAME)
+		return false;
+	const int64_t second = file->first + frame.bytes;
+	return second + HEADER_BYTES > file->size ||
+	       ndb_recording_read(file, second, &next) == NDB_FRAME ||
+	       ndb_recording_read(file, second + frame.bytes, &next) == NDB_FRAME;
+}
+
+static int
+prepare(struct ndb_recording *file, struct error *err)
+{
+	(void)err;
+	snprintf(file->source, sizeof file->source, "lwa-drx");
+	return 0;
+}
+
+const struct ndb_format ndb_drx = {{0, 4, "\xDE\xC0\xDE\x5C"}, recognise, prepare, read_frame};

@@ -1,0 +1,64 @@
+/* What each frame format provides.  ndb(5) has their layouts. */
+#ifndef SLUICE_NDB_FORMAT_H
+#define SLUICE_NDB_FORMAT_H
+
+#include "ndb/recording.h"
+
+struct ndb_format {
+	struct ndb_sync sync;
+
+	/* Whether a recording in this format starts at file->first. */
+	bool (*recognise)(struct ndb_recording *file);
+
+	/* Settle the source, and whatever else `read` needs. */
+	int (*prepare)(struct ndb_recording *file, struct error *err);
+
+	/* Fill in the lone frame whose offset is given. */
+	enum ndb_verdict (*read)(struct ndb_recording *file, struct ndb_run *frame);
+};
+
+extern const struct ndb_format ndb_muser, ndb_vdif, ndb_mark5b, ndb_drx, ndb_guppi, ndb_described;
+
+static inline uint64_t
+ndb_little(const uint8_t *bytes, size_t size)
+{
+	uint64_t value = 0;
+
+	memcpy(&value, bytes, size);
+	return value;
+}
+
+static inline uint64_t
+ndb_big(const uint8_t *bytes, size_t size)
+{
+	return __builtin_bswap64(ndb_little(bytes, size)) >> (64 - 8 * size);
+}
+
+/* Bits `high` down to `low`, at most 31 of them. */
+static inline int
+ndb_bits(uint64_t word, int high, int low)
+{
+	return (int)(word >> low & ((UINT64_C(1) << (high - low + 1)) - 1));
+}
+
+/* For formats that number frames within each second, which is an elapsed one. */
+static inline enum ndb_verdict
+ndb_number_frame(struct ndb_run *frame, int64_t second, int64_t number, int64_t rate)
+{
+	frame->period = (struct ndb_ratio){NDB_SECOND, rate};
+	return ndb_run_set_start(frame, ((ndb_wide)second * rate + number) * NDB_SECOND) ? NDB_FRAME
+	                                                                                 : NDB_JUNK;
+}
+
+/* Read the second and the frame number of the header at `offset`; false if it has none. */
+typedef bool ndb_numbering(struct ndb_recording *file, int64_t offset, int64_t *second,
+                           int64_t *number);
+
+/* Take file->rate from the highest frame number before seconds end, or ask for --rate. */
+int ndb_guess_rate(struct ndb_recording *file, int64_t frame_bytes, ndb_numbering *numbering,
+                   struct error *err);
+
+/* Fail the recording if `number` does not fit in a second at file->rate. */
+bool ndb_number_fits(struct ndb_recording *file, int64_t offset, int64_t number);
+
+#endif

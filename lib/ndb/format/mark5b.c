@@ -1,0 +1,177 @@
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "ndb/format/format.h"
+
+#define SYNC_WORD 0xABADDEEDU
+
+enum {
+	HEADER_BYTES = 16,
+	FRAME_BYTES = HEADER_BYTES + 10000,
+	FILLER_WORD = 0x11223344,
+	FRACTION_UNITS = 10000, /* in a second */
+	SLOWEST_RATE = 25,      /* 2 Mbit/s; recorders run at this times a power of two */
+	NUMBER_END = 1 << 15,
+	HEADERS_SAMPLED = 64
+};
+
+struct header {
+	int day, second, fraction, number; /* the day is the MJD modulo 1000 */
+};
+
+/* -1 if a digit is none. */
+static int
+from_bcd(int digits)
+{
+	int value = 0;
+
+	for (int unit = 1; digits != 0; digits >>= 4, unit *= 10) {
+		if ((digits & 15) > 9)
+			return -1;
+		value += (digits & 15) * unit;
+	}
+	return value;
+}
+
+static int
+crc_of(uint64_t time_code)
+{
+	int crc = 0;
+
+	for (int bit = 47; bit >= 0; bit--)
+		crc = (crc << 1 & 0xffff) ^
+		      (crc >> 15 != ndb_bits(time_code, bit, bit) ? 0x8005 : 0);
+	return crc;
+}
+
+static bool
+read_header(struct ndb_recording *file, int64_t offset, struct header *header)
+{
+	const uint8_t *bytes = ndb_recording_view(file, offset, HEADER_BYTES);
+	uint32_t word[4];
+
+	if (bytes == NULL)
+		return false;
+	memcpy(word, bytes, sizeof word);
+	*header = (struct header){from_bcd(ndb_bits(word[2], 31, 20)),
+	                          from_bcd(ndb_bits(word[2], 19, 0)),
+	                          from_bcd(ndb_bits(word[3], 31, 16)), ndb_bits(word[1], 14, 0)};
+	const int crc = ndb_bits(word[3], 15, 0);
+	return word[0] == SYNC_WORD && header->day >= 0 && header->fraction >= 0 &&
+	       header->second >= 0 && header->second <= NDB_DAY_SECONDS &&
+	       (crc == 0 || crc == crc_of((uint64_t)word[2] << 16 | word[3] >> 16));
+}
+
+static bool
+recognise(struct ndb_recording *file)
+{
+	struct header header;
+
+	return read_header(file, file->first, &header);
+}
+
+/* The fraction is cut to 0.1 ms, and some recorders leave it 0. */
+static bool
+fraction_fits(const struct header *header, int64_t rate, int slack)
+{
+	return header->number < rate &&
+	       (header->fraction == 0 ||
+	        llabs(header->fraction - (int64_t)header->number * FRACTION_UNITS / rate) <= slack);
+}
+
+/* Of headers from all over the file that have a fraction: 1 if most fit, -1 if not, 0 for none. */
+static int
+judge_rate(struct ndb_recording *file, int64_t rate, int slack)
+{
+	const int64_t frames = (file->size - file->first) / FRAME_BYTES;
+	const int64_t samples = ndb_min(frames, HEADERS_SAMPLED);
+	int tried = 0, fitting = 0;
+	struct header header;
+
+	for (int64_t i = 0; i < samples; i++)
+		if (read_header(file, file->first + i * frames / samples * FRAME_BYTES, &header) &&
+		    header.fraction != 0) {
+			tried++;
+			fitting += fraction_fits(&header, rate, slack);
+		}
+	return tried == 0 ? 0 : 4 * fitting > 3 * tried ? 1 : -1;
+}
+
+static bool
+numbering(struct ndb_recording *file, int64_t offset, int64_t *second, int64_t *number)
+{
+	struct header header;
+
+	if (!read_header(file, offset, &header))
+		return false;
+	*second = (int64_t)header.day * NDB_DAY_SECONDS + header.second;
+	*number = header.number;
+	return true;
+}
+
+static int
+find_rate(struct ndb_recording *file, struct error *err)
+{
+	int candidates = 0;
+
+	for (int64_t rate = SLOWEST_RATE; rate < NUMBER_END; rate *= 2)
+		if (judge_rate(file, rate, 0) > 0) {
+			file->rate = rate;
+			candidates++;
+		}
+	return candidates == 1 ? 0 : ndb_guess_rate(file, FRAME_BYTES, numbering, err);
+}
+
+static int
+prepare(struct ndb_recording *file, struct error *err)
+{
+	snprintf(file->source, sizeof file->source, "mark5b");
+	file->near = file->settings.near;
+	file->rate = file->settings.rate;
+	if (file->near == 0)
+		return error_set(err,
+		                 "Mark 5B headers lack the thousands of the MJD; supply a date "
+		                 "within a year of the recording with --near");
+	if (file->rate == 0 && find_rate(file, err) < 0)
+		return -1;
+	if (judge_rate(file, file->rate, 1) < 0)
+		return error_set(err,
+		                 "the headers' fractions of a second contradict %" PRId64
+		                 " frames a second; supply the true rate with --rate",
+		                 file->rate);
+	return 0;
+}
+
+static bool
+is_filler(struct ndb_recording *file, int64_t from, int64_t end)
+{
+	for (; from < end; from += 4) {
+		const uint8_t *word = ndb_recording_view(file, from, 4);
+
+		if (word == NULL || ndb_little(word, 4) != FILLER_WORD)
+			return false;
+	}
+	return true;
+}
+
+static enum ndb_verdict
+read_frame(struct ndb_recording *file, struct ndb_run *frame)
+{
+	struct header header;
+	const bool sound = read_header(file, frame->offset, &header);
+
+	frame->bytes = FRAME_BYTES;
+	if (is_filler(file, frame->offset + (sound ? HEADER_BYTES : 0),
+	              frame->offset + FRAME_BYTES))
+		return NDB_INVALID;
+	if (!sound || !ndb_number_fits(file, frame->offset, header.number) ||
+	    !fraction_fits(&header, file->rate, 1))
+		return NDB_JUNK;
+	const int64_t mjd = file->near + (header.day - file->near % 1000 + 1500) % 1000 - 500;
+	const int64_t midnight = ndb_elapsed_seconds((mjd - NDB_MJD_OF_1970) * NDB_DAY_SECONDS);
+
+	return ndb_number_frame(frame, midnight + header.second, header.number, file->rate);
+}
+
+const struct ndb_format ndb_mark5b = {{0, 4, "\xED\xDE\xAD\xAB"}, recognise, prepare, read_frame};

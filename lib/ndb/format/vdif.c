@@ -1,0 +1,182 @@
+#include <ctype.h>
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "ndb/format/format.h"
+
+enum { WORDS = 5, LEGACY_BYTES = 16, HEADER_BYTES = 32, LENGTH_AT = 8, HEADERS_SURVEYED = 64 };
+
+static bool
+read_words(struct ndb_recording *file, int64_t offset, uint32_t word[WORDS])
+{
+	const uint8_t *header = ndb_recording_view(file, offset, WORDS * sizeof *word);
+
+	if (header != NULL)
+		memcpy(word, header, WORDS * sizeof *word);
+	return header != NULL;
+}
+
+static bool
+is_invalid(const uint32_t word[WORDS])
+{
+	return ndb_bits(word[0], 31, 31);
+}
+
+static bool
+is_legacy(const uint32_t word[WORDS])
+{
+	return ndb_bits(word[0], 30, 30);
+}
+
+static int64_t
+length_of(const uint32_t word[WORDS])
+{
+	return 8 * (int64_t)ndb_bits(word[2], 23, 0);
+}
+
+static int
+station_of(const uint32_t word[WORDS])
+{
+	return ndb_bits(word[3], 15, 0);
+}
+
+/* Whether two valid headers agree in all that stays the same throughout a recording. */
+static bool
+are_akin(const uint32_t a[WORDS], const uint32_t b[WORDS])
+{
+	return is_legacy(a) == is_legacy(b) && a[2] == b[2] && station_of(a) == station_of(b) &&
+	       ndb_bits(a[3], 31, 26) == ndb_bits(b[3], 31, 26);
+}
+
+static bool
+recognise(struct ndb_recording *file)
+{
+	uint32_t first[WORDS], next[WORDS];
+
+	if (!read_words(file, file->first, first))
+		return false;
+	const int64_t bytes = length_of(first);
+	if (bytes <= (is_legacy(first) ? LEGACY_BYTES : HEADER_BYTES) || bytes > file->size ||
+	    (!is_invalid(first) && (ndb_bits(first[2], 31, 29) > 1 || ndb_bits(first[1], 31, 30))))
+		return false;
+	if (!read_words(file, bytes, next))
+		return true;
+	/* The third header stands in for a damaged second. */
+	return length_of(next) == bytes ||
+	       (read_words(file, 2 * bytes, next) && are_akin(first, next));
+}
+
+/* Keep the first valid header as the model for all. */
+static int
+find_model(struct ndb_recording *file, struct error *err)
+{
+	uint32_t *model = file->vdif;
+	int64_t at = file->first;
+
+	read_words(file, at, model);
+	const int64_t bytes = length_of(model);
+	while (is_invalid(model) || length_of(model) != bytes)
+		if (!read_words(file, at += bytes, model))
+			return error_set(err, "every VDIF frame is marked invalid");
+	return 0;
+}
+
+/* With no sync word to go by, headers that disagree this often cannot be told from noise. */
+static int
+check_consistency(struct ndb_recording *file, struct error *err)
+{
+	const int64_t bytes = length_of(file->vdif);
+	int valid = 0, odd = 0;
+	int64_t first_odd = 0;
+	uint32_t word[WORDS];
+
+	for (int64_t at = 0; at < HEADERS_SURVEYED * bytes && read_words(file, at, word);
+	     at += bytes) {
+		if (is_invalid(word) || length_of(word) != bytes)
+			continue;
+		valid++;
+		if (!are_akin(word, file->vdif) && odd++ == 0)
+			first_odd = at;
+	}
+	if (odd < 2 || 4 * odd <= valid)
+		return 0;
+	return error_set(err,
+	                 "byte %" PRId64
+	                 ": damaged VDIF: %d of the first %d headers differ from the "
+	                 "first in station or sample layout; if it mixes stations, split it",
+	                 first_odd, odd, valid);
+}
+
+/* Extended data versions 1 and 3 state the bandwidth.  0 unless that gives a whole frame rate. */
+static int64_t
+stated_rate(const uint32_t word[WORDS])
+{
+	const int version = is_legacy(word) ? 0 : ndb_bits(word[4], 31, 24);
+	const int64_t unit = ndb_bits(word[4], 23, 23) ? 1000000 : 1000;
+	const int64_t payload_bits = 8 * (length_of(word) - HEADER_BYTES);
+
+	if ((version != 1 && version != 3) || payload_bits <= 0)
+		return 0;
+	/* A hertz takes two real samples, or the two halves of a complex one. */
+	const ndb_wide bit_rate =
+		(ndb_wide)2 * ndb_bits(word[4], 22, 0) * unit * (ndb_bits(word[3], 30, 26) + 1)
+		<< ndb_bits(word[2], 28, 24);
+	if (bit_rate % payload_bits != 0 || bit_rate / payload_bits > NDB_RATE_MAX)
+		return 0;
+	return (int64_t)(bit_rate / payload_bits);
+}
+
+static bool
+numbering(struct ndb_recording *file, int64_t offset, int64_t *second, int64_t *number)
+{
+	uint32_t word[WORDS];
+
+	if (!read_words(file, offset, word) || is_invalid(word) || !are_akin(word, file->vdif))
+		return false;
+	*second = ndb_bits(word[0], 29, 0);
+	*number = ndb_bits(word[1], 23, 0);
+	return true;
+}
+
+static int
+prepare(struct ndb_recording *file, struct error *err)
+{
+	if (find_model(file, err) < 0 || check_consistency(file, err) < 0)
+		return -1;
+	const int station = station_of(file->vdif);
+
+	if (isalpha(station >> 8) && isalnum(station & 0xff))
+		snprintf(file->source, sizeof file->source, "vdif-%c%c", station >> 8,
+		         station & 0xff);
+	else
+		snprintf(file->source, sizeof file->source, "vdif-%d", station);
+	file->sync = (struct ndb_sync){.offset = LENGTH_AT, .size = 3};
+	memcpy(file->sync.bytes, &file->vdif[2], file->sync.size);
+	file->needs_scan = true;
+	file->rate = file->settings.rate > 0 ? file->settings.rate : stated_rate(file->vdif);
+	return file->rate > 0 ? 0 : ndb_guess_rate(file, length_of(file->vdif), numbering, err);
+}
+
+static enum ndb_verdict
+read_frame(struct ndb_recording *file, struct ndb_run *frame)
+{
+	uint32_t word[WORDS];
+	int64_t epoch;
+
+	frame->bytes = length_of(file->vdif);
+	if (!read_words(file, frame->offset, word) || length_of(word) != frame->bytes)
+		return NDB_JUNK;
+	if (is_invalid(word))
+		return NDB_INVALID;
+	const int half_years = ndb_bits(word[1], 29, 24), number = ndb_bits(word[1], 23, 0);
+	if (!are_akin(word, file->vdif) || !ndb_number_fits(file, frame->offset, number) ||
+	    !ndb_posix_minute(2000 + half_years / 2, 1 + half_years % 2 * 6, 1, 0, 0, &epoch))
+		return NDB_JUNK;
+	const int seconds = ndb_bits(word[0], 29, 0);
+	const int64_t second = file->settings.posix_seconds ? ndb_elapsed_seconds(epoch + seconds)
+	                                                    : ndb_elapsed_seconds(epoch) + seconds;
+	frame->thread = ndb_bits(word[3], 25, 16);
+	return ndb_number_frame(frame, second, number, file->rate);
+}
+
+const struct ndb_format ndb_vdif = {{0}, recognise, prepare, read_frame};

@@ -1,0 +1,24 @@
+/* A channel is one thread of one source: a cadence that runs on from file to file. */
+#ifndef SLUICE_NDB_CHANNELS_H
+#define SLUICE_NDB_CHANNELS_H
+
+#include "ndb/query/cursor.h"
+
+/* The first member of whatever a caller keeps for each. */
+struct ndb_channel {
+	const char *source;
+	int64_t thread;
+};
+
+int ndb_channel_compare(const struct ndb_channel *a, const struct ndb_channel *b);
+
+/*
+ * Find the frame's channel in `channels`, a buffer of pointers in order of source and
+ * thread.  A new one has `size` bytes, zeroed but for its name.  NULL without memory.
+ */
+void *ndb_channel_of(struct buffer *channels, const struct ndb_frame *frame, size_t size,
+                     struct error *err);
+
+void ndb_channels_free(struct buffer *channels);
+
+#endif

@@ -1,0 +1,183 @@
+#include "ndb/query/cursor.h"
+
+static bool
+wins_tie(const struct ndb_frame *a, const struct ndb_frame *b)
+{
+	const struct ndb_entry *left = &a->file->record.entry, *right = &b->file->record.entry;
+	const int sources = left == right ? 0 : strcmp(left->source, right->source);
+
+	if (sources != 0)
+		return sources < 0;
+	if (a->alone.thread != b->alone.thread)
+		return a->alone.thread < b->alone.thread;
+	return left == right ? a->alone.offset < b->alone.offset
+	                     : strcmp(left->path, right->path) < 0;
+}
+
+static inline bool
+precedes(const struct ndb_strand *a, const struct ndb_strand *b)
+{
+	if (a->frame.alone.start != b->frame.alone.start)
+		return a->frame.alone.start < b->frame.alone.start;
+	return wins_tie(&a->frame, &b->frame);
+}
+
+static void
+swap(struct ndb_strand *a, struct ndb_strand *b)
+{
+	const struct ndb_strand held = *a;
+
+	*a = *b;
+	*b = held;
+}
+
+static int
+push(struct ndb_cursor *cursor, const struct ndb_strand *strand, struct error *err)
+{
+	size_t at = BUFFER_COUNT(&cursor->heap, struct ndb_strand);
+
+	buffer_append(&cursor->heap, strand, sizeof *strand);
+	if (buffer_check(&cursor->heap, err) < 0)
+		return -1;
+	struct ndb_strand *heap = BUFFER_ITEMS(&cursor->heap, struct ndb_strand);
+	for (; at > 0 && precedes(&heap[at], &heap[(at - 1) / 2]); at = (at - 1) / 2)
+		swap(&heap[at], &heap[(at - 1) / 2]);
+	return 0;
+}
+
+/* Restore the order after the top has changed, or drop the top if it is `spent`. */
+static void
+settle(struct ndb_cursor *cursor, bool spent)
+{
+	struct ndb_strand *heap = BUFFER_ITEMS(&cursor->heap, struct ndb_strand);
+	const size_t count = BUFFER_COUNT(&cursor->heap, struct ndb_strand) - spent;
+
+	cursor->heap.size = count * sizeof *heap;
+	if (spent && count > 0)
+		heap[0] = heap[count];
+	for (size_t at = 0, child; (child = 2 * at + 1) < count; at = child) {
+		child += child + 1 < count && precedes(&heap[child + 1], &heap[child]);
+		if (!precedes(&heap[child], &heap[at]))
+			break;
+		swap(&heap[at], &heap[child]);
+	}
+}
+
+/* Move the strand to the first wanted frame from `index` on: 1, 0 if there is none, or -1. */
+static int
+advance(const struct ndb_cursor *cursor, struct ndb_strand *strand, int64_t index,
+        struct error *err)
+{
+	const struct ndb_filter *filter = &cursor->filter;
+	struct ndb_run *frame = &strand->frame.alone;
+
+	for (; (index = ndb_run_seek(&strand->run, index, filter->band, filter->pol)) < strand->end;
+	     index++) {
+		strand->index = index;
+		*frame = ndb_run_frame(&strand->run, index);
+		if (cursor->witness == NULL)
+			return 1;
+		if (ndb_witness_stamp(cursor->witness, strand->frame.file, frame, err) < 0)
+			return -1;
+		if (frame->start >= filter->range.start && frame->start < filter->range.end)
+			return 1;
+	}
+	return 0;
+}
+
+static int
+open_page(struct ndb_cursor *cursor, const struct ndb_shelved_page *shelved, struct error *err)
+{
+	const struct ndb_filter *filter = &cursor->filter;
+	const struct ndb_record *record = &shelved->file->record;
+	const int64_t margin = cursor->witness != NULL ? ndb_entry_bound(&record->entry) : 0;
+	const struct ndb_range range = {filter->range.start - margin, filter->range.end + margin};
+	struct ndb_run runs[NDB_PAGE_RUNS];
+
+	if (shelved->page.last < range.start)
+		return 0;
+	int status = ndb_page_runs(record, &shelved->page, range.end, runs, err);
+	for (int i = 0, count = status; i < count && status >= 0; i++) {
+		if ((filter->thread != NDB_NONE && runs[i].thread != filter->thread) ||
+		    ndb_run_last(&runs[i]) < range.start)
+			continue;
+		struct ndb_strand strand = {.frame.file = shelved->file,
+		                            .end = ndb_run_index(&runs[i], range.end),
+		                            .run = runs[i]};
+
+		status = advance(cursor, &strand, ndb_run_index(&runs[i], range.start), err);
+		if (status > 0)
+			status = push(cursor, &strand, err);
+	}
+	return status;
+}
+
+/* Open pages until the heap's top is the next frame: 1, 0 at the end, or -1. */
+static inline int
+fill(struct ndb_cursor *cursor, struct error *err)
+{
+	const struct buffer *pages = &cursor->catalog->pages;
+	const int64_t margin = cursor->witness != NULL ? cursor->catalog->bound : 0;
+
+	for (; cursor->next_page < BUFFER_COUNT(pages, struct ndb_shelved_page);
+	     cursor->next_page++) {
+		const struct ndb_shelved_page *next =
+			BUFFER_ITEMS(pages, struct ndb_shelved_page) + cursor->next_page;
+		const int64_t horizon =
+			cursor->heap.size > 0
+				? BUFFER_ITEMS(&cursor->heap, struct ndb_strand)->frame.alone.start
+				: cursor->filter.range.end - 1;
+
+		if (next->page.first - margin > horizon)
+			break;
+		if (open_page(cursor, next, err) < 0)
+			return -1;
+	}
+	return cursor->heap.size > 0;
+}
+
+void
+ndb_cursor_start(struct ndb_cursor *cursor, const struct ndb_catalog *catalog,
+                 const struct ndb_filter *filter, struct ndb_witness *witness)
+{
+	const int64_t margin = witness != NULL ? catalog->bound : 0;
+
+	cursor->catalog = catalog;
+	cursor->filter = *filter;
+	cursor->witness = witness;
+	cursor->next_page = ndb_catalog_find(catalog, filter->range.start - margin);
+	cursor->heap.size = 0;
+}
+
+int
+ndb_cursor_next(struct ndb_cursor *cursor, struct ndb_frame *frame, struct error *err)
+{
+	int status = fill(cursor, err);
+
+	if (status <= 0)
+		return status;
+	struct ndb_strand *top = BUFFER_ITEMS(&cursor->heap, struct ndb_strand);
+
+	*frame = top->frame;
+	status = advance(cursor, top, top->index + 1, err);
+	settle(cursor, status <= 0);
+	return status < 0 ? -1 : 1;
+}
+
+int
+ndb_cursor_next_run(struct ndb_cursor *cursor, struct ndb_strand *strand, struct error *err)
+{
+	const int status = fill(cursor, err);
+
+	if (status > 0) {
+		*strand = *BUFFER_ITEMS(&cursor->heap, struct ndb_strand);
+		settle(cursor, true);
+	}
+	return status;
+}
+
+void
+ndb_cursor_free(struct ndb_cursor *cursor)
+{
+	buffer_free(&cursor->heap);
+}

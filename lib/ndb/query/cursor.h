@@ -1,0 +1,48 @@
+/* Stepping through the frames of a catalog, or through its runs, in order of time. */
+#ifndef SLUICE_NDB_CURSOR_H
+#define SLUICE_NDB_CURSOR_H
+
+#include "ndb/query/witness.h"
+
+/* Which frames are wanted; NDB_NONE leaves a number open. */
+struct ndb_filter {
+	struct ndb_range range;
+	int64_t band, pol, thread;
+};
+
+#define NDB_ANY_FRAME ((struct ndb_filter){NDB_ALL_TIME, NDB_NONE, NDB_NONE, NDB_NONE})
+
+struct ndb_frame {
+	struct ndb_run alone; /* as a run of one */
+	const struct ndb_file *file;
+};
+
+/* What is left of a run: `frame`, which is at `index`, and those after it up to `end`. */
+struct ndb_strand {
+	struct ndb_frame frame;
+	int64_t index, end;
+	struct ndb_run run;
+};
+
+/* A zeroed struct is ready to be started, and may be started again. */
+struct ndb_cursor {
+	const struct ndb_catalog *catalog;
+	struct ndb_filter filter;
+	struct ndb_witness *witness;
+	size_t next_page;
+	struct buffer heap; /* of struct ndb_strand */
+};
+
+/* With a witness, true stamps take the place of derived times, also against the range. */
+void ndb_cursor_start(struct ndb_cursor *cursor, const struct ndb_catalog *catalog,
+                      const struct ndb_filter *filter, struct ndb_witness *witness);
+
+/* 1, 0 at the end, or -1.  Equal times come in order of source, thread, path and offset. */
+int ndb_cursor_next(struct ndb_cursor *cursor, struct ndb_frame *frame, struct error *err);
+
+/* Likewise, but take all that is left of the next frame's run. */
+int ndb_cursor_next_run(struct ndb_cursor *cursor, struct ndb_strand *strand, struct error *err);
+
+void ndb_cursor_free(struct ndb_cursor *cursor);
+
+#endif

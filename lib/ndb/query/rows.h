@@ -1,0 +1,30 @@
+/* Writing the table of frames.  A query's time is mostly spent here. */
+#ifndef SLUICE_NDB_ROWS_H
+#define SLUICE_NDB_ROWS_H
+
+#include "ndb/run.h"
+#include "table/result.h"
+
+#define NDB_FRAME_COLUMNS "time source file offset bytes band pol thread"
+
+/* Zero it and set `table`. */
+struct ndb_rows {
+	struct result *table;
+	struct buffer pending;
+	struct buffer names; /* the source and the file, with the separators around them */
+	int64_t second;      /* of `time`, plus one */
+	struct ndb_time_text time;
+};
+
+/* Name the source and the file of the rows that follow. */
+void ndb_rows_name(struct ndb_rows *rows, const char *source, const char *path);
+
+/* Write a lone frame, and then its query's number unless that is 0. */
+int ndb_rows_add(struct ndb_rows *rows, const struct ndb_run *frame, int64_t query,
+                 struct error *err);
+
+/* Hand the rows to the table. */
+int ndb_rows_flush(struct ndb_rows *rows, struct error *err);
+void ndb_rows_free(struct ndb_rows *rows);
+
+#endif

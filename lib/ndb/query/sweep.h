@@ -1,0 +1,39 @@
+/* Telling, for each channel, the frames that it has from those it has twice and those it lost. */
+#ifndef SLUICE_NDB_SWEEP_H
+#define SLUICE_NDB_SWEEP_H
+
+#include "ndb/query/channels.h"
+
+enum ndb_piece_kind { NDB_PRESENT, NDB_REPEATED, NDB_LOST };
+
+/* Frames `first` up to `end` of a run.  Lost frames are a run too: the one that was due. */
+struct ndb_piece {
+	enum ndb_piece_kind kind;
+	struct ndb_run run;
+	int64_t first, end;
+	int64_t until; /* the time at which the piece is over */
+};
+
+/* The first member of whatever a caller keeps for each channel. */
+struct ndb_swept {
+	struct ndb_channel name;
+	struct ndb_run latest; /* frame */
+};
+
+struct ndb_sweep {
+	struct ndb_range range; /* pieces are cut to it */
+	int64_t thread;         /* or NDB_NONE */
+	int64_t max_gap;        /* ns; anything longer is not a loss.  0 for no limit */
+	size_t channel_size;
+	int (*take)(void *context, void *channel, const struct ndb_piece *piece, struct error *err);
+	void *context;
+};
+
+/*
+ * Hand over every piece, each channel's earliest one first.  The catalog must hold all
+ * times, as a gap may begin and end far outside the range.  The caller frees `channels`.
+ */
+int ndb_sweep(const struct ndb_catalog *catalog, const struct ndb_sweep *sweep,
+              struct buffer *channels, struct error *err);
+
+#endif
