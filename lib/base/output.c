@@ -51,12 +51,12 @@ output_protect(const char *input_path, struct error *err)
 }
 
 static int
-refuse_input(const char *path, struct error *err)
+refuse_input(const struct output *out, struct error *err)
 {
 	struct stat status;
 	bool found = false;
 
-	if (stat(path, &status) < 0)
+	if ((out->target[0] != '\0' ? stat(out->target, &status) : fstat(out->fd, &status)) < 0)
 		return 0;
 	pthread_mutex_lock(&inputs_lock);
 	for (size_t i = 0; i < BUFFER_COUNT(&inputs, struct identity); i++) {
@@ -65,7 +65,8 @@ refuse_input(const char *path, struct error *err)
 		found |= input.device == status.st_dev && input.inode == status.st_ino;
 	}
 	pthread_mutex_unlock(&inputs_lock);
-	return found ? error_misuse(err, "%s: is also an input; choose another output", path) : 0;
+	return found ? error_misuse(err, "%s: is also an input; choose another output", out->name)
+	             : 0;
 }
 
 static size_t
@@ -126,17 +127,29 @@ create_temporary(struct output *out, const char *folder, size_t length, struct e
 	return fd;
 }
 
+/* Such a name stands for a file that the shell has opened, perhaps to append to it. */
+static bool
+names_descriptor(const char *path)
+{
+	return strcmp(path, "/dev/stderr") == 0 || strncmp(path, "/dev/fd/", 8) == 0 ||
+	       strncmp(path, "/proc/self/fd/", 14) == 0;
+}
+
 static int
 open_named(struct output *out, struct error *err)
 {
 	struct stat status;
 	const bool exists = stat(out->name, &status) == 0;
 
-	if (exists && !S_ISREG(status.st_mode)) {
-		out->fd = open(out->name, O_WRONLY | O_CLOEXEC);
+	if (exists && (!S_ISREG(status.st_mode) || names_descriptor(out->name))) {
+		out->fd = open(out->name,
+		               O_WRONLY | O_CLOEXEC | (S_ISREG(status.st_mode) ? O_APPEND : 0));
 		return out->fd < 0 ? error_system(err, "%s", out->name) : 0;
 	}
-	if (refuse_input(out->name, err) < 0 || follow_links(out, err) < 0)
+	/* Renaming would get round a file's write protection. */
+	if (exists && access(out->name, W_OK) < 0)
+		return error_system(err, "%s", out->name);
+	if (follow_links(out, err) < 0)
 		return -1;
 	out->fd = create_temporary(out, out->target, folder_length(out->target), err);
 	if (out->fd >= 0 && exists)
@@ -161,7 +174,7 @@ output_open(const char *path, struct error *err)
 		status = open_named(out, err);
 	else if ((out->fd = fcntl(STDOUT_FILENO, F_DUPFD_CLOEXEC, 0)) < 0)
 		status = error_system(err, "stdout");
-	if (status < 0) {
+	if (status < 0 || refuse_input(out, err) < 0) {
 		output_discard(out);
 		return NULL;
 	}
@@ -257,7 +270,7 @@ publish(struct output *out, struct error *err)
 	if (out->target[0] == '\0')
 		return 0;
 	/* Again, because an input can name further inputs. */
-	if (refuse_input(out->name, err) < 0)
+	if (refuse_input(out, err) < 0)
 		return -1;
 	return rename(out->temporary, out->target) < 0 ? error_system(err, "%s", out->name) : 0;
 }

@@ -77,13 +77,13 @@ parse_column(const char **cursor, struct kv_column *column, struct error *err)
 	struct buffer name = {0};
 	const char *at = *cursor;
 
-	for (; *at != '\0'; at++) {
+	while (*at != '\0') {
 		const size_t commas = strspn(at, ",");
 
 		if (commas % 2 == 1)
 			break;
-		buffer_char(&name, *at);
-		at += commas > 0;
+		buffer_append(&name, at, commas > 0 ? commas / 2 : 1);
+		at += commas > 0 ? commas : 1;
 	}
 	*cursor = at + (*at == ',');
 	char *colon = strrchr(buffer_string(&name), ':');
@@ -243,12 +243,29 @@ kv_facts_under(const struct kv_header *header, const char *prefix, size_t *count
 	return end > first ? facts + first : NULL;
 }
 
+/* Whether "#kv.NAME=" would be read back as something other than a fact of that name. */
+static bool
+is_reserved(const char *name)
+{
+	static const char *const words[] = {"version", "end", "cell"};
+	static const char *const prefixes[] = {"table.", "sum.", "max."};
+	bool found = false;
+
+	for (size_t i = 0; i < COUNT_OF(words); i++)
+		found |= strcmp(name, words[i]) == 0;
+	for (size_t i = 0; i < COUNT_OF(prefixes); i++)
+		found |= strncmp(name, prefixes[i], strlen(prefixes[i])) == 0;
+	return found;
+}
+
 static int
 add_fact(struct kv_header *header, const char *name, enum kv_merge merge, const char *text,
          int64_t number, struct error *err)
 {
 	if (check_name(name, err) < 0)
 		return -1;
+	if (is_reserved(name))
+		return error_set(err, "a fact cannot be named %s", name);
 	const struct kv_fact fact = {strdup(name), merge,
 	                             merge == KV_EQUAL ? strdup(text) : malloc(NUMBER_TEXT_MAX),
 	                             number};

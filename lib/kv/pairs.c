@@ -76,6 +76,15 @@ fault_of(struct line line)
 	return NULL;
 }
 
+static bool
+is_blank(struct line line)
+{
+	for (size_t i = 0; i < line.size; i++)
+		if (line.text[i] != ' ' && line.text[i] != '\t')
+			return false;
+	return true;
+}
+
 static struct sorter_item
 pair_of(struct line line)
 {
@@ -94,7 +103,7 @@ kv_next_pair(struct kv_either *input, struct sorter_item *pair, struct error *er
 {
 	struct line line = {0};
 
-	while (line.size == 0) {
+	while (is_blank(line)) {
 		const int status = input_line(&input->in, KV_PAYLOAD_MAX, &line, err);
 
 		input->line_number++;
@@ -102,6 +111,7 @@ kv_next_pair(struct kv_either *input, struct sorter_item *pair, struct error *er
 			return status;
 		if (status > 0)
 			continue;
+		line.size = 0;
 		input_close(&input->in);
 		if (input_open(&input->in, input->paths.names[input->next_path++], err) < 0 ||
 		    start_lines(input, err) < 0)

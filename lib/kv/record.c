@@ -202,6 +202,15 @@ kv_is_intact(const struct kv_record *record)
 	return memcmp(record->bytes, &checksum, sizeof checksum) == 0;
 }
 
+static int
+check_values(const struct kv_table *table, uint64_t rows, struct error *err)
+{
+	if (rows * table->column_count > KV_VALUES_MAX)
+		return error_set(err, "a record of table %s holds over %d values", table->name,
+		                 KV_VALUES_MAX);
+	return 0;
+}
+
 int
 kv_end(struct buffer *out, size_t start, uint64_t key, const struct kv_table *table, size_t rows,
        struct error *err)
@@ -213,6 +222,8 @@ kv_end(struct buffer *out, size_t start, uint64_t key, const struct kv_table *ta
 	if (rows > KV_ROWS_MAX || out->size - start - sizeof(struct kv_block) > KV_PAYLOAD_MAX)
 		return error_set(err, "a record of table %s is past %d rows or %d bytes",
 		                 table->name, KV_ROWS_MAX, KV_PAYLOAD_MAX);
+	if (check_values(table, rows, err) < 0)
+		return -1;
 	if (rows == 0)
 		out->size = start;
 	else
@@ -300,6 +311,8 @@ kv_view(const struct kv_record *record, const struct kv_table *table, struct kv_
 	                        record->bytes + record->size};
 	bool sound = record->table == table->index;
 
+	if (check_values(table, record->rows, err) < 0)
+		return -1;
 	for (size_t i = 0; sound && i < table->column_count; i++)
 		sound = take_column(&cursor, table->columns[i].type, record->rows, &views[i]);
 	if (!sound || cursor.at != cursor.end)

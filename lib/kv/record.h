@@ -11,7 +11,8 @@
 _Static_assert(__BYTE_ORDER__ == __ORDER_LITTLE_ENDIAN__, "streams are read in place");
 
 #define KV_KEY_MAX ((uint64_t)1 << 53) /* so that awk and sort -n keep keys exact */
-enum { KV_ROWS_MAX = 1 << 24, KV_PAYLOAD_MAX = 1 << 28 };
+/* Of one record.  Rows times columns is limited too, since a constant column takes no room. */
+enum { KV_ROWS_MAX = 1 << 24, KV_VALUES_MAX = 1 << 27, KV_PAYLOAD_MAX = 1 << 28 };
 
 /* The start of every block. */
 struct kv_block {

@@ -222,6 +222,17 @@ apply_mark(const char *name, const char *value, struct kv_header *header, struct
 	return 0;
 }
 
+/* A segment that is cut just after a '#' turns the first line of the next into a comment. */
+static int
+check_comment(struct line line, struct error *err)
+{
+	static const char start[] = KV_LINE_PREFIX "version=";
+
+	if (memmem(line.text, line.size, start, strlen(start)) != NULL)
+		return error_set(err, "a segment starts within the line; the one before it is cut");
+	return 0;
+}
+
 int
 kv_parse_mark(struct line line, struct kv_header *header, struct kv_marks *marks, struct error *err)
 {
@@ -229,7 +240,7 @@ kv_parse_mark(struct line line, struct kv_header *header, struct kv_marks *marks
 	struct buffer text = {0};
 
 	if (line.size < prefix || memcmp(line.text, KV_LINE_PREFIX, prefix) != 0)
-		return 0;
+		return check_comment(line, err);
 	int status = unescape(&text, line.text + prefix, line.size - prefix, err);
 	if (status == 0) {
 		char *equals = strchr(text.data, '=');

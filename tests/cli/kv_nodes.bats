@@ -1,5 +1,5 @@
 # kv-run on three sshd nodes, whatever happens to them.
-# shellcheck disable=SC2016,SC2034 # code for the tasks, and settings that words.bash reads
+# shellcheck disable=SC2016,SC2030,SC2031,SC2034 # code for the tasks, and settings that words.bash reads
 load common
 load nodes
 load words

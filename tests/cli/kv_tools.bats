@@ -1,0 +1,76 @@
+# What sluice(7) promises of every tool.  Each test lists all the tools that fall short.
+load common
+
+# every_tool CHECK
+every_tool() {
+	local tool failed=0
+	for tool in "$SLUICE_BUILD"/bin/*; do
+		"$1" "${tool##*/}" || { echo "${tool##*/} fails $1" && failed=1; }
+	done
+	return $failed
+}
+
+has_help() {
+	"$1" --help >usage && grep -q "^Usage: $1" usage && sed -n '/^Example/,/^See/{/^See/!p}' usage | grep -qw -- "$1"
+}
+
+has_version() {
+	"$1" --version | grep -qE "^$1 \(Sluice\) [0-9]+\.[0-9]+\.[0-9]+\$"
+}
+
+refuses_misuse() {
+	refuses 2 "^$1: unknown option --no-such-thing" "$1" --no-such-thing >/dev/null
+}
+
+# --help, --version and --quiet may be left to sluice(7).
+has_page() {
+	local option missing=
+	MANWIDTH=2000 LC_ALL=C man -l "$ROOT/man/$1.1" >page || return
+	for option in $("$1" --help | sed -n 's/^  \(-.,\|   \) \(--[a-z0-9-]*\).*/\2/p'); do
+		[[ $option =~ ^--(help|version|quiet)$ ]] || grep -qE -- "$option([^a-z0-9-]|\$)" page || missing+=" $option"
+	done
+	[ -z "$missing" ] || { echo "$1(1) lacks$missing" && return 1; }
+	grep -q '^EXAMPLES' page
+}
+
+completes() {
+	local COMP_WORDS=("$1" --ver) COMP_CWORD=1 COMPREPLY=()
+	complete -p "$1" >/dev/null && _sluice "$1" && [[ " ${COMPREPLY[*]} " == *" --version "* ]]
+}
+
+@test "--help has an example" {
+	every_tool has_help
+}
+
+@test "--version" {
+	every_tool has_version
+}
+
+@test "misuse has status 2" {
+	every_tool refuses_misuse
+}
+
+@test "the manual has a page with each option and with examples" {
+	every_tool has_page
+}
+
+@test "bash completes the options" {
+	# shellcheck source=share/completion/sluice.bash
+	. "$ROOT/share/completion/sluice.bash"
+	every_tool completes
+}
+
+@test "options and their values are read strictly" {
+	refuses 2 'is --memory meant' kv-sort --mem 1G
+	refuses 2 'unknown option -x' kv-sort -x
+	refuses 2 '-S needs a value' kv-sort -S
+	refuses 2 'value is empty' kv-sort -o ''
+	for size in 500 1X 1Gx -1G 1K 1e3M; do refuses 2 'expected a size' kv-sort -S $size; done
+	for size in 64k 1.5G 500MB 2GiB; do echo a | kv-sort -S $size; done
+	for count in 0 -1 2x 1.5; do refuses 2 'whole number from 1' kv-split -o x -n $count; done
+	for part in 0/2 3/2 1 1/ /2 1/2/3; do refuses 2 'expected I/N' "$SLUICE_BUILD/tests/cli/kv_mapper" --part $part; done
+}
+
+@test "messages do not pass control characters on" {
+	refuses 1 "the value '\?\[2J'" kv-sum <(printf 'a\t\033[2J\n')
+}
