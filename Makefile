@@ -37,8 +37,10 @@ all:
 ifeq ($(filter clean dist,$(MAKECMDGOALS)),)
 include config.mk
 endif
-config.mk:
-	./configure
+# What is given to one run of make, such as DESTDIR, must not stay in config.mk for all the others.
+PASSING = $(foreach name,CFLAGS PREFIX DESTDIR,$(if $(filter command,$(origin $(name))),-u $(name)))
+config.mk: configure
+	$(if $(wildcard $@),./configure --again,env $(PASSING) ./configure)
 
 TOOLS = $(patsubst cmd/%.c,%,$(wildcard cmd/kv-*.c))
 FOLDERS = base kv run table image $(FAMILIES)
@@ -104,10 +106,12 @@ $(HELPERS): $(BUILD)/%: $(BUILD)/obj/%.o $(BUILD)/libcli.a $(LIBRARY)
 	$(LINK)
 
 # ONLY narrows check, demo, bench and fuzz to the names that start with one of its words: ONLY=xpcs.
-chosen = $(foreach file,$(1),$(if $(filter $(or $(ONLY:=%),%),$(notdir $(file))),$(file)))
+# EXCEPT leaves names out in the same way.
+is_chosen = $(filter-out $(EXCEPT:=%),$(filter $(or $(ONLY:=%),%),$(notdir $(1))))
+chosen = $(foreach file,$(1),$(if $(call is_chosen,$(file)),$(file)))
 IN_BUILD = PATH="$(abspath $(BUILD))/bin:$$PATH" SLUICE_BUILD="$(abspath $(BUILD))"
 
-check: all $(call chosen,$(UNITS) $(HELPERS) $(FUZZERS))
+check: all $(filter $(BUILD)/tests/cli/%,$(HELPERS)) $(call chosen,$(UNITS) $(HELPERS) $(FUZZERS))
 	@$(IN_BUILD) tests/run $(call chosen,$(wildcard $(FOLDERS:%=tests/cli/%_*.bats)) $(UNITS) $(FUZZERS))
 
 # XPCS comes last, so that its result is what stays on the screen.

@@ -1,4 +1,6 @@
 # Installing and packing.
+# Shells leave the ~ of --prefix=~/.local alone.
+override PREFIX := $(if $(filter ~ ~/%,$(firstword $(PREFIX))),$(HOME)$(patsubst ~%,%,$(PREFIX)),$(PREFIX))
 BINDIR = $(PREFIX)/bin
 MANDIR = $(PREFIX)/share/man
 DATADIR = $(PREFIX)/share/sluice
@@ -7,6 +9,7 @@ COMPLETIONDIR = $(PREFIX)/share/bash-completion/completions
 NAMES = $(notdir $(PROGRAMS))
 MANUAL = $(wildcard $(NAMES:%=man/%.1) man/*.5 man/*.7)
 RECIPES = $(wildcard share/make/*.mk)
+DIST = sluice-$(VERSION).tar.gz
 
 install: all
 	install -D -m 755 -t "$(DESTDIR)$(BINDIR)" $(PROGRAMS)
@@ -21,7 +24,9 @@ uninstall:
 	for page in $(notdir $(MANUAL)); do rm -f "$(DESTDIR)$(MANDIR)/man$${page##*.}/$$page"; done
 	for recipe in $(notdir $(RECIPES)); do rm -f "$(DESTDIR)$(DATADIR)/make/$$recipe"; done
 	rm -f "$(DESTDIR)$(COMPLETIONDIR)/sluice"
-	-rmdir "$(DESTDIR)$(DATADIR)/make" "$(DESTDIR)$(DATADIR)"
+	for folder in "$(DESTDIR)$(DATADIR)/make" "$(DESTDIR)$(DATADIR)"; do \
+		[ ! -d "$$folder" ] || rmdir --ignore-fail-on-non-empty "$$folder" || exit; done
 
+# The last commit, not the files as they stand.
 dist:
-	git archive --prefix=sluice-$(VERSION)/ -o sluice-$(VERSION).tar.gz HEAD
+	git archive --prefix=sluice-$(VERSION)/ -o "$(DIST)" HEAD

@@ -3,7 +3,7 @@ LINT_PATHS = configure .ci cmd lib man mk share tests
 lint_files = $(shell find $(LINT_PATHS) -type f \( $(1) \))
 C_FILES = $(call lint_files,-name '*.[ch]' -o -name '*.cc')
 SHELL_FILES = $(call lint_files,-name '*.sh' -o -name '*.bash' -o -name '*.bats' \
-	-o -name run -o -name setup -o -name configure)
+	-o -path '.ci/*' -o -name run -o -name setup -o -name configure)
 PYTHON_FILES = $(call lint_files,-name '*.py')
 PAGES = $(call lint_files,-path 'man/*.[157]')
 
