@@ -1,0 +1,49 @@
+/* stat-test: the statistical test of a model's engine, with its p-value. */
+#include <unistd.h>
+
+#include "common/stat_options.h"
+
+int
+main(int argc, char **argv)
+{
+	struct stat_model_options with = STAT_MODEL_DEFAULTS;
+	struct stat_input input = {.part = PART_WHOLE};
+	const char *output = NULL;
+	const struct cli_option options[] = {
+		CLI_INPUTS('m', "model", &with.files,
+	                   "the model; if repeated, the models are merged"),
+		CLI_STAT_BASIS(&with),
+		CLI_STAT_TALLY(&with),
+		CLI_STAT_SAMPLE(&input),
+		CLI_STAT_INPUT(&input),
+		CLI_MEMORY(&with.memory),
+		CLI_OUTPUT(&output, "write to FILE; FILE.csv has commas"),
+		CLI_END};
+	const struct cli_command command = {
+		"stat-test", "[TABLE]...",
+		"Test a model, or a table against a model, and give the p-value.",
+		"stat-learn contingency -c species,island birds.csv | stat-test --model -",
+		options};
+	struct error err;
+
+	input.paths = cli_parse(argc, argv, &command);
+	input.options.incomplete = with.demand.incomplete;
+	const bool table_named = optind < argc;
+	struct stat_model *model =
+		stat_load_beside(table_named ? input.paths : (struct paths){0}, &with);
+	const struct stat_engine *engine = model->context.spec.engine;
+	/* A test that needs rows reads standard input, unless the model has come from there. */
+	const bool has_table =
+		table_named || (engine->trial != NULL && !io_is_stdin(with.files.items[0]) &&
+	                        !isatty(STDIN_FILENO));
+
+	if (!has_table && (input.sample > 0 || input.options.table.where.count > 0))
+		cli_misuse("--sample and --where need a table");
+	if (input.sample > 0 && engine->in_order)
+		cli_misuse("%s needs every row, and takes no --sample", engine->name);
+	stat_derive(model, &with, input.threads);
+	cli_check(stat_test(model, has_table ? &input : NULL, output, &err), &err);
+	stat_model_free(model);
+	stat_choices_free(&with.choices);
+	return 0;
+}

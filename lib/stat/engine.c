@@ -1,0 +1,134 @@
+/* The list of engines, and the small services that they share. */
+#include "stat/engine.h"
+
+#include <math.h>
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "base/report.h"
+
+const struct stat_engine *const stat_engines[] = {&stat_descriptive,
+                                                  &stat_order,
+                                                  &stat_correlative,
+                                                  &stat_autocorrelative,
+                                                  &stat_contingency,
+                                                  &stat_multicorrelative,
+                                                  &stat_pca,
+                                                  &stat_kmeans,
+                                                  NULL};
+
+const struct stat_engine *
+stat_engine_named(const char *name)
+{
+	const struct stat_engine *const *engine = stat_engines;
+
+	while (*engine != NULL && strcmp((*engine)->name, name) != 0)
+		engine++;
+	return *engine;
+}
+
+bool
+stat_engine_takes(const struct stat_engine *engine, const char *option)
+{
+	for (const char *word = engine->options; *word != '\0'; word += strspn(word, " ")) {
+		const size_t size = strcspn(word, " ");
+
+		if (table_text_is((struct table_text){word, size}, option))
+			return true;
+		word += size;
+	}
+	return false;
+}
+
+const int64_t *
+stat_saved_ints(const struct stat_saved *saved, size_t column)
+{
+	return kv_ints(saved->batch, STAT_FIRST_COLUMN + column) + saved->first;
+}
+
+const double *
+stat_saved_doubles(const struct stat_saved *saved, size_t column)
+{
+	return kv_doubles(saved->batch, STAT_FIRST_COLUMN + column) + saved->first;
+}
+
+struct table_text
+stat_saved_text(const struct stat_saved *saved, size_t column, size_t row)
+{
+	struct table_text text;
+
+	text.bytes =
+		kv_text(saved->batch, STAT_FIRST_COLUMN + column, saved->first + row, &text.size);
+	return text;
+}
+
+void
+stat_start_row(const struct stat_state *state, struct result *table)
+{
+	const struct stat_spec *spec = &state->context->spec;
+	const char *value = state->group;
+
+	for (size_t i = 0; i < spec->by.count; i++) {
+		const char *end = i + 1 < spec->by.count ? strchrnul(value, STAT_GROUP_SEPARATOR)
+		                                         : strchr(value, '\0');
+
+		result_bytes(table, value, (size_t)(end - value));
+		value = end + (*end != '\0');
+	}
+	if (spec->engine->width == 0)
+		result_int(table, state->request - spec->requests + 1);
+	for (size_t i = 0; i < spec->engine->width; i++)
+		result_text(table, state->request->columns.items[i]);
+}
+
+void
+stat_put(struct result *table, const double *values, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		result_double(table, values[i] + 0.0); /* never -0 */
+}
+
+void
+stat_put_by_column(const struct stat_state *state, struct result *table, const double *values)
+{
+	const struct stat_names *all = &state->context->spec.columns;
+	const struct stat_names *own = &state->request->columns;
+
+	for (size_t i = 0; i < all->count; i++) {
+		const bool same_place = i < own->count && strcmp(own->items[i], all->items[i]) == 0;
+		const size_t place = same_place ? i : stat_names_find(own, all->items[i]);
+
+		STAT_PUT(table, place < own->count ? values[place] : NAN);
+	}
+}
+
+int
+stat_blame(const struct stat_state *state, struct error *err)
+{
+	struct buffer place = {0};
+
+	if (state->context->spec.by.count > 0) {
+		buffer_text(&place, "group ");
+		for (const char *c = state->group; *c != '\0'; c++)
+			buffer_char(&place, *c == STAT_GROUP_SEPARATOR ? ',' : *c);
+		buffer_text(&place, ", ");
+	}
+	buffer_text(&place, state->width == 1 ? "column " : "columns ");
+	stat_names_format(&state->request->columns, &place);
+	error_prepend(err, "%.400s", buffer_string(&place));
+	buffer_free(&place);
+	return -1;
+}
+
+void
+stat_warn(const struct stat_state *state, const char *format, ...)
+{
+	struct error warning = {0};
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(warning.text, sizeof warning.text, format, args);
+	va_end(args);
+	stat_blame(state, &warning);
+	report_warning("%s", warning.text);
+}

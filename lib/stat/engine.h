@@ -1,0 +1,180 @@
+/*
+ * The interface of an engine; see sluice-stat(7) for the mathematics.
+ *
+ * A model has one state for each group of rows and each request.  An engine knows
+ * one state at a time, and nothing of files, threads, groups or missing values.
+ * To add one, fill in a struct stat_engine in engines/ and list it in engine.c.
+ */
+#ifndef SLUICE_STAT_ENGINE_H
+#define SLUICE_STAT_ENGINE_H
+
+#include "kv/batch.h"
+#include "stat/choices.h"
+#include "stat/store.h"
+#include "table/field.h"
+#include "table/result.h"
+
+/* What the states of a model share. */
+struct stat_context {
+	struct stat_spec spec;
+	const struct stat_choices *choices; /* NULL while learning */
+	struct stat_store *store;
+
+	struct part part; /* of the input that is being learnt */
+	uint64_t source;  /* its fingerprint, once it has been read */
+	bool incomplete;  /* some parts are missing */
+
+	/* How k-means starts and goes on. */
+	uint64_t seed;
+	bool first_rows, start_only, one_pass;
+};
+
+struct stat_state {
+	const struct stat_context *context;
+	const struct stat_request *request;
+	size_t width;                   /* the request's columns */
+	const char *group;              /* its values, with STAT_GROUP_SEPARATOR between them */
+	const struct stat_state *known; /* its counterpart in the model that is tested or refined */
+	int64_t missing;                /* rows left out */
+	void *own;                      /* the engine's `size` bytes, zeroed at first */
+};
+
+enum { STAT_GROUP_SEPARATOR = '\037' };
+
+/* Rows of one group, as an array for each column of the request.  There is at least one row. */
+struct stat_rows {
+	size_t count;
+	const double *const *numbers;
+	const struct table_text *const *texts; /* instead, for a request of strings */
+};
+
+/* A table of the model's stream.  Its rows must merge in any order, each by itself. */
+struct stat_layout {
+	const char *name;
+	const char *columns; /* those after the group and the request */
+};
+
+enum { STAT_LAYOUTS_MAX = 3, STAT_FIRST_COLUMN = 2 };
+
+/* Consecutive rows of a stream that belong to one state. */
+struct stat_saved {
+	size_t layout;
+	const struct kv_batch *batch;
+	size_t first, count;
+};
+
+struct stat_sink;
+struct stat_prior;
+
+/* A result table. */
+struct stat_product {
+	const char *name;
+	const char
+		*columns; /* with blanks between; "a_*" is repeated for each column of the model */
+	int (*write)(const struct stat_state *state, struct result *table, struct error *err);
+};
+
+enum stat_values { STAT_NUMBERS, STAT_TEXTS, STAT_EITHER };
+
+/* Functions return -1 on failure.  Those marked "optional" may be NULL. */
+struct stat_engine {
+	const char *name;
+	const char *options; /* the long options that apply to it, with blanks between */
+	size_t width;        /* columns in a request; 0 for any number */
+	enum stat_values values;
+	bool in_order; /* rows come in the input's order, with NaN where missing; no merge() */
+	size_t size;
+
+	int (*start)(struct stat_state *state, struct error *err); /* optional */
+	void (*clear)(struct stat_state *state);                   /* optional */
+
+	int (*learn)(struct stat_state *state, const struct stat_rows *rows, struct error *err);
+	int (*merge)(struct stat_state *state, const struct stat_state *later, struct error *err);
+	/* Optional: move what has been charged to the store onto its disk. */
+	int (*shed)(struct stat_state *state, struct error *err);
+	/* Optional: after the last row. */
+	int (*conclude)(struct stat_state *state, int threads, struct error *err);
+
+	struct stat_layout layouts[STAT_LAYOUTS_MAX];
+	int (*save)(const struct stat_state *state, struct stat_sink *sink, struct error *err);
+	int (*load)(struct stat_state *state, const struct stat_saved *saved, struct error *err);
+	/* Take in one row of a table of prior knowledge. */
+	int (*recall)(struct stat_state *state, const struct stat_prior *row, struct error *err);
+	const char *prior_prefix; /* with a width of 0: of the fields that name the columns */
+
+	/* Optional: once the model is whole, and before all that follows. */
+	int (*derive)(struct stat_state *state, struct error *err);
+	const struct stat_product *products; /* the default first; ends with a NULL name */
+
+	/* Name the columns that assess() fills for this state. */
+	int (*name_scores)(const struct stat_state *state, struct stat_names *names,
+	                   struct error *err);
+	/* scores[column][row] starts as NaN.  Threads share the state, unless it is in_order. */
+	int (*assess)(const struct stat_state *state, const struct stat_rows *rows,
+	              double *const *scores, struct error *err);
+
+	/*
+	 * The test is written from the states of `trial`, which has learnt from the table
+	 * with the model as `known`.  With no trial, the engine's own states are enough.
+	 */
+	const struct stat_engine *trial;
+	struct stat_product test; /* zeroed if there is none */
+};
+
+extern const struct stat_engine stat_descriptive, stat_order, stat_correlative,
+	stat_autocorrelative, stat_contingency, stat_multicorrelative, stat_pca, stat_kmeans;
+
+/* Ends with NULL. */
+extern const struct stat_engine *const stat_engines[];
+
+/* NULL if there is none. */
+const struct stat_engine *stat_engine_named(const char *name);
+bool stat_engine_takes(const struct stat_engine *engine, const char *option);
+
+/* For save(): start a row of a layout, and return the batch to which its values are added. */
+struct kv_batch *stat_sink_row(struct stat_sink *sink, size_t layout);
+
+/* The fast way: begin a record of `rows` rows, kv_put_*() its columns, and end it. */
+struct buffer *stat_sink_begin(struct stat_sink *sink, size_t rows);
+int stat_sink_end(struct stat_sink *sink, size_t layout, struct error *err);
+
+/* For load().  Columns count from the first of the layout's own, and rows from `first`. */
+const int64_t *stat_saved_ints(const struct stat_saved *saved, size_t column);
+const double *stat_saved_doubles(const struct stat_saved *saved, size_t column);
+struct table_text stat_saved_text(const struct stat_saved *saved, size_t column, size_t row);
+
+/* Add a count that was read from a file, refusing one that is negative or too large. */
+static inline int
+stat_add_count(int64_t *total, int64_t count, struct error *err)
+{
+	if (count < 0 || count >= ((int64_t)1 << 62) - *total)
+		return error_set(err, "counts must not be negative, nor add up to 2^62");
+	*total += count;
+	return 0;
+}
+
+/* For recall().  A field is named by `prefix` and `name` joined. */
+bool stat_prior_has(const struct stat_prior *row, const char *prefix, const char *name);
+int stat_prior_text(const struct stat_prior *row, const char *name, struct table_text *text,
+                    struct error *err);
+int stat_prior_number(const struct stat_prior *row, const char *prefix, const char *name,
+                      double *value, struct error *err);
+int stat_prior_count(const struct stat_prior *row, const char *name, int64_t *count,
+                     struct error *err);
+
+/* For write(): start a row with the group and the request. */
+void stat_start_row(const struct stat_state *state, struct result *table);
+void stat_put(struct result *table, const double *values, size_t count);
+
+#define STAT_PUT(table, ...)                                                                       \
+	stat_put(table, (const double[]){__VA_ARGS__},                                             \
+	         sizeof((const double[]){__VA_ARGS__}) / sizeof(double))
+
+/* Fill a "*" of the header with a value for each column of the request, and nan for others. */
+void stat_put_by_column(const struct stat_state *state, struct result *table, const double *values);
+
+/* Put the state's columns and group in front of the text in *err, and return -1. */
+int stat_blame(const struct stat_state *state, struct error *err);
+void stat_warn(const struct stat_state *state, const char *format, ...) PRINTF_LIKE(2);
+
+#endif

@@ -1,0 +1,60 @@
+/* From chunks of a source to the rows of each group and request, without the missing ones. */
+#ifndef SLUICE_STAT_FEED_H
+#define SLUICE_STAT_FEED_H
+
+#include "stat/dictionary.h"
+#include "stat/engine.h"
+#include "table/source.h"
+
+/* What to read, and how. */
+struct stat_input {
+	struct paths paths;
+	struct source_options options;
+	struct part part;
+	double sample; /* the share of rows to take; 0 for all */
+	int64_t seed;
+	int threads;
+};
+
+/* A spec's columns, found in a source. */
+struct stat_feed {
+	const struct stat_spec *spec;
+	const struct stat_input *input;
+	size_t *by;     /* the source's columns... */
+	size_t *places; /* ... for all requests, end to end */
+	size_t *starts; /* where each request's begin */
+};
+
+/* Close the feed whether or not this succeeds. */
+int stat_feed_open(struct stat_feed *feed, const struct stat_spec *spec, struct source *source,
+                   const struct stat_input *input, struct error *err);
+void stat_feed_close(struct stat_feed *feed);
+
+/* One thread's view of a chunk.  A zeroed struct is ready. */
+struct stat_chunk {
+	const struct source_rows *rows;
+	struct stat_dictionary groups; /* each with its number of rows */
+	int64_t ungrouped;             /* rows whose group is missing */
+
+	bool all_rows; /* there is one group, with every row */
+	struct buffer order,
+		starts; /* of size_t: else the rows by group, and where each group starts */
+	struct buffer labels, name, kept, columns, values;
+};
+
+/* Sort the rows into groups.  They must outlive all that is selected from them. */
+int stat_chunk_group(struct stat_chunk *chunk, const struct stat_feed *feed,
+                     const struct source_rows *rows, struct error *err);
+void stat_chunk_free(struct stat_chunk *chunk);
+
+struct stat_selection {
+	struct stat_rows rows; /* there may be none */
+	const size_t *places;  /* of these rows in the chunk; NULL if they are all of its rows */
+	int64_t missing;
+};
+
+/* The selection lasts until the next one. */
+int stat_chunk_select(struct stat_chunk *chunk, const struct stat_feed *feed, size_t group,
+                      size_t request, struct stat_selection *selection, struct error *err);
+
+#endif

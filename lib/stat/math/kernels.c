@@ -1,0 +1,251 @@
+/*
+ * Sums run in LANES separate totals whatever the vector width, so the compiler may
+ * vectorise these plain loops without changing a bit.  Each is built once per level.
+ */
+#include "stat/math/kernels.h"
+
+#include <string.h>
+
+#include "base/cpu.h"
+
+enum { LANES = 16, TILE = 32 };
+
+/* clang-format off */
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
+#if CPU_X86
+#define DISPATCH(name, parameters, arguments) \
+	TARGET_AVX2 static void name##_avx2 parameters { name arguments; } \
+	TARGET_AVX512 static void name##_avx512 parameters { name arguments; } \
+	static void name##_best parameters \
+	{ \
+		const enum cpu_level level = cpu_level(); \
+		if (level == CPU_AVX512) name##_avx512 arguments; \
+		else if (level == CPU_AVX2) name##_avx2 arguments; \
+		else name arguments; \
+	}
+#else
+#define DISPATCH(name, parameters, arguments) \
+	static void name##_best parameters { name arguments; }
+#endif
+/* NOLINTEND(bugprone-macro-parentheses) */
+
+/* Run the statement for each `i` below `count`, in `lane` i % LANES. */
+#define FOR_LANES(count, statement) \
+	do { \
+		size_t first = 0; \
+		for (; first + LANES <= (count); first += LANES) { \
+			_Pragma("GCC unroll 1") \
+			for (size_t lane = 0, i = first; lane < LANES; lane++, i++) { statement; } \
+		} \
+		for (size_t lane = 0, i = first; i < (count); lane++, i++) { statement; } \
+	} while (0)
+/* clang-format on */
+
+ALWAYS_INLINE double
+add_lanes(double lanes[LANES])
+{
+	for (size_t half = LANES / 2; half > 0; half /= 2)
+		for (size_t i = 0; i < half; i++)
+			lanes[i] += lanes[half + i];
+	return lanes[0];
+}
+
+ALWAYS_INLINE void
+find_finite(const double *values, size_t count, bool *finite)
+{
+	double zeros[LANES] = {0};
+
+	FOR_LANES(count, zeros[lane] += values[i] * 0);
+	*finite = add_lanes(zeros) == 0;
+}
+DISPATCH(find_finite, (const double *values, size_t count, bool *finite), (values, count, finite))
+
+bool
+stat_all_finite(const double *values, size_t count)
+{
+	bool finite;
+
+	find_finite_best(values, count, &finite);
+	return finite;
+}
+
+ALWAYS_INLINE void
+add_exactly(double *high, double *low, double value)
+{
+	const struct wide sum = wide_of_sum(*high, value);
+
+	*high = sum.high;
+	*low += sum.low;
+}
+
+ALWAYS_INLINE void
+sum(const double *values, size_t count, struct wide *total)
+{
+	double high[LANES] = {0}, low[LANES] = {0};
+
+	FOR_LANES(count, add_exactly(&high[lane], &low[lane], values[i]));
+	for (size_t lane = 1; lane < LANES && lane < count; lane++)
+		add_exactly(&high[0], &low[0], high[lane]);
+	*total = wide_of_sum(high[0], add_lanes(low));
+}
+DISPATCH(sum, (const double *values, size_t count, struct wide *total), (values, count, total))
+
+struct wide
+stat_sum(const double *values, size_t count)
+{
+	struct wide total;
+
+	sum_best(values, count, &total);
+	return total;
+}
+
+ALWAYS_INLINE void
+dot(const double *a, const double *b, size_t count, double *total)
+{
+	double sums[LANES] = {0};
+
+	FOR_LANES(count, sums[lane] += a[i] * b[i]);
+	*total = add_lanes(sums);
+}
+DISPATCH(dot, (const double *a, const double *b, size_t count, double *total), (a, b, count, total))
+
+double
+stat_dot(const double *a, const double *b, size_t count)
+{
+	double total;
+
+	dot_best(a, b, count, &total);
+	return total;
+}
+
+ALWAYS_INLINE void
+extend(double *least, double *most, double low, double high)
+{
+	*least = low < *least ? low : *least;
+	*most = high > *most ? high : *most;
+}
+
+ALWAYS_INLINE void
+extend_range(const double *values, size_t count, double *range)
+{
+	double least[LANES], most[LANES];
+
+	for (size_t lane = 0; lane < LANES; lane++) {
+		least[lane] = range[0];
+		most[lane] = range[1];
+	}
+	FOR_LANES(count, extend(&least[lane], &most[lane], values[i], values[i]));
+	for (size_t lane = 0; lane < LANES && lane < count; lane++)
+		extend(&range[0], &range[1], least[lane], most[lane]);
+}
+DISPATCH(extend_range, (const double *values, size_t count, double *range), (values, count, range))
+
+void
+stat_extend_range(const double *values, size_t count, double range[2])
+{
+	extend_range_best(values, count, range);
+}
+
+ALWAYS_INLINE void
+center(const double *values, size_t count, double *deviations, struct wide *total)
+{
+	sum(values, count, total);
+	const struct wide mean = wide_mean(*total, (int64_t)count);
+	for (size_t i = 0; i < count; i++)
+		deviations[i] = wide_deviation(values[i], mean);
+}
+DISPATCH(center, (const double *values, size_t count, double *deviations, struct wide *total),
+         (values, count, deviations, total))
+
+struct wide
+stat_center(const double *values, size_t count, double *deviations)
+{
+	struct wide total;
+
+	center_best(values, count, deviations, &total);
+	return total;
+}
+
+ALWAYS_INLINE void
+add_powers(double sums[3][LANES], size_t lane, double value)
+{
+	const double square = value * value;
+
+	sums[0][lane] += square;
+	sums[1][lane] += square * value;
+	sums[2][lane] += square * square;
+}
+
+ALWAYS_INLINE void
+power_sums(const double *values, size_t count, double *totals)
+{
+	double sums[3][LANES] = {0};
+
+	FOR_LANES(count, add_powers(sums, lane, values[i]));
+	for (size_t power = 0; power < 3; power++)
+		totals[power] = add_lanes(sums[power]);
+}
+DISPATCH(power_sums, (const double *values, size_t count, double *totals), (values, count, totals))
+
+void
+stat_power_sums(const double *values, size_t count, double sums[3])
+{
+	power_sums_best(values, count, sums);
+}
+
+/* At most TILE rows, whose distances so far can stay in registers. */
+ALWAYS_INLINE void
+nearest_in_tile(const double *const *columns, size_t start, size_t count,
+                struct stat_centers centers, int64_t *restrict nearest, double *restrict distances)
+{
+	double best[TILE];
+	int64_t label[TILE];
+
+	for (size_t i = 0; i < count; i++) {
+		best[i] = INFINITY;
+		label[i] = 0;
+	}
+	for (size_t c = 0; c < centers.k; c++) {
+		const double *point = centers.points + c * centers.width;
+		double distance[TILE];
+
+		for (size_t i = 0; i < count; i++)
+			distance[i] = 0;
+		for (size_t j = 0; j < centers.width; j++)
+			for (size_t i = 0; i < count; i++) {
+				const double step = columns[j][start + i] - point[j];
+
+				distance[i] += step * step;
+			}
+		for (size_t i = 0; i < count; i++) {
+			label[i] = distance[i] < best[i] ? (int64_t)c : label[i];
+			best[i] = distance[i] < best[i] ? distance[i] : best[i];
+		}
+	}
+	memcpy(nearest, label, count * sizeof *label);
+	memcpy(distances, best, count * sizeof *best);
+}
+
+ALWAYS_INLINE void
+find_nearest(const double *const *columns, size_t start, size_t count, struct stat_centers centers,
+             int64_t *nearest, double *distances)
+{
+	size_t at = 0;
+
+	for (; at + TILE <= count; at += TILE)
+		nearest_in_tile(columns, start + at, TILE, centers, nearest + at, distances + at);
+	if (at < count)
+		nearest_in_tile(columns, start + at, count - at, centers, nearest + at,
+		                distances + at);
+}
+DISPATCH(find_nearest,
+         (const double *const *columns, size_t start, size_t count, struct stat_centers centers,
+          int64_t *nearest, double *distances),
+         (columns, start, count, centers, nearest, distances))
+
+void
+stat_nearest(const double *const *columns, size_t start, size_t count, struct stat_centers centers,
+             int64_t *nearest, double *distances)
+{
+	find_nearest_best(columns, start, count, centers, nearest, distances);
+}

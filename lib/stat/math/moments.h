@@ -1,0 +1,59 @@
+/* Central moments that merge, after Pebay (Sandia report SAND2008-6212).  Zeroed is empty. */
+#ifndef SLUICE_STAT_MOMENTS_H
+#define SLUICE_STAT_MOMENTS_H
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "stat/math/wide.h"
+
+/* mk is the sum of (x - mean)^k. */
+struct moments {
+	int64_t n;
+	double min, max;
+	struct wide sum;
+	double m2, m3, m4;
+};
+
+void moments_add(struct moments *moments, const double *values, size_t count);
+void moments_merge(struct moments *a, const struct moments *b);
+
+/* m is the sum of (x - mean x) (y - mean y). */
+struct comoment {
+	int64_t n;
+	struct wide sum_x, sum_y;
+	double m;
+};
+
+void comoment_merge(struct comoment *a, const struct comoment *b);
+
+/*
+ * The comoments of several columns lie in a lower triangle: that of column x
+ * with column y, where x <= y, is at triangle_size(y) + x.
+ */
+static inline size_t
+triangle_size(size_t width)
+{
+	return width * (width + 1) / 2;
+}
+
+/* Add rows to a triangle.  `scratch` has room for `width` times STAT_BLOCK values, or `count`. */
+void comoments_add(struct comoment *triangle, const double *const *columns, size_t width,
+                   size_t count, double *scratch);
+
+/* All that follows from the triangle of two columns.  What is undefined is NaN. */
+struct bivariate {
+	int64_t n;
+	struct wide mean_x, mean_y;
+	double variance_x, variance_y, covariance, determinant, r;
+	double slope, intercept;     /* y on x */
+	double slope_x, intercept_x; /* x on y */
+	bool singular;
+};
+
+struct bivariate bivariate_of(const struct comoment triangle[3]);
+
+/* The squared Mahalanobis distance; NaN if the covariance is singular. */
+double bivariate_distance(const struct bivariate *pair, double x, double y);
+
+#endif

@@ -1,0 +1,8 @@
+/* p-values: the chance of a statistic at least this large.  NaN gives NaN. */
+#ifndef SLUICE_STAT_TAILS_H
+#define SLUICE_STAT_TAILS_H
+
+double tail_of_chi_square(double statistic, double freedom);
+double tail_of_kolmogorov(double statistic);
+
+#endif

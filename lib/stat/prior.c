@@ -1,0 +1,333 @@
+/* Models from tables that people type, which have the columns that stat-derive prints. */
+#include <math.h>
+#include <stdlib.h>
+
+#include "base/number.h"
+#include "stat/stat.h"
+
+struct stat_prior {
+	const struct table *table;
+	const struct table_rows *rows;
+	size_t row;
+};
+
+/* The column named by the two texts joined, or -1. */
+static ssize_t
+column_of(const struct table *table, const char *prefix, const char *name)
+{
+	const size_t size = strlen(prefix);
+
+	for (size_t j = 0; j < table_column_count(table); j++) {
+		const char *own = table_column_name(table, j);
+
+		if (strncmp(own, prefix, size) == 0 && strcmp(own + size, name) == 0)
+			return (ssize_t)j;
+	}
+	return -1;
+}
+
+static struct table_text
+field_of(const struct stat_prior *row, ssize_t column)
+{
+	return table_trim(table_texts(row->rows, (size_t)column)[row->row]);
+}
+
+bool
+stat_prior_has(const struct stat_prior *row, const char *prefix, const char *name)
+{
+	const ssize_t column = column_of(row->table, prefix, name);
+
+	return column >= 0 && !table_is_missing(row->table, field_of(row, column));
+}
+
+static int
+need_field(const struct stat_prior *row, const char *prefix, const char *name,
+           struct table_text *text, struct error *err)
+{
+	if (!stat_prior_has(row, prefix, name))
+		return error_set(err, "a value is needed in a column named %s%s", prefix, name);
+	*text = field_of(row, column_of(row->table, prefix, name));
+	return 0;
+}
+
+int
+stat_prior_text(const struct stat_prior *row, const char *name, struct table_text *text,
+                struct error *err)
+{
+	return need_field(row, "", name, text, err);
+}
+
+int
+stat_prior_number(const struct stat_prior *row, const char *prefix, const char *name, double *value,
+                  struct error *err)
+{
+	struct table_text text;
+
+	if (need_field(row, prefix, name, &text, err) < 0)
+		return -1;
+	if (!table_to_number(row->rows, text, value) || !isfinite(*value))
+		return error_set(err, "column '%s%s': '%.*s' is not a finite number", prefix, name,
+		                 (int)text.size, text.bytes);
+	return 0;
+}
+
+int
+stat_prior_count(const struct stat_prior *row, const char *name, int64_t *count, struct error *err)
+{
+	struct table_text text;
+	double value;
+
+	if (need_field(row, "", name, &text, err) < 0)
+		return -1;
+	if (number_parse_int(text.bytes, text.size, count) && *count >= 0)
+		return 0;
+	if (!table_to_number(row->rows, text, &value) || !(value >= 0 && value <= 0x1p53) ||
+	    value != floor(value))
+		return error_set(err, "column '%s': '%.*s' is not a whole number from 0", name,
+		                 (int)text.size, text.bytes);
+	*count = (int64_t)value;
+	return 0;
+}
+
+static int
+add_text(struct stat_names *names, struct table_text text, struct error *err)
+{
+	char *name = strndup(text.bytes, text.size);
+	const int status = name == NULL ? error_memory(err) : stat_names_add(names, name, err);
+
+	free(name);
+	return status;
+}
+
+/* The request that a row names, for an engine of one or two columns; it is added if new. */
+static int
+find_request(struct stat_spec *spec, const struct stat_prior *row, size_t *index, struct error *err)
+{
+	static const char *const fields[][2] = {{"column"}, {"x", "y"}};
+	const size_t width = spec->engine->width;
+	struct stat_names names = {0};
+	struct table_text text;
+	int status = 0;
+
+	*index = 0;
+	for (size_t j = 0; status == 0 && j < width; j++)
+		status = stat_prior_text(row, fields[width - 1][j], &text, err) < 0
+		                 ? -1
+		                 : add_text(&names, text, err);
+	for (size_t j = 0; status == 0 && j < width && *index < spec->request_count;) {
+		const bool same =
+			strcmp(spec->requests[*index].columns.items[j], names.items[j]) == 0;
+
+		j = same ? j + 1 : 0;
+		*index += !same;
+	}
+	if (status == 0 && *index == spec->request_count)
+		status = stat_spec_request(spec, &names, err);
+	stat_names_free(&names);
+	return status;
+}
+
+static int
+name_group(const struct stat_spec *spec, const struct stat_prior *row, struct buffer *name,
+           struct error *err)
+{
+	name->size = 0;
+	for (size_t i = 0; i < spec->by.count; i++) {
+		const char *prefix = stat_prior_has(row, "by_", spec->by.items[i]) ? "by_" : "";
+		struct table_text value;
+
+		if (need_field(row, prefix, spec->by.items[i], &value, err) < 0)
+			return -1;
+		if (i > 0)
+			buffer_char(name, STAT_GROUP_SEPARATOR);
+		buffer_append(name, value.bytes, value.size);
+	}
+	buffer_string(name);
+	return buffer_check(name, err);
+}
+
+/* The columns of a matrix or of centers: those with the engine's prefix, or else all others. */
+static int
+find_wide_request(struct stat_spec *spec, const struct table *table,
+                  const struct stat_wishes *wishes, struct error *err)
+{
+	const char *prefix = spec->engine->prior_prefix;
+	struct stat_names names = {0}, bare = {0};
+	int status = 0;
+
+	if (wishes->requests.count > 1)
+		return error_misuse(err, "a typed table holds one request; give -c once");
+	if (wishes->requests.count == 1)
+		status = stat_names_parse(&names, wishes->requests.items[0], err);
+	for (size_t j = 0;
+	     status == 0 && wishes->requests.count == 0 && j < table_column_count(table); j++) {
+		const char *name = table_column_name(table, j);
+
+		if (strncmp(name, prefix, strlen(prefix)) == 0)
+			status = stat_names_add(&names, name + strlen(prefix), err);
+		else if (spec->engine == &stat_kmeans && strcmp(name, "run") != 0 &&
+		         strcmp(name, "k") != 0 && strcmp(name, "cluster") != 0 &&
+		         stat_names_find(&spec->by, name) == spec->by.count)
+			status = stat_names_add(&bare, name, err);
+	}
+	if (status == 0 && names.count + bare.count == 0)
+		status = error_set(err, "%s: has no columns named %sNAME", table_name(table),
+		                   prefix);
+	if (status == 0)
+		status = stat_spec_request(spec, names.count > 0 ? &names : &bare, err);
+	stat_names_free(&names);
+	stat_names_free(&bare);
+	return status;
+}
+
+struct survey {
+	size_t typed; /* requests that are known to be of numbers or of strings */
+
+	/* The runs of k-means are those of the first group. */
+	struct buffer first_group, group;
+	int64_t run, left;
+};
+
+static bool
+has_label(const struct stat_spec *spec, const struct stat_prior *row, const char *name)
+{
+	return stat_prior_has(row, "", name) &&
+	       (stat_prior_has(row, "center_", name) ||
+	        stat_names_find(&spec->columns, name) == spec->columns.count);
+}
+
+/* A run ends where the column `run` changes, or after `k` rows; with neither there is one. */
+static int
+survey_runs(struct stat_spec *spec, const struct stat_prior *row, struct survey *survey,
+            struct error *err)
+{
+	struct stat_list *runs = &spec->runs;
+	int64_t run = 0, k = 0;
+
+	if (name_group(spec, row, row->row == 0 ? &survey->first_group : &survey->group, err) < 0)
+		return -1;
+	if (row->row > 0 && strcmp(survey->group.data, survey->first_group.data) != 0)
+		return 0;
+	if ((has_label(spec, row, "run") && stat_prior_count(row, "run", &run, err) < 0) ||
+	    (has_label(spec, row, "k") && stat_prior_count(row, "k", &k, err) < 0))
+		return -1;
+	if ((row->row == 0 || run != survey->run || survey->left == 0) &&
+	    stat_list_add(runs, 0, err) < 0)
+		return -1;
+	survey->left = (runs->items[runs->count - 1] == 0 ? k : survey->left) - 1;
+	survey->run = run;
+	if (++runs->items[runs->count - 1] > STAT_K_MAX || runs->count > STAT_RUNS_MAX)
+		return error_set(err, "over %d centers in a run, or over %d runs", STAT_K_MAX,
+		                 STAT_RUNS_MAX);
+	return 0;
+}
+
+static int
+survey_lags(struct stat_spec *spec, const struct stat_prior *row, struct error *err)
+{
+	int64_t lag;
+
+	if (stat_prior_count(row, "lag", &lag, err) < 0)
+		return -1;
+	if (lag > STAT_LAG_MAX)
+		return error_set(err, "a lag is at most %d", STAT_LAG_MAX);
+	for (size_t i = 0; i < spec->lags.count; i++)
+		if (spec->lags.items[i] == lag)
+			return 0;
+	return stat_list_add(&spec->lags, lag, err);
+}
+
+/* A first pass over the rows completes the spec, which states need. */
+static int
+survey_row(struct stat_spec *spec, const struct stat_prior *row, const struct stat_wishes *wishes,
+           struct survey *survey, struct error *err)
+{
+	size_t request;
+
+	if (find_request(spec, row, &request, err) < 0)
+		return -1;
+	if (spec->engine->values == STAT_EITHER && stat_prior_has(row, "", "value")) {
+		const bool word = !table_to_number(
+			row->rows, field_of(row, column_of(row->table, "", "value")), &(double){0});
+
+		/* The first value decides, so that a slip further down is reported. */
+		if (request >= survey->typed)
+			spec->requests[request].strings =
+				wishes->strings || (word && !wishes->numbers);
+		survey->typed = spec->request_count;
+	}
+	if (spec->engine == &stat_kmeans)
+		return survey_runs(spec, row, survey, err);
+	return spec->engine == &stat_autocorrelative ? survey_lags(spec, row, err) : 0;
+}
+
+static int
+recall_row(struct stat_model *model, const struct stat_prior *row, struct buffer *name,
+           struct error *err)
+{
+	struct stat_spec *spec = &model->context.spec;
+	struct stat_state *states;
+	size_t request;
+
+	if (find_request(spec, row, &request, err) < 0 || name_group(spec, row, name, err) < 0 ||
+	    (states = stat_group_get(model, table_text_of(name->data), err)) == NULL)
+		return -1;
+	return spec->engine->recall(&states[request], row, err);
+}
+
+static int
+recall_rows(struct stat_model *model, struct stat_prior row, const struct stat_wishes *wishes,
+            struct error *err)
+{
+	const size_t count = table_row_count(row.rows);
+	struct survey survey = {0};
+	int status = 0;
+
+	if (count == 0)
+		return error_set(err, "%s: has no rows", table_name(row.table));
+	for (size_t step = 0; status == 0 && step < 2 * count; step++) {
+		row.row = step % count;
+		status = step < count ? survey_row(&model->context.spec, &row, wishes, &survey, err)
+		                      : recall_row(model, &row, &survey.group, err);
+	}
+	buffer_free(&survey.first_group);
+	buffer_free(&survey.group);
+	return status < 0 ? table_blame(row.rows, row.row, err) : 0;
+}
+
+static int
+recall_table(struct stat_model *model, struct table *table, const struct stat_wishes *wishes,
+             bool groups_optional, struct error *err)
+{
+	struct stat_spec *spec = &model->context.spec;
+	struct stat_prior row = {.table = table};
+
+	for (size_t i = 0; i < wishes->by.count; i++)
+		if (stat_names_parse(&spec->by, wishes->by.items[i], err) < 0)
+			return -1;
+	if (groups_optional && spec->by.count > 0 && column_of(table, "", spec->by.items[0]) < 0 &&
+	    column_of(table, "by_", spec->by.items[0]) < 0)
+		stat_names_free(&spec->by);
+	if (spec->engine->width > 0 && wishes->requests.count > 0)
+		return error_misuse(err, "the typed table names the columns; leave out -c");
+	if (spec->engine->width == 0 && find_wide_request(spec, table, wishes, err) < 0)
+		return -1;
+	for (size_t j = 0; j < table_column_count(table); j++)
+		table_want(table, j, TABLE_TEXTS);
+	if ((row.rows = table_load(table, err)) == NULL || recall_rows(model, row, wishes, err) < 0)
+		return -1;
+	model->context.source = table_fingerprint(table);
+	return kv_tally_add(&model->header, model->context.source, PART_WHOLE, err);
+}
+
+int
+stat_recall(struct stat_model *model, struct paths paths, const struct table_options *options,
+            const struct stat_wishes *wishes, bool groups_optional, struct error *err)
+{
+	struct table *table = table_open(paths, options, err);
+	const int status =
+		table == NULL ? -1 : recall_table(model, table, wishes, groups_optional, err);
+
+	table_close(table);
+	return status;
+}
