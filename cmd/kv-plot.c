@@ -16,6 +16,7 @@
 #endif
 
 #ifdef HAVE_NDB
+#include "ndb/plot.h"
 #endif
 
 #ifdef HAVE_STAT
@@ -34,6 +35,7 @@ static plot_function *const families[] = {
 #endif
 
 #ifdef HAVE_NDB
+	ndb_plot,
 #endif
 
 #ifdef HAVE_STAT

@@ -43,6 +43,7 @@ struct ndb_recording {
 	int64_t tolerance; /* see struct ndb_facts */
 	int64_t rate, near;
 	bool rate_guessed;
+	bool has_threads;
 	bool needs_scan;   /* bisection would miss what this format is known for */
 	bool needs_rescan; /* frames that are appended may change what earlier ones mean */
 	union {

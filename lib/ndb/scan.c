@@ -7,6 +7,7 @@
 enum {
 	LEAP_MAX = 1024, /* sets between probes, so that a wandering clock is seen */
 	LANES_MAX = 64,
+	ROLL_CALL_FRAMES = 256, /* read first, since a thread that is not known can hide a loss */
 	SMALL_FRAME_BYTES =
 		1 << 14, /* up to which skipping payloads costs more than reading them */
 	BULK_READ_BYTES = 1 << 18
@@ -34,15 +35,14 @@ read_header(struct pass *pass, int64_t offset, struct ndb_run *frame)
 	return ndb_recording_read(pass->file, offset, frame);
 }
 
-/* Find the runs that the next set would extend, in order.  0 unless they take even turns. */
+/* Find the runs that the next set would extend, in order.  0 unless all threads take turns. */
 static int64_t
 steady_lanes(const struct pass *pass, struct ndb_run *lanes[LANES_MAX])
 {
-	const struct ndb_run *latest =
-		ndb_tracker_open_run(&pass->tracker, pass->tracker.latest.thread);
-	const int64_t count = latest->stride / latest->bytes;
+	const struct ndb_run *latest = &pass->tracker.latest;
+	const int64_t count = pass->tracker.thread_count;
 
-	if (count > LANES_MAX || count > pass->frames_seen)
+	if (count > LANES_MAX || (pass->file->has_threads && pass->frames_seen < ROLL_CALL_FRAMES))
 		return 0;
 	for (int64_t i = 0; i < count; i++) {
 		struct ndb_run *run = ndb_tracker_open_run(

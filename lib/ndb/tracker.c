@@ -45,6 +45,7 @@ ndb_tracker_adopt(struct ndb_tracker *tracker, const struct ndb_run *run, struct
 	buffer_append(&tracker->runs, run, sizeof *run);
 	if (thread == NULL || tracker->runs.failed)
 		return error_memory(err);
+	tracker->thread_count += open == NULL;
 	if (latest)
 		thread->open_run = BUFFER_COUNT(&tracker->runs, struct ndb_run);
 	return 0;

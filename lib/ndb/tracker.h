@@ -11,6 +11,7 @@ struct ndb_tracker {
 	int64_t tolerance;     /* ns by which a frame may leave the time that its run derives */
 	struct buffer runs;    /* of struct ndb_run */
 	struct buffer threads; /* what is known of each, by its number */
+	int64_t thread_count;
 	struct ndb_run latest; /* the frame that was added last */
 	int64_t repeats;       /* times that a thread's clock stood still or stepped back */
 	bool reordered;        /* two threads were seen to change places */

@@ -130,6 +130,7 @@ prepare(struct ndb_recording *file, struct error *err)
 	file->first = file->preamble = format->skip_bytes;
 	file->sync = format->sync;
 	file->tolerance = format->tolerance;
+	file->has_threads = format->thread.size > 0;
 	file->needs_scan = format->invalid.size > 0;
 	return 0;
 }

@@ -55,6 +55,7 @@ static int
 prepare(struct ndb_recording *file, struct error *err)
 {
 	(void)err;
+	file->has_threads = true;
 	snprintf(file->source, sizeof file->source, "lwa-drx");
 	return 0;
 }

@@ -1,0 +1,9 @@
+/* Pictures of ndb-query's tables: coverage and loss against time, or the gaps. */
+#ifndef SLUICE_NDB_PLOT_H
+#define SLUICE_NDB_PLOT_H
+
+#include "image/plot.h"
+
+enum plot_answer ndb_plot(const struct plot_request *request, struct error *err);
+
+#endif
