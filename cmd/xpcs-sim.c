@@ -94,7 +94,7 @@ simulate(const struct sim_run *run, const char *output, const char *qmap_path)
 		cli_misuse("the frames and the q-map need a file each");
 	cli_check(sim_make_qmap(run, &qmap, &err), &err);
 	if (qmap_out != NULL)
-		cli_check(xpcs_qmap_save(&qmap, qmap_out, &err), &err);
+		cli_check(xpcs_qmap_save(&qmap, NULL, qmap_out, &err), &err);
 	cli_check(output_close(out, sim_record(run, &qmap, out, &err), &err), &err);
 	if (qmap_out != NULL)
 		cli_check(output_commit(qmap_out, &err), &err);

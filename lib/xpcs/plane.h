@@ -13,6 +13,9 @@ struct xpcs_plane {
 	struct xpcs_geometry geometry;
 };
 
+/* Whether the path can only mean a plane: it is FITS or PNG, or has the form FILE:/data/set. */
+bool xpcs_is_plane(const char *path);
+
 /* Read HDF5 (FILE, or FILE:/data/set), FITS or PNG, told apart by content. */
 int xpcs_plane_read(struct xpcs_plane *plane, const char *path, struct error *err);
 

@@ -275,24 +275,46 @@ read_group(struct xpcs_qmap *qmap, hid_t group, const struct layout *layout, con
 	return 0;
 }
 
+static const struct layout *
+find_layout(hid_t file)
+{
+	for (size_t i = 0; i < COUNT_OF(LAYOUTS); i++) {
+		char name[64];
+
+		snprintf(name, sizeof name, "%s/%s", LAYOUTS[i].group, LAYOUTS[i].dynamic.labels);
+		if (hdf5_has(file, name))
+			return &LAYOUTS[i];
+	}
+	return NULL;
+}
+
+bool
+xpcs_qmap_is_in(const char *path)
+{
+	struct error ignored;
+	const hid_t file = hdf5_open(path, &ignored);
+
+	if (file < 0)
+		return false;
+	const bool found = find_layout(file) != NULL;
+	H5Fclose(file);
+	return found;
+}
+
 static int
 read_file(struct xpcs_qmap *qmap, hid_t file, const char *path, struct error *err)
 {
-	for (size_t i = 0; i < COUNT_OF(LAYOUTS); i++) {
-		const hid_t group = H5Gopen2(file, LAYOUTS[i].group, H5P_DEFAULT);
+	const struct layout *layout = find_layout(file);
 
-		if (group < 0)
-			continue;
-		const bool found = hdf5_has(group, LAYOUTS[i].dynamic.labels);
-		const int status = found ? read_group(qmap, group, &LAYOUTS[i], path, err) : 0;
-		H5Gclose(group);
-		if (found)
-			return status;
-	}
-	return error_set(err,
-	                 "%s: holds no q-map, neither /qmap/dynamic_roi_map nor /data/dynamicMap; "
-	                 "make one with xpcs-qmap",
-	                 path);
+	if (layout == NULL)
+		return error_set(err,
+		                 "%s: holds no q-map, neither /qmap/dynamic_roi_map nor "
+		                 "/data/dynamicMap; make one with xpcs-qmap",
+		                 path);
+	const hid_t group = H5Gopen2(file, layout->group, H5P_DEFAULT);
+	const int status = read_group(qmap, group, layout, path, err);
+	H5Gclose(group);
+	return status;
 }
 
 int
@@ -309,23 +331,4 @@ xpcs_qmap_read(struct xpcs_qmap *qmap, const char *path, struct error *err)
 	if (status < 0)
 		xpcs_qmap_free(qmap);
 	return status;
-}
-
-static void
-free_partition(struct xpcs_partition *partition)
-{
-	free(partition->labels);
-	free(partition->bins);
-	free(partition->q_centers);
-	free(partition->phi_centers);
-	free(partition->grid_index);
-}
-
-void
-xpcs_qmap_free(struct xpcs_qmap *qmap)
-{
-	free(qmap->mask);
-	free_partition(&qmap->dynamic);
-	free_partition(&qmap->fine);
-	*qmap = (struct xpcs_qmap){0};
 }

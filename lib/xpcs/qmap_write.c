@@ -157,9 +157,13 @@ xpcs_qmap_write(const struct xpcs_qmap *qmap, hid_t file, const char *group, str
 }
 
 int
-xpcs_qmap_save(const struct xpcs_qmap *qmap, struct output *out, struct error *err)
+xpcs_qmap_save(const struct xpcs_qmap *qmap, const char *command, struct output *out,
+               struct error *err)
 {
 	const hid_t file = hdf5_create(out, err);
+	int status = file < 0 ? -1 : xpcs_qmap_write(qmap, file, "/qmap", err);
 
-	return hdf5_close(file, file < 0 ? -1 : xpcs_qmap_write(qmap, file, "/qmap", err), err);
+	if (status == 0 && command != NULL)
+		status = hdf5_label(file, "/qmap", "command", command, err);
+	return hdf5_close(file, status, err);
 }

@@ -42,6 +42,30 @@ read_head(const char *path, char *head, size_t size, struct error *err)
 	return got < 0 ? -1 : 0;
 }
 
+static bool
+starts_with(const char *head, const char *magic)
+{
+	return memcmp(head, magic, strlen(magic)) == 0;
+}
+
+/* The colon of FILE:/data/set, or NULL. */
+static const char *
+find_colon(const char *path)
+{
+	return access(path, F_OK) == 0 ? NULL : strstr(path, ":/");
+}
+
+bool
+xpcs_is_plane(const char *path)
+{
+	char head[sizeof FITS_MAGIC] = {0};
+	struct error ignored;
+
+	return find_colon(path) != NULL ||
+	       (read_head(path, head, sizeof head, &ignored) == 0 &&
+	        (starts_with(head, FITS_MAGIC) || starts_with(head, PNG_MAGIC)));
+}
+
 static int
 read_file(struct xpcs_plane *plane, const char *path, bool is_mask, struct error *err)
 {
@@ -49,9 +73,9 @@ read_file(struct xpcs_plane *plane, const char *path, bool is_mask, struct error
 
 	if (read_head(path, head, sizeof head, err) < 0 || output_protect(path, err) < 0)
 		return -1;
-	if (memcmp(head, FITS_MAGIC, strlen(FITS_MAGIC)) == 0)
+	if (starts_with(head, FITS_MAGIC))
 		return plane_read_fits(plane, path, err);
-	if (memcmp(head, PNG_MAGIC, strlen(PNG_MAGIC)) == 0)
+	if (starts_with(head, PNG_MAGIC))
 		return plane_read_png(plane, path, err);
 	if (hdf5_is_file(path))
 		return plane_read_hdf5(plane, path, NULL, is_mask, err);
@@ -61,7 +85,7 @@ read_file(struct xpcs_plane *plane, const char *path, bool is_mask, struct error
 static int
 read_plane(struct xpcs_plane *plane, const char *path, bool is_mask, struct error *err)
 {
-	const char *colon = access(path, F_OK) == 0 ? NULL : strstr(path, ":/");
+	const char *colon = find_colon(path);
 	int status;
 
 	*plane = (struct xpcs_plane){.geometry = XPCS_GEOMETRY_UNKNOWN};
