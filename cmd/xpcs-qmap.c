@@ -116,9 +116,10 @@ make_map(struct xpcs_qmap *qmap, const struct request *request)
 
 	if (cli_given("like") == cli_given("shape"))
 		cli_misuse("give the detector with one of --like FILE and --shape ROWSxCOLS");
-	cli_check(request->like != NULL ? xpcs_qmap_start_like(qmap, request->like, &image, &err)
-	                                : xpcs_qmap_start(qmap, request->shape[0], request->shape[1],
-	                                                  XPCS_GEOMETRY_UNKNOWN, &err),
+	cli_check(request->like != NULL
+	                  ? xpcs_qmap_start_like(qmap, request->like, &image, &err)
+	                  : xpcs_qmap_start(qmap, request->shape[0], request->shape[1],
+	                                    XPCS_GEOMETRY_UNKNOWN, &err),
 	          &err);
 	if (request->outlier_limit > 0 && image == NULL)
 		cli_misuse("--outliers needs a mean image as --like; xpcs-mean makes one");
@@ -190,12 +191,14 @@ main(int argc, char **argv)
 	                   "in degrees (default: that of the pixels)"),
 		CLI_INPUTS(0, "mask", &request.masks, "leave out the pixels that are 0 in FILE"),
 		CLI_INPUTS(0, "bad", &request.bad, "leave out the pixels that are not 0 in FILE"),
-		CLI_LIST(0, "rectangle", "X1,Y1,X2,Y2", &request.rectangles, "leave out a rectangle"),
+		CLI_LIST(0, "rectangle", "X1,Y1,X2,Y2", &request.rectangles,
+	                 "leave out a rectangle"),
 		CLI_LIST(0, "circle", "X,Y,RADIUS", &request.circles, "leave out a disc"),
 		CLI_LIST(0, "polygon", "X,Y,X,Y,...", &request.polygons, "leave out a polygon"),
 		CLI_POSITIVE(0, "outliers", "LIMIT", &request.outlier_limit,
 	                     "leave out pixels LIMIT deviations off their ring, such as 6"),
-		CLI_INPUT(0, "from", &request.from, "take a finished map, to list or to convert it"),
+		CLI_INPUT(0, "from", &request.from,
+	                  "take a finished map, to list or to convert it"),
 		CLI_FLAG(0, "transpose", &request.transpose, "swap that map's rows and columns"),
 		CLI_OUTPUT(&request.output, "write the map to FILE (default: list its bins)"),
 		CLI_END};

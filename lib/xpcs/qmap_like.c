@@ -58,8 +58,9 @@ xpcs_qmap_start_like(struct xpcs_qmap *qmap, const char *path, float **image, st
 	*qmap = (struct xpcs_qmap){0};
 	*image = NULL;
 	if (xpcs_is_plane(path))
-		return xpcs_plane_read(&plane, path, err) < 0 ? -1
-		                                              : like_plane(qmap, &plane, image, err);
+		return xpcs_plane_read(&plane, path, err) < 0
+		               ? -1
+		               : like_plane(qmap, &plane, image, err);
 	if (xpcs_qmap_is_in(path))
 		return like_qmap(qmap, path, image, err);
 

@@ -1,0 +1,72 @@
+"""The formulas of XPCS in plain numpy, as the answers that the tools are held to."""
+import h5py
+import numpy as np
+
+from xpcs_files import read_table
+
+
+def q_and_phi(shape, x, y, distance, pixel, energy):
+    row, col = np.indices(shape)
+    angle = np.arctan(pixel * np.hypot(row - y, col - x) / distance)
+    return (4 * np.pi * energy / 12.39841984 * np.sin(angle / 2),
+            -np.degrees(np.arctan2(row - y, col - x)))
+
+
+def pixel_places(group):
+    """The q and phi of each pixel, from a q-map's own geometry."""
+    names = "beam_center_x", "beam_center_y", "detector_distance", "pixel_size", "energy"
+    return q_and_phi(group["mask"].shape, *(group[name][()] for name in names))
+
+
+def grid_cells(group, kind):
+    """Each pixel's cell in the grid of q and phi, or -1."""
+    return np.r_[-1, group[kind + "_index_mapping"][()].astype(int)][group[kind + "_roi_map"][()]]
+
+
+def pixel_means(frames, dpl, bad):
+    """Yield the delay and each pixel's G2, IP and IF; products with a bad frame are left out."""
+    series, good, level = frames.reshape(len(frames), -1).astype(float), ~bad, 0
+    while len(series) > 1:
+        for k in range(1 if level == 0 else dpl + 1, min(2 * dpl + 1, len(series))):
+            pairs = good[:-k] & good[k:]
+            past, future = series[:-k][pairs], series[k:][pairs]
+            with np.errstate(invalid="ignore"):
+                yield (k << level, *(x.sum(0) / pairs.sum() for x in (past * future, past, future)))
+        even = len(series) // 2 * 2
+        series, good = (series[:even:2] + series[1:even:2]) / 2, good[:even:2] & good[1:even:2]
+        level += 1
+
+
+def normalise(products, past, future, static):
+    """The g2 and its error for the pixels of one dynamic bin."""
+    shares = [static == label for label in np.unique(static)]
+    ratios = [products[s].mean() / (past[s].mean() * future[s].mean())
+              for s in shares if past[s].mean() * future[s].mean() > 0]
+    if not ratios:
+        return np.nan, np.nan
+    own = np.divide(products, past * future, np.zeros_like(past), where=past * future > 0)
+    return np.mean(ratios), own.std() / np.sqrt(own.size)
+
+
+def multi_tau(frames, qmap, dpl=4, bad=(), use=True):
+    """Rows of (qbin, lag, g2, g2_err).  `use` is a further mask."""
+    group = h5py.File(qmap)["qmap"]
+    static = group["static_roi_map"][()].ravel()
+    dynamic = (group["dynamic_roi_map"][()] * (group["mask"][()] & use)).ravel() * (static > 0)
+    rows = []
+    for lag, *means in pixel_means(frames, dpl, np.isin(np.arange(len(frames)), bad)):
+        for qbin in range(1, len(group["dynamic_index_mapping"]) + 1):
+            own = dynamic == qbin
+            rows.append((qbin, lag, *normalise(*(mean[own] for mean in means), static[own])))
+    return np.array(sorted(rows))
+
+
+def assert_g2(path, wanted, lag_scale=1, period=None, tolerance=2e-5):
+    """The table at `path` has the rows of multi_tau()."""
+    table = read_table(path)
+    np.testing.assert_array_equal(table["qbin"], wanted[:, 0], path)
+    np.testing.assert_array_equal(table["lag"], wanted[:, 1] * lag_scale, path)
+    np.testing.assert_allclose(table["g2"], wanted[:, 2], 0, tolerance, err_msg=path)
+    np.testing.assert_allclose(table["g2_err"], wanted[:, 3], 0, tolerance, err_msg=path)
+    if period is not None:
+        np.testing.assert_allclose(table["tau"], wanted[:, 1] * period, 1e-4, err_msg=path)
