@@ -64,7 +64,7 @@ HELPERS = $(HELPER_SOURCES:%.c=$(BUILD)/%)
 FUZZERS = $(FUZZ_SOURCES:%.c=$(BUILD)/%)
 LIBRARY = $(BUILD)/libsluice.a
 
-WARNINGS = -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wvla
+WARNINGS = -Wall -Wextra -Wconversion -Wshadow -Wformat=2 -Wvla -Wno-missing-field-initializers
 C_WARNINGS = $(WARNINGS) -Wstrict-prototypes -Wmissing-prototypes
 DEFINES := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DSLUICE_VERSION='"$(VERSION)"' \
 	$(addprefix -DHAVE_,$(shell echo $(FOUND) $(FAMILIES) | tr a-z A-Z))
