@@ -1,0 +1,97 @@
+/* Rasters with a place on a map: their grid, and how their cells pass to and from files. */
+#ifndef SLUICE_IMAGE_RASTER_H
+#define SLUICE_IMAGE_RASTER_H
+
+#include <stddef.h>
+#include <stdint.h>
+
+#include "base/error.h"
+
+enum {
+	RASTER_TILE = 128,
+	RASTER_TILE_CELLS = RASTER_TILE * RASTER_TILE,
+	RASTER_SIDE_MAX = 1 << 20
+};
+
+#define RASTER_CELLS_MAX ((uint64_t)1 << 36)
+
+/* Square cells; rows count from the north. */
+struct raster_grid {
+	size_t columns, rows;
+	double west, south; /* outer edges */
+	double cell;
+	int epsg; /* 0 if unknown */
+};
+
+/* The centre of a column, and of a row. */
+static inline double
+raster_x(const struct raster_grid *grid, size_t column)
+{
+	return grid->west + ((double)column + 0.5) * grid->cell;
+}
+
+static inline double
+raster_y(const struct raster_grid *grid, size_t row)
+{
+	return grid->south + ((double)(grid->rows - row) - 0.5) * grid->cell;
+}
+
+static inline double
+raster_north(const struct raster_grid *grid)
+{
+	return grid->south + (double)grid->rows * grid->cell;
+}
+
+static inline size_t
+raster_tiles(size_t cells)
+{
+	return (cells + RASTER_TILE - 1) / RASTER_TILE;
+}
+
+/* Set the columns and rows, which are whole numbers, unless they are past the limits. */
+int raster_grid_size(struct raster_grid *grid, double columns, double rows, struct error *err);
+int raster_grid_check(const struct raster_grid *grid, struct error *err);
+
+/* RASTER_TILE rows, as tiles from west to east.  A tile that is NULL is all 0. */
+struct raster_band {
+	const double *const *tiles;
+};
+
+/* What a writer takes its cells from. */
+struct raster_source {
+	struct raster_grid grid;
+	const char *wkt; /* the coordinate system in Esri's words; NULL if unknown */
+	bool geographic;
+	const char *description;
+	/* The next band from the north, valid until the next call. */
+	int (*next)(void *context, struct raster_band *band, struct error *err);
+	void *context;
+};
+
+/* Fetch the next band if `row` starts one, and copy that row out of it.  Rows must come in order.
+ */
+int raster_next_row(const struct raster_source *source, size_t row, struct raster_band *band,
+                    float *values, struct error *err);
+
+/* What a reader fills: the grid, and the cells averaged down to a size that can be shown. */
+struct raster_view {
+	size_t side_max; /* set by the caller; 0 to read the grid alone */
+	struct raster_grid grid;
+	char *wkt;         /* of a file that gives no EPSG code; or NULL */
+	char *description; /* or NULL */
+	size_t factor;     /* cells along one side of a value */
+	size_t width, height;
+	float *values;
+};
+
+/* For readers, once the grid is known: make the values, all 0. */
+int raster_view_start(struct raster_view *view, struct error *err);
+void raster_view_add(struct raster_view *view, size_t column, size_t row, const float *values,
+                     size_t count);
+void raster_view_free(struct raster_view *view);
+
+/* Read a source as if it were a file. */
+int raster_view_fill(struct raster_view *view, const struct raster_source *source,
+                     struct error *err);
+
+#endif

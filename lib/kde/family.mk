@@ -1,0 +1,2 @@
+TOOLS += kde kde-map
+CHECK_PACKAGES += gdal-bin python3-numpy

@@ -1,0 +1,40 @@
+/* What the user asks for, which may leave the radius and the grid to the data. */
+#ifndef SLUICE_KDE_REQUEST_H
+#define SLUICE_KDE_REQUEST_H
+
+#include "base/length.h"
+#include "kde/spec.h"
+#include "table/options.h"
+
+struct kde_extent {
+	double west, south, east, north;
+};
+
+/* Whatever is 0 or NULL was not given. */
+struct kde_request {
+	struct table_options table;
+	const char *latitude, *longitude, *x, *y, *weight; /* columns */
+	struct length radius, cell;
+	struct kde_extent extent;
+	bool has_extent;
+	const char *grid; /* a raster whose grid is to be copied */
+	int epsg;
+	enum kde_kernel kernel;
+	enum kde_area per;
+	bool has_per;
+	double tolerance;
+};
+
+#define KDE_REQUEST_DEFAULT ((struct kde_request){.kernel = KDE_QUARTIC})
+
+/*
+ * Fill in all that the request settles; the radius, the cell and the number of columns may
+ * stay 0.  `degrees` says that the columns are latitude and longitude.
+ */
+int kde_request_resolve(const struct kde_request *request, bool degrees, struct kde_spec *spec,
+                        struct error *err);
+
+/* Lay cells of the spec's size over the extent, from its south-west corner. */
+int kde_spec_cover(struct kde_spec *spec, struct kde_extent extent, struct error *err);
+
+#endif

@@ -1,0 +1,97 @@
+#include "kde/spec.h"
+
+#include <math.h>
+
+/* A cell of 1 mm, beyond which degrees in doubles no longer place points well. */
+static const double DEGREES_LEAST = 1e-8;
+static const double RADIUS_CELLS_LEAST = 1e-6;
+
+const char *const kde_kernel_names[] = {"uniform",    "epanechnikov", "quartic", "triweight",
+                                        "triangular", "gaussian",     NULL};
+const char *const kde_area_names[] = {"unit", "cell", "m2",  "ha", "km2",
+                                      "ft2",  "acre", "mi2", NULL};
+
+static const struct {
+	const char *label;
+	double square_metres;
+} AREAS[] = {{"density per square unit", 0},     {"expected count", 0},
+             {"density per m\u00b2", 1},         {"density per hectare", 1e4},
+             {"density per km\u00b2", 1e6},      {"density per ft\u00b2", 0.09290304},
+             {"density per acre", 4046.8564224}, {"density per mi\u00b2", 2589988.110336}};
+
+static int
+check_sphere(const struct kde_spec *spec, struct error *err)
+{
+	const struct raster_grid *grid = &spec->grid;
+	const double slack = 1e-9;
+
+	if (grid->cell < DEGREES_LEAST || grid->cell > 180)
+		return error_misuse(err, "a cell of %g degrees; give --cell from %g to 180",
+		                    grid->cell, DEGREES_LEAST);
+	if (spec->radius > 180)
+		return error_misuse(err, "a radius of %g km reaches past the far side of the Earth",
+		                    spec->radius * KDE_METRES_PER_DEGREE / 1000);
+	if (raster_y(grid, 0) > 90 + slack || raster_y(grid, grid->rows - 1) < -90 - slack ||
+	    fabs(grid->west) > 360 || raster_x(grid, grid->columns - 1) - grid->west > 360 + slack)
+		return error_misuse(err,
+		                    "the grid reaches past a pole, or more than once round the "
+		                    "Earth");
+	return 0;
+}
+
+int
+kde_spec_check(const struct kde_spec *spec, struct error *err)
+{
+	if (raster_grid_check(&spec->grid, err) < 0)
+		return -1;
+	const double cells = spec->radius / spec->grid.cell;
+	if (!(cells >= RADIUS_CELLS_LEAST && cells <= KDE_RADIUS_CELLS_MAX))
+		return error_misuse(err,
+		                    "the radius is %g cells, but must be from %g to %d; check the "
+		                    "units of --radius and --cell",
+		                    cells, RADIUS_CELLS_LEAST, KDE_RADIUS_CELLS_MAX);
+	if (spec->per > KDE_PER_CELL && !(spec->unit_metres > 0))
+		return error_misuse(err, "--per %s needs the unit of x and y; name it with --crs",
+		                    kde_area_names[spec->per]);
+	if (!(spec->tolerance >= 0 && spec->tolerance <= 0.1))
+		return error_misuse(err, "--tolerance must be from 0 to 0.1");
+	return kde_on_sphere(spec) ? check_sphere(spec, err) : 0;
+}
+
+double
+kde_kernel_height(enum kde_kernel kernel)
+{
+	if (kernel == KDE_GAUSSIAN)
+		return KDE_GAUSSIAN_RATE / -expm1(-KDE_GAUSSIAN_RATE);
+	return kernel == KDE_TRIANGULAR ? 3 : (double)kernel + 1;
+}
+
+/* The area of a cell on the sphere, over the square of its side.  A pole may cut it short. */
+static double
+area_on_sphere(const struct raster_grid *grid, size_t row)
+{
+	const double middle = raster_y(grid, row);
+	const double up = fmin(grid->cell / 2, 90 - middle),
+		     down = fmin(grid->cell / 2, 90 + middle);
+
+	return 2 * cos((middle + (up - down) / 2) * KDE_RADIANS) *
+	       sin((up + down) / 2 * KDE_RADIANS) / (grid->cell * KDE_RADIANS);
+}
+
+double
+kde_row_scale(const struct kde_spec *spec, size_t row)
+{
+	const double cell = spec->grid.cell, metres = cell * spec->unit_metres;
+
+	if (spec->per == KDE_PER_CELL)
+		return kde_on_sphere(spec) ? area_on_sphere(&spec->grid, row) : 1;
+	if (spec->per == KDE_PER_UNIT)
+		return 1 / (cell * cell);
+	return AREAS[spec->per].square_metres / (metres * metres);
+}
+
+const char *
+kde_value_label(const struct kde_spec *spec)
+{
+	return AREAS[spec->per].label;
+}

@@ -1,0 +1,316 @@
+/* Seeded random jobs against the definition, summed point by point in long double. */
+#include "kde/request.h"
+#include "kde/spreader.h"
+#include "unit.h"
+
+enum { POINTS_MAX = 60000, PROBES = 150, LOT = 1000 };
+
+struct trial {
+	struct random random;
+	struct kde_spec spec;
+	struct kde_point points[POINTS_MAX];
+	size_t count;
+	bool negative;
+	size_t memory;
+	double *sums;
+	double error;
+};
+
+static struct trial trial;
+
+static double
+between(double low, double high)
+{
+	return low + (high - low) * random_uniform(&trial.random);
+}
+
+static double
+log_between(double low, double high)
+{
+	return exp(between(log(low), log(high)));
+}
+
+static bool
+one_in(uint64_t count)
+{
+	return random_below(&trial.random, count) == 0;
+}
+
+static long double
+kernel_at(long double u2)
+{
+	const long double heights[] = {
+		1,
+		2 * (1 - u2),
+		3 * (1 - u2) * (1 - u2),
+		4 * (1 - u2) * (1 - u2) * (1 - u2),
+		3 * (1 - sqrtl(u2)),
+		trial.spec.kernel == KDE_GAUSSIAN ? 8 * expl(-8 * u2) / (1 - expl(-8)) : 0};
+
+	return heights[trial.spec.kernel];
+}
+
+/* The chord of an arc, in degrees. */
+static long double
+chord(long double degrees)
+{
+	return kde_on_sphere(&trial.spec) ? sinl(degrees * M_PIl / 360) * 360 / M_PIl : degrees;
+}
+
+/* Weight per square cell; *reached says whether any point is within the radius. */
+static double
+definition(size_t column, size_t row, bool *reached)
+{
+	const struct raster_grid *grid = &trial.spec.grid;
+	const long double x = grid->west + (column + 0.5L) * grid->cell;
+	const long double y = grid->south + (grid->rows - row - 0.5L) * grid->cell;
+	const long double radius = chord(trial.spec.radius), cosine = cosl(y * M_PIl / 180);
+	long double sum = 0;
+
+	*reached = false;
+	for (const struct kde_point *p = trial.points; p < trial.points + trial.count; p++) {
+		if (fabsl(p->y - y) > trial.spec.radius)
+			continue;
+		const long double squeeze =
+			kde_on_sphere(&trial.spec) ? cosine * cos(p->y * M_PI / 180) : 1;
+		const long double dx = chord(p->x - x), dy = chord(p->y - y);
+		const long double u2 = (dy * dy + squeeze * dx * dx) / (radius * radius);
+		*reached |= u2 < 1;
+		sum += u2 < 1 ? p->weight * kernel_at(u2) : 0;
+	}
+	return (double)(sum * grid->cell * grid->cell / (M_PIl * radius * radius));
+}
+
+static void
+choose_sphere(double columns, double rows, double radius)
+{
+	struct error err;
+	const bool round = one_in(2);
+	const double cell =
+		round ? 360 / (one_in(2) ? floor(columns) : columns) : log_between(1e-4, 0.5);
+	const double height = fmin(rows * cell, 180), west = one_in(2) ? -180 : between(-200, 200);
+	const double south = one_in(3) ? 90 - height : one_in(2) ? -90 : between(-90, 90 - height);
+
+	trial.spec.grid = (struct raster_grid){.cell = cell, .epsg = KDE_WGS84};
+	trial.spec.radius = fmin(radius * cell, 170);
+	assert_ok(kde_spec_cover(&trial.spec,
+	                         (struct kde_extent){west, south,
+	                                             west + (round ? 360 : columns * cell),
+	                                             fmin(south + height, 90)},
+	                         &err));
+}
+
+/* Tight clusters, so that cells are crowded, and a scatter that runs past the edges. */
+static void
+choose_points(void)
+{
+	const struct raster_grid *grid = &trial.spec.grid;
+	const double margin = 1.2 * trial.spec.radius;
+	struct kde_point centre = {0};
+	double spread = 0;
+
+	for (size_t i = 0; i < trial.count; i++) {
+		struct kde_point point = {
+			between(grid->west - margin, raster_x(grid, grid->columns) + margin),
+			between(grid->south - margin, raster_north(grid) + margin),
+			one_in(50) ? 0 : between(trial.negative ? -1 : 0.1, 2)};
+
+		if (i % (trial.count / 4 + 1) == 0) {
+			centre =
+				i > 0 ? point
+				      : (struct kde_point){raster_x(grid, 3), raster_y(grid, 0), 0};
+			spread = grid->cell * log_between(0.3, 20);
+		}
+		if (!one_in(5)) {
+			point.x = centre.x + spread * random_normal(&trial.random);
+			point.y = centre.y + spread * random_normal(&trial.random);
+		}
+		if (kde_on_sphere(&trial.spec))
+			point = (struct kde_point){remainder(point.x, 360),
+			                           fmax(-90, fmin(90, point.y)), point.weight};
+		trial.points[i] = point;
+	}
+}
+
+static void
+choose(uint64_t seed, bool sphere, double radius_least, double count_least, double count_most)
+{
+	trial.random = (struct random){seed};
+	const double columns = between(20, 400), rows = between(20, 300);
+	const double radius = log_between(radius_least, 120), cell = log_between(1e-3, 1e3);
+
+	trial.spec = (struct kde_spec){
+		.grid = {(size_t)columns, (size_t)rows, cell * between(-1e4, 1e4),
+	                 cell * between(-1e4, 1e4), cell},
+		.kernel = one_in(3) ? KDE_QUARTIC : (enum kde_kernel)random_below(&trial.random, 6),
+		.radius = radius * cell};
+	if (sphere)
+		choose_sphere(columns, rows, radius);
+	trial.count = (size_t)log_between(count_least, count_most);
+	trial.negative = count_least < 100 && one_in(4);
+	trial.memory = one_in(3) ? 1 << 17 : 1 << 26;
+	choose_points();
+}
+
+static void
+compute(int threads)
+{
+	const struct raster_grid *grid = &trial.spec.grid;
+	struct error err;
+	struct kde_sums *sums = kde_sums_create(grid, trial.memory, &err);
+	struct kde_spreader *spreader = kde_spreader_create(
+		&trial.spec, sums, (struct kde_resources){threads, trial.memory}, 1, &err);
+	const double *cells;
+	uint64_t tile;
+
+	assert_ok(kde_spec_check(&trial.spec, &err));
+	for (size_t i = 0; i < trial.count; i += LOT) {
+		assert_ok(kde_spreader_prepare(spreader, 0, trial.points + i,
+		                               trial.count - i < LOT ? trial.count - i : LOT,
+		                               &err));
+		assert_ok(kde_spreader_accept(spreader, 0, &err));
+	}
+	assert_ok(kde_spreader_flush(spreader, &err));
+	trial.error = kde_spreader_error(spreader);
+	trial.sums = calloc(grid->columns * grid->rows, sizeof *trial.sums);
+	while (kde_sums_next(sums, &tile, &cells, &err) > 0) {
+		for (size_t i = 0; i < RASTER_TILE_CELLS; i++) {
+			const size_t x =
+				tile % raster_tiles(grid->columns) * RASTER_TILE + i % RASTER_TILE;
+			const size_t y =
+				tile / raster_tiles(grid->columns) * RASTER_TILE + i / RASTER_TILE;
+
+			if (x < grid->columns && y < grid->rows)
+				trial.sums[y * grid->columns + x] = cells[i];
+			else
+				require(cells[i] == 0, "a sum lies outside the grid");
+		}
+	}
+	kde_spreader_free(spreader);
+	kde_sums_free(sums);
+}
+
+static size_t
+highest_cell(void)
+{
+	size_t best = 0;
+
+	for (size_t i = 0; i < trial.spec.grid.columns * trial.spec.grid.rows; i++)
+		best = fabs(trial.sums[i]) > fabs(trial.sums[best]) ? i : best;
+	return best;
+}
+
+/* Probe the highest cell, the edges, where seams lie, and cells anywhere. */
+static void
+check_exact(uint64_t seed)
+{
+	const size_t columns = trial.spec.grid.columns, rows = trial.spec.grid.rows,
+		     top = highest_cell();
+	bool reached;
+	const double peak = fabs(definition(top % columns, top / columns, &reached));
+
+	for (size_t probe = 0; probe < PROBES; probe++) {
+		size_t x = one_in(4) ? (columns - 1) * one_in(2)
+		                     : random_below(&trial.random, columns);
+		size_t y = one_in(4) ? (rows - 1) * one_in(2) : random_below(&trial.random, rows);
+
+		x = probe == 0 ? top % columns : x;
+		y = probe == 0 ? top / columns : y;
+		const double found = trial.sums[y * columns + x],
+			     wanted = definition(x, y, &reached);
+		require(fabs(found - wanted) <= 1e-9 * peak && (reached || found == 0) &&
+		                (trial.negative || found >= 0),
+		        "seed %d, %s, radius %g cells, cell %zu %zu: %.17g is not %.17g; the peak "
+		        "is %g",
+		        (int)seed, kde_kernel_names[trial.spec.kernel],
+		        trial.spec.radius / trial.spec.grid.cell, x, y, found, wanted, peak);
+	}
+}
+
+/* $KDE_TRIALS runs more of them. */
+static uint64_t
+trials(uint64_t usual)
+{
+	const char *text = getenv("KDE_TRIALS");
+
+	return text != NULL ? strtoull(text, NULL, 10) : usual;
+}
+
+static void
+run_exact(bool sphere)
+{
+	for (uint64_t seed = 0; seed < trials(120); seed++) {
+		choose(seed, sphere, 0.4, 1, 6000);
+		compute(1);
+		check_exact(seed);
+		free(trial.sums);
+	}
+}
+
+static void
+the_plane_is_exact(void **state)
+{
+	run_exact(false);
+}
+
+static void
+the_sphere_is_exact(void **state)
+{
+	run_exact(true);
+}
+
+/* More discs than one sweep holds, and crowded cells. */
+static void
+crowds_are_exact_in_any_number_of_threads(void **state)
+{
+	for (uint64_t seed = 0; seed < trials(120) / 15; seed++) {
+		choose(seed, seed % 2, 15, 30000, POINTS_MAX);
+		trial.spec.kernel =
+			seed % 4 < 2 ? KDE_QUARTIC : (enum kde_kernel)(seed / 4 % 2 * 2 + 1);
+		compute(1);
+		double *alone = trial.sums;
+		compute(3);
+		assert_memory_equal(alone, trial.sums,
+		                    trial.spec.grid.columns * trial.spec.grid.rows * sizeof *alone);
+		check_exact(seed);
+		free(alone);
+		free(trial.sums);
+	}
+}
+
+static void
+a_tolerance_keeps_its_bound(void **state)
+{
+	size_t approximate = 0;
+
+	for (uint64_t seed = 0; seed < trials(120) / 3; seed++) {
+		choose(seed, seed % 2, 15, 2000, 30000);
+		trial.spec.kernel = KDE_QUARTIC;
+		compute(2);
+		double *exact = trial.sums;
+		const double peak = exact[highest_cell()];
+		trial.spec.tolerance = log_between(1e-4, 0.1);
+		compute(2);
+		require(trial.error <= trial.spec.tolerance * peak,
+		        "seed %d: the bound is too wide", (int)seed);
+		for (size_t i = 0; i < trial.spec.grid.columns * trial.spec.grid.rows; i++)
+			require(fabs(trial.sums[i] - exact[i]) <= trial.error + 1e-9 * peak,
+			        "seed %d: %g is not %g, give or take %g", (int)seed, trial.sums[i],
+			        exact[i], trial.error);
+		approximate += trial.error > 0;
+		free(exact);
+		free(trial.sums);
+	}
+	assert_true(approximate >= trials(120) / 9);
+}
+
+int
+main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(the_plane_is_exact), cmocka_unit_test(the_sphere_is_exact),
+		cmocka_unit_test(crowds_are_exact_in_any_number_of_threads),
+		cmocka_unit_test(a_tolerance_keeps_its_bound)};
+
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
