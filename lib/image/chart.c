@@ -24,7 +24,7 @@ static const char PANEL_STYLE[] =
 	"set grid back linetype 1 linecolor rgb '#ececec'\n"
 	"set style fill solid border\n"
 	"set errorbars 0\n"
-	"set pointintervalbox 0\n"
+	"set pointintervalbox 0.01\n"
 	"set key noautotitle noenhanced Left reverse samplen 1.5 font ',9'\n";
 
 static int
@@ -44,7 +44,7 @@ choose_terminal(struct chart *chart, const char *path, struct error *err)
 	else if (io_has_ending(path, ".pdf"))
 		buffer_printf(script,
 		              "pdfcairo size %.2f, %.2f font 'DejaVu Sans,10' fontscale 0.5 "
-		              "linewidth 0.7",
+		              "linewidth 0.7 pointscale 0.6",
 		              chart->width / 144, chart->height / 144);
 	else
 		return error_misuse(err, "%s: the name of a chart must end in .png, .svg or .pdf",

@@ -19,11 +19,13 @@ struct run {
 	size_t start, end;
 };
 
-/* No more cells than pixels, but at least two, from which gnuplot finds their size. */
+/* About a cell a pixel.  Large cells are repeated, since viewers of PDF and SVG would blur them. */
 static size_t
 cells_for(size_t source, double pixels)
 {
-	return source < 2 ? 2 : (double)source > pixels ? (size_t)fmax(pixels, 2) : source;
+	const size_t most = (size_t)fmax(pixels, 2);
+
+	return source > most ? most : most / source * source;
 }
 
 static struct grid
@@ -106,7 +108,7 @@ add_colour_bar(struct panel *panel, const struct chart_map *map, const struct co
 	}
 	buffer_text(script, ")\nset cblabel ");
 	gnuplot_quote(script, map->label == NULL ? "" : map->label, false);
-	buffer_text(script, " noenhanced offset 1, 0\nset format cb '%g'\n");
+	buffer_text(script, " noenhanced offset 1.6, 0\nset format cb '%g'\n");
 	if (logarithmic)
 		axis_log_ticks("cb", scale->low, scale->high, script);
 	if (map->categories && scale->high - scale->low < 8)

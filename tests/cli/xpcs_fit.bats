@@ -75,6 +75,7 @@ check() {
 	tr '\t' , <g2.tsv | sed 's/$/\r/' >g2.csv
 	xpcs-fit g2.csv | cmp - wanted
 	xpcs-fit --table g2 g2.tsv | xpcs-fit | cmp - wanted
+	sed '1s/g2_err/sigma/' g2.tsv | xpcs-fit 2>&1 | grep 'have no g2_err'
 	xpcs-fit --bins 1,3-4 g2.tsv | cmp - <(sed 3d wanted)
 }
 
@@ -95,6 +96,7 @@ check() {
 	refuses 1 'holds no g2' xpcs-fit <(head -1 g2.tsv)
 	refuses 1 'bin 1 has the delay 0.001 twice' xpcs-fit <(sed 2p g2.tsv)
 	refuses 1 'line 3: qbin is 1.5' xpcs-fit <(sed '3s/^1/1.5/' g2.tsv)
+	refuses 1 'both q = nan and q = 0.001' xpcs-fit <(sed '2s/0.001/NA/' g2.tsv)
 	refuses 1 'has 191 points' xpcs-fit g2.tsv <(sed 5d g2.tsv)
 	refuses 1 'every run was left out' xpcs-fit --tail 2,3 g2.tsv
 	xpcs-sim --frames 2 --shape 32x32 --bins 2 --qmap q.h5 -o run.imm

@@ -42,6 +42,8 @@ check_row(const double value[COLUMN_COUNT], struct error *err)
 	if (value[LAG] < 0 || value[TAU] < 0 || isinf(value[LAG]) || isinf(value[TAU]) ||
 	    (isnan(value[LAG]) && isnan(value[TAU])))
 		return error_set(err, "the delay is missing, negative or infinite");
+	if (isinf(value[Q]) || isinf(value[PHI]))
+		return error_set(err, "q or phi is infinite");
 	if (value[G2_ERR] < 0)
 		return error_set(err, "g2_err is negative");
 	return 0;
@@ -133,6 +135,10 @@ g2_run_settle(struct g2_run *run, struct error *err)
 			                 " has the delay %g twice; give each run a "
 			                 "file of its own, or pick rows with --where",
 			                 run->name, points[i].qbin, g2_delay(&points[i]));
+		if (points[i].qbin == points[i - 1].qbin && points[i].q != points[i - 1].q &&
+		    !(isnan(points[i].q) && isnan(points[i - 1].q)))
+			return error_set(err, "%s: bin %" PRId64 " has both q = %g and q = %g",
+			                 run->name, points[i].qbin, points[i - 1].q, points[i].q);
 		if (isnan(points[i].tau) != isnan(points[0].tau))
 			return error_set(err, "%s: tau is missing in some rows but not in all",
 			                 run->name);

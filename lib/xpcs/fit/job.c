@@ -76,10 +76,16 @@ set_delays(struct g2_run *run, const struct fit_job *job, struct error *err)
 static void
 remark_on_fits(const struct g2_fit *fits, size_t count)
 {
-	size_t tally[FIT_EMPTY + 1] = {0};
+	size_t tally[FIT_EMPTY + 1] = {0}, unweighted = 0;
 
-	for (size_t i = 0; i < count; i++)
+	for (size_t i = 0; i < count; i++) {
 		tally[fits[i].status]++;
+		unweighted += fit_has_parameters(&fits[i]) && isnan(fits[i].chi2_reduced);
+	}
+	if (unweighted > 0)
+		report_warning(
+			"%zu of %zu bins have no g2_err, so their points were weighted alike",
+			unweighted, count);
 	if (tally[FIT_OK] + tally[FIT_POOR] < count)
 		report_warning("%zu of %zu bins have no fit: %zu noise, %zu unresolved, %zu empty",
 		               count - tally[FIT_OK] - tally[FIT_POOR], count, tally[FIT_NOISE],
