@@ -1,0 +1,116 @@
+/*
+ * Detector files of any format, as one series of frames that count from 0.
+ *
+ * Reading has two halves.  frames_fetch() goes through the series in order and
+ * collects packets, which are cheap to get; frames_decode() turns a packet into
+ * events, in any thread.
+ */
+#ifndef SLUICE_XPCS_FRAMES_H
+#define SLUICE_XPCS_FRAMES_H
+
+#include "base/io.h"
+#include "xpcs/geometry.h"
+
+enum { XPCS_FRAMES_MAX = 1 << 27 };
+
+/* The value of a pixel that the detector marks as a gap, dead or overflowing; also a NaN. */
+#define FRAME_FLAGGED UINT32_MAX
+
+struct frames_options {
+	const char *dataset; /* in an HDF5 file; NULL to look in the usual places */
+	int64_t channel;     /* of a 4-D stack, from 1; 0 if it must have only one */
+	int64_t count;       /* of Rigaku frames, whose empty last ones leave no trace; or 0 */
+	bool sequential;     /* read a file like a pipe, never looking ahead */
+	double patience_s;   /* then, how long to wait at its end for it to grow */
+};
+
+struct frames_info {
+	uint32_t rows, cols;
+	int64_t count;               /* lost frames included; -1 until a pipe has ended */
+	bool real;                   /* the values are floats, not counts */
+	double period_s, exposure_s; /* NaN when unknown */
+	struct xpcs_geometry geometry;
+	char start_time[64];
+	uint8_t *unusable;    /* per pixel, the file's own mask; may be NULL */
+	uint64_t fingerprint; /* of a pipe, complete only at its end */
+};
+
+/* Some of one frame's data.  A frame may have several packets, or none if it is empty. */
+struct frame_packet {
+	int64_t frame;
+	const struct frame_file *file; /* NULL marks a lost frame */
+	uint64_t offset;               /* in the load's bytes, or in the file if `deferred` */
+	size_t size;
+	bool deferred;
+	uint32_t detail[2]; /* the format's own */
+};
+
+struct frame_load {
+	struct buffer packets; /* of struct frame_packet */
+	struct buffer bytes;
+	size_t weight; /* about how many events they hold */
+};
+
+/* The pixels that are not 0, in any order.  A pixel may come twice, and then adds. */
+struct frame_events {
+	struct buffer pixels; /* of uint32_t: row * cols + col */
+	struct buffer values; /* of uint32_t: counts, or the bits of floats */
+};
+
+/* One thread's scratch space.  A zeroed struct is ready. */
+struct frame_decoder {
+	const struct frame_file *open_file;
+	int fd;
+	struct buffer stages[2];
+};
+
+struct frame_series;
+
+/* The paths must outlive the series. */
+struct frame_series *frames_open(struct paths paths, const struct frames_options *options,
+                                 struct error *err);
+void frames_close(struct frame_series *series);
+const struct frames_info *frames_info(const struct frame_series *series);
+
+/* Add the packets of `frame`, which must rise from call to call: 1, 0 past the end, or -1. */
+int frames_fetch(struct frame_series *series, int64_t frame, struct frame_load *load,
+                 struct error *err);
+
+/* After the last fetch: check that nothing which belongs before frame `end` was left unread. */
+int frames_finish(struct frame_series *series, int64_t end, struct error *err);
+
+/* Append a packet's events.  Every pixel is within the frame. */
+int frames_decode(struct frame_decoder *decoder, const struct frame_load *load,
+                  const struct frame_packet *packet, struct frame_events *events,
+                  struct error *err);
+
+static inline size_t
+frame_event_count(const struct frame_events *events)
+{
+	return BUFFER_COUNT(&events->pixels, uint32_t);
+}
+
+static inline float
+frame_real(uint32_t value)
+{
+	float real;
+
+	memcpy(&real, &value, sizeof real);
+	return real;
+}
+
+static inline uint32_t
+frame_bits(float real)
+{
+	uint32_t value;
+
+	memcpy(&value, &real, sizeof value);
+	return value;
+}
+
+void frame_load_clear(struct frame_load *load);
+void frame_load_free(struct frame_load *load);
+void frame_events_free(struct frame_events *events);
+void frame_decoder_free(struct frame_decoder *decoder);
+
+#endif

@@ -1,0 +1,346 @@
+/* APS IMM: frames back to back, each a header of 1024 bytes and a sparse or raw payload. */
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "base/report.h"
+#include "xpcs/frames/format.h"
+#include "xpcs/frames/sparse.h"
+
+enum {
+	HEADER_BYTES = 1024,
+	AT_COMPRESSION = 4,
+	AT_ROWS = 108,
+	AT_COLS = 112,
+	AT_WIDTH = 116,
+	AT_KINETICS = 120,
+	AT_ELAPSED = 128,
+	AT_PRESET = 136,
+	AT_ELEMENTS = 152,
+	AT_COUNTER = 160,
+	AT_VERSION = 616,
+	COMPRESSION_SPARSE = 6,
+	FIRST_VERSION_WITH_WIDTH = 11,
+	SIDE_MAX = 65535,
+	COUNTER_JUMP_MAX = 1 << 20
+};
+
+struct header {
+	uint32_t rows, cols, width, elements, counter;
+	bool sparse, kinetics;
+	double elapsed_s, exposure_s;
+};
+
+struct entry {
+	int64_t frame;
+	uint64_t offset; /* of the payload */
+	uint32_t elements;
+	uint16_t width;
+	bool sparse;
+};
+
+struct imm {
+	struct header first, last;
+	struct entry latest; /* its frame is -1 before the first header */
+	bool pending;        /* in a pipe, the latest payload is still to be read */
+	bool stepped_back;
+	struct buffer index; /* of struct entry, for a seekable file */
+	size_t next;
+};
+
+static uint32_t
+word_at(const char *bytes, size_t offset)
+{
+	uint32_t word;
+
+	memcpy(&word, bytes + offset, sizeof word);
+	return word;
+}
+
+static bool
+parse_header(const char *bytes, struct header *header)
+{
+	const bool modern = (int32_t)word_at(bytes, AT_VERSION) >= FIRST_VERSION_WITH_WIDTH;
+	const uint32_t compression = modern ? word_at(bytes, AT_COMPRESSION) : 0;
+
+	*header = (struct header){
+		.rows = word_at(bytes, AT_ROWS),
+		.cols = word_at(bytes, AT_COLS),
+		.width = modern ? word_at(bytes, AT_WIDTH) : 2,
+		.counter = word_at(bytes, AT_COUNTER),
+		.sparse = compression == COMPRESSION_SPARSE,
+		.kinetics = word_at(bytes, AT_KINETICS) != 0,
+	};
+	header->elements =
+		header->sparse ? word_at(bytes, AT_ELEMENTS) : header->rows * header->cols;
+	memcpy(&header->elapsed_s, bytes + AT_ELAPSED, sizeof(double));
+	memcpy(&header->exposure_s, bytes + AT_PRESET, sizeof(double));
+	return header->rows > 0 && header->rows <= SIDE_MAX && header->cols > 0 &&
+	       header->cols <= SIDE_MAX && header->rows * header->cols <= XPCS_PIXELS_MAX &&
+	       header->elements <= XPCS_PIXELS_MAX && (header->width == 2 || header->width == 4) &&
+	       (header->sparse || compression == 0);
+}
+
+bool
+imm_recognise(const char *start, size_t size)
+{
+	struct header header;
+
+	return size >= HEADER_BYTES && parse_header(start, &header);
+}
+
+static size_t
+payload_size(const struct entry *entry)
+{
+	return (size_t)entry->elements * (entry->width + (entry->sparse ? sizeof(uint32_t) : 0));
+}
+
+/* How far a frame lies after the one before.  Writers that keep no counter repeat a value. */
+static int64_t
+counter_step(struct frame_file *file, uint32_t counter)
+{
+	struct imm *imm = file->state;
+	const int32_t step = (int32_t)(counter - imm->last.counter);
+
+	if (step < 0 && !imm->stepped_back)
+		report_warning("%s: the frame counter starts again after frame %" PRId64
+		               "; the frames are taken to follow at once",
+		               file->in.name, imm->latest.frame);
+	imm->stepped_back |= step < 0;
+	return step > 0 ? step : 1;
+}
+
+/* Check the header that stands at `offset`, and make its frame the latest. */
+static int
+take_header(struct frame_file *file, const char *bytes, uint64_t offset, struct error *err)
+{
+	struct imm *imm = file->state;
+	struct header header;
+	const char *fault = NULL;
+
+	if (!parse_header(bytes, &header))
+		fault = "no IMM header where the next frame should start; the file is damaged";
+	else if (header.kinetics)
+		fault = "CCD kinetics mode, which is not supported";
+	else if (imm->latest.frame < 0)
+		imm->first = imm->last = header;
+	else if (header.rows != imm->first.rows || header.cols != imm->first.cols)
+		fault = "the frame's shape differs from the first one's";
+	const int64_t step = fault != NULL ? 0 : counter_step(file, header.counter);
+	if (step > COUNTER_JUMP_MAX)
+		fault = "the frame counter jumps by over a million; the file is damaged";
+	if (fault != NULL)
+		return error_set(err, "%s: byte %" PRIu64 ": %s", file->in.name, offset, fault);
+	imm->last = header;
+	imm->latest = (struct entry){imm->latest.frame + step, offset + HEADER_BYTES,
+	                             header.elements, (uint16_t)header.width, header.sparse};
+	return 0;
+}
+
+/* Stamps jitter, so the period is their mean step, to the seven digits that they can give. */
+static void
+estimate_period(struct frame_file *file)
+{
+	const struct imm *imm = file->state;
+	const double period_s =
+		(imm->last.elapsed_s - imm->first.elapsed_s) / (double)imm->latest.frame;
+	char digits[32];
+
+	snprintf(digits, sizeof digits, "%.6e", period_s);
+	file->info.period_s = period_s > 0 && isfinite(period_s) && !imm->stepped_back
+	                              ? strtod(digits, NULL)
+	                              : NAN;
+}
+
+static int
+report_cut(const struct frame_file *file, int64_t frame, struct error *err)
+{
+	return error_set(err, "%s: ends in the middle of frame %" PRId64 "; the file is cut short",
+	                 file->in.name, frame);
+}
+
+static int
+build_index(struct frame_file *file, struct error *err)
+{
+	struct imm *imm = file->state;
+	const uint64_t size = (uint64_t)io_size(file->in.fd);
+	char bytes[HEADER_BYTES];
+
+	for (uint64_t offset = 0; offset < size;) {
+		if (size - offset < HEADER_BYTES)
+			return report_cut(file, imm->latest.frame + 1, err);
+		if (io_read_at(file->in.fd, bytes, sizeof bytes, offset, file->path, err) < 0 ||
+		    take_header(file, bytes, offset, err) < 0)
+			return -1;
+		offset = imm->latest.offset + payload_size(&imm->latest);
+		if (offset > size)
+			return report_cut(file, imm->latest.frame, err);
+		buffer_append(&imm->index, &imm->latest, sizeof imm->latest);
+	}
+	file->info.count = imm->latest.frame + 1;
+	if (imm->last.counter != imm->first.counter || imm->latest.frame == 0) {
+		file->first_number = imm->first.counter;
+		file->last_number = imm->last.counter;
+	}
+	estimate_period(file);
+	return buffer_check(&imm->index, err);
+}
+
+static int
+imm_open(struct frame_file *file, struct error *err)
+{
+	struct imm *imm = file->state = memory_zeros(1, sizeof *imm, err);
+	struct header header;
+
+	if (imm == NULL)
+		return -1;
+	imm->latest.frame = -1;
+	parse_header(input_bytes(&file->in), &header);
+	file->info.rows = header.rows;
+	file->info.cols = header.cols;
+	file->info.exposure_s =
+		header.exposure_s > 0 && isfinite(header.exposure_s) ? header.exposure_s : NAN;
+	return file->seekable ? build_index(file, err) : 0;
+}
+
+/* `payload` is NULL to leave the reading to the decoder. */
+static int
+add_packet(const struct frame_file *file, const struct entry *entry, int64_t frame,
+           const char *payload, struct frame_load *load, struct error *err)
+{
+	const struct frame_packet packet = {frame,           file,
+	                                    entry->offset,   payload_size(entry),
+	                                    payload == NULL, {entry->width, entry->sparse}};
+
+	if (entry->frame > frame)
+		return frame_load_add_lost(load, frame, err);
+	void *room =
+		frame_load_add(load, packet, entry->sparse ? entry->elements : entry->elements / 4);
+	if (room == NULL)
+		return error_memory(err);
+	if (payload != NULL)
+		memcpy(room, payload, packet.size);
+	return 1;
+}
+
+/* Read on until `frame`, or one after it, lies whole in the window: 1, 0 at the end, or -1. */
+static int
+read_up_to(struct frame_file *file, int64_t frame, struct error *err)
+{
+	struct imm *imm = file->state;
+	struct input *in = &file->in;
+
+	while (imm->latest.frame < frame) {
+		if (imm->pending)
+			input_consume(in, payload_size(&imm->latest));
+		imm->pending = false;
+		ssize_t seen = frame_want(in, file->options, HEADER_BYTES, err);
+		if (seen == 0)
+			file->info.count = imm->latest.frame + 1;
+		if (seen < HEADER_BYTES)
+			return seen <= 0 ? (int)seen : report_cut(file, imm->latest.frame + 1, err);
+		if (take_header(file, input_bytes(in), in->offset, err) < 0)
+			return -1;
+		input_consume(in, HEADER_BYTES);
+		seen = frame_want(in, file->options, payload_size(&imm->latest), err);
+		if (seen < (ssize_t)payload_size(&imm->latest))
+			return seen < 0 ? -1 : report_cut(file, imm->latest.frame, err);
+		imm->pending = true;
+		estimate_period(file);
+	}
+	return 1;
+}
+
+static int
+imm_fetch(struct frame_file *file, int64_t frame, struct frame_load *load, struct error *err)
+{
+	struct imm *imm = file->state;
+	const struct entry *index = BUFFER_ITEMS(&imm->index, struct entry);
+
+	if (!file->seekable) {
+		const int status = read_up_to(file, frame, err);
+
+		return status <= 0 ? status
+		                   : add_packet(file, &imm->latest, frame, input_bytes(&file->in),
+		                                load, err);
+	}
+	while (index[imm->next].frame < frame)
+		imm->next++;
+	return add_packet(file, &index[imm->next], frame, NULL, load, err);
+}
+
+ALWAYS_INLINE uint32_t
+widen_and_find_last(const uint32_t *restrict pixels, const uint16_t *restrict narrow,
+                    uint32_t *restrict values, size_t count)
+{
+	uint32_t last = 0;
+
+	for (size_t i = 0; narrow != NULL && i < count; i++)
+		values[i] = narrow[i];
+	for (size_t i = 0; i < count; i++)
+		last = pixels[i] > last ? pixels[i] : last;
+	return last;
+}
+
+TARGET_AVX2 static uint32_t
+widen_and_find_last_avx2(const uint32_t *pixels, const uint16_t *narrow, uint32_t *values,
+                         size_t count)
+{
+	return widen_and_find_last(pixels, narrow, values, count);
+}
+
+static int
+decode_sparse(struct frame_decoder *decoder, const struct frame_packet *packet, const char *bytes,
+              struct frame_events *events, struct error *err)
+{
+	const struct frames_info *info = &packet->file->info;
+	const size_t width = packet->detail[0], count = packet->size / (width + sizeof(uint32_t));
+	uint32_t *pixels = buffer_extend(&events->pixels, count * sizeof *pixels);
+	uint32_t *values = buffer_extend(&events->values, count * sizeof *values);
+	uint16_t *narrow =
+		width == 2 ? buffer_array(&decoder->stages[0], count, sizeof *narrow) : NULL;
+
+	if (pixels == NULL || values == NULL || (width == 2 && narrow == NULL))
+		return error_memory(err);
+	if (frame_packet_read(decoder, packet, bytes, 0, pixels, count * sizeof *pixels, err) < 0 ||
+	    frame_packet_read(decoder, packet, bytes, count * sizeof *pixels,
+	                      width == 2 ? (void *)narrow : values, count * width, err) < 0)
+		return -1;
+	const uint32_t last = cpu_level() >= CPU_AVX2
+	                              ? widen_and_find_last_avx2(pixels, narrow, values, count)
+	                              : widen_and_find_last(pixels, narrow, values, count);
+	if (last >= info->rows * info->cols)
+		return error_set(err,
+		                 "pixel %" PRIu32 " is outside the %" PRIu32 " x %" PRIu32
+		                 " frame; the file is damaged",
+		                 last, info->rows, info->cols);
+	return 0;
+}
+
+static int
+imm_decode(struct frame_decoder *decoder, const struct frame_packet *packet, const char *bytes,
+           struct frame_events *events, struct error *err)
+{
+	if (packet->detail[1])
+		return decode_sparse(decoder, packet, bytes, events, err);
+	char *image = buffer_array(&decoder->stages[0], packet->size, 1);
+	if (image == NULL)
+		return error_memory(err);
+	if (frame_packet_read(decoder, packet, bytes, 0, image, packet->size, err) < 0)
+		return -1;
+	sparse_from_values(cpu_level(), image, packet->detail[0], packet->size / packet->detail[0],
+	                   0, events);
+	return 0;
+}
+
+static void
+imm_close(struct frame_file *file)
+{
+	struct imm *imm = file->state;
+
+	buffer_free(&imm->index);
+	free(imm);
+}
+
+const struct frame_format imm_format = {imm_open, imm_fetch, NULL, imm_decode, imm_close};

@@ -1,0 +1,368 @@
+/*
+ * Rigaku XSPA: one 64-bit word per event, in order of frame, and no header.  The
+ * 3M is six such files, NAME.bin.000 to NAME.bin.005, one for each module.
+ */
+#include <inttypes.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "base/hash.h"
+#include "base/memory.h"
+#include "base/output.h"
+#include "xpcs/frames/format.h"
+
+enum {
+	WORD = sizeof(uint64_t),
+	MODULE_ROWS = 512,
+	MODULE_COLS = 1024,
+	MODULE_PIXELS = MODULE_ROWS * MODULE_COLS,
+	RAISED_PIXELS = 1 << 20, /* some modules of the 3M number their pixels from here */
+	MODULES_3M = 6,
+	ROWS_3M = 1676,
+	COLS_3M = 2100,
+	ROW_PITCH = 582,
+	COL_PITCH = 1076
+};
+
+static const char FIRST_OF_SIX[] = ".bin.000";
+
+/* The row and the column of each file's module in the 3M. */
+static const uint32_t grid[MODULES_3M][2] = {{0, 1}, {1, 1}, {2, 1}, {2, 0}, {1, 0}, {0, 0}};
+
+struct module {
+	char *path;
+	struct input in;
+	uint64_t words;      /* in a seekable file */
+	uint32_t first_code; /* what its first pixel is called */
+	uint32_t origin;     /* where that pixel lies in the frame */
+	int64_t latest;      /* the frame of the last word read, or -1 */
+};
+
+struct rigaku {
+	struct module modules[MODULES_3M];
+	size_t count;
+};
+
+static uint64_t
+word_at(const char *words, size_t index)
+{
+	uint64_t word;
+
+	memcpy(&word, words + index * WORD, WORD);
+	return word;
+}
+
+static int64_t
+frame_of(uint64_t word)
+{
+	return (int64_t)(word >> 40);
+}
+
+static uint32_t
+code_of(uint64_t word)
+{
+	return word >> 16 & 0x1fffff;
+}
+
+static uint32_t
+count_of(uint64_t word)
+{
+	return word & 0xfff;
+}
+
+/* With no magic number to go by, the first words must make sense as events. */
+bool
+rigaku_recognise(const char *start, size_t size)
+{
+	const size_t words = (size < FRAME_SNIFF_BYTES ? size : FRAME_SNIFF_BYTES) / WORD;
+	size_t lit = 0, inside = 0;
+
+	for (size_t i = 0; i < words; i++) {
+		const uint64_t word = word_at(start, i);
+
+		if (i > 0 && frame_of(word) < frame_of(word_at(start, i - 1)))
+			return false;
+		lit += count_of(word) > 0;
+		inside += (code_of(word) & ~(uint32_t)RAISED_PIXELS) < MODULE_PIXELS;
+	}
+	/* Text would put the first photon in frame 600,000 or later. */
+	return 2 * lit > words && 2 * inside > words && frame_of(word_at(start, 0)) < 1 << 19;
+}
+
+bool
+rigaku_is_sibling(const char *first, const char *path)
+{
+	const size_t stem = strlen(first) - 1;
+
+	return io_has_ending(first, FIRST_OF_SIX) && strlen(path) == stem + 1 &&
+	       memcmp(first, path, stem) == 0 && path[stem] > '0' && path[stem] < '0' + MODULES_3M;
+}
+
+static int
+read_word(const struct module *module, uint64_t index, uint64_t *word, struct error *err)
+{
+	return io_read_at(module->in.fd, word, WORD, index * WORD, module->path, err);
+}
+
+/* The offset of the first word whose frame is not before `frame`, by bisection. */
+static int
+find_frame(const struct module *module, int64_t frame, uint64_t *offset, struct error *err)
+{
+	uint64_t low = 0, high = module->words, word;
+
+	while (low < high) {
+		const uint64_t middle = (low + high) / 2;
+
+		if (read_word(module, middle, &word, err) < 0)
+			return -1;
+		if (frame_of(word) < frame)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	*offset = low * WORD;
+	return 0;
+}
+
+static int
+report_cut(const struct module *module, struct error *err)
+{
+	return error_set(err, "%s: ends in the middle of an event; the file is cut short",
+	                 module->in.name);
+}
+
+static int
+report_disorder(const struct module *module, uint64_t offset, struct error *err)
+{
+	return error_set(err,
+	                 "%s: byte %" PRIu64
+	                 ": the events are not in order of frame; the file is damaged",
+	                 module->in.name, offset);
+}
+
+static int
+measure_module(struct frame_file *file, struct module *module, struct error *err)
+{
+	const int64_t size = io_size(module->in.fd);
+	uint64_t last = 0;
+
+	if (output_protect(module->path, err) < 0 ||
+	    hash_file(&file->info.fingerprint, module->in.fd, module->path, err) < 0)
+		return -1;
+	if (size % WORD != 0)
+		return report_cut(module, err);
+	module->words = (uint64_t)size / WORD;
+	if (module->words > 0 && read_word(module, module->words - 1, &last, err) < 0)
+		return -1;
+	if (frame_of(last) >= file->info.count)
+		file->info.count = frame_of(last) + 1;
+	input_close(&module->in);
+	return 0;
+}
+
+static int
+open_module(struct frame_file *file, struct rigaku *rigaku, size_t index, struct error *err)
+{
+	struct module *module = &rigaku->modules[index];
+
+	if ((module->path = strdup(file->path)) == NULL)
+		return error_memory(err);
+	if (rigaku->count == MODULES_3M) {
+		module->path[strlen(module->path) - 1] = (char)('0' + index);
+		module->origin = grid[index][0] * ROW_PITCH * COLS_3M + grid[index][1] * COL_PITCH;
+	}
+	if (index == 0) {
+		module->in = file->in;
+		file->in = (struct input){.name = module->in.name, .fd = -1};
+	} else if (input_open(&module->in, module->path, err) < 0) {
+		return error_at(err, "a Rigaku 3M run is six files");
+	}
+	const ssize_t seen = frame_want(&module->in, file->options, WORD, err);
+	if (seen >= WORD)
+		module->first_code = code_of(word_at(input_bytes(&module->in), 0)) & RAISED_PIXELS;
+	return seen < 0 ? -1 : file->seekable ? measure_module(file, module, err) : 0;
+}
+
+static int
+apply_stated_count(struct frame_file *file, struct error *err)
+{
+	const int64_t stated = file->options->count;
+
+	if (stated > 0 && stated < file->info.count)
+		return error_set(err,
+		                 "%s: has events in frame %" PRId64 ", but --frames is %" PRId64
+		                 "; --end stops early",
+		                 file->in.name, file->info.count - 1, stated);
+	if (stated > 0)
+		file->info.count = stated;
+	return 0;
+}
+
+static int
+rigaku_open(struct frame_file *file, struct error *err)
+{
+	struct rigaku *rigaku = file->state = memory_zeros(1, sizeof *rigaku, err);
+	const bool six = io_has_ending(file->path, FIRST_OF_SIX);
+
+	if (rigaku == NULL)
+		return -1;
+	rigaku->count = six ? MODULES_3M : 1;
+	file->info.rows = six ? ROWS_3M : MODULE_ROWS;
+	file->info.cols = six ? COLS_3M : MODULE_COLS;
+	for (size_t i = 0; i < rigaku->count; i++)
+		rigaku->modules[i] = (struct module){.in.fd = -1, .latest = -1};
+	for (size_t i = 0; i < rigaku->count; i++)
+		if (open_module(file, rigaku, i, err) < 0)
+			return -1;
+	return file->seekable ? apply_stated_count(file, err) : 0;
+}
+
+/* Consume the words before `frame`, and count those of `frame` itself, which stay in view. */
+static ssize_t
+gather(const struct frame_file *file, struct module *module, int64_t frame, struct error *err)
+{
+	struct input *in = &module->in;
+
+	for (size_t count = 0;;) {
+		const ssize_t seen = frame_want(in, file->options, (count + 1) * WORD, err);
+
+		if (seen < (ssize_t)((count + 1) * WORD))
+			return seen < 0           ? -1
+			       : seen % WORD != 0 ? report_cut(module, err)
+			                          : (ssize_t)count;
+		if (count > XPCS_PIXELS_MAX)
+			return error_set(err, "%s: frame %" PRId64 " has over %d events", in->name,
+			                 frame, XPCS_PIXELS_MAX);
+		for (size_t left = (size_t)seen / WORD - count; left > 0; left--) {
+			const int64_t found = frame_of(word_at(input_bytes(in), count));
+
+			if (found > frame)
+				return (ssize_t)count;
+			if (found < module->latest)
+				return report_disorder(module, in->offset + count * WORD, err);
+			module->latest = found;
+			if (found == frame)
+				count++;
+			else
+				input_consume(in, WORD);
+		}
+	}
+}
+
+static int
+reopen_at(struct module *module, int64_t frame, struct error *err)
+{
+	struct input *in = &module->in;
+
+	if (input_open(in, module->path, err) < 0 ||
+	    find_frame(module, frame, &in->offset, err) < 0)
+		return -1;
+	module->latest = frame;
+	return lseek(in->fd, (off_t)in->offset, SEEK_SET) < 0 ? error_system(err, "%s", in->name)
+	                                                      : 0;
+}
+
+static int
+rigaku_fetch(struct frame_file *file, int64_t frame, struct frame_load *load, struct error *err)
+{
+	struct rigaku *rigaku = file->state;
+	bool ended = !file->seekable && file->info.count < 0;
+	int64_t latest = -1;
+
+	for (uint32_t i = 0; i < rigaku->count; i++) {
+		struct module *module = &rigaku->modules[i];
+
+		if (module->in.fd < 0 && reopen_at(module, frame, err) < 0)
+			return -1;
+		if (file->info.count >= 0 && !file->seekable)
+			continue;
+		const ssize_t count = gather(file, module, frame, err);
+		if (count < 0)
+			return -1;
+		const struct frame_packet packet = {frame, file, 0, (size_t)count * WORD,
+		                                    false, {i}};
+		void *room = count > 0 ? frame_load_add(load, packet, (size_t)count) : NULL;
+		if (count > 0 && room == NULL)
+			return error_memory(err);
+		if (count > 0)
+			memcpy(room, input_bytes(&module->in), packet.size);
+		input_consume(&module->in, packet.size);
+		ended &= module->in.start == module->in.window.size;
+		latest = module->latest > latest ? module->latest : latest;
+	}
+	if (ended) {
+		file->info.count = latest + 1;
+		if (apply_stated_count(file, err) < 0)
+			return -1;
+	}
+	return file->info.count < 0 || frame < file->info.count;
+}
+
+/* A stray word from a later frame would stop the reading early, so see that it got to `end`. */
+static int
+rigaku_finish(struct frame_file *file, int64_t end, struct error *err)
+{
+	struct rigaku *rigaku = file->state;
+
+	for (struct module *module = rigaku->modules;
+	     file->seekable && module < rigaku->modules + rigaku->count; module++) {
+		uint64_t expected = module->words * WORD;
+
+		if (module->in.fd < 0)
+			continue;
+		const ssize_t unread = gather(file, module, end - 1, err);
+		if (unread < 0 ||
+		    (end < file->info.count && find_frame(module, end, &expected, err) < 0))
+			return -1;
+		if (module->in.offset + (uint64_t)unread * WORD != expected)
+			return report_disorder(module, module->in.offset + (uint64_t)unread * WORD,
+			                       err);
+		input_close(&module->in);
+	}
+	return 0;
+}
+
+static int
+rigaku_decode(struct frame_decoder *decoder, const struct frame_packet *packet, const char *bytes,
+              struct frame_events *events, struct error *err)
+{
+	const struct rigaku *rigaku = packet->file->state;
+	const uint32_t first_code = rigaku->modules[packet->detail[0]].first_code;
+	const uint32_t origin = rigaku->modules[packet->detail[0]].origin,
+		       cols = packet->file->info.cols;
+	const size_t count = packet->size / WORD;
+	uint32_t *pixels = buffer_extend(&events->pixels, count * sizeof *pixels);
+	uint32_t *values = buffer_extend(&events->values, count * sizeof *values);
+
+	(void)decoder;
+	if (pixels == NULL || values == NULL)
+		return error_memory(err);
+	for (size_t i = 0; i < count; i++) {
+		const uint64_t word = word_at(bytes, i);
+		const uint32_t pixel = code_of(word) - first_code;
+
+		if (pixel >= MODULE_PIXELS)
+			return error_set(err,
+			                 "pixel %" PRIu32
+			                 " is outside the %d x %d module; the file is damaged",
+			                 code_of(word), MODULE_ROWS, MODULE_COLS);
+		pixels[i] = origin + pixel / MODULE_COLS * cols + pixel % MODULE_COLS;
+		values[i] = count_of(word);
+	}
+	return 0;
+}
+
+static void
+rigaku_close(struct frame_file *file)
+{
+	struct rigaku *rigaku = file->state;
+
+	for (size_t i = 0; i < rigaku->count; i++) {
+		input_close(&rigaku->modules[i].in);
+		free(rigaku->modules[i].path);
+	}
+	free(rigaku);
+}
+
+const struct frame_format rigaku_format = {rigaku_open, rigaku_fetch, rigaku_finish, rigaku_decode,
+                                           rigaku_close};

@@ -1,0 +1,187 @@
+#include "xpcs/frames/sparse.h"
+
+#if CPU_X86
+#include <immintrin.h>
+#endif
+
+/* Room is made for one step at a time, so that sparse frames need little. */
+enum { STEP = 8192 };
+
+struct sink {
+	uint32_t *pixels, *values;
+};
+
+/* The planes of a block that hold any set bit; photon counts seldom reach the fourth. */
+struct planes {
+	const char *bytes[32];
+	uint32_t weights[32];
+	size_t count;
+};
+
+static bool
+open_sink(struct sink *sink, struct frame_events *events, size_t count)
+{
+	sink->pixels = buffer_reserve(&events->pixels, count * sizeof(uint32_t));
+	sink->values = buffer_reserve(&events->values, count * sizeof(uint32_t));
+	return sink->pixels != NULL && sink->values != NULL;
+}
+
+static void
+keep(struct frame_events *events, size_t count)
+{
+	events->pixels.size += count * sizeof(uint32_t);
+	events->values.size += count * sizeof(uint32_t);
+}
+
+ALWAYS_INLINE size_t
+pick_values_of_width(const char *values, size_t width, size_t count, uint32_t pixel, struct sink to)
+{
+	size_t found = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		uint32_t value = 0;
+
+		memcpy(&value, values + i * width, width);
+		to.pixels[found] = pixel + (uint32_t)i;
+		to.values[found] = value;
+		found += value != 0;
+	}
+	return found;
+}
+
+static size_t
+pick_values(const char *values, size_t width, size_t count, uint32_t pixel, struct sink to)
+{
+	return width == 1   ? pick_values_of_width(values, 1, count, pixel, to)
+	       : width == 2 ? pick_values_of_width(values, 2, count, pixel, to)
+	                    : pick_values_of_width(values, 4, count, pixel, to);
+}
+
+static size_t
+pick_planes(const struct planes *planes, size_t count, uint32_t pixel, struct sink to)
+{
+	size_t found = 0;
+
+	for (size_t at = 0; at < count; at += 64) {
+		uint64_t words[32], any = 0;
+
+		for (size_t p = 0; p < planes->count; p++) {
+			memcpy(&words[p], planes->bytes[p] + at / 8, sizeof words[p]);
+			any |= words[p];
+		}
+		if (count - at < 64)
+			any &= ((uint64_t)1 << (count - at)) - 1;
+		for (; any != 0; any &= any - 1, found++) {
+			const int bit = __builtin_ctzll(any);
+			uint32_t value = 0;
+
+			for (size_t p = 0; p < planes->count; p++)
+				value += (uint32_t)(words[p] >> bit & 1) * planes->weights[p];
+			to.pixels[found] = pixel + (uint32_t)at + (uint32_t)bit;
+			to.values[found] = value;
+		}
+	}
+	return found;
+}
+
+#if CPU_X86
+/* Of 16 pixels from `pixel` on, store those that are `wanted` and not 0. */
+TARGET_AVX512 static inline size_t
+store_nonzero(__m512i values, __mmask16 wanted, uint32_t pixel, struct sink to, size_t found)
+{
+	const __m512i lanes =
+		_mm512_set_epi32(15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0);
+	const __m512i pixels = _mm512_add_epi32(lanes, _mm512_set1_epi32((int)pixel));
+	const __mmask16 lit = _mm512_mask_test_epi32_mask(wanted, values, values);
+
+	_mm512_storeu_si512(to.pixels + found, _mm512_mask_compress_epi32(pixels, lit, pixels));
+	_mm512_storeu_si512(to.values + found, _mm512_mask_compress_epi32(values, lit, values));
+	return found + (size_t)__builtin_popcount(lit);
+}
+
+static inline __mmask16
+first_lanes(size_t count)
+{
+	return (__mmask16)(count >= 16 ? 0xffffU : (1U << count) - 1);
+}
+
+TARGET_AVX512 static size_t
+pick_values_avx512(const char *values, size_t width, size_t count, uint32_t pixel, struct sink to)
+{
+	size_t found = 0;
+
+	for (size_t at = 0; at < count; at += 16) {
+		const __mmask16 wanted = first_lanes(count - at);
+		const char *from = values + at * width;
+		const __m512i wide =
+			width == 1   ? _mm512_cvtepu8_epi32(_mm_maskz_loadu_epi8(wanted, from))
+			: width == 2 ? _mm512_cvtepu16_epi32(_mm256_maskz_loadu_epi16(wanted, from))
+				     : _mm512_maskz_loadu_epi32(wanted, from);
+
+		found = store_nonzero(wide, wanted, pixel + (uint32_t)at, to, found);
+	}
+	return found;
+}
+
+TARGET_AVX512 static size_t
+pick_planes_avx512(const struct planes *planes, size_t count, uint32_t pixel, struct sink to)
+{
+	size_t found = 0;
+
+	for (size_t at = 0; at < count; at += 64) {
+		__m512i values[4] = {0};
+		uint64_t any = 0;
+
+		for (size_t p = 0; p < planes->count; p++) {
+			const __m512i weight = _mm512_set1_epi32((int)planes->weights[p]);
+			uint64_t bits;
+
+			memcpy(&bits, planes->bytes[p] + at / 8, sizeof bits);
+			any |= bits;
+			for (size_t i = 0; i < 4; i++)
+				values[i] = _mm512_mask_or_epi32(
+					values[i], (__mmask16)(bits >> 16 * i), values[i], weight);
+		}
+		for (size_t i = 0; any != 0 && i < 4 && at + 16 * i < count; i++)
+			found = store_nonzero(values[i], first_lanes(count - at - 16 * i),
+			                      pixel + (uint32_t)(at + 16 * i), to, found);
+	}
+	return found;
+}
+#else
+#define pick_values_avx512 pick_values
+#define pick_planes_avx512 pick_planes
+#endif
+
+void
+sparse_from_values(enum cpu_level level, const char *values, size_t width, size_t count,
+                   uint32_t first_pixel, struct frame_events *events)
+{
+	struct sink sink;
+
+	for (size_t at = 0; at < count && open_sink(&sink, events, STEP); at += STEP)
+		keep(events,
+		     (level == CPU_AVX512 ? pick_values_avx512 : pick_values)(
+			     values + at * width, width, count - at < STEP ? count - at : STEP,
+			     first_pixel + (uint32_t)at, sink));
+}
+
+void
+sparse_from_planes(enum cpu_level level, const char *planes, size_t width, size_t count,
+                   uint32_t first_pixel, struct frame_events *events)
+{
+	const size_t plane_bytes = count / 8;
+	struct planes used;
+	struct sink sink;
+
+	used.count = 0;
+	for (size_t bit = 0; bit < 8 * width; bit++, planes += plane_bytes) {
+		if (planes[0] == 0 && memcmp(planes, planes + 1, plane_bytes - 1) == 0)
+			continue;
+		used.bytes[used.count] = planes;
+		used.weights[used.count++] = 1U << bit;
+	}
+	if (used.count > 0 && open_sink(&sink, events, count))
+		keep(events, (level == CPU_AVX512 ? pick_planes_avx512
+		                                  : pick_planes)(&used, count, first_pixel, sink));
+}
