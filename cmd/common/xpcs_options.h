@@ -1,0 +1,72 @@
+/* The options that xpcs-map and xpcs-live share. */
+#ifndef SLUICE_XPCS_OPTIONS_H
+#define SLUICE_XPCS_OPTIONS_H
+
+#include "base/shell.h"
+#include "common/cli.h"
+#include "xpcs/map/map.h"
+
+struct xpcs_map_cli {
+	struct xpcs_map_options map;
+	struct cli_list masks, bad_frames;
+	struct buffer command;
+};
+
+#define XPCS_MAP_DEFAULTS {.map = {.stride = 1, .average = 1, .part = {1, 1}}}
+
+/* clang-format off */
+#define XPCS_MAP_OPTIONS(cli) \
+	CLI_INPUT(0, "qmap", &(cli).map.qmap, "the dynamic and static bins, and the mask"), \
+	CLI_INPUTS(0, "mask", &(cli).masks, "leave out the pixels that are 0 in FILE; may be repeated"), \
+	CLI_POSITIVE(0, "period", "SECONDS", &(cli).map.period_s, \
+	             "time between detector frames (default: the file's)"), \
+	CLI_INT(0, "begin", &(cli).map.begin, "first frame to use, from 0"), \
+	CLI_COUNT(0, "end", &(cli).map.end, "first frame no longer used"), \
+	CLI_COUNT(0, "stride", &(cli).map.stride, "use every N-th frame"), \
+	CLI_COUNT(0, "average", &(cli).map.average, "then join each N frames into one"), \
+	CLI_LIST(0, "bad-frames", "LIST", &(cli).bad_frames, "leave out these: 3,10-12 or @FILE"), \
+	CLI_INPUT(0, "dark", &(cli).map.corrections.dark, "subtract the mean of these dark frames"), \
+	CLI_COUNT(0, "dark-count", &(cli).map.corrections.dark_count, \
+	          "use only the first N of them"), \
+	CLI_DOUBLE(0, "threshold", "COUNTS", &(cli).map.corrections.threshold, \
+	           "then keep only values above COUNTS"), \
+	CLI_DOUBLE(0, "sigma", "K", &(cli).map.corrections.sigma, \
+	           "and raise that by K deviations of the dark"), \
+	CLI_INPUT(0, "flat", &(cli).map.corrections.flat, "multiply by this flat field"), \
+	CLI_FLAG(0, "flat-divides", &(cli).map.corrections.flat_divides, "divide by it instead"), \
+	CLI_FLAG(0, "normalize", &(cli).map.corrections.normalize, \
+	         "give every frame the same total"), \
+	CLI_TEXT(0, "dataset", "PATH", &(cli).map.reading.dataset, "the frames in an HDF5 file"), \
+	CLI_COUNT(0, "channel", &(cli).map.reading.channel, "the channel of a 4-D stack, from 1"), \
+	CLI_COUNT(0, "frames", &(cli).map.reading.count, \
+	          "length of a Rigaku run whose last frames are empty"), \
+	CLI_THREADS(&(cli).map.threads)
+/* clang-format on */
+
+/* After cli_parse(): check the options against each other and complete cli->map. */
+static inline void
+xpcs_map_cli_settle(struct xpcs_map_cli *cli, struct paths paths)
+{
+	struct correction_options *corrections = &cli->map.corrections;
+
+	if (cli->map.end > 0 && cli->map.end <= cli->map.begin)
+		cli_misuse("--end must come after --begin");
+	if (corrections->threshold < 0 || corrections->sigma < 0)
+		cli_misuse("--threshold and --sigma cannot be negative");
+	if (corrections->dark == NULL && (corrections->dark_count > 0 || corrections->sigma > 0))
+		cli_misuse("--dark-count and --sigma need --dark");
+	if (corrections->flat == NULL && corrections->flat_divides)
+		cli_misuse("--flat-divides needs --flat");
+	corrections->masks = cli->masks.items;
+	corrections->mask_count = cli->masks.count;
+	cli->map.bad_frames = cli->bad_frames.items;
+	cli->map.bad_frames_count = cli->bad_frames.count;
+	buffer_text(&cli->command, cli_history());
+	for (size_t i = 0; i < paths.count; i++) {
+		buffer_char(&cli->command, ' ');
+		shell_quote(&cli->command, paths.names[i]);
+	}
+	cli->map.command = buffer_string(&cli->command);
+}
+
+#endif

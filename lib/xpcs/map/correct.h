@@ -1,0 +1,46 @@
+/* What is done to frames, in this order: mask, dark, threshold, flat field, average, normalise. */
+#ifndef SLUICE_XPCS_MAP_CORRECT_H
+#define SLUICE_XPCS_MAP_CORRECT_H
+
+#include "xpcs/frames/frames.h"
+
+struct correction_options {
+	const char *const *masks;
+	size_t mask_count;
+	const char *dark;
+	int64_t dark_count;      /* use only the first so many dark frames; 0 for all */
+	double threshold, sigma; /* keep what exceeds the dark by over threshold + sigma * its deviation */
+	const char *flat;
+	bool flat_divides;
+	bool normalize;
+};
+
+struct corrections {
+	size_t pixels;
+	uint8_t *unusable;          /* per pixel */
+	float *dark, *floor, *gain; /* per pixel, or NULL */
+	bool real_input, real_output, normalize;
+};
+
+/* Read the files that the options name, and chain what they hold onto *fingerprint. */
+int corrections_load(struct corrections *corrections, const struct correction_options *options,
+                     const struct frames_info *info, const struct frames_options *reading,
+                     uint64_t *fingerprint, struct error *err);
+void corrections_free(struct corrections *corrections);
+
+/* The corrected sum of some detector frames.  A zeroed struct is empty. */
+struct exposure {
+	double *sums;          /* per pixel */
+	struct buffer touched; /* of uint32_t: the pixels whose sum is not 0 */
+};
+
+/* Add the events of pixels that have a place.  Only the flagged ones are left in `events`. */
+int exposure_add(struct exposure *exposure, const struct corrections *corrections,
+                 const uint32_t *places, struct frame_events *events, struct error *err);
+
+/* Move the sum into `events`, and add to *total what it was before any normalising. */
+int exposure_take(struct exposure *exposure, const struct corrections *corrections,
+                  struct frame_events *events, double *total, struct error *err);
+void exposure_free(struct exposure *exposure);
+
+#endif

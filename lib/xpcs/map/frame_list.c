@@ -1,0 +1,110 @@
+#include "xpcs/map/frame_list.h"
+
+#include <ctype.h>
+
+#include "base/number.h"
+#include "base/output.h"
+
+enum { LIST_BYTES_MAX = 64 << 20 };
+
+#define BLANKS " \t"
+#define SEPARATORS BLANKS ",;\"'[]"
+
+/* NumPy saves whole numbers as 3.000e+00. */
+static bool
+take_frame(const char **at, uint32_t *frame)
+{
+	const size_t size = strcspn(*at, SEPARATORS "-#\r\n");
+	double value;
+
+	if (!number_parse_double(*at, size, &value) || !(value < XPCS_FRAMES_MAX) || value != floor(value))
+		return false;
+	*frame = (uint32_t)value;
+	*at += size;
+	return true;
+}
+
+static bool
+take_span(const char **at, struct xpcs_span *span)
+{
+	if (!take_frame(at, &span->first))
+		return false;
+	const char *dash = *at + strspn(*at, BLANKS);
+	span->end = span->first;
+	/* "3 -5" may be a range or a negative number, so the blanks must be alike on both sides. */
+	if (*dash == '-' && (dash > *at) == (strspn(dash + 1, BLANKS) > 0)) {
+		*at = dash + 1 + strspn(dash + 1, BLANKS);
+		if (!take_frame(at, &span->end) || span->end < span->first)
+			return false;
+	}
+	span->end++;
+	return true;
+}
+
+/* Returns the number of items on the line, or -1. */
+static int
+parse_line(struct buffer *spans, const char *at, struct error *err)
+{
+	for (int items = 0;; items++) {
+		struct xpcs_span span;
+
+		at += strspn(at, SEPARATORS);
+		if (strchr("#\r\n", *at) != NULL)
+			return items;
+		const char *item = at;
+		if (!take_span(&at, &span))
+			return error_set(err, "'%.*s' is not a frame from 0 or a range such as 10-12",
+			                 (int)strcspn(item, ",;\r\n") % 80, item);
+		buffer_append(spans, &span, sizeof span);
+	}
+}
+
+static int
+parse_file(struct buffer *spans, const char *at, struct error *err)
+{
+	bool titled = false;
+
+	at += strncmp(at, "\357\273\277", 3) == 0 ? 3 : 0;
+	for (size_t line = 1, listed = 0; *at != '\0'; line++) {
+		const bool title = listed == 0 && isalpha((unsigned char)at[strspn(at, SEPARATORS)]) &&
+		                   strcspn(at, "0123456789") >= strcspn(at, "\r\n");
+		int items = title ? 0 : parse_line(spans, at, err);
+
+		if (titled && items > 1)
+			items = error_set(err, "several columns under a header; give only the column of frames");
+		if (items < 0)
+			return error_at(err, "line %zu", line);
+		titled |= title;
+		listed += (size_t)items;
+		at += strcspn(at, "\r\n");
+		at += strncmp(at, "\r\n", 2) == 0 ? 2 : *at != '\0';
+	}
+	return 0;
+}
+
+static int
+add_file(struct buffer *spans, const char *path, struct error *err)
+{
+	struct buffer text = {0};
+	int status = output_protect(path, err) < 0 ? -1 : io_slurp(path, LIST_BYTES_MAX, &text, err);
+
+	if (status == 0 && strlen(buffer_string(&text)) != text.size)
+		status = error_set(err, "%s: is not plain text; save it as ASCII or UTF-8", path);
+	else if (status == 0 && parse_file(spans, buffer_string(&text), err) < 0)
+		status = error_at(err, "%s", path);
+	buffer_free(&text);
+	return status;
+}
+
+int
+frame_list_add(struct buffer *spans, const char *list, struct error *err)
+{
+	if (list[0] == '@' && add_file(spans, list + 1, err) < 0)
+		return -1;
+	if (list[0] != '@' && parse_file(spans, list, err) < 0)
+		return error_misuse(err, "--bad-frames '%.80s': expected frames from 0 and ranges, such as 3,10-12, or @FILE", list);
+	if (list[0] != '@' && strpbrk(list, "0123456789") == NULL)
+		return error_misuse(err, "--bad-frames '%.80s': names no frame; a file is given as @FILE", list);
+	xpcs_spans_tidy(spans);
+	return buffer_check(spans, err);
+}

@@ -1,0 +1,10 @@
+/* Lists of frames, as people type them. */
+#ifndef SLUICE_XPCS_MAP_FRAME_LIST_H
+#define SLUICE_XPCS_MAP_FRAME_LIST_H
+
+#include "xpcs/run.h"
+
+/* Add "3,10-12", or the list in the file that "@FILE" names, to tidy `spans`. */
+int frame_list_add(struct buffer *spans, const char *list, struct error *err);
+
+#endif

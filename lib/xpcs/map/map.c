@@ -1,0 +1,447 @@
+#include "xpcs/map/map.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/hash.h"
+#include "base/memory.h"
+#include "base/report.h"
+#include "base/threads.h"
+#include "kv/kv.h"
+#include "xpcs/map/frame_list.h"
+#include "xpcs/map/slab.h"
+#include "xpcs/run.h"
+
+/* Enough that a record's head is a small share of it, and few enough to stay in the cache. */
+enum { SLAB_EVENTS = 2 << 20 };
+
+/* One thread's slab of frames, on its way from the files to the receiver. */
+struct job {
+	struct frame_load load;
+	struct buffer ordinals; /* of uint32_t: each packet's frame in the output */
+	struct buffer gaps;     /* of struct xpcs_span */
+	struct xpcs_delivery delivery;
+	struct frame_decoder decoder;
+	struct frame_events events;
+	struct exposure exposure;
+	struct slab slab;
+	struct buffer records;
+	double total;
+};
+
+struct xpcs_mapper {
+	const struct xpcs_map_options *options;
+	struct frame_series *series;
+	struct xpcs_layout layout;
+	struct corrections corrections;
+	struct buffer listed; /* of struct xpcs_span: the bad frames, as the detector counts them */
+	struct kv_header header;
+	struct xpcs_event_tables tables;
+	uint64_t fingerprint; /* of the options */
+	bool piped;
+
+	/* The next detector frame to fetch is the member-th of the output's frame `next`. */
+	int64_t first, next, end, member;
+	struct frame_load discarded;
+	int64_t lost_count;
+
+	struct job *jobs;
+	xpcs_receiver *receive;
+	void *context;
+	bool *is_masked; /* per place */
+	size_t flagged_count;
+	struct kv_batch masked_rows;
+};
+
+static int64_t
+detector_frame(const struct xpcs_map_options *options, int64_t frame, int64_t member)
+{
+	return options->begin + (frame * options->average + member) * options->stride;
+}
+
+/* The number of frames in the output, given that of the detector's. */
+static int64_t
+count_frames(const struct xpcs_mapper *mapper, int64_t count, struct error *err)
+{
+	const struct xpcs_map_options *options = mapper->options;
+	const size_t spans = BUFFER_COUNT(&mapper->listed, struct xpcs_span);
+	const int64_t last_bad = spans > 0 ? BUFFER_ITEMS(&mapper->listed, struct xpcs_span)[spans - 1].end - 1 : -1L;
+
+	if (options->end > count)
+		return error_set(err, "--end is %" PRId64 ", but there are only %" PRId64 " frames", options->end, count);
+	if (spans > 0 && last_bad >= count)
+		return error_set(err, "--bad-frames names frame %" PRId64 ", but the frames are 0 to %" PRId64, last_bad, count - 1);
+	const int64_t frames = ((options->end > 0 ? options->end : count) - options->begin) / (options->stride * options->average);
+	if (frames < 1)
+		return error_set(err, "of the %" PRId64 " frames, --begin, --end, --stride and --average leave none", count);
+	return frames;
+}
+
+static int
+choose_frames(struct xpcs_mapper *mapper, struct error *err)
+{
+	const struct xpcs_map_options *options = mapper->options;
+	const int64_t count = frames_info(mapper->series)->count;
+
+	if (options->begin > XPCS_FRAMES_MAX || options->end > XPCS_FRAMES_MAX || options->stride > XPCS_FRAMES_MAX ||
+	    options->average > XPCS_FRAMES_MAX / options->stride)
+		return error_misuse(err, "a run has at most %d frames", XPCS_FRAMES_MAX);
+	for (size_t i = 0; i < options->bad_frames_count; i++)
+		if (frame_list_add(&mapper->listed, options->bad_frames[i], err) < 0)
+			return -1;
+	mapper->piped = count < 0;
+	if (mapper->piped && options->part.count > 1)
+		return error_misuse(err, "--part needs files, not a pipe");
+	const int64_t frames = count_frames(mapper, mapper->piped ? XPCS_FRAMES_MAX : count, err);
+	if (frames < 0)
+		return -1;
+	mapper->first = mapper->next = (int64_t)part_start(options->part, (uint64_t)frames);
+	mapper->end = (int64_t)part_end(options->part, (uint64_t)frames);
+	const int64_t settings[] = {options->begin, mapper->piped ? options->end : frames, options->stride, options->average};
+	mapper->fingerprint = hash_bytes(hash_bytes(0, settings, sizeof settings), mapper->listed.data, mapper->listed.size);
+	return mapper->piped ? 0 : kv_raise(&mapper->header, "xpcs.frames", frames, err);
+}
+
+static int
+make_layout(struct xpcs_mapper *mapper, struct error *err)
+{
+	const struct frames_info *info = frames_info(mapper->series);
+	const char *path = mapper->options->qmap;
+	struct xpcs_qmap qmap = {0};
+
+	if (path != NULL && xpcs_qmap_read(&qmap, path, err) < 0)
+		return -1;
+	const int status = xpcs_layout_make(&mapper->layout, info->rows, info->cols, path != NULL ? &qmap : NULL, path, err);
+	xpcs_qmap_free(&qmap);
+	mapper->fingerprint = hash_int(mapper->fingerprint, (int64_t)mapper->layout.hash);
+	return status;
+}
+
+static int
+write_facts(struct xpcs_mapper *mapper, struct error *err)
+{
+	const struct frames_info *info = frames_info(mapper->series);
+	const struct corrections *corrections = &mapper->corrections;
+	struct kv_header *header = &mapper->header;
+	const char *values = corrections->normalize ? "shares" : corrections->real_output ? "reals" : "counts";
+
+	if (kv_declare(header, "events", corrections->real_output ? XPCS_REAL_EVENTS : XPCS_COUNT_EVENTS, err) == NULL ||
+	    kv_declare(header, "masked", XPCS_MASKED, err) == NULL || kv_set(header, "kind", XPCS_EVENTS_KIND, err) < 0 ||
+	    kv_set_int(header, "xpcs.version", XPCS_STREAM_VERSION, err) < 0 ||
+	    kv_set(header, "xpcs.values", values, err) < 0 ||
+	    kv_set_int(header, "xpcs.stride", mapper->options->stride, err) < 0 ||
+	    kv_set_int(header, "xpcs.average", mapper->options->average, err) < 0 ||
+	    (corrections->normalize && kv_add(header, "xpcs.total", 0, err) < 0) ||
+	    (isfinite(info->exposure_s) && kv_set_double(header, "xpcs.exposure_s", info->exposure_s, err) < 0) ||
+	    (info->start_time[0] != '\0' && kv_set(header, "xpcs.start_time", info->start_time, err) < 0) ||
+	    xpcs_write_geometry(header, &info->geometry, err) < 0 ||
+	    xpcs_write_history(header, 1, mapper->options->command, err) < 0 ||
+	    xpcs_layout_write(&mapper->layout, header, err) < 0)
+		return -1;
+	return xpcs_need_events(header, &mapper->tables, err);
+}
+
+struct xpcs_mapper *
+xpcs_mapper_open(struct paths paths, const struct xpcs_map_options *options, struct error *err)
+{
+	struct xpcs_mapper *mapper = memory_zeros(1, sizeof *mapper, err);
+
+	if (mapper == NULL)
+		return NULL;
+	mapper->options = options;
+	if ((mapper->jobs = memory_zeros((size_t)options->threads, sizeof *mapper->jobs, err)) != NULL &&
+	    (mapper->series = frames_open(paths, &options->reading, err)) != NULL &&
+	    choose_frames(mapper, err) == 0 && make_layout(mapper, err) == 0 &&
+	    corrections_load(&mapper->corrections, &options->corrections, frames_info(mapper->series),
+	                     &options->reading, &mapper->fingerprint, err) == 0 &&
+	    (mapper->is_masked = memory_zeros(mapper->layout.block_count, XPCS_BLOCK, err)) != NULL &&
+	    write_facts(mapper, err) == 0)
+		return mapper;
+	xpcs_mapper_close(mapper);
+	return NULL;
+}
+
+void
+xpcs_mapper_close(struct xpcs_mapper *mapper)
+{
+	if (mapper == NULL)
+		return;
+	for (int i = 0; mapper->jobs != NULL && i < mapper->options->threads; i++) {
+		struct job *job = &mapper->jobs[i];
+
+		frame_load_free(&job->load);
+		buffer_free(&job->ordinals);
+		buffer_free(&job->gaps);
+		frame_decoder_free(&job->decoder);
+		frame_events_free(&job->events);
+		exposure_free(&job->exposure);
+		slab_free(&job->slab);
+		buffer_free(&job->records);
+	}
+	frames_close(mapper->series);
+	xpcs_layout_free(&mapper->layout);
+	corrections_free(&mapper->corrections);
+	buffer_free(&mapper->listed);
+	kv_header_free(&mapper->header);
+	frame_load_free(&mapper->discarded);
+	kv_batch_free(&mapper->masked_rows);
+	free(mapper->is_masked);
+	free(mapper->jobs);
+	free(mapper);
+}
+
+struct kv_header *
+xpcs_mapper_header(struct xpcs_mapper *mapper)
+{
+	return &mapper->header;
+}
+
+static double
+period_of(const struct xpcs_mapper *mapper)
+{
+	return mapper->options->period_s > 0 ? mapper->options->period_s : frames_info(mapper->series)->period_s;
+}
+
+/* Fetch the next detector frame: 1, 0 if a pipe has ended, or -1. */
+static int
+fetch_member(struct xpcs_mapper *mapper, struct job *job, bool *bad, struct error *err)
+{
+	const int64_t frame = detector_frame(mapper->options, mapper->next, mapper->member++);
+	const bool listed = xpcs_spans_touch(&mapper->listed, (uint64_t)frame, (uint64_t)frame + 1);
+	struct frame_load *load = listed ? &mapper->discarded : &job->load;
+
+	frame_load_clear(&mapper->discarded);
+	const size_t first = BUFFER_COUNT(&load->packets, struct frame_packet);
+	const int status = listed && !mapper->piped ? 1 : frames_fetch(mapper->series, frame, load, err);
+	*bad |= listed;
+	for (size_t i = first; !listed && i < BUFFER_COUNT(&load->packets, struct frame_packet); i++) {
+		const bool lost = BUFFER_ITEMS(&load->packets, struct frame_packet)[i].file == NULL;
+
+		*bad |= lost;
+		mapper->lost_count += lost;
+		buffer_append(&job->ordinals, &(uint32_t){(uint32_t)mapper->next}, sizeof(uint32_t));
+	}
+	return status;
+}
+
+/*
+ * Fetch the detector frames of the output's next frame: 1, 0 if a pipe ends first, or -1.
+ * A long average may be left for the next job to go on with, as the reducer adds the shares.
+ */
+static int
+fetch_frame(struct xpcs_mapper *mapper, struct job *job, struct error *err)
+{
+	const struct xpcs_map_options *options = mapper->options;
+	const bool divisible = !mapper->piped && !options->corrections.normalize && options->pause_every == 0;
+	const size_t packets = BUFFER_COUNT(&job->ordinals, uint32_t);
+	bool bad = false;
+	int status;
+
+	do
+		status = fetch_member(mapper, job, &bad, err);
+	while (status > 0 && mapper->member < options->average && (!divisible || job->load.weight < 4 * SLAB_EVENTS));
+	/* A frame counts only if the whole of its last stride is there. */
+	if (status > 0 && mapper->piped && options->stride > 1)
+		status = frames_fetch(mapper->series, detector_frame(options, mapper->next + 1, 0) - 1, &mapper->discarded, err);
+	if (status <= 0 || bad) {
+		job->ordinals.size = packets * sizeof(uint32_t);
+		job->load.packets.size = packets * sizeof(struct frame_packet);
+	}
+	if (status > 0 && bad)
+		buffer_append(&job->gaps, &(struct xpcs_span){(uint32_t)mapper->next, (uint32_t)mapper->next + 1}, sizeof(struct xpcs_span));
+	if (status > 0 && mapper->member == options->average) {
+		mapper->next++;
+		mapper->member = 0;
+	}
+	return job->ordinals.failed || job->gaps.failed ? error_memory(err) : status;
+}
+
+static int
+take_job(void *context, int worker, struct error *err)
+{
+	struct xpcs_mapper *mapper = context;
+	struct job *job = &mapper->jobs[worker];
+	const int64_t first = mapper->next, pause = mapper->options->pause_every;
+	int64_t end = first + SLAB_FRAMES_MAX;
+
+	if (first == mapper->end)
+		return 0;
+	if (job->slab.layout == NULL && slab_init(&job->slab, &mapper->layout, mapper->tables.events, err) < 0)
+		return -1;
+	if (pause > 0 && (first / pause + 1) * pause < end)
+		end = (first / pause + 1) * pause;
+	frame_load_clear(&job->load);
+	job->ordinals.size = job->gaps.size = 0;
+	job->slab.first_frame = (uint32_t)first;
+	while (mapper->next < end && mapper->next < mapper->end && job->load.weight < SLAB_EVENTS) {
+		const int status = fetch_frame(mapper, job, err);
+
+		if (status < 0)
+			return -1;
+		if (status == 0)
+			mapper->end = mapper->next;
+	}
+	job->delivery = (struct xpcs_delivery){&job->records, (uint32_t)mapper->next, period_of(mapper)};
+	return 1;
+}
+
+static int
+work_job(void *context, int worker, struct error *err)
+{
+	const struct xpcs_mapper *mapper = context;
+	const struct corrections *corrections = &mapper->corrections;
+	const bool as_they_are = mapper->options->average == 1 && corrections->dark == NULL &&
+	                         corrections->gain == NULL && !corrections->normalize;
+	struct job *job = &mapper->jobs[worker];
+	const uint32_t *frames = BUFFER_ITEMS(&job->ordinals, uint32_t);
+	const size_t count = BUFFER_COUNT(&job->ordinals, uint32_t);
+
+	job->total = 0;
+	for (size_t i = 0; i < count; i++) {
+		const bool ends_frame = i + 1 == count || frames[i + 1] != frames[i];
+
+		if (frames_decode(&job->decoder, &job->load, BUFFER_ITEMS(&job->load.packets, struct frame_packet) + i, &job->events, err) < 0)
+			return -1;
+		if (!as_they_are && (exposure_add(&job->exposure, corrections, mapper->layout.places, &job->events, err) < 0 ||
+		                     (ends_frame && exposure_take(&job->exposure, corrections, &job->events, &job->total, err) < 0)))
+			return -1;
+		if (slab_add(&job->slab, frames[i], &job->events, err) < 0)
+			return -1;
+		/* The weight was only a guess. */
+		if (job->slab.events > 2 * SLAB_EVENTS && slab_encode(&job->slab, &job->records, err) < 0)
+			return -1;
+	}
+	return slab_encode(&job->slab, &job->records, err);
+}
+
+static int
+compare_places(const void *left, const void *right)
+{
+	const uint32_t a = *(const uint32_t *)left, b = *(const uint32_t *)right;
+
+	return (a > b) - (a < b);
+}
+
+/* Append records that mask those of the places which are not masked yet; returns their number. */
+static ssize_t
+mask_places(struct xpcs_mapper *mapper, struct buffer *places, struct buffer *records, struct error *err)
+{
+	const uint32_t *place = BUFFER_ITEMS(places, uint32_t);
+	const size_t count = BUFFER_COUNT(places, uint32_t);
+	struct kv_batch *rows = &mapper->masked_rows;
+	ssize_t fresh = 0;
+
+	if (buffer_check(places, err) < 0 || kv_batch_start(rows, mapper->tables.masked, err) < 0)
+		return -1;
+	if (count > 0)
+		qsort(places->data, count, sizeof *place, compare_places);
+	for (size_t i = 0; i < count; i++) {
+		const size_t block = place[i] / XPCS_BLOCK;
+
+		if (!mapper->is_masked[place[i]]) {
+			mapper->is_masked[place[i]] = true;
+			kv_add_int(rows, place[i] % XPCS_BLOCK);
+			fresh++;
+		}
+		if ((i + 1 == count || place[i + 1] / XPCS_BLOCK != block) &&
+		    kv_encode(rows, xpcs_key_of(&mapper->layout, block), records, err) < 0)
+			return -1;
+	}
+	places->size = 0;
+	return fresh;
+}
+
+static int
+give_job(void *context, int worker, struct error *err)
+{
+	struct xpcs_mapper *mapper = context;
+	struct job *job = &mapper->jobs[worker];
+	const ssize_t flagged = mask_places(mapper, &job->slab.flagged, &job->records, err);
+	const double total = job->total * XPCS_TOTAL_UNITS;
+
+	if (flagged < 0)
+		return -1;
+	mapper->flagged_count += (size_t)flagged;
+	xpcs_spans_tidy(&job->gaps);
+	for (size_t i = 0; i < BUFFER_COUNT(&job->gaps, struct xpcs_span); i++)
+		if (xpcs_write_gap(&mapper->header, BUFFER_ITEMS(&job->gaps, struct xpcs_span)[i], err) < 0)
+			return -1;
+	if (mapper->corrections.normalize && total > 0x1p62)
+		return error_set(err, "the frames are too bright to normalise: over 1e13 counts in all");
+	if (mapper->corrections.normalize && kv_add(&mapper->header, "xpcs.total", llround(total), err) < 0)
+		return -1;
+	report_progress("frames", job->delivery.frames_done - (uint64_t)mapper->first,
+	                mapper->piped ? 0 : (uint64_t)(mapper->end - mapper->first));
+	const int status = mapper->receive(mapper->context, &job->delivery, err);
+	job->records.size = 0;
+	return status;
+}
+
+/* Masks travel as rows, so that keys depend on the q-map alone.  Masked events stay behind. */
+static int
+deliver_masks(struct xpcs_mapper *mapper, struct error *err)
+{
+	uint32_t *places = mapper->layout.places;
+	struct buffer masked = {0}, records = {0};
+
+	for (size_t pixel = 0; pixel < mapper->corrections.pixels; pixel++) {
+		if (mapper->corrections.unusable[pixel] && places[pixel] != XPCS_NO_PLACE) {
+			buffer_append(&masked, &places[pixel], sizeof *places);
+			places[pixel] = XPCS_NO_PLACE;
+		}
+	}
+	const struct xpcs_delivery delivery = {&records, (uint32_t)mapper->first, period_of(mapper)};
+	const int status = mask_places(mapper, &masked, &records, err) < 0 ? -1 : mapper->receive(mapper->context, &delivery, err);
+	buffer_free(&masked);
+	buffer_free(&records);
+	return status;
+}
+
+static int
+conclude(struct xpcs_mapper *mapper, struct error *err)
+{
+	const struct xpcs_map_options *options = mapper->options;
+	const struct frames_info *info = frames_info(mapper->series);
+
+	if (mapper->piped && ((info->count >= 0 && count_frames(mapper, info->count, err) < 0) ||
+	                      kv_raise(&mapper->header, "xpcs.frames", mapper->end, err) < 0))
+		return -1;
+	if (frames_finish(mapper->series, detector_frame(options, mapper->end, 0), err) < 0)
+		return -1;
+	if (mapper->lost_count > 0)
+		report_warning("%" PRId64 " frames were lost; they keep their place in time and count as bad", mapper->lost_count);
+	if (mapper->flagged_count > 0)
+		report_warning("%zu pixels hold a gap, overflow or NaN value in some frame, and are masked in all", mapper->flagged_count);
+	if (isfinite(period_of(mapper)) && kv_set_double(&mapper->header, "xpcs.period_s", period_of(mapper), err) < 0)
+		return -1;
+	return kv_tally_add(&mapper->header, hash_int(mapper->fingerprint, (int64_t)info->fingerprint), options->part, err);
+}
+
+int
+xpcs_mapper_run(struct xpcs_mapper *mapper, xpcs_receiver *receive, void *context, struct error *err)
+{
+	static const struct conveyor steps = {take_job, work_job, give_job};
+
+	mapper->receive = receive;
+	mapper->context = context;
+	if (deliver_masks(mapper, err) < 0 || threads_convey(mapper->options->threads, &steps, mapper, err) < 0)
+		return -1;
+	return conclude(mapper, err);
+}
+
+static int
+write_delivery(void *writer, const struct xpcs_delivery *delivery, struct error *err)
+{
+	return kv_write_all(writer, delivery->records, err);
+}
+
+int
+xpcs_map(struct paths paths, const struct xpcs_map_options *options, const char *path, bool text, struct error *err)
+{
+	struct xpcs_mapper *mapper = xpcs_mapper_open(paths, options, err);
+	struct kv_writer *writer = mapper == NULL ? NULL : kv_create(path, text, &mapper->header, err);
+	const int status = kv_finish(writer, writer == NULL ? -1 : xpcs_mapper_run(mapper, write_delivery, writer, err), err);
+
+	xpcs_mapper_close(mapper);
+	return status;
+}

@@ -1,0 +1,231 @@
+#include "xpcs/map/slab.h"
+
+#include <stdlib.h>
+
+#include "base/cpu.h"
+#include "base/memory.h"
+
+enum { FIRST_CAPACITY = 64, RUN_LENGTH_WORTH_CODING = 8 };
+
+/* Each word is frame << 16 | count << 8 | slot, with frames from the slab's first. */
+struct slab_bucket {
+	uint32_t *next, *end, *words;
+};
+
+struct large_event {
+	uint16_t frame, slot;
+	uint32_t value;
+};
+
+int
+slab_init(struct slab *slab, const struct xpcs_layout *layout, const struct kv_table *table, struct error *err)
+{
+	*slab = (struct slab){
+	        .layout = layout,
+	        .table = table,
+	        .real = table->columns[2].type == KV_F32,
+	        .small = memory_zeros(layout->block_count, sizeof *slab->small, err),
+	        .large = memory_zeros(layout->block_count, sizeof *slab->large, err),
+	        .is_flagged = memory_zeros(layout->block_count, XPCS_BLOCK, err),
+	};
+	return slab->small == NULL || slab->large == NULL || slab->is_flagged == NULL ? -1 : 0;
+}
+
+void
+slab_free(struct slab *slab)
+{
+	for (size_t i = 0; slab->small != NULL && slab->large != NULL && i < slab->layout->block_count; i++) {
+		free(slab->small[i].words);
+		buffer_free(&slab->large[i]);
+	}
+	for (size_t i = 0; i < COUNT_OF(slab->scratch); i++)
+		buffer_free(&slab->scratch[i]);
+	buffer_free(&slab->flagged);
+	free(slab->small);
+	free(slab->large);
+	free(slab->is_flagged);
+}
+
+static size_t
+size_of(const struct slab_bucket *bucket)
+{
+	return bucket->words == NULL ? 0 : (size_t)(bucket->next - bucket->words);
+}
+
+__attribute__((noinline)) static bool
+grow(struct slab_bucket *bucket)
+{
+	const size_t size = size_of(bucket), capacity = 2 * size + FIRST_CAPACITY;
+	uint32_t *words = reallocarray(bucket->words, capacity, sizeof *words);
+
+	if (words != NULL)
+		*bucket = (struct slab_bucket){words + size, words + capacity, words};
+	return words != NULL;
+}
+
+__attribute__((noinline)) static bool
+add_large(struct slab *slab, uint32_t place, uint32_t frame, uint32_t value)
+{
+	struct buffer *bucket = &slab->large[place / XPCS_BLOCK];
+
+	if (value == FRAME_FLAGGED && !slab->is_flagged[place]) {
+		slab->is_flagged[place] = true;
+		buffer_append(&slab->flagged, &place, sizeof place);
+	}
+	if (value != FRAME_FLAGGED && value != 0)
+		buffer_append(bucket, &(struct large_event){(uint16_t)frame, place % XPCS_BLOCK, value}, sizeof(struct large_event));
+	return !bucket->failed && !slab->flagged.failed;
+}
+
+int
+slab_add(struct slab *slab, uint32_t frame, struct frame_events *events, struct error *err)
+{
+	const uint32_t *pixels = BUFFER_ITEMS(&events->pixels, uint32_t), *values = BUFFER_ITEMS(&events->values, uint32_t);
+	const uint32_t *places = slab->layout->places;
+	const uint32_t small_counts = slab->real ? 0 : UINT8_MAX, stamp = (frame - slab->first_frame) << 16;
+	const size_t count = frame_event_count(events);
+	struct slab_bucket *buckets = slab->small;
+
+	events->pixels.size = events->values.size = 0;
+	slab->events += count;
+	for (size_t i = 0; i < count; i++) {
+		const uint32_t place = places[pixels[i]], value = values[i];
+
+		if (place == XPCS_NO_PLACE)
+			continue;
+		struct slab_bucket *bucket = &buckets[place / XPCS_BLOCK];
+		if (__builtin_expect(value - 1 >= small_counts, 0)) {
+			if (!add_large(slab, place, stamp >> 16, value))
+				return error_memory(err);
+		} else if (__builtin_expect(bucket->next != bucket->end, 1) || grow(bucket)) {
+			*bucket->next++ = stamp | value << 8 | place % XPCS_BLOCK;
+		} else {
+			return error_memory(err);
+		}
+	}
+	return 0;
+}
+
+ALWAYS_INLINE void
+take_bytes(const uint32_t *restrict words, size_t count, int shift, uint8_t *restrict bytes)
+{
+	for (size_t i = 0; i < count; i++)
+		bytes[i] = (uint8_t)(words[i] >> shift);
+}
+
+TARGET_AVX512 static void
+take_bytes_avx512(const uint32_t *words, size_t count, int shift, uint8_t *bytes)
+{
+	take_bytes(words, count, shift, bytes);
+}
+
+static void
+put_bytes(struct buffer *records, const uint32_t *words, size_t count, int shift)
+{
+	uint8_t *bytes = kv_put_narrow(records, 1, count);
+
+	if (bytes != NULL && cpu_level() == CPU_AVX512)
+		take_bytes_avx512(words, count, shift, bytes);
+	else if (bytes != NULL)
+		take_bytes(words, count, shift, bytes);
+}
+
+/* How many of the words belong to the first one's frame. */
+static size_t
+run_length(const uint32_t *words, size_t count)
+{
+	const uint32_t last = words[0] | UINT16_MAX;
+	size_t within = 0;
+
+	for (size_t half; (half = count / 2) > 0; count -= half)
+		within += words[within + half] <= last ? half : 0;
+	return within + 1;
+}
+
+static void
+put_frames(struct slab *slab, const uint32_t *words, size_t count, struct buffer *records)
+{
+	const size_t span = (words[count - 1] >> 16) - (words[0] >> 16) + 1;
+	const bool in_runs = count >= RUN_LENGTH_WORTH_CODING * span;
+	int64_t *frames = buffer_array(&slab->scratch[0], in_runs ? 2 * span : count, sizeof *frames);
+	size_t runs = 0;
+
+	records->failed |= frames == NULL;
+	if (frames != NULL && in_runs) {
+		int64_t *lengths = frames + span;
+
+		for (size_t at = 0; at < count; at += (size_t)lengths[runs++]) {
+			frames[runs] = slab->first_frame + (words[at] >> 16);
+			lengths[runs] = (int64_t)run_length(words + at, count - at);
+		}
+		kv_put_runs(records, frames, lengths, runs, 0);
+	} else if (frames != NULL) {
+		for (size_t i = 0; i < count; i++)
+			frames[i] = slab->first_frame + (words[i] >> 16);
+		kv_put_ints(records, frames, count);
+	}
+}
+
+/* Merge a block's two buckets by frame, into columns of any width. */
+static void
+put_mixed(struct slab *slab, size_t block, size_t count, struct buffer *records)
+{
+	const uint32_t *small = slab->small[block].words, *small_end = slab->small[block].next;
+	const struct large_event *large = BUFFER_ITEMS(&slab->large[block], struct large_event);
+	size_t large_left = BUFFER_COUNT(&slab->large[block], struct large_event);
+	int64_t *frames = buffer_array(&slab->scratch[0], count, sizeof *frames);
+	int64_t *counts = buffer_array(&slab->scratch[1], count, sizeof *counts);
+	float *reals = buffer_array(&slab->scratch[2], count, sizeof *reals);
+	uint8_t *slots = kv_put_narrow(records, 1, count);
+
+	if (frames == NULL || counts == NULL || reals == NULL || slots == NULL) {
+		records->failed = true;
+		return;
+	}
+	for (size_t i = 0; i < count; i++) {
+		struct large_event event;
+
+		if (small == small_end || (large_left > 0 && large->frame < *small >> 16)) {
+			event = *large++;
+			large_left--;
+		} else {
+			event = (struct large_event){(uint16_t)(*small >> 16), *small & UINT8_MAX, *small >> 8 & UINT8_MAX};
+			small++;
+		}
+		slots[i] = (uint8_t)event.slot;
+		frames[i] = slab->first_frame + event.frame;
+		counts[i] = event.value;
+		reals[i] = frame_real(event.value);
+	}
+	kv_put_ints(records, frames, count);
+	if (slab->real)
+		kv_put_floats(records, reals, count);
+	else
+		kv_put_ints(records, counts, count);
+}
+
+int
+slab_encode(struct slab *slab, struct buffer *records, struct error *err)
+{
+	for (size_t block = 0; block < slab->layout->block_count; block++) {
+		struct slab_bucket *bucket = &slab->small[block];
+		const size_t count = size_of(bucket) + BUFFER_COUNT(&slab->large[block], struct large_event);
+
+		if (count == 0)
+			continue;
+		const size_t start = kv_begin(records);
+		if (slab->large[block].size > 0) {
+			put_mixed(slab, block, count, records);
+		} else {
+			put_bytes(records, bucket->words, count, 0);
+			put_frames(slab, bucket->words, count, records);
+			put_bytes(records, bucket->words, count, 8);
+		}
+		if (kv_end(records, start, xpcs_key_of(slab->layout, block), slab->table, count, err) < 0)
+			return -1;
+		bucket->next = bucket->words;
+		slab->large[block].size = 0;
+	}
+	slab->events = 0;
+	return 0;
+}

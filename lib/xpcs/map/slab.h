@@ -1,0 +1,36 @@
+/*
+ * A few million events, from consecutive frames, dealt into a bucket per block.
+ * Frames arrive in order, so dealing them is all the sorting that events need.
+ */
+#ifndef SLUICE_XPCS_MAP_SLAB_H
+#define SLUICE_XPCS_MAP_SLAB_H
+
+#include "kv/record.h"
+#include "xpcs/frames/frames.h"
+#include "xpcs/layout.h"
+
+enum { SLAB_FRAMES_MAX = 1 << 16 };
+
+struct slab {
+	const struct xpcs_layout *layout;
+	const struct kv_table *table;
+	bool real;
+	uint32_t first_frame; /* set it while the slab is empty */
+	size_t events;
+	struct slab_bucket *small; /* per block: counts that fit a byte */
+	struct buffer *large;      /* per block: all other values */
+	struct buffer flagged;     /* of uint32_t: places, for the owner to take */
+	bool *is_flagged;          /* per place */
+	struct buffer scratch[3];
+};
+
+int slab_init(struct slab *slab, const struct xpcs_layout *layout, const struct kv_table *table, struct error *err);
+void slab_free(struct slab *slab);
+
+/* Take the events of pixels that have a place, and empty `events`. */
+int slab_add(struct slab *slab, uint32_t frame, struct frame_events *events, struct error *err);
+
+/* Append a record for each block that has events, and empty the slab. */
+int slab_encode(struct slab *slab, struct buffer *records, struct error *err);
+
+#endif

@@ -1,0 +1,215 @@
+#include "xpcs/run.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/hash.h"
+#include "base/number.h"
+
+enum { NAME_BYTES = 64 };
+
+static const char GAP_PREFIX[] = "xpcs.gap.";
+
+static const struct {
+	const char *name;
+	size_t offset;
+} geometry_facts[] = {
+        {"xpcs.center_x", offsetof(struct xpcs_geometry, center_x)},
+        {"xpcs.center_y", offsetof(struct xpcs_geometry, center_y)},
+        {"xpcs.distance_m", offsetof(struct xpcs_geometry, distance_m)},
+        {"xpcs.pixel_m", offsetof(struct xpcs_geometry, pixel_m)},
+        {"xpcs.energy_kev", offsetof(struct xpcs_geometry, energy_kev)},
+};
+
+int
+xpcs_need_version(const struct kv_header *header, struct error *err)
+{
+	int64_t version;
+
+	if (kv_get_int(header, "xpcs.version", 1, INT64_MAX, &version, err) < 0)
+		return -1;
+	if (version > XPCS_STREAM_VERSION)
+		return error_set(err, "the XPCS stream has version %" PRId64 ", but this Sluice reads %d; upgrade it",
+		                 version, XPCS_STREAM_VERSION);
+	return 0;
+}
+
+int
+xpcs_need_events(const struct kv_header *header, struct xpcs_event_tables *tables, struct error *err)
+{
+	if (kv_need_kind(header, XPCS_EVENTS_KIND, "give the output of xpcs-map", err) < 0 ||
+	    xpcs_need_version(header, err) < 0)
+		return -1;
+	const char *values = kv_get(header, "xpcs.values");
+	const bool counts = values != NULL && strcmp(values, "counts") == 0;
+
+	tables->events = kv_need_table(header, "events", counts ? XPCS_COUNT_EVENTS : XPCS_REAL_EVENTS, err);
+	tables->masked = tables->events == NULL ? NULL : kv_need_table(header, "masked", XPCS_MASKED, err);
+	return tables->masked == NULL ? -1 : 0;
+}
+
+int
+xpcs_write_geometry(struct kv_header *header, const struct xpcs_geometry *geometry, struct error *err)
+{
+	for (size_t i = 0; i < COUNT_OF(geometry_facts); i++) {
+		double value;
+
+		memcpy(&value, (const char *)geometry + geometry_facts[i].offset, sizeof value);
+		if (isfinite(value) && kv_set_double(header, geometry_facts[i].name, value, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+int
+xpcs_write_gap(struct kv_header *header, struct xpcs_span gap, struct error *err)
+{
+	char name[NAME_BYTES];
+
+	snprintf(name, sizeof name, "%s%09" PRIu32, GAP_PREFIX, gap.first);
+	return kv_raise(header, name, gap.end - gap.first, err);
+}
+
+/* The name holds a hash, since parts may be run with other paths and must not conflict. */
+int
+xpcs_write_history(struct kv_header *header, int step, const char *command, struct error *err)
+{
+	char name[NAME_BYTES];
+
+	snprintf(name, sizeof name, "history.%d.%016" PRIx64, step, hash_text(0, command));
+	return kv_set(header, name, command, err);
+}
+
+void
+xpcs_history(const struct kv_header *header, struct buffer *lines)
+{
+	size_t count;
+	const struct kv_fact *facts = kv_facts_under(header, "history.", &count);
+
+	for (size_t i = 0; i < count; i++)
+		buffer_printf(lines, "%s\n", facts[i].text);
+}
+
+static int
+compare_spans(const void *left, const void *right)
+{
+	const struct xpcs_span *a = left, *b = right;
+
+	return (a->first > b->first) - (a->first < b->first);
+}
+
+void
+xpcs_spans_tidy(struct buffer *spans)
+{
+	struct xpcs_span *span = BUFFER_ITEMS(spans, struct xpcs_span);
+	const size_t count = BUFFER_COUNT(spans, struct xpcs_span);
+	size_t last = 0;
+
+	if (count == 0)
+		return;
+	qsort(span, count, sizeof *span, compare_spans);
+	for (size_t i = 1; i < count; i++) {
+		if (span[i].first > span[last].end)
+			span[++last] = span[i];
+		else if (span[i].end > span[last].end)
+			span[last].end = span[i].end;
+	}
+	spans->size = (last + 1) * sizeof *span;
+}
+
+bool
+xpcs_spans_touch(const struct buffer *spans, uint64_t first, uint64_t end)
+{
+	const struct xpcs_span *span = BUFFER_ITEMS(spans, struct xpcs_span);
+	const size_t count = BUFFER_COUNT(spans, struct xpcs_span);
+	size_t low = 0, high = count;
+
+	while (low < high) {
+		const size_t middle = (low + high) / 2;
+
+		if (span[middle].end <= first)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low < count && span[low].first < end;
+}
+
+static int
+read_gaps(struct xpcs_run *run, const struct kv_header *header, struct error *err)
+{
+	size_t count;
+	const struct kv_fact *facts = kv_facts_under(header, GAP_PREFIX, &count);
+
+	for (size_t i = 0; i < count; i++) {
+		const char *digits = facts[i].name + strlen(GAP_PREFIX);
+		int64_t first, length;
+
+		if (!number_parse_int(digits, strlen(digits), &first) || first < 0 || first >= run->frames)
+			return error_set(err, "the fact %s names no frame of the run", facts[i].name);
+		if (kv_get_int(header, facts[i].name, 1, run->frames - first, &length, err) < 0)
+			return -1;
+		buffer_append(&run->gaps, &(struct xpcs_span){(uint32_t)first, (uint32_t)(first + length)}, sizeof(struct xpcs_span));
+	}
+	xpcs_spans_tidy(&run->gaps);
+	run->good_frames = run->frames;
+	for (size_t i = 0; i < BUFFER_COUNT(&run->gaps, struct xpcs_span); i++) {
+		const struct xpcs_span gap = BUFFER_ITEMS(&run->gaps, struct xpcs_span)[i];
+
+		run->good_frames -= gap.end - gap.first;
+	}
+	return buffer_check(&run->gaps, err);
+}
+
+static int
+read_optional(const struct kv_header *header, const char *name, double *value, struct error *err)
+{
+	*value = NAN;
+	return kv_get(header, name) == NULL ? 0 : kv_get_double(header, name, value, err);
+}
+
+static int
+read_scale(struct xpcs_run *run, const struct kv_header *header, struct error *err)
+{
+	const char *values = kv_get(header, "xpcs.values");
+	int64_t total;
+
+	run->real = values == NULL || strcmp(values, "counts") != 0;
+	run->scale = 1 / (double)run->average;
+	if (values == NULL || strcmp(values, "shares") != 0)
+		return 0;
+	if (kv_get_int(header, "xpcs.total", INT64_MIN, INT64_MAX, &total, err) < 0)
+		return -1;
+	run->scale *= (double)total / XPCS_TOTAL_UNITS / run->good_frames;
+	return 0;
+}
+
+int
+xpcs_run_read(struct xpcs_run *run, const struct kv_header *header, struct error *err)
+{
+	int64_t frames;
+
+	*run = (struct xpcs_run){0};
+	if (kv_get_int(header, "xpcs.frames", 1, XPCS_FRAMES_MAX, &frames, err) < 0 ||
+	    kv_get_int(header, "xpcs.stride", 1, XPCS_FRAMES_MAX, &run->stride, err) < 0 ||
+	    kv_get_int(header, "xpcs.average", 1, XPCS_FRAMES_MAX, &run->average, err) < 0 ||
+	    read_optional(header, "xpcs.period_s", &run->period_s, err) < 0 ||
+	    read_optional(header, "xpcs.exposure_s", &run->exposure_s, err) < 0)
+		return -1;
+	run->frames = (uint32_t)frames;
+	for (size_t i = 0; i < COUNT_OF(geometry_facts); i++) {
+		double value;
+
+		if (read_optional(header, geometry_facts[i].name, &value, err) < 0)
+			return -1;
+		memcpy((char *)&run->geometry + geometry_facts[i].offset, &value, sizeof value);
+	}
+	return read_gaps(run, header, err) < 0 ? -1 : read_scale(run, header, err);
+}
+
+void
+xpcs_run_free(struct xpcs_run *run)
+{
+	buffer_free(&run->gaps);
+}
