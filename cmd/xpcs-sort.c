@@ -10,8 +10,9 @@ main(int argc, char **argv)
 	size_t memory = 0;
 	const struct cli_option options[] = {CLI_MEMORY(&memory), CLI_TEXT_FORM(&to.text),
 	                                     CLI_OUTPUT(&to.path, "write to FILE"), CLI_END};
-	const struct cli_command command = {"xpcs-sort", "[FILE]...", "Bring the events of each block of pixels together.",
-	        "xpcs-map --qmap q.h5 run.imm | xpcs-sort -S 4G | xpcs-corr | qnorm", options};
+	const struct cli_command command = {
+		"xpcs-sort", "[FILE]...", "Bring the events of each block of pixels together.",
+		"xpcs-map --qmap q.h5 run.imm | xpcs-sort -S 4G | xpcs-corr | qnorm", options};
 	const struct paths paths = cli_parse(argc, argv, &command);
 	struct xpcs_event_tables tables;
 	struct error err;

@@ -12,7 +12,10 @@ struct xpcs_map_cli {
 	struct buffer command;
 };
 
-#define XPCS_MAP_DEFAULTS {.map = {.stride = 1, .average = 1, .part = {1, 1}}}
+#define XPCS_MAP_DEFAULTS                                                                          \
+	{                                                                                          \
+		.map = {.stride = 1, .average = 1, .part = {1, 1} }                                \
+	}
 
 /* clang-format off */
 #define XPCS_MAP_OPTIONS(cli) \

@@ -4,7 +4,7 @@
 
 enum cpu_level { CPU_PLAIN, CPU_AVX2, CPU_AVX512 };
 
-/* Vector functions go inside `#if CPU_X86` and carry one of the TARGET_ attributes. */
+/* Vector functions carry a TARGET_ attribute; those with intrinsics go inside `#if CPU_X86`. */
 #if defined(__x86_64__)
 #define CPU_X86 1
 #define TARGET_AVX2 __attribute__((target("avx2,fma,bmi,bmi2,popcnt")))
@@ -12,6 +12,8 @@ enum cpu_level { CPU_PLAIN, CPU_AVX2, CPU_AVX512 };
 	__attribute__((target("avx2,fma,bmi,bmi2,popcnt,avx512f,avx512bw,avx512dq,avx512vl")))
 #else
 #define CPU_X86 0
+#define TARGET_AVX2
+#define TARGET_AVX512
 #endif
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))

@@ -25,9 +25,13 @@ xpcs_check_shape(const char *name, uint32_t rows, uint32_t cols, uint32_t frame_
 {
 	if (rows == frame_rows && cols == frame_cols)
 		return 0;
-	return error_set(err, "%s: is %" PRIu32 " x %" PRIu32 ", but the frames are %" PRIu32 " x %" PRIu32 " (rows x columns); %s",
+	return error_set(err,
+	                 "%s: is %" PRIu32 " x %" PRIu32 ", but the frames are %" PRIu32
+	                 " x %" PRIu32 " (rows x columns); %s",
 	                 name, rows, cols, frame_rows, frame_cols,
-	                 rows == frame_cols && cols == frame_rows ? "it seems to be transposed" : "use one made for this detector");
+	                 rows == frame_cols && cols == frame_rows
+	                         ? "it seems to be transposed"
+	                         : "use one made for this detector");
 }
 
 static size_t
@@ -39,7 +43,8 @@ blocks_in(const struct xpcs_group *group)
 static void
 number_blocks(struct xpcs_layout *layout)
 {
-	for (struct xpcs_group *group = layout->groups; group < layout->groups + layout->group_count; group++) {
+	for (struct xpcs_group *group = layout->groups;
+	     group < layout->groups + layout->group_count; group++) {
 		group->first_block = (uint32_t)layout->block_count;
 		layout->block_count += blocks_in(group);
 		while (blocks_in(group) > (size_t)1 << layout->shift)
@@ -62,7 +67,8 @@ make_whole(struct xpcs_layout *layout, struct error *err)
 static int
 find_groups(const struct xpcs_qmap *qmap, uint32_t *places, struct buffer *found, struct error *err)
 {
-	uint32_t *first_of_sbin = memory_zeros((size_t)qmap->fine.bin_count + 1, sizeof *first_of_sbin, err);
+	uint32_t *first_of_sbin =
+		memory_zeros((size_t)qmap->fine.bin_count + 1, sizeof *first_of_sbin, err);
 
 	if (first_of_sbin == NULL)
 		return -1;
@@ -78,7 +84,10 @@ find_groups(const struct xpcs_qmap *qmap, uint32_t *places, struct buffer *found
 			at = BUFFER_ITEMS(found, struct found_group)[at].next_of_sbin;
 		if (at == NONE) {
 			at = (uint32_t)BUFFER_COUNT(found, struct found_group);
-			buffer_append(found, &(struct found_group){{qbin, sbin, 0, 0}, at, first_of_sbin[sbin]}, sizeof(struct found_group));
+			buffer_append(
+				found,
+				&(struct found_group){{qbin, sbin, 0, 0}, at, first_of_sbin[sbin]},
+				sizeof(struct found_group));
 			first_of_sbin[sbin] = at;
 			if (found->failed || at == GROUPS_MAX)
 				break;
@@ -88,8 +97,10 @@ find_groups(const struct xpcs_qmap *qmap, uint32_t *places, struct buffer *found
 	}
 	free(first_of_sbin);
 	if (BUFFER_COUNT(found, struct found_group) > GROUPS_MAX)
-		return error_set(err, "has over %d pairs of a dynamic and a static bin", GROUPS_MAX);
-	return found->size > 0 ? buffer_check(found, err) : error_set(err, "leaves no pixel in any bin");
+		return error_set(err, "has over %d pairs of a dynamic and a static bin",
+		                 GROUPS_MAX);
+	return found->size > 0 ? buffer_check(found, err)
+	                       : error_set(err, "leaves no pixel in any bin");
 }
 
 static int
@@ -97,7 +108,8 @@ compare_groups(const void *left, const void *right)
 {
 	const struct xpcs_group *a = left, *b = right;
 
-	return a->qbin != b->qbin ? (a->qbin > b->qbin) - (a->qbin < b->qbin) : (a->sbin > b->sbin) - (a->sbin < b->sbin);
+	return a->qbin != b->qbin ? (a->qbin > b->qbin) - (a->qbin < b->qbin)
+	                          : (a->sbin > b->sbin) - (a->sbin < b->sbin);
 }
 
 static int
@@ -120,8 +132,8 @@ place_groups(struct xpcs_layout *layout, struct found_group *found, struct error
 		if (layout->places[pixel] != NONE)
 			layout->places[pixel] = next_place[layout->places[pixel]]++;
 	free(next_place);
-	layout->hash = hash_bytes(hash_bytes(0, layout->groups, count * sizeof *layout->groups), layout->places,
-	                          pixels * sizeof *layout->places);
+	layout->hash = hash_bytes(hash_bytes(0, layout->groups, count * sizeof *layout->groups),
+	                          layout->places, pixels * sizeof *layout->places);
 	return 0;
 }
 
@@ -144,7 +156,8 @@ make_binned(struct xpcs_layout *layout, const struct xpcs_qmap *qmap, struct err
 	if (status == 0)
 		status = place_groups(layout, BUFFER_ITEMS(&found, struct found_group), err);
 	buffer_free(&found);
-	if (status < 0 || (layout->qbins = copy_bins(&qmap->dynamic, &layout->qbin_count, err)) == NULL ||
+	if (status < 0 ||
+	    (layout->qbins = copy_bins(&qmap->dynamic, &layout->qbin_count, err)) == NULL ||
 	    (layout->sbins = copy_bins(&qmap->fine, &layout->sbin_count, err)) == NULL)
 		return -1;
 	return 0;
@@ -155,9 +168,11 @@ xpcs_layout_make(struct xpcs_layout *layout, uint32_t rows, uint32_t cols,
                  const struct xpcs_qmap *qmap, const char *qmap_name, struct error *err)
 {
 	*layout = (struct xpcs_layout){.rows = rows, .cols = cols, .binned = qmap != NULL};
-	if (qmap != NULL && xpcs_check_shape(qmap_name, qmap->rows, qmap->cols, rows, cols, err) < 0)
+	if (qmap != NULL &&
+	    xpcs_check_shape(qmap_name, qmap->rows, qmap->cols, rows, cols, err) < 0)
 		return -1;
-	if ((layout->places = memory_zeros((size_t)rows * cols, sizeof *layout->places, err)) == NULL)
+	if ((layout->places = memory_zeros((size_t)rows * cols, sizeof *layout->places, err)) ==
+	    NULL)
 		return -1;
 	if (qmap != NULL)
 		return make_binned(layout, qmap, err) < 0 ? error_at(err, "%s", qmap_name) : 0;
@@ -173,11 +188,18 @@ xpcs_layout_place(struct xpcs_layout *layout, const struct xpcs_qmap *qmap, cons
 	struct xpcs_layout made;
 
 	if (layout->binned && qmap == NULL)
-		return error_misuse(err, "only the q-map tells where the stream's pixels lie; give it with --qmap");
-	int status = xpcs_layout_make(&made, layout->rows, layout->cols, layout->binned ? qmap : NULL, qmap_name, err);
-	if (status == 0 && (made.hash != layout->hash || made.block_count != layout->block_count ||
-	                    made.qbin_count != layout->qbin_count || made.sbin_count != layout->sbin_count))
-		status = error_set(err, "%s: is not the q-map that xpcs-map was given; to bin afterwards, run xpcs-map without one", qmap_name);
+		return error_misuse(
+			err,
+			"only the q-map tells where the stream's pixels lie; give it with --qmap");
+	int status = xpcs_layout_make(&made, layout->rows, layout->cols,
+	                              layout->binned ? qmap : NULL, qmap_name, err);
+	if (status == 0 &&
+	    (made.hash != layout->hash || made.block_count != layout->block_count ||
+	     made.qbin_count != layout->qbin_count || made.sbin_count != layout->sbin_count))
+		status = error_set(err,
+		                   "%s: is not the q-map that xpcs-map was given; to bin "
+		                   "afterwards, run xpcs-map without one",
+		                   qmap_name);
 	layout->places = made.places;
 	made.places = NULL;
 	xpcs_layout_free(&made);
@@ -228,7 +250,8 @@ read_list(const struct kv_header *header, const char *kind, size_t number, doubl
 }
 
 static int
-write_bins(struct kv_header *header, const char *kind, const struct xpcs_bin *bins, size_t count, struct error *err)
+write_bins(struct kv_header *header, const char *kind, const struct xpcs_bin *bins, size_t count,
+           struct error *err)
 {
 	for (size_t i = 0; i < count; i++)
 		if (write_list(header, kind, i + 1, (double[]){bins[i].q, bins[i].phi}, 2, err) < 0)
@@ -243,7 +266,8 @@ xpcs_layout_write(const struct xpcs_layout *layout, struct kv_header *header, st
 
 	if (layout->binned)
 		snprintf(hash, sizeof hash, "%016" PRIx64, layout->hash);
-	if (kv_set_int(header, "xpcs.rows", layout->rows, err) < 0 || kv_set_int(header, "xpcs.cols", layout->cols, err) < 0 ||
+	if (kv_set_int(header, "xpcs.rows", layout->rows, err) < 0 ||
+	    kv_set_int(header, "xpcs.cols", layout->cols, err) < 0 ||
 	    kv_set(header, "xpcs.map", hash, err) < 0)
 		return -1;
 	if (!layout->binned)
@@ -256,7 +280,8 @@ xpcs_layout_write(const struct xpcs_layout *layout, struct kv_header *header, st
 	for (size_t i = 0; i < layout->group_count; i++) {
 		const struct xpcs_group *group = &layout->groups[i];
 
-		if (write_list(header, "group", i + 1, (double[]){group->qbin, group->sbin, group->pixels}, 3, err) < 0)
+		if (write_list(header, "group", i + 1,
+		               (double[]){group->qbin, group->sbin, group->pixels}, 3, err) < 0)
 			return -1;
 	}
 	if (write_bins(header, "qbin", layout->qbins, layout->qbin_count, err) < 0)
@@ -265,7 +290,8 @@ xpcs_layout_write(const struct xpcs_layout *layout, struct kv_header *header, st
 }
 
 static int
-read_bins(const struct kv_header *header, const char *kind, struct xpcs_bin **bins, size_t *count, struct error *err)
+read_bins(const struct kv_header *header, const char *kind, struct xpcs_bin **bins, size_t *count,
+          struct error *err)
 {
 	char name[NAME_BYTES];
 	int64_t stated;
@@ -300,10 +326,13 @@ read_groups(struct xpcs_layout *layout, const struct kv_header *header, struct e
 		if (read_list(header, "group", i + 1, values, 3, err) < 0)
 			return -1;
 		if (values[0] >= 1 && values[0] <= (double)layout->qbin_count && values[1] >= 1 &&
-		    values[1] <= (double)layout->sbin_count && values[2] >= 1 && values[2] <= pixels_left)
-			*group = (struct xpcs_group){(uint32_t)values[0], (uint32_t)values[1], (uint32_t)values[2], 0};
+		    values[1] <= (double)layout->sbin_count && values[2] >= 1 &&
+		    values[2] <= pixels_left)
+			*group = (struct xpcs_group){(uint32_t)values[0], (uint32_t)values[1],
+			                             (uint32_t)values[2], 0};
 		if (group->pixels == 0 || (i > 0 && compare_groups(group - 1, group) >= 0))
-			return error_set(err, "group %zu does not fit the stream's bins and pixels", i + 1);
+			return error_set(err, "group %zu does not fit the stream's bins and pixels",
+			                 i + 1);
 		pixels_left -= group->pixels;
 	}
 	number_blocks(layout);
@@ -356,13 +385,16 @@ xpcs_key_of(const struct xpcs_layout *layout, size_t block)
 }
 
 int
-xpcs_block_of(const struct xpcs_layout *layout, uint64_t key, struct xpcs_block_id *id, struct error *err)
+xpcs_block_of(const struct xpcs_layout *layout, uint64_t key, struct xpcs_block_id *id,
+              struct error *err)
 {
-	const uint64_t group = (key - 1) >> layout->shift, within = (key - 1) - (group << layout->shift);
+	const uint64_t group = (key - 1) >> layout->shift,
+		       within = (key - 1) - (group << layout->shift);
 
 	if (group >= layout->group_count || within >= blocks_in(&layout->groups[group]))
 		return error_set(err, "key %" PRIu64 " names no block of pixels", key);
 	const size_t left = layout->groups[group].pixels - within * XPCS_BLOCK;
-	*id = (struct xpcs_block_id){group, layout->groups[group].first_block + within, left < XPCS_BLOCK ? left : XPCS_BLOCK};
+	*id = (struct xpcs_block_id){group, layout->groups[group].first_block + within,
+	                             left < XPCS_BLOCK ? left : XPCS_BLOCK};
 	return 0;
 }

@@ -40,12 +40,13 @@ struct xpcs_block_id {
 /* `qmap` may be NULL.  Its shape must be that of the frames; `qmap_name` is for saying so. */
 int xpcs_layout_make(struct xpcs_layout *layout, uint32_t rows, uint32_t cols,
                      const struct xpcs_qmap *qmap, const char *qmap_name, struct error *err);
-int xpcs_layout_write(const struct xpcs_layout *layout, struct kv_header *header, struct error *err);
+int xpcs_layout_write(const struct xpcs_layout *layout, struct kv_header *header,
+                      struct error *err);
 int xpcs_layout_read(struct xpcs_layout *layout, const struct kv_header *header, struct error *err);
 
 /* Give a layout that was read its places.  If it is binned, `qmap` must be the one that made it. */
-int xpcs_layout_place(struct xpcs_layout *layout, const struct xpcs_qmap *qmap, const char *qmap_name,
-                      struct error *err);
+int xpcs_layout_place(struct xpcs_layout *layout, const struct xpcs_qmap *qmap,
+                      const char *qmap_name, struct error *err);
 void xpcs_layout_free(struct xpcs_layout *layout);
 
 size_t xpcs_group_of_block(const struct xpcs_layout *layout, size_t block);

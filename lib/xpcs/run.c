@@ -15,11 +15,11 @@ static const struct {
 	const char *name;
 	size_t offset;
 } geometry_facts[] = {
-        {"xpcs.center_x", offsetof(struct xpcs_geometry, center_x)},
-        {"xpcs.center_y", offsetof(struct xpcs_geometry, center_y)},
-        {"xpcs.distance_m", offsetof(struct xpcs_geometry, distance_m)},
-        {"xpcs.pixel_m", offsetof(struct xpcs_geometry, pixel_m)},
-        {"xpcs.energy_kev", offsetof(struct xpcs_geometry, energy_kev)},
+	{"xpcs.center_x", offsetof(struct xpcs_geometry, center_x)},
+	{"xpcs.center_y", offsetof(struct xpcs_geometry, center_y)},
+	{"xpcs.distance_m", offsetof(struct xpcs_geometry, distance_m)},
+	{"xpcs.pixel_m", offsetof(struct xpcs_geometry, pixel_m)},
+	{"xpcs.energy_kev", offsetof(struct xpcs_geometry, energy_kev)},
 };
 
 int
@@ -30,13 +30,16 @@ xpcs_need_version(const struct kv_header *header, struct error *err)
 	if (kv_get_int(header, "xpcs.version", 1, INT64_MAX, &version, err) < 0)
 		return -1;
 	if (version > XPCS_STREAM_VERSION)
-		return error_set(err, "the XPCS stream has version %" PRId64 ", but this Sluice reads %d; upgrade it",
+		return error_set(err,
+		                 "the XPCS stream has version %" PRId64
+		                 ", but this Sluice reads %d; upgrade it",
 		                 version, XPCS_STREAM_VERSION);
 	return 0;
 }
 
 int
-xpcs_need_events(const struct kv_header *header, struct xpcs_event_tables *tables, struct error *err)
+xpcs_need_events(const struct kv_header *header, struct xpcs_event_tables *tables,
+                 struct error *err)
 {
 	if (kv_need_kind(header, XPCS_EVENTS_KIND, "give the output of xpcs-map", err) < 0 ||
 	    xpcs_need_version(header, err) < 0)
@@ -44,19 +47,23 @@ xpcs_need_events(const struct kv_header *header, struct xpcs_event_tables *table
 	const char *values = kv_get(header, "xpcs.values");
 	const bool counts = values != NULL && strcmp(values, "counts") == 0;
 
-	tables->events = kv_need_table(header, "events", counts ? XPCS_COUNT_EVENTS : XPCS_REAL_EVENTS, err);
-	tables->masked = tables->events == NULL ? NULL : kv_need_table(header, "masked", XPCS_MASKED, err);
+	tables->events =
+		kv_need_table(header, "events", counts ? XPCS_COUNT_EVENTS : XPCS_REAL_EVENTS, err);
+	tables->masked =
+		tables->events == NULL ? NULL : kv_need_table(header, "masked", XPCS_MASKED, err);
 	return tables->masked == NULL ? -1 : 0;
 }
 
 int
-xpcs_write_geometry(struct kv_header *header, const struct xpcs_geometry *geometry, struct error *err)
+xpcs_write_geometry(struct kv_header *header, const struct xpcs_geometry *geometry,
+                    struct error *err)
 {
 	for (size_t i = 0; i < COUNT_OF(geometry_facts); i++) {
 		double value;
 
 		memcpy(&value, (const char *)geometry + geometry_facts[i].offset, sizeof value);
-		if (isfinite(value) && kv_set_double(header, geometry_facts[i].name, value, err) < 0)
+		if (isfinite(value) &&
+		    kv_set_double(header, geometry_facts[i].name, value, err) < 0)
 			return -1;
 	}
 	return 0;
@@ -146,11 +153,15 @@ read_gaps(struct xpcs_run *run, const struct kv_header *header, struct error *er
 		const char *digits = facts[i].name + strlen(GAP_PREFIX);
 		int64_t first, length;
 
-		if (!number_parse_int(digits, strlen(digits), &first) || first < 0 || first >= run->frames)
-			return error_set(err, "the fact %s names no frame of the run", facts[i].name);
+		if (!number_parse_int(digits, strlen(digits), &first) || first < 0 ||
+		    first >= run->frames)
+			return error_set(err, "the fact %s names no frame of the run",
+			                 facts[i].name);
 		if (kv_get_int(header, facts[i].name, 1, run->frames - first, &length, err) < 0)
 			return -1;
-		buffer_append(&run->gaps, &(struct xpcs_span){(uint32_t)first, (uint32_t)(first + length)}, sizeof(struct xpcs_span));
+		buffer_append(&run->gaps,
+		              &(struct xpcs_span){(uint32_t)first, (uint32_t)(first + length)},
+		              sizeof(struct xpcs_span));
 	}
 	xpcs_spans_tidy(&run->gaps);
 	run->good_frames = run->frames;

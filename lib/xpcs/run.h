@@ -34,13 +34,16 @@ struct xpcs_event_tables {
 	const struct kv_table *events, *masked;
 };
 
-int xpcs_need_events(const struct kv_header *header, struct xpcs_event_tables *tables, struct error *err);
+int xpcs_need_events(const struct kv_header *header, struct xpcs_event_tables *tables,
+                     struct error *err);
 int xpcs_need_version(const struct kv_header *header, struct error *err);
 
-int xpcs_write_geometry(struct kv_header *header, const struct xpcs_geometry *geometry, struct error *err);
+int xpcs_write_geometry(struct kv_header *header, const struct xpcs_geometry *geometry,
+                        struct error *err);
 int xpcs_write_gap(struct kv_header *header, struct xpcs_span gap, struct error *err);
 
-/* Note the command of a step, where steps count from 1; xpcs_history() lists them, one to a line. */
+/* Note the command of a step, where steps count from 1; xpcs_history() lists them, one to a line.
+ */
 int xpcs_write_history(struct kv_header *header, int step, const char *command, struct error *err);
 void xpcs_history(const struct kv_header *header, struct buffer *lines);
 

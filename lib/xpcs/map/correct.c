@@ -16,15 +16,18 @@ struct darkness {
 };
 
 static int
-check_plane(int status, struct xpcs_plane *plane, const char *path, const struct frames_info *info, struct error *err)
+check_plane(int status, struct xpcs_plane *plane, const char *path, const struct frames_info *info,
+            struct error *err)
 {
-	if (status == 0 && (status = xpcs_check_shape(path, plane->rows, plane->cols, info->rows, info->cols, err)) < 0)
+	if (status == 0 && (status = xpcs_check_shape(path, plane->rows, plane->cols, info->rows,
+	                                              info->cols, err)) < 0)
 		free(plane->values);
 	return status;
 }
 
 static int
-apply_mask(struct corrections *corrections, const char *path, const struct frames_info *info, struct error *err)
+apply_mask(struct corrections *corrections, const char *path, const struct frames_info *info,
+           struct error *err)
 {
 	struct xpcs_plane mask;
 
@@ -43,7 +46,8 @@ load_flat(struct corrections *corrections, const struct correction_options *opti
 	struct xpcs_plane flat;
 	size_t dropped = 0;
 
-	if (check_plane(xpcs_plane_read(&flat, options->flat, err), &flat, options->flat, info, err) < 0)
+	if (check_plane(xpcs_plane_read(&flat, options->flat, err), &flat, options->flat, info,
+	                err) < 0)
 		return -1;
 	corrections->gain = flat.values;
 	for (size_t i = 0; i < corrections->pixels; i++) {
@@ -51,10 +55,13 @@ load_flat(struct corrections *corrections, const struct correction_options *opti
 
 		dropped += !sound && !corrections->unusable[i];
 		corrections->unusable[i] |= !sound;
-		flat.values[i] = !sound ? 0 : options->flat_divides ? 1 / flat.values[i] : flat.values[i];
+		flat.values[i] = !sound                  ? 0
+		                 : options->flat_divides ? 1 / flat.values[i]
+		                                         : flat.values[i];
 	}
 	if (dropped > 0)
-		report_warning("%s: %zu pixels have no positive value, and are masked", options->flat, dropped);
+		report_warning("%s: %zu pixels have no positive value, and are masked",
+		               options->flat, dropped);
 	return 0;
 }
 
@@ -62,8 +69,10 @@ static void
 add_dark_frame(struct darkness *darkness, const struct frame_events *events, bool real)
 {
 	for (size_t i = 0; i < frame_event_count(events); i++) {
-		const uint32_t pixel = BUFFER_ITEMS(&events->pixels, uint32_t)[i], bits = BUFFER_ITEMS(&events->values, uint32_t)[i];
-		const double value = real || bits == FRAME_FLAGGED ? (double)frame_real(bits) : bits;
+		const uint32_t pixel = BUFFER_ITEMS(&events->pixels, uint32_t)[i],
+			       bits = BUFFER_ITEMS(&events->values, uint32_t)[i];
+		const double value =
+			real || bits == FRAME_FLAGGED ? (double)frame_real(bits) : bits;
 
 		darkness->sums[pixel] += value;
 		darkness->squares[pixel] += value * value;
@@ -72,7 +81,8 @@ add_dark_frame(struct darkness *darkness, const struct frame_events *events, boo
 }
 
 static int
-sum_dark_frames(struct darkness *darkness, struct frame_series *series, int64_t count, struct error *err)
+sum_dark_frames(struct darkness *darkness, struct frame_series *series, int64_t count,
+                struct error *err)
 {
 	struct frame_decoder decoder = {0};
 	struct frame_events events = {0};
@@ -85,11 +95,16 @@ sum_dark_frames(struct darkness *darkness, struct frame_series *series, int64_t 
 		frame_load_clear(&load);
 		events.pixels.size = events.values.size = 0;
 		if ((status = frames_fetch(series, frame, &load, err)) == 0) {
-			status = count > 0 ? error_set(err, "the dark file has only %" PRId64 " frames", frame) : 0;
+			status = count > 0 ? error_set(err,
+			                               "the dark file has only %" PRId64 " frames",
+			                               frame)
+			                   : 0;
 			break;
 		}
-		for (size_t i = 0; status >= 0 && i < BUFFER_COUNT(&load.packets, struct frame_packet); i++) {
-			const struct frame_packet *packet = BUFFER_ITEMS(&load.packets, struct frame_packet) + i;
+		for (size_t i = 0;
+		     status >= 0 && i < BUFFER_COUNT(&load.packets, struct frame_packet); i++) {
+			const struct frame_packet *packet =
+				BUFFER_ITEMS(&load.packets, struct frame_packet) + i;
 
 			lost |= packet->file == NULL;
 			status = lost ? 0 : frames_decode(&decoder, &load, packet, &events, err);
@@ -100,12 +115,14 @@ sum_dark_frames(struct darkness *darkness, struct frame_series *series, int64_t 
 	frame_decoder_free(&decoder);
 	frame_events_free(&events);
 	frame_load_free(&load);
-	return status < 0 ? -1 : darkness->frames > 0 ? 0 : error_set(err, "the dark file has no frames");
+	return status < 0             ? -1
+	       : darkness->frames > 0 ? 0
+	                              : error_set(err, "the dark file has no frames");
 }
 
 static int
-sum_dark(struct darkness *darkness, const struct correction_options *options, const struct frames_info *info,
-         const struct frames_options *reading, struct error *err)
+sum_dark(struct darkness *darkness, const struct correction_options *options,
+         const struct frames_info *info, const struct frames_options *reading, struct error *err)
 {
 	const char *path = options->dark;
 	struct xpcs_plane mean;
@@ -120,11 +137,15 @@ sum_dark(struct darkness *darkness, const struct correction_options *options, co
 		return 0;
 	}
 	const bool hdf5 = hdf5_is_file(path);
-	struct frame_series *series = frames_open((struct paths){&path, 1},
-	        &(struct frames_options){.dataset = hdf5 ? reading->dataset : NULL, .channel = hdf5 ? reading->channel : 0}, err);
+	struct frame_series *series =
+		frames_open((struct paths){&path, 1},
+	                    &(struct frames_options){.dataset = hdf5 ? reading->dataset : NULL,
+	                                             .channel = hdf5 ? reading->channel : 0},
+	                    err);
 	if (series == NULL)
 		return -1;
-	int status = xpcs_check_shape(path, frames_info(series)->rows, frames_info(series)->cols, info->rows, info->cols, err);
+	int status = xpcs_check_shape(path, frames_info(series)->rows, frames_info(series)->cols,
+	                              info->rows, info->cols, err);
 	if (status == 0)
 		status = sum_dark_frames(darkness, series, options->dark_count, err);
 	frames_close(series);
@@ -136,7 +157,8 @@ load_dark(struct corrections *corrections, const struct correction_options *opti
           const struct frames_info *info, const struct frames_options *reading, struct error *err)
 {
 	const size_t pixels = corrections->pixels;
-	struct darkness darkness = {memory_zeros(2 * pixels, sizeof(double), err), NULL, options->dark == NULL};
+	struct darkness darkness = {memory_zeros(2 * pixels, sizeof(double), err), NULL,
+	                            options->dark == NULL};
 	size_t dropped = 0;
 	int status = -1;
 
@@ -144,7 +166,8 @@ load_dark(struct corrections *corrections, const struct correction_options *opti
 	if (darkness.sums != NULL && corrections->dark != NULL) {
 		darkness.squares = darkness.sums + pixels;
 		corrections->floor = corrections->dark + pixels;
-		status = options->dark == NULL ? 0 : sum_dark(&darkness, options, info, reading, err);
+		status = options->dark == NULL ? 0
+		                               : sum_dark(&darkness, options, info, reading, err);
 	}
 	if (status == 0 && options->sigma > 0 && darkness.frames < 2)
 		status = error_misuse(err, "--sigma needs a --dark of two frames or more");
@@ -156,10 +179,12 @@ load_dark(struct corrections *corrections, const struct correction_options *opti
 		dropped += !sound && !corrections->unusable[i];
 		corrections->unusable[i] |= !sound;
 		corrections->dark[i] = sound ? (float)mean : 0;
-		corrections->floor[i] = (float)(options->threshold + options->sigma * sqrt(fmax(variance, 0)));
+		corrections->floor[i] =
+			(float)(options->threshold + options->sigma * sqrt(fmax(variance, 0)));
 	}
 	if (dropped > 0)
-		report_warning("%s: %zu pixels are flagged as bad, and are masked", options->dark, dropped);
+		report_warning("%s: %zu pixels are flagged as bad, and are masked", options->dark,
+		               dropped);
 	free(darkness.sums);
 	return status;
 }
@@ -173,11 +198,12 @@ corrections_load(struct corrections *corrections, const struct correction_option
 	const bool darkened = options->dark != NULL || options->threshold > 0 || options->sigma > 0;
 
 	*corrections = (struct corrections){
-	        .pixels = pixels,
-	        .unusable = memory_zeros(pixels, 1, err),
-	        .real_input = info->real,
-	        .real_output = info->real || options->dark != NULL || options->flat != NULL || options->normalize,
-	        .normalize = options->normalize,
+		.pixels = pixels,
+		.unusable = memory_zeros(pixels, 1, err),
+		.real_input = info->real,
+		.real_output = info->real || options->dark != NULL || options->flat != NULL ||
+	                       options->normalize,
+		.normalize = options->normalize,
 	};
 	if (corrections->unusable == NULL)
 		return -1;
@@ -189,9 +215,11 @@ corrections_load(struct corrections *corrections, const struct correction_option
 	if ((darkened && load_dark(corrections, options, info, reading, err) < 0) ||
 	    (options->flat != NULL && load_flat(corrections, options, info, err) < 0))
 		return -1;
-	*fingerprint = hash_int(hash_bytes(*fingerprint, corrections->unusable, pixels), options->normalize);
+	*fingerprint = hash_int(hash_bytes(*fingerprint, corrections->unusable, pixels),
+	                        options->normalize);
 	if (corrections->dark != NULL)
-		*fingerprint = hash_bytes(*fingerprint, corrections->dark, 2 * pixels * sizeof(float));
+		*fingerprint =
+			hash_bytes(*fingerprint, corrections->dark, 2 * pixels * sizeof(float));
 	if (corrections->gain != NULL)
 		*fingerprint = hash_bytes(*fingerprint, corrections->gain, pixels * sizeof(float));
 	return 0;
@@ -210,16 +238,18 @@ correct(const struct corrections *corrections, uint32_t pixel, uint32_t bits)
 {
 	double value = corrections->real_input ? (double)frame_real(bits) : bits;
 
-	if (corrections->dark != NULL && (value -= corrections->dark[pixel]) <= corrections->floor[pixel])
+	if (corrections->dark != NULL &&
+	    (value -= corrections->dark[pixel]) <= corrections->floor[pixel])
 		return 0;
 	return corrections->gain != NULL ? value * corrections->gain[pixel] : value;
 }
 
 int
-exposure_add(struct exposure *exposure, const struct corrections *corrections, const uint32_t *places,
-             struct frame_events *events, struct error *err)
+exposure_add(struct exposure *exposure, const struct corrections *corrections,
+             const uint32_t *places, struct frame_events *events, struct error *err)
 {
-	uint32_t *pixels = BUFFER_ITEMS(&events->pixels, uint32_t), *values = BUFFER_ITEMS(&events->values, uint32_t);
+	uint32_t *pixels = BUFFER_ITEMS(&events->pixels, uint32_t),
+		 *values = BUFFER_ITEMS(&events->values, uint32_t);
 	const size_t count = frame_event_count(events);
 	uint32_t *touched = buffer_reserve(&exposure->touched, count * sizeof *touched);
 	size_t flagged = 0, fresh = 0;
@@ -267,11 +297,17 @@ exposure_take(struct exposure *exposure, const struct corrections *corrections,
 		exposure->sums[touched[i]] = 0;
 		sum += value;
 		if (corrections->real_output ? !isfinite((float)value) : value >= FRAME_FLAGGED)
-			return error_set(err, "a pixel's sum of %g does not fit in 32 bits; use a smaller --average", value);
+			return error_set(err,
+			                 "a pixel's sum of %g does not fit in 32 bits; use a "
+			                 "smaller --average",
+			                 value);
 		values[i] = corrections->real_output ? frame_bits((float)value) : (uint32_t)value;
 	}
 	if (corrections->normalize && count > 0 && sum <= 0)
-		return error_set(err, "a frame's total is %g, so it cannot be normalised; list it in --bad-frames", sum);
+		return error_set(err,
+		                 "a frame's total is %g, so it cannot be normalised; list it in "
+		                 "--bad-frames",
+		                 sum);
 	for (size_t i = 0; corrections->normalize && i < count; i++)
 		values[i] = frame_bits((float)(frame_real(values[i]) / sum));
 	exposure->touched.size = 0;

@@ -8,8 +8,9 @@ struct correction_options {
 	const char *const *masks;
 	size_t mask_count;
 	const char *dark;
-	int64_t dark_count;      /* use only the first so many dark frames; 0 for all */
-	double threshold, sigma; /* keep what exceeds the dark by over threshold + sigma * its deviation */
+	int64_t dark_count; /* use only the first so many dark frames; 0 for all */
+	double threshold,
+		sigma; /* keep what exceeds the dark by over threshold + sigma * its deviation */
 	const char *flat;
 	bool flat_divides;
 	bool normalize;

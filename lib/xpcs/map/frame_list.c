@@ -17,7 +17,8 @@ take_frame(const char **at, uint32_t *frame)
 	const size_t size = strcspn(*at, SEPARATORS "-#\r\n");
 	double value;
 
-	if (!number_parse_double(*at, size, &value) || !(value < XPCS_FRAMES_MAX) || value != floor(value))
+	if (!number_parse_double(*at, size, &value) || !(value < XPCS_FRAMES_MAX) ||
+	    value != floor(value))
 		return false;
 	*frame = (uint32_t)value;
 	*at += size;
@@ -53,7 +54,8 @@ parse_line(struct buffer *spans, const char *at, struct error *err)
 			return items;
 		const char *item = at;
 		if (!take_span(&at, &span))
-			return error_set(err, "'%.*s' is not a frame from 0 or a range such as 10-12",
+			return error_set(err,
+			                 "'%.*s' is not a frame from 0 or a range such as 10-12",
 			                 (int)strcspn(item, ",;\r\n") % 80, item);
 		buffer_append(spans, &span, sizeof span);
 	}
@@ -66,12 +68,15 @@ parse_file(struct buffer *spans, const char *at, struct error *err)
 
 	at += strncmp(at, "\357\273\277", 3) == 0 ? 3 : 0;
 	for (size_t line = 1, listed = 0; *at != '\0'; line++) {
-		const bool title = listed == 0 && isalpha((unsigned char)at[strspn(at, SEPARATORS)]) &&
+		const bool title = listed == 0 &&
+		                   isalpha((unsigned char)at[strspn(at, SEPARATORS)]) &&
 		                   strcspn(at, "0123456789") >= strcspn(at, "\r\n");
 		int items = title ? 0 : parse_line(spans, at, err);
 
 		if (titled && items > 1)
-			items = error_set(err, "several columns under a header; give only the column of frames");
+			items = error_set(
+				err,
+				"several columns under a header; give only the column of frames");
 		if (items < 0)
 			return error_at(err, "line %zu", line);
 		titled |= title;
@@ -86,7 +91,8 @@ static int
 add_file(struct buffer *spans, const char *path, struct error *err)
 {
 	struct buffer text = {0};
-	int status = output_protect(path, err) < 0 ? -1 : io_slurp(path, LIST_BYTES_MAX, &text, err);
+	int status =
+		output_protect(path, err) < 0 ? -1 : io_slurp(path, LIST_BYTES_MAX, &text, err);
 
 	if (status == 0 && strlen(buffer_string(&text)) != text.size)
 		status = error_set(err, "%s: is not plain text; save it as ASCII or UTF-8", path);
@@ -102,9 +108,14 @@ frame_list_add(struct buffer *spans, const char *list, struct error *err)
 	if (list[0] == '@' && add_file(spans, list + 1, err) < 0)
 		return -1;
 	if (list[0] != '@' && parse_file(spans, list, err) < 0)
-		return error_misuse(err, "--bad-frames '%.80s': expected frames from 0 and ranges, such as 3,10-12, or @FILE", list);
+		return error_misuse(err,
+		                    "--bad-frames '%.80s': expected frames from 0 and ranges, such "
+		                    "as 3,10-12, or @FILE",
+		                    list);
 	if (list[0] != '@' && strpbrk(list, "0123456789") == NULL)
-		return error_misuse(err, "--bad-frames '%.80s': names no frame; a file is given as @FILE", list);
+		return error_misuse(
+			err, "--bad-frames '%.80s': names no frame; a file is given as @FILE",
+			list);
 	xpcs_spans_tidy(spans);
 	return buffer_check(spans, err);
 }

@@ -65,15 +65,25 @@ count_frames(const struct xpcs_mapper *mapper, int64_t count, struct error *err)
 {
 	const struct xpcs_map_options *options = mapper->options;
 	const size_t spans = BUFFER_COUNT(&mapper->listed, struct xpcs_span);
-	const int64_t last_bad = spans > 0 ? BUFFER_ITEMS(&mapper->listed, struct xpcs_span)[spans - 1].end - 1 : -1L;
+	const int64_t last_bad =
+		spans > 0 ? BUFFER_ITEMS(&mapper->listed, struct xpcs_span)[spans - 1].end - 1
+			  : -1L;
 
 	if (options->end > count)
-		return error_set(err, "--end is %" PRId64 ", but there are only %" PRId64 " frames", options->end, count);
+		return error_set(err, "--end is %" PRId64 ", but there are only %" PRId64 " frames",
+		                 options->end, count);
 	if (spans > 0 && last_bad >= count)
-		return error_set(err, "--bad-frames names frame %" PRId64 ", but the frames are 0 to %" PRId64, last_bad, count - 1);
-	const int64_t frames = ((options->end > 0 ? options->end : count) - options->begin) / (options->stride * options->average);
+		return error_set(err,
+		                 "--bad-frames names frame %" PRId64
+		                 ", but the frames are 0 to %" PRId64,
+		                 last_bad, count - 1);
+	const int64_t frames = ((options->end > 0 ? options->end : count) - options->begin) /
+	                       (options->stride * options->average);
 	if (frames < 1)
-		return error_set(err, "of the %" PRId64 " frames, --begin, --end, --stride and --average leave none", count);
+		return error_set(err,
+		                 "of the %" PRId64
+		                 " frames, --begin, --end, --stride and --average leave none",
+		                 count);
 	return frames;
 }
 
@@ -83,7 +93,8 @@ choose_frames(struct xpcs_mapper *mapper, struct error *err)
 	const struct xpcs_map_options *options = mapper->options;
 	const int64_t count = frames_info(mapper->series)->count;
 
-	if (options->begin > XPCS_FRAMES_MAX || options->end > XPCS_FRAMES_MAX || options->stride > XPCS_FRAMES_MAX ||
+	if (options->begin > XPCS_FRAMES_MAX || options->end > XPCS_FRAMES_MAX ||
+	    options->stride > XPCS_FRAMES_MAX ||
 	    options->average > XPCS_FRAMES_MAX / options->stride)
 		return error_misuse(err, "a run has at most %d frames", XPCS_FRAMES_MAX);
 	for (size_t i = 0; i < options->bad_frames_count; i++)
@@ -97,8 +108,10 @@ choose_frames(struct xpcs_mapper *mapper, struct error *err)
 		return -1;
 	mapper->first = mapper->next = (int64_t)part_start(options->part, (uint64_t)frames);
 	mapper->end = (int64_t)part_end(options->part, (uint64_t)frames);
-	const int64_t settings[] = {options->begin, mapper->piped ? options->end : frames, options->stride, options->average};
-	mapper->fingerprint = hash_bytes(hash_bytes(0, settings, sizeof settings), mapper->listed.data, mapper->listed.size);
+	const int64_t settings[] = {options->begin, mapper->piped ? options->end : frames,
+	                            options->stride, options->average};
+	mapper->fingerprint = hash_bytes(hash_bytes(0, settings, sizeof settings),
+	                                 mapper->listed.data, mapper->listed.size);
 	return mapper->piped ? 0 : kv_raise(&mapper->header, "xpcs.frames", frames, err);
 }
 
@@ -111,7 +124,8 @@ make_layout(struct xpcs_mapper *mapper, struct error *err)
 
 	if (path != NULL && xpcs_qmap_read(&qmap, path, err) < 0)
 		return -1;
-	const int status = xpcs_layout_make(&mapper->layout, info->rows, info->cols, path != NULL ? &qmap : NULL, path, err);
+	const int status = xpcs_layout_make(&mapper->layout, info->rows, info->cols,
+	                                    path != NULL ? &qmap : NULL, path, err);
 	xpcs_qmap_free(&qmap);
 	mapper->fingerprint = hash_int(mapper->fingerprint, (int64_t)mapper->layout.hash);
 	return status;
@@ -123,17 +137,24 @@ write_facts(struct xpcs_mapper *mapper, struct error *err)
 	const struct frames_info *info = frames_info(mapper->series);
 	const struct corrections *corrections = &mapper->corrections;
 	struct kv_header *header = &mapper->header;
-	const char *values = corrections->normalize ? "shares" : corrections->real_output ? "reals" : "counts";
+	const char *values = corrections->normalize     ? "shares"
+	                     : corrections->real_output ? "reals"
+	                                                : "counts";
 
-	if (kv_declare(header, "events", corrections->real_output ? XPCS_REAL_EVENTS : XPCS_COUNT_EVENTS, err) == NULL ||
-	    kv_declare(header, "masked", XPCS_MASKED, err) == NULL || kv_set(header, "kind", XPCS_EVENTS_KIND, err) < 0 ||
+	if (kv_declare(header, "events",
+	               corrections->real_output ? XPCS_REAL_EVENTS : XPCS_COUNT_EVENTS,
+	               err) == NULL ||
+	    kv_declare(header, "masked", XPCS_MASKED, err) == NULL ||
+	    kv_set(header, "kind", XPCS_EVENTS_KIND, err) < 0 ||
 	    kv_set_int(header, "xpcs.version", XPCS_STREAM_VERSION, err) < 0 ||
 	    kv_set(header, "xpcs.values", values, err) < 0 ||
 	    kv_set_int(header, "xpcs.stride", mapper->options->stride, err) < 0 ||
 	    kv_set_int(header, "xpcs.average", mapper->options->average, err) < 0 ||
 	    (corrections->normalize && kv_add(header, "xpcs.total", 0, err) < 0) ||
-	    (isfinite(info->exposure_s) && kv_set_double(header, "xpcs.exposure_s", info->exposure_s, err) < 0) ||
-	    (info->start_time[0] != '\0' && kv_set(header, "xpcs.start_time", info->start_time, err) < 0) ||
+	    (isfinite(info->exposure_s) &&
+	     kv_set_double(header, "xpcs.exposure_s", info->exposure_s, err) < 0) ||
+	    (info->start_time[0] != '\0' &&
+	     kv_set(header, "xpcs.start_time", info->start_time, err) < 0) ||
 	    xpcs_write_geometry(header, &info->geometry, err) < 0 ||
 	    xpcs_write_history(header, 1, mapper->options->command, err) < 0 ||
 	    xpcs_layout_write(&mapper->layout, header, err) < 0)
@@ -149,12 +170,15 @@ xpcs_mapper_open(struct paths paths, const struct xpcs_map_options *options, str
 	if (mapper == NULL)
 		return NULL;
 	mapper->options = options;
-	if ((mapper->jobs = memory_zeros((size_t)options->threads, sizeof *mapper->jobs, err)) != NULL &&
+	if ((mapper->jobs = memory_zeros((size_t)options->threads, sizeof *mapper->jobs, err)) !=
+	            NULL &&
 	    (mapper->series = frames_open(paths, &options->reading, err)) != NULL &&
 	    choose_frames(mapper, err) == 0 && make_layout(mapper, err) == 0 &&
-	    corrections_load(&mapper->corrections, &options->corrections, frames_info(mapper->series),
-	                     &options->reading, &mapper->fingerprint, err) == 0 &&
-	    (mapper->is_masked = memory_zeros(mapper->layout.block_count, XPCS_BLOCK, err)) != NULL &&
+	    corrections_load(&mapper->corrections, &options->corrections,
+	                     frames_info(mapper->series), &options->reading, &mapper->fingerprint,
+	                     err) == 0 &&
+	    (mapper->is_masked = memory_zeros(mapper->layout.block_count, XPCS_BLOCK, err)) !=
+	            NULL &&
 	    write_facts(mapper, err) == 0)
 		return mapper;
 	xpcs_mapper_close(mapper);
@@ -199,7 +223,8 @@ xpcs_mapper_header(struct xpcs_mapper *mapper)
 static double
 period_of(const struct xpcs_mapper *mapper)
 {
-	return mapper->options->period_s > 0 ? mapper->options->period_s : frames_info(mapper->series)->period_s;
+	return mapper->options->period_s > 0 ? mapper->options->period_s
+	                                     : frames_info(mapper->series)->period_s;
 }
 
 /* Fetch the next detector frame: 1, 0 if a pipe has ended, or -1. */
@@ -212,14 +237,17 @@ fetch_member(struct xpcs_mapper *mapper, struct job *job, bool *bad, struct erro
 
 	frame_load_clear(&mapper->discarded);
 	const size_t first = BUFFER_COUNT(&load->packets, struct frame_packet);
-	const int status = listed && !mapper->piped ? 1 : frames_fetch(mapper->series, frame, load, err);
+	const int status =
+		listed && !mapper->piped ? 1 : frames_fetch(mapper->series, frame, load, err);
 	*bad |= listed;
-	for (size_t i = first; !listed && i < BUFFER_COUNT(&load->packets, struct frame_packet); i++) {
+	for (size_t i = first; !listed && i < BUFFER_COUNT(&load->packets, struct frame_packet);
+	     i++) {
 		const bool lost = BUFFER_ITEMS(&load->packets, struct frame_packet)[i].file == NULL;
 
 		*bad |= lost;
 		mapper->lost_count += lost;
-		buffer_append(&job->ordinals, &(uint32_t){(uint32_t)mapper->next}, sizeof(uint32_t));
+		buffer_append(&job->ordinals, &(uint32_t){(uint32_t)mapper->next},
+		              sizeof(uint32_t));
 	}
 	return status;
 }
@@ -232,23 +260,30 @@ static int
 fetch_frame(struct xpcs_mapper *mapper, struct job *job, struct error *err)
 {
 	const struct xpcs_map_options *options = mapper->options;
-	const bool divisible = !mapper->piped && !options->corrections.normalize && options->pause_every == 0;
+	const bool divisible =
+		!mapper->piped && !options->corrections.normalize && options->pause_every == 0;
 	const size_t packets = BUFFER_COUNT(&job->ordinals, uint32_t);
 	bool bad = false;
 	int status;
 
 	do
 		status = fetch_member(mapper, job, &bad, err);
-	while (status > 0 && mapper->member < options->average && (!divisible || job->load.weight < 4 * SLAB_EVENTS));
+	while (status > 0 && mapper->member < options->average &&
+	       (!divisible || job->load.weight < 4 * SLAB_EVENTS));
 	/* A frame counts only if the whole of its last stride is there. */
 	if (status > 0 && mapper->piped && options->stride > 1)
-		status = frames_fetch(mapper->series, detector_frame(options, mapper->next + 1, 0) - 1, &mapper->discarded, err);
+		status = frames_fetch(mapper->series,
+		                      detector_frame(options, mapper->next + 1, 0) - 1,
+		                      &mapper->discarded, err);
 	if (status <= 0 || bad) {
 		job->ordinals.size = packets * sizeof(uint32_t);
 		job->load.packets.size = packets * sizeof(struct frame_packet);
 	}
 	if (status > 0 && bad)
-		buffer_append(&job->gaps, &(struct xpcs_span){(uint32_t)mapper->next, (uint32_t)mapper->next + 1}, sizeof(struct xpcs_span));
+		buffer_append(
+			&job->gaps,
+			&(struct xpcs_span){(uint32_t)mapper->next, (uint32_t)mapper->next + 1},
+			sizeof(struct xpcs_span));
 	if (status > 0 && mapper->member == options->average) {
 		mapper->next++;
 		mapper->member = 0;
@@ -266,7 +301,8 @@ take_job(void *context, int worker, struct error *err)
 
 	if (first == mapper->end)
 		return 0;
-	if (job->slab.layout == NULL && slab_init(&job->slab, &mapper->layout, mapper->tables.events, err) < 0)
+	if (job->slab.layout == NULL &&
+	    slab_init(&job->slab, &mapper->layout, mapper->tables.events, err) < 0)
 		return -1;
 	if (pause > 0 && (first / pause + 1) * pause < end)
 		end = (first / pause + 1) * pause;
@@ -281,7 +317,8 @@ take_job(void *context, int worker, struct error *err)
 		if (status == 0)
 			mapper->end = mapper->next;
 	}
-	job->delivery = (struct xpcs_delivery){&job->records, (uint32_t)mapper->next, period_of(mapper)};
+	job->delivery =
+		(struct xpcs_delivery){&job->records, (uint32_t)mapper->next, period_of(mapper)};
 	return 1;
 }
 
@@ -300,15 +337,21 @@ work_job(void *context, int worker, struct error *err)
 	for (size_t i = 0; i < count; i++) {
 		const bool ends_frame = i + 1 == count || frames[i + 1] != frames[i];
 
-		if (frames_decode(&job->decoder, &job->load, BUFFER_ITEMS(&job->load.packets, struct frame_packet) + i, &job->events, err) < 0)
+		if (frames_decode(&job->decoder, &job->load,
+		                  BUFFER_ITEMS(&job->load.packets, struct frame_packet) + i,
+		                  &job->events, err) < 0)
 			return -1;
-		if (!as_they_are && (exposure_add(&job->exposure, corrections, mapper->layout.places, &job->events, err) < 0 ||
-		                     (ends_frame && exposure_take(&job->exposure, corrections, &job->events, &job->total, err) < 0)))
+		if (!as_they_are &&
+		    (exposure_add(&job->exposure, corrections, mapper->layout.places, &job->events,
+		                  err) < 0 ||
+		     (ends_frame && exposure_take(&job->exposure, corrections, &job->events,
+		                                  &job->total, err) < 0)))
 			return -1;
 		if (slab_add(&job->slab, frames[i], &job->events, err) < 0)
 			return -1;
 		/* The weight was only a guess. */
-		if (job->slab.events > 2 * SLAB_EVENTS && slab_encode(&job->slab, &job->records, err) < 0)
+		if (job->slab.events > 2 * SLAB_EVENTS &&
+		    slab_encode(&job->slab, &job->records, err) < 0)
 			return -1;
 	}
 	return slab_encode(&job->slab, &job->records, err);
@@ -324,7 +367,8 @@ compare_places(const void *left, const void *right)
 
 /* Append records that mask those of the places which are not masked yet; returns their number. */
 static ssize_t
-mask_places(struct xpcs_mapper *mapper, struct buffer *places, struct buffer *records, struct error *err)
+mask_places(struct xpcs_mapper *mapper, struct buffer *places, struct buffer *records,
+            struct error *err)
 {
 	const uint32_t *place = BUFFER_ITEMS(places, uint32_t);
 	const size_t count = BUFFER_COUNT(places, uint32_t);
@@ -364,11 +408,14 @@ give_job(void *context, int worker, struct error *err)
 	mapper->flagged_count += (size_t)flagged;
 	xpcs_spans_tidy(&job->gaps);
 	for (size_t i = 0; i < BUFFER_COUNT(&job->gaps, struct xpcs_span); i++)
-		if (xpcs_write_gap(&mapper->header, BUFFER_ITEMS(&job->gaps, struct xpcs_span)[i], err) < 0)
+		if (xpcs_write_gap(&mapper->header, BUFFER_ITEMS(&job->gaps, struct xpcs_span)[i],
+		                   err) < 0)
 			return -1;
 	if (mapper->corrections.normalize && total > 0x1p62)
-		return error_set(err, "the frames are too bright to normalise: over 1e13 counts in all");
-	if (mapper->corrections.normalize && kv_add(&mapper->header, "xpcs.total", llround(total), err) < 0)
+		return error_set(err,
+		                 "the frames are too bright to normalise: over 1e13 counts in all");
+	if (mapper->corrections.normalize &&
+	    kv_add(&mapper->header, "xpcs.total", llround(total), err) < 0)
 		return -1;
 	report_progress("frames", job->delivery.frames_done - (uint64_t)mapper->first,
 	                mapper->piped ? 0 : (uint64_t)(mapper->end - mapper->first));
@@ -390,8 +437,11 @@ deliver_masks(struct xpcs_mapper *mapper, struct error *err)
 			places[pixel] = XPCS_NO_PLACE;
 		}
 	}
-	const struct xpcs_delivery delivery = {&records, (uint32_t)mapper->first, period_of(mapper)};
-	const int status = mask_places(mapper, &masked, &records, err) < 0 ? -1 : mapper->receive(mapper->context, &delivery, err);
+	const struct xpcs_delivery delivery = {&records, (uint32_t)mapper->first,
+	                                       period_of(mapper)};
+	const int status = mask_places(mapper, &masked, &records, err) < 0
+	                           ? -1
+	                           : mapper->receive(mapper->context, &delivery, err);
 	buffer_free(&masked);
 	buffer_free(&records);
 	return status;
@@ -409,22 +459,31 @@ conclude(struct xpcs_mapper *mapper, struct error *err)
 	if (frames_finish(mapper->series, detector_frame(options, mapper->end, 0), err) < 0)
 		return -1;
 	if (mapper->lost_count > 0)
-		report_warning("%" PRId64 " frames were lost; they keep their place in time and count as bad", mapper->lost_count);
+		report_warning("%" PRId64
+		               " frames were lost; they keep their place in time and count as bad",
+		               mapper->lost_count);
 	if (mapper->flagged_count > 0)
-		report_warning("%zu pixels hold a gap, overflow or NaN value in some frame, and are masked in all", mapper->flagged_count);
-	if (isfinite(period_of(mapper)) && kv_set_double(&mapper->header, "xpcs.period_s", period_of(mapper), err) < 0)
+		report_warning("%zu pixels hold a gap, overflow or NaN value in some frame, and "
+		               "are masked in all",
+		               mapper->flagged_count);
+	if (isfinite(period_of(mapper)) &&
+	    kv_set_double(&mapper->header, "xpcs.period_s", period_of(mapper), err) < 0)
 		return -1;
-	return kv_tally_add(&mapper->header, hash_int(mapper->fingerprint, (int64_t)info->fingerprint), options->part, err);
+	return kv_tally_add(&mapper->header,
+	                    hash_int(mapper->fingerprint, (int64_t)info->fingerprint),
+	                    options->part, err);
 }
 
 int
-xpcs_mapper_run(struct xpcs_mapper *mapper, xpcs_receiver *receive, void *context, struct error *err)
+xpcs_mapper_run(struct xpcs_mapper *mapper, xpcs_receiver *receive, void *context,
+                struct error *err)
 {
 	static const struct conveyor steps = {take_job, work_job, give_job};
 
 	mapper->receive = receive;
 	mapper->context = context;
-	if (deliver_masks(mapper, err) < 0 || threads_convey(mapper->options->threads, &steps, mapper, err) < 0)
+	if (deliver_masks(mapper, err) < 0 ||
+	    threads_convey(mapper->options->threads, &steps, mapper, err) < 0)
 		return -1;
 	return conclude(mapper, err);
 }
@@ -436,11 +495,15 @@ write_delivery(void *writer, const struct xpcs_delivery *delivery, struct error 
 }
 
 int
-xpcs_map(struct paths paths, const struct xpcs_map_options *options, const char *path, bool text, struct error *err)
+xpcs_map(struct paths paths, const struct xpcs_map_options *options, const char *path, bool text,
+         struct error *err)
 {
 	struct xpcs_mapper *mapper = xpcs_mapper_open(paths, options, err);
-	struct kv_writer *writer = mapper == NULL ? NULL : kv_create(path, text, &mapper->header, err);
-	const int status = kv_finish(writer, writer == NULL ? -1 : xpcs_mapper_run(mapper, write_delivery, writer, err), err);
+	struct kv_writer *writer =
+		mapper == NULL ? NULL : kv_create(path, text, &mapper->header, err);
+	const int status = kv_finish(
+		writer, writer == NULL ? -1 : xpcs_mapper_run(mapper, write_delivery, writer, err),
+		err);
 
 	xpcs_mapper_close(mapper);
 	return status;

@@ -18,15 +18,16 @@ struct large_event {
 };
 
 int
-slab_init(struct slab *slab, const struct xpcs_layout *layout, const struct kv_table *table, struct error *err)
+slab_init(struct slab *slab, const struct xpcs_layout *layout, const struct kv_table *table,
+          struct error *err)
 {
 	*slab = (struct slab){
-	        .layout = layout,
-	        .table = table,
-	        .real = table->columns[2].type == KV_F32,
-	        .small = memory_zeros(layout->block_count, sizeof *slab->small, err),
-	        .large = memory_zeros(layout->block_count, sizeof *slab->large, err),
-	        .is_flagged = memory_zeros(layout->block_count, XPCS_BLOCK, err),
+		.layout = layout,
+		.table = table,
+		.real = table->columns[2].type == KV_F32,
+		.small = memory_zeros(layout->block_count, sizeof *slab->small, err),
+		.large = memory_zeros(layout->block_count, sizeof *slab->large, err),
+		.is_flagged = memory_zeros(layout->block_count, XPCS_BLOCK, err),
 	};
 	return slab->small == NULL || slab->large == NULL || slab->is_flagged == NULL ? -1 : 0;
 }
@@ -34,7 +35,8 @@ slab_init(struct slab *slab, const struct xpcs_layout *layout, const struct kv_t
 void
 slab_free(struct slab *slab)
 {
-	for (size_t i = 0; slab->small != NULL && slab->large != NULL && i < slab->layout->block_count; i++) {
+	for (size_t i = 0;
+	     slab->small != NULL && slab->large != NULL && i < slab->layout->block_count; i++) {
 		free(slab->small[i].words);
 		buffer_free(&slab->large[i]);
 	}
@@ -73,16 +75,20 @@ add_large(struct slab *slab, uint32_t place, uint32_t frame, uint32_t value)
 		buffer_append(&slab->flagged, &place, sizeof place);
 	}
 	if (value != FRAME_FLAGGED && value != 0)
-		buffer_append(bucket, &(struct large_event){(uint16_t)frame, place % XPCS_BLOCK, value}, sizeof(struct large_event));
+		buffer_append(bucket,
+		              &(struct large_event){(uint16_t)frame, place % XPCS_BLOCK, value},
+		              sizeof(struct large_event));
 	return !bucket->failed && !slab->flagged.failed;
 }
 
 int
 slab_add(struct slab *slab, uint32_t frame, struct frame_events *events, struct error *err)
 {
-	const uint32_t *pixels = BUFFER_ITEMS(&events->pixels, uint32_t), *values = BUFFER_ITEMS(&events->values, uint32_t);
+	const uint32_t *pixels = BUFFER_ITEMS(&events->pixels, uint32_t),
+		       *values = BUFFER_ITEMS(&events->values, uint32_t);
 	const uint32_t *places = slab->layout->places;
-	const uint32_t small_counts = slab->real ? 0 : UINT8_MAX, stamp = (frame - slab->first_frame) << 16;
+	const uint32_t small_counts = slab->real ? 0 : UINT8_MAX,
+		       stamp = (frame - slab->first_frame) << 16;
 	const size_t count = frame_event_count(events);
 	struct slab_bucket *buckets = slab->small;
 
@@ -147,7 +153,8 @@ put_frames(struct slab *slab, const uint32_t *words, size_t count, struct buffer
 {
 	const size_t span = (words[count - 1] >> 16) - (words[0] >> 16) + 1;
 	const bool in_runs = count >= RUN_LENGTH_WORTH_CODING * span;
-	int64_t *frames = buffer_array(&slab->scratch[0], in_runs ? 2 * span : count, sizeof *frames);
+	int64_t *frames =
+		buffer_array(&slab->scratch[0], in_runs ? 2 * span : count, sizeof *frames);
 	size_t runs = 0;
 
 	records->failed |= frames == NULL;
@@ -189,7 +196,8 @@ put_mixed(struct slab *slab, size_t block, size_t count, struct buffer *records)
 			event = *large++;
 			large_left--;
 		} else {
-			event = (struct large_event){(uint16_t)(*small >> 16), *small & UINT8_MAX, *small >> 8 & UINT8_MAX};
+			event = (struct large_event){(uint16_t)(*small >> 16), *small & UINT8_MAX,
+			                             *small >> 8 & UINT8_MAX};
 			small++;
 		}
 		slots[i] = (uint8_t)event.slot;
@@ -209,7 +217,8 @@ slab_encode(struct slab *slab, struct buffer *records, struct error *err)
 {
 	for (size_t block = 0; block < slab->layout->block_count; block++) {
 		struct slab_bucket *bucket = &slab->small[block];
-		const size_t count = size_of(bucket) + BUFFER_COUNT(&slab->large[block], struct large_event);
+		const size_t count =
+			size_of(bucket) + BUFFER_COUNT(&slab->large[block], struct large_event);
 
 		if (count == 0)
 			continue;
@@ -221,7 +230,8 @@ slab_encode(struct slab *slab, struct buffer *records, struct error *err)
 			put_frames(slab, bucket->words, count, records);
 			put_bytes(records, bucket->words, count, 8);
 		}
-		if (kv_end(records, start, xpcs_key_of(slab->layout, block), slab->table, count, err) < 0)
+		if (kv_end(records, start, xpcs_key_of(slab->layout, block), slab->table, count,
+		           err) < 0)
 			return -1;
 		bucket->next = bucket->words;
 		slab->large[block].size = 0;

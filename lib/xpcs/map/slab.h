@@ -24,7 +24,8 @@ struct slab {
 	struct buffer scratch[3];
 };
 
-int slab_init(struct slab *slab, const struct xpcs_layout *layout, const struct kv_table *table, struct error *err);
+int slab_init(struct slab *slab, const struct xpcs_layout *layout, const struct kv_table *table,
+              struct error *err);
 void slab_free(struct slab *slab);
 
 /* Take the events of pixels that have a place, and empty `events`. */
