@@ -1,0 +1,72 @@
+/* coadd-plan: fix the grid of a co-addition, and what each image needs. */
+#include "common/sky_options.h"
+#include "sky/match.h"
+
+/* Solve the planes of a draft from the bins that mappers have made with it. */
+static int
+solve_draft(struct sky_plan *plan, const char *draft, struct paths streams, int threads,
+            struct error *err)
+{
+	if (sky_plan_read(plan, draft, err) < 0)
+		return -1;
+	if (plan->job.solved)
+		return error_misuse(err,
+		                    "%s: has nothing to solve; make it with --sky match --unsolved",
+		                    draft);
+	struct kv_reader *reader = kv_open(streams, err);
+	if (reader == NULL)
+		return -1;
+	const int status = sky_match_stream(plan, reader, threads, err);
+	kv_close(reader);
+	return status;
+}
+
+int
+main(int argc, char **argv)
+{
+	struct sky_options wishes = {.request = sky_request_defaults()};
+	const char *output = NULL, *draft = NULL;
+	bool text = false, unsolved = false, list = false;
+	int threads;
+	size_t memory;
+	const struct cli_option options[] = {
+		SKY_PLAN_OPTIONS(wishes),
+		{0, "unsolved", NULL, cli_parse_flag, &unsolved,
+	         "with --sky match: read no pixels, and write a draft", true},
+		CLI_INPUT(0, "solve", &draft, "complete this draft from the output of its mappers"),
+		CLI_FLAG(0, "list", &list,
+	                 "print which image touches which tile, in place of the plan"),
+		CLI_TEXT_FORM(&text),
+		CLI_THREADS(&threads),
+		CLI_MEMORY(&memory),
+		CLI_OUTPUT(&output, "write to FILE"),
+		CLI_END};
+	const struct cli_command command = {
+		"coadd-plan", "IMAGE|@LIST... | --solve DRAFT [STREAM]...",
+		"Fix the grid of a co-addition, and what each image needs.",
+		"coadd-plan --scale 0.4 *.fits > plan", options};
+	const struct paths paths = cli_parse(argc, argv, &command);
+	struct sky_plan plan = {0};
+	struct error err;
+	int status;
+
+	if (draft != NULL) {
+		sky_options_refuse("the draft has settled this already");
+		status = solve_draft(&plan, draft, paths, threads, &err);
+	} else {
+		if (io_is_stdin(paths.names[0]))
+			cli_misuse("name the images; @- reads a list of them from standard input");
+		sky_options_finish(&wishes, threads);
+		if (unsolved && wishes.request.job.method != SKY_MATCH)
+			cli_misuse("--unsolved needs --sky match");
+		status = sky_plan_make(&plan, paths, &wishes.request, &err);
+	}
+	if (status == 0 && !plan.job.solved && !unsolved)
+		status = sky_match_images(&plan, threads, memory, &err);
+	if (status == 0)
+		status = list ? sky_plan_list(&plan, output, &err)
+		              : sky_plan_write(&plan, output, text, &err);
+	sky_plan_free(&plan);
+	cli_check(status, &err);
+	return 0;
+}

@@ -1,0 +1,220 @@
+/* The options that make a plan, which coadd and coadd-plan share. */
+#ifndef SLUICE_SKY_OPTIONS_H
+#define SLUICE_SKY_OPTIONS_H
+
+#include <stdlib.h>
+
+#include "base/number.h"
+#include "common/cli.h"
+#include "sky/fits.h"
+#include "sky/request.h"
+
+/* The words that are typed, until sky_options_finish() has looked them up. */
+struct sky_options {
+	struct sky_request request;
+	const char *projection, *frame, *sky, *kernel, *conserve, *weights;
+	int64_t size[2], tile[2];
+	bool skip_bad;
+};
+
+/* Read up to `most` numbers with commas or an x between; returns how many, or 0. */
+static inline size_t
+sky_split_numbers(const char *text, double *numbers, size_t most)
+{
+	for (size_t count = 0; count < most;) {
+		const size_t size = strcspn(text += strspn(text, " "), ",x");
+
+		if (!number_parse_double(text, size, &numbers[count]) || isnan(numbers[count++]))
+			return 0;
+		if (text[size] == '\0')
+			return count;
+		text += size + 1;
+	}
+	return 0;
+}
+
+static inline bool
+sky_store_whole(const double *numbers, size_t count, double least, double most, int64_t *target)
+{
+	for (size_t i = 0; i < count; i++) {
+		if (numbers[i] < least || numbers[i] > most || numbers[i] != floor(numbers[i]))
+			return false;
+		target[i] = (int64_t)numbers[i];
+	}
+	return true;
+}
+
+static inline int
+sky_parse_sides(const char *text, void *target, struct error *err)
+{
+	double sides[2] = {0};
+	const size_t count = sky_split_numbers(text, sides, 2);
+
+	if (count == 1)
+		sides[1] = sides[0];
+	if (count == 0 || !sky_store_whole(sides, 2, 1, SKY_GRID_SIDE_MAX, target))
+		return error_set(err, "expected pixels from 1 to %d, such as 2000 or 2000x1500",
+		                 SKY_GRID_SIDE_MAX);
+	return 0;
+}
+
+static inline int
+sky_parse_trim(const char *text, void *target, struct error *err)
+{
+	double edges[4] = {0};
+	const size_t count = sky_split_numbers(text, edges, 4);
+
+	if (count == 1)
+		edges[1] = edges[2] = edges[3] = edges[0];
+	if ((count != 1 && count != 4) || !sky_store_whole(edges, 4, 0, SKY_IMAGE_SIDE_MAX, target))
+		return error_set(err, "expected pixels at every edge, or LEFT,RIGHT,BOTTOM,TOP");
+	return 0;
+}
+
+static inline int
+sky_parse_blank(const char *text, void *target, struct error *err)
+{
+	double *range = target;
+	const size_t count = sky_split_numbers(text, range, 2);
+
+	if (count == 1)
+		range[1] = range[0];
+	if (count == 0 || range[0] > range[1])
+		return error_set(err, "expected a value, or LOW,HIGH such as -inf,0");
+	return 0;
+}
+
+static inline int
+sky_parse_bits(const char *text, void *target, struct error *err)
+{
+	char *end;
+	const long long bits = strtoll(text, &end, strncmp(text, "0x", 2) == 0 ? 16 : 10);
+
+	*(int64_t *)target = bits;
+	if (*end != '\0' || bits < 1 || bits >= 1LL << 53)
+		return error_set(err, "expected the sum of up to 53 bits, such as 5 or 0x1c");
+	return 0;
+}
+
+/* clang-format off */
+#define SKY_PLAN_OPTIONS(o) \
+	CLI_TEXT(0, "grid", "FILE", &(o).request.grid.template, \
+	         "take the grid from a .head or .hdr file, or an image"), \
+	CLI_TEXT(0, "center", "LON,LAT", &(o).request.grid.center, \
+	         "the middle of the grid, in degrees or h:m:s,d:m:s"), \
+	CLI_CUSTOM(0, "size", "WxH", sky_parse_sides, (o).size, "the size of the grid in pixels"), \
+	CLI_POSITIVE(0, "scale", "ARCSEC", &(o).request.grid.scale, \
+	             "the side of a pixel (default: the inputs' median)"), \
+	CLI_TEXT(0, "projection", "CODE", &(o).projection, "TAN (default), SIN, ZEA, CAR, AIT ..."), \
+	CLI_TEXT(0, "frame", "NAME", &(o).frame, "icrs, fk5, fk4, galactic or ecliptic"), \
+	CLI_CUSTOM(0, "tile", "WxH", sky_parse_sides, (o).tile, "cut the result into tiles"), \
+	CLI_INT(0, "overlap", &(o).request.job.grid.overlap, "pixels that tiles share (default: 0)"), \
+	CLI_TEXT(0, "only", "TILES", &(o).request.only, "make only these tiles, such as 1-1,2-1"), \
+	CLI_TEXT(0, "sky", "METHOD", &(o).sky, "mesh (default), match or none"), \
+	CLI_COUNT(0, "mesh", &(o).request.job.mesh, "pixels along a cell of the mesh (default: 128)"), \
+	CLI_COUNT(0, "mesh-filter", &(o).request.job.filter, \
+	          "cells along its median filter (default: 3)"), \
+	CLI_TEXT(0, "kernel", "NAME", &(o).kernel, \
+	         "lanczos3 (default), lanczos2, lanczos4, bilinear, nearest or area"), \
+	CLI_POSITIVE(0, "pixfrac", "F", &(o).request.job.pixfrac, \
+	             "for area: shrink each input pixel to this side (default: 1)"), \
+	CLI_TEXT(0, "conserve", "WHAT", &(o).conserve, \
+	         "counts, brightness or fixed (default: by BUNIT)"), \
+	CLI_DOUBLE(0, "zero-point", "MAG", &(o).request.zero_point, \
+	           "scale each image from its own zero point to this one"), \
+	CLI_TEXT(0, "zero-point-card", "KEY", &(o).request.zero_point_card, \
+	         "the card that holds it (default: MAGZP and the like)"), \
+	CLI_POSITIVE(0, "multiply", "X", &(o).request.multiplier, "multiply all values by X"), \
+	CLI_TEXT(0, "weights", "TYPE", &(o).weights, \
+	         "maps hold weight, variance or rms; or none (default: by name)"), \
+	CLI_TEXT(0, "weight-suffix", "TEXT", &(o).request.suffixes.weight, \
+	         "x.fits has the map xTEXT (default: x.weight.fits and the like)"), \
+	CLI_TEXT(0, "weight-extension", "NAME", &(o).request.weight_extension, \
+	         "the map is this extension of the image's file"), \
+	CLI_FLAG(0, "absolute-weights", &(o).request.absolute_weights, \
+	         "do not scale maps to the measured noise"), \
+	CLI_TEXT(0, "mask-suffix", "TEXT", &(o).request.suffixes.mask, \
+	         "x.fits has the mask xTEXT (default: x.mask.fits and the like)"), \
+	CLI_TEXT(0, "mask-extension", "NAME", &(o).request.mask_extension, \
+	         "the mask is this extension of the image's file"), \
+	CLI_CUSTOM(0, "mask-bits", "N", sky_parse_bits, &(o).request.job.mask_bits, \
+	           "the bits that mark a bad pixel (default: all)"), \
+	CLI_CUSTOM(0, "blank", "LOW,HIGH", sky_parse_blank, (o).request.job.blank, \
+	           "input values in this range are bad"), \
+	CLI_CUSTOM(0, "trim", "L,R,B,T", sky_parse_trim, (o).request.job.trim, \
+	           "ignore so many pixels at the edges of each input"), \
+	CLI_FLAG(0, "skip-bad", &(o).skip_bad, "leave out bad inputs, with a warning"), \
+	CLI_FLAG(0, "mix-filters", &(o).request.mix_filters, "stack images of different filters"), \
+	CLI_FLAG(0, "mix-units", &(o).request.mix_units, "stack images of different units"), \
+	CLI_FLAG(0, "restack", &(o).request.restack, "take earlier outputs as inputs")
+/* clang-format on */
+
+/* For when the plan is made already. */
+static inline void
+sky_options_refuse(const char *reason)
+{
+	struct sky_options unused;
+	const struct cli_option options[] = {SKY_PLAN_OPTIONS(unused)};
+
+	for (size_t i = 0; i < COUNT_OF(options); i++)
+		if (cli_given(options[i].name))
+			cli_misuse("--%s: %s", options[i].name, reason);
+}
+
+static inline void
+sky_options_look_up(struct sky_options *options)
+{
+	static const char *const weight_types[] = {"none", "weight", "variance", "rms", NULL};
+	struct sky_request *request = &options->request;
+
+	if (options->projection != NULL)
+		request->grid.projection =
+			cli_choose("--projection", options->projection, SKY_PROJECTION_NAMES);
+	if (options->frame != NULL)
+		request->grid.system = cli_choose("--frame", options->frame, SKY_SYSTEM_NAMES);
+	if (options->sky != NULL)
+		request->job.method = cli_choose("--sky", options->sky, SKY_METHOD_NAMES);
+	if (options->kernel != NULL)
+		request->job.kernel = cli_choose("--kernel", options->kernel, SKY_KERNEL_NAMES);
+	if (options->conserve != NULL)
+		request->conserved = (enum sky_conserved)cli_choose("--conserve", options->conserve,
+		                                                    SKY_CONSERVED_NAMES);
+	if (options->weights != NULL)
+		request->weight_type = cli_choose("--weights", options->weights, weight_types);
+}
+
+/* Complete options->request, or die of misuse. */
+static inline void
+sky_options_finish(struct sky_options *options, int threads)
+{
+	struct sky_request *request = &options->request;
+	struct sky_job *job = &request->job;
+
+	sky_options_look_up(options);
+	request->threads = threads;
+	request->history = cli_history();
+	request->grid.width = options->size[0];
+	request->grid.height = options->size[1];
+	job->grid.tile_width = options->tile[0];
+	job->grid.tile_height = options->tile[1];
+	job->skip_bad = options->skip_bad;
+	if (cli_given("grid") && (cli_given("center") || cli_given("scale") ||
+	                          cli_given("projection") || cli_given("frame")))
+		cli_misuse("--grid already sets the centre, scale, projection and frame");
+	if (!cli_given("tile") && (cli_given("overlap") || cli_given("only")))
+		cli_misuse("--overlap and --only need --tile");
+	if (job->grid.overlap > sky_min(options->tile[0], options->tile[1]) / 2)
+		cli_misuse("--overlap can be at most half of --tile");
+	if (job->pixfrac > 1 || job->pixfrac < 0.01 ||
+	    (cli_given("pixfrac") && job->kernel != SKY_AREA))
+		cli_misuse("--pixfrac runs from 0.01 to 1, and needs --kernel area");
+	if (job->mesh < SKY_MESH_MIN || job->mesh > SKY_IMAGE_SIDE_MAX)
+		cli_misuse("--mesh runs from %d to %d", SKY_MESH_MIN, SKY_IMAGE_SIDE_MAX);
+	if (job->filter > SKY_FILTER_MAX || job->filter % 2 == 0)
+		cli_misuse("--mesh-filter must be odd, and at most %d", SKY_FILTER_MAX);
+	if ((cli_given("weight-suffix") && cli_given("weight-extension")) ||
+	    (cli_given("mask-suffix") && cli_given("mask-extension")))
+		cli_misuse("a map is either a file with a suffix or an extension");
+}
+
+#endif
