@@ -102,20 +102,24 @@ add_file(struct buffer *spans, const char *path, struct error *err)
 	return status;
 }
 
+bool
+spans_parse(struct buffer *spans, const char *list)
+{
+	const size_t before = spans->size;
+	struct error ignored;
+	const bool sound = parse_file(spans, list, &ignored) == 0 && spans->size > before;
+
+	xpcs_spans_tidy(spans);
+	return sound;
+}
+
 int
 frame_list_add(struct buffer *spans, const char *list, struct error *err)
 {
 	if (list[0] == '@' && add_file(spans, list + 1, err) < 0)
 		return -1;
-	if (list[0] != '@' && parse_file(spans, list, err) < 0)
-		return error_misuse(err,
-		                    "--bad-frames '%.80s': expected frames from 0 and ranges, such "
-		                    "as 3,10-12, or @FILE",
-		                    list);
-	if (list[0] != '@' && strpbrk(list, "0123456789") == NULL)
-		return error_misuse(
-			err, "--bad-frames '%.80s': names no frame; a file is given as @FILE",
-			list);
+	if (list[0] != '@' && !spans_parse(spans, list))
+		return error_misuse(err, "--bad-frames '%.80s': expected frames from 0 and ranges, such as 3,10-12, or @FILE", list);
 	xpcs_spans_tidy(spans);
 	return buffer_check(spans, err);
 }

@@ -1,0 +1,54 @@
+/* The events of one block of pixels, unpacked. */
+#ifndef SLUICE_XPCS_CORR_BLOCK_H
+#define SLUICE_XPCS_CORR_BLOCK_H
+
+#include "kv/record.h"
+#include "xpcs/layout.h"
+#include "xpcs/run.h"
+
+/* Events that lie side by side and share a frame. */
+struct burst {
+	uint32_t frame, start, count;
+	double total;
+};
+
+/* A pixel may come twice in a frame, and then adds.  A zeroed struct is empty. */
+struct block {
+	size_t pixels;
+	struct buffer slots;  /* of uint8_t */
+	struct buffer values; /* of float */
+	struct buffer bursts; /* of struct burst; in order of frame once the block is settled */
+	bool masked[XPCS_BLOCK];
+	size_t masked_count;
+	bool extreme; /* some value is too large or small for products in single precision */
+	struct buffer wide;
+};
+
+void block_start(struct block *block, size_t pixels);
+int block_add(struct block *block, const struct kv_record *record, const struct xpcs_event_tables *tables,
+              struct error *err);
+
+/* Order the bursts, drop those in the gaps and blank masked pixels.  Frames must be below `frames`. */
+int block_settle(struct block *block, uint32_t frames, const struct buffer *gaps, struct error *err);
+void block_free(struct block *block);
+
+static inline size_t
+block_events(const struct block *block)
+{
+	return block->slots.size;
+}
+
+struct hit {
+	uint32_t frame;
+	float value;
+};
+
+/* The same events pixel by pixel, in order of frame, with at most one hit for each frame. */
+struct hit_lists {
+	struct buffer hits;
+	uint32_t start[XPCS_BLOCK], end[XPCS_BLOCK];
+};
+
+int block_list_hits(const struct block *block, struct hit_lists *lists, struct error *err);
+
+#endif

@@ -1,0 +1,200 @@
+/*
+ * The kernel that visits every pixel in every frame, with a vector across pixels.
+ * Each level keeps a tile of points behind a few earlier ones, and hands the sums
+ * of its pairs of points up to the next, so its memory does not grow with the run.
+ */
+#include "xpcs/corr/rows.h"
+
+enum { TILE = 64 };
+
+struct level {
+	float *tile;      /* `history` rows lie before it; zeros at the start of the run */
+	uint32_t first;   /* the tile's first point */
+	uint32_t count;   /* of points in it */
+	uint32_t segment; /* that the last points lay in */
+};
+
+struct cascade {
+	const struct tau_plan *plan;
+	const struct row_kernels *kernels;
+	struct tau_sums *sums;
+	size_t width, history;
+	struct level levels[TAU_LEVELS_MAX];
+};
+
+static uint32_t
+least(uint32_t a, uint32_t b)
+{
+	return a < b ? a : b;
+}
+
+static float *
+row_of(const struct level *level, uint32_t point)
+{
+	return level->tile + (point - level->first) * TAU_ROW;
+}
+
+/* Of the products whose later points are first..end - 1, those not wholly in the segment. */
+static double
+products_outside(const struct cascade *cascade, const struct level *level, struct xpcs_span segment,
+                 uint32_t first, uint32_t end, uint32_t step)
+{
+	const uint32_t inside_first = least(end, segment.first + step > first ? segment.first + step : first);
+	const uint32_t inside_end = least(end, segment.end > inside_first ? segment.end : inside_first);
+	double outside = 0;
+
+	if (first < inside_first)
+		outside += cascade->kernels->dot(row_of(level, first), inside_first - first, cascade->width, step);
+	if (inside_end < end)
+		outside += cascade->kernels->dot(row_of(level, inside_end), end - inside_end, cascade->width, step);
+	return outside;
+}
+
+/* Add the products whose later points are first..end - 1, which start in one segment. */
+static void
+add_products(struct cascade *cascade, uint32_t number, uint32_t first, uint32_t end)
+{
+	const struct tau_plan *plan = cascade->plan;
+	const struct level *level = &cascade->levels[number];
+	const uint32_t step_end = least(2 * plan->dpl + 1, plan->frames >> number);
+	double *segment_g2 = cascade->sums->segment_g2 + level->segment * plan->segment_lag_count;
+
+	for (uint32_t step = tau_first_step(plan, number); step < step_end; step += ROWS_STEPS) {
+		const uint32_t steps = least(ROWS_STEPS, step_end - step);
+		const size_t lag = tau_index(plan, number, step);
+		double totals[ROWS_STEPS];
+
+		cascade->kernels->products(row_of(level, first), end - first, cascade->width, step, steps,
+		                           cascade->sums->g2 + lag * TAU_ROW, totals);
+		for (uint32_t k = 0; k < steps && lag + k < plan->segment_lag_count; k++)
+			segment_g2[lag + k] += totals[k] - products_outside(cascade, level, tau_segment_points(plan, level->segment, number),
+			                                                    first, end, step + k);
+	}
+}
+
+static void
+add_products_by_segment(struct cascade *cascade, uint32_t number)
+{
+	const struct tau_plan *plan = cascade->plan;
+	struct level *level = &cascade->levels[number];
+	const bool segmented = tau_index(plan, number, tau_first_step(plan, number)) < plan->segment_lag_count;
+	const uint32_t end = level->first + level->count;
+
+	for (uint32_t first = level->first; first < end;) {
+		const uint32_t next_segment = segmented ? tau_segment_points(plan, level->segment + 1, number).first : end;
+
+		if (first < next_segment)
+			add_products(cascade, number, first, least(end, next_segment));
+		first = least(end, next_segment);
+		level->segment += first < end;
+	}
+}
+
+/* With gaps: blank the bad points, and sum each point where its partner is good. */
+static void
+add_factors(struct cascade *cascade, uint32_t number)
+{
+	const struct tau_plan *plan = cascade->plan;
+	const struct level *level = &cascade->levels[number];
+	float goodness[2 * TAU_DPL_MAX + TILE], *good = goodness + 2 * plan->dpl;
+
+	for (int64_t i = -2 * (int64_t)plan->dpl; i < level->count; i++) {
+		good[i] = level->first + i >= 0 && !tau_is_bad(plan, number, (uint32_t)(level->first + i)) ? 1 : 0;
+		if (i >= 0 && good[i] == 0)
+			memset(level->tile + i * TAU_ROW, 0, TAU_ROW * sizeof(float));
+	}
+	for (uint32_t step = tau_first_step(plan, number); step <= 2 * plan->dpl && step < plan->frames >> number; step++) {
+		const size_t row = tau_index(plan, number, step) * TAU_ROW;
+
+		cascade->kernels->weigh(level->tile - step * TAU_ROW, good, level->count, cascade->width, cascade->sums->past + row);
+		cascade->kernels->weigh(level->tile, good - step, level->count, cascade->width, cascade->sums->future + row);
+	}
+}
+
+/* Use up the tile of level 0, and that of each level above that is then full, or at the end of all. */
+static void
+drain(struct cascade *cascade, bool last)
+{
+	for (uint32_t number = 0; number < cascade->plan->levels; number++) {
+		struct level *level = &cascade->levels[number], *above = level + 1;
+
+		if (level->count < TILE && !last)
+			return;
+		if (cascade->plan->gaps->size > 0)
+			add_factors(cascade, number);
+		add_products_by_segment(cascade, number);
+		if (number + 1 < cascade->plan->levels) {
+			cascade->kernels->join(level->tile, level->count / 2, cascade->width, above->tile + above->count * TAU_ROW);
+			above->count += level->count / 2;
+		}
+		float *earlier = level->tile - cascade->history * TAU_ROW;
+		if (!last)
+			memmove(earlier, earlier + TILE * TAU_ROW, cascade->history * TAU_ROW * sizeof(float));
+		level->first += level->count;
+		level->count = 0;
+	}
+}
+
+static const struct burst *
+fill_tile(struct level *level, const struct block *block, const struct burst *burst)
+{
+	const struct burst *end = BUFFER_ITEMS(&block->bursts, struct burst) + BUFFER_COUNT(&block->bursts, struct burst);
+
+	memset(level->tile, 0, level->count * TAU_ROW * sizeof(float));
+	for (; burst < end && burst->frame < level->first + level->count; burst++) {
+		const uint8_t *slots = BUFFER_ITEMS(&block->slots, uint8_t) + burst->start;
+		const float *values = BUFFER_ITEMS(&block->values, float) + burst->start;
+		float *row = row_of(level, burst->frame);
+
+		for (size_t i = 0, count = burst->count; i < count; i++)
+			row[slots[i]] += values[i];
+	}
+	return burst;
+}
+
+static size_t
+add_between_cuts(struct cascade *cascade, size_t cut)
+{
+	const struct level *level = cascade->levels;
+	const uint32_t *cuts = cascade->plan->cuts, end = level->first + level->count;
+
+	for (uint32_t first = level->first; first < end; first = least(end, cuts[cut])) {
+		cut += cuts[cut] <= first;
+		cascade->kernels->add(row_of(level, first), least(end, cuts[cut]) - first, cascade->width,
+		                      cascade->sums->before + cut * TAU_ROW, cascade->sums->squares);
+	}
+	return cut;
+}
+
+int
+tau_dense(const struct tau_plan *plan, const struct block *block, enum cpu_level level,
+          struct tau_sums *sums, struct error *err)
+{
+	struct cascade cascade = {
+	        .plan = plan,
+	        .kernels = rows_kernels(level),
+	        .sums = sums,
+	        .width = (block->pixels + ROWS_LANES - 1) / ROWS_LANES * ROWS_LANES,
+	        .history = least(2 * plan->dpl, plan->frames) + ROWS_STEPS - 1,
+	};
+	const size_t levels = plan->levels > 0 ? plan->levels : 1, per_level = (cascade.history + TILE) * TAU_ROW;
+	float *rows = buffer_array(&sums->rows, levels * per_level + 16, sizeof *rows);
+	const struct burst *burst = BUFFER_ITEMS(&block->bursts, struct burst);
+	size_t cut = 0;
+
+	if (rows == NULL)
+		return error_memory(err);
+	rows += -(uintptr_t)rows % 64 / sizeof *rows;
+	for (size_t i = 0; i < levels; i++, rows += per_level) {
+		memset(rows, 0, cascade.history * TAU_ROW * sizeof *rows);
+		cascade.levels[i].tile = rows + cascade.history * TAU_ROW;
+	}
+	for (uint32_t first = 0; first < plan->frames; first += TILE) {
+		cascade.levels->first = first;
+		cascade.levels->count = least(TILE, plan->frames - first);
+		burst = fill_tile(cascade.levels, block, burst);
+		cut = add_between_cuts(&cascade, cut);
+		drain(&cascade, first + TILE >= plan->frames);
+	}
+	return 0;
+}

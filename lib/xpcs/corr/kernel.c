@@ -1,0 +1,151 @@
+#include "xpcs/corr/kernel.h"
+
+enum { LANES = 4 };
+
+typedef double lanes __attribute__((vector_size(LANES * sizeof(double)), aligned(8), may_alias));
+typedef int64_t lane_mask __attribute__((vector_size(LANES * sizeof(double))));
+
+/* The rows that hold a lag's sums; those of the later factors are `future` minus `early`. */
+struct lag_rows {
+	const double *g2, *past, *future, *early;
+};
+
+static int
+clear_sums(const struct tau_plan *plan, struct tau_sums *sums, struct error *err)
+{
+	const size_t lag_values = plan->lag_count * TAU_ROW, gap_values = plan->gaps->size > 0 ? lag_values : 0;
+	double *all = buffer_zeros(&sums->storage, lag_values + 2 * gap_values + (plan->cut_count + 1) * TAU_ROW +
+	                                   plan->segment_count * plan->segment_lag_count + 8, sizeof *all);
+
+	if (all == NULL)
+		return error_memory(err);
+	sums->g2 = all + -(uintptr_t)all % 64 / sizeof *all;
+	sums->past = sums->g2 + lag_values;
+	sums->future = sums->past + gap_values;
+	sums->before = sums->future + gap_values;
+	sums->squares = sums->before + plan->cut_count * TAU_ROW;
+	sums->segment_g2 = sums->squares + TAU_ROW;
+	return 0;
+}
+
+/* The costs are cycles per pixel, as measured with dpl 4. */
+static bool
+favours_dense(const struct tau_plan *plan, const struct block *block, enum cpu_level level)
+{
+	const size_t events = block_events(block) / block->pixels;
+	const double per_frame = level == CPU_PLAIN ? 12 : 1;
+	const double per_event = tau_favours_pairs(plan, events) ? 10 + 4 * (double)events : 10 + 32.0 * plan->levels;
+
+	return !block->extreme && plan->since == 0 && per_frame * plan->frames < per_event * (double)events;
+}
+
+ALWAYS_INLINE void
+accumulate_cuts(double *before, size_t cuts, size_t pixels)
+{
+	for (double *row = before + TAU_ROW; row < before + cuts * TAU_ROW; row += TAU_ROW)
+		for (size_t slot = 0; slot < pixels; slot++)
+			row[slot] += (row - TAU_ROW)[slot];
+}
+
+TARGET_AVX2 static void
+accumulate_cuts_avx2(double *before, size_t cuts, size_t pixels)
+{
+	accumulate_cuts(before, cuts, pixels);
+}
+
+int
+tau_correlate(const struct tau_plan *plan, const struct block *block, enum tau_kernel kernel,
+              enum cpu_level level, struct tau_sums *sums, struct error *err)
+{
+	const bool dense = kernel == TAU_DENSE || (kernel == TAU_BY_OCCUPANCY && favours_dense(plan, block, level));
+
+	if (clear_sums(plan, sums, err) < 0 ||
+	    (dense ? tau_dense(plan, block, level, sums, err) : tau_sparse(plan, block, kernel, sums, err)) < 0)
+		return -1;
+	(level >= CPU_AVX2 ? accumulate_cuts_avx2 : accumulate_cuts)(sums->before, plan->cut_count, block->pixels);
+	return 0;
+}
+
+void
+tau_sums_free(struct tau_sums *sums)
+{
+	buffer_free(&sums->storage);
+	buffer_free(&sums->rows);
+	buffer_free(&sums->points);
+	buffer_free(&sums->lists.hits);
+}
+
+static inline struct lag_rows
+rows_of(const struct tau_plan *plan, const struct tau_sums *sums, size_t index)
+{
+	const struct tau_lag *lag = &plan->lags[index];
+	const size_t row = index * TAU_ROW;
+
+	if (plan->gaps->size > 0) /* nothing lies before the first cut */
+		return (struct lag_rows){sums->g2 + row, sums->past + row, sums->future + row, sums->before};
+	return (struct lag_rows){sums->g2 + row, sums->before + lag->past_end * TAU_ROW,
+	                         sums->before + lag->future_end * TAU_ROW, sums->before + lag->future_first * TAU_ROW};
+}
+
+/* What turns a sum of points into a mean per frame; 0 for a lag whose pairs are all bad. */
+static inline double
+mean_factor(const struct tau_lag *lag)
+{
+	return lag->pairs > 0 ? 1 / (lag->pairs * (1U << lag->level)) : 0;
+}
+
+void
+tau_pixel_means(const struct tau_plan *plan, const struct tau_sums *sums, size_t lag, size_t slot, double means[3])
+{
+	const struct lag_rows rows = rows_of(plan, sums, lag);
+	const double factor = mean_factor(&plan->lags[lag]);
+
+	means[0] = rows.g2[slot] * factor / (1U << plan->lags[lag].level);
+	means[1] = rows.past[slot] * factor;
+	means[2] = (rows.future[slot] - rows.early[slot]) * factor;
+}
+
+#define LANE_TOTAL(x) (((x)[0] + (x)[1]) + ((x)[2] + (x)[3]))
+
+ALWAYS_INLINE void
+take_moments(const struct tau_plan *plan, const struct tau_sums *sums, size_t pixels, struct tau_moments *moments)
+{
+	for (size_t index = 0; index < plan->lag_count; index++) {
+		const struct tau_lag *lag = &plan->lags[index];
+		const struct lag_rows rows = rows_of(plan, sums, index);
+		const double factor = mean_factor(lag);
+		lanes g2_sum = {0}, past_sum = {0}, future_sum = {0}, z_sum = {0}, zz_sum = {0};
+
+		for (size_t slot = 0; slot < pixels; slot += LANES) {
+			const lanes g2 = *(const lanes *)(rows.g2 + slot), past = *(const lanes *)(rows.past + slot);
+			const lanes future = *(const lanes *)(rows.future + slot) - *(const lanes *)(rows.early + slot);
+			const lanes both = past * future;
+			const lanes z = (lanes)((lane_mask)(g2 / both) & (both != 0));
+
+			g2_sum += g2;
+			past_sum += past;
+			future_sum += future;
+			z_sum += z;
+			zz_sum += z * z;
+		}
+		moments[index] = (struct tau_moments){LANE_TOTAL(g2_sum) * factor / (1U << lag->level), LANE_TOTAL(past_sum) * factor,
+		                                      LANE_TOTAL(future_sum) * factor, LANE_TOTAL(z_sum) * lag->pairs,
+		                                      LANE_TOTAL(zz_sum) * lag->pairs * lag->pairs};
+	}
+}
+
+TARGET_AVX2 static void
+take_moments_avx2(const struct tau_plan *plan, const struct tau_sums *sums, size_t pixels, struct tau_moments *moments)
+{
+	take_moments(plan, sums, pixels, moments);
+}
+
+void
+tau_take_moments(const struct tau_plan *plan, const struct tau_sums *sums, size_t pixels,
+                 enum cpu_level level, struct tau_moments *moments)
+{
+	if (level >= CPU_AVX2)
+		take_moments_avx2(plan, sums, pixels, moments);
+	else
+		take_moments(plan, sums, pixels, moments);
+}

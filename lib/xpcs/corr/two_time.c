@@ -1,0 +1,359 @@
+#include "xpcs/corr/two_time.h"
+
+#include <cblas.h>
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "base/threads.h"
+#include "xpcs/products.h"
+
+enum {
+	PANEL_BLOCKS = 8,        /* pixels enough that BLAS runs near its peak */
+	WAITING_EVENTS = 4 << 20, /* of sparse blocks, before they are multiplied */
+	TILE_MAX = 1024,
+	BAND_ROWS = 32,
+	PAIR_COST = 64 /* of adding one pair's product, in multiply-adds by BLAS */
+};
+
+/* A hit, as the start of the rest of its pixel's list. */
+struct tail {
+	uint32_t start, end;
+};
+
+struct two_time {
+	size_t frames;
+	enum two_time_norm norm;
+	enum two_time_method method;
+	int threads;
+	double *triangle, *frame_sums;
+	float *weights; /* per frame: y is the value times this */
+
+	struct buffer blocks; /* of struct block; the first `waiting` hold events */
+	size_t waiting, waiting_dense, waiting_events;
+
+	/* Dense blocks go side by side into a panel of [frame][pixel], which is multiplied tile by tile. */
+	const struct block *panel_blocks[PANEL_BLOCKS];
+	size_t panel_starts[PANEL_BLOCKS + 1], panel_count, tile;
+	struct buffer panel, products;
+
+	/* Sparse blocks go into one list of hits by pixel, with an index by frame. */
+	struct hit_lists lists;
+	struct buffer hits, pixels, tails, frame_starts;
+};
+
+static double
+bytes_needed(size_t frames)
+{
+	return (double)xpcs_triangle_row(frames, frames) * sizeof(double) + (double)frames * PANEL_BLOCKS * XPCS_BLOCK * sizeof(float);
+}
+
+static int
+check_fit(const struct xpcs_run *run, size_t memory, struct error *err)
+{
+	const int64_t detector_frames = (run->frames + 1) * run->average - 1;
+	int64_t average = run->average + 1;
+
+	if (bytes_needed(run->frames) <= (double)memory)
+		return 0;
+	while (average < detector_frames && bytes_needed((size_t)(detector_frames / average)) > (double)memory)
+		average++;
+	return error_set(err, "a two-time matrix of %" PRIu32 " frames needs -S %.0fM; raise -S, or give xpcs-map --average %" PRId64,
+	                 run->frames, ceil(bytes_needed(run->frames) / (1 << 20)), average);
+}
+
+struct two_time *
+two_time_create(const struct xpcs_run *run, enum two_time_norm norm, enum two_time_method method,
+                size_t memory, int threads, struct error *err)
+{
+	const size_t frames = run->frames, tiles = frames / TILE_MAX + 2;
+	struct two_time *sums = check_fit(run, memory, err) < 0 ? NULL : memory_zeros(1, sizeof *sums, err);
+
+	if (sums == NULL)
+		return NULL;
+	*sums = (struct two_time){
+	        .frames = frames, .norm = norm, .method = method, .threads = threads,
+	        .triangle = memory_zeros(xpcs_triangle_row(frames, frames), sizeof(double), err),
+	        .frame_sums = memory_zeros(frames, sizeof(double), err),
+	        .weights = memory_zeros(frames, sizeof(float), err),
+	        .tile = ((frames + tiles - 1) / tiles + 7) / 8 * 8,
+	};
+	if (sums->triangle == NULL || sums->frame_sums == NULL || sums->weights == NULL) {
+		two_time_free(sums);
+		return NULL;
+	}
+	for (size_t frame = 0; frame < frames; frame++)
+		sums->weights[frame] = 1;
+	openblas_set_num_threads(1);
+	return sums;
+}
+
+void
+two_time_free(struct two_time *sums)
+{
+	if (sums == NULL)
+		return;
+	for (size_t i = 0; i < BUFFER_COUNT(&sums->blocks, struct block); i++)
+		block_free(BUFFER_ITEMS(&sums->blocks, struct block) + i);
+	struct buffer *buffers[] = {&sums->blocks, &sums->panel, &sums->products, &sums->lists.hits,
+	                            &sums->hits, &sums->pixels, &sums->tails, &sums->frame_starts};
+	for (size_t i = 0; i < COUNT_OF(buffers); i++)
+		buffer_free(buffers[i]);
+	free(sums->triangle);
+	free(sums->frame_sums);
+	free(sums->weights);
+	free(sums);
+}
+
+/* A row of the triangle, indexed by column. */
+static double *
+row_of(const struct two_time *sums, size_t row)
+{
+	return sums->triangle + xpcs_triangle_row(sums->frames, row) - row;
+}
+
+static size_t
+tile_count(const struct two_time *sums)
+{
+	return (sums->frames + sums->tile - 1) / sums->tile;
+}
+
+static size_t
+tile_size(const struct two_time *sums, size_t tile)
+{
+	return (tile + 1) * sums->tile < sums->frames ? sums->tile : sums->frames - tile * sums->tile;
+}
+
+static const struct burst *
+first_burst_from(const struct block *block, size_t frame)
+{
+	const struct burst *bursts = BUFFER_ITEMS(&block->bursts, struct burst);
+	size_t low = 0, high = BUFFER_COUNT(&block->bursts, struct burst);
+
+	while (low < high) {
+		const size_t middle = (low + high) / 2;
+
+		if (bursts[middle].frame < frame)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return bursts + low;
+}
+
+static int
+fill_band(void *context, size_t band, int worker, struct error *err)
+{
+	const struct two_time *sums = context;
+	const size_t first = band * BAND_ROWS, end = first + BAND_ROWS < sums->frames ? first + BAND_ROWS : sums->frames;
+	const size_t width = sums->panel_starts[sums->panel_count];
+	float *panel = BUFFER_ITEMS(&sums->panel, float);
+
+	(void)worker;
+	(void)err;
+	memset(panel + first * width, 0, (end - first) * width * sizeof *panel);
+	for (size_t b = 0; b < sums->panel_count; b++) {
+		const struct block *block = sums->panel_blocks[b];
+		const uint8_t *slots = BUFFER_ITEMS(&block->slots, uint8_t);
+		const float *values = BUFFER_ITEMS(&block->values, float);
+
+		for (const struct burst *burst = first_burst_from(block, first), *last = first_burst_from(block, end); burst < last; burst++) {
+			float *row = panel + burst->frame * width + sums->panel_starts[b];
+			const float weight = sums->weights[burst->frame];
+
+			for (size_t i = burst->start; i < burst->start + burst->count; i++)
+				row[slots[i]] += weight * values[i];
+		}
+	}
+	return 0;
+}
+
+/* Tiles come far from the diagonal first, as those on it take half the time. */
+static int
+multiply_tile(void *context, size_t index, int worker, struct error *err)
+{
+	const struct two_time *sums = context;
+	const size_t tiles = tile_count(sums), distance = tiles - 1 - index / tiles, down = index % tiles, across = down + distance;
+	const size_t width = sums->panel_starts[sums->panel_count], side = sums->tile;
+	const float *panel = BUFFER_ITEMS(&sums->panel, float);
+	float *products = BUFFER_ITEMS(&sums->products, float) + (size_t)worker * side * side;
+
+	(void)err;
+	if (across >= tiles)
+		return 0;
+	const size_t rows = tile_size(sums, down), cols = tile_size(sums, across);
+	if (distance == 0)
+		cblas_ssyrk(CblasRowMajor, CblasUpper, CblasNoTrans, (int)rows, (int)width, 1, panel + down * side * width, (int)width,
+		            0, products, (int)side);
+	else
+		cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasTrans, (int)rows, (int)cols, (int)width, 1, panel + down * side * width,
+		            (int)width, panel + across * side * width, (int)width, 0, products, (int)side);
+	for (size_t row = 0; row < rows; row++) {
+		double *to = row_of(sums, down * side + row) + across * side;
+
+		for (size_t col = distance == 0 ? row : 0; col < cols; col++)
+			to[col] += products[row * side + col];
+	}
+	return 0;
+}
+
+static size_t
+band_count(const struct two_time *sums)
+{
+	return (sums->frames + BAND_ROWS - 1) / BAND_ROWS;
+}
+
+static int
+multiply_panel(struct two_time *sums, struct error *err)
+{
+	if (sums->panel_count == 0)
+		return 0;
+	if (buffer_array(&sums->panel, sums->frames * sums->panel_starts[sums->panel_count], sizeof(float)) == NULL ||
+	    buffer_array(&sums->products, (size_t)sums->threads * sums->tile * sums->tile, sizeof(float)) == NULL)
+		return error_memory(err);
+	if (threads_for(sums->threads, band_count(sums), fill_band, sums, err) < 0 ||
+	    threads_for(sums->threads, tile_count(sums) * tile_count(sums), multiply_tile, sums, err) < 0)
+		return -1;
+	sums->panel_count = 0;
+	return 0;
+}
+
+static int
+add_band_pairs(void *context, size_t band, int worker, struct error *err)
+{
+	const struct two_time *sums = context;
+	const struct hit *hits = BUFFER_ITEMS(&sums->hits, struct hit);
+	const struct tail *tails = BUFFER_ITEMS(&sums->tails, struct tail);
+	const uint32_t *starts = BUFFER_ITEMS(&sums->frame_starts, uint32_t);
+
+	(void)worker;
+	(void)err;
+	for (size_t frame = band * BAND_ROWS; frame < (band + 1) * BAND_ROWS && frame < sums->frames; frame++) {
+		double *row = row_of(sums, frame);
+
+		for (const struct tail *tail = tails + starts[frame]; tail < tails + starts[frame + 1]; tail++) {
+			const double value = hits[tail->start].value;
+
+			for (size_t i = tail->start; i < tail->end; i++)
+				row[hits[i].frame] += value * hits[i].value;
+		}
+	}
+	return 0;
+}
+
+/* Go by the earlier frame of each pair, so that one row of the triangle at a time is in the cache. */
+static int
+multiply_pairs(struct two_time *sums, struct error *err)
+{
+	const struct hit *hits = BUFFER_ITEMS(&sums->hits, struct hit);
+	const size_t count = BUFFER_COUNT(&sums->hits, struct hit);
+
+	if (count == 0)
+		return buffer_check(&sums->hits, err);
+	struct tail *tails = buffer_array(&sums->tails, count, sizeof *tails);
+	uint32_t *starts = buffer_zeros(&sums->frame_starts, sums->frames + 2, sizeof *starts);
+	if (tails == NULL || starts == NULL || sums->hits.failed || sums->pixels.failed)
+		return error_memory(err);
+	for (size_t i = 0; i < count; i++)
+		starts[hits[i].frame + 2]++;
+	for (size_t frame = 0; frame < sums->frames; frame++)
+		starts[frame + 2] += starts[frame + 1];
+	for (size_t p = 0; p < BUFFER_COUNT(&sums->pixels, struct tail); p++)
+		for (struct tail tail = BUFFER_ITEMS(&sums->pixels, struct tail)[p]; tail.start < tail.end; tail.start++)
+			tails[starts[hits[tail.start].frame + 1]++] = tail;
+	const int status = threads_for(sums->threads, band_count(sums), add_band_pairs, sums, err);
+	sums->hits.size = sums->pixels.size = 0;
+	return status;
+}
+
+static int
+list_sparse(struct two_time *sums, const struct block *block, struct error *err)
+{
+	if (block_list_hits(block, &sums->lists, err) < 0)
+		return -1;
+	for (size_t slot = 0; slot < block->pixels; slot++) {
+		const struct hit *from = BUFFER_ITEMS(&sums->lists.hits, struct hit) + sums->lists.start[slot];
+		const uint32_t start = (uint32_t)BUFFER_COUNT(&sums->hits, struct hit), count = sums->lists.end[slot] - sums->lists.start[slot];
+		struct hit *to = buffer_extend(&sums->hits, count * sizeof *to);
+
+		for (size_t i = 0; to != NULL && i < count; i++)
+			to[i] = (struct hit){from[i].frame, from[i].value * sums->weights[from[i].frame]};
+		buffer_append(&sums->pixels, &(struct tail){start, start + count}, sizeof(struct tail));
+	}
+	return BUFFER_COUNT(&sums->hits, struct hit) > WAITING_EVENTS ? multiply_pairs(sums, err) : 0;
+}
+
+static bool
+is_dense(const struct two_time *sums, const struct block *block)
+{
+	const double occupancy = (double)block_events(block) / (double)(block->pixels * sums->frames);
+
+	return sums->method == TWO_TIME_BY_OCCUPANCY ? !block->extreme && PAIR_COST * occupancy * occupancy > 1
+	                                             : sums->method == TWO_TIME_BLAS;
+}
+
+static int
+multiply_waiting(struct two_time *sums, struct error *err)
+{
+	const struct block *blocks = BUFFER_ITEMS(&sums->blocks, struct block);
+	int status = 0;
+
+	for (size_t i = 0; status == 0 && i < sums->waiting; i++) {
+		if (!is_dense(sums, &blocks[i])) {
+			status = list_sparse(sums, &blocks[i], err);
+			continue;
+		}
+		sums->panel_blocks[sums->panel_count] = &blocks[i];
+		sums->panel_starts[sums->panel_count + 1] = sums->panel_starts[sums->panel_count] + blocks[i].pixels;
+		if (++sums->panel_count == PANEL_BLOCKS)
+			status = multiply_panel(sums, err);
+	}
+	sums->waiting = sums->waiting_dense = sums->waiting_events = 0;
+	return status < 0 || multiply_panel(sums, err) < 0 ? -1 : multiply_pairs(sums, err);
+}
+
+int
+two_time_add_block(struct two_time *sums, struct block *block, struct error *err)
+{
+	if (sums->waiting == BUFFER_COUNT(&sums->blocks, struct block))
+		buffer_append(&sums->blocks, &(struct block){0}, sizeof *block);
+	if (sums->blocks.failed)
+		return error_memory(err);
+	struct block *held = BUFFER_ITEMS(&sums->blocks, struct block) + sums->waiting++;
+	const struct block spare = *held;
+
+	*held = *block;
+	*block = spare;
+	if (is_dense(sums, held))
+		sums->waiting_dense++;
+	else
+		sums->waiting_events += block_events(held);
+	/* The static normalisation must wait for the totals of the whole group. */
+	if (sums->norm != NORM_STATIC && (sums->waiting_dense == PANEL_BLOCKS || sums->waiting_events > WAITING_EVENTS))
+		return multiply_waiting(sums, err);
+	return 0;
+}
+
+int
+two_time_end_group(struct two_time *sums, const double *series, size_t pixels, struct error *err)
+{
+	for (size_t frame = 0; frame < sums->frames; frame++) {
+		const double weight = sums->norm != NORM_STATIC ? 1 : series[frame] != 0 ? (double)pixels / series[frame] : 0;
+
+		sums->weights[frame] = (float)weight;
+		sums->frame_sums[frame] += weight * series[frame];
+	}
+	return multiply_waiting(sums, err);
+}
+
+double *
+two_time_triangle(struct two_time *sums)
+{
+	return sums->triangle;
+}
+
+double *
+two_time_frame_sums(struct two_time *sums)
+{
+	return sums->frame_sums;
+}

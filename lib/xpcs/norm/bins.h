@@ -1,0 +1,33 @@
+/* Sums per group of pixels, and the normalisation that turns them into g2 and I(q). */
+#ifndef SLUICE_XPCS_NORM_BINS_H
+#define SLUICE_XPCS_NORM_BINS_H
+
+#include "xpcs/corr/kernel.h"
+#include "xpcs/products.h"
+
+struct group_totals {
+	int64_t masked;
+	double sum, squares; /* of the values, over pixels and frames */
+};
+
+struct bin_sums {
+	const struct xpcs_layout *layout;
+	const struct tau_plan *plan;
+	struct group_totals *totals;      /* [group] */
+	struct tau_moments *lags;         /* [group][lag] */
+	double *segments;                 /* [group][segment] */
+	struct tau_moments *segment_lags; /* [group][segment][segment lag] */
+};
+
+/* All zero.  The layout and the plan must outlive the sums. */
+int bin_sums_init(struct bin_sums *sums, const struct xpcs_layout *layout, const struct tau_plan *plan, struct error *err);
+void bin_sums_free(struct bin_sums *sums);
+
+/* The unmasked pixels of a group. */
+double bin_sums_pixels(const struct bin_sums *sums, size_t group);
+
+/* Fill in the bins, lags, g2, I(q), contrast and their segments, which xpcs_products_free() frees. */
+int bin_sums_finish(const struct bin_sums *sums, const struct xpcs_run *run, struct xpcs_products *products, struct error *err);
+void xpcs_products_free(struct xpcs_products *products);
+
+#endif

@@ -1,0 +1,40 @@
+/* The finisher: the reducers' sums in, in any order, and the products of the run out. */
+#ifndef SLUICE_XPCS_NORM_GATHER_H
+#define SLUICE_XPCS_NORM_GATHER_H
+
+#include "kv/reader.h"
+#include "xpcs/norm/matrices.h"
+
+struct gather_options {
+	const char *qmap; /* may be NULL if xpcs-map had one */
+	double period_s;  /* 0 to take the stream's */
+	bool incomplete;
+	bool two_time; /* whether the matrices will be asked for */
+	size_t memory;
+	const char *command; /* for the record */
+};
+
+/* A zeroed struct is ready.  Only `products` is for the caller. */
+struct gathering {
+	struct xpcs_products products;
+
+	struct kv_header *header;
+	const struct kv_table *tables[SUMS_TABLE_COUNT];
+	struct sums_settings settings;
+	struct xpcs_run run;
+	struct tau_plan plan;
+	struct xpcs_qmap qmap;
+	struct xpcs_layout layout, rebinned; /* of the stream; of the q-map, for a stream that had none */
+	uint32_t *group_of_block;            /* in `rebinned` */
+	struct bin_sums sums;
+	float *means; /* per place */
+	int64_t masked;
+	struct kv_batch batch;
+	struct buffer history;
+};
+
+/* Read the whole stream.  The products last until gathering_free(), and need the reader until then. */
+int xpcs_gather(struct gathering *gathering, struct kv_reader *reader, const struct gather_options *options, struct error *err);
+void gathering_free(struct gathering *gathering);
+
+#endif
