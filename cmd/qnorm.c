@@ -10,8 +10,8 @@ static const char *const layout_names[] = {"aps", "nxxpcs", NULL};
 static bool
 names_hdf5(const char *path)
 {
-	return io_has_ending(path, ".hdf") || io_has_ending(path, ".h5") || io_has_ending(path, ".hdf5") ||
-	       io_has_ending(path, ".nxs");
+	return io_has_ending(path, ".hdf") || io_has_ending(path, ".h5") ||
+	       io_has_ending(path, ".hdf5") || io_has_ending(path, ".nxs");
 }
 
 /* Settle the table against what xpcs-corr was asked for, before the stream is read. */
@@ -26,8 +26,10 @@ check_table(enum xpcs_table table, const struct sums_settings *settings)
 		cli_misuse("--table %s needs xpcs-corr --two-time", name);
 	if (table == XPCS_TABLE_G2_SEGMENTS && settings->dpl == 0)
 		cli_misuse("--table %s needs xpcs-corr --multi-tau", name);
-	if ((table == XPCS_TABLE_G2_SEGMENTS || table == XPCS_TABLE_IQ_SEGMENTS) && settings->segments == 0)
-		cli_misuse("--table %s needs xpcs-map --qmap, and xpcs-corr --segments above 0", name);
+	if ((table == XPCS_TABLE_G2_SEGMENTS || table == XPCS_TABLE_IQ_SEGMENTS) &&
+	    settings->segments == 0)
+		cli_misuse("--table %s needs xpcs-map --qmap, and xpcs-corr --segments above 0",
+		           name);
 	return table;
 }
 
@@ -35,36 +37,52 @@ int
 main(int argc, char **argv)
 {
 	struct gather_options gather = {0};
-	const char *output = NULL, *table_name = xpcs_table_names[XPCS_TABLE_G2], *layout_name = NULL;
+	const char *output = NULL, *table_name = xpcs_table_names[XPCS_TABLE_G2],
+		   *layout_name = NULL;
 	bool partial = false, text = false;
 	const struct cli_option options[] = {
-	        CLI_INPUT(0, "qmap", &gather.qmap, "the q-map: for sums per pixel, the mean image or a result file"),
-	        CLI_TEXT(0, "table", "NAME", &table_name,
+		CLI_INPUT(0, "qmap", &gather.qmap,
+	                  "the q-map: for sums per pixel, the mean image or a result file"),
+		CLI_TEXT(0, "table", "NAME", &table_name,
 	                 "g2 (default), g2-segments, iq, iq-segments, intensity, contrast,\n"
-	                 "                          mean, two-time, two-time-g2, aged-g2 or four-time"),
-	        CLI_TEXT(0, "layout", "NAME", &layout_name, "of a result file: aps, or nxxpcs (default for .nxs)"),
-	        CLI_POSITIVE(0, "period", "SECONDS", &gather.period_s, "time between detector frames (default: the stream's)"),
-	        CLI_INCOMPLETE(&gather.incomplete),
-	        CLI_FLAG(0, "partial", &partial, "only join the streams, into one that qnorm reads"),
-	        CLI_TEXT_FORM(&text),
-	        CLI_MEMORY(&gather.memory),
-	        CLI_OUTPUT(&output, "write to FILE; .hdf, .h5 or .nxs gives a result file"),
-	        CLI_END};
-	const struct cli_command command = {"qnorm", "[FILE]...", "Normalise correlations over the bins of a q-map, and write the results.",
-	        "xpcs-map --qmap q.h5 run.imm | xpcs-sort | xpcs-corr | qnorm --qmap q.h5 -o run_results.hdf", options};
+	                 "                          mean, two-time, two-time-g2, aged-g2 or "
+	                 "four-time"),
+		CLI_TEXT(0, "layout", "NAME", &layout_name,
+	                 "of a result file: aps, or nxxpcs (default for .nxs)"),
+		CLI_POSITIVE(0, "period", "SECONDS", &gather.period_s,
+	                     "time between detector frames (default: the stream's)"),
+		CLI_INCOMPLETE(&gather.incomplete),
+		CLI_FLAG(0, "partial", &partial,
+	                 "only join the streams, into one that qnorm reads"),
+		CLI_TEXT_FORM(&text),
+		CLI_MEMORY(&gather.memory),
+		CLI_OUTPUT(&output, "write to FILE; .hdf, .h5 or .nxs gives a result file"),
+		CLI_END};
+	const struct cli_command command = {
+		"qnorm", "[FILE]...",
+		"Normalise correlations over the bins of a q-map, and write the results.",
+		"xpcs-map --qmap q.h5 run.imm | xpcs-sort | xpcs-corr | qnorm --qmap q.h5 -o "
+	        "run_results.hdf",
+		options};
 	const struct paths paths = cli_parse(argc, argv, &command);
-	enum xpcs_table table = (enum xpcs_table)cli_choose("--table", table_name, xpcs_table_names);
-	const bool result_file = !partial && (layout_name != NULL || (names_hdf5(output) && table != XPCS_TABLE_MEAN));
-	const bool nexus = layout_name != NULL ? cli_choose("--layout", layout_name, layout_names) == 1 : io_has_ending(output, ".nxs");
+	enum xpcs_table table =
+		(enum xpcs_table)cli_choose("--table", table_name, xpcs_table_names);
+	const bool result_file = !partial && (layout_name != NULL ||
+	                                      (names_hdf5(output) && table != XPCS_TABLE_MEAN));
+	const bool nexus = layout_name != NULL
+	                           ? cli_choose("--layout", layout_name, layout_names) == 1
+	                           : io_has_ending(output, ".nxs");
 	const struct kv_table *tables[SUMS_TABLE_COUNT];
 	struct sums_settings settings;
 	struct gathering gathering = {0};
 	struct error err;
 
 	if (partial ? cli_given("table") || cli_given("layout") || cli_given("period") : text)
-		cli_misuse("--partial writes a stream, which takes --text but not --table, --layout or --period");
+		cli_misuse("--partial writes a stream, which takes --text but not --table, "
+		           "--layout or --period");
 	if (result_file && (cli_given("table") || output == NULL))
-		cli_misuse("a result file needs -o, and holds every product, so it takes no --table");
+		cli_misuse(
+			"a result file needs -o, and holds every product, so it takes no --table");
 	if ((result_file || table == XPCS_TABLE_MEAN) && gather.qmap == NULL)
 		cli_misuse("%s needs --qmap", result_file ? "a result file" : "the mean image");
 
@@ -76,9 +94,14 @@ main(int argc, char **argv)
 	table = check_table(table, &settings);
 	gather.two_time = result_file || table >= XPCS_TABLE_TWO_TIME;
 	gather.command = cli_history();
-	cli_check(partial ? kv_copy(reader, output, text, &err) : xpcs_gather(&gathering, reader, &gather, &err), &err);
+	cli_check(partial ? kv_copy(reader, output, text, &err)
+	                  : xpcs_gather(&gathering, reader, &gather, &err),
+	          &err);
 	if (result_file)
-		cli_check(xpcs_write_result_file(output, nexus ? XPCS_LAYOUT_NEXUS : XPCS_LAYOUT_APS, &gathering.products, &err), &err);
+		cli_check(xpcs_write_result_file(output,
+		                                 nexus ? XPCS_LAYOUT_NEXUS : XPCS_LAYOUT_APS,
+		                                 &gathering.products, &err),
+		          &err);
 	else if (!partial)
 		cli_check(xpcs_write_table(&gathering.products, table, output, &err), &err);
 	gathering_free(&gathering);

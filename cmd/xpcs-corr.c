@@ -19,20 +19,25 @@ main(int argc, char **argv)
 	const char *norm = two_time_norm_names[NORM_DYN];
 	bool multi_tau = false;
 	const struct cli_option options[] = {
-	        CLI_FLAG(0, "multi-tau", &multi_tau, "g2 on a log scale (default, unless --two-time is alone)"),
-	        CLI_COUNT(0, "dpl", &dpl, "delays per level (default: 4)"),
-	        CLI_FLAG(0, "two-time", &corr.two_time, "the two-time matrix of each dynamic bin"),
-	        CLI_CUSTOM(0, "bins", "LIST", parse_bins, &corr.settings.bins, "only of these, such as 1,3-5"),
-	        CLI_TEXT(0, "norm", "HOW", &norm, "normalise it by dyn (default), static or time"),
-	        CLI_INT(0, "segments", &segments, "time segments for I(q) and g2 (default: 10; 0 for none)"),
-	        CLI_INCOMPLETE(&corr.incomplete),
-	        CLI_THREADS(&corr.threads),
-	        CLI_MEMORY(&corr.memory),
-	        CLI_TEXT_FORM(&corr.text),
-	        CLI_OUTPUT(&corr.output, "write to FILE"),
-	        CLI_END};
-	const struct cli_command command = {"xpcs-corr", "[FILE]", "Correlate sorted events in time: multi-tau, two-time or both.",
-	        "xpcs-map --qmap q.h5 run.imm | xpcs-sort | xpcs-corr --dpl 8 | qnorm", options};
+		CLI_FLAG(0, "multi-tau", &multi_tau,
+	                 "g2 on a log scale (default, unless --two-time is alone)"),
+		CLI_COUNT(0, "dpl", &dpl, "delays per level (default: 4)"),
+		CLI_FLAG(0, "two-time", &corr.two_time, "the two-time matrix of each dynamic bin"),
+		CLI_CUSTOM(0, "bins", "LIST", parse_bins, &corr.settings.bins,
+	                   "only of these, such as 1,3-5"),
+		CLI_TEXT(0, "norm", "HOW", &norm, "normalise it by dyn (default), static or time"),
+		CLI_INT(0, "segments", &segments,
+	                "time segments for I(q) and g2 (default: 10; 0 for none)"),
+		CLI_INCOMPLETE(&corr.incomplete),
+		CLI_THREADS(&corr.threads),
+		CLI_MEMORY(&corr.memory),
+		CLI_TEXT_FORM(&corr.text),
+		CLI_OUTPUT(&corr.output, "write to FILE"),
+		CLI_END};
+	const struct cli_command command = {
+		"xpcs-corr", "[FILE]",
+		"Correlate sorted events in time: multi-tau, two-time or both.",
+		"xpcs-map --qmap q.h5 run.imm | xpcs-sort | xpcs-corr --dpl 8 | qnorm", options};
 	const struct paths paths = cli_parse(argc, argv, &command);
 	struct error err;
 

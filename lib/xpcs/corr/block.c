@@ -31,7 +31,9 @@ block_free(struct block *block)
 static const uint8_t *
 plain_bytes(const struct kv_view *view)
 {
-	return !view->in_runs && view->values.width == 1 && view->values.base == 0 ? (const uint8_t *)view->values.bytes : NULL;
+	return !view->in_runs && view->values.width == 1 && view->values.base == 0
+	               ? (const uint8_t *)view->values.bytes
+	               : NULL;
 }
 
 static const int64_t *
@@ -45,7 +47,8 @@ widen(struct block *block, const struct kv_view *view, size_t rows)
 }
 
 static int
-unpack_slots(struct block *block, const struct kv_view *view, size_t rows, uint8_t *restrict slots, struct error *err)
+unpack_slots(struct block *block, const struct kv_view *view, size_t rows, uint8_t *restrict slots,
+             struct error *err)
 {
 	const uint8_t *bytes = plain_bytes(view);
 	const int64_t *wide = bytes == NULL ? widen(block, view, rows) : NULL;
@@ -67,7 +70,8 @@ unpack_slots(struct block *block, const struct kv_view *view, size_t rows, uint8
 		last = (uint64_t)wide[i] > last ? (uint64_t)wide[i] : last;
 	}
 	if (last >= block->pixels)
-		return error_set(err, "slot %" PRId64 " is outside a block of %zu pixels", (int64_t)last, block->pixels);
+		return error_set(err, "slot %" PRId64 " is outside a block of %zu pixels",
+		                 (int64_t)last, block->pixels);
 	return 0;
 }
 
@@ -85,10 +89,12 @@ bytes_to_floats_avx2(const uint8_t *bytes, size_t count, float *values)
 }
 
 static int
-unpack_values(struct block *block, const struct kv_view *view, enum kv_type type, size_t rows, float *values, struct error *err)
+unpack_values(struct block *block, const struct kv_view *view, enum kv_type type, size_t rows,
+              float *values, struct error *err)
 {
 	if (plain_bytes(view) != NULL) {
-		(cpu_level() >= CPU_AVX2 ? bytes_to_floats_avx2 : bytes_to_floats)(plain_bytes(view), rows, values);
+		(cpu_level() >= CPU_AVX2 ? bytes_to_floats_avx2
+		                         : bytes_to_floats)(plain_bytes(view), rows, values);
 		return 0;
 	}
 	if (type == KV_F32) {
@@ -138,7 +144,8 @@ total_of_bytes(const uint8_t *counts, size_t count)
 
 /* Describe the record's events, which start at `first`, as bursts. */
 static int
-unpack_frames(struct block *block, const struct kv_view *views, size_t rows, uint32_t first, struct error *err)
+unpack_frames(struct block *block, const struct kv_view *views, size_t rows, uint32_t first,
+              struct error *err)
 {
 	const struct kv_view *view = &views[FRAME];
 	const bool in_runs = view->in_runs && view->step == 0;
@@ -161,9 +168,12 @@ unpack_frames(struct block *block, const struct kv_view *views, size_t rows, uin
 
 		last = frame > last ? frame : last;
 		bursts[i] = (struct burst){(uint32_t)frame, first + at, length,
-		                           bytes != NULL ? total_of_bytes(bytes + at, length) : total_of(values + at, length)};
+		                           bytes != NULL ? total_of_bytes(bytes + at, length)
+		                                         : total_of(values + at, length)};
 	}
-	return last < XPCS_FRAMES_MAX ? 0 : error_set(err, "frame %" PRId64 " is outside the run", (int64_t)last);
+	return last < XPCS_FRAMES_MAX
+	               ? 0
+	               : error_set(err, "frame %" PRId64 " is outside the run", (int64_t)last);
 }
 
 static int
@@ -183,13 +193,16 @@ add_masks(struct block *block, const struct kv_view *view, size_t rows, struct e
 }
 
 int
-block_add(struct block *block, const struct kv_record *record, const struct xpcs_event_tables *tables, struct error *err)
+block_add(struct block *block, const struct kv_record *record,
+          const struct xpcs_event_tables *tables, struct error *err)
 {
 	const size_t rows = record->rows, first = block_events(block);
 	struct kv_view views[COLUMNS];
 
 	if (record->table == tables->masked->index)
-		return kv_view(record, tables->masked, views, err) < 0 ? -1 : add_masks(block, views, rows, err);
+		return kv_view(record, tables->masked, views, err) < 0
+		               ? -1
+		               : add_masks(block, views, rows, err);
 	if (kv_view(record, tables->events, views, err) < 0)
 		return -1;
 	if (first + rows > UINT32_MAX)
@@ -199,7 +212,8 @@ block_add(struct block *block, const struct kv_record *record, const struct xpcs
 	if (slots == NULL || values == NULL)
 		return error_memory(err);
 	if (unpack_slots(block, &views[SLOT], rows, slots, err) < 0 ||
-	    unpack_values(block, &views[COUNT], tables->events->columns[COUNT].type, rows, values, err) < 0)
+	    unpack_values(block, &views[COUNT], tables->events->columns[COUNT].type, rows, values,
+	                  err) < 0)
 		return -1;
 	return unpack_frames(block, views, rows, (uint32_t)first, err);
 }
@@ -209,7 +223,8 @@ compare_bursts(const void *left, const void *right)
 {
 	const struct burst *a = left, *b = right;
 
-	return a->frame != b->frame ? (a->frame > b->frame) - (a->frame < b->frame) : (a->start > b->start) - (a->start < b->start);
+	return a->frame != b->frame ? (a->frame > b->frame) - (a->frame < b->frame)
+	                            : (a->start > b->start) - (a->start < b->start);
 }
 
 static void
@@ -242,7 +257,8 @@ block_settle(struct block *block, uint32_t frames, const struct buffer *gaps, st
 	if (ordered < count)
 		qsort(bursts, count, sizeof *bursts, compare_bursts);
 	if (count > 0 && bursts[count - 1].frame >= frames)
-		return error_set(err, "frame %" PRIu32 " is outside a run of %" PRIu32, bursts[count - 1].frame, frames);
+		return error_set(err, "frame %" PRIu32 " is outside a run of %" PRIu32,
+		                 bursts[count - 1].frame, frames);
 	if (gaps->size > 0) {
 		for (size_t i = 0; i < count; i++)
 			if (!xpcs_spans_touch(gaps, bursts[i].frame, bursts[i].frame + 1))

@@ -25,11 +25,13 @@ struct block {
 };
 
 void block_start(struct block *block, size_t pixels);
-int block_add(struct block *block, const struct kv_record *record, const struct xpcs_event_tables *tables,
-              struct error *err);
+int block_add(struct block *block, const struct kv_record *record,
+              const struct xpcs_event_tables *tables, struct error *err);
 
-/* Order the bursts, drop those in the gaps and blank masked pixels.  Frames must be below `frames`. */
-int block_settle(struct block *block, uint32_t frames, const struct buffer *gaps, struct error *err);
+/* Order the bursts, drop those in the gaps and blank masked pixels.  Frames must be below `frames`.
+ */
+int block_settle(struct block *block, uint32_t frames, const struct buffer *gaps,
+                 struct error *err);
 void block_free(struct block *block);
 
 static inline size_t

@@ -73,7 +73,8 @@ unpack_block(const struct reducer *reducer, struct job *job, struct error *err)
 	block_start(&job->block, job->id.pixels);
 	for (size_t at = 0; status == 0 && kv_records_next(&job->input, &at, &record);)
 		status = block_add(&job->block, &record, &reducer->input_tables, err);
-	if (status < 0 || block_settle(&job->block, reducer->run.frames, &reducer->run.gaps, err) < 0)
+	if (status < 0 ||
+	    block_settle(&job->block, reducer->run.frames, &reducer->run.gaps, err) < 0)
 		return error_at(err, "key %" PRIu64, job->key);
 	return 0;
 }
@@ -93,7 +94,9 @@ encode_means(const struct reducer *reducer, struct job *job, struct error *err)
 
 	job->sum = job->squares = 0;
 	for (size_t slot = 0; slot < pixels; slot++) {
-		means[slot] = job->block.masked[slot] ? NAN : (float)(totals[slot] / reducer->run.good_frames);
+		means[slot] = job->block.masked[slot]
+		                      ? NAN
+		                      : (float)(totals[slot] / reducer->run.good_frames);
 		job->sum += totals[slot];
 		job->squares += job->sums.squares[slot];
 	}
@@ -112,9 +115,11 @@ encode_pixels(const struct reducer *reducer, struct job *job, struct error *err)
 	if (kv_batch_start(&job->rows, reducer->tables[SUMS_PIXELS], err) < 0)
 		return -1;
 	for (size_t slot = 0; slot < job->id.pixels; slot++) {
-		double means[3] = {job->sums.squares[slot] / frames, totals[slot] / frames, totals[slot] / frames};
+		double means[3] = {job->sums.squares[slot] / frames, totals[slot] / frames,
+		                   totals[slot] / frames};
 
-		for (size_t lag = 0; job->sums.squares[slot] != 0 && lag <= plan->lag_count; lag++) {
+		for (size_t lag = 0; job->sums.squares[slot] != 0 && lag <= plan->lag_count;
+		     lag++) {
 			if (lag > 0)
 				tau_pixel_means(plan, &job->sums, lag - 1, slot, means);
 			kv_add_int(&job->rows, (int64_t)(job->id.block * XPCS_BLOCK + slot));
@@ -122,7 +127,8 @@ encode_pixels(const struct reducer *reducer, struct job *job, struct error *err)
 			for (size_t i = 0; i < 3; i++)
 				kv_add_real(&job->rows, means[i]);
 		}
-		if (job->rows.rows > 1 << 16 && kv_encode(&job->rows, job->key, &job->output, err) < 0)
+		if (job->rows.rows > 1 << 16 &&
+		    kv_encode(&job->rows, job->key, &job->output, err) < 0)
 			return -1;
 	}
 	return kv_encode(&job->rows, job->key, &job->output, err);
@@ -133,12 +139,14 @@ correlate_block(void *context, int worker, struct error *err)
 {
 	const struct reducer *reducer = context;
 	struct job *job = &reducer->jobs[worker];
-	struct tau_moments *moments = buffer_array(&job->moments, reducer->plan.lag_count, sizeof *moments);
+	struct tau_moments *moments =
+		buffer_array(&job->moments, reducer->plan.lag_count, sizeof *moments);
 
 	if (moments == NULL)
 		return error_memory(err);
 	if (unpack_block(reducer, job, err) < 0 ||
-	    tau_correlate(&reducer->plan, &job->block, TAU_BY_OCCUPANCY, cpu_level(), &job->sums, err) < 0 ||
+	    tau_correlate(&reducer->plan, &job->block, TAU_BY_OCCUPANCY, cpu_level(), &job->sums,
+	                  err) < 0 ||
 	    encode_means(reducer, job, err) < 0)
 		return -1;
 	if (!reducer->layout.binned)
@@ -176,22 +184,27 @@ write_group(struct reducer *reducer, struct error *err)
 		kv_add_real(&rows[1], moments->z);
 		kv_add_real(&rows[1], moments->zz);
 	}
-	if (kv_write_batch(reducer->writer, key, &rows[0], err) < 0 || kv_write_batch(reducer->writer, key, &rows[1], err) < 0 ||
+	if (kv_write_batch(reducer->writer, key, &rows[0], err) < 0 ||
+	    kv_write_batch(reducer->writer, key, &rows[1], err) < 0 ||
 	    kv_batch_start(&rows[0], reducer->tables[SUMS_SEGMENTS], err) < 0 ||
 	    kv_batch_start(&rows[1], reducer->tables[SUMS_SEGMENT_LAGS], err) < 0)
 		return -1;
-	segments_tabulate(&reducer->plan, open->series, open->scratch, open->segment_g2, &rows[0], &rows[1]);
-	return kv_write_batch(reducer->writer, key, &rows[0], err) < 0 ? -1 : kv_write_batch(reducer->writer, key, &rows[1], err);
+	segments_tabulate(&reducer->plan, open->series, open->scratch, open->segment_g2, &rows[0],
+	                  &rows[1]);
+	return kv_write_batch(reducer->writer, key, &rows[0], err) < 0
+	               ? -1
+	               : kv_write_batch(reducer->writer, key, &rows[1], err);
 }
 
 static int
 write_two_time(struct reducer *reducer, uint32_t qbin, struct error *err)
 {
-	if (sums_write_triangle(reducer->writer, qbin, reducer->tables[SUMS_C2], two_time_triangle(reducer->two_time),
-	                        reducer->run.frames, reducer->options->threads, err) < 0)
+	if (sums_write_triangle(reducer->writer, qbin, reducer->tables[SUMS_C2],
+	                        two_time_triangle(reducer->two_time), reducer->run.frames,
+	                        reducer->options->threads, err) < 0)
 		return -1;
-	return sums_write_series(reducer->writer, qbin, reducer->tables[SUMS_C2_FRAMES], two_time_frame_sums(reducer->two_time),
-	                         reducer->run.frames, err);
+	return sums_write_series(reducer->writer, qbin, reducer->tables[SUMS_C2_FRAMES],
+	                         two_time_frame_sums(reducer->two_time), reducer->run.frames, err);
 }
 
 /* Finish the open group, and its dynamic bin unless `next`, which may be NULL, lies in that too. */
@@ -206,8 +219,10 @@ open_group(struct reducer *reducer, const struct xpcs_group *next, struct error 
 		for (size_t frame = 0; frame < plan->frames; frame++)
 			reducer->intensity[frame] += open->series[frame];
 		if (wants_two_time(reducer, group) &&
-		    (two_time_end_group(reducer->two_time, open->series, group->pixels - open->masked, err) < 0 ||
-		     ((next == NULL || next->qbin != group->qbin) && write_two_time(reducer, group->qbin, err) < 0)))
+		    (two_time_end_group(reducer->two_time, open->series,
+		                        group->pixels - open->masked, err) < 0 ||
+		     ((next == NULL || next->qbin != group->qbin) &&
+		      write_two_time(reducer, group->qbin, err) < 0)))
 			return -1;
 		if (write_group(reducer, err) < 0)
 			return -1;
@@ -217,7 +232,8 @@ open_group(struct reducer *reducer, const struct xpcs_group *next, struct error 
 	open->sum = open->squares = 0;
 	memset(open->moments, 0, plan->lag_count * sizeof *open->moments);
 	memset(open->series, 0, plan->frames * sizeof *open->series);
-	memset(open->segment_g2, 0, plan->segment_count * plan->segment_lag_count * sizeof *open->segment_g2);
+	memset(open->segment_g2, 0,
+	       plan->segment_count * plan->segment_lag_count * sizeof *open->segment_g2);
 	return 0;
 }
 
@@ -236,12 +252,14 @@ give_block(void *context, int worker, struct error *err)
 	open->sum += job->sum;
 	open->squares += job->squares;
 	for (size_t i = 0; reducer->layout.binned && i < reducer->plan.lag_count; i++)
-		tau_add_moments(&open->moments[i], BUFFER_ITEMS(&job->moments, struct tau_moments) + i);
+		tau_add_moments(&open->moments[i],
+		                BUFFER_ITEMS(&job->moments, struct tau_moments) + i);
 	for (size_t i = 0; i < reducer->plan.segment_count * reducer->plan.segment_lag_count; i++)
 		open->segment_g2[i] += job->sums.segment_g2[i];
 	for (size_t i = 0; i < BUFFER_COUNT(&job->block.bursts, struct burst); i++)
 		open->series[bursts[i].frame] += bursts[i].total;
-	if (wants_two_time(reducer, group) && two_time_add_block(reducer->two_time, &job->block, err) < 0)
+	if (wants_two_time(reducer, group) &&
+	    two_time_add_block(reducer->two_time, &job->block, err) < 0)
 		return -1;
 	report_progress("blocks", job->id.block + 1, reducer->layout.block_count);
 	return kv_write_all(reducer->writer, &job->output, err);
@@ -258,23 +276,30 @@ read_header(struct reducer *reducer, struct error *err)
 	/* A mapper names its part last, and only a sort brings that to the front. */
 	if (input->cells.size == 0)
 		return error_set(err, "the events are not sorted; sort the input with xpcs-sort");
-	if (kv_inherit(&reducer->header, input, err) < 0 || kv_tally_check(&reducer->header, demand, err) < 0 ||
-	    xpcs_layout_read(&reducer->layout, input, err) < 0 || xpcs_run_read(&reducer->run, input, err) < 0)
+	if (kv_inherit(&reducer->header, input, err) < 0 ||
+	    kv_tally_check(&reducer->header, demand, err) < 0 ||
+	    xpcs_layout_read(&reducer->layout, input, err) < 0 ||
+	    xpcs_run_read(&reducer->run, input, err) < 0)
 		return -1;
 	return reducer->run.good_frames > 0 ? 0 : error_set(err, "every frame is bad or lost");
 }
 
 static int
-settle_options(const struct xpcs_layout *layout, struct xpcs_corr_options *options, struct error *err)
+settle_options(const struct xpcs_layout *layout, struct xpcs_corr_options *options,
+               struct error *err)
 {
 	struct buffer *bins = &options->settings.bins;
 
 	if (options->two_time && !layout->binned)
-		return error_misuse(err, "--two-time needs the bins from the start; give xpcs-map --qmap");
-	if (xpcs_spans_touch(bins, 0, 1) || xpcs_spans_touch(bins, layout->qbin_count + 1, UINT32_MAX))
-		return error_misuse(err, "--bins: the q-map's dynamic bins are 1 to %zu", layout->qbin_count);
+		return error_misuse(
+			err, "--two-time needs the bins from the start; give xpcs-map --qmap");
+	if (xpcs_spans_touch(bins, 0, 1) ||
+	    xpcs_spans_touch(bins, layout->qbin_count + 1, UINT32_MAX))
+		return error_misuse(err, "--bins: the q-map's dynamic bins are 1 to %zu",
+		                    layout->qbin_count);
 	if (options->two_time && bins->size == 0)
-		buffer_append(bins, &(struct xpcs_span){1, (uint32_t)layout->qbin_count + 1}, sizeof(struct xpcs_span));
+		buffer_append(bins, &(struct xpcs_span){1, (uint32_t)layout->qbin_count + 1},
+		              sizeof(struct xpcs_span));
 	if (!layout->binned)
 		options->settings.segments = 0;
 	return buffer_check(bins, err);
@@ -288,16 +313,20 @@ prepare(struct reducer *reducer, struct error *err)
 	const struct tau_plan *plan = &reducer->plan;
 	struct open_group *open = &reducer->open;
 
-	if (options->two_time && (reducer->two_time = two_time_create(&reducer->run, settings->norm, TWO_TIME_BY_OCCUPANCY,
-	                                                              options->memory, options->threads, err)) == NULL)
+	if (options->two_time && (reducer->two_time = two_time_create(
+					  &reducer->run, settings->norm, TWO_TIME_BY_OCCUPANCY,
+					  options->memory, options->threads, err)) == NULL)
 		return -1;
-	if (tau_plan_make(&reducer->plan, reducer->run.frames, settings->dpl, settings->segments, &reducer->run.gaps, err) < 0 ||
-	    (reducer->jobs = memory_zeros((size_t)options->threads, sizeof *reducer->jobs, err)) == NULL ||
+	if (tau_plan_make(&reducer->plan, reducer->run.frames, settings->dpl, settings->segments,
+	                  &reducer->run.gaps, err) < 0 ||
+	    (reducer->jobs = memory_zeros((size_t)options->threads, sizeof *reducer->jobs, err)) ==
+	            NULL ||
 	    (reducer->intensity = memory_zeros(plan->frames, sizeof(double), err)) == NULL ||
 	    (open->moments = memory_zeros(plan->lag_count, sizeof *open->moments, err)) == NULL ||
 	    (open->series = memory_zeros(plan->frames, sizeof(double), err)) == NULL ||
 	    (open->scratch = memory_zeros(plan->frames, sizeof(float), err)) == NULL ||
-	    (open->segment_g2 = memory_zeros(plan->segment_count * plan->segment_lag_count, sizeof(double), err)) == NULL ||
+	    (open->segment_g2 = memory_zeros(plan->segment_count * plan->segment_lag_count,
+	                                     sizeof(double), err)) == NULL ||
 	    sums_declare(&reducer->header, settings, reducer->tables, err) < 0 ||
 	    xpcs_write_history(&reducer->header, 2, options->command, err) < 0)
 		return -1;
@@ -338,11 +367,15 @@ xpcs_corr(struct kv_reader *reader, struct xpcs_corr_options *options, struct er
 {
 	static const struct conveyor steps = {take_block, correlate_block, give_block};
 	struct reducer reducer = {.options = options, .reader = reader};
-	int status = read_header(&reducer, err) < 0 ? error_at(err, "%s", kv_reader_name(reader)) : 0;
+	int status =
+		read_header(&reducer, err) < 0 ? error_at(err, "%s", kv_reader_name(reader)) : 0;
 
-	if (status < 0 || settle_options(&reducer.layout, options, err) < 0 || prepare(&reducer, err) < 0 ||
-	    threads_convey(options->threads, &steps, &reducer, err) < 0 || open_group(&reducer, NULL, err) < 0 ||
-	    sums_write_series(reducer.writer, 1, reducer.tables[SUMS_INTENSITY], reducer.intensity, reducer.run.frames, err) < 0)
+	if (status < 0 || settle_options(&reducer.layout, options, err) < 0 ||
+	    prepare(&reducer, err) < 0 ||
+	    threads_convey(options->threads, &steps, &reducer, err) < 0 ||
+	    open_group(&reducer, NULL, err) < 0 ||
+	    sums_write_series(reducer.writer, 1, reducer.tables[SUMS_INTENSITY], reducer.intensity,
+	                      reducer.run.frames, err) < 0)
 		status = -1;
 	status = kv_finish(reducer.writer, status, err);
 	release(&reducer);

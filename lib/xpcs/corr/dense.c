@@ -39,14 +39,18 @@ static double
 products_outside(const struct cascade *cascade, const struct level *level, struct xpcs_span segment,
                  uint32_t first, uint32_t end, uint32_t step)
 {
-	const uint32_t inside_first = least(end, segment.first + step > first ? segment.first + step : first);
-	const uint32_t inside_end = least(end, segment.end > inside_first ? segment.end : inside_first);
+	const uint32_t inside_first =
+		least(end, segment.first + step > first ? segment.first + step : first);
+	const uint32_t inside_end =
+		least(end, segment.end > inside_first ? segment.end : inside_first);
 	double outside = 0;
 
 	if (first < inside_first)
-		outside += cascade->kernels->dot(row_of(level, first), inside_first - first, cascade->width, step);
+		outside += cascade->kernels->dot(row_of(level, first), inside_first - first,
+		                                 cascade->width, step);
 	if (inside_end < end)
-		outside += cascade->kernels->dot(row_of(level, inside_end), end - inside_end, cascade->width, step);
+		outside += cascade->kernels->dot(row_of(level, inside_end), end - inside_end,
+		                                 cascade->width, step);
 	return outside;
 }
 
@@ -64,11 +68,14 @@ add_products(struct cascade *cascade, uint32_t number, uint32_t first, uint32_t 
 		const size_t lag = tau_index(plan, number, step);
 		double totals[ROWS_STEPS];
 
-		cascade->kernels->products(row_of(level, first), end - first, cascade->width, step, steps,
-		                           cascade->sums->g2 + lag * TAU_ROW, totals);
+		cascade->kernels->products(row_of(level, first), end - first, cascade->width, step,
+		                           steps, cascade->sums->g2 + lag * TAU_ROW, totals);
 		for (uint32_t k = 0; k < steps && lag + k < plan->segment_lag_count; k++)
-			segment_g2[lag + k] += totals[k] - products_outside(cascade, level, tau_segment_points(plan, level->segment, number),
-			                                                    first, end, step + k);
+			segment_g2[lag + k] +=
+				totals[k] -
+				products_outside(cascade, level,
+			                         tau_segment_points(plan, level->segment, number),
+			                         first, end, step + k);
 	}
 }
 
@@ -77,11 +84,14 @@ add_products_by_segment(struct cascade *cascade, uint32_t number)
 {
 	const struct tau_plan *plan = cascade->plan;
 	struct level *level = &cascade->levels[number];
-	const bool segmented = tau_index(plan, number, tau_first_step(plan, number)) < plan->segment_lag_count;
+	const bool segmented =
+		tau_index(plan, number, tau_first_step(plan, number)) < plan->segment_lag_count;
 	const uint32_t end = level->first + level->count;
 
 	for (uint32_t first = level->first; first < end;) {
-		const uint32_t next_segment = segmented ? tau_segment_points(plan, level->segment + 1, number).first : end;
+		const uint32_t next_segment =
+			segmented ? tau_segment_points(plan, level->segment + 1, number).first
+				  : end;
 
 		if (first < next_segment)
 			add_products(cascade, number, first, least(end, next_segment));
@@ -99,19 +109,26 @@ add_factors(struct cascade *cascade, uint32_t number)
 	float goodness[2 * TAU_DPL_MAX + TILE], *good = goodness + 2 * plan->dpl;
 
 	for (int64_t i = -2 * (int64_t)plan->dpl; i < level->count; i++) {
-		good[i] = level->first + i >= 0 && !tau_is_bad(plan, number, (uint32_t)(level->first + i)) ? 1 : 0;
+		good[i] = level->first + i >= 0 &&
+		                          !tau_is_bad(plan, number, (uint32_t)(level->first + i))
+		                  ? 1
+		                  : 0;
 		if (i >= 0 && good[i] == 0)
 			memset(level->tile + i * TAU_ROW, 0, TAU_ROW * sizeof(float));
 	}
-	for (uint32_t step = tau_first_step(plan, number); step <= 2 * plan->dpl && step < plan->frames >> number; step++) {
+	for (uint32_t step = tau_first_step(plan, number);
+	     step <= 2 * plan->dpl && step < plan->frames >> number; step++) {
 		const size_t row = tau_index(plan, number, step) * TAU_ROW;
 
-		cascade->kernels->weigh(level->tile - step * TAU_ROW, good, level->count, cascade->width, cascade->sums->past + row);
-		cascade->kernels->weigh(level->tile, good - step, level->count, cascade->width, cascade->sums->future + row);
+		cascade->kernels->weigh(level->tile - step * TAU_ROW, good, level->count,
+		                        cascade->width, cascade->sums->past + row);
+		cascade->kernels->weigh(level->tile, good - step, level->count, cascade->width,
+		                        cascade->sums->future + row);
 	}
 }
 
-/* Use up the tile of level 0, and that of each level above that is then full, or at the end of all. */
+/* Use up the tile of level 0, and that of each level above that is then full, or at the end of all.
+ */
 static void
 drain(struct cascade *cascade, bool last)
 {
@@ -124,12 +141,14 @@ drain(struct cascade *cascade, bool last)
 			add_factors(cascade, number);
 		add_products_by_segment(cascade, number);
 		if (number + 1 < cascade->plan->levels) {
-			cascade->kernels->join(level->tile, level->count / 2, cascade->width, above->tile + above->count * TAU_ROW);
+			cascade->kernels->join(level->tile, level->count / 2, cascade->width,
+			                       above->tile + above->count * TAU_ROW);
 			above->count += level->count / 2;
 		}
 		float *earlier = level->tile - cascade->history * TAU_ROW;
 		if (!last)
-			memmove(earlier, earlier + TILE * TAU_ROW, cascade->history * TAU_ROW * sizeof(float));
+			memmove(earlier, earlier + TILE * TAU_ROW,
+			        cascade->history * TAU_ROW * sizeof(float));
 		level->first += level->count;
 		level->count = 0;
 	}
@@ -138,7 +157,8 @@ drain(struct cascade *cascade, bool last)
 static const struct burst *
 fill_tile(struct level *level, const struct block *block, const struct burst *burst)
 {
-	const struct burst *end = BUFFER_ITEMS(&block->bursts, struct burst) + BUFFER_COUNT(&block->bursts, struct burst);
+	const struct burst *end = BUFFER_ITEMS(&block->bursts, struct burst) +
+	                          BUFFER_COUNT(&block->bursts, struct burst);
 
 	memset(level->tile, 0, level->count * TAU_ROW * sizeof(float));
 	for (; burst < end && burst->frame < level->first + level->count; burst++) {
@@ -160,8 +180,9 @@ add_between_cuts(struct cascade *cascade, size_t cut)
 
 	for (uint32_t first = level->first; first < end; first = least(end, cuts[cut])) {
 		cut += cuts[cut] <= first;
-		cascade->kernels->add(row_of(level, first), least(end, cuts[cut]) - first, cascade->width,
-		                      cascade->sums->before + cut * TAU_ROW, cascade->sums->squares);
+		cascade->kernels->add(row_of(level, first), least(end, cuts[cut]) - first,
+		                      cascade->width, cascade->sums->before + cut * TAU_ROW,
+		                      cascade->sums->squares);
 	}
 	return cut;
 }
@@ -171,13 +192,14 @@ tau_dense(const struct tau_plan *plan, const struct block *block, enum cpu_level
           struct tau_sums *sums, struct error *err)
 {
 	struct cascade cascade = {
-	        .plan = plan,
-	        .kernels = rows_kernels(level),
-	        .sums = sums,
-	        .width = (block->pixels + ROWS_LANES - 1) / ROWS_LANES * ROWS_LANES,
-	        .history = least(2 * plan->dpl, plan->frames) + ROWS_STEPS - 1,
+		.plan = plan,
+		.kernels = rows_kernels(level),
+		.sums = sums,
+		.width = (block->pixels + ROWS_LANES - 1) / ROWS_LANES * ROWS_LANES,
+		.history = least(2 * plan->dpl, plan->frames) + ROWS_STEPS - 1,
 	};
-	const size_t levels = plan->levels > 0 ? plan->levels : 1, per_level = (cascade.history + TILE) * TAU_ROW;
+	const size_t levels = plan->levels > 0 ? plan->levels : 1,
+		     per_level = (cascade.history + TILE) * TAU_ROW;
 	float *rows = buffer_array(&sums->rows, levels * per_level + 16, sizeof *rows);
 	const struct burst *burst = BUFFER_ITEMS(&block->bursts, struct burst);
 	size_t cut = 0;

@@ -13,9 +13,12 @@ struct lag_rows {
 static int
 clear_sums(const struct tau_plan *plan, struct tau_sums *sums, struct error *err)
 {
-	const size_t lag_values = plan->lag_count * TAU_ROW, gap_values = plan->gaps->size > 0 ? lag_values : 0;
-	double *all = buffer_zeros(&sums->storage, lag_values + 2 * gap_values + (plan->cut_count + 1) * TAU_ROW +
-	                                   plan->segment_count * plan->segment_lag_count + 8, sizeof *all);
+	const size_t lag_values = plan->lag_count * TAU_ROW,
+		     gap_values = plan->gaps->size > 0 ? lag_values : 0;
+	double *all = buffer_zeros(&sums->storage,
+	                           lag_values + 2 * gap_values + (plan->cut_count + 1) * TAU_ROW +
+	                                   plan->segment_count * plan->segment_lag_count + 8,
+	                           sizeof *all);
 
 	if (all == NULL)
 		return error_memory(err);
@@ -34,9 +37,11 @@ favours_dense(const struct tau_plan *plan, const struct block *block, enum cpu_l
 {
 	const size_t events = block_events(block) / block->pixels;
 	const double per_frame = level == CPU_PLAIN ? 12 : 1;
-	const double per_event = tau_favours_pairs(plan, events) ? 10 + 4 * (double)events : 10 + 32.0 * plan->levels;
+	const double per_event = tau_favours_pairs(plan, events) ? 10 + 4 * (double)events
+	                                                         : 10 + 32.0 * plan->levels;
 
-	return !block->extreme && plan->since == 0 && per_frame * plan->frames < per_event * (double)events;
+	return !block->extreme && plan->since == 0 &&
+	       per_frame * plan->frames < per_event * (double)events;
 }
 
 ALWAYS_INLINE void
@@ -57,12 +62,15 @@ int
 tau_correlate(const struct tau_plan *plan, const struct block *block, enum tau_kernel kernel,
               enum cpu_level level, struct tau_sums *sums, struct error *err)
 {
-	const bool dense = kernel == TAU_DENSE || (kernel == TAU_BY_OCCUPANCY && favours_dense(plan, block, level));
+	const bool dense = kernel == TAU_DENSE ||
+	                   (kernel == TAU_BY_OCCUPANCY && favours_dense(plan, block, level));
 
 	if (clear_sums(plan, sums, err) < 0 ||
-	    (dense ? tau_dense(plan, block, level, sums, err) : tau_sparse(plan, block, kernel, sums, err)) < 0)
+	    (dense ? tau_dense(plan, block, level, sums, err)
+	           : tau_sparse(plan, block, kernel, sums, err)) < 0)
 		return -1;
-	(level >= CPU_AVX2 ? accumulate_cuts_avx2 : accumulate_cuts)(sums->before, plan->cut_count, block->pixels);
+	(level >= CPU_AVX2 ? accumulate_cuts_avx2 : accumulate_cuts)(sums->before, plan->cut_count,
+	                                                             block->pixels);
 	return 0;
 }
 
@@ -82,9 +90,11 @@ rows_of(const struct tau_plan *plan, const struct tau_sums *sums, size_t index)
 	const size_t row = index * TAU_ROW;
 
 	if (plan->gaps->size > 0) /* nothing lies before the first cut */
-		return (struct lag_rows){sums->g2 + row, sums->past + row, sums->future + row, sums->before};
+		return (struct lag_rows){sums->g2 + row, sums->past + row, sums->future + row,
+		                         sums->before};
 	return (struct lag_rows){sums->g2 + row, sums->before + lag->past_end * TAU_ROW,
-	                         sums->before + lag->future_end * TAU_ROW, sums->before + lag->future_first * TAU_ROW};
+	                         sums->before + lag->future_end * TAU_ROW,
+	                         sums->before + lag->future_first * TAU_ROW};
 }
 
 /* What turns a sum of points into a mean per frame; 0 for a lag whose pairs are all bad. */
@@ -95,7 +105,8 @@ mean_factor(const struct tau_lag *lag)
 }
 
 void
-tau_pixel_means(const struct tau_plan *plan, const struct tau_sums *sums, size_t lag, size_t slot, double means[3])
+tau_pixel_means(const struct tau_plan *plan, const struct tau_sums *sums, size_t lag, size_t slot,
+                double means[3])
 {
 	const struct lag_rows rows = rows_of(plan, sums, lag);
 	const double factor = mean_factor(&plan->lags[lag]);
@@ -108,7 +119,8 @@ tau_pixel_means(const struct tau_plan *plan, const struct tau_sums *sums, size_t
 #define LANE_TOTAL(x) (((x)[0] + (x)[1]) + ((x)[2] + (x)[3]))
 
 ALWAYS_INLINE void
-take_moments(const struct tau_plan *plan, const struct tau_sums *sums, size_t pixels, struct tau_moments *moments)
+take_moments(const struct tau_plan *plan, const struct tau_sums *sums, size_t pixels,
+             struct tau_moments *moments)
 {
 	for (size_t index = 0; index < plan->lag_count; index++) {
 		const struct tau_lag *lag = &plan->lags[index];
@@ -117,8 +129,10 @@ take_moments(const struct tau_plan *plan, const struct tau_sums *sums, size_t pi
 		lanes g2_sum = {0}, past_sum = {0}, future_sum = {0}, z_sum = {0}, zz_sum = {0};
 
 		for (size_t slot = 0; slot < pixels; slot += LANES) {
-			const lanes g2 = *(const lanes *)(rows.g2 + slot), past = *(const lanes *)(rows.past + slot);
-			const lanes future = *(const lanes *)(rows.future + slot) - *(const lanes *)(rows.early + slot);
+			const lanes g2 = *(const lanes *)(rows.g2 + slot),
+				    past = *(const lanes *)(rows.past + slot);
+			const lanes future = *(const lanes *)(rows.future + slot) -
+			                     *(const lanes *)(rows.early + slot);
 			const lanes both = past * future;
 			const lanes z = (lanes)((lane_mask)(g2 / both) & (both != 0));
 
@@ -128,14 +142,17 @@ take_moments(const struct tau_plan *plan, const struct tau_sums *sums, size_t pi
 			z_sum += z;
 			zz_sum += z * z;
 		}
-		moments[index] = (struct tau_moments){LANE_TOTAL(g2_sum) * factor / (1U << lag->level), LANE_TOTAL(past_sum) * factor,
-		                                      LANE_TOTAL(future_sum) * factor, LANE_TOTAL(z_sum) * lag->pairs,
-		                                      LANE_TOTAL(zz_sum) * lag->pairs * lag->pairs};
+		moments[index] = (struct tau_moments){
+			LANE_TOTAL(g2_sum) * factor / (1U << lag->level),
+			LANE_TOTAL(past_sum) * factor, LANE_TOTAL(future_sum) * factor,
+			LANE_TOTAL(z_sum) * lag->pairs,
+			LANE_TOTAL(zz_sum) * lag->pairs * lag->pairs};
 	}
 }
 
 TARGET_AVX2 static void
-take_moments_avx2(const struct tau_plan *plan, const struct tau_sums *sums, size_t pixels, struct tau_moments *moments)
+take_moments_avx2(const struct tau_plan *plan, const struct tau_sums *sums, size_t pixels,
+                  struct tau_moments *moments)
 {
 	take_moments(plan, sums, pixels, moments);
 }

@@ -36,7 +36,8 @@ int tau_correlate(const struct tau_plan *plan, const struct block *block, enum t
 void tau_sums_free(struct tau_sums *sums);
 
 /* One pixel's G2, IP and IF at a lag: means over the pairs, per frame. */
-void tau_pixel_means(const struct tau_plan *plan, const struct tau_sums *sums, size_t lag, size_t slot, double means[3]);
+void tau_pixel_means(const struct tau_plan *plan, const struct tau_sums *sums, size_t lag,
+                     size_t slot, double means[3]);
 
 /* Fill moments[lag] for every lag. */
 void tau_take_moments(const struct tau_plan *plan, const struct tau_sums *sums, size_t pixels,
@@ -45,11 +46,13 @@ void tau_take_moments(const struct tau_plan *plan, const struct tau_sums *sums, 
 static inline void
 tau_add_moments(struct tau_moments *sum, const struct tau_moments *more)
 {
-	*sum = (struct tau_moments){sum->g2 + more->g2, sum->past + more->past, sum->future + more->future,
-	                            sum->z + more->z, sum->zz + more->zz};
+	*sum = (struct tau_moments){sum->g2 + more->g2, sum->past + more->past,
+	                            sum->future + more->future, sum->z + more->z,
+	                            sum->zz + more->zz};
 }
 
-/* For tau_correlate(): each adds to zeroed sums, with before[c + 1] for the frames from cut c on. */
+/* For tau_correlate(): each adds to zeroed sums, with before[c + 1] for the frames from cut c on.
+ */
 int tau_sparse(const struct tau_plan *plan, const struct block *block, enum tau_kernel kernel,
                struct tau_sums *sums, struct error *err);
 int tau_dense(const struct tau_plan *plan, const struct block *block, enum cpu_level level,

@@ -25,8 +25,12 @@ tau_count_pairs(const struct tau_plan *plan, uint32_t level, uint32_t step, stru
 	const uint32_t end = points.end - step;
 	/* Sweep the gaps and their shifted copies together, in order of their starts. */
 	for (size_t plain = 0, shifted = 0; plain < count && at < end;) {
-		const bool take_shifted = shifted < count && spoiled_by(gaps[shifted], level, step).first <= spoiled_by(gaps[plain], level, 0).first;
-		const struct xpcs_span spoiled = take_shifted ? spoiled_by(gaps[shifted++], level, step) : spoiled_by(gaps[plain++], level, 0);
+		const bool take_shifted =
+			shifted < count && spoiled_by(gaps[shifted], level, step).first <=
+						   spoiled_by(gaps[plain], level, 0).first;
+		const struct xpcs_span spoiled = take_shifted
+		                                         ? spoiled_by(gaps[shifted++], level, step)
+		                                         : spoiled_by(gaps[plain++], level, 0);
 
 		if (spoiled.first > at)
 			pairs += (spoiled.first < end ? spoiled.first : end) - at;
@@ -46,7 +50,8 @@ compare_frames(const void *left, const void *right)
 static uint32_t
 cut_at(const struct tau_plan *plan, uint32_t frame)
 {
-	const uint32_t *cut = bsearch(&frame, plan->cuts, plan->cut_count, sizeof frame, compare_frames);
+	const uint32_t *cut =
+		bsearch(&frame, plan->cuts, plan->cut_count, sizeof frame, compare_frames);
 
 	return (uint32_t)(cut - plan->cuts);
 }
@@ -82,24 +87,31 @@ tau_plan_make(struct tau_plan *plan, uint32_t frames, uint32_t dpl, uint32_t seg
 	const size_t most_lags = (size_t)dpl * (TAU_LEVELS_MAX + 1);
 
 	*plan = (struct tau_plan){
-	        .frames = frames,
-	        .dpl = dpl,
-	        .gaps = gaps,
-	        .lags = memory_zeros(most_lags, sizeof *plan->lags, err),
-	        .cuts = memory_zeros(3 * most_lags + 2, sizeof *plan->cuts, err),
-	        .segment_count = segments < frames ? segments : frames,
+		.frames = frames,
+		.dpl = dpl,
+		.gaps = gaps,
+		.lags = memory_zeros(most_lags, sizeof *plan->lags, err),
+		.cuts = memory_zeros(3 * most_lags + 2, sizeof *plan->cuts, err),
+		.segment_count = segments < frames ? segments : frames,
 	};
 	if (plan->lags == NULL || plan->cuts == NULL)
 		return -1;
-	for (uint32_t level = 0; dpl > 0 && tau_first_step(plan, level) < frames >> level; plan->levels = ++level) {
+	for (uint32_t level = 0; dpl > 0 && tau_first_step(plan, level) < frames >> level;
+	     plan->levels = ++level) {
 		const uint32_t points = frames >> level;
 
-		for (uint32_t step = tau_first_step(plan, level); step <= 2 * dpl && step < points; step++) {
+		for (uint32_t step = tau_first_step(plan, level); step <= 2 * dpl && step < points;
+		     step++) {
 			plan->lags[plan->lag_count++] = (struct tau_lag){
-			        level, step, step << level,
-			        tau_count_pairs(plan, level, step, (struct xpcs_span){0, points}),
-			        (points - step) << level, step << level, points << level};
-			plan->segment_lag_count += segments > 0 && step << level <= frames / plan->segment_count / 2;
+				level,
+				step,
+				step << level,
+				tau_count_pairs(plan, level, step, (struct xpcs_span){0, points}),
+				(points - step) << level,
+				step << level,
+				points << level};
+			plan->segment_lag_count +=
+				segments > 0 && step << level <= frames / plan->segment_count / 2;
 		}
 	}
 	make_cuts(plan);

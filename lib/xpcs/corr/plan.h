@@ -14,13 +14,15 @@ struct tau_lag {
 	uint32_t level, step;
 	uint32_t delay; /* in frames */
 	double pairs;   /* of good points that far apart */
-	/* Without gaps, the earlier points of the pairs end at one cut and the later lie between two. */
+	/* Without gaps, the earlier points of the pairs end at one cut and the later lie between
+	 * two. */
 	uint32_t past_end, future_first, future_end;
 };
 
 struct tau_plan {
 	uint32_t frames;
-	uint32_t since; /* products that were complete within so many frames are left out; usually 0 */
+	uint32_t since; /* products that were complete within so many frames are left out; usually 0
+	                 */
 	uint32_t dpl, levels;
 	const struct buffer *gaps;
 	struct tau_lag *lags;
@@ -51,7 +53,8 @@ tau_index(const struct tau_plan *plan, uint32_t level, uint32_t step)
 static inline bool
 tau_is_bad(const struct tau_plan *plan, uint32_t level, uint32_t point)
 {
-	return plan->gaps->size > 0 && xpcs_spans_touch(plan->gaps, (uint64_t)point << level, (uint64_t)(point + 1) << level);
+	return plan->gaps->size > 0 && xpcs_spans_touch(plan->gaps, (uint64_t)point << level,
+	                                                (uint64_t)(point + 1) << level);
 }
 
 static inline uint32_t
@@ -69,6 +72,7 @@ tau_segment_points(const struct tau_plan *plan, uint32_t segment, uint32_t level
 }
 
 /* The number of pairs of good points, `step` apart, among some `points` of a level. */
-double tau_count_pairs(const struct tau_plan *plan, uint32_t level, uint32_t step, struct xpcs_span points);
+double tau_count_pairs(const struct tau_plan *plan, uint32_t level, uint32_t step,
+                       struct xpcs_span points);
 
 #endif

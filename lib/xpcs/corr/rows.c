@@ -5,14 +5,16 @@
 #endif
 
 static void
-products_plain(const float *rows, size_t count, size_t width, size_t step, size_t steps, double *g2, double *totals)
+products_plain(const float *rows, size_t count, size_t width, size_t step, size_t steps, double *g2,
+               double *totals)
 {
 	for (size_t k = 0; k < steps; k++) {
 		double sums[XPCS_BLOCK] = {0};
 
 		for (const float *row = rows; row < rows + count * TAU_ROW; row += TAU_ROW)
 			for (size_t slot = 0; slot < width; slot++)
-				sums[slot] += (double)row[slot] * (row - (step + k) * TAU_ROW)[slot];
+				sums[slot] +=
+					(double)row[slot] * (row - (step + k) * TAU_ROW)[slot];
 		totals[k] = 0;
 		for (size_t slot = 0; slot < width; slot++) {
 			g2[k * TAU_ROW + slot] += sums[slot];
@@ -35,7 +37,8 @@ dot(const float *rows, size_t count, size_t width, size_t step)
 	for (size_t slot = 0; slot < width; slot += 8)
 		for (size_t lane = 0; lane < 8; lane++)
 			totals[lane] += sums[slot + lane];
-	return ((totals[0] + totals[1]) + (totals[2] + totals[3])) + ((totals[4] + totals[5]) + (totals[6] + totals[7]));
+	return ((totals[0] + totals[1]) + (totals[2] + totals[3])) +
+	       ((totals[4] + totals[5]) + (totals[6] + totals[7]));
 }
 
 ALWAYS_INLINE void
@@ -78,24 +81,28 @@ join(const float *restrict rows, size_t count, size_t width, float *restrict to)
 }
 
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
-#define DEFINE_ROW_KERNELS(target, level) \
-	target static double dot_##level(const float *rows, size_t count, size_t width, size_t step) \
-	{ \
-		return dot(rows, count, width, step); \
-	} \
-	target static void weigh_##level(const float *rows, const float *weights, size_t count, size_t width, double *sums) \
-	{ \
-		weigh(rows, weights, count, width, sums); \
-	} \
-	target static void add_##level(const float *rows, size_t count, size_t width, double *sums, double *squares) \
-	{ \
-		add(rows, count, width, sums, squares); \
-	} \
-	target static void join_##level(const float *rows, size_t count, size_t width, float *to) \
-	{ \
-		join(rows, count, width, to); \
-	} \
-	static const struct row_kernels kernels_##level = {products_##level, dot_##level, weigh_##level, add_##level, join_##level}
+#define DEFINE_ROW_KERNELS(target, level)                                                          \
+	target static double dot_##level(const float *rows, size_t count, size_t width,            \
+	                                 size_t step)                                              \
+	{                                                                                          \
+		return dot(rows, count, width, step);                                              \
+	}                                                                                          \
+	target static void weigh_##level(const float *rows, const float *weights, size_t count,    \
+	                                 size_t width, double *sums)                               \
+	{                                                                                          \
+		weigh(rows, weights, count, width, sums);                                          \
+	}                                                                                          \
+	target static void add_##level(const float *rows, size_t count, size_t width,              \
+	                               double *sums, double *squares)                              \
+	{                                                                                          \
+		add(rows, count, width, sums, squares);                                            \
+	}                                                                                          \
+	target static void join_##level(const float *rows, size_t count, size_t width, float *to)  \
+	{                                                                                          \
+		join(rows, count, width, to);                                                      \
+	}                                                                                          \
+	static const struct row_kernels kernels_##level = {                                        \
+		products_##level, dot_##level, weigh_##level, add_##level, join_##level}
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 DEFINE_ROW_KERNELS(, plain);
@@ -103,7 +110,8 @@ DEFINE_ROW_KERNELS(, plain);
 #if CPU_X86
 /* Two vectors of pixels by four steps: eight sums, enough to hide the latency of an FMA. */
 TARGET_AVX2 static void
-products_avx2(const float *rows, size_t count, size_t width, size_t step, size_t steps, double *g2, double *totals)
+products_avx2(const float *rows, size_t count, size_t width, size_t step, size_t steps, double *g2,
+              double *totals)
 {
 	__m256d total[ROWS_STEPS] = {0};
 
@@ -113,11 +121,16 @@ products_avx2(const float *rows, size_t count, size_t width, size_t step, size_t
 		for (const float *row = rows + slot; row < rows + count * TAU_ROW; row += TAU_ROW)
 			for (size_t k = 0; k < ROWS_STEPS; k++)
 				for (size_t v = 0; v < 2; v++)
-					sums[k][v] = _mm256_fmadd_ps(_mm256_load_ps(row + 8 * v), _mm256_load_ps(row - (step + k) * TAU_ROW + 8 * v), sums[k][v]);
+					sums[k][v] = _mm256_fmadd_ps(
+						_mm256_load_ps(row + 8 * v),
+						_mm256_load_ps(row - (step + k) * TAU_ROW + 8 * v),
+						sums[k][v]);
 		for (size_t k = 0; k < ROWS_STEPS; k++) {
 			for (size_t v = 0; v < 2 && k < steps; v++) {
-				const __m256d low = _mm256_cvtps_pd(_mm256_castps256_ps128(sums[k][v]));
-				const __m256d high = _mm256_cvtps_pd(_mm256_extractf128_ps(sums[k][v], 1));
+				const __m256d low =
+					_mm256_cvtps_pd(_mm256_castps256_ps128(sums[k][v]));
+				const __m256d high =
+					_mm256_cvtps_pd(_mm256_extractf128_ps(sums[k][v], 1));
 				double *to = g2 + k * TAU_ROW + slot + 8 * v;
 
 				_mm256_store_pd(to, _mm256_load_pd(to) + low);
@@ -131,7 +144,8 @@ products_avx2(const float *rows, size_t count, size_t width, size_t step, size_t
 }
 
 TARGET_AVX512 static void
-products_avx512(const float *rows, size_t count, size_t width, size_t step, size_t steps, double *g2, double *totals)
+products_avx512(const float *rows, size_t count, size_t width, size_t step, size_t steps,
+                double *g2, double *totals)
 {
 	__m512d total[ROWS_STEPS] = {0};
 
@@ -141,11 +155,16 @@ products_avx512(const float *rows, size_t count, size_t width, size_t step, size
 		for (const float *row = rows + slot; row < rows + count * TAU_ROW; row += TAU_ROW)
 			for (size_t k = 0; k < ROWS_STEPS; k++)
 				for (size_t v = 0; v < 2; v++)
-					sums[k][v] = _mm512_fmadd_ps(_mm512_load_ps(row + 16 * v), _mm512_load_ps(row - (step + k) * TAU_ROW + 16 * v), sums[k][v]);
+					sums[k][v] = _mm512_fmadd_ps(
+						_mm512_load_ps(row + 16 * v),
+						_mm512_load_ps(row - (step + k) * TAU_ROW + 16 * v),
+						sums[k][v]);
 		for (size_t k = 0; k < ROWS_STEPS; k++) {
 			for (size_t v = 0; v < 2 && k < steps; v++) {
-				const __m512d low = _mm512_cvtps_pd(_mm512_castps512_ps256(sums[k][v]));
-				const __m512d high = _mm512_cvtps_pd(_mm512_extractf32x8_ps(sums[k][v], 1));
+				const __m512d low =
+					_mm512_cvtps_pd(_mm512_castps512_ps256(sums[k][v]));
+				const __m512d high =
+					_mm512_cvtps_pd(_mm512_extractf32x8_ps(sums[k][v], 1));
 				double *to = g2 + k * TAU_ROW + slot + 16 * v;
 
 				_mm512_store_pd(to, _mm512_load_pd(to) + low);

@@ -16,11 +16,13 @@ struct row_kernels {
 	 * that many before it to a row of `g2`, and set totals[] to the same over all pixels.
 	 * ROWS_STEPS - 1 more earlier rows must be readable.
 	 */
-	void (*products)(const float *rows, size_t count, size_t width, size_t step, size_t steps, double *g2, double *totals);
+	void (*products)(const float *rows, size_t count, size_t width, size_t step, size_t steps,
+	                 double *g2, double *totals);
 	/* The sum over all pixels of each row times the one `step` before it. */
 	double (*dot)(const float *rows, size_t count, size_t width, size_t step);
 	/* Add each row, times its weight, to `sums`. */
-	void (*weigh)(const float *rows, const float *weights, size_t count, size_t width, double *sums);
+	void (*weigh)(const float *rows, const float *weights, size_t count, size_t width,
+	              double *sums);
 	/* Add the rows to `sums` and their squares to `squares`. */
 	void (*add)(const float *rows, size_t count, size_t width, double *sums, double *squares);
 	/* Set each of `count` rows of `to` to the sum of two rows. */

@@ -15,8 +15,8 @@ sum_of(const double *series, uint32_t first, uint32_t end)
 
 /* The sums of the earlier and of the later points of the pairs, of which there are some. */
 static void
-sum_factors(const struct tau_plan *plan, const struct tau_lag *lag, const double *series, const float *good,
-            struct xpcs_span points, double middle, double factors[2])
+sum_factors(const struct tau_plan *plan, const struct tau_lag *lag, const double *series,
+            const float *good, struct xpcs_span points, double middle, double factors[2])
 {
 	const uint32_t step = lag->step, margin = 2 * plan->dpl;
 
@@ -28,8 +28,10 @@ sum_factors(const struct tau_plan *plan, const struct tau_lag *lag, const double
 		}
 		return;
 	}
-	factors[0] = sum_of(series, points.first, points.first + margin) + middle + sum_of(series, points.end - margin, points.end - step);
-	factors[1] = sum_of(series, points.first + step, points.first + margin) + middle + sum_of(series, points.end - margin, points.end);
+	factors[0] = sum_of(series, points.first, points.first + margin) + middle +
+	             sum_of(series, points.end - margin, points.end - step);
+	factors[1] = sum_of(series, points.first + step, points.first + margin) + middle +
+	             sum_of(series, points.end - margin, points.end);
 }
 
 static void
@@ -39,13 +41,18 @@ tabulate_level(const struct tau_plan *plan, uint32_t level, const double *series
 	const size_t first_lag = tau_index(plan, level, tau_first_step(plan, level));
 	const uint32_t margin = 2 * plan->dpl;
 
-	for (uint32_t segment = 0; segment < plan->segment_count; segment++, products += plan->segment_lag_count) {
+	for (uint32_t segment = 0; segment < plan->segment_count;
+	     segment++, products += plan->segment_lag_count) {
 		const struct xpcs_span points = tau_segment_points(plan, segment, level);
-		const double middle = points.end > margin ? sum_of(series, points.first + margin, points.end - margin) : 0;
+		const double middle = points.end > margin ? sum_of(series, points.first + margin,
+		                                                   points.end - margin)
+		                                          : 0;
 
-		for (size_t i = first_lag; i < plan->segment_lag_count && plan->lags[i].level == level; i++) {
+		for (size_t i = first_lag;
+		     i < plan->segment_lag_count && plan->lags[i].level == level; i++) {
 			const struct tau_lag *lag = &plan->lags[i];
-			const double frames = tau_count_pairs(plan, level, lag->step, points) * (1U << level);
+			const double frames =
+				tau_count_pairs(plan, level, lag->step, points) * (1U << level);
 			double factors[2];
 
 			if (frames == 0)
@@ -66,11 +73,14 @@ segments_tabulate(const struct tau_plan *plan, double *series, float *good, cons
 {
 	for (uint32_t segment = 0; segment < plan->segment_count; segment++) {
 		kv_add_int(sums, segment + 1);
-		kv_add_real(sums, sum_of(series, tau_segment_start(plan, segment), tau_segment_start(plan, segment + 1)));
+		kv_add_real(sums, sum_of(series, tau_segment_start(plan, segment),
+		                         tau_segment_start(plan, segment + 1)));
 	}
 	if (plan->gaps->size == 0)
 		good = NULL;
-	for (uint32_t level = 0; tau_index(plan, level, tau_first_step(plan, level)) < plan->segment_lag_count; level++) {
+	for (uint32_t level = 0;
+	     tau_index(plan, level, tau_first_step(plan, level)) < plan->segment_lag_count;
+	     level++) {
 		const uint32_t points = plan->frames >> level;
 
 		for (uint32_t i = 0; level > 0 && i < points; i++)

@@ -59,7 +59,8 @@ ALWAYS_INLINE void
 add_pairs(const struct pixel *pixel, const struct hit *hits, size_t count)
 {
 	const struct tau_plan *plan = pixel->plan;
-	const uint32_t dpl = plan->dpl, reach_bits = bit_length(2 * dpl), least = 1U << (reach_bits - 1);
+	const uint32_t dpl = plan->dpl, reach_bits = bit_length(2 * dpl),
+		       least = 1U << (reach_bits - 1);
 	const uint32_t fresh = first_fresh_frame(plan);
 	const size_t segment_lags = plan->segment_lag_count;
 	struct segment segment = first_segment(pixel);
@@ -74,7 +75,8 @@ add_pairs(const struct pixel *pixel, const struct hit *hits, size_t count)
 		reach(&segment, pixel, late);
 		/* A later point counts from one level on, and is complete below another. */
 		const uint32_t level_end = bit_length(late ^ plan->frames);
-		const uint32_t level_first = late < plan->since ? bit_length(late ^ plan->since) : 0;
+		const uint32_t level_first =
+			late < plan->since ? bit_length(late ^ plan->since) : 0;
 		const uint32_t segment_level_end = bit_length(late ^ segment.end);
 
 		for (size_t i = 0; i < j; i++) {
@@ -84,12 +86,13 @@ add_pairs(const struct pixel *pixel, const struct hit *hits, size_t count)
 			level += (late >> level) - (early >> level) > 2 * dpl;
 			const uint32_t step = (late >> level) - (early >> level);
 			const size_t lag = level * dpl + step - 1;
-			const bool counts = ((step > dpl) | (level == 0)) & (level < level_end) & (level >= level_first);
+			const bool counts = ((step > dpl) | (level == 0)) & (level < level_end) &
+			                    (level >= level_first);
 			const double product = weight * hits[i].value;
 
 			g2[(counts ? lag : 0) * TAU_ROW] += product * counts;
-			if (early >= segment.first && counts && lag < segment_lags && level < segment_level_end &&
-			    early >> level << level >= segment.first)
+			if (early >= segment.first && counts && lag < segment_lags &&
+			    level < segment_level_end && early >> level << level >= segment.first)
 				segment.g2[lag] += product;
 		}
 	}
@@ -102,7 +105,8 @@ add_pairs_avx2(const struct pixel *pixel, const struct hit *hits, size_t count)
 }
 
 static void
-add_level_products(const struct pixel *pixel, const struct point *points, size_t count, uint32_t level)
+add_level_products(const struct pixel *pixel, const struct point *points, size_t count,
+                   uint32_t level)
 {
 	const struct tau_plan *plan = pixel->plan;
 	const uint32_t first_step = tau_first_step(plan, level), last_step = 2 * plan->dpl;
@@ -122,7 +126,8 @@ add_level_products(const struct pixel *pixel, const struct point *points, size_t
 			if (step < first_step)
 				continue;
 			pixel->g2[lag * TAU_ROW] += late.value * points[i].value;
-			if (inside && lag < plan->segment_lag_count && points[i].index << level >= segment.first)
+			if (inside && lag < plan->segment_lag_count &&
+			    points[i].index << level >= segment.first)
 				segment.g2[lag] += late.value * points[i].value;
 		}
 	}
@@ -130,22 +135,27 @@ add_level_products(const struct pixel *pixel, const struct point *points, size_t
 
 /* With gaps a point is a factor only where its partner, lit or not, is good. */
 static void
-add_level_factors(const struct pixel *pixel, const struct point *points, size_t count, uint32_t level)
+add_level_factors(const struct pixel *pixel, const struct point *points, size_t count,
+                  uint32_t level)
 {
 	const struct tau_plan *plan = pixel->plan;
-	const uint32_t span = 2 * plan->dpl, first = plan->since >> level, end = plan->frames >> level;
+	const uint32_t span = 2 * plan->dpl, first = plan->since >> level,
+		       end = plan->frames >> level;
 
 	for (const struct point *point = points; point < points + count; point++) {
 		const uint32_t at = point->index;
-		const bool near_gap = xpcs_spans_touch(plan->gaps, (uint64_t)(at > span ? at - span : 0) << level,
-		                                       (uint64_t)(at + span + 1) << level);
+		const bool near_gap =
+			xpcs_spans_touch(plan->gaps, (uint64_t)(at > span ? at - span : 0) << level,
+		                         (uint64_t)(at + span + 1) << level);
 
 		for (uint32_t step = tau_first_step(plan, level); step <= span; step++) {
 			const size_t row = tau_index(plan, level, step) * TAU_ROW;
 
-			if (at + step >= first && at + step < end && !(near_gap && tau_is_bad(plan, level, at + step)))
+			if (at + step >= first && at + step < end &&
+			    !(near_gap && tau_is_bad(plan, level, at + step)))
 				pixel->past[row] += point->value;
-			if (at >= first && at >= step && !(near_gap && tau_is_bad(plan, level, at - step)))
+			if (at >= first && at >= step &&
+			    !(near_gap && tau_is_bad(plan, level, at - step)))
 				pixel->future[row] += point->value;
 		}
 	}
@@ -162,7 +172,8 @@ merge_points(const struct tau_plan *plan, struct point *points, size_t count, ui
 
 		if (kept > 0 && points[kept - 1].index == point.index)
 			points[kept - 1].value += point.value;
-		else if (point.index < plan->frames >> level && !tau_is_bad(plan, level, point.index))
+		else if (point.index < plan->frames >> level &&
+		         !tau_is_bad(plan, level, point.index))
 			points[kept++] = point;
 	}
 	return kept;
@@ -209,15 +220,23 @@ tau_sparse(const struct tau_plan *plan, const struct block *block, enum tau_kern
 	for (uint32_t segment = 1; segment <= plan->segment_count; segment++)
 		segment_starts[segment] = tau_segment_start(plan, segment);
 	for (size_t slot = 0; slot < block->pixels; slot++) {
-		const struct hit *hits = BUFFER_ITEMS(&sums->lists.hits, struct hit) + sums->lists.start[slot];
+		const struct hit *hits =
+			BUFFER_ITEMS(&sums->lists.hits, struct hit) + sums->lists.start[slot];
 		const size_t count = sums->lists.end[slot] - sums->lists.start[slot];
-		const struct pixel pixel = {plan, sums->g2 + slot, sums->past + slot, sums->future + slot, sums->segment_g2, segment_starts};
+		const struct pixel pixel = {plan,
+		                            sums->g2 + slot,
+		                            sums->past + slot,
+		                            sums->future + slot,
+		                            sums->segment_g2,
+		                            segment_starts};
 
 		for (size_t i = 0; i < count; i++)
 			sums->squares[slot] += (double)hits[i].value * hits[i].value;
 		if (plan->lag_count == 0)
 			continue;
-		if (plan->gaps->size == 0 && (kernel == TAU_PAIRS || (kernel != TAU_MERGE && tau_favours_pairs(plan, count)))) {
+		if (plan->gaps->size == 0 &&
+		    (kernel == TAU_PAIRS ||
+		     (kernel != TAU_MERGE && tau_favours_pairs(plan, count)))) {
 			(vector ? add_pairs_avx2 : add_pairs)(&pixel, hits, count);
 			continue;
 		}

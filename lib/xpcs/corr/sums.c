@@ -7,15 +7,15 @@
 const char *const two_time_norm_names[] = {"dyn", "static", "time", NULL};
 
 static const char *const declarations[SUMS_TABLE_COUNT][2] = {
-        {"totals", "masked:int,sum:f64,squares:f64"},
-        {"lags", "lag:int,G2:f64,IP:f64,IF:f64,z:f64,zz:f64"},
-        {"segments", "segment:int,sum:f64"},
-        {"segment_lags", "segment:int,lag:int,G2:f64,IP:f64,IF:f64"},
-        {"intensity", "frame:int,sum:f64"},
-        {"means", "slot:int,mean:f32"},
-        {"pixels", "pixel:int,lag:int,G2:f32,IP:f32,IF:f32"},
-        {"c2", "t1:int,t2:int,sum:f32"},
-        {"c2_frames", "frame:int,sum:f64"},
+	{"totals", "masked:int,sum:f64,squares:f64"},
+	{"lags", "lag:int,G2:f64,IP:f64,IF:f64,z:f64,zz:f64"},
+	{"segments", "segment:int,sum:f64"},
+	{"segment_lags", "segment:int,lag:int,G2:f64,IP:f64,IF:f64"},
+	{"intensity", "frame:int,sum:f64"},
+	{"means", "slot:int,mean:f32"},
+	{"pixels", "pixel:int,lag:int,G2:f32,IP:f32,IF:f32"},
+	{"c2", "t1:int,t2:int,sum:f32"},
+	{"c2_frames", "frame:int,sum:f64"},
 };
 
 static int
@@ -26,11 +26,14 @@ declare_two_time(struct kv_header *header, const struct sums_settings *settings,
 	for (size_t i = 0; i < BUFFER_COUNT(&settings->bins, struct xpcs_span); i++) {
 		const struct xpcs_span span = BUFFER_ITEMS(&settings->bins, struct xpcs_span)[i];
 
-		buffer_printf(&list, "%s%" PRIu32 "-%" PRIu32, i > 0 ? "," : "", span.first, span.end - 1);
+		buffer_printf(&list, "%s%" PRIu32 "-%" PRIu32, i > 0 ? "," : "", span.first,
+		              span.end - 1);
 	}
-	const int status = kv_set(header, "xpcs.two_time", list.size > 0 ? buffer_string(&list) : "none", err);
+	const int status =
+		kv_set(header, "xpcs.two_time", list.size > 0 ? buffer_string(&list) : "none", err);
 	buffer_free(&list);
-	return status < 0 ? -1 : kv_set(header, "xpcs.norm", two_time_norm_names[settings->norm], err);
+	return status < 0 ? -1
+	                  : kv_set(header, "xpcs.norm", two_time_norm_names[settings->norm], err);
 }
 
 int
@@ -38,10 +41,12 @@ sums_declare(struct kv_header *header, const struct sums_settings *settings,
              const struct kv_table *tables[SUMS_TABLE_COUNT], struct error *err)
 {
 	for (size_t i = 0; i < SUMS_TABLE_COUNT; i++)
-		if ((tables[i] = kv_declare(header, declarations[i][0], declarations[i][1], err)) == NULL)
+		if ((tables[i] = kv_declare(header, declarations[i][0], declarations[i][1], err)) ==
+		    NULL)
 			return -1;
 	kv_unset(header, "kind");
-	if (kv_set(header, "kind", XPCS_SUMS_KIND, err) < 0 || kv_set_int(header, "xpcs.dpl", settings->dpl, err) < 0 ||
+	if (kv_set(header, "kind", XPCS_SUMS_KIND, err) < 0 ||
+	    kv_set_int(header, "xpcs.dpl", settings->dpl, err) < 0 ||
 	    kv_set_int(header, "xpcs.segments", settings->segments, err) < 0)
 		return -1;
 	return declare_two_time(header, settings, err);
@@ -56,17 +61,22 @@ sums_recognise(const struct kv_header *header, struct sums_settings *settings,
 	size_t chosen = 0;
 
 	if (kv_need_kind(header, XPCS_SUMS_KIND, "give the output of xpcs-corr", err) < 0 ||
-	    xpcs_need_version(header, err) < 0 || kv_get_int(header, "xpcs.dpl", 0, TAU_DPL_MAX, &dpl, err) < 0 ||
+	    xpcs_need_version(header, err) < 0 ||
+	    kv_get_int(header, "xpcs.dpl", 0, TAU_DPL_MAX, &dpl, err) < 0 ||
 	    kv_get_int(header, "xpcs.segments", 0, TAU_SEGMENTS_MAX, &segments, err) < 0)
 		return -1;
 	for (size_t i = 0; i < SUMS_TABLE_COUNT; i++)
-		if ((tables[i] = kv_need_table(header, declarations[i][0], declarations[i][1], err)) == NULL)
+		if ((tables[i] = kv_need_table(header, declarations[i][0], declarations[i][1],
+		                               err)) == NULL)
 			return -1;
-	while (norm != NULL && two_time_norm_names[chosen] != NULL && strcmp(norm, two_time_norm_names[chosen]) != 0)
+	while (norm != NULL && two_time_norm_names[chosen] != NULL &&
+	       strcmp(norm, two_time_norm_names[chosen]) != 0)
 		chosen++;
-	*settings = (struct sums_settings){(uint32_t)dpl, (uint32_t)segments, {0}, (enum two_time_norm)chosen};
+	*settings = (struct sums_settings){
+		(uint32_t)dpl, (uint32_t)segments, {0}, (enum two_time_norm)chosen};
 	if (bins == NULL || norm == NULL || two_time_norm_names[chosen] == NULL ||
 	    (strcmp(bins, "none") != 0 && !spans_parse(&settings->bins, bins)))
-		return error_set(err, "the facts xpcs.two_time and xpcs.norm are missing or damaged");
+		return error_set(err,
+		                 "the facts xpcs.two_time and xpcs.norm are missing or damaged");
 	return 0;
 }

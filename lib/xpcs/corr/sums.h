@@ -39,9 +39,9 @@ int sums_recognise(const struct kv_header *header, struct sums_settings *setting
                    const struct kv_table *tables[SUMS_TABLE_COUNT], struct error *err);
 
 /* Each writes an array as rows of `table`, and clears it. */
-int sums_write_series(struct kv_writer *writer, uint64_t key, const struct kv_table *table, double *series,
-                      size_t frames, struct error *err);
-int sums_write_triangle(struct kv_writer *writer, uint64_t key, const struct kv_table *table, double *triangle,
-                        size_t frames, int threads, struct error *err);
+int sums_write_series(struct kv_writer *writer, uint64_t key, const struct kv_table *table,
+                      double *series, size_t frames, struct error *err);
+int sums_write_triangle(struct kv_writer *writer, uint64_t key, const struct kv_table *table,
+                        double *triangle, size_t frames, int threads, struct error *err);
 
 #endif

@@ -33,7 +33,8 @@ take_strip(void *context, int worker, struct error *err)
 
 	(void)err;
 	strip->first = emission->next_row;
-	for (size_t cells = 0; cells < RECORD_CELLS && emission->next_row < frames; emission->next_row++)
+	for (size_t cells = 0; cells < RECORD_CELLS && emission->next_row < frames;
+	     emission->next_row++)
 		cells += frames - emission->next_row;
 	strip->end = emission->next_row;
 	return strip->end > strip->first;
@@ -46,7 +47,8 @@ encode_strip(void *context, int worker, struct error *err)
 	const struct emission *emission = context;
 	struct strip *strip = &emission->strips[worker];
 	const size_t frames = emission->frames, rows = strip->end - strip->first;
-	const size_t size = xpcs_triangle_row(frames, strip->end) - xpcs_triangle_row(frames, strip->first);
+	const size_t size =
+		xpcs_triangle_row(frames, strip->end) - xpcs_triangle_row(frames, strip->first);
 	double *cells = emission->triangle + xpcs_triangle_row(frames, strip->first);
 	float *values = buffer_array(&strip->values, size, sizeof *values);
 	int64_t *cols = buffer_array(&strip->cols, size, sizeof *cols);
@@ -93,11 +95,17 @@ give_strip(void *context, int worker, struct error *err)
 }
 
 int
-sums_write_triangle(struct kv_writer *writer, uint64_t key, const struct kv_table *table, double *triangle,
-                    size_t frames, int threads, struct error *err)
+sums_write_triangle(struct kv_writer *writer, uint64_t key, const struct kv_table *table,
+                    double *triangle, size_t frames, int threads, struct error *err)
 {
 	static const struct conveyor steps = {take_strip, encode_strip, give_strip};
-	struct emission emission = {NULL, frames, key, table, writer, 0, memory_zeros((size_t)threads, sizeof(struct strip), err)};
+	struct emission emission = {NULL,
+	                            frames,
+	                            key,
+	                            table,
+	                            writer,
+	                            0,
+	                            memory_zeros((size_t)threads, sizeof(struct strip), err)};
 
 	if (emission.strips == NULL)
 		return -1;
@@ -114,8 +122,8 @@ sums_write_triangle(struct kv_writer *writer, uint64_t key, const struct kv_tabl
 }
 
 int
-sums_write_series(struct kv_writer *writer, uint64_t key, const struct kv_table *table, double *series,
-                  size_t frames, struct error *err)
+sums_write_series(struct kv_writer *writer, uint64_t key, const struct kv_table *table,
+                  double *series, size_t frames, struct error *err)
 {
 	struct buffer record = {0};
 	int status = 0;
@@ -126,7 +134,9 @@ sums_write_series(struct kv_writer *writer, uint64_t key, const struct kv_table 
 
 		kv_put_runs(&record, &(int64_t){(int64_t)first}, &(int64_t){(int64_t)count}, 1, 1);
 		kv_put_doubles(&record, series + first, count);
-		status = kv_end(&record, start, key, table, count, err) < 0 ? -1 : kv_write_all(writer, &record, err);
+		status = kv_end(&record, start, key, table, count, err) < 0
+		                 ? -1
+		                 : kv_write_all(writer, &record, err);
 	}
 	memset(series, 0, frames * sizeof *series);
 	buffer_free(&record);

@@ -9,7 +9,7 @@
 #include "xpcs/products.h"
 
 enum {
-	PANEL_BLOCKS = 8,        /* pixels enough that BLAS runs near its peak */
+	PANEL_BLOCKS = 8,         /* pixels enough that BLAS runs near its peak */
 	WAITING_EVENTS = 4 << 20, /* of sparse blocks, before they are multiplied */
 	TILE_MAX = 1024,
 	BAND_ROWS = 32,
@@ -32,7 +32,8 @@ struct two_time {
 	struct buffer blocks; /* of struct block; the first `waiting` hold events */
 	size_t waiting, waiting_dense, waiting_events;
 
-	/* Dense blocks go side by side into a panel of [frame][pixel], which is multiplied tile by tile. */
+	/* Dense blocks go side by side into a panel of [frame][pixel], which is multiplied tile by
+	 * tile. */
 	const struct block *panel_blocks[PANEL_BLOCKS];
 	size_t panel_starts[PANEL_BLOCKS + 1], panel_count, tile;
 	struct buffer panel, products;
@@ -45,7 +46,8 @@ struct two_time {
 static double
 bytes_needed(size_t frames)
 {
-	return (double)xpcs_triangle_row(frames, frames) * sizeof(double) + (double)frames * PANEL_BLOCKS * XPCS_BLOCK * sizeof(float);
+	return (double)xpcs_triangle_row(frames, frames) * sizeof(double) +
+	       (double)frames * PANEL_BLOCKS * XPCS_BLOCK * sizeof(float);
 }
 
 static int
@@ -56,9 +58,12 @@ check_fit(const struct xpcs_run *run, size_t memory, struct error *err)
 
 	if (bytes_needed(run->frames) <= (double)memory)
 		return 0;
-	while (average < detector_frames && bytes_needed((size_t)(detector_frames / average)) > (double)memory)
+	while (average < detector_frames &&
+	       bytes_needed((size_t)(detector_frames / average)) > (double)memory)
 		average++;
-	return error_set(err, "a two-time matrix of %" PRIu32 " frames needs -S %.0fM; raise -S, or give xpcs-map --average %" PRId64,
+	return error_set(err,
+	                 "a two-time matrix of %" PRIu32
+	                 " frames needs -S %.0fM; raise -S, or give xpcs-map --average %" PRId64,
 	                 run->frames, ceil(bytes_needed(run->frames) / (1 << 20)), average);
 }
 
@@ -67,16 +72,20 @@ two_time_create(const struct xpcs_run *run, enum two_time_norm norm, enum two_ti
                 size_t memory, int threads, struct error *err)
 {
 	const size_t frames = run->frames, tiles = frames / TILE_MAX + 2;
-	struct two_time *sums = check_fit(run, memory, err) < 0 ? NULL : memory_zeros(1, sizeof *sums, err);
+	struct two_time *sums =
+		check_fit(run, memory, err) < 0 ? NULL : memory_zeros(1, sizeof *sums, err);
 
 	if (sums == NULL)
 		return NULL;
 	*sums = (struct two_time){
-	        .frames = frames, .norm = norm, .method = method, .threads = threads,
-	        .triangle = memory_zeros(xpcs_triangle_row(frames, frames), sizeof(double), err),
-	        .frame_sums = memory_zeros(frames, sizeof(double), err),
-	        .weights = memory_zeros(frames, sizeof(float), err),
-	        .tile = ((frames + tiles - 1) / tiles + 7) / 8 * 8,
+		.frames = frames,
+		.norm = norm,
+		.method = method,
+		.threads = threads,
+		.triangle = memory_zeros(xpcs_triangle_row(frames, frames), sizeof(double), err),
+		.frame_sums = memory_zeros(frames, sizeof(double), err),
+		.weights = memory_zeros(frames, sizeof(float), err),
+		.tile = ((frames + tiles - 1) / tiles + 7) / 8 * 8,
 	};
 	if (sums->triangle == NULL || sums->frame_sums == NULL || sums->weights == NULL) {
 		two_time_free(sums);
@@ -95,8 +104,9 @@ two_time_free(struct two_time *sums)
 		return;
 	for (size_t i = 0; i < BUFFER_COUNT(&sums->blocks, struct block); i++)
 		block_free(BUFFER_ITEMS(&sums->blocks, struct block) + i);
-	struct buffer *buffers[] = {&sums->blocks, &sums->panel, &sums->products, &sums->lists.hits,
-	                            &sums->hits, &sums->pixels, &sums->tails, &sums->frame_starts};
+	struct buffer *buffers[] = {&sums->blocks,     &sums->panel,       &sums->products,
+	                            &sums->lists.hits, &sums->hits,        &sums->pixels,
+	                            &sums->tails,      &sums->frame_starts};
 	for (size_t i = 0; i < COUNT_OF(buffers); i++)
 		buffer_free(buffers[i]);
 	free(sums->triangle);
@@ -121,7 +131,8 @@ tile_count(const struct two_time *sums)
 static size_t
 tile_size(const struct two_time *sums, size_t tile)
 {
-	return (tile + 1) * sums->tile < sums->frames ? sums->tile : sums->frames - tile * sums->tile;
+	return (tile + 1) * sums->tile < sums->frames ? sums->tile
+	                                              : sums->frames - tile * sums->tile;
 }
 
 static const struct burst *
@@ -145,7 +156,8 @@ static int
 fill_band(void *context, size_t band, int worker, struct error *err)
 {
 	const struct two_time *sums = context;
-	const size_t first = band * BAND_ROWS, end = first + BAND_ROWS < sums->frames ? first + BAND_ROWS : sums->frames;
+	const size_t first = band * BAND_ROWS,
+		     end = first + BAND_ROWS < sums->frames ? first + BAND_ROWS : sums->frames;
 	const size_t width = sums->panel_starts[sums->panel_count];
 	float *panel = BUFFER_ITEMS(&sums->panel, float);
 
@@ -157,7 +169,9 @@ fill_band(void *context, size_t band, int worker, struct error *err)
 		const uint8_t *slots = BUFFER_ITEMS(&block->slots, uint8_t);
 		const float *values = BUFFER_ITEMS(&block->values, float);
 
-		for (const struct burst *burst = first_burst_from(block, first), *last = first_burst_from(block, end); burst < last; burst++) {
+		for (const struct burst *burst = first_burst_from(block, first),
+		                        *last = first_burst_from(block, end);
+		     burst < last; burst++) {
 			float *row = panel + burst->frame * width + sums->panel_starts[b];
 			const float weight = sums->weights[burst->frame];
 
@@ -173,7 +187,8 @@ static int
 multiply_tile(void *context, size_t index, int worker, struct error *err)
 {
 	const struct two_time *sums = context;
-	const size_t tiles = tile_count(sums), distance = tiles - 1 - index / tiles, down = index % tiles, across = down + distance;
+	const size_t tiles = tile_count(sums), distance = tiles - 1 - index / tiles,
+		     down = index % tiles, across = down + distance;
 	const size_t width = sums->panel_starts[sums->panel_count], side = sums->tile;
 	const float *panel = BUFFER_ITEMS(&sums->panel, float);
 	float *products = BUFFER_ITEMS(&sums->products, float) + (size_t)worker * side * side;
@@ -183,11 +198,12 @@ multiply_tile(void *context, size_t index, int worker, struct error *err)
 		return 0;
 	const size_t rows = tile_size(sums, down), cols = tile_size(sums, across);
 	if (distance == 0)
-		cblas_ssyrk(CblasRowMajor, CblasUpper, CblasNoTrans, (int)rows, (int)width, 1, panel + down * side * width, (int)width,
-		            0, products, (int)side);
+		cblas_ssyrk(CblasRowMajor, CblasUpper, CblasNoTrans, (int)rows, (int)width, 1,
+		            panel + down * side * width, (int)width, 0, products, (int)side);
 	else
-		cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasTrans, (int)rows, (int)cols, (int)width, 1, panel + down * side * width,
-		            (int)width, panel + across * side * width, (int)width, 0, products, (int)side);
+		cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasTrans, (int)rows, (int)cols,
+		            (int)width, 1, panel + down * side * width, (int)width,
+		            panel + across * side * width, (int)width, 0, products, (int)side);
 	for (size_t row = 0; row < rows; row++) {
 		double *to = row_of(sums, down * side + row) + across * side;
 
@@ -208,11 +224,14 @@ multiply_panel(struct two_time *sums, struct error *err)
 {
 	if (sums->panel_count == 0)
 		return 0;
-	if (buffer_array(&sums->panel, sums->frames * sums->panel_starts[sums->panel_count], sizeof(float)) == NULL ||
-	    buffer_array(&sums->products, (size_t)sums->threads * sums->tile * sums->tile, sizeof(float)) == NULL)
+	if (buffer_array(&sums->panel, sums->frames * sums->panel_starts[sums->panel_count],
+	                 sizeof(float)) == NULL ||
+	    buffer_array(&sums->products, (size_t)sums->threads * sums->tile * sums->tile,
+	                 sizeof(float)) == NULL)
 		return error_memory(err);
 	if (threads_for(sums->threads, band_count(sums), fill_band, sums, err) < 0 ||
-	    threads_for(sums->threads, tile_count(sums) * tile_count(sums), multiply_tile, sums, err) < 0)
+	    threads_for(sums->threads, tile_count(sums) * tile_count(sums), multiply_tile, sums,
+	                err) < 0)
 		return -1;
 	sums->panel_count = 0;
 	return 0;
@@ -228,10 +247,12 @@ add_band_pairs(void *context, size_t band, int worker, struct error *err)
 
 	(void)worker;
 	(void)err;
-	for (size_t frame = band * BAND_ROWS; frame < (band + 1) * BAND_ROWS && frame < sums->frames; frame++) {
+	for (size_t frame = band * BAND_ROWS;
+	     frame < (band + 1) * BAND_ROWS && frame < sums->frames; frame++) {
 		double *row = row_of(sums, frame);
 
-		for (const struct tail *tail = tails + starts[frame]; tail < tails + starts[frame + 1]; tail++) {
+		for (const struct tail *tail = tails + starts[frame];
+		     tail < tails + starts[frame + 1]; tail++) {
 			const double value = hits[tail->start].value;
 
 			for (size_t i = tail->start; i < tail->end; i++)
@@ -241,7 +262,8 @@ add_band_pairs(void *context, size_t band, int worker, struct error *err)
 	return 0;
 }
 
-/* Go by the earlier frame of each pair, so that one row of the triangle at a time is in the cache. */
+/* Go by the earlier frame of each pair, so that one row of the triangle at a time is in the cache.
+ */
 static int
 multiply_pairs(struct two_time *sums, struct error *err)
 {
@@ -259,7 +281,8 @@ multiply_pairs(struct two_time *sums, struct error *err)
 	for (size_t frame = 0; frame < sums->frames; frame++)
 		starts[frame + 2] += starts[frame + 1];
 	for (size_t p = 0; p < BUFFER_COUNT(&sums->pixels, struct tail); p++)
-		for (struct tail tail = BUFFER_ITEMS(&sums->pixels, struct tail)[p]; tail.start < tail.end; tail.start++)
+		for (struct tail tail = BUFFER_ITEMS(&sums->pixels, struct tail)[p];
+		     tail.start < tail.end; tail.start++)
 			tails[starts[hits[tail.start].frame + 1]++] = tail;
 	const int status = threads_for(sums->threads, band_count(sums), add_band_pairs, sums, err);
 	sums->hits.size = sums->pixels.size = 0;
@@ -272,24 +295,31 @@ list_sparse(struct two_time *sums, const struct block *block, struct error *err)
 	if (block_list_hits(block, &sums->lists, err) < 0)
 		return -1;
 	for (size_t slot = 0; slot < block->pixels; slot++) {
-		const struct hit *from = BUFFER_ITEMS(&sums->lists.hits, struct hit) + sums->lists.start[slot];
-		const uint32_t start = (uint32_t)BUFFER_COUNT(&sums->hits, struct hit), count = sums->lists.end[slot] - sums->lists.start[slot];
+		const struct hit *from =
+			BUFFER_ITEMS(&sums->lists.hits, struct hit) + sums->lists.start[slot];
+		const uint32_t start = (uint32_t)BUFFER_COUNT(&sums->hits, struct hit),
+			       count = sums->lists.end[slot] - sums->lists.start[slot];
 		struct hit *to = buffer_extend(&sums->hits, count * sizeof *to);
 
 		for (size_t i = 0; to != NULL && i < count; i++)
-			to[i] = (struct hit){from[i].frame, from[i].value * sums->weights[from[i].frame]};
-		buffer_append(&sums->pixels, &(struct tail){start, start + count}, sizeof(struct tail));
+			to[i] = (struct hit){from[i].frame,
+			                     from[i].value * sums->weights[from[i].frame]};
+		buffer_append(&sums->pixels, &(struct tail){start, start + count},
+		              sizeof(struct tail));
 	}
-	return BUFFER_COUNT(&sums->hits, struct hit) > WAITING_EVENTS ? multiply_pairs(sums, err) : 0;
+	return BUFFER_COUNT(&sums->hits, struct hit) > WAITING_EVENTS ? multiply_pairs(sums, err)
+	                                                              : 0;
 }
 
 static bool
 is_dense(const struct two_time *sums, const struct block *block)
 {
-	const double occupancy = (double)block_events(block) / (double)(block->pixels * sums->frames);
+	const double occupancy =
+		(double)block_events(block) / (double)(block->pixels * sums->frames);
 
-	return sums->method == TWO_TIME_BY_OCCUPANCY ? !block->extreme && PAIR_COST * occupancy * occupancy > 1
-	                                             : sums->method == TWO_TIME_BLAS;
+	return sums->method == TWO_TIME_BY_OCCUPANCY
+	               ? !block->extreme && PAIR_COST * occupancy * occupancy > 1
+	               : sums->method == TWO_TIME_BLAS;
 }
 
 static int
@@ -304,7 +334,8 @@ multiply_waiting(struct two_time *sums, struct error *err)
 			continue;
 		}
 		sums->panel_blocks[sums->panel_count] = &blocks[i];
-		sums->panel_starts[sums->panel_count + 1] = sums->panel_starts[sums->panel_count] + blocks[i].pixels;
+		sums->panel_starts[sums->panel_count + 1] =
+			sums->panel_starts[sums->panel_count] + blocks[i].pixels;
 		if (++sums->panel_count == PANEL_BLOCKS)
 			status = multiply_panel(sums, err);
 	}
@@ -329,7 +360,8 @@ two_time_add_block(struct two_time *sums, struct block *block, struct error *err
 	else
 		sums->waiting_events += block_events(held);
 	/* The static normalisation must wait for the totals of the whole group. */
-	if (sums->norm != NORM_STATIC && (sums->waiting_dense == PANEL_BLOCKS || sums->waiting_events > WAITING_EVENTS))
+	if (sums->norm != NORM_STATIC &&
+	    (sums->waiting_dense == PANEL_BLOCKS || sums->waiting_events > WAITING_EVENTS))
 		return multiply_waiting(sums, err);
 	return 0;
 }
@@ -338,7 +370,9 @@ int
 two_time_end_group(struct two_time *sums, const double *series, size_t pixels, struct error *err)
 {
 	for (size_t frame = 0; frame < sums->frames; frame++) {
-		const double weight = sums->norm != NORM_STATIC ? 1 : series[frame] != 0 ? (double)pixels / series[frame] : 0;
+		const double weight = sums->norm != NORM_STATIC ? 1
+		                      : series[frame] != 0      ? (double)pixels / series[frame]
+		                                                : 0;
 
 		sums->weights[frame] = (float)weight;
 		sums->frame_sums[frame] += weight * series[frame];

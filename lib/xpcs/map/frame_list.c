@@ -119,7 +119,10 @@ frame_list_add(struct buffer *spans, const char *list, struct error *err)
 	if (list[0] == '@' && add_file(spans, list + 1, err) < 0)
 		return -1;
 	if (list[0] != '@' && !spans_parse(spans, list))
-		return error_misuse(err, "--bad-frames '%.80s': expected frames from 0 and ranges, such as 3,10-12, or @FILE", list);
+		return error_misuse(err,
+		                    "--bad-frames '%.80s': expected frames from 0 and ranges, such "
+		                    "as 3,10-12, or @FILE",
+		                    list);
 	xpcs_spans_tidy(spans);
 	return buffer_check(spans, err);
 }

@@ -10,18 +10,24 @@ struct range {
 };
 
 int
-bin_sums_init(struct bin_sums *sums, const struct xpcs_layout *layout, const struct tau_plan *plan, struct error *err)
+bin_sums_init(struct bin_sums *sums, const struct xpcs_layout *layout, const struct tau_plan *plan,
+              struct error *err)
 {
 	const size_t groups = layout->group_count;
 
 	*sums = (struct bin_sums){
-	        layout, plan,
-	        memory_zeros(groups, sizeof *sums->totals, err),
-	        memory_zeros(groups * plan->lag_count, sizeof *sums->lags, err),
-	        memory_zeros(groups * plan->segment_count, sizeof *sums->segments, err),
-	        memory_zeros(groups * plan->segment_count * plan->segment_lag_count, sizeof *sums->segment_lags, err),
+		layout,
+		plan,
+		memory_zeros(groups, sizeof *sums->totals, err),
+		memory_zeros(groups * plan->lag_count, sizeof *sums->lags, err),
+		memory_zeros(groups * plan->segment_count, sizeof *sums->segments, err),
+		memory_zeros(groups * plan->segment_count * plan->segment_lag_count,
+	                     sizeof *sums->segment_lags, err),
 	};
-	return sums->totals == NULL || sums->lags == NULL || sums->segments == NULL || sums->segment_lags == NULL ? -1 : 0;
+	return sums->totals == NULL || sums->lags == NULL || sums->segments == NULL ||
+	                       sums->segment_lags == NULL
+	               ? -1
+	               : 0;
 }
 
 void
@@ -40,9 +46,11 @@ bin_sums_pixels(const struct bin_sums *sums, size_t group)
 	return (double)(sums->layout->groups[group].pixels - sums->totals[group].masked);
 }
 
-/* The plain mean of the static bins' own g2, without those that saw nothing; `stride` leads to the next group's. */
+/* The plain mean of the static bins' own g2, without those that saw nothing; `stride` leads to the
+ * next group's. */
 static double
-g2_of(const struct bin_sums *sums, struct range groups, const struct tau_moments *moments, size_t stride)
+g2_of(const struct bin_sums *sums, struct range groups, const struct tau_moments *moments,
+      size_t stride)
 {
 	double total = 0, count = 0;
 
@@ -74,12 +82,14 @@ error_of(const struct bin_sums *sums, struct range groups, size_t lag)
 static struct xpcs_contrast
 contrast_from(double sum, double squares, double pixels, const struct xpcs_run *run)
 {
-	const double mean = sum / (pixels * run->good_frames), variance = squares / (pixels * run->good_frames) - mean * mean;
+	const double mean = sum / (pixels * run->good_frames),
+		     variance = squares / (pixels * run->good_frames) - mean * mean;
 	const double unit = run->scale * (double)run->average;
 	/* Shot noise can be taken off only where the values are photon counts. */
 	const double contrast = run->real ? NAN : (variance - mean) / (mean * mean);
 
-	return (struct xpcs_contrast){(int64_t)pixels, mean * unit, variance * unit * unit, contrast, contrast};
+	return (struct xpcs_contrast){(int64_t)pixels, mean * unit, variance * unit * unit,
+	                              contrast, contrast};
 }
 
 static struct xpcs_contrast
@@ -94,7 +104,9 @@ contrast_of(const struct bin_sums *sums, struct range groups, const struct xpcs_
 		squares += totals->squares;
 		pixels += bin_sums_pixels(sums, group);
 		if (totals->sum != 0) {
-			contrasts += contrast_from(totals->sum, totals->squares, bin_sums_pixels(sums, group), run).contrast;
+			contrasts += contrast_from(totals->sum, totals->squares,
+			                           bin_sums_pixels(sums, group), run)
+			                     .contrast;
 			lit++;
 		}
 	}
@@ -104,29 +116,36 @@ contrast_of(const struct bin_sums *sums, struct range groups, const struct xpcs_
 }
 
 static void
-finish_dynamic(const struct bin_sums *sums, const struct xpcs_run *run, struct xpcs_products *products)
+finish_dynamic(const struct bin_sums *sums, const struct xpcs_run *run,
+               struct xpcs_products *products)
 {
 	const struct xpcs_layout *layout = sums->layout;
-	const size_t bins = products->qbin_count, per_group = sums->plan->segment_count * sums->plan->segment_lag_count;
+	const size_t bins = products->qbin_count,
+		     per_group = sums->plan->segment_count * sums->plan->segment_lag_count;
 	struct range groups = {0, 0};
 
 	for (size_t bin = 0; bin < bins; bin++, groups.first = groups.end) {
-		while (groups.end < layout->group_count && layout->groups[groups.end].qbin == bin + 1)
+		while (groups.end < layout->group_count &&
+		       layout->groups[groups.end].qbin == bin + 1)
 			groups.end++;
 		for (size_t lag = 0; lag < products->lag_count; lag++) {
-			const double g2 = g2_of(sums, groups, sums->lags + lag, products->lag_count);
+			const double g2 =
+				g2_of(sums, groups, sums->lags + lag, products->lag_count);
 
 			products->g2[lag * bins + bin] = g2;
-			products->g2_err[lag * bins + bin] = isnan(g2) ? NAN : error_of(sums, groups, lag);
+			products->g2_err[lag * bins + bin] =
+				isnan(g2) ? NAN : error_of(sums, groups, lag);
 		}
 		for (size_t i = 0; i < per_group; i++)
-			products->segment_g2[i * bins + bin] = g2_of(sums, groups, sums->segment_lags + i, per_group);
+			products->segment_g2[i * bins + bin] =
+				g2_of(sums, groups, sums->segment_lags + i, per_group);
 		products->contrast[bin] = contrast_of(sums, groups, run);
 	}
 }
 
 static void
-finish_static(const struct bin_sums *sums, const struct xpcs_run *run, struct xpcs_products *products)
+finish_static(const struct bin_sums *sums, const struct xpcs_run *run,
+              struct xpcs_products *products)
 {
 	const struct tau_plan *plan = sums->plan;
 	const size_t bins = products->sbin_count;
@@ -137,22 +156,27 @@ finish_static(const struct bin_sums *sums, const struct xpcs_run *run, struct xp
 		products->sbin_pixels[bin] += (int64_t)bin_sums_pixels(sums, group);
 		products->iq[bin] += sums->totals[group].sum;
 		for (size_t segment = 0; segment < plan->segment_count; segment++)
-			products->segment_iq[segment * bins + bin] += sums->segments[group * plan->segment_count + segment];
+			products->segment_iq[segment * bins + bin] +=
+				sums->segments[group * plan->segment_count + segment];
 	}
 	for (size_t bin = 0; bin < bins; bin++)
-		products->iq[bin] *= run->scale / ((double)products->sbin_pixels[bin] * run->good_frames);
+		products->iq[bin] *=
+			run->scale / ((double)products->sbin_pixels[bin] * run->good_frames);
 	if (plan->segment_count == 0)
 		memcpy(products->segment_iq, products->iq, bins * sizeof *products->iq);
 	for (uint32_t segment = 0; segment < plan->segment_count; segment++) {
-		const double frames = tau_count_pairs(plan, 0, 0, tau_segment_points(plan, segment, 0));
+		const double frames =
+			tau_count_pairs(plan, 0, 0, tau_segment_points(plan, segment, 0));
 
 		for (size_t bin = 0; bin < bins; bin++)
-			products->segment_iq[segment * bins + bin] *= run->scale / ((double)products->sbin_pixels[bin] * frames);
+			products->segment_iq[segment * bins + bin] *=
+				run->scale / ((double)products->sbin_pixels[bin] * frames);
 	}
 }
 
 int
-bin_sums_finish(const struct bin_sums *sums, const struct xpcs_run *run, struct xpcs_products *products, struct error *err)
+bin_sums_finish(const struct bin_sums *sums, const struct xpcs_run *run,
+                struct xpcs_products *products, struct error *err)
 {
 	const struct xpcs_layout *layout = sums->layout;
 	const struct tau_plan *plan = sums->plan;
@@ -170,9 +194,13 @@ bin_sums_finish(const struct bin_sums *sums, const struct xpcs_run *run, struct 
 	    (products->contrast = memory_zeros(qbins, sizeof *products->contrast, err)) == NULL ||
 	    (products->lags = memory_zeros(plan->lag_count, sizeof(int64_t), err)) == NULL ||
 	    (products->g2 = memory_zeros(plan->lag_count * qbins, sizeof(double), err)) == NULL ||
-	    (products->g2_err = memory_zeros(plan->lag_count * qbins, sizeof(double), err)) == NULL ||
-	    (products->segment_iq = memory_zeros(products->segment_count * sbins, sizeof(double), err)) == NULL ||
-	    (products->segment_g2 = memory_zeros(plan->segment_count * plan->segment_lag_count * qbins, sizeof(double), err)) == NULL)
+	    (products->g2_err = memory_zeros(plan->lag_count * qbins, sizeof(double), err)) ==
+	            NULL ||
+	    (products->segment_iq =
+	             memory_zeros(products->segment_count * sbins, sizeof(double), err)) == NULL ||
+	    (products->segment_g2 =
+	             memory_zeros(plan->segment_count * plan->segment_lag_count * qbins,
+	                          sizeof(double), err)) == NULL)
 		return -1;
 	for (size_t lag = 0; lag < plan->lag_count; lag++)
 		products->lags[lag] = plan->lags[lag].delay;
@@ -184,9 +212,10 @@ bin_sums_finish(const struct bin_sums *sums, const struct xpcs_run *run, struct 
 void
 xpcs_products_free(struct xpcs_products *products)
 {
-	void *const arrays[] = {products->sbin_pixels, products->iq, products->contrast, products->lags, products->g2,
-	                        products->g2_err, products->segment_iq, products->segment_g2, products->intensity,
-	                        products->mean_image, products->two_time_bins};
+	void *const arrays[] = {products->sbin_pixels, products->iq,           products->contrast,
+	                        products->lags,        products->g2,           products->g2_err,
+	                        products->segment_iq,  products->segment_g2,   products->intensity,
+	                        products->mean_image,  products->two_time_bins};
 
 	for (size_t i = 0; i < COUNT_OF(arrays); i++)
 		free(arrays[i]);

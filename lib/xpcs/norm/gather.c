@@ -9,7 +9,8 @@
 static int
 out_of_range(const struct kv_batch *batch, uint64_t key, struct error *err)
 {
-	return error_set(err, "key %" PRIu64 ": a row of table %s does not fit the run", key, batch->table->name);
+	return error_set(err, "key %" PRIu64 ": a row of table %s does not fit the run", key,
+	                 batch->table->name);
 }
 
 /* The index of a delay among the first `count` lags, or `count`. */
@@ -20,7 +21,9 @@ find_lag(const struct tau_plan *plan, size_t count, int64_t delay)
 
 	while (delay > 0 && plan->dpl > 0 && delay >> level > 2 * plan->dpl)
 		level++;
-	const size_t index = delay > 0 && delay < plan->frames ? tau_index(plan, level, (uint32_t)(delay >> level)) : count;
+	const size_t index = delay > 0 && delay < plan->frames
+	                             ? tau_index(plan, level, (uint32_t)(delay >> level))
+	                             : count;
 	return index < count && plan->lags[index].delay == delay ? index : count;
 }
 
@@ -30,11 +33,13 @@ add_totals(struct gathering *all, size_t group, const struct kv_batch *batch, si
 	const int64_t masked = kv_ints(batch, 0)[row];
 	struct group_totals *totals = &all->sums.totals[group];
 
-	if (masked < 0 || masked > all->layout.groups[group].pixels - (all->layout.binned ? totals->masked : all->masked))
+	if (masked < 0 || masked > all->layout.groups[group].pixels -
+	                                   (all->layout.binned ? totals->masked : all->masked))
 		return false;
 	all->masked += masked;
 	if (all->layout.binned)
-		*totals = (struct group_totals){totals->masked + masked, totals->sum + kv_doubles(batch, 1)[row],
+		*totals = (struct group_totals){totals->masked + masked,
+		                                totals->sum + kv_doubles(batch, 1)[row],
 		                                totals->squares + kv_doubles(batch, 2)[row]};
 	return true;
 }
@@ -42,9 +47,11 @@ add_totals(struct gathering *all, size_t group, const struct kv_batch *batch, si
 static bool
 add_lag(struct gathering *all, size_t group, const struct kv_batch *batch, size_t row)
 {
-	const size_t count = all->plan.lag_count, lag = find_lag(&all->plan, count, kv_ints(batch, 0)[row]);
-	const struct tau_moments moments = {kv_doubles(batch, 1)[row], kv_doubles(batch, 2)[row], kv_doubles(batch, 3)[row],
-	                                    kv_doubles(batch, 4)[row], kv_doubles(batch, 5)[row]};
+	const size_t count = all->plan.lag_count,
+		     lag = find_lag(&all->plan, count, kv_ints(batch, 0)[row]);
+	const struct tau_moments moments = {kv_doubles(batch, 1)[row], kv_doubles(batch, 2)[row],
+	                                    kv_doubles(batch, 3)[row], kv_doubles(batch, 4)[row],
+	                                    kv_doubles(batch, 5)[row]};
 
 	if (lag < count)
 		tau_add_moments(&all->sums.lags[group * count + lag], &moments);
@@ -57,7 +64,8 @@ add_segment(struct gathering *all, size_t group, const struct kv_batch *batch, s
 	const uint64_t segment = (uint64_t)kv_ints(batch, 0)[row] - 1;
 
 	if (segment < all->plan.segment_count)
-		all->sums.segments[group * all->plan.segment_count + segment] += kv_doubles(batch, 1)[row];
+		all->sums.segments[group * all->plan.segment_count + segment] +=
+			kv_doubles(batch, 1)[row];
 	return segment < all->plan.segment_count;
 }
 
@@ -65,12 +73,15 @@ static bool
 add_segment_lag(struct gathering *all, size_t group, const struct kv_batch *batch, size_t row)
 {
 	const uint64_t segment = (uint64_t)kv_ints(batch, 0)[row] - 1;
-	const size_t count = all->plan.segment_lag_count, lag = find_lag(&all->plan, count, kv_ints(batch, 1)[row]);
+	const size_t count = all->plan.segment_lag_count,
+		     lag = find_lag(&all->plan, count, kv_ints(batch, 1)[row]);
 
 	if (segment >= all->plan.segment_count || lag == count)
 		return false;
-	tau_add_moments(&all->sums.segment_lags[(group * all->plan.segment_count + segment) * count + lag],
-	                &(struct tau_moments){kv_doubles(batch, 2)[row], kv_doubles(batch, 3)[row], kv_doubles(batch, 4)[row], 0, 0});
+	tau_add_moments(
+		&all->sums.segment_lags[(group * all->plan.segment_count + segment) * count + lag],
+		&(struct tau_moments){kv_doubles(batch, 2)[row], kv_doubles(batch, 3)[row],
+	                              kv_doubles(batch, 4)[row], 0, 0});
 	return true;
 }
 
@@ -101,17 +112,20 @@ add_pixel(struct gathering *all, size_t unused, const struct kv_batch *batch, si
 	const uint64_t pixel = (uint64_t)kv_ints(batch, 0)[row];
 	const int64_t delay = kv_ints(batch, 1)[row];
 	const size_t count = all->plan.lag_count, lag = find_lag(&all->plan, count, delay);
-	const double g2 = kv_floats(batch, 2)[row], past = kv_floats(batch, 3)[row], future = kv_floats(batch, 4)[row];
+	const double g2 = kv_floats(batch, 2)[row], past = kv_floats(batch, 3)[row],
+		     future = kv_floats(batch, 4)[row];
 
 	(void)unused;
-	if (all->layout.binned || pixel >= all->layout.groups->pixels || (delay != 0 && lag == count))
+	if (all->layout.binned || pixel >= all->layout.groups->pixels ||
+	    (delay != 0 && lag == count))
 		return false;
 	if (all->rebinned.places[pixel] == XPCS_NO_PLACE)
 		return true;
 	const size_t group = all->group_of_block[all->rebinned.places[pixel] / XPCS_BLOCK];
 	const double z = past * future != 0 ? g2 / (past * future) : 0;
 	if (delay != 0) {
-		tau_add_moments(&all->sums.lags[group * count + lag], &(struct tau_moments){g2, past, future, z, z * z});
+		tau_add_moments(&all->sums.lags[group * count + lag],
+		                &(struct tau_moments){g2, past, future, z, z * z});
 	} else {
 		all->sums.totals[group].sum += past * all->run.good_frames;
 		all->sums.totals[group].squares += g2 * all->run.good_frames;
@@ -122,25 +136,31 @@ add_pixel(struct gathering *all, size_t unused, const struct kv_batch *batch, si
 static int
 add_record(struct gathering *all, const struct kv_record *record, struct error *err)
 {
-	typedef bool adder(struct gathering *all, size_t place, const struct kv_batch *batch, size_t row);
+	typedef bool adder(struct gathering * all, size_t place, const struct kv_batch *batch,
+	                   size_t row);
 	static adder *const adders[SUMS_TABLE_COUNT] = {
-	        [SUMS_TOTALS] = add_totals, [SUMS_LAGS] = add_lag, [SUMS_SEGMENTS] = add_segment,
-	        [SUMS_SEGMENT_LAGS] = add_segment_lag, [SUMS_INTENSITY] = add_intensity, [SUMS_MEANS] = add_mean,
-	        [SUMS_PIXELS] = add_pixel};
+		[SUMS_TOTALS] = add_totals,       [SUMS_LAGS] = add_lag,
+		[SUMS_SEGMENTS] = add_segment,    [SUMS_SEGMENT_LAGS] = add_segment_lag,
+		[SUMS_INTENSITY] = add_intensity, [SUMS_MEANS] = add_mean,
+		[SUMS_PIXELS] = add_pixel};
 	struct xpcs_block_id id = {.block = record->key - 1};
 	size_t table = 0;
 
 	while (table < SUMS_TABLE_COUNT && all->tables[table]->index != record->table)
 		table++;
 	if (table == SUMS_C2 || table == SUMS_C2_FRAMES)
-		return all->products.matrices == NULL ? 0 : matrices_add(all->products.matrices, record, err);
+		return all->products.matrices == NULL
+		               ? 0
+		               : matrices_add(all->products.matrices, record, err);
 	if (table == SUMS_TABLE_COUNT || (table == SUMS_MEANS && all->means == NULL))
 		return 0;
 	const bool by_block = table == SUMS_MEANS || table == SUMS_PIXELS;
-	if (kv_decode(&all->batch, all->header, record, err) < 0 || (by_block && xpcs_block_of(&all->layout, record->key, &id, err) < 0))
+	if (kv_decode(&all->batch, all->header, record, err) < 0 ||
+	    (by_block && xpcs_block_of(&all->layout, record->key, &id, err) < 0))
 		return -1;
 	for (size_t row = 0; row < all->batch.rows; row++)
-		if ((!by_block && record->key > all->layout.group_count) || !adders[table](all, id.block, &all->batch, row))
+		if ((!by_block && record->key > all->layout.group_count) ||
+		    !adders[table](all, id.block, &all->batch, row))
 			return out_of_range(&all->batch, record->key, err);
 	return 0;
 }
@@ -151,15 +171,21 @@ prepare_qmap(struct gathering *all, const char *path, struct error *err)
 	struct xpcs_layout *layout = &all->layout;
 
 	if (path == NULL)
-		return layout->binned ? 0 : error_misuse(err, "the sums are per pixel, as xpcs-map had no q-map; give one with --qmap");
-	if (xpcs_qmap_read(&all->qmap, path, err) < 0 || xpcs_layout_place(layout, &all->qmap, path, err) < 0 ||
-	    (all->means = memory_zeros(layout->block_count * XPCS_BLOCK, sizeof *all->means, err)) == NULL)
+		return layout->binned ? 0
+		                      : error_misuse(err, "the sums are per pixel, as xpcs-map had "
+		                                          "no q-map; give one with --qmap");
+	if (xpcs_qmap_read(&all->qmap, path, err) < 0 ||
+	    xpcs_layout_place(layout, &all->qmap, path, err) < 0 ||
+	    (all->means = memory_zeros(layout->block_count * XPCS_BLOCK, sizeof *all->means,
+	                               err)) == NULL)
 		return -1;
 	all->products.qmap = &all->qmap;
 	if (layout->binned)
 		return 0;
-	if (xpcs_layout_make(&all->rebinned, layout->rows, layout->cols, &all->qmap, path, err) < 0 ||
-	    (all->group_of_block = memory_zeros(all->rebinned.block_count, sizeof *all->group_of_block, err)) == NULL)
+	if (xpcs_layout_make(&all->rebinned, layout->rows, layout->cols, &all->qmap, path, err) <
+	            0 ||
+	    (all->group_of_block = memory_zeros(all->rebinned.block_count,
+	                                        sizeof *all->group_of_block, err)) == NULL)
 		return -1;
 	for (size_t block = 0; block < all->rebinned.block_count; block++)
 		all->group_of_block[block] = (uint32_t)xpcs_group_of_block(&all->rebinned, block);
@@ -168,21 +194,26 @@ prepare_qmap(struct gathering *all, const char *path, struct error *err)
 
 /* Every reducer has seen all parts, so the first header already tells the whole run. */
 static int
-prepare(struct gathering *all, struct kv_reader *reader, const struct gather_options *options, struct error *err)
+prepare(struct gathering *all, struct kv_reader *reader, const struct gather_options *options,
+        struct error *err)
 {
 	const struct sums_settings *settings = &all->settings;
 
 	all->header = kv_header_of(reader);
 	if (sums_recognise(all->header, &all->settings, all->tables, err) < 0 ||
-	    xpcs_layout_read(&all->layout, all->header, err) < 0 || xpcs_run_read(&all->run, all->header, err) < 0)
+	    xpcs_layout_read(&all->layout, all->header, err) < 0 ||
+	    xpcs_run_read(&all->run, all->header, err) < 0)
 		return error_at(err, "%s", kv_reader_name(reader));
 	if (prepare_qmap(all, options->qmap, err) < 0 ||
-	    tau_plan_make(&all->plan, all->run.frames, settings->dpl, settings->segments, &all->run.gaps, err) < 0 ||
-	    bin_sums_init(&all->sums, all->layout.binned ? &all->layout : &all->rebinned, &all->plan, err) < 0 ||
+	    tau_plan_make(&all->plan, all->run.frames, settings->dpl, settings->segments,
+	                  &all->run.gaps, err) < 0 ||
+	    bin_sums_init(&all->sums, all->layout.binned ? &all->layout : &all->rebinned,
+	                  &all->plan, err) < 0 ||
 	    (all->products.intensity = memory_zeros(all->run.frames, sizeof(double), err)) == NULL)
 		return -1;
 	if (options->two_time && settings->bins.size > 0 &&
-	    (all->products.matrices = matrices_create(all->header, all->tables, settings->norm, options->memory, err)) == NULL)
+	    (all->products.matrices = matrices_create(all->header, all->tables, settings->norm,
+	                                              options->memory, err)) == NULL)
 		return -1;
 	return 0;
 }
@@ -197,7 +228,9 @@ finish_image(struct gathering *all, struct error *err)
 		const uint32_t place = all->layout.places[pixel];
 		const uint32_t rebinned = all->layout.binned ? place : all->rebinned.places[pixel];
 
-		image[pixel] = rebinned == XPCS_NO_PLACE ? NAN : (float)(all->means[place] * all->run.scale);
+		image[pixel] = rebinned == XPCS_NO_PLACE
+		                       ? NAN
+		                       : (float)(all->means[place] * all->run.scale);
 		if (!all->layout.binned && rebinned != XPCS_NO_PLACE && isnan(image[pixel]))
 			all->sums.totals[all->group_of_block[rebinned / XPCS_BLOCK]].masked++;
 	}
@@ -212,7 +245,9 @@ finish_intensity(struct gathering *all)
 	for (size_t group = 0; group < all->layout.group_count; group++)
 		pixels += all->layout.groups[group].pixels;
 	for (size_t frame = 0; frame < all->run.frames; frame++)
-		intensity[frame] = xpcs_spans_touch(&all->run.gaps, frame, frame + 1) ? NAN : intensity[frame] * all->run.scale / pixels;
+		intensity[frame] = xpcs_spans_touch(&all->run.gaps, frame, frame + 1)
+		                           ? NAN
+		                           : intensity[frame] * all->run.scale / pixels;
 }
 
 static int
@@ -220,7 +255,8 @@ list_matrices(struct gathering *all, struct error *err)
 {
 	struct xpcs_products *products = &all->products;
 
-	if ((products->two_time_bins = memory_zeros(products->qbin_count, sizeof(uint32_t), err)) == NULL)
+	if ((products->two_time_bins = memory_zeros(products->qbin_count, sizeof(uint32_t), err)) ==
+	    NULL)
 		return -1;
 	for (uint32_t qbin = 1; qbin <= products->qbin_count; qbin++)
 		if (xpcs_spans_touch(&all->settings.bins, qbin, qbin + 1))
@@ -254,20 +290,27 @@ finish(struct gathering *all, const struct gather_options *options, struct error
 	products->exposure_s = all->run.exposure_s;
 	products->geometry = all->run.geometry;
 	finish_intensity(all);
-	if ((all->means != NULL && finish_image(all, err) < 0) || bin_sums_finish(&all->sums, &all->run, products, err) < 0)
+	if ((all->means != NULL && finish_image(all, err) < 0) ||
+	    bin_sums_finish(&all->sums, &all->run, products, err) < 0)
 		return -1;
 	return products->matrices == NULL ? 0 : list_matrices(all, err);
 }
 
 int
-xpcs_gather(struct gathering *gathering, struct kv_reader *reader, const struct gather_options *options, struct error *err)
+xpcs_gather(struct gathering *gathering, struct kv_reader *reader,
+            const struct gather_options *options, struct error *err)
 {
 	struct kv_record record;
 	int status = prepare(gathering, reader, options, err);
 
 	while (status == 0 && (status = kv_next(reader, &record, err)) > 0)
-		status = add_record(gathering, &record, err) < 0 ? error_at(err, "%s", kv_reader_name(reader)) : 0;
-	if (status < 0 || kv_tally_check(gathering->header, (struct kv_demand){KV_EVERYTHING, true, 0, options->incomplete}, err) < 0)
+		status = add_record(gathering, &record, err) < 0
+		                 ? error_at(err, "%s", kv_reader_name(reader))
+		                 : 0;
+	if (status < 0 ||
+	    kv_tally_check(gathering->header,
+	                   (struct kv_demand){KV_EVERYTHING, true, 0, options->incomplete},
+	                   err) < 0)
 		return -1;
 	return finish(gathering, options, err);
 }

@@ -24,8 +24,9 @@ struct gathering {
 	struct xpcs_run run;
 	struct tau_plan plan;
 	struct xpcs_qmap qmap;
-	struct xpcs_layout layout, rebinned; /* of the stream; of the q-map, for a stream that had none */
-	uint32_t *group_of_block;            /* in `rebinned` */
+	struct xpcs_layout layout,
+		rebinned;         /* of the stream; of the q-map, for a stream that had none */
+	uint32_t *group_of_block; /* in `rebinned` */
 	struct bin_sums sums;
 	float *means; /* per place */
 	int64_t masked;
@@ -33,8 +34,10 @@ struct gathering {
 	struct buffer history;
 };
 
-/* Read the whole stream.  The products last until gathering_free(), and need the reader until then. */
-int xpcs_gather(struct gathering *gathering, struct kv_reader *reader, const struct gather_options *options, struct error *err);
+/* Read the whole stream.  The products last until gathering_free(), and need the reader until then.
+ */
+int xpcs_gather(struct gathering *gathering, struct kv_reader *reader,
+                const struct gather_options *options, struct error *err);
 void gathering_free(struct gathering *gathering);
 
 #endif

@@ -22,16 +22,19 @@ struct xpcs_matrices {
 enum { FACTORS, GOOD, G2, VARIANCE, PAIRS, AGED_G2, AGED_PAIRS, ROW, CURVE_COUNT };
 
 struct xpcs_matrices *
-matrices_create(const struct kv_header *header, const struct kv_table *const *tables, enum two_time_norm norm,
-                size_t memory, struct error *err)
+matrices_create(const struct kv_header *header, const struct kv_table *const *tables,
+                enum two_time_norm norm, size_t memory, struct error *err)
 {
 	struct xpcs_matrices *matrices = memory_zeros(1, sizeof *matrices, err);
 
 	if (matrices == NULL)
 		return NULL;
 	/* The other half is for the matrix, which takes half of what it took in xpcs-corr. */
-	*matrices = (struct xpcs_matrices){.header = header, .cells = tables[SUMS_C2], .frame_sums = tables[SUMS_C2_FRAMES],
-	                                   .norm = norm, .sorter = sorter_create(memory / 2, err)};
+	*matrices = (struct xpcs_matrices){.header = header,
+	                                   .cells = tables[SUMS_C2],
+	                                   .frame_sums = tables[SUMS_C2_FRAMES],
+	                                   .norm = norm,
+	                                   .sorter = sorter_create(memory / 2, err)};
 	if (matrices->sorter != NULL)
 		return matrices;
 	free(matrices);
@@ -53,7 +56,8 @@ matrices_free(struct xpcs_matrices *matrices)
 int
 matrices_add(struct xpcs_matrices *matrices, const struct kv_record *record, struct error *err)
 {
-	return sorter_add(matrices->sorter, (struct sorter_item){record->key, record->bytes, record->size, 0}, err);
+	return sorter_add(matrices->sorter,
+	                  (struct sorter_item){record->key, record->bytes, record->size, 0}, err);
 }
 
 void
@@ -63,7 +67,8 @@ matrices_settle(struct xpcs_matrices *matrices, const struct xpcs_run *run)
 }
 
 static int
-add_record(struct xpcs_matrices *matrices, const struct kv_record *record, float *matrix, double *frame_sums, struct error *err)
+add_record(struct xpcs_matrices *matrices, const struct kv_record *record, float *matrix,
+           double *frame_sums, struct error *err)
 {
 	const struct kv_batch *batch = &matrices->batch;
 	const uint64_t frames = matrices->run->frames;
@@ -77,7 +82,9 @@ add_record(struct xpcs_matrices *matrices, const struct kv_record *record, float
 		const uint64_t row = (uint64_t)rows[i], col = (uint64_t)cols[i];
 
 		if (row > col || col >= frames)
-			return error_set(err, "bin %" PRIu64 ": a two-time sum lies outside the run", record->key);
+			return error_set(err,
+			                 "bin %" PRIu64 ": a two-time sum lies outside the run",
+			                 record->key);
 		if (cells)
 			matrix[xpcs_triangle_row(frames, row) + col - row] += cell_sums[i];
 		else
@@ -87,7 +94,8 @@ add_record(struct xpcs_matrices *matrices, const struct kv_record *record, float
 }
 
 static int
-add_bin(struct xpcs_matrices *matrices, uint32_t qbin, float *matrix, double *frame_sums, struct error *err)
+add_bin(struct xpcs_matrices *matrices, uint32_t qbin, float *matrix, double *frame_sums,
+        struct error *err)
 {
 	struct sorter_item *item = &matrices->held;
 	int status = item->bytes != NULL ? 1 : sorter_next(matrices->sorter, item, err);
@@ -95,7 +103,8 @@ add_bin(struct xpcs_matrices *matrices, uint32_t qbin, float *matrix, double *fr
 	while (status > 0 && item->rank <= qbin) {
 		const struct kv_record record = kv_record_at(item->bytes);
 
-		if (item->rank == qbin && add_record(matrices, &record, matrix, frame_sums, err) < 0)
+		if (item->rank == qbin &&
+		    add_record(matrices, &record, matrix, frame_sums, err) < 0)
 			return -1;
 		status = sorter_next(matrices->sorter, item, err);
 	}
@@ -126,8 +135,9 @@ find_factors(const struct xpcs_matrices *matrices, double pixels, double *factor
 
 /* Normalise the cells of a row, from the diagonal on, and add them to their diagonals' sums. */
 ALWAYS_INLINE void
-finish_row(float *restrict cells, size_t count, const double *restrict factors, const double *restrict good,
-           double *restrict row, double *restrict sums, double *restrict squares, double *restrict pairs)
+finish_row(float *restrict cells, size_t count, const double *restrict factors,
+           const double *restrict good, double *restrict row, double *restrict sums,
+           double *restrict squares, double *restrict pairs)
 {
 	const double own_factor = factors[0];
 
@@ -138,13 +148,14 @@ finish_row(float *restrict cells, size_t count, const double *restrict factors, 
 		sums[lag] += value;
 		squares[lag] += value * value;
 		pairs[lag] += good[lag];
-		cells[lag] = (float)value / (float)good[lag]; /* 0 / 0 is the NaN of a frame that is not good */
+		cells[lag] = (float)value /
+		             (float)good[lag]; /* 0 / 0 is the NaN of a frame that is not good */
 	}
 }
 
 TARGET_AVX2 static void
-finish_row_avx2(float *cells, size_t count, const double *factors, const double *good, double *row, double *sums,
-                double *squares, double *pairs)
+finish_row_avx2(float *cells, size_t count, const double *factors, const double *good, double *row,
+                double *sums, double *squares, double *pairs)
 {
 	finish_row(cells, count, factors, good, row, sums, squares, pairs);
 }
@@ -163,8 +174,9 @@ finish_matrix(float *matrix, size_t frames, double *const *curve)
 				cells[lag] = NAN;
 			continue;
 		}
-		(cpu_level() >= CPU_AVX2 ? finish_row_avx2 : finish_row)(cells, frames - t1, curve[FACTORS] + t1, curve[GOOD] + t1,
-		                                                         curve[ROW], curve[G2], curve[VARIANCE], curve[PAIRS]);
+		(cpu_level() >= CPU_AVX2 ? finish_row_avx2 : finish_row)(
+			cells, frames - t1, curve[FACTORS] + t1, curve[GOOD] + t1, curve[ROW],
+			curve[G2], curve[VARIANCE], curve[PAIRS]);
 		for (size_t lag = 0; t1 < XPCS_AGES * span && t1 + lag < age_start + span; lag++) {
 			curve[AGED_G2][age_start + lag] += curve[ROW][lag];
 			curve[AGED_PAIRS][age_start + lag] += curve[GOOD][t1 + lag];
@@ -181,13 +193,16 @@ finish_matrix(float *matrix, size_t frames, double *const *curve)
 }
 
 int
-xpcs_next_two_time(const struct xpcs_products *products, struct xpcs_two_time *result, struct error *err)
+xpcs_next_two_time(const struct xpcs_products *products, struct xpcs_two_time *result,
+                   struct error *err)
 {
 	struct xpcs_matrices *matrices = products->matrices;
 	const size_t frames = products->frames;
 	const uint32_t qbin = products->two_time_bins[matrices->finished++];
-	float *matrix = buffer_zeros(&matrices->matrix, xpcs_triangle_row(frames, frames), sizeof *matrix);
-	double *curve[CURVE_COUNT] = {buffer_zeros(&matrices->curves, CURVE_COUNT * frames, sizeof(double))};
+	float *matrix =
+		buffer_zeros(&matrices->matrix, xpcs_triangle_row(frames, frames), sizeof *matrix);
+	double *curve[CURVE_COUNT] = {
+		buffer_zeros(&matrices->curves, CURVE_COUNT * frames, sizeof(double))};
 
 	if (matrix == NULL || curve[0] == NULL)
 		return error_memory(err);
@@ -195,8 +210,10 @@ xpcs_next_two_time(const struct xpcs_products *products, struct xpcs_two_time *r
 		curve[i] = curve[i - 1] + frames;
 	if (add_bin(matrices, qbin, matrix, curve[FACTORS], err) < 0)
 		return -1;
-	find_factors(matrices, (double)products->contrast[qbin - 1].pixels, curve[FACTORS], curve[GOOD]);
+	find_factors(matrices, (double)products->contrast[qbin - 1].pixels, curve[FACTORS],
+	             curve[GOOD]);
 	finish_matrix(matrix, frames, curve);
-	*result = (struct xpcs_two_time){qbin, matrix, curve[G2], curve[VARIANCE], curve[AGED_G2], curve[PAIRS]};
+	*result = (struct xpcs_two_time){qbin,           matrix,      curve[G2], curve[VARIANCE],
+	                                 curve[AGED_G2], curve[PAIRS]};
 	return 0;
 }

@@ -6,8 +6,9 @@
 #include "xpcs/norm/bins.h"
 
 /* `tables` are those of the stream's `header`.  Records that outgrow `memory` wait on disk. */
-struct xpcs_matrices *matrices_create(const struct kv_header *header, const struct kv_table *const *tables,
-                                      enum two_time_norm norm, size_t memory, struct error *err);
+struct xpcs_matrices *matrices_create(const struct kv_header *header,
+                                      const struct kv_table *const *tables, enum two_time_norm norm,
+                                      size_t memory, struct error *err);
 void matrices_free(struct xpcs_matrices *matrices);
 
 /* Keep a record of table c2 or c2_frames. */

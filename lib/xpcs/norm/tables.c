@@ -2,20 +2,21 @@
 
 #include "xpcs/plane.h"
 
-const char *const xpcs_table_names[] = {"g2", "g2-segments", "iq", "iq-segments", "intensity", "contrast", "mean",
-                                        "two-time", "two-time-g2", "aged-g2", "four-time", NULL};
+const char *const xpcs_table_names[] = {"g2",          "g2-segments", "iq",        "iq-segments",
+                                        "intensity",   "contrast",    "mean",      "two-time",
+                                        "two-time-g2", "aged-g2",     "four-time", NULL};
 
 static const char *const columns[] = {
-        [XPCS_TABLE_G2] = XPCS_G2_COLUMNS,
-        [XPCS_TABLE_G2_SEGMENTS] = "segment frame qbin q phi lag tau g2",
-        [XPCS_TABLE_IQ] = "sbin q phi pixels intensity",
-        [XPCS_TABLE_IQ_SEGMENTS] = "segment frame sbin q phi intensity",
-        [XPCS_TABLE_INTENSITY] = "frame time intensity",
-        [XPCS_TABLE_CONTRAST] = "qbin q phi pixels mean variance contrast pooled_contrast",
-        [XPCS_TABLE_TWO_TIME] = "qbin t1 t2 c2",
-        [XPCS_TABLE_TWO_TIME_G2] = XPCS_G2_COLUMNS,
-        [XPCS_TABLE_AGED_G2] = "segment frame qbin q phi lag tau g2",
-        [XPCS_TABLE_FOUR_TIME] = "qbin q phi lag tau variance chi4",
+	[XPCS_TABLE_G2] = XPCS_G2_COLUMNS,
+	[XPCS_TABLE_G2_SEGMENTS] = "segment frame qbin q phi lag tau g2",
+	[XPCS_TABLE_IQ] = "sbin q phi pixels intensity",
+	[XPCS_TABLE_IQ_SEGMENTS] = "segment frame sbin q phi intensity",
+	[XPCS_TABLE_INTENSITY] = "frame time intensity",
+	[XPCS_TABLE_CONTRAST] = "qbin q phi pixels mean variance contrast pooled_contrast",
+	[XPCS_TABLE_TWO_TIME] = "qbin t1 t2 c2",
+	[XPCS_TABLE_TWO_TIME_G2] = XPCS_G2_COLUMNS,
+	[XPCS_TABLE_AGED_G2] = "segment frame qbin q phi lag tau g2",
+	[XPCS_TABLE_FOUR_TIME] = "qbin q phi lag tau variance chi4",
 };
 
 static void
@@ -34,8 +35,11 @@ put_frames(struct result *out, const struct xpcs_products *products, int64_t fra
 	const double rate_hz = round(1 / products->period_s);
 
 	result_int(out, frames);
-	/* Dividing by a whole rate gives 0.009 where multiplying would give 0.009000000000000001. */
-	result_double(out, 1 / rate_hz == products->period_s ? detector_frames / rate_hz : detector_frames * products->period_s);
+	/* Dividing by a whole rate gives 0.009 where multiplying would give 0.009000000000000001.
+	 */
+	result_double(out, 1 / rate_hz == products->period_s
+	                           ? detector_frames / rate_hz
+	                           : detector_frames * products->period_s);
 }
 
 static void
@@ -46,7 +50,8 @@ put_segment(struct result *out, size_t index, size_t first_frame)
 }
 
 int
-xpcs_write_g2_rows(const struct xpcs_products *products, bool with_frames, struct result *out, struct error *err)
+xpcs_write_g2_rows(const struct xpcs_products *products, bool with_frames, struct result *out,
+                   struct error *err)
 {
 	for (size_t bin = 0; bin < products->qbin_count; bin++) {
 		for (size_t lag = 0; lag < products->lag_count; lag++) {
@@ -159,8 +164,8 @@ write_cells(const struct xpcs_two_time *bin, size_t frames, struct result *out, 
 
 /* These start at lag 1, since the diagonal itself holds the shot noise. */
 static int
-write_diagonals(const struct xpcs_products *products, const struct xpcs_two_time *bin, enum xpcs_table table,
-                struct result *out, struct error *err)
+write_diagonals(const struct xpcs_products *products, const struct xpcs_two_time *bin,
+                enum xpcs_table table, struct result *out, struct error *err)
 {
 	const bool aged = table == XPCS_TABLE_AGED_G2;
 	const size_t span = aged ? products->frames / XPCS_AGES : products->frames;
@@ -175,7 +180,8 @@ write_diagonals(const struct xpcs_products *products, const struct xpcs_two_time
 				result_double(out, bin->aged_g2[age * span + lag]);
 			} else if (table == XPCS_TABLE_FOUR_TIME) {
 				result_double(out, bin->variance[lag]);
-				result_double(out, bin->variance[lag] / ((bin->g2[0] - 1) * (bin->g2[0] - 1)));
+				result_double(out, bin->variance[lag] /
+				                           ((bin->g2[0] - 1) * (bin->g2[0] - 1)));
 			} else {
 				result_double(out, bin->g2[lag]);
 				result_double(out, sqrt(bin->variance[lag] / bin->pairs[lag]));
@@ -188,7 +194,8 @@ write_diagonals(const struct xpcs_products *products, const struct xpcs_two_time
 }
 
 static int
-write_rows(const struct xpcs_products *products, enum xpcs_table table, struct result *out, struct error *err)
+write_rows(const struct xpcs_products *products, enum xpcs_table table, struct result *out,
+           struct error *err)
 {
 	struct xpcs_two_time bin;
 
@@ -210,17 +217,22 @@ write_rows(const struct xpcs_products *products, enum xpcs_table table, struct r
 	}
 	for (size_t i = 0; i < products->two_time_count; i++)
 		if (xpcs_next_two_time(products, &bin, err) < 0 ||
-		    (table == XPCS_TABLE_TWO_TIME ? write_cells(&bin, products->frames, out, err)
-		                                  : write_diagonals(products, &bin, table, out, err)) < 0)
+		    (table == XPCS_TABLE_TWO_TIME
+		             ? write_cells(&bin, products->frames, out, err)
+		             : write_diagonals(products, &bin, table, out, err)) < 0)
 			return -1;
 	return 0;
 }
 
 int
-xpcs_write_table(const struct xpcs_products *products, enum xpcs_table table, const char *path, struct error *err)
+xpcs_write_table(const struct xpcs_products *products, enum xpcs_table table, const char *path,
+                 struct error *err)
 {
 	if (table == XPCS_TABLE_MEAN)
-		return xpcs_plane_write(&(struct xpcs_plane){products->rows, products->cols, products->mean_image, products->qmap->geometry}, path, err);
+		return xpcs_plane_write(&(struct xpcs_plane){products->rows, products->cols,
+		                                             products->mean_image,
+		                                             products->qmap->geometry},
+		                        path, err);
 	struct result *out = result_open(path, columns[table], err);
 	return result_close(out, out == NULL ? -1 : write_rows(products, table, out, err), err);
 }
