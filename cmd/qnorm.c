@@ -62,7 +62,7 @@ main(int argc, char **argv)
 		"qnorm", "[FILE]...",
 		"Normalise correlations over the bins of a q-map, and write the results.",
 		"xpcs-map --qmap q.h5 run.imm | xpcs-sort | xpcs-corr | qnorm --qmap q.h5 -o "
-	        "run_results.hdf",
+		"run_results.hdf",
 		options};
 	const struct paths paths = cli_parse(argc, argv, &command);
 	enum xpcs_table table =

@@ -137,7 +137,7 @@ fill(struct sheet *sheet, const char *path)
 }
 
 int
-xpcs_write_result_file(const char *path, enum xpcs_layout layout,
+xpcs_write_result_file(const char *path, enum xpcs_result_layout layout,
                        const struct xpcs_products *products, struct error *err)
 {
 	const bool aps = layout == XPCS_LAYOUT_APS;

@@ -4,13 +4,13 @@
 
 #include "xpcs/products.h"
 
-enum xpcs_layout {
+enum xpcs_result_layout {
 	XPCS_LAYOUT_APS,  /* the current one of the Advanced Photon Source */
 	XPCS_LAYOUT_NEXUS /* NXxpcs */
 };
 
 /* The products must have a q-map.  This goes through their two-time matrices. */
-int xpcs_write_result_file(const char *path, enum xpcs_layout layout,
+int xpcs_write_result_file(const char *path, enum xpcs_result_layout layout,
                            const struct xpcs_products *products, struct error *err);
 
 #endif

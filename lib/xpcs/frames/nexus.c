@@ -5,6 +5,7 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
+#include "base/number.h"
 #include "base/report.h"
 #include "xpcs/frames/stack.h"
 
@@ -81,6 +82,17 @@ nexus_find_stacks(hid_t h5, const struct frame_file *file, struct buffer *names,
 	return check_link(h5, file->path, chosen, err) < 0 ? -1 : buffer_check(names, err);
 }
 
+/* Detectors store single precision, in which 0.001 is 0.0010000000475; give back what was typed. */
+static double
+as_typed(double value)
+{
+	char text[NUMBER_TEXT_MAX];
+
+	if ((float)value == value)
+		number_parse_double(text, number_format_float(text, (float)value), &value);
+	return value;
+}
+
 /* A positive quantity in s, m or angstrom; `usual` scales one whose unit is not stated. */
 static double
 quantity(hid_t h5, const char *name, double base, double usual)
@@ -106,7 +118,7 @@ quantity(hid_t h5, const char *name, double base, double usual)
 	             {"angstrom", 1e-10},
 	             {"Angstrom", 1e-10},
 	             {"A", 1e-10}};
-	const double value = hdf5_number(h5, name);
+	const double value = as_typed(hdf5_number(h5, name));
 	struct buffer unit = {0};
 	double scale = hdf5_text(h5, name, "units", 0, &unit) && unit.size > 0 ? NAN : usual;
 

@@ -7,7 +7,7 @@
 
 struct sheet {
 	hid_t file;
-	enum xpcs_layout layout;
+	enum xpcs_result_layout layout;
 	const struct xpcs_places *places;
 	const struct xpcs_products *products;
 	hid_t real; /* the type that arrays of doubles are stored as */
