@@ -106,7 +106,7 @@ struct chart *chart_open(const struct chart_page *page, size_t rows, size_t colu
                          struct error *err);
 
 /* Begin the next panel; they fill the page row by row. */
-void chart_panel(struct chart *chart, const struct chart_panel *panel);
+void chart_panel(struct chart *chart, const struct chart_panel *wanted);
 
 void chart_series(struct chart *chart, const struct chart_series *series);
 void chart_boxes(struct chart *chart, const struct chart_box *boxes, size_t count);

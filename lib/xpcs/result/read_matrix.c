@@ -138,7 +138,7 @@ xpcs_result_matrix(const struct xpcs_result *result, size_t index, size_t side_m
 		else
 			view->values = memory_zeros(view->side * view->side, sizeof(float), err);
 	}
-	if (view->values != NULL) {
+	if (blocks != NULL && view->values != NULL) {
 		mirror_means(blocks, view);
 		status = 0;
 	}
