@@ -214,7 +214,7 @@ main(int argc, char **argv)
 	const struct cli_command command = {
 		"stat-learn", "ENGINE [TABLE]...",
 		"Reduce a table to a model that merges with others.  ENGINE is descriptive, "
-	        "order,\n"
+		"order,\n"
 		"correlative, autocorrelative, contingency, multicorrelative, pca or kmeans.",
 		"stat-learn descriptive -c mass,length --by species birds.csv | stat-derive",
 		options};

@@ -81,7 +81,7 @@ insert(struct stat_dictionary *dictionary, struct table_text text, int64_t count
 	const struct stat_entry entry = {code_of(text), dictionary->bytes.size, text.size, count};
 	const size_t number = stat_dictionary_size(dictionary);
 	/* A small table is kept sparse, since a collision costs a mispredicted branch. */
-	const size_t room = number < 64 ? 8 * number : 2 * number;
+	const size_t room = number * (number < 256 ? 16 : number < 4096 ? 8 : 2);
 
 	if (room >= (size_t)1 << dictionary->slot_bits || dictionary->slots == NULL)
 		if (!grow(dictionary))
@@ -104,6 +104,23 @@ stat_dictionary_add(struct stat_dictionary *dictionary, struct table_text text, 
 		return insert(dictionary, text, count);
 	BUFFER_ITEMS(&dictionary->entries, struct stat_entry)[slot - 1].count += count;
 	return slot - 1;
+}
+
+bool
+stat_dictionary_encode(struct stat_dictionary *dictionary, const struct table_text *texts,
+                       size_t count, uint32_t *numbers)
+{
+	if (dictionary->slots == NULL && !grow(dictionary))
+		return false;
+	for (size_t i = 0; i < count; i++) {
+		const uint32_t slot = *probe(dictionary, texts[i], code_of(texts[i]));
+		const int64_t number = slot > 0 ? slot - 1 : insert(dictionary, texts[i], 0);
+
+		if (number < 0)
+			return false;
+		numbers[i] = (uint32_t)number;
+	}
+	return true;
 }
 
 int64_t

@@ -23,6 +23,10 @@ struct stat_dictionary {
 int64_t stat_dictionary_add(struct stat_dictionary *dictionary, struct table_text text,
                             int64_t count);
 
+/* Give each text its number, without counting it.  False when out of memory. */
+bool stat_dictionary_encode(struct stat_dictionary *dictionary, const struct table_text *texts,
+                            size_t count, uint32_t *numbers);
+
 /* -1 if it is absent. */
 int64_t stat_dictionary_find(const struct stat_dictionary *dictionary, struct table_text text);
 void stat_dictionary_free(struct stat_dictionary *dictionary);

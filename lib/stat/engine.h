@@ -41,12 +41,25 @@ struct stat_state {
 
 enum { STAT_GROUP_SEPARATOR = '\037' };
 
+/* A column of strings.  Row i holds texts[codes[i]]; two codes may stand for equal texts. */
+struct stat_labels {
+	const uint32_t *codes;
+	const struct table_text *texts;
+	size_t text_count;
+};
+
 /* Rows of one group, as an array for each column of the request.  There is at least one row. */
 struct stat_rows {
 	size_t count;
 	const double *const *numbers;
-	const struct table_text *const *texts; /* instead, for a request of strings */
+	const struct stat_labels *labels; /* instead, for a request of strings */
 };
+
+static inline struct table_text
+stat_label(const struct stat_labels *column, size_t row)
+{
+	return column->texts[column->codes[row]];
+}
 
 /* A table of the model's stream.  Its rows must merge in any order, each by itself. */
 struct stat_layout {

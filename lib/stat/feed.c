@@ -31,7 +31,8 @@ stat_feed_open(struct stat_feed *feed, const struct stat_spec *spec, struct sour
 {
 	size_t total = 0;
 
-	*feed = (struct stat_feed){.spec = spec, .input = input};
+	*feed = (struct stat_feed){
+		.spec = spec, .input = input, .source_width = source_column_count(source)};
 	if ((feed->starts = memory_zeros(spec->request_count, sizeof *feed->starts, err)) == NULL)
 		return -1;
 	for (size_t i = 0; i < spec->request_count; i++) {
@@ -60,46 +61,100 @@ stat_feed_close(struct stat_feed *feed)
 void
 stat_chunk_free(struct stat_chunk *chunk)
 {
-	struct buffer *buffers[] = {&chunk->order, &chunk->starts,  &chunk->labels, &chunk->name,
-	                            &chunk->kept,  &chunk->columns, &chunk->values};
+	struct buffer *buffers[] = {&chunk->order,  &chunk->starts, &chunk->labels,
+	                            &chunk->name,   &chunk->kept,   &chunk->columns,
+	                            &chunk->values, &chunk->coded,  &chunk->group_of_code};
 
+	for (size_t i = 0; i < BUFFER_COUNT(&chunk->coded, struct stat_coded); i++) {
+		struct stat_coded *column = BUFFER_ITEMS(&chunk->coded, struct stat_coded) + i;
+
+		stat_dictionary_free(&column->fields);
+		buffer_free(&column->codes);
+		buffer_free(&column->texts);
+	}
 	stat_dictionary_free(&chunk->groups);
 	for (size_t i = 0; i < COUNT_OF(buffers); i++)
 		buffer_free(buffers[i]);
 }
 
-/* A field without its blanks; empty if it is missing. */
-static inline struct table_text
-label_of(const struct stat_feed *feed, struct table_text field)
+static struct stat_coded *
+coded_at(const struct stat_chunk *chunk, size_t column)
 {
-	if (table_field_is_missing(field, feed->input->options.table.missing))
-		return (struct table_text){field.bytes, 0};
-	return table_trim(field);
+	return BUFFER_ITEMS(&chunk->coded, struct stat_coded) + column;
 }
 
-/* The name of a row's group; empty if any of its values is missing. */
-static int
-name_group(struct stat_chunk *chunk, const struct stat_feed *feed, size_t row,
-           struct table_text *name, struct error *err)
+static struct stat_labels
+labels_at(const struct stat_chunk *chunk, size_t column)
 {
-	const size_t count = feed->spec->by.count;
+	const struct stat_coded *coded = coded_at(chunk, column);
 
-	chunk->name.size = 0;
+	return (struct stat_labels){BUFFER_ITEMS(&coded->codes, uint32_t),
+	                            BUFFER_ITEMS(&coded->texts, struct table_text),
+	                            stat_dictionary_size(&coded->fields)};
+}
+
+static int
+encode_column(struct stat_chunk *chunk, const struct stat_feed *feed, size_t column,
+              struct error *err)
+{
+	struct stat_coded *coded = coded_at(chunk, column);
+
+	if (coded->ready)
+		return 0;
+	stat_dictionary_free(&coded->fields);
+	uint32_t *codes = buffer_array(&coded->codes, chunk->rows->count, sizeof *codes);
+	if (codes == NULL ||
+	    !stat_dictionary_encode(&coded->fields, source_texts(chunk->rows, column),
+	                            chunk->rows->count, codes))
+		return error_memory(err);
+	const size_t count = stat_dictionary_size(&coded->fields);
+	struct table_text *texts = buffer_array(&coded->texts, count, sizeof *texts);
+	if (texts == NULL)
+		return error_memory(err);
+	coded->has_missing = false;
 	for (size_t i = 0; i < count; i++) {
-		*name = label_of(feed, source_texts(chunk->rows, feed->by[i])[row]);
-		if (name->size == 0 || count == 1)
+		texts[i] = table_trim(stat_dictionary_text(&coded->fields, i));
+		if (table_field_is_missing(texts[i], feed->input->options.table.missing))
+			texts[i].size = 0;
+		coded->has_missing |= texts[i].size == 0;
+	}
+	coded->ready = true;
+	return 0;
+}
+
+/* Find or add the group of a row, or leave *group alone if one of its values is missing. */
+static int
+find_group(struct stat_chunk *chunk, const struct stat_feed *feed, size_t row, size_t *group,
+           struct error *err)
+{
+	struct buffer *name = &chunk->name;
+
+	name->size = 0;
+	for (size_t i = 0; i < feed->spec->by.count; i++) {
+		const struct stat_labels column = labels_at(chunk, feed->by[i]);
+		const struct table_text value = stat_label(&column, row);
+
+		if (value.size == 0)
 			return 0;
-		if (memchr(name->bytes, STAT_GROUP_SEPARATOR, name->size) != NULL) {
-			error_fill(err, ERROR_DATA,
-			           "a value for --by holds the control character 31");
+		if (memchr(value.bytes, '\0', value.size) != NULL ||
+		    memchr(value.bytes, STAT_GROUP_SEPARATOR, value.size) != NULL) {
+			error_fill(
+				err, ERROR_DATA,
+				"column '%s': a group's name holds the control character 0 or 31",
+				feed->spec->by.items[i]);
 			return source_blame(chunk->rows, row, err);
 		}
-		buffer_append(&chunk->name, name->bytes, name->size);
-		buffer_char(&chunk->name, STAT_GROUP_SEPARATOR);
+		if (i > 0)
+			buffer_char(name, STAT_GROUP_SEPARATOR);
+		buffer_append(name, value.bytes, value.size);
 	}
-	*name = count == 0 ? table_text_of("")
-	                   : (struct table_text){chunk->name.data, chunk->name.size - 1};
-	return buffer_check(&chunk->name, err);
+	const char *text = buffer_string(name);
+	const int64_t number =
+		name->failed ? -1
+			     : stat_dictionary_add(&chunk->groups,
+	                                           (struct table_text){text, name->size}, 0);
+	*group = (size_t)number;
+	return number < 0 ? error_memory(err) : 0;
 }
 
 /* Whether a row is in the sample depends on where it lies in the input, and on nothing else. */
@@ -112,31 +167,38 @@ is_sampled(const struct stat_chunk *chunk, const struct stat_input *input, size_
 	return random_uniform(&random) < input->sample;
 }
 
+/* Give each row its group.  With one --by column or none, that is found once for each code. */
 static int
 label_rows(struct stat_chunk *chunk, const struct stat_feed *feed, size_t *labels,
            struct error *err)
 {
+	const size_t by = feed->spec->by.count;
+
+	for (size_t i = 0; i < by; i++)
+		if (encode_column(chunk, feed, feed->by[i], err) < 0)
+			return -1;
+	const struct stat_labels first =
+		by > 0 ? labels_at(chunk, feed->by[0]) : (struct stat_labels){.text_count = 1};
+	size_t *group_of_code =
+		buffer_array(&chunk->group_of_code, first.text_count, sizeof(size_t));
+	if (group_of_code == NULL)
+		return error_memory(err);
+	for (size_t code = 0; code < first.text_count; code++)
+		group_of_code[code] = NO_GROUP;
 	for (size_t row = 0; row < chunk->rows->count; row++) {
-		struct table_text name;
+		size_t *group =
+			by > 1 ? &labels[row] : &group_of_code[by > 0 ? first.codes[row] : 0];
 
 		labels[row] = NO_GROUP;
 		if (feed->input->sample > 0 && !is_sampled(chunk, feed->input, row))
 			continue;
-		if (name_group(chunk, feed, row, &name, err) < 0)
+		if (*group == NO_GROUP && find_group(chunk, feed, row, group, err) < 0)
 			return -1;
-		if (name.size == 0 && feed->spec->by.count > 0) {
+		labels[row] = *group;
+		if (*group == NO_GROUP)
 			chunk->ungrouped++;
-			continue;
-		}
-		const size_t known = stat_dictionary_size(&chunk->groups);
-		const int64_t group = stat_dictionary_add(&chunk->groups, name, 1);
-		if (group < 0)
-			return error_memory(err);
-		labels[row] = (size_t)group;
-		if (labels[row] == known && memchr(name.bytes, '\0', name.size) != NULL) {
-			error_fill(err, ERROR_DATA, "a value for --by holds a NUL character");
-			return source_blame(chunk->rows, row, err);
-		}
+		else
+			BUFFER_ITEMS(&chunk->groups.entries, struct stat_entry)[*group].count++;
 	}
 	return 0;
 }
@@ -149,6 +211,11 @@ stat_chunk_group(struct stat_chunk *chunk, const struct stat_feed *feed,
 	chunk->rows = rows;
 	chunk->ungrouped = 0;
 	chunk->all_rows = feed->spec->by.count == 0 && feed->input->sample == 0;
+	if (chunk->coded.size == 0 &&
+	    buffer_zeros(&chunk->coded, feed->source_width, sizeof(struct stat_coded)) == NULL)
+		return error_memory(err);
+	for (size_t column = 0; column < feed->source_width; column++)
+		coded_at(chunk, column)->ready = false;
 	if (rows->count == 0)
 		return 0;
 	if (chunk->all_rows)
@@ -191,26 +258,34 @@ select_texts(struct stat_chunk *chunk, const struct stat_feed *feed, const struc
              struct stat_selection *selection, struct error *err)
 {
 	const size_t width = picking->request->columns.count, count = picking->count;
-	struct table_text *values = buffer_array(&chunk->values, width * count, sizeof *values);
-	const struct table_text **columns = buffer_array(&chunk->columns, width, sizeof *columns);
+	uint32_t *codes = buffer_array(&chunk->values, width * count, sizeof *codes);
+	struct stat_labels *columns = buffer_array(&chunk->columns, width, sizeof *columns);
+	bool whole = picking->places == NULL;
 	size_t kept = 0;
 
-	if (values == NULL || columns == NULL)
+	if (codes == NULL || columns == NULL)
 		return error_memory(err);
-	for (size_t j = 0; j < width; j++)
-		columns[j] = source_texts(chunk->rows, picking->columns[j]);
+	for (size_t j = 0; j < width; j++) {
+		if (encode_column(chunk, feed, picking->columns[j], err) < 0)
+			return -1;
+		columns[j] = labels_at(chunk, picking->columns[j]);
+		whole &= !coded_at(chunk, picking->columns[j])->has_missing;
+	}
+	*selection = (struct stat_selection){.rows = {count, NULL, columns}};
+	if (whole)
+		return 0;
 	for (size_t i = 0; i < count; i++) {
+		const size_t row = picking->kept[kept] = place_of(picking, i);
 		bool present = true;
 
-		picking->kept[kept] = place_of(picking, i);
 		for (size_t j = 0; j < width; j++) {
-			values[j * count + kept] = label_of(feed, columns[j][picking->kept[kept]]);
-			present &= values[j * count + kept].size > 0;
+			codes[j * count + kept] = columns[j].codes[row];
+			present &= stat_label(&columns[j], row).size > 0;
 		}
 		kept += present;
 	}
 	for (size_t j = 0; j < width; j++)
-		columns[j] = values + j * count;
+		columns[j].codes = codes + j * count;
 	*selection = (struct stat_selection){
 		{kept, NULL, columns}, picking->kept, (int64_t)(count - kept)};
 	return 0;

@@ -20,6 +20,7 @@ struct stat_input {
 struct stat_feed {
 	const struct stat_spec *spec;
 	const struct stat_input *input;
+	size_t source_width;
 	size_t *by;     /* the source's columns... */
 	size_t *places; /* ... for all requests, end to end */
 	size_t *starts; /* where each request's begin */
@@ -30,6 +31,16 @@ int stat_feed_open(struct stat_feed *feed, const struct stat_spec *spec, struct 
                    const struct stat_input *input, struct error *err);
 void stat_feed_close(struct stat_feed *feed);
 
+/* A chunk's column of strings, as codes, so that each distinct one is examined only once. */
+struct stat_coded {
+	bool ready;
+	struct stat_dictionary fields;
+	struct buffer codes; /* of uint32_t */
+	struct buffer
+		texts; /* for each code, the field without its blanks; empty if it is missing */
+	bool has_missing;
+};
+
 /* One thread's view of a chunk.  A zeroed struct is ready. */
 struct stat_chunk {
 	const struct source_rows *rows;
@@ -38,8 +49,9 @@ struct stat_chunk {
 
 	bool all_rows; /* there is one group, with every row */
 	struct buffer order,
-		starts; /* of size_t: else the rows by group, and where each group starts */
-	struct buffer labels, name, kept, columns, values;
+		starts;      /* of size_t: else the rows by group, and where each group starts */
+	struct buffer coded; /* of struct stat_coded, for each column of the source */
+	struct buffer labels, group_of_code, name, kept, columns, values;
 };
 
 /* Sort the rows into groups.  They must outlive all that is selected from them. */

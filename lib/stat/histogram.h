@@ -14,7 +14,13 @@ struct bin {
 	int64_t count;
 };
 
-int bin_compare(const struct bin *a, const struct bin *b);
+static inline int
+bin_compare(const struct bin *a, const struct bin *b)
+{
+	if (a->value != b->value)
+		return a->value < b->value ? -1 : 1;
+	return a->text.size + b->text.size == 0 ? 0 : stat_compare_bytes(a->text, b->text);
+}
 
 /* Zeroed, with `strings` and `store` set, it is empty. */
 struct histogram {
@@ -32,6 +38,7 @@ struct histogram {
 
 void histogram_free(struct histogram *histogram);
 
+/* Not to be mixed with the other ways of adding values. */
 int histogram_add_numbers(struct histogram *histogram, const double *values, size_t count,
                           struct error *err);
 
@@ -73,7 +80,7 @@ int histogram_next(struct histogram_cursor *cursor, struct error *err);
 /* Move on, unless the cursor is already there or past it, to the bin that holds a rank. */
 int histogram_seek(struct histogram_cursor *cursor, int64_t rank, struct error *err);
 
-/* For numbers: up to `limit` bins at once.  Returns how many, or -1. */
+/* For numbers: up to `limit` bins at once, where that is over 2.  Returns how many, or -1. */
 ssize_t histogram_next_numbers(struct histogram_cursor *cursor, double *values, int64_t *counts,
                                size_t limit, struct error *err);
 void histogram_close(struct histogram_cursor *cursor);

@@ -55,7 +55,7 @@ cell_at(const struct crosstab *own, size_t number)
 	return cell;
 }
 
-static inline int
+static int
 count_pair(struct crosstab *own, struct table_text x, struct table_text y, int64_t count,
            struct error *err)
 {
@@ -68,14 +68,35 @@ count_pair(struct crosstab *own, struct table_text x, struct table_text y, int64
 	return 0;
 }
 
+/* Count the pairs of codes in a plain array, and look up only those that occur. */
+static int
+learn_densely(struct crosstab *own, const struct stat_rows *rows, struct error *err)
+{
+	const struct stat_labels x = rows->labels[0], y = rows->labels[1];
+	uint32_t *counts = memory_zeros(x.text_count * y.text_count, sizeof *counts, err);
+	int status = counts == NULL ? -1 : 0;
+
+	for (size_t i = 0; status == 0 && i < rows->count; i++)
+		counts[x.codes[i] * y.text_count + y.codes[i]]++;
+	for (size_t i = 0; status == 0 && i < x.text_count * y.text_count; i++)
+		if (counts[i] > 0)
+			status = count_pair(own, x.texts[i / y.text_count],
+			                    y.texts[i % y.text_count], counts[i], err);
+	free(counts);
+	return status;
+}
+
 static int
 learn(struct stat_state *state, const struct stat_rows *rows, struct error *err)
 {
+	const struct stat_labels *x = &rows->labels[0], *y = &rows->labels[1];
 	struct crosstab *own = state->own;
 
 	own->n += (int64_t)rows->count;
+	if (x->text_count * y->text_count <= 4 * rows->count)
+		return learn_densely(own, rows, err);
 	for (size_t i = 0; i < rows->count; i++)
-		if (count_pair(own, rows->texts[0][i], rows->texts[1][i], 1, err) < 0)
+		if (count_pair(own, stat_label(x, i), stat_label(y, i), 1, err) < 0)
 			return -1;
 	return 0;
 }
@@ -300,8 +321,8 @@ assess(const struct stat_state *state, const struct stat_rows *rows, double *con
 
 	(void)err;
 	for (size_t i = 0; own->n > 0 && i < rows->count; i++) {
-		const int64_t x = stat_dictionary_find(&own->x, rows->texts[0][i]);
-		const int64_t y = stat_dictionary_find(&own->y, rows->texts[1][i]);
+		const int64_t x = stat_dictionary_find(&own->x, stat_label(&rows->labels[0], i));
+		const int64_t y = stat_dictionary_find(&own->y, stat_label(&rows->labels[1], i));
 		const struct pair pair = {(uint32_t)x, (uint32_t)y};
 		const int64_t cell = stat_dictionary_find(&own->pairs, as_text(&pair));
 		struct chances p = {.y_given_x = x < 0 ? NAN : 0,

@@ -75,8 +75,9 @@ clear(struct stat_state *state)
 static struct bin
 bin_of_row(const struct stat_state *state, const struct stat_rows *rows, size_t row)
 {
-	return state->request->strings ? (struct bin){.text = rows->texts[0][row], .count = 1}
-	                               : (struct bin){.value = rows->numbers[0][row], .count = 1};
+	return state->request->strings
+	               ? (struct bin){.text = stat_label(&rows->labels[0], row), .count = 1}
+	               : (struct bin){.value = rows->numbers[0][row], .count = 1};
 }
 
 static int

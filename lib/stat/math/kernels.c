@@ -1,6 +1,6 @@
 /*
  * Sums run in LANES separate totals whatever the vector width, so the compiler may
- * vectorise these plain loops without changing a bit.  Each is built once per level.
+ * vectorise these plain loops without changing a bit.  Each is also built for AVX2.
  */
 #include "stat/math/kernels.h"
 
@@ -8,19 +8,16 @@
 
 #include "base/cpu.h"
 
-enum { LANES = 16, TILE = 32 };
+enum { LANES = 16 };
 
 /* clang-format off */
 /* NOLINTBEGIN(bugprone-macro-parentheses) */
 #if CPU_X86
 #define DISPATCH(name, parameters, arguments) \
 	TARGET_AVX2 static void name##_avx2 parameters { name arguments; } \
-	TARGET_AVX512 static void name##_avx512 parameters { name arguments; } \
 	static void name##_best parameters \
 	{ \
-		const enum cpu_level level = cpu_level(); \
-		if (level == CPU_AVX512) name##_avx512 arguments; \
-		else if (level == CPU_AVX2) name##_avx2 arguments; \
+		if (cpu_level() >= CPU_AVX2) name##_avx2 arguments; \
 		else name arguments; \
 	}
 #else
@@ -191,61 +188,4 @@ void
 stat_power_sums(const double *values, size_t count, double sums[3])
 {
 	power_sums_best(values, count, sums);
-}
-
-/* At most TILE rows, whose distances so far can stay in registers. */
-ALWAYS_INLINE void
-nearest_in_tile(const double *const *columns, size_t start, size_t count,
-                struct stat_centers centers, int64_t *restrict nearest, double *restrict distances)
-{
-	double best[TILE];
-	int64_t label[TILE];
-
-	for (size_t i = 0; i < count; i++) {
-		best[i] = INFINITY;
-		label[i] = 0;
-	}
-	for (size_t c = 0; c < centers.k; c++) {
-		const double *point = centers.points + c * centers.width;
-		double distance[TILE];
-
-		for (size_t i = 0; i < count; i++)
-			distance[i] = 0;
-		for (size_t j = 0; j < centers.width; j++)
-			for (size_t i = 0; i < count; i++) {
-				const double step = columns[j][start + i] - point[j];
-
-				distance[i] += step * step;
-			}
-		for (size_t i = 0; i < count; i++) {
-			label[i] = distance[i] < best[i] ? (int64_t)c : label[i];
-			best[i] = distance[i] < best[i] ? distance[i] : best[i];
-		}
-	}
-	memcpy(nearest, label, count * sizeof *label);
-	memcpy(distances, best, count * sizeof *best);
-}
-
-ALWAYS_INLINE void
-find_nearest(const double *const *columns, size_t start, size_t count, struct stat_centers centers,
-             int64_t *nearest, double *distances)
-{
-	size_t at = 0;
-
-	for (; at + TILE <= count; at += TILE)
-		nearest_in_tile(columns, start + at, TILE, centers, nearest + at, distances + at);
-	if (at < count)
-		nearest_in_tile(columns, start + at, count - at, centers, nearest + at,
-		                distances + at);
-}
-DISPATCH(find_nearest,
-         (const double *const *columns, size_t start, size_t count, struct stat_centers centers,
-          int64_t *nearest, double *distances),
-         (columns, start, count, centers, nearest, distances))
-
-void
-stat_nearest(const double *const *columns, size_t start, size_t count, struct stat_centers centers,
-             int64_t *nearest, double *distances)
-{
-	find_nearest_best(columns, start, count, centers, nearest, distances);
 }

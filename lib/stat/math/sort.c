@@ -1,7 +1,12 @@
-/* A radix sort from the most significant digit, which it takes from the range of the keys. */
+/*
+ * Quicksort cuts the keys, in place, into pieces that fit the cache.  A radix sort then orders
+ * each piece by the leading bits of its own range, which nearly always tell the keys apart.
+ */
 #include "stat/math/sort.h"
 
-enum { FEW = 24, DIGIT_BITS = 11 };
+#include "base/random.h"
+
+enum { FEW = 32, DIGIT_BITS = 11, PIVOT_SAMPLE = 31 };
 
 static void
 insertion_sort(uint64_t *keys, size_t count)
@@ -22,11 +27,35 @@ bit_length(uint64_t value)
 	return 64 - __builtin_clzll(value);
 }
 
-void
-sort_keys(uint64_t *keys, size_t count, uint64_t *scratch)
+/* Sort by the two digits of `bits` bits in (key - least) >> shift. */
+static void
+sort_by_digits(uint64_t *keys, size_t count, uint64_t *scratch, uint64_t least, int shift, int bits)
+{
+	const size_t mask = ((size_t)1 << bits) - 1;
+	uint32_t low[1 << DIGIT_BITS], high[1 << DIGIT_BITS], low_start = 0, high_start = 0;
+
+	memset(low, 0, sizeof *low << bits);
+	memset(high, 0, sizeof *high << bits);
+	for (size_t i = 0; i < count; i++) {
+		low[(keys[i] - least) >> shift & mask]++;
+		high[(keys[i] - least) >> (shift + bits)]++;
+	}
+	for (size_t digit = 0; digit <= mask; digit++) {
+		low_start += low[digit];
+		high_start += high[digit];
+		low[digit] = low_start - low[digit];
+		high[digit] = high_start - high[digit];
+	}
+	for (size_t i = 0; i < count; i++)
+		scratch[low[(keys[i] - least) >> shift & mask]++] = keys[i];
+	for (size_t i = 0; i < count; i++)
+		keys[high[(scratch[i] - least) >> (shift + bits)]++] = scratch[i];
+}
+
+static void
+radix_sort(uint64_t *keys, size_t count, uint64_t *scratch)
 {
 	uint64_t least = UINT64_MAX, most = 0;
-	size_t ends[1 << DIGIT_BITS];
 
 	if (count <= FEW) {
 		insertion_sort(keys, count);
@@ -38,23 +67,61 @@ sort_keys(uint64_t *keys, size_t count, uint64_t *scratch)
 	}
 	if (least == most)
 		return;
-	const int bits = bit_length(count) < DIGIT_BITS ? bit_length(count) : DIGIT_BITS;
-	const int shift = bit_length(most - least) > bits ? bit_length(most - least) - bits : 0;
-	const size_t digits = ((most - least) >> shift) + 1;
+	const int wanted = bit_length(count) / 2 + 3,
+		  bits = wanted < DIGIT_BITS ? wanted : DIGIT_BITS;
+	const int shift =
+		bit_length(most - least) > 2 * bits ? bit_length(most - least) - 2 * bits : 0;
 
-	memset(ends, 0, digits * sizeof *ends);
-	for (size_t i = 0; i < count; i++)
-		ends[(keys[i] - least) >> shift]++;
-	for (size_t digit = 0, start = 0; digit < digits; digit++) {
-		const size_t size = ends[digit];
+	sort_by_digits(keys, count, scratch, least, shift, bits);
+	for (size_t end = 1; end < count; end++) {
+		if (keys[end - 1] <= keys[end])
+			continue;
+		const uint64_t digits = (keys[end] - least) >> shift;
+		size_t start = end - 1;
 
-		ends[digit] = start;
-		start += size;
+		while (start > 0 && (keys[start - 1] - least) >> shift == digits)
+			start--;
+		while (end < count && (keys[end] - least) >> shift == digits)
+			end++;
+		radix_sort(keys + start, end - start, scratch);
 	}
-	for (size_t i = 0; i < count; i++)
-		scratch[ends[(keys[i] - least) >> shift]++] = keys[i];
-	memcpy(keys, scratch, count * sizeof *keys);
-	for (size_t digit = 0, start = 0; digit < digits; start = ends[digit++])
-		if (ends[digit] - start > 1)
-			sort_keys(keys + start, ends[digit] - start, scratch);
+}
+
+/* Move the keys below the pivot to the front, without a branch, and return their number. */
+static size_t
+partition(uint64_t *keys, size_t count, uint64_t pivot)
+{
+	size_t below = 0;
+
+#pragma GCC unroll 4
+	for (size_t i = 0; i < count; i++) {
+		const uint64_t key = keys[i];
+
+		keys[i] = keys[below];
+		keys[below] = key;
+		below += key < pivot;
+	}
+	return below;
+}
+
+void
+sort_keys(uint64_t *keys, size_t count, uint64_t *scratch)
+{
+	struct random random = {count};
+
+	while (count > SORT_SCRATCH) {
+		uint64_t sample[PIVOT_SAMPLE];
+
+		for (size_t i = 0; i < PIVOT_SAMPLE; i++)
+			sample[i] = keys[random_below(&random, count)];
+		insertion_sort(sample, PIVOT_SAMPLE);
+		size_t done = partition(keys, count, sample[PIVOT_SAMPLE / 2]);
+		if (done > 0)
+			sort_keys(keys, done, scratch);
+		else /* the pivot is the least key: set its copies aside */
+			done = partition(keys, count, sample[PIVOT_SAMPLE / 2] + 1);
+		keys += done;
+		count -= done;
+	}
+	radix_sort(keys, count, scratch);
 }

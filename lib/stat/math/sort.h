@@ -28,7 +28,12 @@ sort_value(uint64_t key)
 	return value;
 }
 
-/* `scratch` has room for `count` keys. */
+/* The key of minus infinity; no key is below it. */
+#define SORT_LEAST (((uint64_t)1 << 52) - 1)
+
+enum { SORT_SCRATCH = 1 << 16 };
+
+/* `scratch` has room for SORT_SCRATCH keys, or for `count`. */
 void sort_keys(uint64_t *keys, size_t count, uint64_t *scratch);
 
 #endif
