@@ -6,6 +6,7 @@
 
 #include "base/hash.h"
 #include "base/number.h"
+#include "kv/tally.h"
 
 enum { NAME_BYTES = 64 };
 
@@ -76,6 +77,42 @@ xpcs_write_gap(struct kv_header *header, struct xpcs_span gap, struct error *err
 
 	snprintf(name, sizeof name, "%s%09" PRIu32, GAP_PREFIX, gap.first);
 	return kv_raise(header, name, gap.end - gap.first, err);
+}
+
+static int
+write_parts_as_gap(struct kv_header *header, uint32_t first, uint32_t last, uint32_t parts,
+                   struct error *err)
+{
+	int64_t frames;
+
+	if (first > last)
+		return 0;
+	if (kv_get_int(header, "xpcs.frames", 1, XPCS_FRAMES_MAX, &frames, err) < 0)
+		return -1;
+	const struct xpcs_span gap = {
+		(uint32_t)part_start((struct part){first, parts}, (uint64_t)frames),
+		(uint32_t)part_end((struct part){last, parts}, (uint64_t)frames)};
+	return gap.end > gap.first ? xpcs_write_gap(header, gap, err) : 0;
+}
+
+int
+xpcs_write_missing_parts(struct kv_header *header, struct error *err)
+{
+	kv_tally_compact(&header->cells);
+	const struct kv_cell *cells = BUFFER_ITEMS(&header->cells, struct kv_cell);
+	const struct kv_cell *end = cells + BUFFER_COUNT(&header->cells, struct kv_cell);
+
+	for (const struct kv_cell *cell = cells; cell < end; cell++) {
+		const bool starts = cell == cells || cell[-1].shard.index != cell->shard.index;
+		const bool ends = cell + 1 == end || cell[1].shard.index != cell->shard.index;
+
+		if (write_parts_as_gap(header, starts ? 1 : cell[-1].last + 1, cell->first - 1,
+		                       cell->parts, err) < 0 ||
+		    (ends &&
+		     write_parts_as_gap(header, cell->last + 1, cell->parts, cell->parts, err) < 0))
+			return -1;
+	}
+	return 0;
 }
 
 /* The name holds a hash, since parts may be run with other paths and must not conflict. */

@@ -42,6 +42,10 @@ int xpcs_write_geometry(struct kv_header *header, const struct xpcs_geometry *ge
                         struct error *err);
 int xpcs_write_gap(struct kv_header *header, struct xpcs_span gap, struct error *err);
 
+/* Under --incomplete: make gaps of the parts that some shard lacks, lest they pass for dark frames.
+ */
+int xpcs_write_missing_parts(struct kv_header *header, struct error *err);
+
 /* Note the command of a step, where steps count from 1; xpcs_history() lists them, one to a line.
  */
 int xpcs_write_history(struct kv_header *header, int step, const char *command, struct error *err);

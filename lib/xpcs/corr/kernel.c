@@ -67,7 +67,7 @@ tau_correlate(const struct tau_plan *plan, const struct block *block, enum tau_k
 
 	if (clear_sums(plan, sums, err) < 0 ||
 	    (dense ? tau_dense(plan, block, level, sums, err)
-	           : tau_sparse(plan, block, kernel, sums, err)) < 0)
+	           : tau_sparse(plan, block, kernel, level, sums, err)) < 0)
 		return -1;
 	(level >= CPU_AVX2 ? accumulate_cuts_avx2 : accumulate_cuts)(sums->before, plan->cut_count,
 	                                                             block->pixels);

@@ -54,7 +54,7 @@ tau_add_moments(struct tau_moments *sum, const struct tau_moments *more)
 /* For tau_correlate(): each adds to zeroed sums, with before[c + 1] for the frames from cut c on.
  */
 int tau_sparse(const struct tau_plan *plan, const struct block *block, enum tau_kernel kernel,
-               struct tau_sums *sums, struct error *err);
+               enum cpu_level level, struct tau_sums *sums, struct error *err);
 int tau_dense(const struct tau_plan *plan, const struct block *block, enum cpu_level level,
               struct tau_sums *sums, struct error *err);
 

@@ -8,7 +8,7 @@
 
 #include "xpcs/run.h"
 
-enum { TAU_DPL_MAX = 4096, TAU_LEVELS_MAX = 32, TAU_SEGMENTS_MAX = 1000 };
+enum { TAU_DEFAULT_DPL = 4, TAU_DPL_MAX = 4096, TAU_LEVELS_MAX = 32, TAU_SEGMENTS_MAX = 1000 };
 
 struct tau_lag {
 	uint32_t level, step;

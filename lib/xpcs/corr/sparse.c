@@ -209,10 +209,10 @@ add_between_cuts(const struct tau_plan *plan, const struct block *block, double 
 
 int
 tau_sparse(const struct tau_plan *plan, const struct block *block, enum tau_kernel kernel,
-           struct tau_sums *sums, struct error *err)
+           enum cpu_level level, struct tau_sums *sums, struct error *err)
 {
 	uint32_t segment_starts[TAU_SEGMENTS_MAX + 1] = {0, plan->frames};
-	const bool vector = cpu_level() >= CPU_AVX2;
+	const bool vector = level >= CPU_AVX2;
 
 	if (block_list_hits(block, &sums->lists, err) < 0)
 		return -1;

@@ -22,6 +22,8 @@ struct frames_options {
 	int64_t count;       /* of Rigaku frames, whose empty last ones leave no trace; or 0 */
 	bool sequential;     /* read a file like a pipe, never looking ahead */
 	double patience_s;   /* then, how long to wait at its end for it to grow */
+	bool trust_dates;    /* count that time from the file's last change, so an old file ends at
+	                        once */
 };
 
 struct frames_info {

@@ -8,6 +8,7 @@
 #include "base/number.h"
 #include "base/report.h"
 #include "xpcs/frames/stack.h"
+#include "xpcs/geometry_file.h"
 
 #define DETECTOR "/entry/instrument/detector/"
 
@@ -93,56 +94,31 @@ as_typed(double value)
 	return value;
 }
 
-/* A positive quantity in s, m or angstrom; `usual` scales one whose unit is not stated. */
+/* A positive time in seconds; `usual` is the size of the unit when none is stated. */
 static double
-quantity(hid_t h5, const char *name, double base, double usual)
+seconds(hid_t h5, const char *name, double usual)
 {
 	static const struct {
 		const char *name;
 		double size;
 	} units[] = {{"s", 1},
-	             {"seconds", 1},
-	             {"second", 1},
 	             {"sec", 1},
+	             {"second", 1},
+	             {"seconds", 1},
 	             {"ms", 1e-3},
 	             {"millisecond", 1e-3},
 	             {"milliseconds", 1e-3},
 	             {"us", 1e-6},
-	             {"ns", 1e-9},
-	             {"m", 1},
-	             {"cm", 1e-2},
-	             {"mm", 1e-3},
-	             {"um", 1e-6},
-	             {"micrometer", 1e-6},
-	             {"nm", 1e-9},
-	             {"angstrom", 1e-10},
-	             {"Angstrom", 1e-10},
-	             {"A", 1e-10}};
+	             {"ns", 1e-9}};
 	const double value = as_typed(hdf5_number(h5, name));
 	struct buffer unit = {0};
 	double scale = hdf5_text(h5, name, "units", 0, &unit) && unit.size > 0 ? NAN : usual;
 
 	for (size_t i = 0; i < COUNT_OF(units); i++)
 		if (strcmp(buffer_string(&unit), units[i].name) == 0)
-			scale = units[i].size / base;
+			scale = units[i].size;
 	buffer_free(&unit);
 	return value > 0 && isfinite(value) ? value * scale : NAN;
-}
-
-static void
-read_geometry(hid_t h5, struct xpcs_geometry *geometry)
-{
-	*geometry = (struct xpcs_geometry){
-		hdf5_number(h5, DETECTOR "beam_center_x"),
-		hdf5_number(h5, DETECTOR "beam_center_y"),
-		quantity(h5, DETECTOR "detector_distance", 1, 1),
-		quantity(h5, DETECTOR "x_pixel_size", 1, 1),
-		XPCS_KEV_ANGSTROM /
-			quantity(h5, "/entry/instrument/beam/incident_wavelength", 1e-10, 1),
-	};
-	/* What a detector writes when nobody has told it. */
-	if (geometry->center_x == 0 && geometry->center_y == 0)
-		geometry->center_x = geometry->center_y = NAN;
 }
 
 static void
@@ -150,10 +126,10 @@ read_timing(hid_t h5, bool lambda, struct frames_info *info)
 {
 	struct buffer start = {0};
 
-	info->period_s = quantity(h5, DETECTOR "frame_time", 1, 1);
+	info->period_s = seconds(h5, DETECTOR "frame_time", 1);
 	/* A Lambda has no dead time, and states only its exposure, in milliseconds. */
 	lambda &= isnan(info->period_s);
-	info->exposure_s = quantity(h5, DETECTOR "count_time", 1, lambda ? 1e-3 : 1);
+	info->exposure_s = seconds(h5, DETECTOR "count_time", lambda ? 1e-3 : 1);
 	if (lambda)
 		info->period_s = info->exposure_s;
 	if (!hdf5_text(h5, "/entry/start_time", NULL, 0, &start))
@@ -206,7 +182,7 @@ nexus_describe(hid_t h5, const char *first_stack, struct frame_file *file, struc
 	char channel_mask[PATH_BYTES];
 
 	read_timing(h5, strcmp(first_stack, LAMBDA_STACK) == 0, &file->info);
-	read_geometry(h5, &file->info.geometry);
+	file->info.geometry = xpcs_geometry_read(h5);
 	file->module = module_place(h5);
 	if (planned > (double)file->info.count && file->options->dataset == NULL)
 		report_warning("%s: holds %" PRId64 " of the %.0f frames that were planned",

@@ -1,5 +1,6 @@
 #include <inttypes.h>
 #include <stdlib.h>
+#include <sys/stat.h>
 #include <time.h>
 #include <unistd.h>
 
@@ -18,13 +19,30 @@ struct frame_series {
 	size_t count, current;
 };
 
+/* How long a file has lain unchanged, by its date. */
+static double
+age_s(int fd)
+{
+	struct stat status;
+	struct timespec now;
+
+	if (fstat(fd, &status) < 0)
+		return 0;
+	clock_gettime(CLOCK_REALTIME, &now);
+	return (double)(now.tv_sec - status.st_mtim.tv_sec) +
+	       1e-9 * (double)(now.tv_nsec - status.st_mtim.tv_nsec);
+}
+
 ssize_t
 frame_want(struct input *in, const struct frames_options *options, size_t size, struct error *err)
 {
+	const bool given_up = in->ended;
 	ssize_t seen = input_want(in, size, err);
 
-	for (double idle_s = 0; seen >= 0 && (size_t)seen < size && idle_s < options->patience_s &&
-	                        io_size(in->fd) >= 0;) {
+	if (given_up || seen < 0 || (size_t)seen >= size || io_size(in->fd) < 0)
+		return seen;
+	for (double idle_s = options->trust_dates ? fmax(age_s(in->fd), 0) : 0;
+	     seen >= 0 && (size_t)seen < size && idle_s < options->patience_s;) {
 		const ssize_t before = seen;
 
 		nanosleep(&(struct timespec){0, POLL_MS * 1000000L}, NULL);

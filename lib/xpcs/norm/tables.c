@@ -162,7 +162,6 @@ write_cells(const struct xpcs_two_time *bin, size_t frames, struct result *out, 
 	return 0;
 }
 
-/* These start at lag 1, since the diagonal itself holds the shot noise. */
 static int
 write_diagonals(const struct xpcs_products *products, const struct xpcs_two_time *bin,
                 enum xpcs_table table, struct result *out, struct error *err)
@@ -171,7 +170,7 @@ write_diagonals(const struct xpcs_products *products, const struct xpcs_two_time
 	const size_t span = aged ? products->frames / XPCS_AGES : products->frames;
 
 	for (size_t age = 0; age < (aged ? XPCS_AGES : 1); age++) {
-		for (size_t lag = 1; lag < span; lag++) {
+		for (size_t lag = 0; lag < span; lag++) {
 			if (aged)
 				put_segment(out, age, age * span);
 			put_bin(out, products->qbins, bin->qbin - 1);
