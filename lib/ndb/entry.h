@@ -8,7 +8,8 @@
 enum {
 	NDB_VERSION = 1,
 	NDB_RECORD_MAX = 500 << 20, /* what both stores can hold in one value */
-	NDB_PAGE_RUNS = 8
+	NDB_PAGE_RUNS = 8,
+	NDB_SOURCE_MAX = 128
 };
 
 enum ndb_flag {

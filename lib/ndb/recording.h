@@ -5,7 +5,7 @@
 #include "ndb/entry.h"
 #include "ndb/format/description.h"
 
-enum { NDB_SOURCE_MAX = 128, NDB_RATE_MAX = 1 << 24 };
+enum { NDB_RATE_MAX = 1 << 24 };
 
 /* What a user may have to say about files.  A zeroed struct says nothing. */
 struct ndb_settings {

@@ -63,6 +63,24 @@ int64_t ndb_run_seek(const struct ndb_run *run, int64_t index, int64_t band, int
 /* Whether two lone frames are alike but for their place, and for `tolerance` ns in time. */
 bool ndb_frames_agree(const struct ndb_run *a, const struct ndb_run *b, int64_t tolerance);
 
+/* Make a lone frame the next of its run, which has it at `index`: ndb_run_frame(), but faster. */
+static inline void
+ndb_run_step(const struct ndb_run *run, int64_t index, struct ndb_run *frame)
+{
+	if (run->period.den == 1) {
+		frame->start += run->period.num;
+	} else {
+		frame->start += (frame->phase + run->period.num) / run->period.den;
+		frame->phase = (frame->phase + run->period.num) % run->period.den;
+	}
+	frame->offset =
+		run->burst == 1 ? frame->offset + run->stride : ndb_run_offset(run, index + 1);
+	if (run->bands > 0 && ++frame->pol == run->pols) {
+		frame->pol = 0;
+		frame->band = frame->band + 1 < run->bands ? frame->band + 1 : 0;
+	}
+}
+
 static inline int64_t
 ndb_run_last(const struct ndb_run *run)
 {

@@ -1,8 +1,10 @@
 #include "ndb/query/catalog.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/report.h"
 
 struct loading {
 	struct ndb_catalog *catalog;
@@ -43,6 +45,9 @@ receive(void *context, const char *path, const void *record, size_t size, struct
 	if (status == 0 &&
 	    (loading->source == NULL || strcmp(loading->source, file->record.entry.source) == 0))
 		return shelve(loading->catalog, file, err);
+	if (status == 0)
+		snprintf(loading->catalog->other_source, NDB_SOURCE_MAX, "%s",
+		         file->record.entry.source);
 	free(file);
 	return status;
 }
@@ -89,6 +94,9 @@ ndb_catalog_load(struct ndb_catalog *catalog, struct ndb_store *store, struct nd
 		return -1;
 	order_pages(BUFFER_ITEMS(&catalog->pages, struct ndb_shelved_page),
 	            BUFFER_COUNT(&catalog->pages, struct ndb_shelved_page));
+	if (catalog->files.size == 0 && catalog->other_source[0] != '\0')
+		report_note("found no frames of source '%s', but some of %s", source,
+		            catalog->other_source);
 	return 0;
 }
 

@@ -18,9 +18,10 @@ struct ndb_shelved_page {
 
 /* A zeroed struct is empty. */
 struct ndb_catalog {
-	struct buffer files; /* of struct ndb_file * */
-	struct buffer pages; /* of struct ndb_shelved_page, in order of first time */
-	int64_t bound;       /* the greatest ndb_entry_bound() */
+	struct buffer files;               /* of struct ndb_file * */
+	struct buffer pages;               /* of struct ndb_shelved_page, in order of first time */
+	char other_source[NDB_SOURCE_MAX]; /* one that was passed over, if any */
+	int64_t bound;                     /* the greatest ndb_entry_bound() */
 };
 
 /* Replace the content by the files of `source` (NULL for any) in the ranges, which it sorts. */

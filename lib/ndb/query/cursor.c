@@ -149,19 +149,62 @@ ndb_cursor_start(struct ndb_cursor *cursor, const struct ndb_catalog *catalog,
 	cursor->heap.size = 0;
 }
 
+/* Move the top strand on to `index`; 1 or -1. */
+static int
+consume(struct ndb_cursor *cursor, int64_t index, struct error *err)
+{
+	const int status =
+		advance(cursor, BUFFER_ITEMS(&cursor->heap, struct ndb_strand), index, err);
+
+	settle(cursor, status <= 0);
+	return status < 0 ? -1 : 1;
+}
+
 int
 ndb_cursor_next(struct ndb_cursor *cursor, struct ndb_frame *frame, struct error *err)
 {
-	int status = fill(cursor, err);
+	const int status = fill(cursor, err);
 
 	if (status <= 0)
 		return status;
-	struct ndb_strand *top = BUFFER_ITEMS(&cursor->heap, struct ndb_strand);
+	const struct ndb_strand *top = BUFFER_ITEMS(&cursor->heap, struct ndb_strand);
 
 	*frame = top->frame;
-	status = advance(cursor, top, top->index + 1, err);
-	settle(cursor, status <= 0);
-	return status < 0 ? -1 : 1;
+	return consume(cursor, top->index + 1, err);
+}
+
+/* The earliest time of any frame that is not in the top strand. */
+static int64_t
+next_rival(const struct ndb_cursor *cursor)
+{
+	const struct ndb_strand *heap = BUFFER_ITEMS(&cursor->heap, struct ndb_strand);
+	const struct buffer *pages = &cursor->catalog->pages;
+	int64_t time = NDB_TIME_END;
+
+	if (cursor->next_page < BUFFER_COUNT(pages, struct ndb_shelved_page))
+		time = BUFFER_ITEMS(pages, struct ndb_shelved_page)[cursor->next_page].page.first;
+	for (size_t i = 1; i <= 2 && i < BUFFER_COUNT(&cursor->heap, struct ndb_strand); i++)
+		time = ndb_min(time, heap[i].frame.alone.start);
+	return time;
+}
+
+int
+ndb_cursor_next_stretch(struct ndb_cursor *cursor, struct ndb_strand *strand, struct error *err)
+{
+	const struct ndb_filter *filter = &cursor->filter;
+	const int status = fill(cursor, err);
+
+	if (status <= 0)
+		return status;
+	*strand = *BUFFER_ITEMS(&cursor->heap, struct ndb_strand);
+	const bool skips =
+		strand->run.bands > 0 && (filter->band != NDB_NONE || filter->pol != NDB_NONE);
+	const int64_t end = skips || cursor->witness != NULL
+	                            ? 0
+	                            : ndb_run_index(&strand->run, next_rival(cursor));
+
+	strand->end = ndb_min(ndb_max(end, strand->index + 1), strand->end);
+	return consume(cursor, strand->end, err);
 }
 
 int

@@ -40,6 +40,10 @@ void ndb_cursor_start(struct ndb_cursor *cursor, const struct ndb_catalog *catal
 /* 1, 0 at the end, or -1.  Equal times come in order of source, thread, path and offset. */
 int ndb_cursor_next(struct ndb_cursor *cursor, struct ndb_frame *frame, struct error *err);
 
+/* Likewise, but take as many frames of one run as come next, one after the other. */
+int ndb_cursor_next_stretch(struct ndb_cursor *cursor, struct ndb_strand *strand,
+                            struct error *err);
+
 /* Likewise, but take all that is left of the next frame's run. */
 int ndb_cursor_next_run(struct ndb_cursor *cursor, struct ndb_strand *strand, struct error *err);
 

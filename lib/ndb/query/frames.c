@@ -63,17 +63,25 @@ next_frame(struct session *session, struct ndb_frame *frame, struct error *err)
 static int
 list_frames(struct session *session, struct error *err)
 {
-	struct ndb_frame frame;
+	struct ndb_strand stretch = {.end = 1};
+	struct ndb_frame *frame = &stretch.frame;
 	int status;
 
-	while ((status = next_frame(session, &frame, err)) > 0) {
-		const struct ndb_entry *entry = &frame.file->record.entry;
+	while ((status = session->query->cycles
+	                         ? next_frame(session, frame, err)
+	                         : ndb_cursor_next_stretch(&session->cursor, &stretch, err)) > 0) {
+		const struct ndb_entry *entry = &frame->file->record.entry;
 
-		if (frame.file != session->named)
+		if (frame->file != session->named)
 			ndb_rows_name(&session->rows, entry->source, entry->path);
-		session->named = frame.file;
-		if (ndb_rows_add(&session->rows, &frame.alone, session->number, err) < 0)
-			return -1;
+		session->named = frame->file;
+		for (int64_t index = stretch.index;;
+		     ndb_run_step(&stretch.run, index++, &frame->alone)) {
+			if (ndb_rows_add(&session->rows, &frame->alone, session->number, err) < 0)
+				return -1;
+			if (index + 1 == stretch.end)
+				break;
+		}
 	}
 	return status;
 }

@@ -1,8 +1,9 @@
 #include "ndb/query/rows.h"
 
-#include "base/number.h"
+#define ZEROS UINT64_C(0x3030303030303030)
 
 enum {
+	EIGHT_DIGITS = 100000000,
 	SECOND_TEXT = 20, /* the length of a time, up to its point */
 	NUMBERS = 6,
 	FLUSH_BYTES = 128 << 10
@@ -29,35 +30,70 @@ eight_digits(uint32_t value)
 	const uint64_t twos = high_twos | (fours - 100 * high_twos) << 16;
 	const uint64_t tens = twos * 103 >> 10 & 0x000f000f000f000f;
 
-	return (tens | (twos - 10 * tens) << 8) | 0x3030303030303030;
+	return (tens | (twos - 10 * tens) << 8) | ZEROS;
+}
+
+static inline char *
+put_bytes(char *at, const void *bytes, size_t size)
+{
+	memcpy(at, bytes, size);
+	return at + size;
 }
 
 static inline char *
 put_time(struct ndb_rows *rows, char *at, int64_t time)
 {
 	const uint32_t nanoseconds = (uint32_t)(time % NDB_SECOND);
-	const uint64_t digits = eight_digits(nanoseconds % 100000000);
+	const uint64_t digits = eight_digits(nanoseconds % EIGHT_DIGITS);
 
 	if (rows->second != time / NDB_SECOND + 1) {
 		rows->second = time / NDB_SECOND + 1;
 		rows->time = ndb_time_format(time);
 	}
 	memcpy(at, rows->time.text, NDB_TIME_TEXT);
-	at[SECOND_TEXT] = (char)('0' + nanoseconds / 100000000);
+	at[SECOND_TEXT] = (char)('0' + nanoseconds / EIGHT_DIGITS);
 	memcpy(at + SECOND_TEXT + 1, &digits, sizeof digits);
 	return at + NDB_TIME_TEXT;
+}
+
+/* From 1 up to EIGHT_DIGITS, without zeros in front.  Eight bytes are overwritten. */
+static inline char *
+put_short(char *at, uint32_t value)
+{
+	const uint64_t digits = eight_digits(value);
+	const int zeros = __builtin_ctzll(digits ^ ZEROS) / 8;
+
+	memcpy(at, &(uint64_t){digits >> 8 * zeros}, sizeof digits);
+	return at + 8 - zeros;
 }
 
 static inline char *
 put_number(char *at, char separator, int64_t value)
 {
 	*at++ = separator;
+	if ((uint64_t)value <= 9) {
+		*at = (char)('0' + value);
+		return at + 1;
+	}
 	if (value == NDB_NONE)
-		return mempcpy(at, "nan", 3);
-	if (value > 9)
+		return put_bytes(at, "nan", 3);
+	if (value < EIGHT_DIGITS)
+		return put_short(at, (uint32_t)value);
+	if (value / EIGHT_DIGITS >= EIGHT_DIGITS)
 		return at + number_format_int(at, value);
-	*at = (char)('0' + value);
-	return at + 1;
+	at = put_short(at, (uint32_t)(value / EIGHT_DIGITS));
+	return put_bytes(at, &(uint64_t){eight_digits((uint32_t)(value % EIGHT_DIGITS))}, 8);
+}
+
+static inline char *
+put_kept(char *at, char separator, int64_t value, struct ndb_kept_number *kept)
+{
+	if (kept->value != value || kept->size == 0) {
+		kept->value = value;
+		kept->size = (size_t)(put_number(kept->text, separator, value) - kept->text);
+	}
+	memcpy(at, kept->text, sizeof kept->text);
+	return at + kept->size;
 }
 
 int
@@ -71,14 +107,14 @@ ndb_rows_add(struct ndb_rows *rows, const struct ndb_run *frame, int64_t query, 
 	const char separator = rows->names.data[0];
 
 	at = put_time(rows, at, frame->start);
-	at = mempcpy(at, rows->names.data, rows->names.size);
+	at = put_bytes(at, rows->names.data, rows->names.size);
 	at = put_number(at, separator, frame->offset);
-	at = put_number(at, separator, frame->bytes);
+	at = put_kept(at, separator, frame->bytes, &rows->bytes);
 	at = put_number(at, separator, frame->band);
 	at = put_number(at, separator, frame->pol);
 	at = put_number(at, separator, frame->thread);
 	if (query > 0)
-		at = put_number(at, separator, query);
+		at = put_kept(at, separator, query, &rows->query);
 	*at++ = '\n';
 	rows->pending.size = (size_t)(at - rows->pending.data);
 	return rows->pending.size < FLUSH_BYTES ? 0 : ndb_rows_flush(rows, err);

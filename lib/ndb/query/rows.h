@@ -2,10 +2,18 @@
 #ifndef SLUICE_NDB_ROWS_H
 #define SLUICE_NDB_ROWS_H
 
+#include "base/number.h"
 #include "ndb/run.h"
 #include "table/result.h"
 
 #define NDB_FRAME_COLUMNS "time source file offset bytes band pol thread"
+
+/* A field that seldom changes, with the separator before it. */
+struct ndb_kept_number {
+	int64_t value;
+	size_t size; /* 0 until it is first used */
+	char text[NUMBER_TEXT_MAX];
+};
 
 /* Zero it and set `table`. */
 struct ndb_rows {
@@ -14,6 +22,7 @@ struct ndb_rows {
 	struct buffer names; /* the source and the file, with the separators around them */
 	int64_t second;      /* of `time`, plus one */
 	struct ndb_time_text time;
+	struct ndb_kept_number bytes, query;
 };
 
 /* Name the source and the file of the rows that follow. */

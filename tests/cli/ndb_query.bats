@@ -1,0 +1,199 @@
+#!/usr/bin/env bats
+# Asking an index, spreading the work, and the recipe, pictures, stored formats and manual.
+load common
+load manual
+load ndb_common
+
+T=2016-03-01T00:00
+
+# Two files of MUSER-I, with frames 100 to 109 and 198 to 202 lost, and one of MUSER-II.
+setup() {
+	enter_sandbox
+	mkdir obs
+	frames <<-END
+		truth(write("obs/b", Muser(1), START, slots([*range(100), *range(110, 198)]))
+		      + write("obs/a", Muser(1), START, slots(range(203, 320)))
+		      + write("obs/c", Muser(2), START, slots(range(30, 200))))
+	END
+	index --quiet obs
+}
+
+@test "sources are merged in order of time" {
+	[ "$(ask | sed -n 1p)" = $'time\tsource\tfile\toffset\tbytes\tband\tpol\tthread' ]
+	rows | diff - truth
+	rows --source muser-2 --band 20 | diff - <(awk '$2 == "muser-2" && $6 == 20' truth)
+	[ "$(count --band 4 --source muser-1) $(count --pol 2) $(count --thread 1)" = '0 0 0' ]
+}
+
+@test "a source that the index lacks is remarked on" {
+	says "no frames of source 'muser1', but some of muser-[12]" ask --source muser1
+}
+
+@test "a range includes its start and not its end, in any zone" {
+	[ "$(count --start $T:00.003125Z --end $T:00.009375Z)" = 2 ]
+	[ "$(count --start $T:00.0031250001Z --end $T:00.0093750001Z)" = 2 ]
+	[ "$(count --start '2016-03-01 08:00:00,003125+08' --end 20160229T190000.009375-0500)" = 2 ]
+	[ "$(count --start 1066-10-14 --end 9999-12-31)" = 475 ]
+	[ "$(count --start $T --end $T)" = 0 ]
+}
+
+@test "bad times and options that do not go together" {
+	refuses 2 "'yesterday' is not an ISO 8601 time" ask --start yesterday
+	refuses 2 'not in the calendar' ask --end 2015-02-29
+	refuses 2 'no second 60' ask --end 2015-12-31T23:59:60Z
+	refuses 2 'end comes before --start' ask --start 2016-01-02 --end 2016-01-01
+	refuses 2 'either --count or --lost' ask --lost --count
+	refuses 2 'exact does not go with --summary' ask --summary --exact
+	refuses 2 'for --summary' ask --every 1s
+	refuses 2 'would pass 4194304 rows' ask --summary --every 1ns
+	refuses 2 'name the index with --db' ndb-query
+	refuses 2 "unexpected operand 'x'" ask x
+}
+
+@test "gaps: between files, cut to the range, by band, and pauses" {
+	[ "$(rows --lost | paste -s)" = "$(printf '%s\t' $T:00.312500000Z $T:00.343750000Z muser-1 0 10 \
+		$T:00.618750000Z $T:00.634375000Z muser-1 0)5" ]
+	[ "$(rows --lost --start $T:00.32 --end $T:00.33 | cut -f 5)" = 3 ]
+	[ "$(rows --lost --band 2 | cut -f 5)" = 4 ]
+	[ "$(rows --lost --max-gap 20ms | cut -f 5)" = 5 ]
+	ask --lost | ask --batch --count | diff - <(printf 'count\tquery\n10\t1\n2\t2\n')
+}
+
+@test "the summary" {
+	[ "$(rows --summary --source muser-1 | cut -f 1,2,5-)" = \
+		"$(printf '%s\t' $T:00.000000000Z $T:01.000000000Z 305 0 15 2 0.046875)0.953125" ]
+	[ "$(rows --summary --source muser-1 --every 0.5s | cut -f 9,10 | paste -s)" = \
+		$'0.0625\t0.9375\t0.03125\t0.96875' ]
+	[ "$(rows --summary --source muser-1 --max-gap 20ms | cut -f 7,10)" = $'5\t0.953125' ]
+}
+
+@test "complete cycles of two arrays stay in order, and one spans files" {
+	says 'left out 55 frames' ask --cycles
+	rows --cycles | diff - <(awk '{ slot = int(substr($1, 18, 12) * 320 + 0.5) }
+		$2 == "muser-2" ? slot >= 66 && slot < 198 : slot < 96 || (slot >= 112 && slot < 192) || slot >= 208' truth)
+	frames <<<'write("obs/d", Muser(1), START, slots(range(198, 203)))'
+	index obs
+	[ "$(count --cycles --source muser-1)" = 304 ]
+}
+
+@test "batches as people write them" {
+	a=$T:00Z b=$T:00.01Z c=$T:00.05Z
+	wanted=$'4\t1\n12\t2'
+	for table in "$a\t$b\n$b\t$c\n" "$a $b\n\n$b   $c" "\xef\xbb\xbfStart,End\r\n$a,$b\r\n$b,$c\r\n" \
+		"# flares\nname;end;start\nx;$b;$a\ny;$c;$b\n" "from,to\n\"$a\",\"$b\"\n$b, $c\n" \
+		"${a/T/ }\t${b/T/ }\n${b/T/ }\t${c/T/ }\n"; do
+		[ "$(printf '%b' "$table" | rows --batch --count)" = "$wanted" ]
+	done
+	[ "$(ask --batch </dev/null)" = $'time\tsource\tfile\toffset\tbytes\tband\tpol\tthread\tquery' ]
+	printf '%s\t%s\n' "$a" "$b" "$b" soon >bad
+	refuses 1 "bad: line 2: 'soon' is not an ISO" ask --batch bad
+	refuses 1 "line 1: the end comes before" ask --batch <<<"$b $a"
+	refuses 1 "'now' is not an ISO" ask --batch <<<"now later"
+	refuses 1 "expected a start and an end" ask --batch <<<"$a"
+}
+
+@test "a changed or missing file is noticed before any byte is handed out" {
+	refused() {
+		refuses 1 "$1" ask --extract
+		[ ! -s "$BATS_TEST_TMPDIR/stdout" ]
+		refuses 1 "$1" ask --exact
+		cp -p saved obs/a
+		ask --extract >/dev/null
+	}
+	cp -p obs/a saved
+	flip_bit obs/a 5050000
+	refused 'obs/a: has changed since it was indexed'
+	echo >>obs/a && touch -r saved obs/a
+	refused 'has changed'
+	flip_bit obs/a 1000 && touch -r saved obs/a
+	refused 'has changed'
+	rm obs/a
+	refused 'obs/a: No such file'
+}
+
+@test "streams: parts, text, sorting and the tally" {
+	for part in 1 2 3 4; do ndb-index --text --part $part/4 obs >$part.kv; done
+	DB=new.ndb
+	refuses 1 'part 2/4' index {1,3,4}.kv
+	refuses 1 'counted twice' index {1,2,2,3,4}.kv
+	refuses 1 'found 1 sources where 2' index --expect 2 ./?.kv
+	ndb-index obs | head -c -9 >cut.kv
+	refuses 1 cut.kv index cut.kv
+	ndb-index --text obs | awk '!/\trun\t/ || ++runs != 2' >less.kv
+	refuses 1 'of its runs' index less.kv
+	cat ./?.kv <(ndb-index obs/a) >twice.kv
+	refuses 1 'give each file once' index twice.kv
+	[ "$(count)" = 0 ]
+	cat ./?.kv | sort -n | index
+	rows --exact | diff - truth
+	says '3 unchanged' index obs
+	cmp <(ndb-index -j 1 obs) <(ndb-index -j 3 obs)
+}
+
+@test "GNU Parallel and kv-run give the same index" {
+	DB=parallel.ndb
+	parallel --will-cite ndb-index --quiet ::: obs/* | index --expect 3
+	rows | diff - truth
+	DB=run.ndb
+	kv-run --work work --maps 4 --reduces 2 --map 'ndb-index --part {}' --reduce ndb-index obs | index
+	rows | diff - truth
+}
+
+@test "the recipe, here and on NODES" {
+	unset MAKEFLAGS MAKELEVEL
+	make -f "$ROOT/share/make/ndb.mk" FRAMES=obs EVERY=0.1s
+	ask --lost | diff - lost.tsv
+	[ "$(head -c 4 coverage.png | tail -c 3)" = PNG ]
+	make -f "$ROOT/share/make/ndb.mk" FRAMES=obs DB=nodes.ndb NODES=: MAPS=2 REDUCES=2 summary.tsv
+	ask --summary | diff - summary.tsv
+	[ ! -e index.work ]
+}
+
+@test "pictures of the summary and of the gaps" {
+	ask --summary --every 0.1s -o summary.tsv
+	kv-plot summary.tsv -o both.svg
+	grep -q 'time covered (%)' both.svg
+	grep -q 'muser-2, thread 0' both.svg
+	kv-plot summary.tsv --kind loss --select muser-1 -o loss.svg
+	grep -q 'frames lost (%)' loss.svg
+	run ! grep -q 'muser-2\|covered' loss.svg
+	ask --lost | kv-plot -o gaps.svg
+	grep -q Gaps gaps.svg
+	refuses 1 'no rows to draw' kv-plot summary.tsv --select none -o none.png
+}
+
+@test "the simulator: its rate of loss, its parts, and no file replaced" {
+	DB=sim.ndb
+	ndb-sim --files 4 --frames 2000 --loss 0.2 --jitter 50us --truth sim.tsv -o sim
+	index sim
+	ask --exact | cmp - sim.tsv
+	rows --summary | awk '{ exit !($9 > 0.18 && $9 < 0.22) }'
+	[ "$(rows --files | awk '{ runs += $6 } END { print runs }')" -le $(($(rows --lost | wc -l) + 4)) ]
+	ndb-sim --files 2 --frames 30 --loss 0.2 --array 2 --band 32 --pol 1 --part 2/2 -o part
+	ndb-sim --files 2 --frames 30 --loss 0.2 --array 2 --band 32 --pol 1 -o whole
+	cmp part/* whole/*2
+	index part
+	[ "$(count --source muser-2 --band 32 --pol 1)" = 30 ]
+	refuses 1 'File exists' ndb-sim --frames 30 -o whole
+	refuses 2 'bands 0 to 3' ndb-sim --band 4 -o x
+}
+
+@test "the index and the stream of version 1 still open" {
+	cp "$ROOT/tests/fixtures/v1/ndb_index.ndb" old.ndb
+	ndb-index --db loaded.ndb "$ROOT/tests/fixtures/v1/ndb_runs.kv"
+	frames <<-END
+		truth(write("m", Muser(1), START, slots([*range(20), *range(23, 40)]))
+		      + write("d", Drx(), START, slots(range(6), Drx.threads)[1:])
+		      + write("x", Described(), START, slots(range(0, 40, 3), Described.threads)))
+	END
+	for DB in old.ndb loaded.ndb; do
+		rows | diff - <(sed "s,$(pwd -P),/data," truth)
+	done
+}
+
+@test "the examples of the manual" {
+	for page in ndb-index.1 ndb-query.1 ndb-sim.1 ndb.5 sluice-ndb.7; do
+		cd "$(mktemp -d)"
+		run_examples $page all
+	done
+}
