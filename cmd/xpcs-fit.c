@@ -3,6 +3,7 @@
 #include "common/table_options.h"
 #include "common/xpcs_geometry.h"
 #include "xpcs/fit/job.h"
+#include "xpcs/map/frame_list.h"
 
 static const double ZERO_CELSIUS_K = 273.15;
 
@@ -42,24 +43,9 @@ parse_temperature(const char *text, void *target, struct error *err)
 }
 
 static int
-parse_bins(const char *text, void *target, struct error *err)
+parse_bins(const char *text, void *bins, struct error *err)
 {
-	for (size_t size;; text += size + 1) {
-		struct bin_span span;
-
-		text += strspn(text, " ");
-		size = strcspn(text, ",");
-		const char *dash = memchr(text, '-', size);
-		const char *last = dash == NULL ? text : dash + 1;
-		if (!number_parse_int(text, dash == NULL ? size : (size_t)(dash - text),
-		                      &span.first) ||
-		    !number_parse_int(last, (size_t)(text + size - last), &span.last) ||
-		    span.first < 1 || span.last < span.first)
-			return error_misuse(err, "expected bins from 1, such as 1,3,5-8");
-		buffer_append(target, &span, sizeof span);
-		if (text[size] == '\0')
-			return buffer_check(target, err);
-	}
+	return spans_parse(bins, text) ? 0 : error_misuse(err, "expected bins, such as 1,3,5-8");
 }
 
 static int

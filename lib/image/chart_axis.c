@@ -182,10 +182,16 @@ write_ticks(struct axis *axis, double room, struct buffer *script)
 void
 axis_write(struct axis *axis, double room, struct buffer *script)
 {
-	if (axis->from == axis->to || !axis_shows(axis, axis->from) || !axis_shows(axis, axis->to))
+	const bool fitted = axis->from == axis->to || !axis_shows(axis, axis->from) ||
+	                    !axis_shows(axis, axis->to);
+
+	if (fitted)
 		fit_range(axis);
 	buffer_printf(script, "set %crange [%.17e:%.17e]\n", axis->letter, axis->from, axis->to);
-	write_ticks(axis, room, script);
+	if (fitted && axis->least > axis->most && axis->name_count == 0)
+		buffer_printf(script, "unset %ctics\n", axis->letter);
+	else
+		write_ticks(axis, room, script);
 	buffer_printf(script, "set %clabel ", axis->letter);
 	gnuplot_quote(script, buffer_string(&axis->label), false);
 	buffer_text(script, " noenhanced\n");

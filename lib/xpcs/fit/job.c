@@ -6,19 +6,9 @@
 #include "base/memory.h"
 #include "base/report.h"
 #include "xpcs/fit/tables.h"
+#include "xpcs/run.h"
 
 const char *const fit_table_names[] = {"fits", "diffusion", "g2", "runs", NULL};
-
-static bool
-is_chosen(const struct fit_job *job, int64_t qbin)
-{
-	const struct bin_span *spans = BUFFER_ITEMS(&job->bins, struct bin_span);
-
-	for (size_t i = 0; i < BUFFER_COUNT(&job->bins, struct bin_span); i++)
-		if (qbin >= spans[i].first && qbin <= spans[i].last)
-			return true;
-	return job->bins.size == 0;
-}
 
 static int
 need_bin(const struct g2_run *run, int64_t qbin, struct error *err)
@@ -32,15 +22,17 @@ need_bin(const struct g2_run *run, int64_t qbin, struct error *err)
 static int
 choose_bins(struct g2_run *run, const struct fit_job *job, struct error *err)
 {
-	const struct bin_span *spans = BUFFER_ITEMS(&job->bins, struct bin_span);
+	const struct xpcs_span *spans = BUFFER_ITEMS(&job->bins, struct xpcs_span);
 	struct g2_point *points = BUFFER_ITEMS(&run->points, struct g2_point);
 	size_t kept = 0;
 
-	for (size_t i = 0; i < BUFFER_COUNT(&job->bins, struct bin_span); i++)
-		if (need_bin(run, spans[i].first, err) < 0 || need_bin(run, spans[i].last, err) < 0)
+	for (size_t i = 0; i < BUFFER_COUNT(&job->bins, struct xpcs_span); i++)
+		if (need_bin(run, spans[i].first, err) < 0 ||
+		    need_bin(run, spans[i].end - 1, err) < 0)
 			return -1;
 	for (size_t i = 0; i < BUFFER_COUNT(&run->points, struct g2_point); i++)
-		if (is_chosen(job, points[i].qbin))
+		if (job->bins.size == 0 || xpcs_spans_touch(&job->bins, (uint64_t)points[i].qbin,
+		                                            (uint64_t)points[i].qbin + 1))
 			points[kept++] = points[i];
 	run->points.size = kept * sizeof *points;
 	return 0;

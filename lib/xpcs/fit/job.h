@@ -11,14 +11,9 @@ enum fit_table { TABLE_FITS, TABLE_DIFFUSION, TABLE_G2, TABLE_RUNS };
 /* In the order of the enum, ending with NULL. */
 extern const char *const fit_table_names[];
 
-/* Bins from `first` to `last`. */
-struct bin_span {
-	int64_t first, last;
-};
-
 struct fit_job {
 	struct table_options input;
-	struct buffer bins; /* of struct bin_span; empty for all */
+	struct buffer bins; /* of struct xpcs_span, tidy; empty for all */
 	double period_s;    /* of one lag, in place of the input's; 0 to keep that */
 	struct repeat_rules rules;
 	struct fit_settings settings;

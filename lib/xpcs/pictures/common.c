@@ -2,7 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "base/number.h"
+#include "xpcs/map/frame_list.h"
 #include "xpcs/pictures/pictures.h"
 
 void
@@ -42,10 +42,13 @@ label_diffusion(char label[LABEL_BYTES], const struct diffusion *diffusion)
 bool
 selects_bin(const struct plot_request *request, int64_t qbin)
 {
-	char name[NUMBER_TEXT_MAX];
+	struct buffer spans = {0};
+	const bool selected = request->select == NULL ||
+	                      (qbin > 0 && spans_parse(&spans, request->select) &&
+	                       xpcs_spans_touch(&spans, (uint64_t)qbin, (uint64_t)qbin + 1));
 
-	number_format_int(name, qbin);
-	return plot_selects(request, name);
+	buffer_free(&spans);
+	return selected;
 }
 
 bool

@@ -11,16 +11,13 @@ enum { MATRICES_SHOWN = 6, MATRIX_SIDE = 350, LONE_MATRIX_SIDE = 500, BARE_MATRI
 /* The share of a matrix that is beyond each end of the palette. */
 static const double MATRIX_CLIP = 0.005;
 
-/* --palette, --stretch and --range are for a picture of one kind, not for the panels of a report.
- */
 static int
 place_map(struct canvas canvas, const struct chart_panel *panel, struct chart_map map,
           struct error *err)
 {
-	if (canvas.chart == NULL) {
-		map.scale = plot_scale(canvas.request, map.scale);
+	map.scale = plot_scale(canvas.request, map.scale);
+	if (canvas.chart == NULL)
 		return plot_map(canvas.request, panel, &map, err);
-	}
 	chart_panel(canvas.chart, panel);
 	chart_map(canvas.chart, &map);
 	return 0;
@@ -46,6 +43,14 @@ draw_mean(struct canvas canvas, const float *values, size_t rows, size_t cols, s
 	                 err);
 }
 
+/* A 0 outside all bins means that the pixel was not read. */
+static bool
+is_measured(const struct xpcs_qmap *qmap, size_t pixel, float mean)
+{
+	return qmap->mask[pixel] &&
+	       (mean != 0 || qmap->fine.labels[pixel] > 0 || qmap->dynamic.labels[pixel] > 0);
+}
+
 int
 draw_result_mean(struct canvas canvas, const struct xpcs_result *result,
                  const struct xpcs_qmap *qmap, struct error *err)
@@ -65,7 +70,7 @@ draw_result_mean(struct canvas canvas, const struct xpcs_result *result,
 		const size_t rows = shape.sizes[shape.rank - 2], cols = shape.sizes[shape.rank - 1];
 
 		for (size_t i = 0; qmap->rows == rows && qmap->cols == cols && i < shape.count; i++)
-			values[i] = qmap->mask[i] ? values[i] : NAN;
+			values[i] = is_measured(qmap, i, values[i]) ? values[i] : NAN;
 		status = draw_mean(canvas, values, rows, cols, err);
 	}
 	free(values);
@@ -165,34 +170,29 @@ choose_matrices(const struct plot_request *request, const struct xpcs_result *re
 	return 0;
 }
 
-static int
-draw_matrix(struct canvas canvas, const struct xpcs_result *result,
-            const struct xpcs_matrix_view *view, const char *title, struct colour_scale scale,
-            struct error *err)
+int
+draw_matrix(struct canvas canvas, const struct xpcs_matrix_view *view, int64_t qbin,
+            struct xpcs_bin bin, double frame_s, struct error *err)
 {
-	const double frame_s = xpcs_result_frame_s(result);
 	const double end = (double)(view->side * view->step) * (isnan(frame_s) ? 1 : frame_s);
-	const struct chart_panel panel = {title, .x = {isnan(frame_s) ? "t₁ (frames)" : "t₁ (s)"},
-	                                  .y = {isnan(frame_s) ? "t₂ (frames)" : "t₂ (s)"},
-	                                  .aspect = 1};
+	struct chart_map map = {
+		view->side, view->side, view->values, {0, end, 0, end}, .label = "C(t₁, t₂)"};
+	char label[LABEL_BYTES], title[2 * LABEL_BYTES];
 
-	if (!(scale.low < scale.high) &&
-	    scale_fit(&scale, view->values, view->side * view->side, MATRIX_CLIP, err) < 0)
+	label_bin(label, qbin, bin.q, bin.phi);
+	snprintf(title, sizeof title, "Two-time, %s", label);
+	if (scale_fit(&map.scale, view->values, view->side * view->side, MATRIX_CLIP, err) < 0)
 		return -1;
-	return place_map(canvas, &panel,
-	                 (struct chart_map){view->side,
-	                                    view->side,
-	                                    view->values,
-	                                    {0, end, 0, end},
-	                                    scale,
-	                                    "C(t₁, t₂)",
-	                                    false},
-	                 err);
+	return place_map(canvas,
+	                 &(struct chart_panel){
+				 title, .x = {isnan(frame_s) ? "t₁ (frames)" : "t₁ (s)"},
+				 .y = {isnan(frame_s) ? "t₂ (frames)" : "t₂ (s)"}, .aspect = 1},
+	                 map, err);
 }
 
 static int
 draw_matrices(struct canvas canvas, const struct xpcs_result *result, const struct choice *choice,
-              struct colour_scale scale, struct error *err)
+              struct error *err)
 {
 	const size_t side = canvas.request->bare   ? BARE_MATRIX_SIDE
 	                    : canvas.chart == NULL ? LONE_MATRIX_SIDE
@@ -205,15 +205,13 @@ draw_matrices(struct canvas canvas, const struct xpcs_result *result, const stru
 	int status = bins == NULL ? -1 : 0;
 
 	for (size_t i = 0; status >= 0 && i < choice->count; i++) {
-		const struct xpcs_bin bin = bins[choice->qbins[i] - 1];
-		char label[LABEL_BYTES], title[2 * LABEL_BYTES];
+		const int64_t qbin = choice->qbins[i];
 		struct xpcs_matrix_view view;
 
-		label_bin(label, choice->qbins[i], bin.q, bin.phi);
-		snprintf(title, sizeof title, "Two-time, %s", label);
 		status = xpcs_result_matrix(result, choice->indices[i], side, &view, err);
 		if (status >= 0)
-			status = draw_matrix(canvas, result, &view, title, scale, err);
+			status = draw_matrix(canvas, &view, qbin, bins[qbin - 1],
+			                     xpcs_result_frame_s(result), err);
 		free(view.values);
 	}
 	free(bins);
@@ -224,7 +222,6 @@ int
 draw_two_time(struct canvas canvas, const struct xpcs_result *result, struct error *err)
 {
 	const struct plot_request *request = canvas.request;
-	const struct colour_scale natural = {PALETTE_OCEAN, STRETCH_LINEAR, 0, 0};
 	struct choice choice;
 
 	if (choose_matrices(request, result, &choice, err) < 0)
@@ -235,18 +232,16 @@ draw_two_time(struct canvas canvas, const struct xpcs_result *result, struct err
 		    choose_matrices(&(struct plot_request){0}, result, &choice, err) < 0)
 			return -1;
 		choice.count = choice.count > 0;
-		return draw_matrices(canvas, result, &choice, natural, err);
+		return draw_matrices(canvas, result, &choice, err);
 	}
 	if (choice.count == 0)
 		return error_misuse(err, "%s: none of the chosen bins has a two-time matrix",
 		                    result->path);
 	if (choice.count == 1)
-		return draw_matrices(canvas, result, &choice, plot_scale(request, natural), err);
+		return draw_matrices(canvas, result, &choice, err);
 	if (request->bare)
 		return error_misuse(err, "--bare shows one matrix; choose its bin with --select");
 	if ((canvas.chart = open_grid(&request->page, choice.count, err)) == NULL)
 		return -1;
-	return chart_close(
-		canvas.chart,
-		draw_matrices(canvas, result, &choice, plot_scale(request, natural), err), err);
+	return chart_close(canvas.chart, draw_matrices(canvas, result, &choice, err), err);
 }

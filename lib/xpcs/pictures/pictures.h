@@ -34,6 +34,10 @@ int draw_result_mean(struct canvas canvas, const struct xpcs_result *result,
 /* The stored matrices that --select allows: a page of up to six, or the first as a panel. */
 int draw_two_time(struct canvas canvas, const struct xpcs_result *result, struct error *err);
 
+/* `frame_s` and the bin's centre may be NaN. */
+int draw_matrix(struct canvas canvas, const struct xpcs_matrix_view *view, int64_t qbin,
+                struct xpcs_bin bin, double frame_s, struct error *err);
+
 /* These add a panel to canvas.chart. */
 int draw_intensity(struct canvas canvas, const struct xpcs_result *result, struct error *err);
 int draw_iq(struct canvas canvas, const struct xpcs_result *result, struct error *err);

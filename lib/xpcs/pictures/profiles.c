@@ -70,7 +70,8 @@ join_sectors(const struct xpcs_bin *bins, const double *values, size_t count,
 	}
 }
 
-/* Some programs store segments that add up to I(q), where ours each equal it. */
+/* Other programs store segments that add up to I(q), or on yet another scale; ours each equal it.
+ */
 static void
 rescale_segments(const struct xpcs_array *whole, const struct xpcs_array *segments)
 {
@@ -82,7 +83,7 @@ rescale_segments(const struct xpcs_array *whole, const struct xpcs_array *segmen
 			found += segments->values[i];
 			wanted += whole->values[i % whole->cols];
 		}
-	for (size_t i = 0; found > 0 && wanted > 1.5 * found && i < count; i++)
+	for (size_t i = 0; found > 0 && fabs(log(wanted / found)) > 0.4 && i < count; i++)
 		segments->values[i] *= wanted / found;
 }
 

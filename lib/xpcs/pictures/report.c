@@ -136,6 +136,9 @@ draw_kind(const struct plot_request *request, const struct contents *contents, e
 		return draw_qmap(canvas, &contents->qmap, kind == QMAP, err);
 	if (refuse_bare(request, err) < 0)
 		return -1;
+	if (kind == REPORT && (request->range_given || request->stretch_given))
+		return error_misuse(err,
+		                    "--range and --stretch are for one map; choose it with --kind");
 	if (kind == REPORT)
 		return draw_report(request, contents, err);
 	if ((canvas.chart = chart_open(&request->page, 1, 1, err)) == NULL)

@@ -56,4 +56,7 @@ struct xpcs_matrix_view {
 int xpcs_result_matrix(const struct xpcs_result *result, size_t index, size_t side_max,
                        struct xpcs_matrix_view *view, struct error *err);
 
+/* Copy the upper half to the lower; of single frames, also replace the diagonal. */
+void xpcs_matrix_mirror(const struct xpcs_matrix_view *view);
+
 #endif

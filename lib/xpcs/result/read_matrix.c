@@ -95,23 +95,19 @@ sum_blocks(const struct source *source, const struct xpcs_matrix_view *view, flo
 	return 0;
 }
 
-static void
-mirror_means(const struct block *blocks, const struct xpcs_matrix_view *view)
+void
+xpcs_matrix_mirror(const struct xpcs_matrix_view *view)
 {
 	const size_t side = view->side;
 	float *const values = view->values;
 
 	for (size_t row = 0; row < side; row++)
-		for (size_t column = row; column < side; column++) {
-			const struct block block = blocks[row * side + column];
-
-			values[row * side + column] = (float)(block.sum / block.count);
+		for (size_t column = row + 1; column < side; column++)
 			values[column * side + row] = values[row * side + column];
-		}
 	for (size_t i = 0; i < side && side > 1; i++) {
 		const size_t before = i > 0 ? i - 1 : 1, after = i + 1 < side ? i + 1 : i - 1;
 
-		if (blocks[i * side + i].count == 0)
+		if (view->step == 1 || isnan(values[i * side + i]))
 			values[i * side + i] =
 				(values[i * side + before] + values[i * side + after]) / 2;
 	}
@@ -139,7 +135,9 @@ xpcs_result_matrix(const struct xpcs_result *result, size_t index, size_t side_m
 			view->values = memory_zeros(view->side * view->side, sizeof(float), err);
 	}
 	if (blocks != NULL && view->values != NULL) {
-		mirror_means(blocks, view);
+		for (size_t i = 0; i < view->side * view->side; i++)
+			view->values[i] = (float)(blocks[i].sum / blocks[i].count);
+		xpcs_matrix_mirror(view);
 		status = 0;
 	}
 	H5Dclose(source.set);
