@@ -13,6 +13,7 @@
 #endif
 
 #ifdef HAVE_SKY
+#include "sky/plot.h"
 #endif
 
 #ifdef HAVE_NDB
@@ -32,6 +33,7 @@ static plot_function *const families[] = {
 #endif
 
 #ifdef HAVE_SKY
+	sky_plot,
 #endif
 
 #ifdef HAVE_NDB

@@ -109,7 +109,7 @@ sky_parse_bits(const char *text, void *target, struct error *err)
 	CLI_TEXT(0, "frame", "NAME", &(o).frame, "icrs, fk5, fk4, galactic or ecliptic"), \
 	CLI_CUSTOM(0, "tile", "WxH", sky_parse_sides, (o).tile, "cut the result into tiles"), \
 	CLI_INT(0, "overlap", &(o).request.job.grid.overlap, "pixels that tiles share (default: 0)"), \
-	CLI_TEXT(0, "only", "TILES", &(o).request.only, "make only these tiles, such as 1-1,2-1"), \
+	CLI_TEXT(0, "only", "TILES", &(o).request.only, "make only these: 1-1,2-1 or @FILE"), \
 	CLI_TEXT(0, "sky", "METHOD", &(o).sky, "mesh (default), match or none"), \
 	CLI_COUNT(0, "mesh", &(o).request.job.mesh, "pixels along a cell of the mesh (default: 128)"), \
 	CLI_COUNT(0, "mesh-filter", &(o).request.job.filter, \

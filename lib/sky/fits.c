@@ -27,8 +27,8 @@ struct sky_fits {
 bool
 sky_fits_starts(const char *bytes, size_t size)
 {
-	return (size >= 2 && sky_is_packed(bytes)) ||
-	       (size >= 6 && memcmp(bytes, "SIMPLE", 6) == 0);
+	return (size >= SKY_PACKED_MAGIC_BYTES && sky_is_packed(bytes)) ||
+	       (size >= 7 && memcmp(bytes, "SIMPLE ", 7) == 0);
 }
 
 static int

@@ -11,7 +11,7 @@
 #include "sky/warp.h"
 #include "table/result.h"
 
-enum { BINS_ACROSS = 24 };
+enum { BINS_ACROSS = 24, TILE_LIST_BYTES_MAX = 1 << 27 };
 
 struct sky_request
 sky_request_defaults(void)
@@ -167,17 +167,39 @@ drop_useless(struct sky_plan *plan, int threads, struct error *err)
 	return status;
 }
 
+/* The names as typed; or those in @FILE, joined by commas. */
+static int
+read_tile_names(const char *text, char **names, struct error *err)
+{
+	struct buffer list = {0}, joined = {0};
+	int status = text[0] == '@' ? io_slurp(text + 1, TILE_LIST_BYTES_MAX, &list, err) : 0;
+
+	for (const char *at = text[0] == '@' ? buffer_string(&list) : text; *at != '\0';) {
+		const size_t size = strcspn(at, ", \t\r\n");
+
+		if (size > 0 && joined.size > 0)
+			buffer_char(&joined, ',');
+		buffer_append(&joined, at, size);
+		at += size > 0 ? size : 1;
+	}
+	if (status == 0 && text[0] != '\0' && joined.size == 0)
+		status = error_misuse(err, "--only '%s': names no tile", text);
+	buffer_string(&joined);
+	*names = joined.data;
+	buffer_free(&list);
+	return status < 0 ? -1 : buffer_check(&joined, err);
+}
+
 int
 sky_plan_make(struct sky_plan *plan, struct paths operands, const struct sky_request *request,
               struct error *err)
 {
 	plan->job = request->job;
 	plan->job.solved = plan->job.method != SKY_MATCH;
-	plan->job.only = strdup(request->only);
-	plan->job.history = strdup(request->history);
-	if (plan->job.only == NULL || plan->job.history == NULL)
+	if ((plan->job.history = strdup(request->history)) == NULL)
 		return error_memory(err);
-	if (sky_survey(plan, operands, request, err) < 0 ||
+	if (read_tile_names(request->only, &plan->job.only, err) < 0 ||
+	    sky_survey(plan, operands, request, err) < 0 ||
 	    sky_lay_out(plan, &request->grid, err) < 0)
 		return -1;
 	return drop_useless(plan, request->threads, err);

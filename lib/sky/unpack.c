@@ -19,7 +19,7 @@ struct inflater {
 bool
 sky_is_packed(const char *start)
 {
-	return memcmp(start, "\037\213", 2) == 0 || memcmp(start, "BZ", 2) == 0;
+	return memcmp(start, "\037\213", 2) == 0 || memcmp(start, "BZh", 3) == 0;
 }
 
 static bool
@@ -78,11 +78,11 @@ inflate_members(struct inflater *inflater, struct input *in, size_t wanted, stru
                 struct error *err)
 {
 	while (content->size < wanted) {
-		const ssize_t seen = input_want(in, 2, err);
+		const ssize_t seen = input_want(in, SKY_PACKED_MAGIC_BYTES, err);
 
 		if (seen < 0)
 			return -1;
-		if (!inflater->running && (seen < 2 || !sky_is_packed(input_bytes(in))))
+		if (!inflater->running && (seen < SKY_PACKED_MAGIC_BYTES || !sky_is_packed(input_bytes(in))))
 			return 0;
 		if (buffer_reserve(content, STEP_BYTES) == NULL ||
 		    (!inflater->running && !start(inflater, input_bytes(in)[0])))

@@ -4,7 +4,9 @@
 
 #include "base/buffer.h"
 
-/* Whether a file that starts with these two bytes is packed. */
+enum { SKY_PACKED_MAGIC_BYTES = 3 };
+
+/* Whether a file that starts with these bytes is packed. */
 bool sky_is_packed(const char *start);
 
 /* Fill `content` with the first `wanted` bytes, or with all if there are fewer. */

@@ -1,0 +1,85 @@
+# A tiled survey on a fixed grid; see sluice-coadd(7).
+#
+#   make -f coadd.mk IMAGES='night*/*.fits' GRID=survey.head
+#
+# Each run reads the headers, and makes only the tiles whose images or settings have changed.
+#
+#   IMAGES        files and patterns, or @FILE for a list with one name a line
+#   GRID          a .head or .hdr file, or an image
+#   OUT, NAME     the tiles are OUT/NAME-COLUMN-ROW.fits
+#   TILE, OVERLAP, SKY, COMBINE   the options of those names
+#   PLAN_FLAGS    further options for coadd-plan
+#   COADD_FLAGS   further options for the coadd that combines
+#   NODES         and the other variables of common.mk
+include $(dir $(lastword $(MAKEFILE_LIST)))common.mk
+
+OUT ?= tiles
+NAME ?= coadd
+TILE ?= 2048
+OVERLAP ?= 0
+SKY ?= mesh
+COMBINE ?= weighted
+
+$(if $(and $(IMAGES),$(GRID)),,$(error set IMAGES and GRID; see sluice-coadd(7)))
+
+export LC_ALL := C
+KV_WORK = $(OUT)/.state/work
+state = $(call quote,$(OUT)/.state)
+stem = $(call quote,$(OUT)/$(NAME))
+lists = $(patsubst @%,%,$(filter @%,$(IMAGES)))
+files = $(foreach word,$(filter-out @%,$(IMAGES)),$(or $(sort $(wildcard $(word))),$(word)))
+plan = coadd-plan --grid $(call quote,$(GRID)) --tile $(TILE) --overlap $(OVERLAP) --sky $(SKY) \
+	$(PLAN_FLAGS) @$(state)/images
+combine = coadd --combine $(COMBINE) $(COADD_FLAGS)
+
+# Nodes that share this folder find the images through the plan; others are sent them.
+sent = $(if $(filter-out no 0,$(TRANSFER)),-- "$${images[@]}")
+mapper = coadd-map --plan $(state)/plan
+on_nodes = mapfile -t images <$(state)/images; $(KV_RUN) --with $(state)/plan \
+	--map $(call quote,$(mapper) --part {}) --reduce $(call quote,$(combine) --partial) $(sent) | coadd
+
+define newline
+
+
+endef
+
+# "wanted" has a row for each image of each tile, and "done" is its copy from the last good run.
+# A tile is stale if its rows differ, or if it is listed in "made" and has gone.
+.PHONY: tiles
+.ONESHELL:
+tiles: | $(OUT)/.state
+	@$(file >$(OUT)/.state/images,$(subst $() ,$(newline),$(strip $(files))))
+	$(if $(lists),awk 1 $(call quote_each,$(lists)) >>$(state)/images)
+	sed -i 's/\r$$//; /^$$/d' $(state)/images
+	touch $(state)/done $(state)/made
+	$(plan) --list | settings=$(call quote,$(NAME) $(combine)) \
+		awk -F '\t' 'NR > 1 { print $$1, $$(NF - 1), $$NF, ENVIRON["settings"] }' |
+		sort >$(state)/wanted
+	{
+		comm -3 $(state)/done $(state)/wanted | awk '{ print $$1 }'
+		while read -r tile; do [ -e $(stem)-$$tile.fits ] || echo $$tile; done <$(state)/made
+	} | sort -u >$(state)/stale
+	cut -d ' ' -f 1 $(state)/wanted | sort -u | comm -12 - $(state)/stale >$(state)/todo
+	echo "coadd.mk: $$(wc -l <$(state)/todo) tiles to make"
+	rm -rf $(state)/new
+	mkdir $(state)/new
+	if [ -s $(state)/todo ]; then
+		$(plan) --only @$(state)/todo -o $(state)/plan
+		$(if $(NODES),$(on_nodes),$(mapper) | kv-sort | $(combine)) \
+			--table $(stem)-inputs.tsv -o $(state)/new/tile.fits
+	fi
+	while read -r tile; do
+		if [ -e $(state)/new/tile-$$tile.fits ]; then
+			mv -f -- $(state)/new/tile-$$tile.fits $(stem)-$$tile.fits
+		else
+			rm -f -- $(stem)-$$tile.fits
+		fi
+	done <$(state)/stale
+	cut -d ' ' -f 1 $(state)/wanted | uniq | while read -r tile; do
+		[ ! -e $(stem)-$$tile.fits ] || echo $$tile
+	done >$(state)/made
+	mv $(state)/wanted $(state)/done
+	$(remove_work)
+
+$(OUT)/.state:
+	@mkdir -p -- $(state)
