@@ -1,6 +1,6 @@
 #include "kde/index.h"
 
-enum { FIRST_BITS = 12 };
+enum { FIRST_BITS = 14 };
 
 static bool
 grow(struct kde_index *index)

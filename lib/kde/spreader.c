@@ -190,6 +190,13 @@ gather(struct worker *worker, const struct kde_pool *pool, struct error *err)
 	for (uint32_t run = task->run; count < task->count; run = runs[run].next) {
 		const struct kde_point *from = all + runs[run].start;
 
+		if (runs[run].next != KDE_NO_PLACE) {
+			const struct kde_run *next = &runs[runs[run].next];
+
+			__builtin_prefetch(all + next->start);
+			__builtin_prefetch(all + next->start + next->count - 1);
+			__builtin_prefetch(next->next != KDE_NO_PLACE ? &runs[next->next] : next);
+		}
 		for (size_t i = 0; i < runs[run].count; i++)
 			points[count++] = (struct kde_point){from[i].x - left, from[i].y - top,
 			                                     from[i].weight};
@@ -206,15 +213,16 @@ static int
 lay_out(struct worker *worker, struct error *err)
 {
 	struct kde_job *job = &worker->job;
-	const size_t stride = (size_t)job->patch.width + KDE_PATCH_SLACK;
+	const size_t stride = ((size_t)job->patch.width + KDE_PATCH_SLACK + 3) / 4 * 4;
 	const size_t height = (size_t)job->patch.height;
 	struct kde_arc *arcs = buffer_array(&worker->arcs, stride + height, sizeof *arcs);
 	double *cosines = buffer_array(&worker->cosines, height, sizeof *cosines);
 
 	job->patch.stride = stride;
-	job->patch.cells = buffer_zeros(&worker->cells, stride * height, sizeof(double));
+	job->patch.cells = kde_aligned(&worker->cells, stride * height, sizeof(double));
 	if (arcs == NULL || cosines == NULL || job->patch.cells == NULL)
 		return error_memory(err);
+	memset(job->patch.cells, 0, stride * height * sizeof(double));
 	job->metric.latitude -= (double)job->patch.top * job->metric.step;
 	job->frame =
 		kde_frame_at(&job->metric, job->left + job->side / 2.0, job->top + job->side / 2.0);
@@ -258,7 +266,7 @@ do_task(void *context, int index, struct error *err)
 	                        .negative = pool->negative,
 	                        .side = 1 << pool->shift,
 	                        .reach_across = task->reach_across,
-	                        .polar = task->reach_across + KDE_PATCH_SLACK >
+	                        .polar = task->reach_across + 2 * KDE_PATCH_SLACK >
 	                                 pool->metric.period / 4,
 	                        .copy = task->turn > 0};
 	if (gather(worker, pool, err) < 0 || lay_out(worker, err) < 0)

@@ -24,7 +24,7 @@ struct kde_blocks {
 struct kde_job {
 	struct kde_metric metric;
 	enum kde_kernel kernel;
-	struct kde_patch patch; /* zeroed; gains sums of weight * kernel * kde_job_gain() */
+	struct kde_patch patch; /* zeroed, in aligned rows; gains of weight * kernel * kde_job_gain() */
 	const struct kde_point *points;
 	size_t count;
 	bool negative;    /* some weights are */

@@ -23,16 +23,17 @@ kde_rim_possible(const struct kde_job *job)
 	       job->reach_across < REACH_MAX && (metric->radius + 1) * metric->step < 1;
 }
 
-/* How many columns to each side are nearer than `radius`, in a row `dy` away; -1 for none. */
+/* How many columns to each side a point reaches in a row `dy` away, with `extra`; -1 for none. */
 static int32_t
-columns_within(const struct kde_job *job, double radius, double dy, double squeeze)
+columns_within(const struct kde_job *job, double dy, double squeeze, double extra)
 {
-	const double room = radius * radius - dy * dy;
+	const double chord = kde_arc_of(&job->metric, dy).chord;
+	const double room = job->metric.radius * job->metric.radius - chord * chord;
 
-	if (room <= 0)
+	if (dy >= job->metric.reach || room <= 0)
 		return -1;
-	const double half = kde_cells_of_chord(&job->metric, room / squeeze);
-	return (int32_t)ceil(fmin(half, job->reach_across + 1)) - 1;
+	const double half = fmin(kde_cells_of_chord(&job->metric, room / squeeze), job->reach_across);
+	return (int32_t)ceil(half + extra) - 1;
 }
 
 static void
@@ -74,20 +75,18 @@ int
 kde_rim_find(struct kde_rim *rim, const struct kde_job *job, double y, int32_t *inner,
              struct buffer *store, struct error *err)
 {
-	const struct kde_metric *metric = &job->metric;
-	const struct kde_arc down = kde_arc_of(metric, y - job->frame.y);
-	const double cosine = kde_cosine(metric, &job->frame, down);
-	const double spread = kde_block_spread(metric, 1, cosine);
+	const double half_cell = 0.5 + 1e-6;
 	int32_t *outer = inner + job->patch.height;
 	size_t count = 0;
 
-	*rim = (struct kde_rim){.frame = kde_frame_at(metric, 0, y)};
+	*rim = (struct kde_rim){.frame = kde_frame_at(&job->metric, 0, y)};
+	const double sway = half_cell * job->metric.step; /* of the cosine, within the cell */
 	for (int row = 0; row < job->patch.height; row++) {
-		const double dy = kde_chord_between(job->rows[row], down);
-		const double squeeze = cosine * job->cosines[row];
+		const double dy = fabs(row - y), cosine = job->cosines[row];
 
-		inner[row] = columns_within(job, metric->radius - spread, dy, squeeze);
-		outer[row] = columns_within(job, metric->radius + spread, dy, squeeze);
+		inner[row] = columns_within(job, dy + half_cell, (rim->frame.cosine + sway) * cosine, -half_cell);
+		outer[row] = columns_within(job, dy > 0 ? dy - half_cell : 0,
+		                            fmax(rim->frame.cosine - sway, 1e-30) * cosine, half_cell);
 		count += 2 * (size_t)(outer[row] - inner[row]);
 		rim->widest = outer[row] > rim->widest ? outer[row] : rim->widest;
 	}

@@ -8,6 +8,8 @@
 /* Up to this many columns from a point, finding each row's ends costs more than it saves. */
 static const double BOX_REACH_MAX = 24;
 
+enum { SMALL_VECTORS = 4 };
+
 /* Cells of one row, whose squared distances from a point are `above` + `squeeze` * widths[x]. */
 struct row {
 	double *cells;
@@ -57,7 +59,7 @@ paint_plain(struct brush brush, struct row row)
 
 /* Vectors run past the end of a row, where the kernel is 0 unless the row wraps round a pole. */
 ALWAYS_INLINE void
-stamp_points(const struct kde_job *job, enum kde_kernel kernel, bool flat, row_painter *paint,
+stamp_points(const struct kde_job *job, row_painter *paint,
              double *restrict widths)
 {
 	const struct kde_metric metric = job->metric;
@@ -65,7 +67,7 @@ stamp_points(const struct kde_job *job, enum kde_kernel kernel, bool flat, row_p
 	const struct kde_frame frame = job->frame;
 	const bool by_span = job->polar || job->reach_across > BOX_REACH_MAX;
 	const double square = metric.radius * metric.radius;
-	struct brush brush = {kernel, square, 1 / square, 0};
+	struct brush brush = {job->kernel, square, 1 / square, 0};
 
 	for (size_t i = 0; i < job->count; i++) {
 		const struct kde_point point = job->points[i];
@@ -74,19 +76,18 @@ stamp_points(const struct kde_job *job, enum kde_kernel kernel, bool flat, row_p
 			kde_span_within(point.x, job->reach_across, patch.width);
 		const struct kde_arc across = kde_arc_of(&metric, point.x - frame.x);
 		const struct kde_arc down = kde_arc_of(&metric, point.y - frame.y);
-		const double cosine = flat ? 1 : kde_cosine(&metric, &frame, down);
+		const double cosine = kde_cosine(&metric, &frame, down);
 
 		for (int x = box.first; x < box.end + (by_span ? 3 : 0); x += 4)
 			for (int k = x; k < x + 4; k++) {
-				const double dx = flat ? (double)k - point.x
-				                       : kde_chord_between(job->columns[k], across);
+				const double dx = kde_chord_between(job->columns[k], across);
 				widths[k - box.first] = dx * dx;
 			}
 		brush.weight = point.weight;
 		for (int y = rows.first; y < rows.end; y++) {
 			const double dy =
-				flat ? (double)y - point.y : kde_chord_between(job->rows[y], down);
-			const double squeeze = flat ? 1 : cosine * job->cosines[y];
+				kde_chord_between(job->rows[y], down);
+			const double squeeze = cosine * job->cosines[y];
 			struct kde_span span = box;
 
 			if (by_span) {
@@ -158,16 +159,76 @@ paint_avx2(struct brush brush, struct row row)
 	}
 }
 
-/* The usual kernel gets loops of its own, with no choice left in them. */
+/* `vectors` is a small constant, so that the widths stay in registers from row to row. */
+TARGET_AVX2 ALWAYS_INLINE void
+paint_small_box(const struct kde_job *job, struct kde_point point, bool flat, int first,
+                int vectors)
+{
+	const struct kde_metric metric = job->metric;
+	const struct kde_span rows = kde_span_within(point.y, metric.reach, job->patch.height);
+	const struct kde_arc across = flat ? (struct kde_arc){0} : kde_arc_of(&metric, point.x - job->frame.x);
+	const struct kde_arc down = flat ? across : kde_arc_of(&metric, point.y - job->frame.y);
+	const double cosine = kde_cosine(&metric, &job->frame, down);
+	const size_t stride = job->patch.stride;
+	double *cells = job->patch.cells + (size_t)rows.first * stride + first;
+	__m256d widths[SMALL_VECTORS];
+
+	for (int k = 0; k < vectors; k++) {
+		__m256d dx = (__m256d){0, 1, 2, 3} + (double)(first + 4 * k) - point.x;
+
+		for (int lane = 0; !flat && lane < 4; lane++)
+			dx[lane] = kde_chord_between(job->columns[first + 4 * k + lane], across);
+		widths[k] = flat ? dx * dx : dx * dx * cosine;
+	}
+	__m256d flat_dy = _mm256_set1_pd(rows.first - point.y);
+	for (int y = rows.first; y < rows.end; y++, cells += stride, flat_dy += 1) {
+		const __m256d dy = flat ? flat_dy : _mm256_set1_pd(kde_chord_between(job->rows[y], down));
+		const __m256d level = _mm256_fnmadd_pd(dy, dy, _mm256_set1_pd(metric.radius * metric.radius));
+		const __m256d squeeze = _mm256_set1_pd(job->cosines[y]);
+
+		for (int k = 0; k < vectors; k++) {
+			const __m256d room = _mm256_max_pd(
+				flat ? _mm256_sub_pd(level, widths[k]) : _mm256_fnmadd_pd(squeeze, widths[k], level),
+				_mm256_setzero_pd());
+			double *four = cells + (ptrdiff_t)4 * k;
+
+			_mm256_store_pd(four, _mm256_fmadd_pd(room * point.weight, room, _mm256_load_pd(four)));
+		}
+	}
+}
+
+/* The usual kernel at a small radius, where the work around each point is what counts. */
+TARGET_AVX2 ALWAYS_INLINE void
+stamp_small(const struct kde_job *shared, bool flat)
+{
+	const struct kde_job job = *shared; /* which no store to the cells can change */
+
+	for (size_t i = 0; i < job.count; i++) {
+		const struct kde_point point = job.points[i];
+		const struct kde_span box = kde_span_within(point.x, job.reach_across, job.patch.width);
+
+		for (int first = box.first & ~3; first < box.end; first += 4 * SMALL_VECTORS) {
+			const int left = box.end - first;
+
+			if (left > 12)
+				paint_small_box(&job, point, flat, first, 4);
+			else if (left > 8)
+				paint_small_box(&job, point, flat, first, 3);
+			else
+				paint_small_box(&job, point, flat, first, 2);
+		}
+	}
+}
+
 TARGET_AVX2 static void
 stamp_avx2(const struct kde_job *job, double *widths)
 {
-	if (job->kernel != KDE_QUARTIC)
-		stamp_points(job, job->kernel, false, paint_avx2, widths);
+	if (job->kernel != KDE_QUARTIC || job->reach_across > BOX_REACH_MAX)
+		stamp_points(job, paint_avx2, widths);
 	else if (job->metric.step == 0)
-		stamp_points(job, KDE_QUARTIC, true, paint_avx2, widths);
+		stamp_small(job, true);
 	else
-		stamp_points(job, KDE_QUARTIC, false, paint_avx2, widths);
+		stamp_small(job, false);
 }
 
 #endif
@@ -185,6 +246,6 @@ kde_stamp(const struct kde_job *job, struct kde_scratch *scratch, struct error *
 		return 0;
 	}
 #endif
-	stamp_points(job, job->kernel, false, paint_plain, widths);
+	stamp_points(job, paint_plain, widths);
 	return 0;
 }

@@ -4,7 +4,7 @@
 #include "kde/spread/rim.h"
 
 /* From this many points on, a cell's rim is cheaper than a disc for each. */
-enum { CROWD = 4 };
+enum { CROWD = 3 };
 
 struct builder {
 	struct kde_job *job;
