@@ -1,2 +1,3 @@
 TOOLS += kde kde-map
 CHECK_PACKAGES += gdal-bin python3-numpy
+BENCH_PACKAGES += python3-numpy

@@ -6,8 +6,9 @@
 #include "base/threads.h"
 #include "kde/spread/budget.h"
 
-/* Larger batches put more points in a cell, where they share work. */
-enum { BATCH_BYTES_MAX = 160 << 20, SLICE_POINTS = 1 << 18, PATCH_CELLS = 1 << 20 };
+/* Larger batches put more points in a cell, where they share work unless the radius is small. */
+enum { BATCH_BYTES_LEAST = 48 << 20, BATCH_BYTES_MAX = 184 << 20, BATCH_BYTES_PER_CELL = 8 << 20 };
+enum { SLICE_POINTS = 1 << 18, PATCH_CELLS = 1 << 20 };
 
 /* Rounding in the sweep grows by up to this factor; beyond it points are stamped. */
 static const double SWEEP_GROWTH_MAX = 1e5;
@@ -43,6 +44,15 @@ struct kde_spreader {
 	struct task task;  /* its patch is the rows that are not yet handed out */
 };
 
+static size_t
+batch_bytes(const struct kde_spec *spec, size_t memory)
+{
+	const double wanted =
+		fmax(BATCH_BYTES_PER_CELL * spec->radius / spec->grid.cell, BATCH_BYTES_LEAST);
+
+	return (size_t)fmin(fmin(wanted, BATCH_BYTES_MAX), (double)memory);
+}
+
 struct kde_spreader *
 kde_spreader_create(const struct kde_spec *spec, struct kde_sums *sums,
                     struct kde_resources resources, uint32_t parts, struct error *err)
@@ -58,9 +68,7 @@ kde_spreader_create(const struct kde_spec *spec, struct kde_sums *sums,
 	*spreader = (struct kde_spreader){.kernel = spec->kernel,
 	                                  .sums = sums,
 	                                  .threads = resources.threads,
-	                                  .batch_bytes = resources.memory < BATCH_BYTES_MAX
-	                                                         ? resources.memory
-	                                                         : BATCH_BYTES_MAX,
+	                                  .batch_bytes = batch_bytes(spec, resources.memory),
 	                                  .workers = workers};
 	kde_pool_start(&spreader->pool, spec, spreader->batch_bytes);
 	kde_budget_start(&spreader->budget, spec, &spreader->pool, spec->tolerance / parts);
@@ -183,6 +191,7 @@ gather(struct worker *worker, const struct kde_pool *pool, struct error *err)
 	const double left = (double)task->patch.left - shift_of(pool, task->turn);
 	const double top = (double)task->patch.top;
 	struct kde_point *points = buffer_array(&worker->points, task->count, sizeof *points);
+	const double scale = kde_weight_scale(&pool->metric, worker->job.kernel);
 	size_t count = 0;
 
 	if (points == NULL)
@@ -199,7 +208,7 @@ gather(struct worker *worker, const struct kde_pool *pool, struct error *err)
 		}
 		for (size_t i = 0; i < runs[run].count; i++)
 			points[count++] = (struct kde_point){from[i].x - left, from[i].y - top,
-			                                     from[i].weight};
+			                                     from[i].weight * scale};
 	}
 	worker->job.points = points;
 	worker->job.count = count;
@@ -274,14 +283,8 @@ do_task(void *context, int index, struct error *err)
 	if (!job->polar && !job->copy)
 		job->blocks = kde_budget_allow(&spreader->budget, &job->patch,
 		                               task->square->count / SLICE_POINTS + 1);
-	if ((is_worth_sweeping(job) ? kde_sweep(job, &worker->scratch, err)
-	                            : kde_stamp(job, &worker->scratch, err)) < 0)
-		return -1;
-	const double scale = kde_kernel_height(job->kernel) / (M_PI * pow(job->metric.radius, 2)) /
-	                     kde_job_gain(&job->metric, job->kernel);
-	for (size_t i = 0; i < job->patch.stride * (size_t)job->patch.height; i++)
-		job->patch.cells[i] *= scale;
-	return 0;
+	return is_worth_sweeping(job) ? kde_sweep(job, &worker->scratch, err)
+	                              : kde_stamp(job, &worker->scratch, err);
 }
 
 static int

@@ -238,12 +238,9 @@ read_long(const char *end, size_t size, char mark, double *value)
 	return (mantissa & 0x7ff) != 0x400;
 }
 
-/*
- * A plain decimal such as -12.5, as *value / *divisor.  Up to 15 digits are exact as a
- * double, so the division rounds once.
- */
+/* A plain decimal such as -12.5.  Up to 15 digits are exact as a double, so one division rounds. */
 TARGET_AVX2 ALWAYS_INLINE bool
-read_decimal(struct table_text text, char mark, double *value, double *divisor)
+read_decimal(struct table_text text, char mark, double *value)
 {
 	static const double signs[] = {1, -1};
 	const bool negative = text.size > 0 && text.bytes[0] == '-';
@@ -252,38 +249,27 @@ read_decimal(struct table_text text, char mark, double *value, double *divisor)
 	uint64_t whole;
 	int decimals;
 
-	*divisor = signs[negative];
-	if (__builtin_expect(size > 16, 0))
-		return read_long(end, size, mark, value);
-	const bool digits = read_digits(end, size, mark, &whole, &decimals);
-	*value = (double)(int64_t)whole;
-	*divisor *= POWERS_OF_TEN[decimals > 0 ? decimals : 0];
-	return digits && size > (decimals >= 0);
+	if (size <= 16) {
+		if (!read_digits(end, size, mark, &whole, &decimals) || size <= (decimals >= 0))
+			return false;
+		*value = (double)(int64_t)whole / POWERS_OF_TEN[decimals > 0 ? decimals : 0];
+	} else if (!read_long(end, size, mark, value)) {
+		return false;
+	}
+	*value *= signs[negative];
+	return true;
 }
 
-/* The divisions wait for a second loop, where they run as vectors and hold nothing up. */
 TARGET_AVX2 static size_t
 numbers_avx2(const struct table_text *texts, size_t count, const struct table_notation *notation,
              double *values)
 {
 	const char mark = notation->decimal;
-	double divisors[256];
 
-	for (size_t done = 0; done < count; done += COUNT_OF(divisors)) {
-		size_t lot = count - done < COUNT_OF(divisors) ? count - done : COUNT_OF(divisors);
-
-		for (size_t i = 0; i < lot; i++) {
-			if (read_decimal(texts[done + i], mark, &values[done + i], &divisors[i]))
-				continue;
-			divisors[i] = 1;
-			if (!table_field_number(texts[done + i], notation, &values[done + i])) {
-				count = done + i;
-				lot = i;
-			}
-		}
-		for (size_t i = 0; i < lot; i++)
-			values[done + i] /= divisors[i];
-	}
+	for (size_t i = 0; i < count; i++)
+		if (!read_decimal(texts[i], mark, &values[i]) &&
+		    !table_field_number(texts[i], notation, &values[i]))
+			return i;
 	return count;
 }
 

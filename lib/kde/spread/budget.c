@@ -36,13 +36,6 @@ kde_budget_free(struct kde_budget *budget)
 	buffer_free(&budget->risks);
 }
 
-/* From weight * (radius^2 - distance^2)^2 to weight per square cell. */
-static double
-quartic_scale(const struct kde_metric *metric)
-{
-	return kde_kernel_height(KDE_QUARTIC) / (M_PI * pow(metric->radius, 6));
-}
-
 /* The density at a cell from every `stride`-th point of the batch; never too much. */
 static double
 density_at(const struct kde_pool *pool, size_t column, size_t row, size_t stride)
@@ -61,7 +54,7 @@ density_at(const struct kde_pool *pool, size_t column, size_t row, size_t stride
 		                    kde_locate(metric, &frame, points[i].x, points[i].y).at[3];
 		total += room > 0 ? points[i].weight * room * room : 0;
 	}
-	return total * quartic_scale(metric);
+	return total * kde_weight_scale(metric, KDE_QUARTIC);
 }
 
 static size_t
@@ -152,7 +145,7 @@ row_risk(const struct kde_metric *metric, size_t row, int side)
 		add_risks(metric, &frame, top + i * side, side, risks);
 	for (int i = 0; i < side; i++)
 		worst = fmax(worst, fmax(risks[i][0], risks[i][1]));
-	return worst * quartic_scale(metric);
+	return worst;
 }
 
 /* In the plane, risks repeat with the largest block. */

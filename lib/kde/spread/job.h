@@ -24,7 +24,7 @@ struct kde_blocks {
 struct kde_job {
 	struct kde_metric metric;
 	enum kde_kernel kernel;
-	struct kde_patch patch; /* zeroed, in aligned rows; gains of weight * kernel * kde_job_gain() */
+	struct kde_patch patch; /* zeroed, with rows that are aligned for vectors */
 	const struct kde_point *points;
 	size_t count;
 	bool negative;    /* some weights are */
@@ -90,11 +90,16 @@ int kde_stamp(const struct kde_job *job, struct kde_scratch *scratch, struct err
 /* Touch only the two ends of each row of a disc: for polynomial kernels. */
 int kde_sweep(struct kde_job *job, struct kde_scratch *scratch, struct error *err);
 
-/* Polynomial kernels are summed as powers of radius^2 - distance^2, without dividing. */
+/*
+ * A job's weights are multiplied by this, so that its sums are per square cell.  Polynomial
+ * kernels are summed as powers of radius^2 - distance^2, with no division.
+ */
 static inline double
-kde_job_gain(const struct kde_metric *metric, enum kde_kernel kernel)
+kde_weight_scale(const struct kde_metric *metric, enum kde_kernel kernel)
 {
-	return kernel <= KDE_TRIWEIGHT ? pow(metric->radius, 2.0 * kernel) : 1;
+	const double power = kernel <= KDE_TRIWEIGHT ? 2.0 * kernel + 2 : 2;
+
+	return kde_kernel_height(kernel) / (M_PI * pow(metric->radius, power));
 }
 
 #endif

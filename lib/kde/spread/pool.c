@@ -62,8 +62,8 @@ place_points(struct kde_point *placed, const struct kde_pool *pool, const struct
 			east -= 360 * round((east - middle) / 360);
 		const double x = (east - grid.west) / grid.cell - 0.5;
 		const double y = bottom + 0.5 - (points[i].y - grid.south) / grid.cell;
-		if (points[i].weight != 0 && y > -reach && y < bottom + reach && x > -reach_across &&
-		    x < right + reach_across)
+		if (points[i].weight != 0 && y > -reach && y < bottom + reach &&
+		    x > -reach_across && x < right + reach_across)
 			placed[kept++] = (struct kde_point){x, y, points[i].weight};
 	}
 	return kept;

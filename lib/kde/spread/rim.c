@@ -32,7 +32,8 @@ columns_within(const struct kde_job *job, double dy, double squeeze, double extr
 
 	if (dy >= job->metric.reach || room <= 0)
 		return -1;
-	const double half = fmin(kde_cells_of_chord(&job->metric, room / squeeze), job->reach_across);
+	const double half =
+		fmin(kde_cells_of_chord(&job->metric, room / squeeze), job->reach_across);
 	return (int32_t)ceil(half + extra) - 1;
 }
 
@@ -84,9 +85,11 @@ kde_rim_find(struct kde_rim *rim, const struct kde_job *job, double y, int32_t *
 	for (int row = 0; row < job->patch.height; row++) {
 		const double dy = fabs(row - y), cosine = job->cosines[row];
 
-		inner[row] = columns_within(job, dy + half_cell, (rim->frame.cosine + sway) * cosine, -half_cell);
-		outer[row] = columns_within(job, dy > 0 ? dy - half_cell : 0,
-		                            fmax(rim->frame.cosine - sway, 1e-30) * cosine, half_cell);
+		inner[row] = columns_within(job, dy + half_cell,
+		                            (rim->frame.cosine + sway) * cosine, -half_cell);
+		outer[row] =
+			columns_within(job, dy > 0 ? dy - half_cell : 0,
+		                       fmax(rim->frame.cosine - sway, 1e-30) * cosine, half_cell);
 		count += 2 * (size_t)(outer[row] - inner[row]);
 		rim->widest = outer[row] > rim->widest ? outer[row] : rim->widest;
 	}

@@ -59,8 +59,7 @@ paint_plain(struct brush brush, struct row row)
 
 /* Vectors run past the end of a row, where the kernel is 0 unless the row wraps round a pole. */
 ALWAYS_INLINE void
-stamp_points(const struct kde_job *job, row_painter *paint,
-             double *restrict widths)
+stamp_points(const struct kde_job *job, row_painter *paint, double *restrict widths)
 {
 	const struct kde_metric metric = job->metric;
 	const struct kde_patch patch = job->patch;
@@ -85,8 +84,7 @@ stamp_points(const struct kde_job *job, row_painter *paint,
 			}
 		brush.weight = point.weight;
 		for (int y = rows.first; y < rows.end; y++) {
-			const double dy =
-				kde_chord_between(job->rows[y], down);
+			const double dy = kde_chord_between(job->rows[y], down);
 			const double squeeze = cosine * job->cosines[y];
 			struct kde_span span = box;
 
@@ -166,7 +164,8 @@ paint_small_box(const struct kde_job *job, struct kde_point point, bool flat, in
 {
 	const struct kde_metric metric = job->metric;
 	const struct kde_span rows = kde_span_within(point.y, metric.reach, job->patch.height);
-	const struct kde_arc across = flat ? (struct kde_arc){0} : kde_arc_of(&metric, point.x - job->frame.x);
+	const struct kde_arc across =
+		flat ? (struct kde_arc){0} : kde_arc_of(&metric, point.x - job->frame.x);
 	const struct kde_arc down = flat ? across : kde_arc_of(&metric, point.y - job->frame.y);
 	const double cosine = kde_cosine(&metric, &job->frame, down);
 	const size_t stride = job->patch.stride;
@@ -182,17 +181,21 @@ paint_small_box(const struct kde_job *job, struct kde_point point, bool flat, in
 	}
 	__m256d flat_dy = _mm256_set1_pd(rows.first - point.y);
 	for (int y = rows.first; y < rows.end; y++, cells += stride, flat_dy += 1) {
-		const __m256d dy = flat ? flat_dy : _mm256_set1_pd(kde_chord_between(job->rows[y], down));
-		const __m256d level = _mm256_fnmadd_pd(dy, dy, _mm256_set1_pd(metric.radius * metric.radius));
+		const __m256d dy =
+			flat ? flat_dy : _mm256_set1_pd(kde_chord_between(job->rows[y], down));
+		const __m256d level =
+			_mm256_fnmadd_pd(dy, dy, _mm256_set1_pd(metric.radius * metric.radius));
 		const __m256d squeeze = _mm256_set1_pd(job->cosines[y]);
 
 		for (int k = 0; k < vectors; k++) {
-			const __m256d room = _mm256_max_pd(
-				flat ? _mm256_sub_pd(level, widths[k]) : _mm256_fnmadd_pd(squeeze, widths[k], level),
-				_mm256_setzero_pd());
+			const __m256d room =
+				_mm256_max_pd(flat ? _mm256_sub_pd(level, widths[k])
+			                           : _mm256_fnmadd_pd(squeeze, widths[k], level),
+			                      _mm256_setzero_pd());
 			double *four = cells + (ptrdiff_t)4 * k;
 
-			_mm256_store_pd(four, _mm256_fmadd_pd(room * point.weight, room, _mm256_load_pd(four)));
+			_mm256_store_pd(four, _mm256_fmadd_pd(room * point.weight, room,
+			                                      _mm256_load_pd(four)));
 		}
 	}
 }
@@ -205,7 +208,8 @@ stamp_small(const struct kde_job *shared, bool flat)
 
 	for (size_t i = 0; i < job.count; i++) {
 		const struct kde_point point = job.points[i];
-		const struct kde_span box = kde_span_within(point.x, job.reach_across, job.patch.width);
+		const struct kde_span box =
+			kde_span_within(point.x, job.reach_across, job.patch.width);
 
 		for (int first = box.first & ~3; first < box.end; first += 4 * SMALL_VECTORS) {
 			const int left = box.end - first;
