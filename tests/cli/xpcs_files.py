@@ -207,6 +207,28 @@ def write_png(path, samples):
         file.write(part(b"IEND"))
 
 
+def write_events(path, frames, top=0, left=0, cols=None):
+    """Lines of "frame pixel count", for a patch of a detector that is `cols` wide."""
+    time, row, col = np.nonzero(frames)
+    pixel = (row + top) * (cols or frames.shape[2]) + col + left
+    np.savetxt(path, np.c_[time, pixel, frames[frames != 0]], "%d")
+
+
+def speckle(count, rows=24, cols=31, photons=1.5, seed=1):
+    """Frames that are correlated over a few steps, and brighter towards the last column."""
+    random = np.random.default_rng(seed)
+    field = random.normal(size=(count + 5, rows, cols))
+    field = sum(field[shift:shift + count] for shift in range(6))
+    return random.poisson(photons * field ** 2 / 6 * np.linspace(0.5, 1.5, cols)).astype("u2")
+
+
+def write_strips(path, rows=24, cols=31):
+    """A q-map of three dynamic bins, each of two static strips of five columns."""
+    static = np.zeros((rows, cols), "u2")
+    static[1:, :30] = np.arange(30) // 5 + 1
+    write_qmap(path, (static + 1) // 2, static)
+
+
 def read_table(path):
     return np.genfromtxt(path, names=True, delimiter="\t", ndmin=1,
                          skip_header=open(path).read(1) == "#")

@@ -70,3 +70,10 @@ def assert_g2(path, wanted, lag_scale=1, period=None, tolerance=2e-5):
     np.testing.assert_allclose(table["g2_err"], wanted[:, 3], 0, tolerance, err_msg=path)
     if period is not None:
         np.testing.assert_allclose(table["tau"], wanted[:, 1] * period, 1e-4, err_msg=path)
+
+
+def assert_reference(path, reference, lag_scale=1):
+    """The table at `path` has the values of a reference table."""
+    wanted = read_table(reference)
+    columns = [wanted[name] for name in ("qbin", "tau", "g2", "err_pixel")]
+    assert_g2(path, np.column_stack(columns), lag_scale)

@@ -12,3 +12,9 @@ py() {
 g2() {
 	xpcs-map "$@" | xpcs-sort | xpcs-corr | qnorm
 }
+
+# events ARGUMENT...: what xpcs-map finds without a q-map, as lines of "frame pixel count".
+events() {
+	xpcs-map --text "$@" | awk '$2 == "events" { print $4, ($1 - 1) * 256 + $3, $5 }' |
+		LC_ALL=C sort -k 1,1n -k 2,2n
+}
