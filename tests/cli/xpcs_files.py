@@ -24,7 +24,7 @@ def imm_frame(frame, number, sparse=True, width=2, period=1e-3, version=12):
     header = bytearray(1024)
     struct.pack_into("<ii", header, 0, 2, 6 if sparse else 0)
     struct.pack_into("<iii", header, 108, *frame.shape, width)
-    struct.pack_into("<dd", header, 128, 1e9 + number * period, 0)
+    struct.pack_into("<dd", header, 128, 100 + number * period, 0)
     struct.pack_into("<I", header, 152, lit.size if sparse else flat.size)
     struct.pack_into("<I", header, 160, number)
     struct.pack_into("<i", header, 616, version)

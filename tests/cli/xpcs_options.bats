@@ -63,7 +63,7 @@ gives() {
 		        frames = frames / np.maximum(frames.sum((1, 2), keepdims=True), 1e-30)
 		    wanted = oracle.multi_tau(frames, "q.h5", bad=np.flatnonzero(np.isin(taken, bad).any(1)), use=use)
 		    for path in "first.tsv", "pipe.tsv", "last.tsv":
-		        oracle.assert_g2(path, wanted, LAG_SCALE, period * stride * average)
+		        oracle.assert_g2(path, wanted, stride * average, period * stride * average)
 
 		eval(sys.argv[1])
 	END
@@ -150,7 +150,7 @@ gives() {
 	py <<-'END'
 		frames = files.read_imm("big.imm").reshape(4, 200, 256, 256).mean(1)
 		for path in "file.tsv", "pipe.tsv":
-		    oracle.assert_g2(path, oracle.multi_tau(frames, "big-q.h5", bad=[1]), LAG_200, tolerance=1e-6)
+		    oracle.assert_g2(path, oracle.multi_tau(frames, "big-q.h5", bad=[1]), 200, tolerance=1e-6)
 	END
 }
 

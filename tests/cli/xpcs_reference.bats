@@ -82,7 +82,7 @@ every_way() {
 
 @test "sim: a stride of 2 and an average of 3" {
 	every_way sim "$REFERENCE/sim_qmap.h5" 4 --stride 2 --average 3 "$REFERENCE/sim.imm"
-	all_match sim_g2_stride2_avg3.tsv "$LAG_AFTER_6"
+	all_match sim_g2_stride2_avg3.tsv 6
 }
 
 @test "sim: frame normalisation" {
