@@ -20,8 +20,8 @@ start_once(void)
 	hdf5_register_filters();
 }
 
-static void
-start_library(void)
+void
+hdf5_start(void)
 {
 	static pthread_once_t once = PTHREAD_ONCE_INIT;
 
@@ -64,7 +64,7 @@ hdf5_is_file(const char *path)
 {
 	struct stat status;
 
-	start_library();
+	hdf5_start();
 	return stat(path, &status) == 0 && S_ISREG(status.st_mode) && H5Fis_hdf5(path) > 0;
 }
 
@@ -233,7 +233,7 @@ hdf5_create(struct output *out, struct error *err)
 
 	if (path == NULL)
 		return -1;
-	start_library();
+	hdf5_start();
 	const hid_t list = access_list();
 	const hid_t file = H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, list);
 	if (file < 0)

@@ -18,6 +18,9 @@ struct hdf5_shape {
 	size_t count; /* of elements */
 };
 
+/* Keep HDF5 from printing, in a thread that uses a file which another one opened. */
+void hdf5_start(void);
+
 /* Whether the path names a regular file with HDF5's signature. */
 bool hdf5_is_file(const char *path);
 

@@ -3,39 +3,74 @@
 #include <stdio.h>
 #include <strings.h>
 
+#include "base/number.h"
+
 #define INSTRUMENT "/entry/instrument/"
 
 enum { PATH_BYTES = 128 };
 
-/* Lists end with a NULL name.  A value without a unit is in the first. */
+/* Lists end with a NULL name. */
 struct unit {
 	const char *name;
 	double scale;
 };
 
 static const struct unit PIXELS[] = {{"pixel", 1}, {"pixels", 1}, {"px", 1}, {0}};
-static const struct unit METRES[] = {{"m", 1},     {"meter", 1},     {"metre", 1},
-                                     {"cm", 1e-2}, {"mm", 1e-3},     {"um", 1e-6},
-                                     {"µm", 1e-6}, {"micron", 1e-6}, {0}};
+static const struct unit METRES[] = {
+	{"m", 1},     {"meter", 1}, {"metre", 1},     {"cm", 1e-2},         {"mm", 1e-3},
+	{"um", 1e-6}, {"µm", 1e-6}, {"micron", 1e-6}, {"micrometer", 1e-6}, {0}};
 static const struct unit ANGSTROMS[] = {{"angstrom", 1}, {"A", 1},    {"Å", 1},
                                         {"nm", 10},      {"m", 1e10}, {0}};
 static const struct unit KEV[] = {{"keV", 1}, {"eV", 1e-3}, {0}};
+static const struct unit SECONDS[] = {{"s", 1},
+                                      {"sec", 1},
+                                      {"second", 1},
+                                      {"seconds", 1},
+                                      {"ms", 1e-3},
+                                      {"millisecond", 1e-3},
+                                      {"milliseconds", 1e-3},
+                                      {"us", 1e-6},
+                                      {"µs", 1e-6},
+                                      {"ns", 1e-9},
+                                      {0}};
 
+/* Detectors store single precision, in which 0.001 is 0.0010000000475; give back what was typed. */
+static double
+as_typed(double value)
+{
+	char text[NUMBER_TEXT_MAX];
+
+	if ((float)value == value)
+		number_parse_double(text, number_format_float(text, (float)value), &value);
+	return value;
+}
+
+/* `usual` is the unit of a value that states none. */
+static double
+read_in(hid_t file, const char *path, const struct unit *units, const char *usual)
+{
+	const double value = hdf5_number(file, path);
+	struct buffer text = {0};
+
+	if (!isfinite(value))
+		return NAN;
+	hdf5_text(file, path, "units", 0, &text);
+	const char *stated = text.size > 0 ? buffer_string(&text) : usual;
+	const struct unit *unit = units;
+	while (unit->name != NULL && strcasecmp(unit->name, stated) != 0)
+		unit++;
+	buffer_free(&text);
+	return unit->name == NULL ? NAN : (units == PIXELS ? value : as_typed(value)) * unit->scale;
+}
+
+/* A value that states no unit is in the first. */
 static double
 quantity(hid_t file, const char *group, const char *name, const struct unit *units)
 {
-	struct buffer text = {0};
 	char path[PATH_BYTES];
 
 	snprintf(path, sizeof path, "%s/%s", group, name);
-	const double value = hdf5_number(file, path);
-	if (!isfinite(value))
-		return NAN;
-	if (hdf5_text(file, path, "units", 0, &text) && text.size > 0)
-		while (units->name != NULL && strcasecmp(units->name, buffer_string(&text)) != 0)
-			units++;
-	buffer_free(&text);
-	return units->name != NULL ? value * units->scale : NAN;
+	return read_in(file, path, units, units[0].name);
 }
 
 /* The first of two values that is above 0. */
@@ -43,6 +78,12 @@ static double
 positive(double first, double second)
 {
 	return first > 0 ? first : second > 0 ? second : NAN;
+}
+
+double
+xpcs_seconds_read(hid_t file, const char *name, const char *usual_unit)
+{
+	return positive(read_in(file, name, SECONDS, usual_unit), NAN);
 }
 
 static struct xpcs_geometry

@@ -11,6 +11,9 @@
  */
 struct xpcs_geometry xpcs_geometry_read(hid_t file);
 
+/* A data set's one value as a time above 0, or NaN.  `usual_unit` is "s" or "ms". */
+double xpcs_seconds_read(hid_t file, const char *name, const char *usual_unit);
+
 /* Write the known values under /entry/instrument, as Dectris detectors do. */
 int xpcs_geometry_write(const struct xpcs_geometry *geometry, hid_t file, struct error *err);
 

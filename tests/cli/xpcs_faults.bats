@@ -137,6 +137,9 @@ map_fails() {
 @test "files in the wrong order or named twice, and a 3M that lacks a module" {
 	map_fails 'name the files in order' '--qmap q.h5 eiger_data_000002.h5 eiger_data_000001.h5'
 	map_fails 'same frames' '--qmap q.h5 run.imm run.imm'
+	map_fails 'same frames' '--qmap q.h5 eiger_data_000001.h5 eiger_master.h5'
+	split -b 80000 run.bin piece
+	map_fails 'pieceab: starts with frame .* join the two with cat' 'pieceaa pieceab'
 	for number in 0 1 2 4 5; do
 		cp run.bin six.bin.00$number
 	done
@@ -146,13 +149,13 @@ map_fails() {
 @test "unsorted input" {
 	xpcs-sim --uniform 0.5 --shape 256x256 --frames 200 --qmap big-q.h5 -o big.imm
 	fails 'xpcs-sort' 'xpcs-map --qmap big-q.h5 big.imm | xpcs-corr'
-	fails 'xpcs-sort' 'xpcs-map --text --qmap q.h5 run.imm | sort -rn | xpcs-corr'
-	fails 'xpcs-sort' 'for i in 1 2; do xpcs-map --qmap q.h5 --part $i/2 run.imm | xpcs-sort; done | xpcs-corr'
+	fails 'xpcs-sort' 'xpcs-map --text --qmap big-q.h5 big.imm | xpcs-corr'
+	fails 'sort all the parts' 'for i in 1 2; do xpcs-map --qmap q.h5 --part $i/2 run.imm | xpcs-sort; done | xpcs-corr'
 }
 
 @test "a step left out" {
 	fails 'xpcs-corr' 'xpcs-map --qmap q.h5 run.imm | xpcs-sort'
-	fails 'xpcs-map' 'xpcs-sort run.imm | xpcs-corr'
+	fails 'not a Sluice stream' 'xpcs-sort run.imm | xpcs-corr'
 	refuses 2 'qmap' bash -c 'xpcs-map run.imm | xpcs-sort | xpcs-corr | qnorm'
 }
 

@@ -242,8 +242,21 @@ fact() {
 		files.write_eiger("eiger", frames, 5)
 		files.write_virtual("virtual.h5", [(f"eiger_data_{t // 5 + 1:06}.h5", t, 5) for t in kept[::5]], frames.shape, "u2")
 		files.write_virtual("over-unwritten.h5", [("unwritten.h5", 0, 60)], frames.shape, "u2")
+		with h5py.File("tiles.h5", "w") as file:
+		    file.create_dataset(files.STACK, frames.shape, "u2", chunks=(5, 8, 8))[kept] = frames[kept]
+		    file[files.DETECTOR + "frame_time"] = 1e-3
+		# Two writers take turns at the top module, and the bottom one misses some frames.
+		modules = h5py.VirtualLayout(frames.shape, "u2")
+		for turn in 0, 1:
+		    files.write_stack(f"top{turn}.h5", frames[turn::2, :10])
+		    modules[turn::2, :10] = h5py.VirtualSource(f"top{turn}.h5", files.STACK, (30, 10, 31))
+		modules[:22, 10:] = h5py.VirtualSource("tiles.h5", files.STACK, frames.shape)[:22, 10:]
+		modules[25:, 10:] = h5py.VirtualSource("tiles.h5", files.STACK, frames.shape)[25:, 10:]
+		with h5py.File("modules.h5", "w") as file:
+		    file.create_virtual_dataset(files.STACK, modules)
+		    file[files.DETECTOR + "frame_time"] = 1e-3
 	END
-	for frames in counter.imm lambda.h5 unwritten.h5 virtual.h5 over-unwritten.h5; do
+	for frames in counter.imm {lambda,unwritten,tiles,virtual,over-unwritten,modules}.h5; do
 		g2 --qmap q.h5 $frames >$frames.tsv 2>warning
 		grep '5 frames were lost' warning
 	done

@@ -63,7 +63,7 @@ gives() {
 		        frames = frames / np.maximum(frames.sum((1, 2), keepdims=True), 1e-30)
 		    wanted = oracle.multi_tau(frames, "q.h5", bad=np.flatnonzero(np.isin(taken, bad).any(1)), use=use)
 		    for path in "first.tsv", "pipe.tsv", "last.tsv":
-		        oracle.assert_g2(path, wanted, stride * average, period * stride * average)
+		        oracle.assert_g2(path, wanted, period * stride * average)
 
 		eval(sys.argv[1])
 	END
@@ -150,7 +150,7 @@ gives() {
 	py <<-'END'
 		frames = files.read_imm("big.imm").reshape(4, 200, 256, 256).mean(1)
 		for path in "file.tsv", "pipe.tsv":
-		    oracle.assert_g2(path, oracle.multi_tau(frames, "big-q.h5", bad=[1]), 200, tolerance=1e-6)
+		    oracle.assert_g2(path, oracle.multi_tau(frames, "big-q.h5", bad=[1]), tolerance=1e-6)
 	END
 }
 
@@ -189,7 +189,7 @@ gives() {
 	refuses 1 'leave none' xpcs-map --average 151 <run.imm
 	refuses 1 'frames are 0 to 149' xpcs-map --bad-frames 150 run.imm
 	refuses 2 'expected frames from 0' xpcs-map --bad-frames 5-3 run.imm
-	refuses 2 'given as @FILE' xpcs-map --bad-frames list.txt run.imm
+	refuses 2 'or @FILE' xpcs-map --bad-frames list.txt run.imm
 	refuses 2 'need --dark' xpcs-map --sigma 2 run.imm
 	refuses 2 'two frames or more' xpcs-map --dark dark.fits --sigma 2 run.imm
 	refuses 1 'only 9 frames' xpcs-map --dark darks.h5 --dark-count 10 run.imm

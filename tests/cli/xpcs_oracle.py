@@ -61,19 +61,19 @@ def multi_tau(frames, qmap, dpl=4, bad=(), use=True):
     return np.array(sorted(rows))
 
 
-def assert_g2(path, wanted, lag_scale=1, period=None, tolerance=2e-5):
+def assert_g2(path, wanted, period=None, tolerance=2e-5):
     """The table at `path` has the rows of multi_tau()."""
     table = read_table(path)
     np.testing.assert_array_equal(table["qbin"], wanted[:, 0], path)
-    np.testing.assert_array_equal(table["lag"], wanted[:, 1] * lag_scale, path)
+    np.testing.assert_array_equal(table["lag"], wanted[:, 1], path)
     np.testing.assert_allclose(table["g2"], wanted[:, 2], 0, tolerance, err_msg=path)
     np.testing.assert_allclose(table["g2_err"], wanted[:, 3], 0, tolerance, err_msg=path)
     if period is not None:
         np.testing.assert_allclose(table["tau"], wanted[:, 1] * period, 1e-4, err_msg=path)
 
 
-def assert_reference(path, reference, lag_scale=1):
+def assert_reference(path, reference):
     """The table at `path` has the values of a reference table."""
     wanted = read_table(reference)
     columns = [wanted[name] for name in ("qbin", "tau", "g2", "err_pixel")]
-    assert_g2(path, np.column_stack(columns), lag_scale)
+    assert_g2(path, np.column_stack(columns))

@@ -10,11 +10,11 @@ setup() {
 	REFERENCE=$DATA/xpcs/reference
 }
 
-# all_match REFERENCE_TABLE [LAG_SCALE]: every table in this folder is within 2e-5 of it.
+# all_match REFERENCE_TABLE: every table in this folder is within 2e-5 of it.
 all_match() {
-	py "$REFERENCE/$1" "${2:-1}" ./*.tsv <<-'END'
-		for path in sys.argv[3:]:
-		    oracle.assert_reference(path, sys.argv[1], int(sys.argv[2]))
+	py "$REFERENCE/$1" ./*.tsv <<-'END'
+		for path in sys.argv[2:]:
+		    oracle.assert_reference(path, sys.argv[1])
 	END
 }
 
@@ -82,7 +82,7 @@ every_way() {
 
 @test "sim: a stride of 2 and an average of 3" {
 	every_way sim "$REFERENCE/sim_qmap.h5" 4 --stride 2 --average 3 "$REFERENCE/sim.imm"
-	all_match sim_g2_stride2_avg3.tsv 6
+	all_match sim_g2_stride2_avg3.tsv
 }
 
 @test "sim: frame normalisation" {

@@ -29,7 +29,8 @@ pick_from_planes(enum cpu_level level, const struct filter *filter, const char *
 	if (bitshuffle_start(&walk, filter, chunk, size, raw_size, &err) < 0)
 		abort();
 	for (; (count = bitshuffle_next(&walk, &planes, &err)) > 0; pixel += (uint32_t)count)
-		sparse_from_planes(level, planes.data, walk.element_size, (size_t)count, pixel, events);
+		sparse_from_planes(level, planes.data, walk.element_size, (size_t)count, pixel,
+		                   events);
 	sparse_from_values(level, walk.at, walk.element_size, walk.elements_left, pixel, events);
 	buffer_free(&planes);
 }
@@ -46,7 +47,8 @@ compare_levels(const struct filter *filter, const char *chunk, size_t size, cons
 		struct frame_events found = {0};
 
 		pick_from_planes(level, filter, chunk, size, raw_size, &found);
-		if (!is_same(&found.pixels, &wanted.pixels) || !is_same(&found.values, &wanted.values))
+		if (!is_same(&found.pixels, &wanted.pixels) ||
+		    !is_same(&found.values, &wanted.values))
 			abort();
 		frame_events_free(&found);
 	}
@@ -56,14 +58,13 @@ compare_levels(const struct filter *filter, const char *chunk, size_t size, cons
 int
 LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	static const struct filter filters[] = {
-		{FILTER_BITSHUFFLE, .codec = BITSHUFFLE_STORED},
-		{FILTER_BITSHUFFLE, .codec = BITSHUFFLE_LZ4},
-		{FILTER_BITSHUFFLE, .codec = BITSHUFFLE_ZSTD},
-		{FILTER_LZ4},
-		{FILTER_LZF},
-		{FILTER_DEFLATE},
-		{FILTER_SHUFFLE}};
+	static const struct filter filters[] = {{FILTER_BITSHUFFLE, .codec = BITSHUFFLE_STORED},
+	                                        {FILTER_BITSHUFFLE, .codec = BITSHUFFLE_LZ4},
+	                                        {FILTER_BITSHUFFLE, .codec = BITSHUFFLE_ZSTD},
+	                                        {FILTER_LZ4},
+	                                        {FILTER_LZF},
+	                                        {FILTER_DEFLATE},
+	                                        {FILTER_SHUFFLE}};
 	struct error err;
 
 	if (size < HEAD_BYTES)

@@ -2,6 +2,8 @@
 #ifndef SLUICE_XPCS_FRAMES_FORMAT_H
 #define SLUICE_XPCS_FRAMES_FORMAT_H
 
+#include <sys/stat.h>
+
 #include "base/input.h"
 #include "xpcs/frames/frames.h"
 
@@ -14,13 +16,15 @@ struct frame_file {
 	const struct frames_options *options;
 	struct input in; /* open only while the file is being read in sequence */
 	bool seekable;
+	struct stat holder; /* the file in which its first frames lie */
 
 	struct frames_info info;
 	int64_t start;        /* its first frame's place in the series */
 	int64_t first_number; /* the detector's own count of its first frame, or -1 */
 	int64_t last_number;
-	uint64_t module; /* differs between files that show different parts of one detector */
-	void *state;     /* the format's own */
+	int64_t first_event; /* of a Rigaku file: the first frame that is not empty; else 0 */
+	uint64_t module;     /* differs between files that show different parts of one detector */
+	void *state;         /* the format's own */
 };
 
 /* Frames count from the file's own start. */

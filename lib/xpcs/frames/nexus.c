@@ -5,7 +5,6 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
-#include "base/number.h"
 #include "base/report.h"
 #include "xpcs/frames/stack.h"
 #include "xpcs/geometry_file.h"
@@ -83,53 +82,15 @@ nexus_find_stacks(hid_t h5, const struct frame_file *file, struct buffer *names,
 	return check_link(h5, file->path, chosen, err) < 0 ? -1 : buffer_check(names, err);
 }
 
-/* Detectors store single precision, in which 0.001 is 0.0010000000475; give back what was typed. */
-static double
-as_typed(double value)
-{
-	char text[NUMBER_TEXT_MAX];
-
-	if ((float)value == value)
-		number_parse_double(text, number_format_float(text, (float)value), &value);
-	return value;
-}
-
-/* A positive time in seconds; `usual` is the size of the unit when none is stated. */
-static double
-seconds(hid_t h5, const char *name, double usual)
-{
-	static const struct {
-		const char *name;
-		double size;
-	} units[] = {{"s", 1},
-	             {"sec", 1},
-	             {"second", 1},
-	             {"seconds", 1},
-	             {"ms", 1e-3},
-	             {"millisecond", 1e-3},
-	             {"milliseconds", 1e-3},
-	             {"us", 1e-6},
-	             {"ns", 1e-9}};
-	const double value = as_typed(hdf5_number(h5, name));
-	struct buffer unit = {0};
-	double scale = hdf5_text(h5, name, "units", 0, &unit) && unit.size > 0 ? NAN : usual;
-
-	for (size_t i = 0; i < COUNT_OF(units); i++)
-		if (strcmp(buffer_string(&unit), units[i].name) == 0)
-			scale = units[i].size;
-	buffer_free(&unit);
-	return value > 0 && isfinite(value) ? value * scale : NAN;
-}
-
 static void
 read_timing(hid_t h5, bool lambda, struct frames_info *info)
 {
 	struct buffer start = {0};
 
-	info->period_s = seconds(h5, DETECTOR "frame_time", 1);
+	info->period_s = xpcs_seconds_read(h5, DETECTOR "frame_time", "s");
 	/* A Lambda has no dead time, and states only its exposure, in milliseconds. */
 	lambda &= isnan(info->period_s);
-	info->exposure_s = seconds(h5, DETECTOR "count_time", lambda ? 1e-3 : 1);
+	info->exposure_s = xpcs_seconds_read(h5, DETECTOR "count_time", lambda ? "ms" : "s");
 	if (lambda)
 		info->period_s = info->exposure_s;
 	if (!hdf5_text(h5, "/entry/start_time", NULL, 0, &start))
@@ -177,8 +138,8 @@ module_place(hid_t h5)
 int
 nexus_describe(hid_t h5, const char *first_stack, struct frame_file *file, struct error *err)
 {
-	const double planned = hdf5_number(h5, DETECTOR "detectorSpecific/nimages") *
-	                       fmax(1, hdf5_number(h5, DETECTOR "detectorSpecific/ntrigger"));
+	const double triggers = fmax(1, hdf5_number(h5, DETECTOR "detectorSpecific/ntrigger"));
+	const double planned = hdf5_number(h5, DETECTOR "detectorSpecific/nimages") * triggers;
 	char channel_mask[PATH_BYTES];
 
 	read_timing(h5, strcmp(first_stack, LAMBDA_STACK) == 0, &file->info);
@@ -187,6 +148,11 @@ nexus_describe(hid_t h5, const char *first_stack, struct frame_file *file, struc
 	if (planned > (double)file->info.count && file->options->dataset == NULL)
 		report_warning("%s: holds %" PRId64 " of the %.0f frames that were planned",
 		               file->path, file->info.count, planned);
+	if (triggers > 1)
+		report_warning(
+			"%s: was taken on %.0f triggers; its frames are taken to be one period "
+			"apart all the same",
+			file->path, triggers);
 
 	snprintf(channel_mask, sizeof channel_mask,
 	         DETECTOR "threshold_%" PRId64 "_channel/pixel_mask",

@@ -178,8 +178,12 @@ open_module(struct frame_file *file, struct rigaku *rigaku, size_t index, struct
 		return error_at(err, "a Rigaku 3M run is six files");
 	}
 	const ssize_t seen = frame_want(&module->in, file->options, WORD, err);
-	if (seen >= WORD)
-		module->first_code = code_of(word_at(input_bytes(&module->in), 0)) & RAISED_PIXELS;
+	if (seen >= WORD) {
+		const uint64_t first = word_at(input_bytes(&module->in), 0);
+
+		module->first_code = code_of(first) & RAISED_PIXELS;
+		file->first_event = rigaku->count == 1 ? frame_of(first) : 0;
+	}
 	return seen < 0 ? -1 : file->seekable ? measure_module(file, module, err) : 0;
 }
 

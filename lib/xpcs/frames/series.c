@@ -75,6 +75,9 @@ recognise(struct frame_file *file, struct error *err)
 		return &rigaku_format;
 	else if (seen == 0)
 		error_set(err, "%s: is empty", file->in.name);
+	else if (seen < FRAME_SNIFF_BYTES)
+		error_set(err, "%s: is not an IMM, Rigaku or HDF5 file, or is cut short",
+		          file->in.name);
 	else
 		error_set(err, "%s: is not an IMM, Rigaku or HDF5 file, or is damaged at its start",
 		          file->in.name);
@@ -96,6 +99,7 @@ open_file(struct frame_file *file, const char *path, const struct frames_options
 	};
 	if (input_open(&file->in, path, err) < 0)
 		return -1;
+	fstat(file->in.fd, &file->holder);
 	file->seekable = !io_is_stdin(path) && io_size(file->in.fd) >= 0 &&
 	                 (!options->sequential || hdf5_is_file(path));
 	if ((file->format = recognise(file, err)) == NULL)
@@ -123,6 +127,11 @@ check_likeness(const struct frame_file *first, const struct frame_file *file, st
 
 	if (!first->seekable || !file->seekable)
 		return error_misuse(err, "a pipe or a growing file must be the only input");
+	for (const struct frame_file *earlier = first; earlier < file; earlier++)
+		if (earlier->holder.st_dev == file->holder.st_dev &&
+		    earlier->holder.st_ino == file->holder.st_ino)
+			return error_set(err, "%s and %s: hold the same frames; name only one",
+			                 earlier->path, file->path);
 	if (file->options->count > 0)
 		return error_misuse(err, "--frames applies to a single run");
 	if (a->rows != b->rows || a->cols != b->cols)
@@ -149,6 +158,12 @@ static int
 place(struct frame_file *file, const struct frame_file *before, struct error *err)
 {
 	file->start = before->start + before->info.count;
+	/* Its own frames before that would pass for empty ones. */
+	if (file->first_event > 0 && file->first_event >= before->info.count - 1)
+		return error_set(err,
+		                 "%s: starts with frame %" PRId64 ", so it seems to go on from %s; "
+		                 "join the two with cat",
+		                 file->path, file->first_event, before->path);
 	if (file->first_number < 0 || before->first_number < 0)
 		return 0;
 	if (file->first_number < before->first_number)

@@ -5,8 +5,10 @@
 #include "xpcs/frames/stack.h"
 
 #include <inttypes.h>
+#include <limits.h>
 #include <stdlib.h>
 
+#include "base/hash.h"
 #include "base/memory.h"
 #include "image/hdf5_filters.h"
 #include "xpcs/frames/sparse.h"
@@ -22,7 +24,7 @@ struct stack {
 	hid_t type; /* in memory */
 	size_t width;
 	uint32_t flagged_from; /* the type's maximum; the negative values lie above it */
-	bool chunked, direct;
+	bool direct;
 	hsize_t chunk[4];
 	struct filter filters[FILTERS_MAX];
 	size_t filter_count;
@@ -66,9 +68,9 @@ study_storage(hid_t creation, const struct frames_info *info, struct stack *stac
 	const int filters = H5Pget_nfilters(creation), rank = stack->rank;
 	const hsize_t *chunk = stack->chunk;
 
-	stack->chunked = H5Pget_layout(creation) == H5D_CHUNKED &&
-	                 H5Pget_chunk(creation, rank, stack->chunk) == rank;
-	stack->direct &= stack->chunked && rank > 2 && filters <= FILTERS_MAX && chunk[0] == 1 &&
+	const bool chunked = H5Pget_layout(creation) == H5D_CHUNKED &&
+	                     H5Pget_chunk(creation, rank, stack->chunk) == rank;
+	stack->direct &= chunked && rank > 2 && filters <= FILTERS_MAX && chunk[0] == 1 &&
 	                 chunk[rank - 3] == 1 && chunk[rank - 2] == info->rows &&
 	                 chunk[rank - 1] == info->cols;
 	for (int i = 0; stack->direct && i < filters; i++) {
@@ -133,6 +135,16 @@ add_frame(struct stacks *all, int64_t frame, uint32_t stack, hsize_t offset)
 		              sizeof(struct stretch));
 }
 
+/* A master and the data file that it links to hold the same frames. */
+static void
+identify_holder(struct frame_file *file, hid_t set)
+{
+	char path[PATH_MAX];
+
+	if (H5Fget_name(set, path, sizeof path) > 0)
+		stat(path, &file->holder);
+}
+
 /* Give the stack's frames their places in time, after those that the file has so far. */
 static int
 place_frames(struct frame_file *file, hid_t set, const struct stack *stack, struct error *err)
@@ -145,6 +157,10 @@ place_frames(struct frame_file *file, hid_t set, const struct stack *stack, stru
 		free(covered);
 		return -1;
 	}
+	file->info.fingerprint =
+		hash_int(hash_text(file->info.fingerprint, stack->name), (int64_t)stack->channel);
+	if (index == 0)
+		identify_holder(file, set);
 	int64_t *numbers = nexus_frame_numbers(all->h5, stack->name, stack->frames);
 	const int64_t first = numbers != NULL ? numbers[0] : nexus_first_number(set);
 	int64_t start = file->info.count;
@@ -239,6 +255,7 @@ open_stack(struct frame_file *file, uint32_t index, struct error *err)
 {
 	struct stacks *all = file->state;
 
+	hdf5_start();
 	if (all->set >= 0 && all->open_stack == index)
 		return 0;
 	let_go(all);
@@ -274,17 +291,6 @@ read_image(hid_t set, const struct stack *stack, const struct frames_info *info,
 	return status;
 }
 
-/* The stored size of the chunk in which a frame starts; 0 if it was never written. */
-static hsize_t
-stored_size(hid_t set, const struct stack *stack, const hsize_t *start)
-{
-	hsize_t corner[4] = {0}, size = 0;
-
-	for (int axis = 0; axis < stack->rank; axis++)
-		corner[axis] = start[axis] - start[axis] % stack->chunk[axis];
-	return H5Dget_chunk_storage_size(set, corner, &size) < 0 ? 0 : size;
-}
-
 static int
 stack_fetch(struct frame_file *file, int64_t frame, struct frame_load *load, struct error *err)
 {
@@ -306,8 +312,9 @@ stack_fetch(struct frame_file *file, int64_t frame, struct frame_load *load, str
 	if (open_stack(file, stretch->stack, err) < 0)
 		return -1;
 	const size_t raw_size = pixels * stack->width;
-	const hsize_t stored = stack->chunked ? stored_size(all->set, stack, start) : raw_size;
-	if (stored == 0)
+	hsize_t stored = raw_size;
+	if (stack->direct &&
+	    (H5Dget_chunk_storage_size(all->set, start, &stored) < 0 || stored == 0))
 		return frame_load_add_lost(load, frame, err);
 	const bool direct = stack->direct && stored <= 2 * raw_size + 4096;
 	const struct frame_packet packet = {

@@ -19,9 +19,9 @@ int64_t *nexus_frame_numbers(hid_t h5, const char *stack, size_t count);
 int64_t nexus_first_number(hid_t set);
 
 /*
- * Chain the files that hold a data set onto *fingerprint.  HDF5 makes up zeros for
- * a virtual data set's missing sources, so these are an error here.  If `covered`
- * is not NULL, it is set for each frame that has a source.
+ * Chain the files that hold a data set onto *fingerprint, and set `covered` for each
+ * frame that was written.  HDF5 makes up zeros for the others, and for the
+ * missing sources of a virtual data set, which are an error here.
  */
 int sources_check(hid_t set, uint64_t *fingerprint, bool *covered, struct error *err);
 

@@ -127,7 +127,7 @@ sum_dark(struct darkness *darkness, const struct correction_options *options,
 	const char *path = options->dark;
 	struct xpcs_plane mean;
 
-	if (io_has_ending(path, ".fits") || io_has_ending(path, ".fit")) {
+	if (xpcs_is_plane(path)) {
 		if (check_plane(xpcs_plane_read(&mean, path, err), &mean, path, info, err) < 0)
 			return -1;
 		for (size_t i = 0; i < (size_t)info->rows * info->cols; i++)

@@ -464,8 +464,12 @@ conclude(struct xpcs_mapper *mapper, struct error *err)
 		               mapper->lost_count);
 	if (mapper->flagged_count > 0)
 		report_warning("%zu pixels hold a gap, overflow or NaN value in some frame, and "
-		               "are masked in all",
-		               mapper->flagged_count);
+		               "are masked in all%s",
+		               mapper->flagged_count,
+		               options->corrections.normalize
+		                       ? "; give them to --mask, or their other counts enter the "
+		                         "totals of --normalize"
+		                       : "");
 	if (isfinite(period_of(mapper)) &&
 	    kv_set_double(&mapper->header, "xpcs.period_s", period_of(mapper), err) < 0)
 		return -1;

@@ -77,7 +77,7 @@ write_frame(void *context, int worker, struct error *err)
 		return own->bytes.size == 0
 		               ? 0
 		               : output_write(recorder->out, own->bytes.data, own->bytes.size, err);
-	H5Eset_auto2(H5E_DEFAULT, NULL, NULL); /* a setting of each thread */
+	hdf5_start();
 	if (H5Dwrite_chunk(recorder->stack, H5P_DEFAULT, 0, corner, own->bytes.size,
 	                   own->bytes.data) < 0)
 		return hdf5_fail(-1, output_name(recorder->out), "cannot be written", err);
