@@ -136,6 +136,19 @@ gives() {
 	done
 }
 
+@test "--bad-frames refuses a file that could mean something else" {
+	printf '10 12\n40 45\n' >pairs
+	printf ',0\n0,3\n1,10\n' >indexed
+	printf 'frame,total\n3,17\n' >columns
+	printf '0\n0\n1\n0\n' >flags
+	printf '3\n4.5\n' >fraction
+	refuses 1 'pairs: two columns' xpcs-map --bad-frames @pairs run.imm
+	refuses 1 'indexed: two columns' xpcs-map --bad-frames @indexed run.imm
+	refuses 1 'columns: line 2: several columns' xpcs-map --bad-frames @columns run.imm
+	refuses 1 'flags: holds only 0 and 1' xpcs-map --bad-frames @flags run.imm
+	refuses 1 "fraction: line 2: '4.5' is not a frame" xpcs-map --bad-frames @fraction run.imm
+}
+
 @test "all corrections at once, in their order" {
 	gives 'answer((darkened(ccd, darks, 2.05, 1) * flat)[4:], 2, 2, True, [26], left & (flat > 0))' ccd.imm \
 		--dark darks.h5 --threshold 2.05 --sigma 1 --flat flat.fits --mask left.fits --begin 4 --stride 2 \

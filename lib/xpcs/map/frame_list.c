@@ -61,13 +61,25 @@ parse_line(struct buffer *spans, const char *at, struct error *err)
 	}
 }
 
+/* A column of flags, one for each frame, would pass for frames 0 and 1. */
+static bool
+are_flags(const struct xpcs_span *spans, size_t count)
+{
+	size_t flags = 0;
+
+	for (size_t i = 0; i < count; i++)
+		flags += spans[i].end <= 2;
+	return count > 2 && flags == count;
+}
+
 static int
 parse_file(struct buffer *spans, const char *at, struct error *err)
 {
+	size_t listed = 0, pairs = 0, longer = 0; /* items; lines of two items; lines of more */
 	bool titled = false;
 
 	at += strncmp(at, "\357\273\277", 3) == 0 ? 3 : 0;
-	for (size_t line = 1, listed = 0; *at != '\0'; line++) {
+	for (size_t line = 1; *at != '\0'; line++) {
 		const bool title = listed == 0 &&
 		                   isalpha((unsigned char)at[strspn(at, SEPARATORS)]) &&
 		                   strcspn(at, "0123456789") >= strcspn(at, "\r\n");
@@ -81,9 +93,19 @@ parse_file(struct buffer *spans, const char *at, struct error *err)
 			return error_at(err, "line %zu", line);
 		titled |= title;
 		listed += (size_t)items;
+		pairs += items == 2;
+		longer += items > 2;
 		at += strcspn(at, "\r\n");
 		at += strncmp(at, "\r\n", 2) == 0 ? 2 : *at != '\0';
 	}
+	if (pairs > 1 && longer == 0)
+		return error_set(err, "two columns may be ranges, or frames beside something else; "
+		                      "give one frame, or one range such as 10-12, on each line");
+	if (listed > 0 && !spans->failed &&
+	    are_flags((const struct xpcs_span *)(void *)(spans->data + spans->size) - listed,
+	              listed))
+		return error_set(err, "holds only 0 and 1, like a flag for each frame; list the "
+		                      "numbers of the bad frames");
 	return 0;
 }
 
