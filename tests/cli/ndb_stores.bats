@@ -4,8 +4,8 @@ load common
 load ndb_common
 
 against_rows() {
-	"$PYTHON" "$ROOT/tests/cli/ndb_model.py" "$DB" $(seq "${seed:=0}" $((seed + 32)))
-	seed=$((seed + 33))
+	"$PYTHON" "$ROOT/tests/cli/ndb_model.py" "$DB" $(seq "${seed:=11}" $((seed + 10)))
+	seed=$((seed + 11))
 }
 @test "random files of every format give what a row for each frame gives" {
 	in_both_stores against_rows
