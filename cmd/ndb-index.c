@@ -27,7 +27,7 @@ parse_near(const char *text, void *target, struct error *err)
 }
 
 static void
-check_options(const struct request *request)
+check_options(const struct request *request, struct paths operands)
 {
 	const struct ndb_settings *settings = &request->job.settings;
 
@@ -37,6 +37,8 @@ check_options(const struct request *request)
 		cli_misuse("the runs go either into --db or down a stream");
 	if (request->remove && request->job.prune)
 		cli_misuse("choose either --remove or --prune");
+	if (request->remove && io_is_stdin(operands.names[0]))
+		cli_misuse("name the files or folders to remove");
 	if (settings->rate > NDB_RATE_MAX)
 		cli_misuse("--rate is at most %d", NDB_RATE_MAX);
 	if (settings->source != NULL &&
@@ -197,7 +199,7 @@ main(int argc, char **argv)
 	char *description = NULL;
 	struct error err;
 
-	check_options(&request);
+	check_options(&request, operands);
 	if (request.format != NULL &&
 	    (description = ndb_description_load(request.format, &err)) == NULL)
 		cli_die(&err);

@@ -219,6 +219,19 @@ REAL=(sample.vdif sample_vlbi.vdif 'sample_arochime.vdif --rate=390625' 'sample_
 	rows --exact | diff - truth
 }
 
+@test "VDIF of extended version 1 may state either the bandwidth or the sample rate" {
+	frames <<-END
+		rows = []
+		for name, kilohertz in ("bandwidth", 500), ("samples", 1000):
+		    rows += write(name, Vdif(), START, slots(range(240, 260)))
+		    for at in range(20):
+		        patch(name, at * 1032 + 16, (1 << 24 | kilohertz).to_bytes(4, "little"))
+		truth(rows)
+	END
+	says 'samples: taking 250 frames a second' index bandwidth samples
+	rows --exact | diff - truth
+}
+
 @test "damage at the start, in the middle and at the end costs only the frames that it hits" {
 	frames <<-END
 		import random

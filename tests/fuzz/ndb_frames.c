@@ -1,4 +1,5 @@
-/* Files of frames; or, after "#", a description, a NUL and such a file.  Runs must match headers. */
+/* Files of frames; or, after "#", a description, a NUL and such a file.  Runs must match headers.
+ */
 #include <stdlib.h>
 
 #include "fuzz.h"
@@ -29,13 +30,15 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	const uint8_t *nul = size > 0 && data[0] == '#' ? memchr(data, '\0', size) : NULL;
 	const size_t skipped = nul != NULL ? (size_t)(nul + 1 - data) : 0;
-	const struct ndb_settings settings = {.description = nul != NULL ? (const char *)data : NULL,
+	const struct ndb_settings settings = {.description =
+	                                              nul != NULL ? (const char *)data : NULL,
 	                                      .near = 57000,
 	                                      .rate = size % 2 * 250};
 	struct ndb_recording file;
 	struct error err;
 
-	if (ndb_recording_open(&file, fuzz_file("frames", data + skipped, size - skipped), &err) == 0 &&
+	if (ndb_recording_open(&file, fuzz_file("frames", data + skipped, size - skipped), &err) ==
+	            0 &&
 	    ndb_recording_identify(&file, &settings, &err) > 0)
 		for (int scan = 0; scan <= 1; scan++) {
 			struct ndb_findings found;

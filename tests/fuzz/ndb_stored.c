@@ -37,7 +37,8 @@ try_record(struct buffer *bytes)
 	for (size_t i = 0; i < BUFFER_COUNT(&runs, struct ndb_run); i++) {
 		const struct ndb_run *run = BUFFER_ITEMS(&runs, struct ndb_run) + i;
 
-		if (ndb_run_index(run, ndb_run_frame(run, run->count - 1).start) != run->count - 1 ||
+		if (ndb_run_index(run, ndb_run_frame(run, run->count - 1).start) !=
+		            run->count - 1 ||
 		    ndb_run_tally(run, 0, run->count, 1, NDB_NONE) > run->count)
 			abort();
 	}

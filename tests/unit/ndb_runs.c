@@ -47,7 +47,8 @@ leap_seconds_are_counted(void **state)
 static void
 durations_are_exact(void **state)
 {
-	static const char *const wrong[] = {"", "s", "-1s", "1/0", "1..2", "1e3", "5 parsecs", "116d"};
+	static const char *const wrong[] = {"",     "s",   "-1s",       "1/0",
+	                                    "1..2", "1e3", "5 parsecs", "116d"};
 	struct ndb_ratio span;
 
 	assert_ok(ndb_duration_parse("40960 / 196000000 s", &span, &err));
@@ -104,8 +105,8 @@ arithmetic_agrees_with_stepping(void **state)
 			assert_memory_equal(&frame, &derived, sizeof frame);
 			assert_int_equal(ndb_run_index(&run, frame.start), i);
 			assert_int_equal(ndb_run_index(&run, frame.start + 1), i + 1);
-			if (i >= first && (band < 0 || frame.band == band) && (pol < 0 || frame.pol == pol) &&
-			    matches++ == 0)
+			if (i >= first && (band < 0 || frame.band == band) &&
+			    (pol < 0 || frame.pol == pol) && matches++ == 0)
 				first_match = i;
 			assert_int_equal(ndb_run_tally(&run, first, i + 1, band, pol), matches);
 		}
@@ -139,7 +140,8 @@ records_keep_runs_and_show_damage(void **state)
 	assert_int_equal(ndb_record_open(&record, "/a/c", packed.data, packed.size, &err), -1);
 	for (size_t i = 0; i < packed.size; i++) {
 		packed.data[i] ^= 1;
-		assert_int_equal(ndb_record_open(&record, "/a/b", packed.data, packed.size, &err), -1);
+		assert_int_equal(ndb_record_open(&record, "/a/b", packed.data, packed.size, &err),
+		                 -1);
 		packed.data[i] ^= 1;
 	}
 	entry.facts.leaps++;

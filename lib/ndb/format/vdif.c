@@ -139,6 +139,24 @@ numbering(struct ndb_recording *file, int64_t offset, int64_t *second, int64_t *
 }
 
 static int
+find_rate(struct ndb_recording *file, struct error *err)
+{
+	const int64_t stated = stated_rate(file->vdif), bytes = length_of(file->vdif);
+
+	if (stated == 0)
+		return ndb_guess_rate(file, bytes, numbering, err);
+	/* Version 1 may mean the rate of real samples, which would make `stated` twice the truth.
+	 */
+	if (ndb_bits(file->vdif[4], 31, 24) == 1 &&
+	    ndb_guess_rate(file, bytes, numbering, err) == 0 && 2 * file->rate <= stated)
+		file->rate = stated / 2;
+	else
+		file->rate = stated;
+	file->rate_guessed = file->rate != stated;
+	return 0;
+}
+
+static int
 prepare(struct ndb_recording *file, struct error *err)
 {
 	if (find_model(file, err) < 0 || check_consistency(file, err) < 0)
@@ -153,8 +171,8 @@ prepare(struct ndb_recording *file, struct error *err)
 	file->sync = (struct ndb_sync){.offset = LENGTH_AT, .size = 3};
 	memcpy(file->sync.bytes, &file->vdif[2], file->sync.size);
 	file->needs_scan = true;
-	file->rate = file->settings.rate > 0 ? file->settings.rate : stated_rate(file->vdif);
-	return file->rate > 0 ? 0 : ndb_guess_rate(file, length_of(file->vdif), numbering, err);
+	file->rate = file->settings.rate;
+	return file->rate > 0 ? 0 : find_rate(file, err);
 }
 
 static enum ndb_verdict
