@@ -10,6 +10,7 @@
 #endif
 
 #ifdef HAVE_KDE
+#include "kde/plot.h"
 #endif
 
 #ifdef HAVE_SKY
@@ -30,6 +31,7 @@ static plot_function *const families[] = {
 #endif
 
 #ifdef HAVE_KDE
+	kde_plot,
 #endif
 
 #ifdef HAVE_SKY

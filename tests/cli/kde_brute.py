@@ -22,7 +22,7 @@ KERNELS = {
 def read_points(path, columns):
     rows = []
     for row in list(csv.reader(open(path, newline="", encoding="latin-1")))[1:]:
-        fields = [row[int(column) - 1] for column in columns] + ["1"]
+        fields = [row[int(column) - 1].strip() for column in columns] + ["1"]
         if not {"", "None"} & set(fields):
             rows.append([float(field) for field in fields[:3]])
     return np.array(rows).T
