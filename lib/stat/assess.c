@@ -193,7 +193,9 @@ static int
 scan(struct assessment *job, struct source *source, const struct stat_input *input,
      struct error *err)
 {
-	const struct source_scan steps = {input->threads, input->part, work, write_chunk, job};
+	const struct source_scan steps = {
+		input->threads, input->part, !stat_engine_of(job->model)->in_order,
+		work,           write_chunk, job};
 	int64_t missing = 0, unknown = 0;
 
 	/* Only the first part has the header, so that the parts join into one table. */

@@ -160,8 +160,8 @@ static int
 scan(struct learning *learning, struct source *source, const struct stat_input *input,
      struct error *err)
 {
-	const struct source_scan steps = {input->threads, input->part, learn_chunk, merge_chunk,
-	                                  learning};
+	const struct source_scan steps = {input->threads, input->part, true,
+	                                  learn_chunk,    merge_chunk, learning};
 
 	learning->workers = memory_zeros((size_t)input->threads, sizeof *learning->workers, err);
 	if (learning->workers == NULL)
@@ -176,13 +176,35 @@ scan(struct learning *learning, struct source *source, const struct stat_input *
 	return status;
 }
 
+static struct part
+part_of(const struct source *source, const struct stat_input *input)
+{
+	return input->part.count > 1 ? input->part : source_own_part(source);
+}
+
+/* A stream may tell only at its end which part it is, which is too late for some engines. */
+static int
+settle_part(struct stat_context *context, struct part part, struct error *err)
+{
+	const bool learnt_as_needed =
+		part.index == context->part.index && (part.count == 1 || context->part.count > 1);
+
+	if (context->spec.slab > 0 && !learnt_as_needed)
+		return error_set(err,
+		                 "slabs need a whole stream in its order, or a part of an array");
+	if (context->spec.engine == &stat_kmeans && !context->one_pass && part.count > 1)
+		return error_set(err, "is only a part; for those, give kmeans a --model");
+	context->part = part;
+	return 0;
+}
+
 int
 stat_learn(struct stat_model *model, struct source *source, const struct stat_input *input,
            struct error *err)
 {
 	struct learning learning = {.model = model};
 
-	model->context.part = input->part;
+	model->context.part = part_of(source, input);
 	int status = stat_feed_open(&learning.feed, &model->context.spec, source, input, err);
 	if (status == 0)
 		status = scan(&learning, source, input, err);
@@ -191,9 +213,10 @@ stat_learn(struct stat_model *model, struct source *source, const struct stat_in
 		return -1;
 	report_losses(&learning);
 	model->context.source = fingerprint(model, source, input);
-	if (stat_model_conclude(model, input->threads, err) < 0)
+	if (settle_part(&model->context, part_of(source, input), err) < 0 ||
+	    stat_model_conclude(model, input->threads, err) < 0)
 		return error_at(err, "%s", source_name(source));
-	return kv_tally_add(&model->header, model->context.source, input->part, err);
+	return kv_tally_add(&model->header, model->context.source, model->context.part, err);
 }
 
 static int
@@ -206,6 +229,13 @@ test_table(struct stat_model *tried, const struct stat_input *input, const char 
 
 	if (status == 0)
 		status = stat_learn(tried, source, input, err);
+	if (status == 0 && tried->context.part.count > 1) {
+		tried->context.incomplete = true;
+		status = kv_tally_check(
+			&tried->header,
+			(struct kv_demand){KV_EVERYTHING, .incomplete = input->options.incomplete},
+			err);
+	}
 	if (status == 0)
 		status = stat_model_derive(tried, known->choices, input->threads, err);
 	source_close(source);

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/hash.h"
 #include "base/memory.h"
 #include "kv/reader.h"
 #include "table/stream.h"
@@ -141,7 +142,7 @@ source_scan(struct source *source, const struct source_scan *scan, struct error 
 	struct source_scan own = *scan;
 	const struct table_scan steps = {.threads = scan->threads,
 	                                 .part = scan->part,
-	                                 .work = work_on_table,
+	                                 .work = scan->work != NULL ? work_on_table : NULL,
 	                                 .give = give_table,
 	                                 .context = &own};
 
@@ -149,9 +150,21 @@ source_scan(struct source *source, const struct source_scan *scan, struct error 
 	                             : stream_table_scan(source->stream, scan, err);
 }
 
+struct part
+source_own_part(const struct source *source)
+{
+	const struct kv_cell *cell =
+		source->stream != NULL ? stream_only_cell(source->stream) : NULL;
+
+	return cell != NULL ? (struct part){cell->first, cell->parts} : PART_WHOLE;
+}
+
 uint64_t
 source_fingerprint(const struct source *source)
 {
-	return source->table != NULL ? table_fingerprint(source->table)
-	                             : source->stream->fingerprint;
+	if (source->table != NULL)
+		return table_fingerprint(source->table);
+	const struct kv_cell *cell = stream_only_cell(source->stream);
+	return hash_int(source->stream->options_hash,
+	                (int64_t)(cell != NULL ? cell->source : source->stream->content_hash));
 }

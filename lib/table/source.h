@@ -48,11 +48,18 @@ typedef int source_step(void *context, const struct source_rows *rows, int worke
 struct source_scan {
 	int threads;
 	struct part part;
-	source_step *work, *give;
+	bool one_part_will_do; /* a stream need not be whole if it is one part of a source */
+	source_step *work;     /* may be NULL */
+	source_step *give;
 	void *context;
 };
 
 int source_scan(struct source *source, const struct source_scan *scan, struct error *err);
+
+/* Which part a stream is, by the cells read so far; the whole if it is not just one. */
+struct part source_own_part(const struct source *source);
+
+/* All parts agree on it, whether the scan cuts them or each is a stream of its own. */
 uint64_t source_fingerprint(const struct source *source);
 
 #endif

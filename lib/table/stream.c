@@ -88,7 +88,7 @@ add_filter(struct stream_table *stream, const char *text, struct error *err)
 	if (type != KV_TEXT && value.size > 0 && isnan(filter.number))
 		return error_misuse(err, "--where '%s': that column holds numbers", text);
 	stream->columns[column].uses |= type == KV_TEXT ? TABLE_TEXTS : TABLE_NUMBERS;
-	stream->fingerprint = hash_text(stream->fingerprint, text);
+	stream->options_hash = hash_text(stream->options_hash, text);
 	buffer_append(&stream->filters, &filter, sizeof filter);
 	return buffer_check(&stream->filters, err);
 }
@@ -98,7 +98,7 @@ heed_options(struct stream_table *stream, struct error *err)
 {
 	const struct table_options *options = &stream->options->table;
 
-	stream->fingerprint = hash_text(hash_text(0, stream->table->name), stream->table->layout);
+	stream->options_hash = hash_text(hash_text(0, stream->table->name), stream->table->layout);
 	for (size_t i = 0; i < options->where.count; i++)
 		if (add_filter(stream, options->where.items[i], err) < 0)
 			return -1;
@@ -106,7 +106,7 @@ heed_options(struct stream_table *stream, struct error *err)
 		const double value = number_or_nan(table_text_of(options->missing.items[i]));
 
 		buffer_append(&stream->missing, &value, sizeof value);
-		stream->fingerprint = hash_text(stream->fingerprint, options->missing.items[i]);
+		stream->options_hash = hash_text(stream->options_hash, options->missing.items[i]);
 	}
 	return buffer_check(&stream->missing, err);
 }
@@ -164,6 +164,17 @@ stream_table_find(const struct stream_table *stream, const char *name, struct er
 	           buffer_string(&names), stream->width > NAMES_SHOWN ? " and more" : "");
 	buffer_free(&names);
 	return -1;
+}
+
+const struct kv_cell *
+stream_only_cell(const struct stream_table *stream)
+{
+	const struct buffer *cells = &kv_header_of(stream->reader)->cells;
+	const struct kv_cell *cell = BUFFER_ITEMS(cells, struct kv_cell);
+
+	if (BUFFER_COUNT(cells, struct kv_cell) != 1)
+		return NULL;
+	return cell->parts > 1 && cell->first == cell->last && cell->shard.count == 1 ? cell : NULL;
 }
 
 uint64_t
@@ -398,8 +409,8 @@ take_records(void *context, int worker, struct error *err)
 		scanner->bytes += record.size;
 		if (record.table != stream->table->index)
 			continue;
-		stream->fingerprint =
-			hash_bytes(stream->fingerprint, record.bytes, sizeof(struct kv_block));
+		stream->content_hash =
+			hash_bytes(stream->content_hash, record.bytes, sizeof(struct kv_block));
 		if (in_part && rows->count == 0) {
 			rows->name = kv_reader_name(stream->reader);
 			rows->before = scanner->rows_seen;
@@ -436,6 +447,8 @@ work_on_records(void *context, int worker, struct error *err)
 		    (stream->columns[j].uses & TABLE_NUMBERS) &&
 		    parse_texts(stream, j, rows, err) < 0)
 			return -1;
+	if (scanner->scan->work == NULL)
+		return 0;
 	return scanner->scan->work(scanner->scan->context,
 	                           &(struct source_rows){rows->count, NULL, rows}, worker, err);
 }
@@ -505,7 +518,9 @@ stream_table_scan(struct stream_table *stream, const struct source_scan *scan, s
 		free_rows(&scanner.rows[i], stream->width);
 	free(scanner.rows);
 	kv_header_free(&scanner.tables);
-	if (status == 0 && kv_tally_check(header, whole, err) < 0)
+	const bool excused =
+		scan->one_part_will_do && scan->part.count <= 1 && stream_only_cell(stream) != NULL;
+	if (status == 0 && !excused && kv_tally_check(header, whole, err) < 0)
 		return error_at(err, "%s", stream->name);
 	return status;
 }

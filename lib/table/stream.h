@@ -15,7 +15,7 @@ struct stream_table {
 	const char *name;
 	size_t width;
 	struct stream_column *columns; /* the key, then the table's */
-	uint64_t fingerprint;
+	uint64_t options_hash, content_hash;
 
 	struct paths paths;
 	const struct source_options *options;
@@ -50,6 +50,9 @@ ssize_t stream_table_find(const struct stream_table *stream, const char *name, s
 /* Every part reads all records, for the checks and the fingerprint, and decodes only its own. */
 int stream_table_scan(struct stream_table *stream, const struct source_scan *scan,
                       struct error *err);
+
+/* The cell of a stream that is one of several parts, and nothing else; or NULL. */
+const struct kv_cell *stream_only_cell(const struct stream_table *stream);
 
 /* From 1. */
 uint64_t stream_row_number(const struct stream_rows *rows, size_t row);
