@@ -22,6 +22,7 @@
 #endif
 
 #ifdef HAVE_STAT
+#include "stat/plot.h"
 #endif
 
 /* Asked in this order.  XPCS comes before the sky, which takes any FITS image. */
@@ -43,6 +44,7 @@ static plot_function *const families[] = {
 #endif
 
 #ifdef HAVE_STAT
+	stat_plot,
 #endif
 	NULL};
 

@@ -6,8 +6,6 @@
 
 #include "stat/engine.h"
 
-static const char KIND[] = "stat.model";
-
 static int
 add_request(struct stat_spec *spec, char *const *columns, size_t count, struct error *err)
 {
@@ -124,7 +122,7 @@ write_settings(const struct stat_spec *spec, struct kv_header *header, struct er
 int
 stat_spec_write(const struct stat_spec *spec, struct kv_header *header, struct error *err)
 {
-	if (kv_set(header, "kind", KIND, err) < 0 ||
+	if (kv_set(header, "kind", STAT_KIND, err) < 0 ||
 	    kv_set_int(header, "stat.version", STAT_VERSION, err) < 0 ||
 	    kv_set(header, "stat.engine", spec->engine->name, err) < 0 ||
 	    kv_set_int(header, "stat.requests", (int64_t)spec->request_count, err) < 0 ||
@@ -208,7 +206,7 @@ stat_spec_read(struct stat_spec *spec, const struct kv_header *header, struct er
 	const char *by = kv_get(header, "stat.group_by"), *engine;
 	int64_t version, requests;
 
-	if (kv_need_kind(header, KIND, "models come from stat-learn", err) < 0 ||
+	if (kv_need_kind(header, STAT_KIND, "models come from stat-learn", err) < 0 ||
 	    kv_get_int(header, "stat.version", 1, STAT_VERSION, &version, err) < 0 ||
 	    kv_get_int(header, "stat.requests", 1, STAT_REQUESTS_MAX, &requests, err) < 0 ||
 	    (engine = need_fact(header, "stat.engine", err)) == NULL)

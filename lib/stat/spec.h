@@ -13,6 +13,7 @@ enum {
 	STAT_RUNS_MAX = 1 << 12
 };
 
+#define STAT_KIND "stat.model"
 #define STAT_SLAB_MAX ((int64_t)1 << 40)
 
 /* Names that the list owns.  A zeroed struct is empty. */

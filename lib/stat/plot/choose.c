@@ -1,0 +1,216 @@
+/* Recognising an input, and laying out its page. */
+#include <math.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#include "kv/reader.h"
+#include "stat/model.h"
+#include "stat/plot/sheet.h"
+
+enum { PANELS_MAX = 36, MODEL_MEMORY = 1 << 30 };
+
+/* Those of one table lie together, with the natural one first. */
+static const struct view views[] = {
+	{"box", "column p quantile", draw_boxes, false, "p", "quantile", CHART_LINES_POINTS,
+         AXIS_LINEAR},
+	{"quantiles", "column p quantile", draw_curves, false, "p", "quantile", CHART_LINES_POINTS,
+         AXIS_LINEAR},
+	{"histogram", "column low high count density", .draw = draw_bins},
+	{"counts", "column value count cumulative", draw_counts, false, "value", "count",
+         CHART_STEMS, AXIS_LINEAR},
+	{"cumulative", "column value count cumulative", draw_curves, false, "value", "cumulative",
+         CHART_LINES, AXIS_LINEAR},
+	{"correlogram", "column lag tau r pearson", draw_curves, false, "tau", "r", CHART_STEMS,
+         AXIS_LINEAR},
+	{"spectrum", "column frequency amplitude density", draw_curves, false, "frequency",
+         "density", CHART_POINTS, AXIS_LINEAR},
+	{"scree", "request component eigenvalue share", draw_curves, false, "component",
+         "eigenvalue", CHART_LINES_POINTS, AXIS_INTEGER},
+	{"cumulative", "request component eigenvalue share", draw_curves, false, "component",
+         "cumulative", CHART_LINES_POINTS, AXIS_INTEGER},
+	{"centers", "request run cluster global_rank", draw_centers, .by_group = true},
+	{"elbow", "request run k total_error", draw_curves, false, "k", "total_error", CHART_POINTS,
+         AXIS_INTEGER},
+	{"cells", "x y x_value y_value count", draw_cells, .by_group = true},
+	{"correlations", "request column mean sd", draw_correlations, .by_group = true},
+	{"means", "column n min max mean sd", draw_groups, .y = "mean"},
+	{"r", "x y n r slope intercept", draw_groups, .y = "r"},
+};
+
+/* The pictures of models, and the tables from which they are drawn. */
+static const struct {
+	const struct stat_engine *engine;
+	const char *kind, *product;
+} of_models[] = {
+	{&stat_descriptive, "means", "summary"},
+	{&stat_order, "histogram", "bins"},
+	{&stat_order, "box", "quantiles"},
+	{&stat_order, "counts", "histogram"},
+	{&stat_order, "cumulative", "histogram"},
+	{&stat_correlative, "r", "summary"},
+	{&stat_autocorrelative, "correlogram", "correlogram"},
+	{&stat_autocorrelative, "spectrum", "spectrum"},
+	{&stat_contingency, "cells", "cells"},
+	{&stat_multicorrelative, "correlations", "correlation"},
+	{&stat_pca, "scree", "components"},
+	{&stat_pca, "cumulative", "components"},
+	{&stat_kmeans, "centers", "clusters"},
+	{&stat_kmeans, "elbow", "runs"},
+};
+
+/* The rows of each panel.  The --by columns come first, and then those that name the request. */
+static struct subsets
+divide_page(struct sheet *sheet, const struct view *view, size_t *by)
+{
+	const char *lead = view->columns[0] == 'r'   ? "request"
+	                   : view->columns[0] == 'x' ? "x"
+	                                             : "column";
+	const size_t width = lead[0] == 'x' ? 2 : 1;
+
+	*by = (size_t)sheet_column(sheet, lead);
+	const struct subsets requests = sheet_divide(sheet, sheet_all(sheet), *by, width);
+	struct subset chosen = {"", sheet_keep(sheet, sheet->count, sizeof(size_t)), 0};
+	for (size_t i = 0; !sheet->failed && i < requests.count; i++) {
+		const struct subset request = requests.items[i];
+
+		if (plot_selects(sheet->request, request.name)) {
+			memcpy(chosen.rows + chosen.count, request.rows,
+			       request.count * sizeof(size_t));
+			chosen.count += request.count;
+		}
+	}
+	/* The number of the only request would tell nothing. */
+	const size_t named = lead[0] == 'r' && requests.count == 1 ? 0 : width;
+	return view->by_group ? sheet_divide(sheet, chosen, 0, *by + named)
+	                      : sheet_divide(sheet, chosen, *by, named);
+}
+
+static int
+draw_page(struct sheet *sheet, const struct view *view, struct error *err)
+{
+	size_t by;
+	const struct subsets panels = divide_page(sheet, view, &by);
+
+	if (sheet->failed)
+		return error_memory(err);
+	if (panels.count == 0 || panels.count > PANELS_MAX)
+		return error_set(err, "%s: would fill %zu panels, where 1 to %d fit; see --select",
+		                 sheet->request->names[0], panels.count, PANELS_MAX);
+	const size_t across = (size_t)ceil(sqrt((double)panels.count));
+	struct chart *chart = chart_open(&sheet->request->page,
+	                                 (panels.count + across - 1) / across, across, err);
+	for (size_t i = 0; chart != NULL && i < panels.count; i++)
+		view->draw(&(struct scene){sheet, chart, view, panels.items[i],
+		                           sheet_divide(sheet, panels.items[i], 0, by)});
+	return chart == NULL ? -1 : chart_close(chart, sheet->failed ? error_memory(err) : 0, err);
+}
+
+static enum plot_answer
+plot_table(const struct plot_request *request, struct error *err)
+{
+	const struct view *fitting[COUNT_OF(views) + 2] = {0};
+	const char *kinds[COUNT_OF(views) + 3] = {0};
+	size_t count = 0;
+	struct sheet sheet;
+
+	for (const struct view *view = views; view < views + COUNT_OF(views); view++)
+		if (plot_has_columns(request, view->columns)) {
+			kinds[count] = view->kind;
+			fitting[count++] = view;
+		}
+	if (plot_has_columns(request, "cluster d2") ||
+	    plot_has_columns(request, "cluster_run1 d2_run1"))
+		kinds[count++] = "clusters";
+	if (plot_has_columns(request, "pc1") || plot_has_columns(request, "pc1_1"))
+		kinds[count++] = "scores";
+	if (count == 0)
+		return PLOT_NOT_MINE;
+	const int kind = plot_choose_kind(request, kinds, err);
+	if (kind < 0 || request->files.count > 1)
+		return kind < 0 ? PLOT_FAILED
+		                : error_misuse(err, "a table of statistics is drawn by itself");
+	int status = sheet_open(&sheet, request, request->files.names[0], err);
+	if (status == 0 && fitting[kind] != NULL)
+		status = draw_page(&sheet, fitting[kind], err);
+	else if (status == 0)
+		status = (strcmp(kinds[kind], "scores") == 0 ? draw_scores : draw_clusters)(&sheet,
+		                                                                            err);
+	sheet_close(&sheet);
+	return status;
+}
+
+/* Draw the table that stat-derive would write. */
+static int
+plot_product(const struct stat_model *model, const char *name, struct plot_request request,
+             struct error *err)
+{
+	const struct stat_product *product = model->context.spec.engine->products;
+	struct buffer path = {0};
+
+	while (strcmp(product->name, name) != 0)
+		product++;
+	buffer_printf(&path, "%s/sluice-plot.XXXXXX", io_scratch_folder());
+	const int fd = buffer_string(&path)[0] != '\0' ? mkstemp(path.data) : -1;
+	int status = fd < 0 ? error_system(err, "%s", io_scratch_folder())
+	                    : stat_model_write(model, product, path.data, err);
+	if (status == 0)
+		status = plot_ask((plot_function *const[]){plot_table, NULL},
+		                  (struct paths){(const char *[]){path.data}, 1}, request, err);
+	if (fd >= 0) {
+		close(fd);
+		unlink(path.data);
+	}
+	buffer_free(&path);
+	return status;
+}
+
+static int
+plot_model(struct stat_model *model, struct stat_choices *choices, struct plot_request request,
+           struct error *err)
+{
+	const struct stat_spec *spec = &model->context.spec;
+	const char *kinds[COUNT_OF(of_models) + 1] = {0}, *products[COUNT_OF(of_models)] = {0};
+	size_t count = 0;
+
+	for (size_t i = 0; i < COUNT_OF(of_models); i++)
+		if (of_models[i].engine == spec->engine) {
+			kinds[count] = of_models[i].kind;
+			products[count++] = of_models[i].product;
+		}
+	for (size_t i = 0; i < spec->request_count; i++)
+		if (request.kind == NULL && spec->engine == &stat_order &&
+		    spec->requests[i].strings)
+			request.kind = "counts";
+	const int kind = plot_choose_kind(&request, kinds, err);
+	if (kind < 0 || stat_choose_intervals(choices, 4, err) < 0 ||
+	    stat_model_derive(model, choices, 1, err) < 0)
+		return -1;
+	request.kind = kinds[kind];
+	return plot_product(model, products[kind], request, err);
+}
+
+static bool
+is_model(const struct plot_request *request)
+{
+	struct kv_reader *reader = kv_open(request->files, &(struct error){0});
+	const char *kind = reader != NULL ? kv_get(kv_header_of(reader), "kind") : NULL;
+	const bool found = kind != NULL && strcmp(kind, STAT_KIND) == 0;
+
+	kv_close(reader);
+	return found;
+}
+
+enum plot_answer
+stat_plot(const struct plot_request *request, struct error *err)
+{
+	if (!is_model(request))
+		return plot_table(request, err);
+	struct stat_model *model = stat_model_load(
+		request->files, MODEL_MEMORY, (struct kv_demand){.coverage = KV_EVERYTHING}, err);
+	struct stat_choices choices = STAT_DEFAULT_CHOICES;
+	const int status = model == NULL ? -1 : plot_model(model, &choices, *request, err);
+
+	stat_model_free(model);
+	stat_choices_free(&choices);
+	return status;
+}
