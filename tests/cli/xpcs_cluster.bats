@@ -1,5 +1,6 @@
 # Multi-tau and two-time give the single-machine result through kv-run.
 load common
+load manual
 load nodes
 
 setup() {
@@ -69,4 +70,9 @@ tables_agree() {
 	both_ways 'xpcs-map --qmap q.h5' xpcs-corr
 	refuses 1 'shard 3/4 .* is missing' qnorm work/reduce/{1,2,4}/output
 	refuses 1 'counted twice' qnorm shared.kv work/reduce/2/output
+}
+
+@test "the tutorial of sluice-cluster(7)" {
+	run_examples sluice-cluster.7 TUTORIAL
+	agree alone.tsv shared.tsv
 }
