@@ -43,9 +43,11 @@ make_trial(struct trial *trial, struct random *random, uint32_t pixels, uint32_t
 {
 	static const double largest_counts[] = {1, 3, 255, 4095, 65535, 4e9};
 	static const uint32_t dpls[] = {1, 2, 3, 4, 4, 4, 5, 8, 11, 40};
-	const double largest = largest_counts[random_below(random, COUNT_OF(largest_counts))];
+	double largest = largest_counts[random_below(random, COUNT_OF(largest_counts))];
 	const bool real = random_below(random, 4) == 0;
 
+	if (real && random_below(random, 3) == 0)
+		largest = random_below(random, 2) == 0 ? 1e-25 : 1e25;
 	*trial = (struct trial){pixels,
 	                        frames,
 	                        dpls[random_below(random, COUNT_OF(dpls))],
@@ -253,13 +255,12 @@ check_kernels(struct random *random, uint32_t pixels, uint32_t frames, double oc
 	make_trial(&trial, random, pixels, frames, occupancy);
 	load(&block, &trial);
 	assert_ok(tau_plan_make(&plan, frames, trial.dpl, trial.segments, &trial.gaps, &err));
-	for (enum tau_kernel kernel = TAU_BY_OCCUPANCY; kernel <= TAU_DENSE; kernel++) {
-		for (enum cpu_level cpu = kernel == TAU_DENSE || kernel == TAU_PAIRS ? CPU_PLAIN
-		                                                                     : cpu_level();
-		     cpu <= cpu_level(); cpu++) {
-			if (kernel == TAU_PAIRS && occupancy * frames > 1000)
-				continue;
-			assert_ok(tau_correlate(&plan, &block, kernel, cpu, &sums, &err));
+	const uint32_t splits[] = {0, tau_choose_split(&plan, &block, cpu_level()),
+	                           random_below(random, tau_level_count(&plan)),
+	                           occupancy * frames < 1000 ? tau_level_count(&plan) : 1};
+	for (size_t i = 0; i < COUNT_OF(splits); i++) {
+		for (enum cpu_level cpu = CPU_PLAIN; cpu <= cpu_level(); cpu++) {
+			assert_ok(tau_correlate(&plan, &block, splits[i], cpu, &sums, &err));
 			check_pixels(&trial, &plan, &sums, cpu);
 			check_segments_and_squares(&trial, &plan, &sums);
 		}
@@ -331,6 +332,10 @@ check_running(struct random *random, uint32_t frames)
 		assert_ok(tau_plan_make(&plan, done, trial.dpl, 0, known, &err));
 		plan.since = since;
 		add_frames(&running.block, &trial, since, done);
+		if (running.block.extreme) {
+			assert_int_equal(running_update(&running, &plan, &sums, &err), -1);
+			break;
+		}
 		assert_ok(running_update(&running, &plan, &sums, &err));
 		check_pixels(&trial, &plan, &sums, cpu_level());
 		assert_true(block_events(&running.block) <=

@@ -7,7 +7,8 @@
 
 enum { SLOT, FRAME, COUNT, COLUMNS };
 
-static const float EXTREME = 1e12F;
+/* Between these, a product of two values or points is a normal float. */
+static const float LEAST_TAME = 1e-18F, MOST_TAME = 1e10F;
 
 void
 block_start(struct block *block, size_t pixels)
@@ -112,7 +113,7 @@ unpack_values(struct block *block, const struct kv_view *view, enum kv_type type
 		const float size = fabsf(values[i]);
 
 		unsound |= !isfinite(size);
-		extreme |= (size > EXTREME) | ((size < 1 / EXTREME) & (size > 0));
+		extreme |= (size > MOST_TAME) | ((size < LEAST_TAME) & (size > 0));
 	}
 	block->extreme |= extreme;
 	return unsound ? error_set(err, "a count is not a finite number") : 0;
@@ -268,6 +269,23 @@ block_settle(struct block *block, uint32_t frames, const struct buffer *gaps, st
 	if (block->masked_count > 0)
 		blank_masked(block);
 	return 0;
+}
+
+const struct burst *
+block_bursts_from(const struct block *block, uint32_t frame)
+{
+	const struct burst *bursts = BUFFER_ITEMS(&block->bursts, struct burst);
+	size_t low = 0, high = BUFFER_COUNT(&block->bursts, struct burst);
+
+	while (low < high) {
+		const size_t middle = (low + high) / 2;
+
+		if (bursts[middle].frame < frame)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low > 0 ? bursts + low : bursts; /* which may be NULL */
 }
 
 int

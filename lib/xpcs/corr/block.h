@@ -40,6 +40,18 @@ block_events(const struct block *block)
 	return block->slots.size;
 }
 
+/* The first burst of a settled block that is not before `frame`; UINT32_MAX gives their end. */
+const struct burst *block_bursts_from(const struct block *block, uint32_t frame);
+
+/* Add a burst to a row that has a sum for each slot. */
+static inline void
+block_add_burst(const struct block *block, const struct burst *burst, double *sums)
+{
+	for (size_t i = burst->start, end = i + burst->count; i < end; i++)
+		sums[BUFFER_ITEMS(&block->slots, uint8_t)[i]] +=
+			BUFFER_ITEMS(&block->values, float)[i];
+}
+
 struct hit {
 	uint32_t frame;
 	float value;

@@ -145,8 +145,9 @@ correlate_block(void *context, int worker, struct error *err)
 	if (moments == NULL)
 		return error_memory(err);
 	if (unpack_block(reducer, job, err) < 0 ||
-	    tau_correlate(&reducer->plan, &job->block, TAU_BY_OCCUPANCY, cpu_level(), &job->sums,
-	                  err) < 0 ||
+	    tau_correlate(&reducer->plan, &job->block,
+	                  tau_choose_split(&reducer->plan, &job->block, cpu_level()), cpu_level(),
+	                  &job->sums, err) < 0 ||
 	    encode_means(reducer, job, err) < 0)
 		return -1;
 	if (!reducer->layout.binned)

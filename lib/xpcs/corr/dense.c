@@ -1,5 +1,5 @@
 /*
- * The kernel that visits every pixel in every frame, with a vector across pixels.
+ * The kernel that visits every pixel at every point, with a vector across pixels.
  * Each level keeps a tile of points behind a few earlier ones, and hands the sums
  * of its pairs of points up to the next, so its memory does not grow with the run.
  */
@@ -17,8 +17,10 @@ struct level {
 struct cascade {
 	const struct tau_plan *plan;
 	const struct row_kernels *kernels;
+	const struct block *block;
 	struct tau_sums *sums;
-	size_t width, history;
+	size_t width;
+	uint32_t history;
 	struct level levels[TAU_LEVELS_MAX];
 };
 
@@ -127,49 +129,40 @@ add_factors(struct cascade *cascade, uint32_t number)
 	}
 }
 
-/* Use up the tile of level 0, and that of each level above that is then full, or at the end of all.
- */
 static void
-drain(struct cascade *cascade, bool last)
+correlate_tile(struct cascade *cascade, uint32_t number)
 {
-	for (uint32_t number = 0; number < cascade->plan->levels; number++) {
-		struct level *level = &cascade->levels[number], *above = level + 1;
-
-		if (level->count < TILE && !last)
-			return;
-		if (cascade->plan->gaps->size > 0)
-			add_factors(cascade, number);
-		add_products_by_segment(cascade, number);
-		if (number + 1 < cascade->plan->levels) {
-			cascade->kernels->join(level->tile, level->count / 2, cascade->width,
-			                       above->tile + above->count * TAU_ROW);
-			above->count += level->count / 2;
-		}
-		float *earlier = level->tile - cascade->history * TAU_ROW;
-		if (!last)
-			memmove(earlier, earlier + TILE * TAU_ROW,
-			        cascade->history * TAU_ROW * sizeof(float));
-		level->first += level->count;
-		level->count = 0;
-	}
+	if (cascade->plan->gaps->size > 0)
+		add_factors(cascade, number);
+	add_products_by_segment(cascade, number);
 }
 
-static const struct burst *
-fill_tile(struct level *level, const struct block *block, const struct burst *burst)
+static void
+advance(const struct cascade *cascade, struct level *level)
 {
-	const struct burst *end = BUFFER_ITEMS(&block->bursts, struct burst) +
-	                          BUFFER_COUNT(&block->bursts, struct burst);
+	float *earlier = level->tile - cascade->history * TAU_ROW;
 
-	memset(level->tile, 0, level->count * TAU_ROW * sizeof(float));
-	for (; burst < end && burst->frame < level->first + level->count; burst++) {
+	memmove(earlier, earlier + TILE * TAU_ROW, cascade->history * TAU_ROW * sizeof(float));
+	level->first += TILE;
+	level->count = 0;
+}
+
+/* Set `count` rows to a level's points from `first` on. */
+static void
+fill_rows(const struct block *block, uint32_t number, uint32_t first, uint32_t count, float *rows)
+{
+	const struct burst *end = block_bursts_from(block, (first + count) << number);
+
+	memset(rows, 0, count * TAU_ROW * sizeof *rows);
+	for (const struct burst *burst = block_bursts_from(block, first << number); burst < end;
+	     burst++) {
 		const uint8_t *slots = BUFFER_ITEMS(&block->slots, uint8_t) + burst->start;
 		const float *values = BUFFER_ITEMS(&block->values, float) + burst->start;
-		float *row = row_of(level, burst->frame);
+		float *row = rows + ((burst->frame >> number) - first) * TAU_ROW;
 
-		for (size_t i = 0, count = burst->count; i < count; i++)
+		for (size_t i = 0, events = burst->count; i < events; i++)
 			row[slots[i]] += values[i];
 	}
-	return burst;
 }
 
 static size_t
@@ -187,36 +180,96 @@ add_between_cuts(struct cascade *cascade, size_t cut)
 	return cut;
 }
 
+/* Use up the lowest tile, and each above it that is then full; at the end, all of them. */
+static void
+drain(struct cascade *cascade, uint32_t split, bool last)
+{
+	for (uint32_t number = split; number < tau_level_count(cascade->plan); number++) {
+		struct level *level = &cascade->levels[number], *above = level + 1;
+
+		if (level->count < TILE && !last)
+			return;
+		correlate_tile(cascade, number);
+		if (number + 1 < cascade->plan->levels) {
+			cascade->kernels->join(level->tile, level->count / 2, cascade->width,
+			                       above->tile + above->count * TAU_ROW);
+			above->count += level->count / 2;
+		}
+		if (!last)
+			advance(cascade, level);
+	}
+}
+
+static void
+run_from_start(struct cascade *cascade, uint32_t split)
+{
+	struct level *lowest = &cascade->levels[split];
+	const uint32_t points = cascade->plan->frames >> split;
+	size_t cut = 0;
+
+	for (uint32_t first = 0; first < points; first += TILE) {
+		lowest->count = least(TILE, points - first);
+		fill_rows(cascade->block, split, first, lowest->count, lowest->tile);
+		if (split == 0)
+			cut = add_between_cuts(cascade, cut);
+		drain(cascade, split, first + TILE >= points);
+	}
+}
+
+/* In mid-run the levels start at different frames, so each takes its points from the events. */
+static void
+resume_level(struct cascade *cascade, uint32_t number)
+{
+	const struct tau_plan *plan = cascade->plan;
+	struct level *level = &cascade->levels[number];
+	const uint32_t points = plan->frames >> number, first = plan->since >> number,
+		       earlier = least(first, 2 * plan->dpl);
+
+	level->first = first;
+	if (first < points)
+		fill_rows(cascade->block, number, first - earlier, earlier,
+		          level->tile - earlier * TAU_ROW);
+	for (uint32_t back = 1; first < points && back <= earlier; back++)
+		if (tau_is_bad(plan, number, first - back))
+			memset(level->tile - back * TAU_ROW, 0, TAU_ROW * sizeof(float));
+	while (level->first < points) {
+		level->count = least(TILE, points - level->first);
+		fill_rows(cascade->block, number, level->first, level->count, level->tile);
+		correlate_tile(cascade, number);
+		if (level->count < TILE)
+			break;
+		advance(cascade, level);
+	}
+}
+
 int
-tau_dense(const struct tau_plan *plan, const struct block *block, enum cpu_level level,
-          struct tau_sums *sums, struct error *err)
+tau_dense(const struct tau_plan *plan, const struct block *block, uint32_t split,
+          enum cpu_level cpu, struct tau_sums *sums, struct error *err)
 {
 	struct cascade cascade = {
 		.plan = plan,
-		.kernels = rows_kernels(level),
+		.kernels = rows_kernels(cpu),
+		.block = block,
 		.sums = sums,
 		.width = (block->pixels + ROWS_LANES - 1) / ROWS_LANES * ROWS_LANES,
 		.history = least(2 * plan->dpl, plan->frames) + ROWS_STEPS - 1,
 	};
-	const size_t levels = plan->levels > 0 ? plan->levels : 1,
-		     per_level = (cascade.history + TILE) * TAU_ROW;
-	float *rows = buffer_array(&sums->rows, levels * per_level + 16, sizeof *rows);
-	const struct burst *burst = BUFFER_ITEMS(&block->bursts, struct burst);
-	size_t cut = 0;
+	const uint32_t levels = tau_level_count(plan);
+	const size_t per_level = (size_t)(cascade.history + TILE) * TAU_ROW;
+	float *rows = buffer_array(&sums->rows, (levels - split) * per_level + 16, sizeof *rows);
 
 	if (rows == NULL)
 		return error_memory(err);
 	rows += -(uintptr_t)rows % 64 / sizeof *rows;
-	for (size_t i = 0; i < levels; i++, rows += per_level) {
+	for (uint32_t number = split; number < levels; number++) {
 		memset(rows, 0, cascade.history * TAU_ROW * sizeof *rows);
-		cascade.levels[i].tile = rows + cascade.history * TAU_ROW;
+		cascade.levels[number].tile = rows + cascade.history * TAU_ROW;
+		if (plan->since > 0)
+			resume_level(&cascade, number);
+		else
+			rows += per_level;
 	}
-	for (uint32_t first = 0; first < plan->frames; first += TILE) {
-		cascade.levels->first = first;
-		cascade.levels->count = least(TILE, plan->frames - first);
-		burst = fill_tile(cascade.levels, block, burst);
-		cut = add_between_cuts(&cascade, cut);
-		drain(&cascade, first + TILE >= plan->frames);
-	}
+	if (plan->since == 0)
+		run_from_start(&cascade, split);
 	return 0;
 }

@@ -31,17 +31,35 @@ clear_sums(const struct tau_plan *plan, struct tau_sums *sums, struct error *err
 	return 0;
 }
 
-/* The costs are cycles per pixel, as measured with dpl 4. */
-static bool
-favours_dense(const struct tau_plan *plan, const struct block *block, enum cpu_level level)
+uint32_t
+tau_choose_split(const struct tau_plan *plan, const struct block *block, enum cpu_level cpu)
 {
-	const size_t events = block_events(block) / block->pixels;
-	const double per_frame = level == CPU_PLAIN ? 12 : 1;
-	const double per_event = tau_favours_pairs(plan, events) ? 10 + 4 * (double)events
-	                                                         : 10 + 32.0 * plan->levels;
+	/* The share of lit points at which the two kernels were measured to cost the same. */
+	const double break_even = cpu == CPU_PLAIN ? 0.25 : 0.07;
+	const struct burst *fresh = block_bursts_from(block, plan->since);
+	const size_t events = plan->since == 0 ? block_events(block)
+	                      : fresh < block_bursts_from(block, UINT32_MAX)
+	                              ? block_events(block) - fresh->start
+	                              : 0;
+	const double points = (double)block->pixels * (plan->frames - plan->since);
+	uint32_t split = 0;
 
-	return !block->extreme && plan->since == 0 &&
-	       per_frame * plan->frames < per_event * (double)events;
+	while (split < tau_level_count(plan) &&
+	       ldexp((double)events, (int)split) < break_even * points)
+		split++;
+	return split;
+}
+
+static void
+add_between_cuts(const struct tau_plan *plan, const struct block *block, double *before)
+{
+	const struct burst *bursts = BUFFER_ITEMS(&block->bursts, struct burst);
+
+	for (size_t b = 0, cut = 0; b < BUFFER_COUNT(&block->bursts, struct burst); b++) {
+		while (plan->cuts[cut] <= bursts[b].frame)
+			cut++;
+		block_add_burst(block, &bursts[b], before + cut * TAU_ROW);
+	}
 }
 
 ALWAYS_INLINE void
@@ -59,18 +77,19 @@ accumulate_cuts_avx2(double *before, size_t cuts, size_t pixels)
 }
 
 int
-tau_correlate(const struct tau_plan *plan, const struct block *block, enum tau_kernel kernel,
-              enum cpu_level level, struct tau_sums *sums, struct error *err)
+tau_correlate(const struct tau_plan *plan, const struct block *block, uint32_t split,
+              enum cpu_level cpu, struct tau_sums *sums, struct error *err)
 {
-	const bool dense = kernel == TAU_DENSE ||
-	                   (kernel == TAU_BY_OCCUPANCY && favours_dense(plan, block, level));
 
 	if (clear_sums(plan, sums, err) < 0 ||
-	    (dense ? tau_dense(plan, block, level, sums, err)
-	           : tau_sparse(plan, block, kernel, level, sums, err)) < 0)
+	    (split > 0 && tau_pairs(plan, block, split, cpu, sums, err) < 0) ||
+	    (split < tau_level_count(plan) &&
+	     tau_dense(plan, block, split, block->extreme ? CPU_PLAIN : cpu, sums, err) < 0))
 		return -1;
-	(level >= CPU_AVX2 ? accumulate_cuts_avx2 : accumulate_cuts)(sums->before, plan->cut_count,
-	                                                             block->pixels);
+	if (split > 0 || plan->since > 0)
+		add_between_cuts(plan, block, sums->before);
+	(cpu >= CPU_AVX2 ? accumulate_cuts_avx2 : accumulate_cuts)(sums->before, plan->cut_count,
+	                                                           block->pixels);
 	return 0;
 }
 
@@ -79,8 +98,7 @@ tau_sums_free(struct tau_sums *sums)
 {
 	buffer_free(&sums->storage);
 	buffer_free(&sums->rows);
-	buffer_free(&sums->points);
-	buffer_free(&sums->lists.hits);
+	buffer_free(&sums->links);
 }
 
 static inline struct lag_rows

@@ -1,6 +1,7 @@
 /*
- * Multi-tau sums for the pixels of one block.  Three kernels give the same sums:
- * pairs for a few events per pixel, merge for more, and dense for the rest.
+ * Multi-tau sums for the pixels of one block.  Each level up doubles the share of
+ * points that are lit, so the levels are split: the pair kernel takes the sparse
+ * lower ones and the dense kernel the rest.  Any split gives the same sums.
  * All sums are of points as they are, not yet divided by 2^level or by the pairs.
  */
 #ifndef SLUICE_XPCS_CORR_KERNEL_H
@@ -13,8 +14,6 @@
 /* Values in a row of pixels.  The spare ones keep a pixel's rows out of one cache set. */
 enum { TAU_ROW = XPCS_BLOCK + 16 };
 
-enum tau_kernel { TAU_BY_OCCUPANCY, TAU_PAIRS, TAU_MERGE, TAU_DENSE };
-
 /* One thread's sums and scratch space.  A zeroed struct is ready. */
 struct tau_sums {
 	double *g2;            /* [lag][TAU_ROW]: the products */
@@ -22,8 +21,7 @@ struct tau_sums {
 	double *before;        /* [cut][TAU_ROW]: the values in all frames before the cut */
 	double *squares;       /* [TAU_ROW]: of the values */
 	double *segment_g2;    /* [segment][segment lag]: the products within it, of all pixels */
-	struct buffer storage, rows, points;
-	struct hit_lists lists;
+	struct buffer storage, rows, links;
 };
 
 /* Over the pixels of a block or a bin: the sums of G2, IP, IF, z = G2 / (IP IF) and z squared. */
@@ -31,8 +29,13 @@ struct tau_moments {
 	double g2, past, future, z, zz;
 };
 
-int tau_correlate(const struct tau_plan *plan, const struct block *block, enum tau_kernel kernel,
-                  enum cpu_level level, struct tau_sums *sums, struct error *err);
+/* The quickest split for this block: the lowest level for the dense kernel. */
+uint32_t tau_choose_split(const struct tau_plan *plan, const struct block *block,
+                          enum cpu_level cpu);
+
+/* `split` is from 0 to tau_level_count().  The squares are whole only if plan->since is 0. */
+int tau_correlate(const struct tau_plan *plan, const struct block *block, uint32_t split,
+                  enum cpu_level cpu, struct tau_sums *sums, struct error *err);
 void tau_sums_free(struct tau_sums *sums);
 
 /* One pixel's G2, IP and IF at a lag: means over the pairs, per frame. */
@@ -51,18 +54,14 @@ tau_add_moments(struct tau_moments *sum, const struct tau_moments *more)
 	                            sum->zz + more->zz};
 }
 
-/* For tau_correlate(): each adds to zeroed sums, with before[c + 1] for the frames from cut c on.
+/*
+ * The halves of tau_correlate(), which add to zeroed sums.  The one that has level 0
+ * adds the squares.  If that is the dense kernel, it also adds the frames between
+ * each two cuts to the later one's row.
  */
-int tau_sparse(const struct tau_plan *plan, const struct block *block, enum tau_kernel kernel,
-               enum cpu_level level, struct tau_sums *sums, struct error *err);
-int tau_dense(const struct tau_plan *plan, const struct block *block, enum cpu_level level,
-              struct tau_sums *sums, struct error *err);
-
-/* Whether the pair kernel is quicker than the merge kernel for a pixel with so many events. */
-static inline bool
-tau_favours_pairs(const struct tau_plan *plan, size_t events)
-{
-	return events <= 8 * (size_t)plan->levels;
-}
+int tau_pairs(const struct tau_plan *plan, const struct block *block, uint32_t levels,
+              enum cpu_level cpu, struct tau_sums *sums, struct error *err);
+int tau_dense(const struct tau_plan *plan, const struct block *block, uint32_t split,
+              enum cpu_level cpu, struct tau_sums *sums, struct error *err);
 
 #endif

@@ -38,6 +38,13 @@ int tau_plan_make(struct tau_plan *plan, uint32_t frames, uint32_t dpl, uint32_t
                   const struct buffer *gaps, struct error *err);
 void tau_plan_free(struct tau_plan *plan);
 
+/* Level 0 is there even when it has no lags. */
+static inline uint32_t
+tau_level_count(const struct tau_plan *plan)
+{
+	return plan->levels > 0 ? plan->levels : 1;
+}
+
 static inline uint32_t
 tau_first_step(const struct tau_plan *plan, uint32_t level)
 {

@@ -98,8 +98,12 @@ running_update(struct running_block *running, const struct tau_plan *plan, struc
 {
 	struct block *block = &running->block;
 
+	if (block->extreme)
+		return error_set(err,
+		                 "running sums need values between 1e-18 and 1e10; use xpcs-corr");
 	if (block_settle(block, plan->frames, plan->gaps, err) < 0 ||
-	    tau_correlate(plan, block, TAU_BY_OCCUPANCY, cpu_level(), sums, err) < 0 ||
+	    tau_correlate(plan, block, tau_choose_split(plan, block, cpu_level()), cpu_level(),
+	                  sums, err) < 0 ||
 	    pool(&running->g2, sums->g2, block, plan, err) < 0)
 		return -1;
 	if (plan->gaps->size > 0 && (pool(&running->past, sums->past, block, plan, err) < 0 ||
@@ -118,7 +122,9 @@ running_expect_gaps(struct running_block *running, const struct tau_plan *plan,
 
 	if (past == NULL || future == NULL)
 		return error_memory(err);
-	if (tau_correlate(plan, &running->block, TAU_BY_OCCUPANCY, cpu_level(), sums, err) < 0)
+	if (tau_correlate(plan, &running->block,
+	                  tau_choose_split(plan, &running->block, cpu_level()), cpu_level(), sums,
+	                  err) < 0)
 		return -1;
 	for (size_t lag = 0; lag < plan->lag_count; lag++) {
 		const double frames = plan->lags[lag].pairs * (1U << plan->lags[lag].level);

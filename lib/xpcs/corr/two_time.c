@@ -9,11 +9,13 @@
 #include "xpcs/products.h"
 
 enum {
-	PANEL_BLOCKS = 8,         /* pixels enough that BLAS runs near its peak */
+	PANEL_BLOCKS_LEAST = 4, /* pixels enough that BLAS runs near its peak */
+	PANEL_BLOCKS_MOST = 32,
+	PANEL_BYTES = 16 << 20,
 	WAITING_EVENTS = 4 << 20, /* of sparse blocks, before they are multiplied */
 	TILE_MAX = 1024,
 	BAND_ROWS = 32,
-	PAIR_COST = 64 /* of adding one pair's product, in multiply-adds by BLAS */
+	PAIR_COST = 40 /* of adding one pair's product, in multiply-adds by BLAS */
 };
 
 /* A hit, as the start of the rest of its pixel's list. */
@@ -34,8 +36,8 @@ struct two_time {
 
 	/* Dense blocks go side by side into a panel of [frame][pixel], which is multiplied tile by
 	 * tile. */
-	const struct block *panel_blocks[PANEL_BLOCKS];
-	size_t panel_starts[PANEL_BLOCKS + 1], panel_count, tile;
+	const struct block *panel_blocks[PANEL_BLOCKS_MOST];
+	size_t panel_starts[PANEL_BLOCKS_MOST + 1], panel_count, tile;
 	struct buffer panel, products;
 
 	/* Sparse blocks go into one list of hits by pixel, with an index by frame. */
@@ -43,11 +45,22 @@ struct two_time {
 	struct buffer hits, pixels, tails, frame_starts;
 };
 
+/* In blocks.  A wide panel keeps the threads from waiting for each other often. */
+static size_t
+panel_capacity(size_t frames)
+{
+	const size_t blocks = PANEL_BYTES / (frames * XPCS_BLOCK * sizeof(float));
+
+	return blocks < PANEL_BLOCKS_LEAST  ? PANEL_BLOCKS_LEAST
+	       : blocks > PANEL_BLOCKS_MOST ? PANEL_BLOCKS_MOST
+	                                    : blocks;
+}
+
 static double
 bytes_needed(size_t frames)
 {
 	return (double)xpcs_triangle_row(frames, frames) * sizeof(double) +
-	       (double)frames * PANEL_BLOCKS * XPCS_BLOCK * sizeof(float);
+	       (double)(frames * panel_capacity(frames)) * XPCS_BLOCK * sizeof(float);
 }
 
 static int
@@ -135,23 +148,6 @@ tile_size(const struct two_time *sums, size_t tile)
 	                                              : sums->frames - tile * sums->tile;
 }
 
-static const struct burst *
-first_burst_from(const struct block *block, size_t frame)
-{
-	const struct burst *bursts = BUFFER_ITEMS(&block->bursts, struct burst);
-	size_t low = 0, high = BUFFER_COUNT(&block->bursts, struct burst);
-
-	while (low < high) {
-		const size_t middle = (low + high) / 2;
-
-		if (bursts[middle].frame < frame)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return bursts + low;
-}
-
 static int
 fill_band(void *context, size_t band, int worker, struct error *err)
 {
@@ -169,8 +165,8 @@ fill_band(void *context, size_t band, int worker, struct error *err)
 		const uint8_t *slots = BUFFER_ITEMS(&block->slots, uint8_t);
 		const float *values = BUFFER_ITEMS(&block->values, float);
 
-		for (const struct burst *burst = first_burst_from(block, first),
-		                        *last = first_burst_from(block, end);
+		for (const struct burst *burst = block_bursts_from(block, (uint32_t)first),
+		                        *last = block_bursts_from(block, (uint32_t)end);
 		     burst < last; burst++) {
 			float *row = panel + burst->frame * width + sums->panel_starts[b];
 			const float weight = sums->weights[burst->frame];
@@ -336,7 +332,7 @@ multiply_waiting(struct two_time *sums, struct error *err)
 		sums->panel_blocks[sums->panel_count] = &blocks[i];
 		sums->panel_starts[sums->panel_count + 1] =
 			sums->panel_starts[sums->panel_count] + blocks[i].pixels;
-		if (++sums->panel_count == PANEL_BLOCKS)
+		if (++sums->panel_count == panel_capacity(sums->frames))
 			status = multiply_panel(sums, err);
 	}
 	sums->waiting = sums->waiting_dense = sums->waiting_events = 0;
@@ -360,8 +356,8 @@ two_time_add_block(struct two_time *sums, struct block *block, struct error *err
 	else
 		sums->waiting_events += block_events(held);
 	/* The static normalisation must wait for the totals of the whole group. */
-	if (sums->norm != NORM_STATIC &&
-	    (sums->waiting_dense == PANEL_BLOCKS || sums->waiting_events > WAITING_EVENTS))
+	if (sums->norm != NORM_STATIC && (sums->waiting_dense == panel_capacity(sums->frames) ||
+	                                  sums->waiting_events > WAITING_EVENTS))
 		return multiply_waiting(sums, err);
 	return 0;
 }

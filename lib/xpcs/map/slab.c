@@ -5,7 +5,7 @@
 #include "base/cpu.h"
 #include "base/memory.h"
 
-enum { FIRST_CAPACITY = 64, RUN_LENGTH_WORTH_CODING = 8 };
+enum { FIRST_CAPACITY = 64, RUN_LENGTH_WORTH_CODING = 8, ARENA_WORDS = 1 << 20 };
 
 /* Each word is frame << 16 | count << 8 | slot, with frames from the slab's first. */
 struct slab_bucket {
@@ -25,7 +25,7 @@ slab_init(struct slab *slab, const struct xpcs_layout *layout, const struct kv_t
 		.layout = layout,
 		.table = table,
 		.real = table->columns[2].type == KV_F32,
-		.small = memory_zeros(layout->block_count, sizeof *slab->small, err),
+		.small = memory_zeros(layout->block_count + 1, sizeof *slab->small, err),
 		.large = memory_zeros(layout->block_count, sizeof *slab->large, err),
 		.is_flagged = memory_zeros(layout->block_count, XPCS_BLOCK, err),
 	};
@@ -35,11 +35,11 @@ slab_init(struct slab *slab, const struct xpcs_layout *layout, const struct kv_t
 void
 slab_free(struct slab *slab)
 {
-	for (size_t i = 0;
-	     slab->small != NULL && slab->large != NULL && i < slab->layout->block_count; i++) {
-		free(slab->small[i].words);
+	for (size_t i = 0; slab->large != NULL && i < slab->layout->block_count; i++)
 		buffer_free(&slab->large[i]);
-	}
+	for (size_t i = 0; i < BUFFER_COUNT(&slab->arenas, uint32_t *); i++)
+		free(BUFFER_ITEMS(&slab->arenas, uint32_t *)[i]);
+	buffer_free(&slab->arenas);
 	for (size_t i = 0; i < COUNT_OF(slab->scratch); i++)
 		buffer_free(&slab->scratch[i]);
 	buffer_free(&slab->flagged);
@@ -54,15 +54,29 @@ size_of(const struct slab_bucket *bucket)
 	return bucket->words == NULL ? 0 : (size_t)(bucket->next - bucket->words);
 }
 
+/* Buckets are cut from huge pages: on small ones, each frame would miss the TLB once per block. */
 __attribute__((noinline)) static bool
-grow(struct slab_bucket *bucket)
+grow(struct slab *slab, struct slab_bucket *bucket)
 {
 	const size_t size = size_of(bucket), capacity = 2 * size + FIRST_CAPACITY;
-	uint32_t *words = reallocarray(bucket->words, capacity, sizeof *words);
 
-	if (words != NULL)
-		*bucket = (struct slab_bucket){words + size, words + capacity, words};
-	return words != NULL;
+	if (capacity > slab->spare_words) {
+		const size_t words = capacity > ARENA_WORDS ? capacity : ARENA_WORDS;
+		uint32_t **arena = buffer_extend(&slab->arenas, sizeof *arena);
+		struct error ignored;
+
+		if (arena == NULL ||
+		    (*arena = memory_aligned(words * sizeof **arena, &ignored)) == NULL)
+			return false;
+		slab->spare = *arena;
+		slab->spare_words = words;
+	}
+	if (size > 0)
+		memcpy(slab->spare, bucket->words, size * sizeof *bucket->words);
+	*bucket = (struct slab_bucket){slab->spare + size, slab->spare + capacity, slab->spare};
+	slab->spare += capacity;
+	slab->spare_words -= capacity;
+	return true;
 }
 
 __attribute__((noinline)) static bool
@@ -103,7 +117,10 @@ slab_add(struct slab *slab, uint32_t frame, struct frame_events *events, struct 
 		if (__builtin_expect(value - 1 >= small_counts, 0)) {
 			if (!add_large(slab, place, stamp >> 16, value))
 				return error_memory(err);
-		} else if (__builtin_expect(bucket->next != bucket->end, 1) || grow(bucket)) {
+		} else if (__builtin_expect(bucket->next != bucket->end, 1) || grow(slab, bucket)) {
+			/* The bucket's next line, and where the rings of a q-map go on to. */
+			__builtin_prefetch((const void *)((uintptr_t)bucket->next + 64), 1);
+			__builtin_prefetch(bucket[1].next, 1);
 			*bucket->next++ = stamp | value << 8 | place % XPCS_BLOCK;
 		} else {
 			return error_memory(err);
@@ -119,8 +136,8 @@ take_bytes(const uint32_t *restrict words, size_t count, int shift, uint8_t *res
 		bytes[i] = (uint8_t)(words[i] >> shift);
 }
 
-TARGET_AVX512 static void
-take_bytes_avx512(const uint32_t *words, size_t count, int shift, uint8_t *bytes)
+TARGET_AVX2 static void
+take_bytes_avx2(const uint32_t *words, size_t count, int shift, uint8_t *bytes)
 {
 	take_bytes(words, count, shift, bytes);
 }
@@ -130,8 +147,8 @@ put_bytes(struct buffer *records, const uint32_t *words, size_t count, int shift
 {
 	uint8_t *bytes = kv_put_narrow(records, 1, count);
 
-	if (bytes != NULL && cpu_level() == CPU_AVX512)
-		take_bytes_avx512(words, count, shift, bytes);
+	if (bytes != NULL && cpu_level() >= CPU_AVX2)
+		take_bytes_avx2(words, count, shift, bytes);
 	else if (bytes != NULL)
 		take_bytes(words, count, shift, bytes);
 }

@@ -21,6 +21,9 @@ struct slab {
 	struct buffer *large;      /* per block: all other values */
 	struct buffer flagged;     /* of uint32_t: places, for the owner to take */
 	bool *is_flagged;          /* per place */
+	struct buffer arenas;      /* of uint32_t *: the memory of the small buckets */
+	uint32_t *spare;
+	size_t spare_words;
 	struct buffer scratch[3];
 };
 
