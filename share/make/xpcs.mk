@@ -30,8 +30,8 @@ ending_of = $(firstword $(foreach ending,$(ENDINGS),$(if $(filter %$(ending),$(1
 names := $(foreach run,$(runs),$(patsubst %$(call ending_of,$(run)),%,$(run)))
 
 # To make, a name with a blank is two names, and these characters are syntax.
-hash := \#
-awkward := $(strip $(foreach mark,: ; = % | \ * ? [ ( $(hash),$(findstring $(mark),$(runs) $(QMAP) $(OUT))))
+marks := : ; = % | \ * ? [ ( $$ \#
+awkward := $(strip $(foreach mark,$(marks),$(findstring $(mark),$(runs) $(QMAP) $(OUT))))
 ifneq ($(awkward),)
 $(error make cannot handle file names that hold $(awkward); rename them, or link to them)
 endif

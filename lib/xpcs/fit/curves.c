@@ -6,10 +6,10 @@
 #include "table/reader.h"
 #include "xpcs/result/read.h"
 
-enum column { QBIN, G2, Q, PHI, LAG, TAU, G2_ERR, G2_FIT, COLUMN_COUNT };
+enum column { QBIN, G2, Q, PHI, LAG, TAU, G2_ERR, G2_FIT, FRAMES, COLUMN_COUNT };
 
-static const char *const COLUMN_NAMES[] = {"qbin", "g2",  "q",      "phi",
-                                           "lag",  "tau", "g2_err", "g2_fit"};
+static const char *const COLUMN_NAMES[] = {"qbin", "g2",     "q",      "phi",   "lag",
+                                           "tau",  "g2_err", "g2_fit", "frames"};
 
 /* Each column's place in the table, or -1. */
 static int
@@ -49,6 +49,17 @@ check_row(const double value[COLUMN_COUNT], struct error *err)
 	return 0;
 }
 
+/* xpcs-live prints its table again and again, each time for more frames.  NaN for other tables. */
+static double
+most_frames(const struct table_rows *rows, ssize_t place)
+{
+	double most = NAN;
+
+	for (size_t row = 0; place >= 0 && row < table_row_count(rows); row++)
+		most = fmax(most, table_numbers(rows, (size_t)place)[row]);
+	return most;
+}
+
 static int
 read_rows(struct g2_run *run, struct table *table, struct error *err)
 {
@@ -59,6 +70,8 @@ read_rows(struct g2_run *run, struct table *table, struct error *err)
 		return -1;
 	if (table_row_count(rows) > XPCS_POINTS_MAX)
 		return error_set(err, "%s: has over %d rows", run->name, XPCS_POINTS_MAX);
+
+	const double latest = most_frames(rows, places[FRAMES]);
 	for (size_t row = 0; row < table_row_count(rows); row++) {
 		double value[COLUMN_COUNT];
 
@@ -73,7 +86,7 @@ read_rows(struct g2_run *run, struct table *table, struct error *err)
 		                               value[LAG],           value[TAU],   value[G2],
 		                               value[G2_ERR],        value[G2_FIT]};
 		/* Lag 0 holds shot noise, and has no place on a log axis. */
-		if (g2_delay(&point) > 0)
+		if (g2_delay(&point) > 0 && !(value[FRAMES] < latest))
 			buffer_append(&run->points, &point, sizeof point);
 	}
 	return g2_run_settle(run, err);

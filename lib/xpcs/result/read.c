@@ -123,6 +123,18 @@ read_list(const struct xpcs_result *result, const char *place, size_t count,
 	return 0;
 }
 
+/* A list of all bins, of which the first `count` are wanted. */
+static int
+read_centres(const struct xpcs_result *result, const char *place, size_t count,
+             struct xpcs_array *list, struct error *err)
+{
+	struct hdf5_shape shape = {0};
+
+	if (xpcs_result_has(result, place) && hdf5_shape_of(result->file, place, &shape, err) < 0)
+		return -1;
+	return read_list(result, place, shape.count > count ? shape.count : count, list, err);
+}
+
 static int
 bins_from_lists(const struct xpcs_result *result, bool dynamic, struct xpcs_bin *bins, size_t count,
                 struct error *err)
@@ -133,10 +145,10 @@ bins_from_lists(const struct xpcs_result *result, bool dynamic, struct xpcs_bin 
 	const char *place = dynamic ? result->places->q_list : result->places->static_q_list;
 	const double factor = unit_factor(result, place, names, factors);
 	struct xpcs_array q = {0}, phi = {0};
-	int status = read_list(result, place, count, &q, err);
+	int status = read_centres(result, place, count, &q, err);
 
 	if (status >= 0 && dynamic)
-		status = read_list(result, result->places->phi_list, count, &phi, err);
+		status = read_centres(result, result->places->phi_list, count, &phi, err);
 	for (size_t i = 0; status >= 0 && i < count; i++)
 		bins[i] = (struct xpcs_bin){q.values != NULL ? q.values[i] * factor : NAN,
 		                            phi.values != NULL ? phi.values[i] : NAN};
