@@ -45,7 +45,7 @@ add_wcs(struct buffer *header, const struct sky_grid *grid, struct sky_box box, 
 	size_t offset = 0;
 	const int status = cards_parse(&wcs, grid->wcs, strlen(grid->wcs), &offset, err);
 
-	sky_header_crop(&wcs, box.x0, box.y0);
+	sky_header_crop(&wcs, (double)box.x0, (double)box.y0);
 	/* Parsing has moved numbers to the left; convention has them on the right. */
 	for (size_t i = 0; i < cards_count(&wcs); i++) {
 		const char *card = cards_at(&wcs, i);

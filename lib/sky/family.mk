@@ -1,5 +1,5 @@
 TOOLS += coadd coadd-plan coadd-map coadd-sim
-CHECK_PACKAGES += python3-numpy python3-astropy fitsverify libcfitsio-bin bzip2 swarp montage time
+CHECK_PACKAGES += python3-numpy python3-astropy python3-pil fitsverify libcfitsio-bin bzip2 swarp montage time
 BENCH_PACKAGES += swarp
 
 # Loops that step round NaN pixels are vectorized only if comparisons may be reordered.

@@ -14,6 +14,9 @@ static const double TO_GALACTIC[3][3] = {{-0.054875657713, -0.873437051956, -0.4
 static const double TO_B1950[3][3] = {{0.999925680951, 0.011181371754, 0.004858960741},
                                       {-0.011181372204, 0.999937486137, -0.000027073329},
                                       {-0.004858959705, -0.000027258532, 0.999988194814}};
+/* FK4 is not inertial: this is how that matrix drifts in a century. */
+static const double B1950_DRIFT[3][3] = {
+	{0, 1.15403e-6, -2.11122e-6}, {-1.15403e-6, 0, -0.00560e-6}, {2.11122e-6, 0.02360e-6, 0}};
 static double E_TERMS_B1950[3] = {-1.62557e-6, -3.1919e-7, -1.3843e-7};
 
 static void
@@ -28,7 +31,8 @@ set_fk5(struct sky_frame *frame)
 	eraRxr(precession, frame->from_icrs, frame->from_icrs);
 }
 
-/* Newcomb's precession from B1950, with time in millennia. */
+/* Newcomb's precession from B1950, with time in millennia.  The equinox is taken as the epoch too.
+ */
 static void
 set_fk4(struct sky_frame *frame)
 {
@@ -42,7 +46,9 @@ set_fk4(struct sky_frame *frame)
 	eraRz(-zeta * SKY_ARCSECOND, precession);
 	eraRy(theta * SKY_ARCSECOND, precession);
 	eraRz(-z * SKY_ARCSECOND, precession);
-	memcpy(frame->from_icrs, TO_B1950, sizeof TO_B1950);
+	for (int i = 0; i < 3; i++)
+		for (int j = 0; j < 3; j++)
+			frame->from_icrs[i][j] = TO_B1950[i][j] + 10 * t * B1950_DRIFT[i][j];
 	eraRxr(precession, frame->from_icrs, frame->from_icrs);
 	if (frame->system == SKY_FK4)
 		eraRxp(precession, E_TERMS_B1950, frame->e_terms);

@@ -18,6 +18,7 @@ const char *const SKY_PROJECTION_NAMES[] = {"TAN", "SIN", "STG", "ARC", "ZEA", "
 enum { TAN = 0, AIT = 5, FIRST_EQUATORIAL = AIT };
 
 static const double TAN_RADIUS_MAX = 60 * SKY_DEGREE;
+static const double HAIR = 1.0 / 64; /* of a pixel: what an image may stick out of the grid */
 
 struct layout {
 	struct sky_plan *plan;
@@ -136,7 +137,16 @@ span_images(struct layout *layout, struct error *err)
 	return 0;
 }
 
-/* Crop by whole pixels to what the images span. */
+static double
+nearest_hair(double pixels)
+{
+	return round(pixels / HAIR) * HAIR;
+}
+
+/*
+ * Crop to what the images span.  A template moves by whole pixels.  Any other grid starts at the
+ * very edge, so that north-up images of its own scale keep their pixels.
+ */
 static int
 fit_to_images(struct layout *layout, const char *name, struct error *err)
 {
@@ -144,9 +154,13 @@ fit_to_images(struct layout *layout, const char *name, struct error *err)
 
 	if (span_images(layout, err) < 0)
 		return -1;
-	const int64_t x0 = llround(layout->low.x + 0.01), y0 = llround(layout->low.y + 0.01);
-	grid->width = sky_max(llround(layout->high.x - 0.01) - x0 + 1, 1);
-	grid->height = sky_max(llround(layout->high.y - 0.01) - y0 + 1, 1);
+	const bool by_whole_pixels = layout->request->template != NULL;
+	const double x0 =
+		by_whole_pixels ? round(layout->low.x + HAIR) : nearest_hair(layout->low.x + 0.5);
+	const double y0 =
+		by_whole_pixels ? round(layout->low.y + HAIR) : nearest_hair(layout->low.y + 0.5);
+	grid->width = sky_max(llround(layout->high.x - x0 - HAIR) + 1, 1);
+	grid->height = sky_max(llround(layout->high.y - y0 - HAIR) + 1, 1);
 	sky_header_crop(&layout->header, x0, y0);
 	return adopt_header(layout, name, err);
 }

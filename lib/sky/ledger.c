@@ -12,7 +12,7 @@
 
 enum { WARNINGS_MAX = 5, OUTLIER_FACTOR = 4, OUTLIER_SCATTERS = 10 };
 
-static const double BUMP_NOISES_MIN = 0.3;
+static const double BUMP_NOISES_MIN = 0.5;
 static const char PREFIX[] = "coadd.input.";
 static const char *const STATE_NAMES[] = {"absent", "used", "constant", "empty", "skipped", NULL};
 
@@ -206,7 +206,8 @@ warn_of_bumps(const struct sky_ledger *ledger)
 	}
 	if (worst != NULL)
 		report_warning(
-			"%s[%" PRId64 "]: the sky mesh is removing an extended source, at %.2g "
+			"%s[%" PRId64
+			"]: the sky mesh is removing an extended source or halo, at %.2g "
 			"times the noise (%zu of %zu images have one); to keep it, use --sky match "
 			"or a larger --mesh",
 			worst->file, worst->hdu, worst->bump, count, ledger->count);

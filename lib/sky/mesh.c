@@ -16,7 +16,7 @@ cell_count(const struct sky_mesh *mesh)
 static double *
 spare_of(const struct sky_mesh *mesh)
 {
-	return mesh->noises + cell_count(mesh);
+	return mesh->raw_levels + cell_count(mesh);
 }
 
 /* A cell counts if `share` of its pixels are good.  Returns how many do; the others are NaN. */
@@ -35,7 +35,7 @@ measure_cells(struct sky_mesh *mesh, const struct sky_raster *raster, double sha
 			found.count > 0 &&
 			(double)found.count >= share * (double)((box.x1 - x) * (box.y1 - y));
 
-		mesh->levels[cell] = counts ? found.level : NAN;
+		mesh->levels[cell] = mesh->raw_levels[cell] = counts ? found.level : NAN;
 		mesh->noises[cell] = counts ? found.noise : NAN;
 		good += counts;
 	}
@@ -110,10 +110,11 @@ sky_mesh_measure(struct sky_mesh *mesh, const struct sky_raster *raster, int64_t
 	mesh->columns = (raster->width + side - 1) / side;
 	mesh->rows = (raster->height + side - 1) / side;
 	mesh->level = mesh->noise = NAN;
-	if ((mesh->levels = buffer_array(&mesh->cells, 3 * cell_count(mesh), sizeof(double))) ==
+	if ((mesh->levels = buffer_array(&mesh->cells, 4 * cell_count(mesh), sizeof(double))) ==
 	    NULL)
 		return error_memory(err);
 	mesh->noises = mesh->levels + cell_count(mesh);
+	mesh->raw_levels = mesh->noises + cell_count(mesh);
 	if (measure_cells(mesh, raster, 0.5) == 0 && measure_cells(mesh, raster, 0) == 0)
 		return 0;
 	mesh->level = smooth(mesh, mesh->levels, filter);
@@ -254,24 +255,36 @@ fit_levels(const struct sky_mesh *mesh, const double plane[3], double ceiling, d
 	return fit;
 }
 
+/* The filter leaves the corners alone, so that one bright star there would pass for a galaxy. */
+static bool
+is_corner(const struct sky_mesh *mesh, int64_t cell)
+{
+	const int64_t x = cell % mesh->columns, y = cell / mesh->columns;
+
+	return (x == 0 || x == mesh->columns - 1) && (y == 0 || y == mesh->rows - 1);
+}
+
 double
 sky_mesh_bump(struct sky_mesh *mesh)
 {
-	double *residuals = spare_of(mesh), plane[3] = {0}, peak = 0, scatter = 0;
+	double *residuals = spare_of(mesh), plane[3] = {0}, scatter = 0, bump = 0;
 	struct sky_plane_fit fit = fit_levels(mesh, plane, INFINITY, residuals);
 
 	for (int round = 0; round < BUMP_ROUNDS; round++) {
 		sky_plane_solve(&fit, plane);
 		fit_levels(mesh, plane, INFINITY, residuals);
-		peak = 0;
-		for (size_t cell = 0; cell < cell_count(mesh); cell++) {
-			peak = fmax(peak, residuals[cell]);
+		for (size_t cell = 0; cell < cell_count(mesh); cell++)
 			residuals[cell] = fabs(residuals[cell]);
-		}
 		scatter = 1.4826 * sky_median(residuals, cell_count(mesh));
 		fit = fit_levels(mesh, plane, scatter, residuals);
 	}
-	return peak > BUMP_SCATTERS * scatter ? peak : 0;
+	/* What is removed is the filtered level, but it is the raw one that shows a peak. */
+	for (int64_t cell = 0; cell < mesh->columns * mesh->rows; cell++)
+		if (!is_corner(mesh, cell) &&
+		    residuals[cell] + mesh->raw_levels[cell] - mesh->levels[cell] >
+		            BUMP_SCATTERS * scatter)
+			bump = fmax(bump, residuals[cell]);
+	return bump;
 }
 
 double

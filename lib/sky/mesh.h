@@ -9,6 +9,7 @@
 struct sky_mesh {
 	int64_t side, columns, rows;
 	double *levels, *noises; /* of the cells, row by row, after the median filter */
+	double *raw_levels;      /* before it; NaN for a bad cell */
 	double level, noise;     /* their medians; NaN if the image has no good pixel */
 	struct buffer cells, scratch, basis;
 };

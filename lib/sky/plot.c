@@ -12,12 +12,13 @@ enum { BANDS = 3, PAGE_SIDE_MAX = 1024, BARE_SIDE_MAX = 8192, CAPTION_MAX = 256 
 enum kind { IMAGE, WEIGHT, DEPTH };
 
 /* Black lies a little under the sky, and white far enough above it for the noise to stay dark. */
-static const double NOISES_BELOW = 1, NOISES_ABOVE_MIN = 100, NOISES_ABOVE_MAX = 600;
+static const double NOISES_BELOW = 1, NOISES_ABOVE_MIN = 100, NOISES_ABOVE_MAX = 200;
 
 static struct colour_scale
 natural_scale(double sky, double noise, double bright)
 {
-	const double span = noise > 0 ? fmin(fmax(bright - sky, NOISES_ABOVE_MIN * noise), NOISES_ABOVE_MAX * noise)
+	const double span = noise > 0 ? fmin(fmax(bright - sky, NOISES_ABOVE_MIN * noise),
+	                                     NOISES_ABOVE_MAX * noise)
 	                              : bright - sky;
 
 	return (struct colour_scale){PALETTE_GREY, STRETCH_ASINH, sky - NOISES_BELOW * noise,
@@ -35,7 +36,8 @@ write_caption(const struct sky_preview *preview, char caption[CAPTION_MAX])
 
 	sky_wcs_to_sky(preview->wcs, &middle, 1, &center);
 	sky_to_frame(frame, center, &longitude, &latitude);
-	snprintf(caption, CAPTION_MAX, "centre %.4f°, %+.4f° (%s); %.3g″ a pixel", longitude, latitude,
+	snprintf(caption, CAPTION_MAX, "centre %.4f°, %+.4f° (%s); %.3g″ a pixel", longitude,
+	         latitude,
 	         SKY_SYSTEM_NAMES[frame->system == SKY_FK4_NO_E ? SKY_FK4 : frame->system],
 	         sky_wcs_scale(preview->wcs, middle) / SKY_ARCSECOND);
 }
@@ -54,9 +56,9 @@ static int
 draw_shades(const struct plot_request *request, const struct sky_preview *preview, enum kind kind,
             struct error *err)
 {
-	const struct colour_scale scale = kind == IMAGE
-	                                          ? natural_scale(preview->sky, preview->noise, preview->bright)
-	                                          : (struct colour_scale){PALETTE_OCEAN, STRETCH_LINEAR, 0, 0};
+	const struct colour_scale scale =
+		kind == IMAGE ? natural_scale(preview->sky, preview->noise, preview->bright)
+			      : (struct colour_scale){PALETTE_OCEAN, STRETCH_LINEAR, 0, 0};
 	char unit[CARD_BYTES];
 
 	cards_text(&preview->hdu->header, "BUNIT", unit);
@@ -65,7 +67,9 @@ draw_shades(const struct plot_request *request, const struct sky_preview *previe
 	                              .values = preview->values,
 	                              .extent = extent_of(preview),
 	                              .scale = plot_scale(request, scale),
-	                              .label = kind == IMAGE ? unit : kind == WEIGHT ? "inverse variance" : "inputs"};
+	                              .label = kind == IMAGE    ? unit
+	                                       : kind == WEIGHT ? "inverse variance"
+	                                                        : "inputs"};
 	return plot_map(request, &PANEL, &map, err);
 }
 
@@ -101,7 +105,8 @@ paint_pixel(const struct sky_preview *bands, int64_t index, const struct colour_
 		mean += light[band] / BANDS;
 		most = fmax(most, light[band]);
 	}
-	const double gain = most > 0 ? fmin(scale_place(scale, scale->low + mean) / mean, 1 / most) : 0;
+	const double gain =
+		most > 0 ? fmin(scale_place(scale, scale->low + mean) / mean, 1 / most) : 0;
 	for (int band = 0; band < BANDS; band++)
 		rgb[band] = (uint8_t)lround(UINT8_MAX * gain * light[band]);
 }
@@ -117,7 +122,8 @@ show_picture(const struct plot_request *request, const struct picture *picture,
 		return -1;
 	chart_panel(chart, &PANEL);
 	chart_picture(chart, picture,
-	              (struct chart_extent){extent.x_first, extent.x_last, extent.y_last, extent.y_first});
+	              (struct chart_extent){extent.x_first, extent.x_last, extent.y_last,
+	                                    extent.y_first});
 	return chart_close(chart, 0, err);
 }
 
@@ -129,8 +135,9 @@ draw_colours(const struct plot_request *request, const struct sky_preview *bands
 
 	for (int band = 0; band < BANDS; band++) {
 		if (!share_grid(bands, &bands[band]))
-			return error_set(err, "%s: is not on the grid of %s; co-add it with that as --grid",
-			                 request->names[band], request->names[0]);
+			return error_set(
+				err, "%s: is not on the grid of %s; co-add it with that as --grid",
+				request->names[band], request->names[0]);
 		noise += bands[band].noise / BANDS;
 		bright += (bands[band].bright - bands[band].sky) / BANDS;
 	}
@@ -149,7 +156,8 @@ draw_colours(const struct plot_request *request, const struct sky_preview *bands
 }
 
 static int
-draw(struct plot_request request, const struct sky_preview *previews, enum kind kind, struct error *err)
+draw(struct plot_request request, const struct sky_preview *previews, enum kind kind,
+     struct error *err)
 {
 	char object[CARD_BYTES], caption[CAPTION_MAX];
 

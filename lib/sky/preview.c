@@ -48,7 +48,8 @@ average_row(struct sky_preview *preview, struct sky_fits *fits, int64_t row, flo
 		}
 	}
 	for (int64_t column = 0; column < preview->width; column++)
-		preview->values[row * preview->width + column] = (float)(sums[column] / counts[column]);
+		preview->values[row * preview->width + column] =
+			(float)(sums[column] / counts[column]);
 	return 0;
 }
 
@@ -62,7 +63,8 @@ read_values(struct sky_preview *preview, const char *path, int64_t number, struc
 	int status = -1;
 
 	if (fits != NULL && sky_fits_select(fits, number, &selected, err) >= 0 &&
-	    (preview->values = memory_zeros((size_t)(preview->width * preview->height), sizeof(float), err)) != NULL &&
+	    (preview->values = memory_zeros((size_t)(preview->width * preview->height),
+	                                    sizeof(float), err)) != NULL &&
 	    (pixels = memory_zeros((size_t)preview->hdu->width, sizeof *pixels, err)) != NULL &&
 	    (sums = memory_zeros(2 * (size_t)preview->width, sizeof *sums, err)) != NULL)
 		status = 0;
@@ -78,7 +80,8 @@ read_values(struct sky_preview *preview, const char *path, int64_t number, struc
 static int
 measure(struct sky_preview *preview, struct error *err)
 {
-	const size_t total = (size_t)(preview->width * preview->height), step = total / SAMPLES_MAX + 1;
+	const size_t total = (size_t)(preview->width * preview->height),
+		     step = total / SAMPLES_MAX + 1;
 	double *sample = memory_zeros(SAMPLES_MAX, sizeof *sample, err);
 	struct random random = {0};
 	size_t count = 0;
@@ -111,8 +114,8 @@ find_wcs(const struct sky_hdu *hdu, const char *path)
 }
 
 int
-sky_preview_read(struct sky_preview *preview, const char *path, const char *extension, int64_t side_max,
-                 struct error *err)
+sky_preview_read(struct sky_preview *preview, const char *path, const char *extension,
+                 int64_t side_max, struct error *err)
 {
 	if (sky_contents_read(&preview->contents, path, err) < 0)
 		return -1;

@@ -82,7 +82,8 @@ inflate_members(struct inflater *inflater, struct input *in, size_t wanted, stru
 
 		if (seen < 0)
 			return -1;
-		if (!inflater->running && (seen < SKY_PACKED_MAGIC_BYTES || !sky_is_packed(input_bytes(in))))
+		if (!inflater->running &&
+		    (seen < SKY_PACKED_MAGIC_BYTES || !sky_is_packed(input_bytes(in))))
 			return 0;
 		if (buffer_reserve(content, STEP_BYTES) == NULL ||
 		    (!inflater->running && !start(inflater, input_bytes(in)[0])))

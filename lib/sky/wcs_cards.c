@@ -241,14 +241,14 @@ sky_header_override(struct buffer *header, const struct buffer *head)
 }
 
 static void
-add_to_card(struct buffer *wcs, const char *key, int64_t amount)
+add_to_card(struct buffer *wcs, const char *key, double amount)
 {
 	if (cards_find(wcs, key) != NULL)
-		cards_set_real(wcs, key, cards_number(wcs, key) + (double)amount, NULL);
+		cards_set_real(wcs, key, cards_number(wcs, key) + amount, NULL);
 }
 
 void
-sky_header_crop(struct buffer *wcs, int64_t x, int64_t y)
+sky_header_crop(struct buffer *wcs, double x, double y)
 {
 	add_to_card(wcs, "CRPIX1", -x);
 	add_to_card(wcs, "CRPIX2", -y);

@@ -19,6 +19,6 @@ char *sky_header_wcs(const struct buffer *header, const char *name, struct error
 void sky_header_override(struct buffer *header, const struct buffer *head);
 
 /* Make the pixel (x, y), counted from 0, the first. */
-void sky_header_crop(struct buffer *wcs, int64_t x, int64_t y);
+void sky_header_crop(struct buffer *wcs, double x, double y);
 
 #endif

@@ -24,13 +24,12 @@ def swarp(files, *options):
     return fits.PrimaryHDU(data, cards)
 
 
-def montage(folder):
+def montage(files, program="mProject"):
     cards = fits.getheader("out.fits")
     keys = [key for key in cards if key[:2] in ("SI", "BI", "NA", "CT", "CR", "CD", "EQ")]
     fits.Header({key: cards[key] for key in keys}).totextfile("m.hdr", endcard=True)
     os.mkdir("projected")
-    for command in (["mImgtbl", folder, "raw.tbl"],
-                    ["mProjExec", "-p", folder, "raw.tbl", "m.hdr", "projected", "stats.tbl"],
+    for command in (*[[program, name, f"projected/{i}.fits", "m.hdr"] for i, name in enumerate(files)],
                     ["mImgtbl", "projected", "projected.tbl"],
                     ["mAdd", "-e", "-p", "projected", "projected.tbl", "m.hdr", "m.fits"]):
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
@@ -83,7 +82,7 @@ def m101(folder):
     print(f"# M101: {galaxy_flux(matched):.0f} matched, {galaxy_flux(out[0]):.0f} with the mesh")
     close(galaxy_flux(matched), 463900, 0.05)
     agree(coadd(*grid, "--sky", "none", "--kernel", "area", "--combine", "mean", *files)[0],
-          montage(folder), stars, 50)
+          montage(files, "mProjectPP"), stars, 50)
 
 
 def decam(folder):
@@ -95,8 +94,10 @@ def decam(folder):
         same_background(out[0], theirs)
         close(robust_sd(out[0].data), noise, 0.05)
         close(np.median(out["WEIGHT"].data)**-0.5, robust_sd(out[0].data), 0.1)
-    ours = coadd("--sky", "none", "--kernel", "area", "--combine", "mean", *files)[0]
-    agree(ours, montage(folder), bright_stars(ours, 300), 3)
+    # mAdd can be a whole pixel off on a grid whose CRPIX has an arbitrary fraction.
+    ours = coadd("--sky", "none", "--kernel", "area", "--combine", "mean", "--size", 281,
+                 *files[:2])[0]
+    agree(ours, montage(files[:2]), bright_stars(ours, 300), 3)
 
 
 def bok(folder):
@@ -113,7 +114,7 @@ def bok(folder):
     os.mkdir("flat")
     for i, name in enumerate(files):
         fits.writeto(f"flat/{i}.fits", *fits.getdata(name, 1, header=True))
-    difference = (ours[0].data - montage("flat").data)[deep]
+    difference = (ours[0].data - montage(glob.glob("flat/*")).data)[deep]
     assert abs(difference).max() < 0.1 * robust_sd(ours[0].data[deep])
 
 

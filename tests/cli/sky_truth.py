@@ -90,7 +90,9 @@ def drizzle():
                     "brightness", "--scale", scale / 2, "a.fits")
         weights = out["WEIGHT"].data
         close(np.nansum(out[0].data * weights) / weights.sum(), image.mean(), 2e-5)
-        assert 0.3 < np.isnan(out[0].data[50:110, 50:110]).mean() + 0.15 < 0.7
+        close(weights.sum(dtype=float), image.size / image.var(), 2e-5)
+        out = coadd("--kernel", "area", "--pixfrac", 0.1, "--scale", scale / 4, "a.fits")
+        assert np.isfinite(out[0].data).sum() <= 4 * image.size
 
 
 def awkward_places():
@@ -128,7 +130,7 @@ def grids():
         assert out[0].header["CTYPE1"] == "RA---" + code and out[0].data.shape == (180, 200)
         close(WCS(out[0].header).pixel_to_world_values(99.5, 89.5), (150, 20), 0, 1e-9)
         check_stars(out[0], stars, radius=10)
-    template = header((150, 170), angle=-25, scale=0.9)
+    template = fits.Header.fromstring(header((150, 170), angle=-25, scale=0.9).tostring())
     lines = [f"{key} = {value!r}" for key, value in template.items()]
     open("t.hdr", "w").write("\r\n".join(["SIMPLE = T", "NAXIS1 = 170", "NAXIS2=150", *lines]))
     out = coadd("--grid", "t.hdr", *files)
@@ -165,7 +167,7 @@ def whole_sky():
     cards = header((180, 360), (0, 0), 3600, CTYPE1="RA---CAR", CTYPE2="DEC--CAR", BUNIT="K")
     save("a.fits", field(cards, (180, 360)), cards)
     for options in (), ("--projection", "MOL", "--center", "90,0"), \
-            ("--projection", "ZEA", "--center", "10,-90", "--size", 200):
+            ("--projection", "ZEA", "--center", "10,-90", "--size", 150):
         for kernel in "bilinear", "area":
             out = coadd("--sky", "none", "--kernel", kernel, *options, "a.fits")[0]
             wanted = field(out.header, out.data.shape)
