@@ -3,13 +3,10 @@
 # shellcheck source=tests/bench/common.bash
 . "$(dirname "$0")/common.bash"
 
-# frames COUNT FOLDER
-frames() {
-	[ -e "$2/done" ] && return
-	mkdir -p "$2"
-	coadd-sim -n "$1" --size 2048x1489 --dither 100 -o "$2/frame"
-	touch "$2/done"
-}
+if [ ! -e stack/frame024.fits ]; then
+	mkdir -p stack
+	coadd-sim -n 24 --size 2048x1489 --dither 100 -o stack/frame
+fi
 
 swarp_seconds() {
 	seconds "$(command -v SWarp || command -v swarp) stack/*.fits -c /dev/null -NTHREADS 2 \
@@ -19,7 +16,6 @@ swarp_seconds() {
 
 speed() {
 	local combine ours single piped
-	frames 24 stack
 	heading "coadd: 24 frames of 2048 x 1489 at random angles, Lanczos3, mesh sky, 2 threads"
 	for combine in weighted median clipped; do
 		ours=$(seconds "coadd -j 2 --combine $combine stack/*.fits -o out.fits" 5)
@@ -45,10 +41,10 @@ peak() {
 }
 
 memory() {
-	frames 24 stack
-	frames 240 deep
+	local copy
+	for copy in deep{0..9}; do ln -sfn stack "$copy"; done
 	heading "coadd: peak memory with -S 200M"
-	peak "240 frames, median" 'coadd -j 2 -S 200M --combine median deep/*.fits -o out.fits'
+	peak "240 frames (the 24, ten times), median" 'coadd -j 2 -S 200M --combine median deep?/*.fits -o out.fits'
 	peak "a mosaic of 20000 x 20000, from two frames" \
 		'coadd -j 2 -S 200M --center 150,2 --size 20000 --scale 0.035 stack/frame00[12].fits -o out.fits'
 	rm out.fits

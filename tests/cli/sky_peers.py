@@ -36,6 +36,12 @@ def montage(files, program="mProject"):
     return fits.PrimaryHDU(fits.getdata("m.fits"), cards)
 
 
+def exact_mean(files):
+    """As Montage does it.  mAdd can be a pixel off unless CRPIX is whole, so give a size."""
+    return coadd("--sky", "none", "--kernel", "area", "--combine", "mean", "--weights", "none",
+                 "--conserve", "brightness", "--size", 51, *files)
+
+
 def bright_stars(hdu, threshold):
     data = np.nan_to_num(hdu.data - np.nanmedian(hdu.data))
     peaks = [(x, y) for y, x in zip(*np.nonzero(data > threshold))
@@ -94,10 +100,14 @@ def decam(folder):
         same_background(out[0], theirs)
         close(robust_sd(out[0].data), noise, 0.05)
         close(np.median(out["WEIGHT"].data)**-0.5, robust_sd(out[0].data), 0.1)
-    # mAdd can be a whole pixel off on a grid whose CRPIX has an arbitrary fraction.
-    ours = coadd("--sky", "none", "--kernel", "area", "--combine", "mean", "--size", 281,
-                 *files[:2])[0]
-    agree(ours, montage(files[:2]), bright_stars(ours, 300), 3)
+    # mProject is slow, so it gets cut-outs round the brightest star.
+    y, x = np.add(np.unravel_index(fits.getdata(files[0])[20:-20, 20:-20].argmax(), (216, 216)), 2)
+    for i, name in enumerate(files[:3]):
+        data, cards = fits.getdata(name, header=True)
+        cards.update(CRPIX1=cards["CRPIX1"] - x, CRPIX2=cards["CRPIX2"] - y)
+        fits.writeto(f"cut{i}.fits", data[y:y + 37, x:x + 37], cards, output_verify="ignore")
+    ours = exact_mean(glob.glob("cut?.fits"))[0]
+    agree(ours, montage(glob.glob("cut?.fits")), bright_stars(ours, np.nanmax(ours.data) / 2), 1)
 
 
 def bok(folder):
@@ -109,8 +119,8 @@ def bok(folder):
     same_background(out[0], theirs)
     assert np.nanstd((out[0].data - theirs.data)[deep]) < 0.1 * robust_sd(theirs.data[deep])
     close(out["WEIGHT"].data[deep], fits.getdata("coadd.weight.fits")[deep], 0.1)
-    ours = coadd("--sky", "none", "--kernel", "area", "--combine", "mean", "--weights", "none",
-                 "--conserve", "brightness", *files)
+    ours = exact_mean(files)
+    deep = ours["DEPTH"].data == 5
     os.mkdir("flat")
     for i, name in enumerate(files):
         fits.writeto(f"flat/{i}.fits", *fits.getdata(name, 1, header=True))
