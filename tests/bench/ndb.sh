@@ -8,21 +8,28 @@ rival=$SLUICE_BUILD/tests/bench/ndb_rival
 frames=$(pwd -P)/frames
 PARTS=28
 
-# Even sparse, the files take 32 GB, so they are made, indexed and deleted a part at a time.
+# Even sparse, the files take 32 GB, so they are made, read and deleted a part at a time.  Their
+# runs go into the store at the end, or each call's sync would wait for the simulator's writes.
 bench_index() {
-	local part start total=0 headers=0 inserting
-	rm -rf paper.ndb rows-0.db "$frames"
+	local part half start total=0 headers=0 inserting
+	rm -rf paper.ndb runs.kv rows-0.db "$frames"
 	for ((part = 1; part <= PARTS; part++)); do
-		ndb-sim --files 406 --lossy-files 20 --jitter 0 --part "$part/$PARTS" -o "$frames"
+		for half in 1 0; do
+			ndb-sim --files 406 --lossy-files 20 --jitter 0 -o "$frames" \
+				--part $((2 * part - half))/$((2 * PARTS)) &
+		done
+		wait
 		start=$EPOCHREALTIME
-		ndb-index --db paper.ndb "$frames"/* 2>index.log
+		ndb-index "$frames" >>runs.kv 2>index.log
 		total=$(calc "$total + $EPOCHREALTIME - $start" %.6f)
 		headers=$((headers + $(grep -o '[0-9]* headers' index.log | cut -d ' ' -f 1)))
 		rm -r "$frames"
 	done
+	sync -f .
+	total=$(calc "$total + $(seconds 'ndb-index --quiet --db paper.ndb runs.kv' 1)")
 	inserting=$("$rival" insert rows-0.db 0)
 	heading "Indexing $(ndb-query --db paper.ndb --count | tail -n 1) frames"
-	versus "ndb-index, in $PARTS calls" "$total" "SQLite's inserts" "$inserting"
+	versus "reading in $PARTS calls, and storing" "$total" "SQLite's inserts" "$inserting"
 	figure "headers read" "$headers"
 	figure "size of the index" "$(stat -c %s paper.ndb)" "bytes; SQLite $(stat -c %s rows-0.db)"
 }
