@@ -181,6 +181,18 @@ check_width(const struct parser *parser, const struct table_text *fields, size_t
 	return 0;
 }
 
+/* Whether the empty row from `start` is a step of a series at which every value is missing. */
+static bool
+holds_a_place(const struct parser *parser, uint32_t start)
+{
+	const struct table_syntax syntax = parser->layout->syntax;
+
+	return parser->request->options->series && parser->layout->width > 1 &&
+	       !table_is_aligned(syntax) &&
+	       table_count_bytes(parser->rows->chunk.text + start, parser->at - start,
+	                         syntax.separator) == parser->layout->width - 1;
+}
+
 /* The general path, for one row. */
 static int
 take_any_row(struct parser *parser, struct error *err)
@@ -200,10 +212,11 @@ take_any_row(struct parser *parser, struct error *err)
 
 	const struct table_text *fields = BUFFER_ITEMS(&rows->fields, struct table_text);
 	const size_t count = BUFFER_COUNT(&rows->fields, struct table_text);
-	if (count == 0 || (hashed && is_comment(parser->layout, fields, count)) ||
-	    repeats_header(parser->layout, fields, count))
+	if (count == 0 ? !holds_a_place(parser, start)
+	               : (hashed && is_comment(parser->layout, fields, count)) ||
+	                         repeats_header(parser->layout, fields, count))
 		return 0;
-	if (check_width(parser, fields, count, err) < 0)
+	if (count > 0 && check_width(parser, fields, count, err) < 0)
 		return blame_place(chunk, start, err);
 	for (size_t i = 0; i < parser->pick_count; i++) {
 		const struct pick pick = parser->picks[i];
@@ -344,6 +357,24 @@ warn_of_total(const struct table_rows *rows)
 	}
 }
 
+/* In a table of one column, an empty line may be layout or a missing value. */
+static void
+warn_of_empty_line(const struct table_rows *rows)
+{
+	const uint32_t *starts = BUFFER_ITEMS(&rows->starts, uint32_t);
+	const char *first = rows->chunk.text + starts[0];
+	const size_t size = starts[rows->count - 1] - starts[0];
+	const char *found = memmem(first, size, "\n\n", 2);
+	struct error warning;
+
+	if (found == NULL && (found = memmem(first, size, "\n\r\n", 3)) == NULL)
+		return;
+	error_fill(&warning, ERROR_DATA,
+	           "empty lines take no place in the series; if a value is missing, write NA");
+	blame_place(&rows->chunk, (size_t)(found + 1 - rows->chunk.text), &warning);
+	report_warning("%s", warning.text);
+}
+
 int
 table_rows_parse(struct table_rows *rows, const struct table_request *request, struct error *err)
 {
@@ -362,6 +393,8 @@ table_rows_parse(struct table_rows *rows, const struct table_request *request, s
 		filter_rows(&parser);
 	if (rows->chunk.last && rows->count > 0)
 		warn_of_total(rows);
+	if (request->options->series && rows->width == 1 && rows->count > 0)
+		warn_of_empty_line(rows);
 	return read_numbers(&parser, err);
 }
 
