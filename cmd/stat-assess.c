@@ -29,6 +29,7 @@ main(int argc, char **argv)
 	input.paths = cli_parse(argc, argv, &command);
 	input.options.incomplete = with.demand.incomplete;
 	struct stat_model *model = stat_load_beside(input.paths, &with);
+	input.options.table.series = model->context.spec.engine->in_order;
 	stat_derive(model, &with, input.threads);
 	cli_check(stat_assess(model, &input, output, &err), &err);
 	stat_model_free(model);

@@ -226,6 +226,7 @@ main(int argc, char **argv)
 	                                 : (struct paths){standard_input, 1};
 	given.wishes.requests = (struct table_words){given.columns.items, given.columns.count};
 	given.wishes.by = (struct table_words){given.by.items, given.by.count};
+	input.options.table.series = engine->in_order && !given.prior;
 	stat_check_options(engine);
 	if (cli_given("model") && engine != &stat_kmeans)
 		cli_misuse("--model is for kmeans; other models merge in stat-derive");

@@ -41,6 +41,7 @@ main(int argc, char **argv)
 		cli_misuse("--sample and --where need a table");
 	if (input.sample > 0 && engine->in_order)
 		cli_misuse("%s needs every row, and takes no --sample", engine->name);
+	input.options.table.series = model->context.spec.engine->in_order;
 	stat_derive(model, &with, input.threads);
 	cli_check(stat_test(model, has_table ? &input : NULL, output, &err), &err);
 	stat_model_free(model);

@@ -67,7 +67,7 @@ parse_layout(struct raw *raw, const char *layout, struct error *err)
 				err,
 				"--raw '%s': expected up to %d fields such as u:f32,flag:u8; types "
 				"are i8 to i64, u8 to u64, f32 and f64, with be after for "
-			        "big-endian",
+				"big-endian",
 				layout, FIELDS_MAX);
 		char *name = colon != NULL ? strndup(at, (size_t)(colon - at)) : strdup("value");
 		if (name == NULL)

@@ -53,7 +53,8 @@ def columns(text, separator):
 
 
 def run(command):
-    return columns(subprocess.check_output(["bash", "-eo", "pipefail", "-c", command]).decode(), "\t")
+    output = subprocess.check_output(["bash", "-eo", "pipefail", "-c", command])
+    return columns(output.decode(), "\t")
 
 
 def close(found, wanted):
@@ -138,7 +139,8 @@ def contingency(data):
         test = run(f"stat-learn contingency -c {x},{y} t.csv | tee m.kv | stat-test -m -")
         statistic, p, df, expected = stats.chi2_contingency(counts, correction=False)
         yates = np.sum(np.maximum(0, abs(counts - expected) - 0.5) ** 2 / expected)
-        close([test[name][0] for name in ("statistic", "p", "df", "yates")], [statistic, p, df, yates])
+        close([test[name][0] for name in ("statistic", "p", "df", "yates")],
+              [statistic, p, df, yates])
         found = run("stat-derive --table entropy m.kv")
         close([found["h_xy"][0], found["h_x"][0], found["h_y"][0]],
               [stats.entropy(c) for c in (counts.ravel(), counts.sum(1), counts.sum(0))])
@@ -166,13 +168,14 @@ def kmeans(data):
         distances = ((x[:, None] - centers) ** 2).sum(axis=2)
         centers = np.array([x[distances.argmin(axis=1) == k].mean(axis=0) for k in range(5)])
     for memory in "1G", "64K":
-        found = run(f"stat-learn kmeans -c b,c -k 5 --init first --passes 4 --tolerance 0 -S {memory}"
-                    " t.csv | tee m.kv | stat-derive")
+        found = run(f"stat-learn kmeans -c b,c -k 5 --init first --passes 4 --tolerance 0"
+                    f" -S {memory} t.csv | tee m.kv | stat-derive")
         close(np.c_[found["center_b"], found["center_c"]], centers)
         close(found["total_error"], distances.min(axis=1).sum())
     assert_array_equal(run("stat-assess -m m.kv t.csv")["cluster"],
                        ((x[:, None] - centers) ** 2).sum(axis=2).argmin(axis=1))
-    found = run("stat-learn kmeans -c b,c -k 4,6 --starts 3 --passes 2 t.csv | stat-derive --table runs")
+    found = run("stat-learn kmeans -c b,c -k 4,6 --starts 3 --passes 2 t.csv"
+                " | stat-derive --table runs")
     ranks = [errors.argsort().argsort() + 1 for errors in found["total_error"].reshape(2, 3)]
     assert_array_equal(found["local_rank"], np.concatenate(ranks))
     assert_array_equal(found["global_rank"], found["total_error"].argsort().argsort() + 1)

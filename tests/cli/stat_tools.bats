@@ -31,6 +31,21 @@ load stat
 	grep -q 'lacks their group: 1' said
 }
 
+@test "an empty row keeps its place in a series, and an empty line is reported" {
+	printf '%s\r\n' x,y 1,2 2,3 , 4,1 '' 7,7 3,1 | stat-learn autocorrelative --lags 1 |
+		stat-derive | has - 1 n=3 r=0.0509433962264 missing=1
+	printf '%s\r\n' x 1 2 '' 4 | stat-learn autocorrelative 2>said >m.kv
+	grep -q 'line 4: empty lines take no place' said
+}
+
+@test "the helpers of these tests can fail" {
+	printf 'a\tb\n1\tnan\n' >one
+	printf 'a\tb\n1.0000001\tnan\n' >other
+	for wrong in a=1.0000001 a=nan b=0 c=1; do run ! has one 1 $wrong; done
+	run ! has one 2 a=1
+	run ! alike one other
+}
+
 @test "a table without rows gives counts of 0" {
 	for engine in descriptive order correlative pca kmeans; do
 		printf 'x,y\n1,2\n' | stat-learn $engine -c x,y --where x=5 | stat-derive | has - 1 n=0

@@ -16,8 +16,10 @@ print_all(struct stat_model *model)
 		items += (size_t)spec->runs.items[i];
 	/* Large results are slow, and no fault. */
 	if (items <= ITEMS_MAX && stat_model_save(model, "/dev/null", true, &err) == 0 &&
-	    stat_choose_intervals(&choices, 4, &err) == 0 && stat_model_derive(model, &choices, 1, &err) == 0) {
-		for (const struct stat_product *product = spec->engine->products; product->name; product++)
+	    stat_choose_intervals(&choices, 4, &err) == 0 &&
+	    stat_model_derive(model, &choices, 1, &err) == 0) {
+		for (const struct stat_product *product = spec->engine->products; product->name;
+		     product++)
 			stat_model_write(model, product, "/dev/null", &err);
 		stat_test(model, NULL, "/dev/null", &err);
 	}

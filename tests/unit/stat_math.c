@@ -7,7 +7,8 @@
 static int
 compare_keys(const void *a, const void *b)
 {
-	return (*(const uint64_t *)a > *(const uint64_t *)b) - (*(const uint64_t *)a < *(const uint64_t *)b);
+	return (*(const uint64_t *)a > *(const uint64_t *)b) -
+	       (*(const uint64_t *)a < *(const uint64_t *)b);
 }
 
 static void
@@ -22,7 +23,8 @@ sorts_like_qsort(void **state)
 
 		for (size_t i = 0; i < count; i++) {
 			const double x = random_normal(&random);
-			const double shapes[] = {x, round(x), exp(100 * x), x > 3 ? 1e300 : 1 + 1e-13 * x, -(double)i};
+			const double shapes[] = {x, round(x), exp(100 * x),
+			                         x > 3 ? 1e300 : 1 + 1e-13 * x, -(double)i};
 
 			keys[i] = wanted[i] = sort_key(shapes[trial % 5]);
 			assert_true(sort_value(keys[i]) == shapes[trial % 5]);
