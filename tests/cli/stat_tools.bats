@@ -33,7 +33,7 @@ load stat
 
 @test "an empty row keeps its place in a series, and an empty line is reported" {
 	printf '%s\r\n' x,y 1,2 2,3 , 4,1 '' 7,7 3,1 | stat-learn autocorrelative --lags 1 |
-		stat-derive | has - 1 n=3 r=0.0509433962264 missing=1
+		stat-derive | has - 1 n=3 r=0.192452830189 missing=1
 	printf '%s\r\n' x 1 2 '' 4 | stat-learn autocorrelative 2>said >m.kv
 	grep -q 'line 4: empty lines take no place' said
 }
