@@ -171,6 +171,32 @@ drop_unused(struct buffer *wcs, const struct buffer *header, const char *name)
 	}
 }
 
+/* TPV acts on degrees, but wcslib applies it before CDELT: so fold CDELT into a CD matrix. */
+static void
+fold_scale(struct buffer *wcs)
+{
+	static const char *const pc_keys[] = {"PC1_1|PC001001", "PC1_2|PC001002", "PC2_1|PC002001",
+	                                      "PC2_2|PC002002"};
+	static const char *const cd_keys[] = {"CD1_1", "CD1_2", "CD2_1", "CD2_2"};
+	const double scales[2] = {cards_number(wcs, "CDELT1"), cards_number(wcs, "CDELT2")};
+	const double degrees = cards_number(wcs, "CROTA2");
+	const double angle = isnan(degrees) ? 0 : degrees * M_PI / 180;
+	const double turned[4] = {scales[0] * cos(angle), -scales[1] * sin(angle),
+	                          scales[0] * sin(angle), scales[1] * cos(angle)};
+	const bool has_matrix = cards_find(wcs, PC_KEYS) != NULL;
+
+	if (!has_projection(wcs, "TPV") || isnan(scales[0] + scales[1]))
+		return;
+	for (int i = 0; i < 4; i++) {
+		const double given = cards_number(wcs, pc_keys[i]);
+		const double element = isnan(given) ? i % 3 == 0 : given;
+
+		cards_set_real(wcs, cd_keys[i], has_matrix ? scales[i / 2] * element : turned[i],
+		               NULL);
+	}
+	cards_remove(wcs, PC_KEYS "|CDELT#|CROTA#");
+}
+
 /* wcslib would supply defaults, and put the image somewhere else without a word. */
 static int
 check_complete(const struct buffer *wcs, struct error *err)
@@ -202,6 +228,7 @@ sky_header_wcs(const struct buffer *header, const char *name, struct error *err)
 		modernize(&wcs, "EPOCH", "EQUINOX");
 		mend_polynomial(&wcs);
 		drop_unused(&wcs, header, name);
+		fold_scale(&wcs);
 		cards_format(&wcs, &text);
 		buffer_string(&text);
 		status = wcs.failed || text.failed ? error_memory(err) : check_complete(&wcs, err);

@@ -217,6 +217,11 @@ def old_headers():
         own = base.copy()
         own.update(cards)
         close(coadd(save("a.fits", image, own))[0].data, wanted, atol=0.03)
+    bent = dict(PV1_1=1.0, PV2_1=1.0, PV1_4=2.0)
+    wanted = coadd(save("a.fits", image, header(SHAPE, angle=30, **bent)))[0].data
+    for cards in dict(CROTA2=-30.0), dict(PC1_1=c, PC1_2=-s, PC2_1=s, PC2_2=c):
+        own = base + fits.Header({**bent, **cards})
+        close(coadd(save("a.fits", image, own))[0].data, wanted, atol=0.03)
     del base["CRVAL2"]
     refused("a.fits: its WCS has no CRVAL2", save("a.fits", image, base))
 

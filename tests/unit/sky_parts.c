@@ -158,8 +158,8 @@ warp_keeps_its_tolerance(void **state)
 		"CRPIX2=-12438\nCDELT1=-0.004\nCDELT2=0.004\n";
 	char image_wcs[] =
 		"CTYPE1='RA---TPV'\nCTYPE2='DEC--TPV'\nCRVAL1=150\nCRVAL2=20\nCRPIX1=200\n"
-		"CRPIX2=200\nCDELT1=0.003\nCDELT2=0.003\nPV1_1=1\nPV2_1=1\nPV1_7=0.1\nPV2_12=0."
-	        "05\n";
+		"CRPIX2=200\nCD1_1=0.003\nCD2_2=0.003\nPV1_1=1\nPV2_1=1\nPV1_7=0.1\nPV2_12=0."
+		"05\n";
 	const struct sky_grid grid = {grid_wcs, SKY_PATCH, SKY_PATCH};
 	const struct sky_image image = {
 		.width = 400, .height = 400, .wcs = image_wcs, .cap = {{{1, 0, 0}}, 4}};
