@@ -21,7 +21,8 @@ def shell(command):
 
 
 def extensions(path, *hdus, **primary):
-    fits.HDUList([fits.PrimaryHDU(header=fits.Header(primary)), *hdus]).writeto(path, overwrite=True)
+    first = fits.PrimaryHDU(header=fits.Header(primary))
+    fits.HDUList([first, *hdus]).writeto(path, overwrite=True)
     return path
 
 

@@ -29,7 +29,8 @@ def montage(files, program="mProject"):
     keys = [key for key in cards if key[:2] in ("SI", "BI", "NA", "CT", "CR", "CD", "EQ")]
     fits.Header({key: cards[key] for key in keys}).totextfile("m.hdr", endcard=True)
     os.mkdir("projected")
-    for command in (*[[program, name, f"projected/{i}.fits", "m.hdr"] for i, name in enumerate(files)],
+    for command in (*[[program, name, f"projected/{i}.fits", "m.hdr"]
+                      for i, name in enumerate(files)],
                     ["mImgtbl", "projected", "projected.tbl"],
                     ["mAdd", "-e", "-p", "projected", "projected.tbl", "m.hdr", "m.fits"]):
         subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
@@ -120,7 +121,7 @@ def bok(folder):
     assert np.nanstd((out[0].data - theirs.data)[deep]) < 0.1 * robust_sd(theirs.data[deep])
     close(out["WEIGHT"].data[deep], fits.getdata("coadd.weight.fits")[deep], 0.1)
     ours = exact_mean(files)
-    deep = ours["DEPTH"].data == 5
+    deep = coadd("--size", 51, *files)["DEPTH"].data == 5  # no pixel is partly covered here
     os.mkdir("flat")
     for i, name in enumerate(files):
         fits.writeto(f"flat/{i}.fits", *fits.getdata(name, 1, header=True))

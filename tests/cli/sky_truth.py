@@ -253,7 +253,8 @@ def match():
     residual = (out.data - galaxy(out.header, out.data.shape))[y, x]
     terms = np.c_[np.ones(len(x)), x, y]
     residual -= terms @ np.linalg.lstsq(terms, residual, rcond=None)[0]
-    assert residual.std() < 1 and abs(residual[np.hypot(x - x.mean(), y - y.mean()) < 80].mean()) < .1
+    assert residual.std() < 1
+    assert abs(residual[np.hypot(x - x.mean(), y - y.mean()) < 80].mean()) < .1
     # Reports against reproject: one image must come through unchanged.
     same(coadd("--sky", "match", "--grid", files[0], files[0])[0].data, fits.getdata(files[0]))
     assert "2 groups" in coadd("--sky", "match", files[0], files[8]).messages
