@@ -159,8 +159,8 @@ ndb_record_pack(const struct ndb_entry *entry, const struct buffer *runs, struct
 		put_page(record, run, run + i,
 		         count - i < NDB_PAGE_RUNS ? count - i : NDB_PAGE_RUNS, &scratch);
 	buffer_free(&scratch);
-	if (buffer_check(record, err) < 0)
-		return -1;
+	if (record->failed || record->data == NULL)
+		return error_memory(err);
 	if (record->size > NDB_RECORD_MAX)
 		return error_set(err, "%s: its %zu runs take more than %d MiB; split the file",
 		                 entry->path, count, NDB_RECORD_MAX >> 20);

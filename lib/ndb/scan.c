@@ -85,7 +85,7 @@ leap_ahead(struct pass *pass)
 	struct ndb_run *lanes[LANES_MAX];
 	const int64_t count = pass->at >= pass->known_break ? steady_lanes(pass, lanes) : 0;
 
-	if (count == 0)
+	if (count <= 0)
 		return;
 	const int64_t stride = lanes[0]->stride;
 	int64_t good = ndb_min(pass->leap, (pass->file->size - pass->at) / stride - 1);

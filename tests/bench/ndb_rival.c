@@ -176,7 +176,7 @@ query(const char *path, const char *folder)
 static void
 put_file(struct ndb_store *store, const char *folder, const char *name, const struct buffer *runs)
 {
-	const int64_t second = BUFFER_ITEMS(runs, struct ndb_run)->start / NDB_SECOND;
+	const int64_t second = ndb_runs_range(runs).start / NDB_SECOND;
 	char path[PATH_MAX];
 	const struct ndb_entry entry = {path,
 	                                "muser-1",

@@ -6,6 +6,7 @@ free_port() {
 
 # start_redis [OPTION]...: a server of this test's own, on loopback; sets REDIS and REDIS_PID.
 # Its own log must say that it has the port, so that no other server is ever spoken to.
+# shellcheck disable=SC2120 # the options come from the tests
 start_redis() {
 	local log=$BATS_TEST_TMPDIR/redis.log
 	for _ in 1 2 3 4 5; do

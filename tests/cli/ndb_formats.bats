@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Reading each format: real files, reported failures, damage, and what only a scan can find.
+# shellcheck disable=SC2034 # DB is read by the functions of ndb_common
 load common
 load ndb_common
 

@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # Asking an index, spreading the work, and the recipe, pictures, stored formats and manual.
+# shellcheck disable=SC2034 # DB is read by the functions of ndb_common
 load common
 load manual
 load ndb_common

@@ -1,13 +1,15 @@
 #!/usr/bin/env bats
 # Keeping an index: one suite for both stores, then what is particular to each.
+# shellcheck disable=SC2030,SC2031 # a change to DB is meant for one test only
 load common
 load ndb_common
 
 against_rows() {
-	"$PYTHON" "$ROOT/tests/cli/ndb_model.py" "$DB" $(seq "${seed:=11}" $((seed + 10)))
-	seed=$((seed + 11))
+	"$PYTHON" "$ROOT/tests/cli/ndb_model.py" "$DB" $(seq "$seed" $((seed + 21)))
+	seed=$((seed + 22))
 }
 @test "random files of every format give what a row for each frame gives" {
+	seed=0
 	in_both_stores against_rows
 }
 
