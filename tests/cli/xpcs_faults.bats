@@ -1,4 +1,5 @@
 #!/usr/bin/env bats
+# shellcheck disable=SC2016 # the pipelines are expanded by an inner shell
 # Each fault ends in a clear message and a failed pipeline, with no result and no litter.
 
 load common

@@ -257,7 +257,7 @@ fact() {
 		    file[files.DETECTOR + "frame_time"] = 1e-3
 	END
 	for frames in counter.imm {lambda,unwritten,tiles,virtual,over-unwritten,modules}.h5; do
-		g2 --qmap q.h5 $frames >$frames.tsv 2>warning
+		g2 --qmap q.h5 "$frames" >"$frames.tsv" 2>warning
 		grep '5 frames were lost' warning
 	done
 	g2 --qmap q.h5 <counter.imm >pipe.tsv

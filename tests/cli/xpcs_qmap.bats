@@ -231,7 +231,7 @@ small() {
 		h5py.File("huge", "w").create_dataset("qmap/dynamic_roi_map", (10**6, 10**6), "u1", chunks=(9, 9))
 		h5py.File("none", "w")
 	END
-	head -c 5000 q.h5 >cut
+	head -c 5000 q.h5 >cut.h5
 	refuses 1 'short: dynamic_index_mapping: has fewer entries' xpcs-qmap --from short
 	refuses 1 'points outside' xpcs-qmap --from outside
 	refuses 1 'mask: is 64 x 48, but the dynamic map is 48 x 64' xpcs-qmap --from shape
@@ -241,7 +241,7 @@ small() {
 	refuses 1 'label above' xpcs-qmap --from label
 	refuses 1 'more elements than it may' xpcs-qmap --from huge
 	refuses 1 'holds no q-map' xpcs-qmap --from none
-	refuses 1 'cut short' xpcs-qmap --from cut
+	refuses 1 'cut short' xpcs-qmap --from cut.h5
 }
 
 @test "options that cannot work are refused" {
