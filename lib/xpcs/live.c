@@ -30,7 +30,8 @@ struct live {
 
 	struct buffer *waiting; /* per block: its records since the last update */
 	size_t waiting_events;
-	struct running_block *blocks;
+	struct block *blocks;
+	struct running_sums running;
 	struct tau_sums *scratch; /* per thread */
 	struct buffer moments;    /* of struct tau_moments: [block][lag] */
 };
@@ -40,23 +41,23 @@ expect_gaps(void *context, size_t block, int worker, struct error *err)
 {
 	const struct live *live = context;
 
-	return running_expect_gaps(&live->blocks[block], &live->plan, &live->scratch[worker], err);
+	return running_expect_gaps(&live->running, block, &live->blocks[block], &live->plan, &live->scratch[worker], err);
 }
 
 static int
 update_block(void *context, size_t block, int worker, struct error *err)
 {
 	const struct live *live = context;
-	struct running_block *running = &live->blocks[block];
+	struct block *events = &live->blocks[block];
 	struct kv_record record;
 
 	for (size_t at = 0; kv_records_next(&live->waiting[block], &at, &record);)
-		if (block_add(&running->block, &record, &live->tables, err) < 0)
+		if (block_add(events, &record, &live->tables, err) < 0)
 			return -1;
 	live->waiting[block].size = 0;
-	if (running_update(running, &live->plan, &live->scratch[worker], err) < 0)
+	if (running_update(&live->running, block, events, &live->plan, &live->scratch[worker], err) < 0)
 		return -1;
-	tau_take_moments(&live->plan, &live->scratch[worker], running->block.pixels, cpu_level(),
+	tau_take_moments(&live->plan, &live->scratch[worker], events->pixels, cpu_level(),
 	                 BUFFER_ITEMS(&live->moments, struct tau_moments) +
 	                         block * live->plan.lag_count);
 	return 0;
@@ -75,13 +76,13 @@ update(struct live *live, struct error *err)
 		return -1;
 	if (since > 0 && !live->had_gaps && live->run.gaps.size > 0) {
 		live->plan.gaps = &no_gaps;
-		if (threads_for(live->map->threads, blocks, expect_gaps, live, err) < 0)
+		if (running_prepare(&live->running, live->plan.lag_count, true, err) < 0 || threads_for(live->map->threads, blocks, expect_gaps, live, err) < 0)
 			return -1;
 	}
 	live->had_gaps = live->run.gaps.size > 0;
 	live->waiting_events = 0;
 	tau_plan_free(&live->plan);
-	if (tau_plan_make(&live->plan, live->frames_done, live->dpl, 0, &live->run.gaps, err) < 0)
+	if (tau_plan_make(&live->plan, live->frames_done, live->dpl, 0, &live->run.gaps, err) < 0 || running_prepare(&live->running, live->plan.lag_count, live->had_gaps, err) < 0)
 		return -1;
 	live->plan.since = since;
 	if (buffer_array(&live->moments, blocks * live->plan.lag_count,
@@ -119,7 +120,7 @@ show(struct live *live, struct error *err)
 	for (size_t block = 0; status == 0 && block < live->layout.block_count; block++) {
 		const size_t group = xpcs_group_of_block(&live->layout, block);
 
-		sums.totals[group].masked += (int64_t)live->blocks[block].block.masked_count;
+		sums.totals[group].masked += (int64_t)live->blocks[block].masked_count;
 		for (size_t lag = 0; lag < lags; lag++)
 			tau_add_moments(&sums.lags[group * lags + lag],
 			                BUFFER_ITEMS(&live->moments, struct tau_moments) +
@@ -187,12 +188,13 @@ prepare(struct live *live, struct error *err)
 	    (live->scratch =
 	             memory_zeros((size_t)live->map->threads, sizeof *live->scratch, err)) == NULL)
 		return -1;
-	for (size_t block = 0; block < layout->block_count; block++) {
+	live->running.block_count = layout->block_count;
+for (size_t block = 0; block < layout->block_count; block++) {
 		struct xpcs_block_id id;
 
 		if (xpcs_block_of(layout, xpcs_key_of(layout, block), &id, err) < 0)
 			return -1;
-		block_start(&live->blocks[block].block, id.pixels);
+		block_start(&live->blocks[block], id.pixels);
 	}
 	return 0;
 }
@@ -202,13 +204,14 @@ release(struct live *live)
 {
 	for (size_t block = 0; live->blocks != NULL && block < live->layout.block_count; block++) {
 		buffer_free(&live->waiting[block]);
-		running_free(&live->blocks[block]);
+		block_free(&live->blocks[block]);
 	}
 	for (int thread = 0; live->scratch != NULL && thread < live->map->threads; thread++)
 		tau_sums_free(&live->scratch[thread]);
 	free(live->waiting);
 	free(live->blocks);
 	free(live->scratch);
+	running_free(&live->running);
 	buffer_free(&live->moments);
 	tau_plan_free(&live->plan);
 	xpcs_run_free(&live->run);

@@ -306,14 +306,15 @@ static void
 check_running(struct random *random, uint32_t frames)
 {
 	struct trial trial;
-	struct running_block running = {0};
+	struct running_sums running = {.block_count = 2};
+	struct block block = {0};
 	struct tau_sums sums = {0};
 	struct tau_plan plan = {0};
 	struct buffer gaps[2] = {{0}};
 	const uint32_t longest_step = 1 + frames / (1 + random_below(random, 30));
 
 	make_trial(&trial, random, 1 + random_below(random, 8), frames, some_occupancy(random));
-	block_start(&running.block, trial.pixels);
+	block_start(&block, trial.pixels);
 	for (uint32_t done = 0, turn = 0; done < frames; turn++) {
 		const uint32_t since = done;
 		struct buffer *known = &gaps[turn % 2];
@@ -326,24 +327,27 @@ check_running(struct random *random, uint32_t frames)
 				buffer_append(known, &(struct xpcs_span){frame, frame + 1},
 				              sizeof(struct xpcs_span));
 		xpcs_spans_tidy(known);
+		assert_ok(running_prepare(&running, plan.lag_count, known->size > 0, &err));
 		if (since > 0 && plan.gaps->size == 0 && known->size > 0)
-			assert_ok(running_expect_gaps(&running, &plan, &sums, &err));
+			assert_ok(running_expect_gaps(&running, 1, &block, &plan, &sums, &err));
 		tau_plan_free(&plan);
 		assert_ok(tau_plan_make(&plan, done, trial.dpl, 0, known, &err));
 		plan.since = since;
-		add_frames(&running.block, &trial, since, done);
-		if (running.block.extreme) {
-			assert_int_equal(running_update(&running, &plan, &sums, &err), -1);
+		assert_ok(running_prepare(&running, plan.lag_count, known->size > 0, &err));
+		add_frames(&block, &trial, since, done);
+		if (block.extreme) {
+			assert_int_equal(running_update(&running, 1, &block, &plan, &sums, &err), -1);
 			break;
 		}
-		assert_ok(running_update(&running, &plan, &sums, &err));
+		assert_ok(running_update(&running, 1, &block, &plan, &sums, &err));
 		check_pixels(&trial, &plan, &sums, cpu_level());
-		assert_true(block_events(&running.block) <=
+		assert_true(block_events(&block) <=
 		            trial.pixels * (2 * trial.dpl + 2) * (2 + log2(done)));
 	}
 	tau_plan_free(&plan);
 	tau_sums_free(&sums);
 	running_free(&running);
+	block_free(&block);
 	buffer_free(&gaps[0]);
 	buffer_free(&gaps[1]);
 	free_trial(&trial);

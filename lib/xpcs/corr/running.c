@@ -1,49 +1,64 @@
 #include "xpcs/corr/running.h"
 
-/* Room for every lag of the plan; new ones start at 0. */
-static float *
-rows_for(struct buffer *rows, const struct tau_plan *plan)
+static int
+extend_with_zeros(struct buffer *rows, size_t size, struct error *err)
 {
-	const size_t more = plan->lag_count * XPCS_BLOCK * sizeof(float) - rows->size;
+	const size_t more = size > rows->size ? size - rows->size : 0;
 	void *room = buffer_extend(rows, more);
 
 	if (room == NULL)
-		return NULL;
+		return error_memory(err);
 	memset(room, 0, more);
-	return BUFFER_ITEMS(rows, float);
+	return 0;
+}
+
+int
+running_prepare(struct running_sums *running, size_t lag_count, bool gaps, struct error *err)
+{
+	const size_t size = lag_count * running->block_count * XPCS_BLOCK * sizeof(float);
+
+	if (gaps && (extend_with_zeros(&running->past, size, err) < 0 || extend_with_zeros(&running->future, size, err) < 0))
+		return -1;
+	return extend_with_zeros(&running->g2, size, err);
+}
+
+static float *
+row_of(const struct running_sums *running, const struct buffer *rows, size_t lag, size_t index)
+{
+	return BUFFER_ITEMS(rows, float) + (lag * running->block_count + index) * XPCS_BLOCK;
 }
 
 ALWAYS_INLINE void
-pool_rows(float *restrict kept, double *restrict fresh, size_t lags)
+pool_row(float *restrict kept, double *restrict fresh)
 {
-	for (size_t lag = 0; lag < lags; lag++, kept += XPCS_BLOCK, fresh += TAU_ROW) {
-		for (size_t slot = 0; slot < XPCS_BLOCK; slot++) {
-			fresh[slot] += kept[slot];
-			kept[slot] = (float)fresh[slot];
-		}
+	for (size_t slot = 0; slot < XPCS_BLOCK; slot++) {
+		fresh[slot] += kept[slot];
+		kept[slot] = (float)fresh[slot];
 	}
 }
 
 TARGET_AVX2 static void
-pool_rows_avx2(float *kept, double *fresh, size_t lags)
+pool_row_avx2(float *kept, double *fresh)
 {
-	pool_rows(kept, fresh, lags);
+	pool_row(kept, fresh);
 }
 
 /* Leave the total of the kept and the fresh sums in both. */
-static int
-pool(struct buffer *rows, double *fresh, const struct block *block, const struct tau_plan *plan,
-     struct error *err)
+static void
+pool(const struct running_sums *running, const struct buffer *rows, size_t index, const struct block *block,
+     size_t lags, double *fresh)
 {
-	float *kept = rows_for(rows, plan);
+	void (*const add)(float *, double *) = cpu_level() >= CPU_AVX2 ? pool_row_avx2 : pool_row;
 
-	if (kept == NULL)
-		return error_memory(err);
-	for (size_t slot = 0; block->masked_count > 0 && slot < block->pixels; slot++)
-		for (size_t lag = 0; block->masked[slot] && lag < plan->lag_count; lag++)
-			kept[lag * XPCS_BLOCK + slot] = 0;
-	(cpu_level() >= CPU_AVX2 ? pool_rows_avx2 : pool_rows)(kept, fresh, plan->lag_count);
-	return 0;
+	for (size_t lag = 0; lag < lags; lag++) {
+		float *kept = row_of(running, rows, lag, index);
+
+		for (size_t slot = 0; lag + 2 < lags && slot < XPCS_BLOCK; slot += 16)
+			__builtin_prefetch(row_of(running, rows, lag + 2, index) + slot, 1);
+		for (size_t slot = 0; block->masked_count > 0 && slot < block->pixels; slot++)
+			kept[slot] = block->masked[slot] ? 0 : kept[slot];
+		add(kept, fresh + lag * TAU_ROW);
+	}
 }
 
 /*
@@ -93,57 +108,47 @@ coarsen(struct block *block, const struct tau_plan *plan)
 }
 
 int
-running_update(struct running_block *running, const struct tau_plan *plan, struct tau_sums *sums,
-               struct error *err)
+running_update(const struct running_sums *running, size_t index, struct block *block, const struct tau_plan *plan,
+               struct tau_sums *sums, struct error *err)
 {
-	struct block *block = &running->block;
-
 	if (block->extreme)
-		return error_set(err,
-		                 "running sums need values between 1e-18 and 1e10; use xpcs-corr");
+		return error_set(err, "running sums need values between 1e-18 and 1e10; use xpcs-corr");
 	if (block_settle(block, plan->frames, plan->gaps, err) < 0 ||
-	    tau_correlate(plan, block, tau_choose_split(plan, block, cpu_level()), cpu_level(),
-	                  sums, err) < 0 ||
-	    pool(&running->g2, sums->g2, block, plan, err) < 0)
+	    tau_correlate(plan, block, tau_choose_split(plan, block, cpu_level()), cpu_level(), sums, err) < 0)
 		return -1;
-	if (plan->gaps->size > 0 && (pool(&running->past, sums->past, block, plan, err) < 0 ||
-	                             pool(&running->future, sums->future, block, plan, err) < 0))
-		return -1;
+	pool(running, &running->g2, index, block, plan->lag_count, sums->g2);
+	if (plan->gaps->size > 0) {
+		pool(running, &running->past, index, block, plan->lag_count, sums->past);
+		pool(running, &running->future, index, block, plan->lag_count, sums->future);
+	}
 	coarsen(block, plan);
 	return 0;
 }
 
 /* Without gaps IP and IF follow from the kept events; with them they must be carried along. */
 int
-running_expect_gaps(struct running_block *running, const struct tau_plan *plan,
-                    struct tau_sums *sums, struct error *err)
+running_expect_gaps(const struct running_sums *running, size_t index, const struct block *block,
+                    const struct tau_plan *plan, struct tau_sums *sums, struct error *err)
 {
-	float *past = rows_for(&running->past, plan), *future = rows_for(&running->future, plan);
-
-	if (past == NULL || future == NULL)
-		return error_memory(err);
-	if (tau_correlate(plan, &running->block,
-	                  tau_choose_split(plan, &running->block, cpu_level()), cpu_level(), sums,
-	                  err) < 0)
+	if (tau_correlate(plan, block, tau_choose_split(plan, block, cpu_level()), cpu_level(), sums, err) < 0)
 		return -1;
 	for (size_t lag = 0; lag < plan->lag_count; lag++) {
 		const double frames = plan->lags[lag].pairs * (1U << plan->lags[lag].level);
 
-		for (size_t slot = 0; slot < running->block.pixels; slot++) {
+		for (size_t slot = 0; slot < block->pixels; slot++) {
 			double means[3];
 
 			tau_pixel_means(plan, sums, lag, slot, means);
-			past[lag * XPCS_BLOCK + slot] = (float)(means[1] * frames);
-			future[lag * XPCS_BLOCK + slot] = (float)(means[2] * frames);
+			row_of(running, &running->past, lag, index)[slot] = (float)(means[1] * frames);
+			row_of(running, &running->future, lag, index)[slot] = (float)(means[2] * frames);
 		}
 	}
 	return 0;
 }
 
 void
-running_free(struct running_block *running)
+running_free(struct running_sums *running)
 {
-	block_free(&running->block);
 	buffer_free(&running->g2);
 	buffer_free(&running->past);
 	buffer_free(&running->future);

@@ -1,5 +1,5 @@
 /*
- * The multi-tau sums of a block while its run is still going on.  It keeps the
+ * The multi-tau sums of a run that is still going on.  A block keeps the
  * products so far, and of its past events only what later lags can still tell
  * apart: a few points per level at each end of the run.
  */
@@ -8,20 +8,25 @@
 
 #include "xpcs/corr/kernel.h"
 
-/* Start `block` and add events to it, in order of frame.  The rest starts zeroed. */
-struct running_block {
-	struct block block;
-	struct buffer g2, past,
-		future; /* of float, [lag][XPCS_BLOCK]; the last two only with gaps */
+/* Set `block_count`; the rest starts zeroed. */
+struct running_sums {
+	size_t block_count;
+	struct buffer g2, past, future; /* of float, [lag][block][slot]; the last two only with gaps */
 };
 
-/* Bring the sums from plan->since frames up to plan->frames, and leave them whole in `sums`. */
-int running_update(struct running_block *running, const struct tau_plan *plan,
+/* Make room for a plan's lags, before the blocks are updated in any number of threads. */
+int running_prepare(struct running_sums *running, size_t lag_count, bool gaps, struct error *err);
+
+/*
+ * Bring a block, whose events were added in order of frame, from plan->since frames
+ * up to plan->frames, and leave its whole sums in `sums`.
+ */
+int running_update(const struct running_sums *running, size_t index, struct block *block, const struct tau_plan *plan,
                    struct tau_sums *sums, struct error *err);
 
 /* Call when a first gap appears, before any later events are added, with the last update's plan. */
-int running_expect_gaps(struct running_block *running, const struct tau_plan *plan,
-                        struct tau_sums *sums, struct error *err);
-void running_free(struct running_block *running);
+int running_expect_gaps(const struct running_sums *running, size_t index, const struct block *block,
+                        const struct tau_plan *plan, struct tau_sums *sums, struct error *err);
+void running_free(struct running_sums *running);
 
 #endif
