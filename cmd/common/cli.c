@@ -8,6 +8,7 @@
 
 #include "base/cpu.h"
 #include "base/shell.h"
+#include "common/blas.h"
 #include "common/console.h"
 
 enum { OPTIONS_MAX = 96, FIRST_LONG_CODE = 256, HELP_COLUMN = 26 };
@@ -197,6 +198,7 @@ cli_parse(int argc, char **argv, const struct cli_command *command)
 	struct paths operands = {standard_input, 1};
 	struct error err;
 
+	blas_loaded();
 	running = command;
 	console_start(command->name);
 	buffer_text(&history, command->name);

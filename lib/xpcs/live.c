@@ -41,7 +41,8 @@ expect_gaps(void *context, size_t block, int worker, struct error *err)
 {
 	const struct live *live = context;
 
-	return running_expect_gaps(&live->running, block, &live->blocks[block], &live->plan, &live->scratch[worker], err);
+	return running_expect_gaps(&live->running, block, &live->blocks[block], &live->plan,
+	                           &live->scratch[worker], err);
 }
 
 static int
@@ -55,7 +56,8 @@ update_block(void *context, size_t block, int worker, struct error *err)
 		if (block_add(events, &record, &live->tables, err) < 0)
 			return -1;
 	live->waiting[block].size = 0;
-	if (running_update(&live->running, block, events, &live->plan, &live->scratch[worker], err) < 0)
+	if (running_update(&live->running, block, events, &live->plan, &live->scratch[worker],
+	                   err) < 0)
 		return -1;
 	tau_take_moments(&live->plan, &live->scratch[worker], events->pixels, cpu_level(),
 	                 BUFFER_ITEMS(&live->moments, struct tau_moments) +
@@ -76,13 +78,15 @@ update(struct live *live, struct error *err)
 		return -1;
 	if (since > 0 && !live->had_gaps && live->run.gaps.size > 0) {
 		live->plan.gaps = &no_gaps;
-		if (running_prepare(&live->running, live->plan.lag_count, true, err) < 0 || threads_for(live->map->threads, blocks, expect_gaps, live, err) < 0)
+		if (running_prepare(&live->running, live->plan.lag_count, true, err) < 0 ||
+		    threads_for(live->map->threads, blocks, expect_gaps, live, err) < 0)
 			return -1;
 	}
 	live->had_gaps = live->run.gaps.size > 0;
 	live->waiting_events = 0;
 	tau_plan_free(&live->plan);
-	if (tau_plan_make(&live->plan, live->frames_done, live->dpl, 0, &live->run.gaps, err) < 0 || running_prepare(&live->running, live->plan.lag_count, live->had_gaps, err) < 0)
+	if (tau_plan_make(&live->plan, live->frames_done, live->dpl, 0, &live->run.gaps, err) < 0 ||
+	    running_prepare(&live->running, live->plan.lag_count, live->had_gaps, err) < 0)
 		return -1;
 	live->plan.since = since;
 	if (buffer_array(&live->moments, blocks * live->plan.lag_count,
@@ -189,7 +193,7 @@ prepare(struct live *live, struct error *err)
 	             memory_zeros((size_t)live->map->threads, sizeof *live->scratch, err)) == NULL)
 		return -1;
 	live->running.block_count = layout->block_count;
-for (size_t block = 0; block < layout->block_count; block++) {
+	for (size_t block = 0; block < layout->block_count; block++) {
 		struct xpcs_block_id id;
 
 		if (xpcs_block_of(layout, xpcs_key_of(layout, block), &id, err) < 0)

@@ -221,15 +221,16 @@ static int
 read_scale(struct xpcs_run *run, const struct kv_header *header, struct error *err)
 {
 	const char *values = kv_get(header, "xpcs.values");
-	int64_t total;
+	double total;
 
 	run->real = values == NULL || strcmp(values, "counts") != 0;
 	run->scale = 1 / (double)run->average;
 	if (values == NULL || strcmp(values, "shares") != 0)
 		return 0;
-	if (kv_get_int(header, "xpcs.total", INT64_MIN, INT64_MAX, &total, err) < 0)
+	/* Of the shards, only the first holds the total. */
+	if (read_optional(header, "xpcs.total", &total, err) < 0)
 		return -1;
-	run->scale *= (double)total / XPCS_TOTAL_UNITS / run->good_frames;
+	run->scale *= total / XPCS_TOTAL_UNITS / run->good_frames;
 	return 0;
 }
 

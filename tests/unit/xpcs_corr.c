@@ -336,7 +336,8 @@ check_running(struct random *random, uint32_t frames)
 		assert_ok(running_prepare(&running, plan.lag_count, known->size > 0, &err));
 		add_frames(&block, &trial, since, done);
 		if (block.extreme) {
-			assert_int_equal(running_update(&running, 1, &block, &plan, &sums, &err), -1);
+			assert_int_equal(running_update(&running, 1, &block, &plan, &sums, &err),
+			                 -1);
 			break;
 		}
 		assert_ok(running_update(&running, 1, &block, &plan, &sums, &err));

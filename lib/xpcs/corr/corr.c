@@ -276,7 +276,10 @@ read_header(struct reducer *reducer, struct error *err)
 		return -1;
 	/* A mapper names its part last, and only a sort brings that to the front. */
 	if (input->cells.size == 0)
-		return error_set(err, "the events are not sorted; sort the input with xpcs-sort");
+		return error_set(
+			err,
+			"the events are not sorted, or the program writing them may have failed; "
+			"sort the input with xpcs-sort");
 	if (kv_inherit(&reducer->header, input, err) < 0 ||
 	    kv_tally_check(&reducer->header, demand, err) < 0 ||
 	    xpcs_layout_read(&reducer->layout, input, err) < 0 ||

@@ -17,7 +17,8 @@ running_prepare(struct running_sums *running, size_t lag_count, bool gaps, struc
 {
 	const size_t size = lag_count * running->block_count * XPCS_BLOCK * sizeof(float);
 
-	if (gaps && (extend_with_zeros(&running->past, size, err) < 0 || extend_with_zeros(&running->future, size, err) < 0))
+	if (gaps && (extend_with_zeros(&running->past, size, err) < 0 ||
+	             extend_with_zeros(&running->future, size, err) < 0))
 		return -1;
 	return extend_with_zeros(&running->g2, size, err);
 }
@@ -45,8 +46,8 @@ pool_row_avx2(float *kept, double *fresh)
 
 /* Leave the total of the kept and the fresh sums in both. */
 static void
-pool(const struct running_sums *running, const struct buffer *rows, size_t index, const struct block *block,
-     size_t lags, double *fresh)
+pool(const struct running_sums *running, const struct buffer *rows, size_t index,
+     const struct block *block, size_t lags, double *fresh)
 {
 	void (*const add)(float *, double *) = cpu_level() >= CPU_AVX2 ? pool_row_avx2 : pool_row;
 
@@ -108,13 +109,15 @@ coarsen(struct block *block, const struct tau_plan *plan)
 }
 
 int
-running_update(const struct running_sums *running, size_t index, struct block *block, const struct tau_plan *plan,
-               struct tau_sums *sums, struct error *err)
+running_update(const struct running_sums *running, size_t index, struct block *block,
+               const struct tau_plan *plan, struct tau_sums *sums, struct error *err)
 {
 	if (block->extreme)
-		return error_set(err, "running sums need values between 1e-18 and 1e10; use xpcs-corr");
+		return error_set(err,
+		                 "running sums need values between 1e-18 and 1e10; use xpcs-corr");
 	if (block_settle(block, plan->frames, plan->gaps, err) < 0 ||
-	    tau_correlate(plan, block, tau_choose_split(plan, block, cpu_level()), cpu_level(), sums, err) < 0)
+	    tau_correlate(plan, block, tau_choose_split(plan, block, cpu_level()), cpu_level(),
+	                  sums, err) < 0)
 		return -1;
 	pool(running, &running->g2, index, block, plan->lag_count, sums->g2);
 	if (plan->gaps->size > 0) {
@@ -130,7 +133,8 @@ int
 running_expect_gaps(const struct running_sums *running, size_t index, const struct block *block,
                     const struct tau_plan *plan, struct tau_sums *sums, struct error *err)
 {
-	if (tau_correlate(plan, block, tau_choose_split(plan, block, cpu_level()), cpu_level(), sums, err) < 0)
+	if (tau_correlate(plan, block, tau_choose_split(plan, block, cpu_level()), cpu_level(),
+	                  sums, err) < 0)
 		return -1;
 	for (size_t lag = 0; lag < plan->lag_count; lag++) {
 		const double frames = plan->lags[lag].pairs * (1U << plan->lags[lag].level);
@@ -139,8 +143,10 @@ running_expect_gaps(const struct running_sums *running, size_t index, const stru
 			double means[3];
 
 			tau_pixel_means(plan, sums, lag, slot, means);
-			row_of(running, &running->past, lag, index)[slot] = (float)(means[1] * frames);
-			row_of(running, &running->future, lag, index)[slot] = (float)(means[2] * frames);
+			row_of(running, &running->past, lag, index)[slot] =
+				(float)(means[1] * frames);
+			row_of(running, &running->future, lag, index)[slot] =
+				(float)(means[2] * frames);
 		}
 	}
 	return 0;

@@ -11,7 +11,8 @@
 /* Set `block_count`; the rest starts zeroed. */
 struct running_sums {
 	size_t block_count;
-	struct buffer g2, past, future; /* of float, [lag][block][slot]; the last two only with gaps */
+	struct buffer g2, past,
+		future; /* of float, [lag][block][slot]; the last two only with gaps */
 };
 
 /* Make room for a plan's lags, before the blocks are updated in any number of threads. */
@@ -21,8 +22,8 @@ int running_prepare(struct running_sums *running, size_t lag_count, bool gaps, s
  * Bring a block, whose events were added in order of frame, from plan->since frames
  * up to plan->frames, and leave its whole sums in `sums`.
  */
-int running_update(const struct running_sums *running, size_t index, struct block *block, const struct tau_plan *plan,
-                   struct tau_sums *sums, struct error *err);
+int running_update(const struct running_sums *running, size_t index, struct block *block,
+                   const struct tau_plan *plan, struct tau_sums *sums, struct error *err);
 
 /* Call when a first gap appears, before any later events are added, with the last update's plan. */
 int running_expect_gaps(const struct running_sums *running, size_t index, const struct block *block,
