@@ -16,11 +16,11 @@ struct drawing {
 	struct chart *chart;
 };
 
-/* A NaN level takes every row. */
+/* A NaN level, or a column that is absent, takes every row. */
 static bool
 is_at(const double *values, size_t row, double level)
 {
-	return isnan(level) || values[row] == level;
+	return values == NULL || isnan(level) || values[row] == level;
 }
 
 static void

@@ -181,7 +181,7 @@ draw_matrix_table(const struct columns *columns, struct error *err)
 	struct cells cells = {column_of(columns, "t1"), column_of(columns, "t2"),
 	                      column_of(columns, "c2"), column_of(columns, "qbin"), .qbin = NAN};
 
-	for (size_t i = 0; isnan(cells.qbin) && i < columns->count; i++)
+	for (size_t i = 0; cells.qbins != NULL && isnan(cells.qbin) && i < columns->count; i++)
 		if (fabs(cells.qbins[i]) <= XPCS_BINS_MAX &&
 		    selects_bin(request, (int64_t)cells.qbins[i]))
 			cells.qbin = cells.qbins[i];
