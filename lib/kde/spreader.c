@@ -257,7 +257,7 @@ is_worth_sweeping(const struct kde_job *job)
 	const double sweeping = 12 + 16.0 * job->patch.width * job->patch.height / (count * rows);
 
 	return job->kernel <= KDE_TRIWEIGHT && sweeping < stamping &&
-	       pow(M_SQRT2 * job->side / radius + 1, 2.0 * job->kernel) <= SWEEP_GROWTH_MAX;
+	       pow(M_SQRT2 * job->side / radius + 1, 2 * (int)job->kernel) <= SWEEP_GROWTH_MAX;
 }
 
 static int

@@ -97,7 +97,7 @@ int kde_sweep(struct kde_job *job, struct kde_scratch *scratch, struct error *er
 static inline double
 kde_weight_scale(const struct kde_metric *metric, enum kde_kernel kernel)
 {
-	const double power = kernel <= KDE_TRIWEIGHT ? 2.0 * kernel + 2 : 2;
+	const double power = kernel <= KDE_TRIWEIGHT ? 2 * (int)kernel + 2 : 2;
 
 	return kde_kernel_height(kernel) / (M_PI * pow(metric->radius, power));
 }
