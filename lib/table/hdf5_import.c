@@ -137,7 +137,7 @@ open_set(struct importer *job, struct column *column, const char *path, struct e
 	const hid_t access = H5Pcreate(H5P_DATASET_ACCESS);
 	enum kv_type type;
 
-	H5Pset_chunk_cache(access, CACHE_SLOTS, CACHE_BYTES / job->sets.count, 1);
+	H5Pset_chunk_cache(access, CACHE_SLOTS, CACHE_BYTES / job->width, 1);
 	column->set = H5Dopen2(job->file, column->path, access);
 	H5Pclose(access);
 	if (column->set < 0)
