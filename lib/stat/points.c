@@ -1,5 +1,6 @@
 #include "stat/points.h"
 
+#include <assert.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -249,6 +250,7 @@ spread(const struct sample *sample, size_t width, size_t k, struct random *rando
 	const int draws = 2 + (int)log((double)k);
 	double total = 0;
 
+	assert(sample->count > 0);
 	for (size_t row = 0; row < sample->count; row++)
 		sample->distances[row] = INFINITY;
 	for (size_t c = 0; c < k; c++) {
