@@ -57,7 +57,7 @@ clean_loop(const float *raw, int64_t count, struct cleaning rule, float *restric
 	for (int64_t i = 0; i < count; i++) {
 		const bool is_blank = (raw[i] >= rule.blank_low) & (raw[i] <= rule.blank_high);
 
-		pixels[i] = is_blank | (fabsf(raw[i]) > FLT_MAX) ? NAN : raw[i] - rule.bias;
+		pixels[i] = (is_blank | (fabsf(raw[i]) > FLT_MAX)) ? NAN : raw[i] - rule.bias;
 	}
 }
 

@@ -237,7 +237,7 @@ static void
 blank_weightless(struct sky_layer *layer)
 {
 	for (int i = 0; i < SKY_BLOCK_PIXELS; i++)
-		layer->values[i] = (layer->variances[i] > 0) & (layer->variances[i] <= FLT_MAX)
+		layer->values[i] = ((layer->variances[i] > 0) & (layer->variances[i] <= FLT_MAX))
 		                           ? layer->values[i]
 		                           : NAN;
 }

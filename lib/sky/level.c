@@ -73,7 +73,7 @@ find_bins_loop(const float *pixels, int count, float center, float per_unit, int
 		const float at = (pixels[i] - center) * per_unit + (BINS + 1) / 2.0F;
 		const float outside = isnan(at) ? BLANK : OUT_OF_RANGE;
 
-		bins[i] = (int32_t)((at >= 0) & (at < BINS) ? at : outside);
+		bins[i] = (int32_t)(((at >= 0) & (at < BINS)) ? at : outside);
 	}
 }
 
