@@ -1,0 +1,181 @@
+#!/usr/bin/env bats
+# Two-time correlations, the side products, xpcs-mean and xpcs-live.
+
+load common
+load manual
+load xpcs_tools
+
+# make_run FRAMES PHOTONS
+make_run() {
+	py "$@" <<-'END'
+		frames = files.speckle(int(sys.argv[1]), photons=float(sys.argv[2]))
+		np.save("frames.npy", frames)
+		files.write_imm("run.imm", frames)
+		files.write_strips("q.h5")
+	END
+}
+
+# tables SUMS NAME...
+tables() {
+	local name
+	for name in "${@:2}"; do
+		qnorm --qmap q.h5 --table "$name" -o "$name.tsv" "$1"
+	done
+}
+
+products() {
+	OPENBLAS_NUM_THREADS=1 "$PYTHON" -W ignore "$ROOT/tests/cli/xpcs_products.py" "$@"
+}
+
+# same_g2 A B: the tables agree to 2e-5 in their first seven columns.
+same_g2() {
+	paste <(cut -f 1-7 "$1") <(cut -f 1-7 "$2") | awk -F '\t' '
+		function far(a, b) { return a "" != b "" && (a b ~ /nan/ || (a - b) ^ 2 > 4e-10) }
+		NF != 14 || $1 != $8 || $4 != $11 || far($6, $13) || far($7, $14) { print; bad = 1 }
+		END { exit bad || NR < 2 }'
+}
+
+@test "side products equal numpy's, for dense and sparse frames and with bad ones" {
+	local names=(iq iq-segments intensity mean contrast g2-segments)
+	for photons in 1.5 0.03; do
+		make_run 192 "$photons"
+		xpcs-map --qmap q.h5 run.imm | xpcs-sort | xpcs-corr --segments 3 >sums.kv
+		tables sums.kv "${names[@]}"
+		products side
+		xpcs-map --qmap q.h5 --bad-frames 5,70-71 run.imm | xpcs-sort | xpcs-corr --segments 3 >sums.kv
+		tables sums.kv "${names[@]}"
+		products side 5 70 71
+	done
+	# The same from sums per pixel, which have no segments.
+	xpcs-map --bad-frames 5,70-71 run.imm | xpcs-sort | xpcs-corr >pixels.kv
+	tables pixels.kv iq mean contrast
+	products side 5 70 71
+	refuses 2 'needs xpcs-map --qmap' qnorm --qmap q.h5 --table iq-segments pixels.kv
+}
+
+@test "two-time products equal numpy's in each normalisation, added up over shards" {
+	make_run 53 1.5
+	xpcs-map --qmap q.h5 --bad-frames 20 run.imm | kv-split -n 2 -o shard
+	for norm in dyn static time; do
+		for shard in shard2 shard1; do
+			xpcs-sort "$shard" | xpcs-corr --two-time --bins 1,3 --norm "$norm"
+		done | qnorm --partial >sums.kv
+		tables sums.kv two-time two-time-g2 aged-g2 four-time
+		products "$norm" 20
+	done
+	qnorm -S 64K sums.kv | cmp - two-time-g2.tsv
+}
+
+@test "two-time of sparse frames, in one pass with multi-tau" {
+	make_run 101 0.02
+	xpcs-map --qmap q.h5 run.imm | xpcs-sort >sorted.kv
+	xpcs-corr -j 3 --multi-tau --two-time --bins 1,3 --norm time sorted.kv >sums.kv
+	xpcs-corr -j 1 --multi-tau --two-time --bins 1,3 --norm time sorted.kv | cmp - sums.kv
+	tables sums.kv two-time two-time-g2 aged-g2 four-time
+	products time
+	xpcs-corr sorted.kv | qnorm | cmp - <(qnorm sums.kv)
+}
+
+@test "two-time equals the reference matrices and their diagonal means" {
+	need_data xpcs/reference
+	local at=$DATA/xpcs/reference
+	for run in sim:sim.imm colloid100:../colloid100.h5; do
+		for norm in dyn static; do
+			xpcs-map --qmap "$at/${run%:*}_qmap.h5" --end 100 "$at/${run#*:}" | xpcs-sort |
+				xpcs-corr --two-time --norm "$norm" | qnorm --table two-time >c2.tsv
+			xpcs-map --qmap "$at/${run%:*}_qmap.h5" "$at/${run#*:}" | xpcs-sort |
+				xpcs-corr --two-time --norm "$norm" | qnorm >g2.tsv
+			py "$at/${run%:*}" "$norm" <<-'END'
+				name, norm = sys.argv[1:]
+				wanted = h5py.File(name + "_twotime.h5")[norm][()][(slice(None), *np.triu_indices(100))]
+				np.testing.assert_allclose(files.read_table("c2.tsv")["c2"], wanted.ravel(), 0, 5e-5)
+				wanted = files.read_table(name + "_g2_from_twotime.tsv")["diag_" + norm]
+				np.testing.assert_allclose(files.read_table("g2.tsv")["g2"], wanted, 0, 5e-5)
+			END
+		done
+	done
+}
+
+@test "a matrix that cannot fit is refused, with an average that does" {
+	make_run 192 1.5
+	xpcs-map --qmap q.h5 run.imm | xpcs-sort >sorted.kv
+	refuses 1 'needs -S .*--average [0-9]+$' xpcs-corr --two-time -S 1M -o sums.kv sorted.kv
+	[ ! -e sums.kv ]
+	average=$(grep -o '[0-9]*$' "$BATS_TEST_TMPDIR/stderr")
+	xpcs-map --qmap q.h5 --average "$average" run.imm | xpcs-sort | xpcs-corr --two-time -S 1M | qnorm >g2.tsv
+	refuses 2 'bins are 1 to 3' xpcs-corr --two-time --bins 4 sorted.kv
+	xpcs-map run.imm | xpcs-sort >pixels.kv
+	refuses 2 'give xpcs-map --qmap' xpcs-corr --two-time pixels.kv
+}
+
+@test "under --incomplete a missing part is a gap, not dark frames" {
+	make_run 90 1.5
+	for part in 1 3; do xpcs-map --qmap q.h5 --part "$part/3" run.imm; done >parts.kv
+	xpcs-sort parts.kv | xpcs-corr --incomplete | qnorm --incomplete >quick.tsv
+	g2 --qmap q.h5 --bad-frames 30-59 run.imm | cmp - quick.tsv
+	xpcs-mean --incomplete --qmap q.h5 parts.kv >mean.tsv
+	xpcs-map --qmap q.h5 --bad-frames 30-59 run.imm | xpcs-mean --qmap q.h5 | cmp - mean.tsv
+}
+
+@test "xpcs-mean is in counts per detector frame, whatever was done to the frames" {
+	make_run 60 1.5
+	xpcs-map --average 3 --bad-frames 4 run.imm | xpcs-mean -o averaged.tsv
+	xpcs-map --normalize run.imm | xpcs-mean -o normalised.tsv
+	py <<-'END'
+		frames = np.load("frames.npy").reshape(60, -1)
+		totals = frames.sum(1, keepdims=True)
+		for name, wanted in (("averaged", np.delete(frames, [3, 4, 5], 0)),
+		                     ("normalised", frames / totals * totals.mean())):
+		    np.testing.assert_allclose(files.read_table(name + ".tsv")["mean"], wanted.mean(0), 1e-6)
+	END
+}
+
+@test "each table of xpcs-live is that of the pipeline on the frames so far" {
+	for photons in 1.5 0.03; do
+		make_run 333 "$photons"
+		for options in '--dpl 4' '--dpl 3 --bad-frames 150'; do
+			# shellcheck disable=SC2086 # several words
+			xpcs-live --qmap q.h5 --every 111 --wait 0 $options <run.imm >live.tsv
+			[ "$(cut -f 8 live.tsv | uniq | xargs)" = 'frames 111 222 333' ]
+			for end in 222 333; do
+				# shellcheck disable=SC2086
+				xpcs-map --qmap q.h5 --end "$end" ${options#--dpl ?} run.imm | xpcs-sort |
+					xpcs-corr ${options:0:7} | qnorm >batch.tsv
+				same_g2 batch.tsv <(awk -v end="$end" 'NR == 1 || $8 == end' live.tsv)
+			done
+		done
+	done
+}
+
+@test "xpcs-live follows a growing file, and answers before it ends" {
+	for run in run.imm:64x64 run.bin:512x1024; do
+		xpcs-sim --quiet --uniform 0.002 --shape "${run#*:}" --frames 400 --bins 2 --qmap q.h5 -o "${run%:*}"
+		head -c 300003 "${run%:*}" >growing
+		rm -f latest.tsv
+		xpcs-live --qmap q.h5 --every 20 --end 399 --wait 120 -o latest.tsv growing 3>&- &
+		until [ -e latest.tsv ]; do
+			kill -0 $!
+			sleep 0.05
+		done
+		tail -c +300004 "${run%:*}" >>growing
+		wait $!
+		same_g2 latest.tsv <(g2 --qmap q.h5 --end 399 "${run%:*}")
+	done
+	truncate -s -3 growing
+	refuses 1 'cut short' xpcs-live --qmap q.h5 --wait 0 growing
+}
+
+@test "the last table of xpcs-live equals the reference" {
+	need_data xpcs/reference
+	local at=$DATA/xpcs/reference
+	for run in sim.imm sparse.bin; do
+		xpcs-live --qmap "$at/${run%.*}_qmap.h5" --every 77 --wait 0 -o live.tsv "$at/$run"
+		py "$at/${run%.*}_g2.tsv" <<<'oracle.assert_reference("live.tsv", sys.argv[1])'
+	done
+}
+
+@test "the manual's examples run" {
+	for page in xpcs-{map,sort,corr,mean,live}.1 qnorm.1 xpcs.5; do
+		run_examples "$page" >/dev/null
+	done
+}
