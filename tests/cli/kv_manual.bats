@@ -21,3 +21,7 @@ load manual
 @test "kv(5)" {
 	run_examples kv.5
 }
+
+@test "sluice(7)" {
+	run_examples sluice.7
+}

@@ -179,3 +179,29 @@ same_g2() {
 		run_examples "$page" >/dev/null
 	done
 }
+
+@test "the README's pipeline runs" {
+	grep '^    xpcs-' "$ROOT/README.md" | bash -e -o pipefail >diffusion.tsv
+	[ "$(wc -l <diffusion.tsv)" -ge 2 ]
+}
+
+@test "streams of version 1 open" {
+	local stored=$ROOT/tests/fixtures/v1
+	py <<-'END'
+		static = np.tile(np.arange(1, 5, dtype="u2"), (3, 1))
+		files.write_qmap("q.h5", (static + 1) // 2, static)
+	END
+	xpcs-sort "$stored/xpcs_events.kv" | xpcs-corr | qnorm >events.tsv
+	qnorm "$stored/xpcs_sums.kv" >sums.tsv
+	qnorm --qmap q.h5 "$stored/xpcs_pixels.kv" >pixels.tsv
+	tables "$stored/xpcs_sums.kv" two-time
+	py <<-'END'
+		t, p = np.ogrid[:24, :12]
+		frames = (t * p + t // 3 + p) % 5
+		for name in ("events", "sums", "pixels"):
+		    oracle.assert_g2(name + ".tsv", oracle.multi_tau(frames.reshape(24, 3, 4), "q.h5", bad=[7]))
+		first = frames[:, np.arange(12) % 4 < 2]
+		wanted = np.mean(first[0] * first[1]) / (first[0].mean() * first[1].mean())
+		np.testing.assert_allclose(files.read_table("two-time.tsv")["c2"][1], wanted, 1e-6)
+	END
+}
