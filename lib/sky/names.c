@@ -48,16 +48,11 @@ sky_name_parse(const char *text, struct sky_name *name, struct error *err)
 static int
 add_name(struct buffer *names, const char *text, struct error *err)
 {
-	struct sky_name name;
+	struct sky_name *name = buffer_extend(names, sizeof *name);
 
-	if (sky_name_parse(text, &name, err) < 0)
-		return -1;
-	buffer_append(names, &name, sizeof name);
-	if (names->failed) {
-		free(name.path);
+	if (name == NULL)
 		return error_memory(err);
-	}
-	return output_protect(name.path, err);
+	return sky_name_parse(text, name, err) < 0 ? -1 : output_protect(name->path, err);
 }
 
 /* A line that is the name of a file is taken whole; any other is split at blanks. */
