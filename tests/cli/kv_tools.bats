@@ -22,12 +22,19 @@ refuses_misuse() {
 	refuses 2 "^$1: unknown option --no-such-thing" "$1" --no-such-thing >/dev/null
 }
 
-# --help, --version and --quiet may be left to sluice(7).
+# An option may go by its letter.  --help, --version and --quiet may be left to sluice(7), and
+# options that tools share to the page that defines them, if this one refers to it.
 has_page() {
-	local option missing=
+	local option shared missing=
 	MANWIDTH=2000 LC_ALL=C man -l "$ROOT/man/$1.1" >page || return
-	for option in $("$1" --help | sed -n 's/^  \(-.,\|   \) \(--[a-z0-9-]*\).*/\2/p'); do
-		[[ $option =~ ^--(help|version|quiet)$ ]] || grep -qE -- "$option([^a-z0-9-]|\$)" page || missing+=" $option"
+	cp page pages
+	for shared in sluice-table.5 coadd-plan.1; do
+		! grep -q "^.Xr ${shared/./ }" "$ROOT/man/$1.1" ||
+			MANWIDTH=2000 LC_ALL=C man -l "$ROOT/man/$shared" >>pages
+	done
+	for option in $("$1" --help | sed -n 's/^  \(-.,\|   \) \(--[a-z0-9-]*\).*/\1\2/p' | tr , '|'); do
+		[[ $option =~ --(help|version|quiet)$ ]] ||
+			grep -qE -- "[^a-z0-9-]($option)([^a-z0-9-]|\$)" pages || missing+=" $option"
 	done
 	[ -z "$missing" ] || { echo "$1(1) lacks$missing" && return 1; }
 	grep -q '^EXAMPLES' page
