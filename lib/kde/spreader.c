@@ -139,7 +139,7 @@ advance(struct kde_spreader *spreader)
 		task->turn++;
 		return true;
 	}
-	if (spreader->next_run == KDE_NO_PLACE) {
+	if (task->square == NULL || spreader->next_run == KDE_NO_PLACE) {
 		if (spreader->next_square == BUFFER_COUNT(&pool->squares, struct kde_square))
 			return false;
 		task->square =
@@ -322,7 +322,6 @@ kde_spreader_flush(struct kde_spreader *spreader, struct error *err)
 	      sizeof(struct kde_square), compare_squares);
 	spreader->task = (struct task){0};
 	spreader->next_square = 0;
-	spreader->next_run = KDE_NO_PLACE;
 	if (kde_budget_open(&spreader->budget, pool, spreader->sums, spreader->threads, err) < 0 ||
 	    threads_convey(spreader->threads, &steps, spreader, err) < 0)
 		return -1;

@@ -15,10 +15,10 @@ through_gdal() {
 }
 
 @test "GDAL finds every raster's values, place and system" {
-	local grid=(--radius 30km --cell 0.03125 --extent '177,48,183,52.5')
-	kde "${grid[@]}" points.csv >wanted.tsv
+	local fine=(--radius 30km --cell 0.03125 --extent '177,48,183,52.5')
+	kde "${fine[@]}" points.csv >wanted.tsv
 	for ending in tif flt asc png; do
-		kde "${grid[@]}" points.csv -o "d.$ending"
+		kde "${fine[@]}" points.csv -o "d.$ending"
 		gdalinfo "d.$ending" >info
 		grep 'Size is 192, 144' info
 		grep -E 'Origin = \(177\.0+,52\.50+\)' info
@@ -50,12 +50,12 @@ through_gdal() {
 }
 
 @test "a raster larger than -S is the same, and threads change no byte" {
-	local grid=(--radius 10km --cell 0.004 --extent '177,48,183,52')
+	local fine=(--radius 10km --cell 0.004 --extent '177,48,183,52')
 	make_points 40000
-	kde "${grid[@]}" -j 1 --partial points.csv >one.kv
-	kde "${grid[@]}" -j 5 --partial points.csv | cmp - one.kv
+	kde "${fine[@]}" -j 1 --partial points.csv >one.kv
+	kde "${fine[@]}" -j 5 --partial points.csv | cmp - one.kv
 	kde one.kv >whole.tsv
-	kde "${grid[@]}" -S 600K points.csv >spilled.tsv
+	kde "${fine[@]}" -S 600K points.csv >spilled.tsv
 	same_table whole.tsv spilled.tsv
 	kde -S 64K one.kv | cmp - whole.tsv
 	[ -z "$(ls -A "$TMPDIR")" ]
@@ -127,14 +127,14 @@ through_gdal() {
 	tr '\n' '\r' <points.csv >cr
 	sed 's/[^,]*/"&"/g' points.csv >quoted
 	tr ',.' ';,' <points.csv >semicolons
-	tr , '\t' <points.csv >tabs
+	tr , '\t' <points.csv >tabbed
 	tr , ' ' <points.csv >blanks
 	sed '1s/.*/Name,LATITUDE,Longitude,Weight/' points.csv >capitals
 	sed '1s/.*/name,decimalLatitude,Lon (deg),w/' points.csv >words
 	{ printf '\xef\xbb\xbfSurvey of 2026,,,\n\n' && cat points.csv; } >titled
 	tail -n +2 points.csv | cut -d , -f 2- >bare
 	awk -F , -v OFS=, '{ print $4, $3, $1, $2 }' points.csv >reordered
-	for file in crlf cr quoted semicolons tabs blanks capitals words titled bare reordered; do
+	for file in crlf cr quoted semicolons tabbed blanks capitals words titled bare reordered; do
 		kde "$file" -o found.flt
 		cmp wanted.flt found.flt
 	done

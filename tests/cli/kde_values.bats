@@ -124,13 +124,13 @@ load kde_common
 
 @test "a tolerance is kept, and its bound is stated" {
 	make_points 60000
-	local grid=(--radius 60km --cell 0.01 --extent '177,48,183,52') bound
-	kde "${grid[@]}" points.csv >exact.tsv
-	kde "${grid[@]}" --tolerance 1e-3 points.csv >near.tsv 2>said
+	local fine=(--radius 60km --cell 0.01 --extent '177,48,183,52') bound
+	kde "${fine[@]}" points.csv >exact.tsv
+	kde "${fine[@]}" --tolerance 1e-3 points.csv >near.tsv 2>said
 	bound=$(sed -n 's/.*off by more than \(.*\) of the peak/\1/p' said)
 	awk -v bound="$bound" 'BEGIN { exit !(bound > 0 && bound <= 1e-3) }'
 	same_table exact.tsv near.tsv "$bound"
-	for part in 1 2 3; do kde-map "${grid[@]}" --tolerance 1e-3 --part "$part/3" points.csv; done |
+	for part in 1 2 3; do kde-map "${fine[@]}" --tolerance 1e-3 --part "$part/3" points.csv; done |
 		kv-sort | kde >parts.tsv 2>said
 	grep 'no cell is off by more' said
 	same_table exact.tsv parts.tsv 1e-3
