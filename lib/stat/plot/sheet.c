@@ -1,5 +1,6 @@
 #include "stat/plot/sheet.h"
 
+#include <assert.h>
 #include <math.h>
 #include <stdlib.h>
 
@@ -32,11 +33,9 @@ sheet_close(struct sheet *sheet)
 void *
 sheet_keep(struct sheet *sheet, size_t count, size_t size)
 {
-	void *items =
-		buffer_reserve(&sheet->kept, sizeof items) != NULL ? calloc(count + 1, size) : NULL;
+	void **slot = buffer_extend(&sheet->kept, sizeof *slot);
+	void *items = slot != NULL ? *slot = calloc(count + 1, size) : NULL;
 
-	if (items != NULL)
-		buffer_append(&sheet->kept, &items, sizeof items);
 	sheet->failed |= items == NULL;
 	return items;
 }
@@ -120,6 +119,7 @@ sheet_divide(struct sheet *sheet, struct subset rows, size_t first, size_t width
 	for (size_t i = 0; !sheet->failed && i < rows.count; i++) {
 		struct subset *part = &parts.items[numbers[i]];
 
+		assert(part != NULL && part->rows != NULL);
 		part->rows[part->count++] = rows.rows[i];
 	}
 	stat_dictionary_free(&names);
