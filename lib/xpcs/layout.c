@@ -80,9 +80,10 @@ find_groups(const struct xpcs_qmap *qmap, uint32_t *places, struct buffer *found
 		places[pixel] = NONE;
 		if (!qmap->mask[pixel] || qbin == 0 || sbin == 0)
 			continue;
-		while (at != NONE && BUFFER_ITEMS(found, struct found_group)[at].group.qbin != qbin)
+		while (at < BUFFER_COUNT(found, struct found_group) &&
+		       BUFFER_ITEMS(found, struct found_group)[at].group.qbin != qbin)
 			at = BUFFER_ITEMS(found, struct found_group)[at].next_of_sbin;
-		if (at == NONE) {
+		if (at >= BUFFER_COUNT(found, struct found_group)) {
 			at = (uint32_t)BUFFER_COUNT(found, struct found_group);
 			buffer_append(
 				found,

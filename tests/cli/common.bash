@@ -1,6 +1,7 @@
 # Loaded by every bats file.  Each test runs in an empty folder, with its own TMPDIR.
 bats_require_minimum_version 1.5.0
 
+: "${SLUICE_BUILD:?run the tests with make check}"
 ROOT=$(cd "$BATS_TEST_DIRNAME/../.." && pwd)
 DATA=${SLUICE_DATA:-$ROOT/../shared/data}
 export PYTHON=${PYTHON:-/usr/bin/python3} PYTHONDONTWRITEBYTECODE=1

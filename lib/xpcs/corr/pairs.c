@@ -48,8 +48,7 @@ add_pairs(const struct tau_plan *plan, const struct block *block, uint32_t level
 	const uint8_t *slots = BUFFER_ITEMS(&block->slots, uint8_t);
 	const float *values = BUFFER_ITEMS(&block->values, float);
 	const uint32_t top = levels - 1, reach = 2 * plan->dpl, first_fresh = plan->since >> top;
-	struct xpcs_span segment = {0, plan->segment_count > 0 ? tau_segment_start(plan, 1)
-	                                                       : plan->frames};
+	struct xpcs_span segment = {0, tau_segment_start(plan, 1)};
 	uint32_t latest[XPCS_BLOCK], count = 0, segment_index = 0;
 
 	memset(latest, 0xff, sizeof latest);

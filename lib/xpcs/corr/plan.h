@@ -64,9 +64,12 @@ tau_is_bad(const struct tau_plan *plan, uint32_t level, uint32_t point)
 	                                                (uint64_t)(point + 1) << level);
 }
 
+/* With no segments, the run counts as one. */
 static inline uint32_t
 tau_segment_start(const struct tau_plan *plan, uint32_t segment)
 {
+	if (plan->segment_count == 0)
+		return segment == 0 ? 0 : plan->frames;
 	return (uint32_t)((uint64_t)segment * plan->frames / plan->segment_count);
 }
 

@@ -49,7 +49,7 @@ struct two_time {
 static size_t
 panel_capacity(size_t frames)
 {
-	const size_t blocks = PANEL_BYTES / (frames * XPCS_BLOCK * sizeof(float));
+	const size_t blocks = frames > 0 ? PANEL_BYTES / (frames * XPCS_BLOCK * sizeof(float)) : 0;
 
 	return blocks < PANEL_BLOCKS_LEAST  ? PANEL_BLOCKS_LEAST
 	       : blocks > PANEL_BLOCKS_MOST ? PANEL_BLOCKS_MOST
