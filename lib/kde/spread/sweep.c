@@ -24,8 +24,9 @@ cell_of(const struct kde_job *job, const struct kde_point *point)
 {
 	const int x = (int)(point->x - job->left + 0.5), y = (int)(point->y - job->top + 0.5);
 	const int last = job->side - 1;
+	const int row = y < last ? y : last, column = x < last ? x : last;
 
-	return (size_t)(y < last ? y : last) * (size_t)job->side + (size_t)(x < last ? x : last);
+	return (size_t)row * (size_t)job->side + (size_t)column;
 }
 
 static int
