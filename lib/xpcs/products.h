@@ -17,7 +17,7 @@ struct xpcs_two_time {
 	const double *g2;       /* [T]: the mean of each diagonal, from lag 0 */
 	const double *variance; /* [T]: the variance along it */
 	const double *aged_g2;  /* [XPCS_AGES][T / XPCS_AGES]: g2 of each block on the diagonal */
-	const double *pairs; /* [T]: the cells of each diagonal that are defined */
+	const double *pairs;    /* [T]: the cells of each diagonal that are defined */
 };
 
 /* The index of C(row, row) in a packed upper triangle; of row = frames, its size. */

@@ -383,7 +383,7 @@ check_two_time(struct random *random, uint32_t frames, uint32_t pixels, enum two
 		load(&block, &trial);
 		assert_ok(two_time_add_block(sums, &block, &err));
 	}
-	assert_ok(two_time_end_group(sums, totals, copies * pixels, &err));
+	assert_ok(two_time_end_group(sums, totals, copies * pixels, true, &err));
 	const double *cell = two_time_triangle(sums);
 	for (uint32_t t1 = 0; t1 < frames; t1++) {
 		for (uint32_t t2 = t1; t2 < frames; t2++, cell++) {

@@ -217,13 +217,14 @@ open_group(struct reducer *reducer, const struct xpcs_group *next, struct error 
 	const struct tau_plan *plan = &reducer->plan;
 
 	if (group != NULL) {
+		const bool ends_bin = next == NULL || next->qbin != group->qbin;
+
 		for (size_t frame = 0; frame < plan->frames; frame++)
 			reducer->intensity[frame] += open->series[frame];
 		if (wants_two_time(reducer, group) &&
 		    (two_time_end_group(reducer->two_time, open->series,
-		                        group->pixels - open->masked, err) < 0 ||
-		     ((next == NULL || next->qbin != group->qbin) &&
-		      write_two_time(reducer, group->qbin, err) < 0)))
+		                        group->pixels - open->masked, ends_bin, err) < 0 ||
+		     (ends_bin && write_two_time(reducer, group->qbin, err) < 0)))
 			return -1;
 		if (write_group(reducer, err) < 0)
 			return -1;

@@ -1,32 +1,46 @@
 #include "xpcs/corr/running.h"
 
-static int
-extend_with_zeros(struct buffer *rows, size_t size, struct error *err)
-{
-	const size_t more = size > rows->size ? size - rows->size : 0;
-	void *room = buffer_extend(rows, more);
+#include <stdlib.h>
 
-	if (room == NULL)
+#include "base/memory.h"
+
+/* Sums never move, and new ones are first touched by the threads that fill them. */
+static int
+extend(struct buffer *chunks, size_t block_count, size_t lag_count, struct error *err)
+{
+	const size_t count = BUFFER_COUNT(chunks, struct running_chunk);
+	const size_t first =
+		count > 0 ? BUFFER_ITEMS(chunks, struct running_chunk)[count - 1].end_lag : 0;
+
+	if (first >= lag_count)
+		return 0;
+	struct running_chunk *chunk = buffer_extend(chunks, sizeof *chunk);
+	if (chunk == NULL)
 		return error_memory(err);
-	memset(room, 0, more);
-	return 0;
+	*chunk = (struct running_chunk){
+		first, lag_count,
+		memory_zeros(block_count * (lag_count - first) * XPCS_BLOCK, sizeof(float), err)};
+	return chunk->rows == NULL ? -1 : 0;
 }
 
 int
 running_prepare(struct running_sums *running, size_t lag_count, bool gaps, struct error *err)
 {
-	const size_t size = lag_count * running->block_count * XPCS_BLOCK * sizeof(float);
-
-	if (gaps && (extend_with_zeros(&running->past, size, err) < 0 ||
-	             extend_with_zeros(&running->future, size, err) < 0))
+	if (gaps && (extend(&running->past, running->block_count, lag_count, err) < 0 ||
+	             extend(&running->future, running->block_count, lag_count, err) < 0))
 		return -1;
-	return extend_with_zeros(&running->g2, size, err);
+	return extend(&running->g2, running->block_count, lag_count, err);
 }
 
 static float *
-row_of(const struct running_sums *running, const struct buffer *rows, size_t lag, size_t index)
+row_of(const struct buffer *chunks, size_t lag, size_t index)
 {
-	return BUFFER_ITEMS(rows, float) + (lag * running->block_count + index) * XPCS_BLOCK;
+	const struct running_chunk *chunk = BUFFER_ITEMS(chunks, struct running_chunk);
+
+	while (lag >= chunk->end_lag)
+		chunk++;
+	return chunk->rows +
+	       (index * (chunk->end_lag - chunk->first_lag) + lag - chunk->first_lag) * XPCS_BLOCK;
 }
 
 ALWAYS_INLINE void
@@ -46,16 +60,13 @@ pool_row_avx2(float *kept, double *fresh)
 
 /* Leave the total of the kept and the fresh sums in both. */
 static void
-pool(const struct running_sums *running, const struct buffer *rows, size_t index,
-     const struct block *block, size_t lags, double *fresh)
+pool(const struct buffer *rows, size_t index, const struct block *block, size_t lags, double *fresh)
 {
 	void (*const add)(float *, double *) = cpu_level() >= CPU_AVX2 ? pool_row_avx2 : pool_row;
 
 	for (size_t lag = 0; lag < lags; lag++) {
-		float *kept = row_of(running, rows, lag, index);
+		float *kept = row_of(rows, lag, index);
 
-		for (size_t slot = 0; lag + 2 < lags && slot < XPCS_BLOCK; slot += 16)
-			__builtin_prefetch(row_of(running, rows, lag + 2, index) + slot, 1);
 		for (size_t slot = 0; block->masked_count > 0 && slot < block->pixels; slot++)
 			kept[slot] = block->masked[slot] ? 0 : kept[slot];
 		add(kept, fresh + lag * TAU_ROW);
@@ -119,10 +130,10 @@ running_update(const struct running_sums *running, size_t index, struct block *b
 	    tau_correlate(plan, block, tau_choose_split(plan, block, cpu_level()), cpu_level(),
 	                  sums, err) < 0)
 		return -1;
-	pool(running, &running->g2, index, block, plan->lag_count, sums->g2);
+	pool(&running->g2, index, block, plan->lag_count, sums->g2);
 	if (plan->gaps->size > 0) {
-		pool(running, &running->past, index, block, plan->lag_count, sums->past);
-		pool(running, &running->future, index, block, plan->lag_count, sums->future);
+		pool(&running->past, index, block, plan->lag_count, sums->past);
+		pool(&running->future, index, block, plan->lag_count, sums->future);
 	}
 	coarsen(block, plan);
 	return 0;
@@ -143,19 +154,25 @@ running_expect_gaps(const struct running_sums *running, size_t index, const stru
 			double means[3];
 
 			tau_pixel_means(plan, sums, lag, slot, means);
-			row_of(running, &running->past, lag, index)[slot] =
-				(float)(means[1] * frames);
-			row_of(running, &running->future, lag, index)[slot] =
-				(float)(means[2] * frames);
+			row_of(&running->past, lag, index)[slot] = (float)(means[1] * frames);
+			row_of(&running->future, lag, index)[slot] = (float)(means[2] * frames);
 		}
 	}
 	return 0;
 }
 
+static void
+free_chunks(struct buffer *chunks)
+{
+	for (size_t i = 0; i < BUFFER_COUNT(chunks, struct running_chunk); i++)
+		free(BUFFER_ITEMS(chunks, struct running_chunk)[i].rows);
+	buffer_free(chunks);
+}
+
 void
 running_free(struct running_sums *running)
 {
-	buffer_free(&running->g2);
-	buffer_free(&running->past);
-	buffer_free(&running->future);
+	free_chunks(&running->g2);
+	free_chunks(&running->past);
+	free_chunks(&running->future);
 }

@@ -8,11 +8,17 @@
 
 #include "xpcs/corr/kernel.h"
 
+/* The rows of the lags that one update brought in: [block][lag][slot]. */
+struct running_chunk {
+	size_t first_lag, end_lag;
+	float *rows;
+};
+
 /* Set `block_count`; the rest starts zeroed. */
 struct running_sums {
 	size_t block_count;
-	struct buffer g2, past,
-		future; /* of float, [lag][block][slot]; the last two only with gaps */
+	struct buffer g2;           /* of struct running_chunk */
+	struct buffer past, future; /* likewise; only with gaps */
 };
 
 /* Make room for a plan's lags, before the blocks are updated in any number of threads. */

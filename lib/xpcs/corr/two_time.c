@@ -1,19 +1,18 @@
 #include "xpcs/corr/two_time.h"
 
-#include <cblas.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
 #include "base/threads.h"
+#include "xpcs/corr/panels.h"
 #include "xpcs/products.h"
 
 enum {
-	PANEL_BLOCKS_LEAST = 4, /* pixels enough that BLAS runs near its peak */
-	PANEL_BLOCKS_MOST = 32,
-	PANEL_BYTES = 16 << 20,
-	WAITING_EVENTS = 4 << 20, /* of sparse blocks, before they are multiplied */
-	TILE_MAX = 1024,
+	WAITING_BLOCKS_LEAST = 4, /* dense ones, before they are multiplied */
+	WAITING_BLOCKS_MOST = 32,
+	WAITING_BYTES = 16 << 20,
+	WAITING_EVENTS = 4 << 20, /* of sparse blocks */
 	BAND_ROWS = 32,
 	PAIR_COST = 40 /* of adding one pair's product, in multiply-adds by BLAS */
 };
@@ -34,33 +33,31 @@ struct two_time {
 	struct buffer blocks; /* of struct block; the first `waiting` hold events */
 	size_t waiting, waiting_dense, waiting_events;
 
-	/* Dense blocks go side by side into a panel of [frame][pixel], which is multiplied tile by
-	 * tile. */
-	const struct block *panel_blocks[PANEL_BLOCKS_MOST];
-	size_t panel_starts[PANEL_BLOCKS_MOST + 1], panel_count, tile;
-	struct buffer panel, products;
+	struct panels panels; /* for dense blocks */
 
 	/* Sparse blocks go into one list of hits by pixel, with an index by frame. */
 	struct hit_lists lists;
 	struct buffer hits, pixels, tails, frame_starts;
 };
 
-/* In blocks.  A wide panel keeps the threads from waiting for each other often. */
+/* Many dense blocks at once keep the threads from waiting for each other often. */
 static size_t
-panel_capacity(size_t frames)
+dense_capacity(size_t frames)
 {
-	const size_t blocks = frames > 0 ? PANEL_BYTES / (frames * XPCS_BLOCK * sizeof(float)) : 0;
+	const size_t blocks =
+		frames > 0 ? WAITING_BYTES / (frames * XPCS_BLOCK * sizeof(float)) : 0;
 
-	return blocks < PANEL_BLOCKS_LEAST  ? PANEL_BLOCKS_LEAST
-	       : blocks > PANEL_BLOCKS_MOST ? PANEL_BLOCKS_MOST
-	                                    : blocks;
+	return blocks < WAITING_BLOCKS_LEAST ? WAITING_BLOCKS_LEAST
+	       : blocks > WAITING_BLOCKS_MOST
+	               ? WAITING_BLOCKS_MOST
+	               : blocks / WAITING_BLOCKS_LEAST * WAITING_BLOCKS_LEAST;
 }
 
 static double
 bytes_needed(size_t frames)
 {
 	return (double)xpcs_triangle_row(frames, frames) * sizeof(double) +
-	       (double)(frames * panel_capacity(frames)) * XPCS_BLOCK * sizeof(float);
+	       (double)(frames * dense_capacity(frames)) * XPCS_BLOCK * sizeof(float);
 }
 
 static int
@@ -84,7 +81,7 @@ struct two_time *
 two_time_create(const struct xpcs_run *run, enum two_time_norm norm, enum two_time_method method,
                 size_t memory, int threads, struct error *err)
 {
-	const size_t frames = run->frames, tiles = frames / TILE_MAX + 2;
+	const size_t frames = run->frames;
 	struct two_time *sums =
 		check_fit(run, memory, err) < 0 ? NULL : memory_zeros(1, sizeof *sums, err);
 
@@ -98,7 +95,6 @@ two_time_create(const struct xpcs_run *run, enum two_time_norm norm, enum two_ti
 		.triangle = memory_zeros(xpcs_triangle_row(frames, frames), sizeof(double), err),
 		.frame_sums = memory_zeros(frames, sizeof(double), err),
 		.weights = memory_zeros(frames, sizeof(float), err),
-		.tile = ((frames + tiles - 1) / tiles + 7) / 8 * 8,
 	};
 	if (sums->triangle == NULL || sums->frame_sums == NULL || sums->weights == NULL) {
 		two_time_free(sums);
@@ -106,7 +102,7 @@ two_time_create(const struct xpcs_run *run, enum two_time_norm norm, enum two_ti
 	}
 	for (size_t frame = 0; frame < frames; frame++)
 		sums->weights[frame] = 1;
-	openblas_set_num_threads(1);
+	sums->panels = (struct panels){frames, threads, sums->weights, sums->triangle};
 	return sums;
 }
 
@@ -117,11 +113,11 @@ two_time_free(struct two_time *sums)
 		return;
 	for (size_t i = 0; i < BUFFER_COUNT(&sums->blocks, struct block); i++)
 		block_free(BUFFER_ITEMS(&sums->blocks, struct block) + i);
-	struct buffer *buffers[] = {&sums->blocks,     &sums->panel,       &sums->products,
-	                            &sums->lists.hits, &sums->hits,        &sums->pixels,
-	                            &sums->tails,      &sums->frame_starts};
+	struct buffer *buffers[] = {&sums->blocks, &sums->lists.hits, &sums->hits,
+	                            &sums->pixels, &sums->tails,      &sums->frame_starts};
 	for (size_t i = 0; i < COUNT_OF(buffers); i++)
 		buffer_free(buffers[i]);
+	panels_free(&sums->panels);
 	free(sums->triangle);
 	free(sums->frame_sums);
 	free(sums->weights);
@@ -136,101 +132,9 @@ row_of(const struct two_time *sums, size_t row)
 }
 
 static size_t
-tile_count(const struct two_time *sums)
-{
-	return (sums->frames + sums->tile - 1) / sums->tile;
-}
-
-static size_t
-tile_size(const struct two_time *sums, size_t tile)
-{
-	return (tile + 1) * sums->tile < sums->frames ? sums->tile
-	                                              : sums->frames - tile * sums->tile;
-}
-
-static int
-fill_band(void *context, size_t band, int worker, struct error *err)
-{
-	const struct two_time *sums = context;
-	const size_t first = band * BAND_ROWS,
-		     end = first + BAND_ROWS < sums->frames ? first + BAND_ROWS : sums->frames;
-	const size_t width = sums->panel_starts[sums->panel_count];
-	float *panel = BUFFER_ITEMS(&sums->panel, float);
-
-	(void)worker;
-	(void)err;
-	memset(panel + first * width, 0, (end - first) * width * sizeof *panel);
-	for (size_t b = 0; b < sums->panel_count; b++) {
-		const struct block *block = sums->panel_blocks[b];
-		const uint8_t *slots = BUFFER_ITEMS(&block->slots, uint8_t);
-		const float *values = BUFFER_ITEMS(&block->values, float);
-
-		for (const struct burst *burst = block_bursts_from(block, (uint32_t)first),
-		                        *last = block_bursts_from(block, (uint32_t)end);
-		     burst < last; burst++) {
-			float *row = panel + burst->frame * width + sums->panel_starts[b];
-			const float weight = sums->weights[burst->frame];
-
-			for (size_t i = burst->start; i < burst->start + burst->count; i++)
-				row[slots[i]] += weight * values[i];
-		}
-	}
-	return 0;
-}
-
-/* Tiles come far from the diagonal first, as those on it take half the time. */
-static int
-multiply_tile(void *context, size_t index, int worker, struct error *err)
-{
-	const struct two_time *sums = context;
-	const size_t tiles = tile_count(sums), distance = tiles - 1 - index / tiles,
-		     down = index % tiles, across = down + distance;
-	const size_t width = sums->panel_starts[sums->panel_count], side = sums->tile;
-	const float *panel = BUFFER_ITEMS(&sums->panel, float);
-	float *products = BUFFER_ITEMS(&sums->products, float) + (size_t)worker * side * side;
-
-	(void)err;
-	if (across >= tiles)
-		return 0;
-	const size_t rows = tile_size(sums, down), cols = tile_size(sums, across);
-	if (distance == 0)
-		cblas_ssyrk(CblasRowMajor, CblasUpper, CblasNoTrans, (int)rows, (int)width, 1,
-		            panel + down * side * width, (int)width, 0, products, (int)side);
-	else
-		cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasTrans, (int)rows, (int)cols,
-		            (int)width, 1, panel + down * side * width, (int)width,
-		            panel + across * side * width, (int)width, 0, products, (int)side);
-	for (size_t row = 0; row < rows; row++) {
-		double *to = row_of(sums, down * side + row) + across * side;
-
-		for (size_t col = distance == 0 ? row : 0; col < cols; col++)
-			to[col] += products[row * side + col];
-	}
-	return 0;
-}
-
-static size_t
 band_count(const struct two_time *sums)
 {
 	return (sums->frames + BAND_ROWS - 1) / BAND_ROWS;
-}
-
-static int
-multiply_panel(struct two_time *sums, struct error *err)
-{
-	if (sums->panel_count == 0)
-		return 0;
-	if (buffer_array(&sums->panel, sums->frames * sums->panel_starts[sums->panel_count],
-	                 sizeof(float)) == NULL ||
-	    buffer_array(&sums->products, (size_t)sums->threads * sums->tile * sums->tile,
-	                 sizeof(float)) == NULL)
-		return error_memory(err);
-	if (threads_for(sums->threads, band_count(sums), fill_band, sums, err) < 0 ||
-	    threads_for(sums->threads, tile_count(sums) * tile_count(sums), multiply_tile, sums,
-	                err) < 0)
-		return -1;
-	sums->panel_count = 0;
-	return 0;
 }
 
 static int
@@ -258,8 +162,7 @@ add_band_pairs(void *context, size_t band, int worker, struct error *err)
 	return 0;
 }
 
-/* Go by the earlier frame of each pair, so that one row of the triangle at a time is in the cache.
- */
+/* By the earlier frame of each pair, so that one row of the triangle at a time is in the cache. */
 static int
 multiply_pairs(struct two_time *sums, struct error *err)
 {
@@ -325,18 +228,14 @@ multiply_waiting(struct two_time *sums, struct error *err)
 	int status = 0;
 
 	for (size_t i = 0; status == 0 && i < sums->waiting; i++) {
-		if (!is_dense(sums, &blocks[i])) {
+		if (is_dense(sums, &blocks[i]))
+			panels_add(&sums->panels, &blocks[i]);
+		else
 			status = list_sparse(sums, &blocks[i], err);
-			continue;
-		}
-		sums->panel_blocks[sums->panel_count] = &blocks[i];
-		sums->panel_starts[sums->panel_count + 1] =
-			sums->panel_starts[sums->panel_count] + blocks[i].pixels;
-		if (++sums->panel_count == panel_capacity(sums->frames))
-			status = multiply_panel(sums, err);
 	}
 	sums->waiting = sums->waiting_dense = sums->waiting_events = 0;
-	return status < 0 || multiply_panel(sums, err) < 0 ? -1 : multiply_pairs(sums, err);
+	return status < 0 || panels_multiply(&sums->panels, err) < 0 ? -1
+	                                                             : multiply_pairs(sums, err);
 }
 
 int
@@ -356,14 +255,15 @@ two_time_add_block(struct two_time *sums, struct block *block, struct error *err
 	else
 		sums->waiting_events += block_events(held);
 	/* The static normalisation must wait for the totals of the whole group. */
-	if (sums->norm != NORM_STATIC && (sums->waiting_dense == panel_capacity(sums->frames) ||
+	if (sums->norm != NORM_STATIC && (sums->waiting_dense == dense_capacity(sums->frames) ||
 	                                  sums->waiting_events > WAITING_EVENTS))
 		return multiply_waiting(sums, err);
 	return 0;
 }
 
 int
-two_time_end_group(struct two_time *sums, const double *series, size_t pixels, struct error *err)
+two_time_end_group(struct two_time *sums, const double *series, size_t pixels, bool ends_bin,
+                   struct error *err)
 {
 	for (size_t frame = 0; frame < sums->frames; frame++) {
 		const double weight = sums->norm != NORM_STATIC ? 1
@@ -373,7 +273,7 @@ two_time_end_group(struct two_time *sums, const double *series, size_t pixels, s
 		sums->weights[frame] = (float)weight;
 		sums->frame_sums[frame] += weight * series[frame];
 	}
-	return multiply_waiting(sums, err);
+	return ends_bin || sums->norm == NORM_STATIC ? multiply_waiting(sums, err) : 0;
 }
 
 double *

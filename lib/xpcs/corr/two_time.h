@@ -22,10 +22,10 @@ void two_time_free(struct two_time *sums);
 int two_time_add_block(struct two_time *sums, struct block *block, struct error *err);
 
 /* After a group's last block: `series` is its total in each frame, over `pixels` unmasked ones. */
-int two_time_end_group(struct two_time *sums, const double *series, size_t pixels,
+int two_time_end_group(struct two_time *sums, const double *series, size_t pixels, bool ends_bin,
                        struct error *err);
 
-/* The packed upper triangle, and the sum of y in each frame.  Clear both between bins. */
+/* At the end of a bin: the packed upper triangle, and the sum of y in each frame.  Clear both. */
 double *two_time_triangle(struct two_time *sums);
 double *two_time_frame_sums(struct two_time *sums);
 

@@ -1,0 +1,22 @@
+/* The two-time products of dense blocks, by BLAS. */
+#ifndef SLUICE_XPCS_CORR_PANELS_H
+#define SLUICE_XPCS_CORR_PANELS_H
+
+#include "xpcs/corr/block.h"
+
+/* Set the first four; the rest starts zeroed. */
+struct panels {
+	size_t frames;
+	int threads;
+	const float *weights; /* per frame: y is the value times this */
+	double *triangle;     /* packed; the products are added to it */
+	struct buffer blocks; /* of const struct block *: those that wait */
+	struct panel_job *jobs;
+};
+
+/* The block must stay as it is until panels_multiply(). */
+void panels_add(struct panels *panels, const struct block *block);
+int panels_multiply(struct panels *panels, struct error *err);
+void panels_free(struct panels *panels);
+
+#endif
