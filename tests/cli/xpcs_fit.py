@@ -88,7 +88,7 @@ def noise():
     pairs = [RANDOM.poisson(rate * LAGS) / (rate * LAGS) for rate in np.geomspace(0.01, 10, 1000)]
     # With errors ten times too small at the first lag and three times too large at the last,
     # chi-square sees nothing amiss, and some noise is a good fit.  xpcs-fit(1) states that limit.
-    for curves, stated, most in [(flat, errors, 0), (flat, errors / 10, 0), (flat, 0.01, 10),
+    for curves, stated, most in [(flat, errors, 0), (flat, errors / 10, 0), (flat, 0.01, 2),
                                  (pairs, 0.05 * np.sqrt(pairs / LAGS), 0)]:
         save("g2.tsv", curves, stated)
         for model in "single", "stretched":

@@ -16,6 +16,8 @@ static const double POOR_CHANCE = 1e-3;
 static const double NOISE_CHANCE = 1e-4;
 /* The contrast must be this many errors above 0, and each other parameter this many. */
 static const double CONTRAST_SIGMAS = 3, PARAMETER_SIGMAS = 2;
+/* The errors of a poor fit are themselves estimates, so its decay time needs a wider margin. */
+static const double POOR_TAU_SIGMAS = 3;
 /* Speckle has a contrast of at most 1; the rest allows for error and for a flickering beam. */
 static const double CONTRAST_MAX = 2;
 /* An unresolved curve is noise if its points lie this far from the fit, as a root mean square. */
@@ -130,6 +132,7 @@ static bool
 is_resolved(const struct g2_problem *problem, const struct g2_fit *fit)
 {
 	const double *values = fit->values, *errors = fit->errors;
+	const double tau_sigmas = fit->status == FIT_POOR ? POOR_TAU_SIGMAS : PARAMETER_SIGMAS;
 
 	for (size_t i = 0; i < g2_model_size(problem->model); i++)
 		if (i != FIT_BASELINE && !(values[i] > PARAMETER_SIGMAS * errors[i]))
@@ -138,8 +141,16 @@ is_resolved(const struct g2_problem *problem, const struct g2_fit *fit)
 	    (!spans(problem, values[FIT_TAU2]) ||
 	     1 - values[FIT_FRACTION] < PARAMETER_SIGMAS * errors[FIT_FRACTION]))
 		return false;
-	return spans(problem, values[FIT_TAU]) &&
+	return spans(problem, values[FIT_TAU]) && values[FIT_TAU] > tau_sigmas * errors[FIT_TAU] &&
 	       values[FIT_CONTRAST] > CONTRAST_SIGMAS * errors[FIT_CONTRAST];
+}
+
+/* Errors that are too small at short delays let a few stray points pass for a decay. */
+static bool
+rests_on_few(const struct g2_solution *solution)
+{
+	return !(solution->values[FIT_CONTRAST] >
+	         CONTRAST_SIGMAS * solution->scatter_errors[FIT_CONTRAST]);
 }
 
 static double
@@ -172,7 +183,7 @@ judge(const struct g2_problem *problem, const struct g2_solution *solution, bool
 			                      solution->scatter_errors[i]);
 	}
 	fit->status = poor ? FIT_POOR : FIT_OK;
-	if (!solution->converged || !is_resolved(problem, fit) ||
+	if (!solution->converged || !is_resolved(problem, fit) || rests_on_few(solution) ||
 	    fit->values[FIT_CONTRAST] > CONTRAST_MAX)
 		fit->status =
 			scatter(problem, fit->values) > SCATTER_MAX ? FIT_NOISE : FIT_UNRESOLVED;
