@@ -145,6 +145,8 @@ gives() {
 	refuses 1 'pairs: two columns' xpcs-map --bad-frames @pairs run.imm
 	refuses 1 'indexed: two columns' xpcs-map --bad-frames @indexed run.imm
 	refuses 1 'columns: line 2: several columns' xpcs-map --bad-frames @columns run.imm
+	printf 'frame\nNaN\n7\n' >missing
+	refuses 1 "missing: line 2: 'NaN' is not a frame" xpcs-map --bad-frames @missing run.imm
 	refuses 1 'flags: holds only 0 and 1' xpcs-map --bad-frames @flags run.imm
 	refuses 1 "fraction: line 2: '4.5' is not a frame" xpcs-map --bad-frames @fraction run.imm
 }

@@ -175,7 +175,7 @@ same_g2() {
 }
 
 @test "the manual's examples run" {
-	for page in xpcs-{map,sort,corr,mean,live}.1 qnorm.1 xpcs.5; do
+	for page in xpcs-{map,sort,corr,mean,live}.1 qnorm.1 kv-plot.1 xpcs.5; do
 		run_examples "$page" >/dev/null
 	done
 }

@@ -4,6 +4,7 @@
 
 #include "base/number.h"
 #include "base/output.h"
+#include "table/field.h"
 
 enum { LIST_BYTES_MAX = 64 << 20 };
 
@@ -72,6 +73,18 @@ are_flags(const struct xpcs_span *spans, size_t count)
 	return count > 2 && flags == count;
 }
 
+/* Words without a digit, but not a missing value such as NaN. */
+static bool
+is_title(const char *line)
+{
+	const char *word = line + strspn(line, SEPARATORS);
+	const struct table_text first = {word, strcspn(word, SEPARATORS "\r\n")};
+
+	return isalpha((unsigned char)*word) &&
+	       strcspn(line, "0123456789") >= strcspn(line, "\r\n") &&
+	       !table_field_is_missing(first, (struct table_words){0});
+}
+
 static int
 parse_file(struct buffer *spans, const char *at, struct error *err)
 {
@@ -80,9 +93,7 @@ parse_file(struct buffer *spans, const char *at, struct error *err)
 
 	at += strncmp(at, "\357\273\277", 3) == 0 ? 3 : 0;
 	for (size_t line = 1; *at != '\0'; line++) {
-		const bool title = listed == 0 &&
-		                   isalpha((unsigned char)at[strspn(at, SEPARATORS)]) &&
-		                   strcspn(at, "0123456789") >= strcspn(at, "\r\n");
+		const bool title = listed == 0 && is_title(at);
 		int items = title ? 0 : parse_line(spans, at, err);
 
 		if (titled && items > 1)
