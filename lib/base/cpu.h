@@ -9,7 +9,8 @@ enum cpu_level { CPU_PLAIN, CPU_AVX2, CPU_AVX512 };
 #define CPU_X86 1
 #define TARGET_AVX2 __attribute__((target("avx2,fma,bmi,bmi2,lzcnt,popcnt")))
 #define TARGET_AVX512                                                                              \
-	__attribute__((target("avx2,fma,bmi,bmi2,lzcnt,popcnt,avx512f,avx512bw,avx512dq,avx512vl")))
+	__attribute__((target("avx2,fma,bmi,bmi2,lzcnt,popcnt,avx512f,avx512bw,avx512dq,"          \
+	                      "avx512vl")))
 #else
 #define CPU_X86 0
 #define TARGET_AVX2

@@ -99,6 +99,7 @@ group["delay_list"] = [1, 2, 3]'
 
 @test "the report has six panels with names and units" {
 	kv-plot --title "Bob's run" -o report.svg < <(cat run_results.hdf)
+	# shellcheck disable=SC1112 # the picture has a curly apostrophe
 	shows report.svg 'Bob’s run' '300 frames, 0.002 s apart' '10⁻¹³ m²/s' 'Mean pattern' 'Q-map' \
 		'Intensity' 'I(q)' 'single-exponential fits' 'Two-time, bin 2' 'column (pixel)' \
 		'counts per pixel and frame' 'dynamic bin' 'time (s)' 'q (1/Å)' 'delay τ (s)' 't₁ (s)'
