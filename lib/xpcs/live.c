@@ -41,8 +41,10 @@ expect_gaps(void *context, size_t block, int worker, struct error *err)
 {
 	const struct live *live = context;
 
-	return running_expect_gaps(&live->running, block, &live->blocks[block], &live->plan,
-	                           &live->scratch[worker], err);
+	(void)worker;
+	(void)err;
+	running_expect_gaps(&live->running, block, &live->blocks[block], &live->plan);
+	return 0;
 }
 
 static int
@@ -56,19 +58,15 @@ update_block(void *context, size_t block, int worker, struct error *err)
 		if (block_add(events, &record, &live->tables, err) < 0)
 			return -1;
 	live->waiting[block].size = 0;
-	if (running_update(&live->running, block, events, &live->plan, &live->scratch[worker],
-	                   err) < 0)
-		return -1;
-	tau_take_moments(&live->plan, &live->scratch[worker], events->pixels, cpu_level(),
-	                 BUFFER_ITEMS(&live->moments, struct tau_moments) +
-	                         block * live->plan.lag_count);
-	return 0;
+	return running_update(&live->running, block, events, &live->plan, &live->scratch[worker],
+	                      BUFFER_ITEMS(&live->moments, struct tau_moments) +
+	                              block * live->plan.lag_count,
+	                      err);
 }
 
 static int
 update(struct live *live, struct error *err)
 {
-	static const struct buffer no_gaps;
 	const size_t blocks = live->layout.block_count;
 	const uint32_t since = live->plan.frames;
 
@@ -76,12 +74,10 @@ update(struct live *live, struct error *err)
 	if (kv_raise(live->header, "xpcs.frames", live->frames_done, err) < 0 ||
 	    xpcs_run_read(&live->run, live->header, err) < 0)
 		return -1;
-	if (since > 0 && !live->had_gaps && live->run.gaps.size > 0) {
-		live->plan.gaps = &no_gaps;
-		if (running_prepare(&live->running, live->plan.lag_count, true, err) < 0 ||
-		    threads_for(live->map->threads, blocks, expect_gaps, live, err) < 0)
-			return -1;
-	}
+	if (since > 0 && !live->had_gaps && live->run.gaps.size > 0 &&
+	    (running_prepare(&live->running, live->plan.lag_count, true, err) < 0 ||
+	     threads_for(live->map->threads, blocks, expect_gaps, live, err) < 0))
+		return -1;
 	live->had_gaps = live->run.gaps.size > 0;
 	live->waiting_events = 0;
 	tau_plan_free(&live->plan);

@@ -143,7 +143,8 @@ def diffusion():
     np.testing.assert_allclose([row["power"], np.log(row["amplitude"])], line, rtol=1e-10)
     np.testing.assert_allclose([row["power_err"], row["amplitude_err"] / row["amplitude"]],
                                wider * np.sqrt(np.diag(covariance)), rtol=1e-8)
-    np.testing.assert_allclose(np.log(row["D"] * 1e20), -np.average(y + 2 * x, weights=weights ** 2))
+    np.testing.assert_allclose(np.log(row["D"] * 1e20),
+                               -np.average(y + 2 * x, weights=weights ** 2))
 
     save("g2.tsv", [noisy(single(TAUS, 0.3, 1e-4 / q, 1), 0.002) for q in qs], 0.002, qs)
     row, = fit("--table", "diffusion", "g2.tsv")

@@ -6,6 +6,8 @@
 #include "xpcs/corr/two_time.h"
 #include "xpcs/products.h"
 
+enum { LAGS_MOST = 1024 };
+
 struct event {
 	uint32_t slot, frame;
 	double value;
@@ -155,15 +157,14 @@ naive_sums(const double *points, uint32_t first, uint32_t end, uint32_t step, do
 	}
 }
 
+/* Each pixel's means are checked too, if there are `sums`. */
 static void
 check_pixels(const struct trial *trial, const struct tau_plan *plan, const struct tau_sums *sums,
-             enum cpu_level cpu)
+             const struct tau_moments *moments)
 {
-	struct tau_moments *moments = calloc(2 * plan->lag_count + 1, sizeof *moments),
-			   *wanted = moments + plan->lag_count;
+	struct tau_moments *wanted = calloc(plan->lag_count + 1, sizeof *wanted);
 
-	require(moments != NULL, "no memory");
-	tau_take_moments(plan, sums, trial->pixels, cpu, moments);
+	require(wanted != NULL, "no memory");
 	for (uint32_t slot = 0; slot < trial->pixels; slot++) {
 		size_t lag = 0;
 
@@ -180,10 +181,12 @@ check_pixels(const struct trial *trial, const struct tau_plan *plan, const struc
 				                plan->lags[lag].delay == step << level,
 				        "lag %zu", lag);
 				assert_near(plan->lags[lag].pairs, naive[3], 0);
-				tau_pixel_means(plan, sums, lag, slot, means);
-				for (size_t i = 0; i < 3; i++) {
+				for (size_t i = 0; i < 3; i++)
 					naive[i] /= fmax(naive[3], 1);
-					assert_near(means[i], naive[i], 1e-6 * naive[i]);
+				if (sums != NULL) {
+					tau_pixel_means(plan, sums, lag, slot, means);
+					for (size_t i = 0; i < 3; i++)
+						assert_near(means[i], naive[i], 1e-6 * naive[i]);
 				}
 				const double z = naive[1] * naive[2] > 0
 				                         ? naive[0] / (naive[1] * naive[2])
@@ -203,7 +206,7 @@ check_pixels(const struct trial *trial, const struct tau_plan *plan, const struc
 		assert_near(moments[lag].z, wanted[lag].z, 2e-6 * wanted[lag].z);
 		assert_near(moments[lag].zz, wanted[lag].zz, 4e-6 * wanted[lag].zz);
 	}
-	free(moments);
+	free(wanted);
 }
 
 static void
@@ -250,6 +253,7 @@ check_kernels(struct random *random, uint32_t pixels, uint32_t frames, double oc
 	struct trial trial;
 	struct block block = {0};
 	struct tau_sums sums = {0};
+	struct tau_moments moments[LAGS_MOST];
 	struct tau_plan plan;
 
 	make_trial(&trial, random, pixels, frames, occupancy);
@@ -261,7 +265,8 @@ check_kernels(struct random *random, uint32_t pixels, uint32_t frames, double oc
 	for (size_t i = 0; i < COUNT_OF(splits); i++) {
 		for (enum cpu_level cpu = CPU_PLAIN; cpu <= cpu_level(); cpu++) {
 			assert_ok(tau_correlate(&plan, &block, splits[i], cpu, &sums, &err));
-			check_pixels(&trial, &plan, &sums, cpu);
+			tau_take_moments(&plan, &sums, pixels, cpu, moments);
+			check_pixels(&trial, &plan, &sums, moments);
 			check_segments_and_squares(&trial, &plan, &sums);
 		}
 	}
@@ -309,6 +314,7 @@ check_running(struct random *random, uint32_t frames)
 	struct running_sums running = {.block_count = 2};
 	struct block block = {0};
 	struct tau_sums sums = {0};
+	struct tau_moments moments[LAGS_MOST];
 	struct tau_plan plan = {0};
 	struct buffer gaps[2] = {{0}};
 	const uint32_t longest_step = 1 + frames / (1 + random_below(random, 30));
@@ -329,19 +335,20 @@ check_running(struct random *random, uint32_t frames)
 		xpcs_spans_tidy(known);
 		assert_ok(running_prepare(&running, plan.lag_count, known->size > 0, &err));
 		if (since > 0 && plan.gaps->size == 0 && known->size > 0)
-			assert_ok(running_expect_gaps(&running, 1, &block, &plan, &sums, &err));
+			running_expect_gaps(&running, 1, &block, &plan);
 		tau_plan_free(&plan);
 		assert_ok(tau_plan_make(&plan, done, trial.dpl, 0, known, &err));
 		plan.since = since;
 		assert_ok(running_prepare(&running, plan.lag_count, known->size > 0, &err));
 		add_frames(&block, &trial, since, done);
 		if (block.extreme) {
-			assert_int_equal(running_update(&running, 1, &block, &plan, &sums, &err),
-			                 -1);
+			assert_int_equal(
+				running_update(&running, 1, &block, &plan, &sums, moments, &err),
+				-1);
 			break;
 		}
-		assert_ok(running_update(&running, 1, &block, &plan, &sums, &err));
-		check_pixels(&trial, &plan, &sums, cpu_level());
+		assert_ok(running_update(&running, 1, &block, &plan, &sums, moments, &err));
+		check_pixels(&trial, &plan, NULL, moments);
 		assert_true(block_events(&block) <=
 		            trial.pixels * (2 * trial.dpl + 2) * (2 + log2(done)));
 	}

@@ -210,7 +210,7 @@ run_from_start(struct cascade *cascade, uint32_t split)
 	for (uint32_t first = 0; first < points; first += TILE) {
 		lowest->count = least(TILE, points - first);
 		fill_rows(cascade->block, split, first, lowest->count, lowest->tile);
-		if (split == 0)
+		if (split == 0 && cascade->plan->cut_count > 0)
 			cut = add_between_cuts(cascade, cut);
 		drain(cascade, split, first + TILE >= points);
 	}

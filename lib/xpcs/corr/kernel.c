@@ -5,11 +5,6 @@ enum { LANES = 4 };
 typedef double lanes __attribute__((vector_size(LANES * sizeof(double)), aligned(8), may_alias));
 typedef int64_t lane_mask __attribute__((vector_size(LANES * sizeof(double))));
 
-/* The rows that hold a lag's sums; those of the later factors are `future` minus `early`. */
-struct lag_rows {
-	const double *g2, *past, *future, *early;
-};
-
 static int
 clear_sums(const struct tau_plan *plan, struct tau_sums *sums, struct error *err)
 {
@@ -80,13 +75,12 @@ int
 tau_correlate(const struct tau_plan *plan, const struct block *block, uint32_t split,
               enum cpu_level cpu, struct tau_sums *sums, struct error *err)
 {
-
 	if (clear_sums(plan, sums, err) < 0 ||
 	    (split > 0 && tau_pairs(plan, block, split, cpu, sums, err) < 0) ||
 	    (split < tau_level_count(plan) &&
 	     tau_dense(plan, block, split, block->extreme ? CPU_PLAIN : cpu, sums, err) < 0))
 		return -1;
-	if (split > 0 || plan->since > 0)
+	if (split > 0 && plan->cut_count > 0)
 		add_between_cuts(plan, block, sums->before);
 	(cpu >= CPU_AVX2 ? accumulate_cuts_avx2 : accumulate_cuts)(sums->before, plan->cut_count,
 	                                                           block->pixels);
@@ -101,16 +95,16 @@ tau_sums_free(struct tau_sums *sums)
 	buffer_free(&sums->links);
 }
 
-static inline struct lag_rows
+static inline struct tau_rows
 rows_of(const struct tau_plan *plan, const struct tau_sums *sums, size_t index)
 {
 	const struct tau_lag *lag = &plan->lags[index];
 	const size_t row = index * TAU_ROW;
 
 	if (plan->gaps->size > 0) /* nothing lies before the first cut */
-		return (struct lag_rows){sums->g2 + row, sums->past + row, sums->future + row,
+		return (struct tau_rows){sums->g2 + row, sums->past + row, sums->future + row,
 		                         sums->before};
-	return (struct lag_rows){sums->g2 + row, sums->before + lag->past_end * TAU_ROW,
+	return (struct tau_rows){sums->g2 + row, sums->before + lag->past_end * TAU_ROW,
 	                         sums->before + lag->future_end * TAU_ROW,
 	                         sums->before + lag->future_first * TAU_ROW};
 }
@@ -126,7 +120,7 @@ void
 tau_pixel_means(const struct tau_plan *plan, const struct tau_sums *sums, size_t lag, size_t slot,
                 double means[3])
 {
-	const struct lag_rows rows = rows_of(plan, sums, lag);
+	const struct tau_rows rows = rows_of(plan, sums, lag);
 	const double factor = mean_factor(&plan->lags[lag]);
 
 	means[0] = rows.g2[slot] * factor / (1U << plan->lags[lag].level);
@@ -136,51 +130,50 @@ tau_pixel_means(const struct tau_plan *plan, const struct tau_sums *sums, size_t
 
 #define LANE_TOTAL(x) (((x)[0] + (x)[1]) + ((x)[2] + (x)[3]))
 
-ALWAYS_INLINE void
-take_moments(const struct tau_plan *plan, const struct tau_sums *sums, size_t pixels,
-             struct tau_moments *moments)
+ALWAYS_INLINE struct tau_moments
+moments_of(const struct tau_lag *lag, struct tau_rows rows, size_t pixels)
 {
-	for (size_t index = 0; index < plan->lag_count; index++) {
-		const struct tau_lag *lag = &plan->lags[index];
-		const struct lag_rows rows = rows_of(plan, sums, index);
-		const double factor = mean_factor(lag);
-		lanes g2_sum = {0}, past_sum = {0}, future_sum = {0}, z_sum = {0}, zz_sum = {0};
+	const double factor = mean_factor(lag);
+	lanes g2_sum = {0}, past_sum = {0}, future_sum = {0}, z_sum = {0}, zz_sum = {0};
 
-		for (size_t slot = 0; slot < pixels; slot += LANES) {
-			const lanes g2 = *(const lanes *)(rows.g2 + slot),
-				    past = *(const lanes *)(rows.past + slot);
-			const lanes future = *(const lanes *)(rows.future + slot) -
-			                     *(const lanes *)(rows.early + slot);
-			const lanes both = past * future;
-			const lanes z = (lanes)((lane_mask)(g2 / both) & (both != 0));
+	for (size_t slot = 0; slot < pixels; slot += LANES) {
+		const lanes g2 = *(const lanes *)(rows.g2 + slot),
+			    past = *(const lanes *)(rows.past + slot);
+		const lanes future =
+			*(const lanes *)(rows.future + slot) - *(const lanes *)(rows.early + slot);
+		const lanes both = past * future;
+		const lanes z = (lanes)((lane_mask)(g2 / both) & (both != 0));
 
-			g2_sum += g2;
-			past_sum += past;
-			future_sum += future;
-			z_sum += z;
-			zz_sum += z * z;
-		}
-		moments[index] = (struct tau_moments){
-			LANE_TOTAL(g2_sum) * factor / (1U << lag->level),
-			LANE_TOTAL(past_sum) * factor, LANE_TOTAL(future_sum) * factor,
-			LANE_TOTAL(z_sum) * lag->pairs,
-			LANE_TOTAL(zz_sum) * lag->pairs * lag->pairs};
+		g2_sum += g2;
+		past_sum += past;
+		future_sum += future;
+		z_sum += z;
+		zz_sum += z * z;
 	}
+	return (struct tau_moments){LANE_TOTAL(g2_sum) * factor / (1U << lag->level),
+	                            LANE_TOTAL(past_sum) * factor, LANE_TOTAL(future_sum) * factor,
+	                            LANE_TOTAL(z_sum) * lag->pairs,
+	                            LANE_TOTAL(zz_sum) * lag->pairs * lag->pairs};
 }
 
-TARGET_AVX2 static void
-take_moments_avx2(const struct tau_plan *plan, const struct tau_sums *sums, size_t pixels,
-                  struct tau_moments *moments)
+TARGET_AVX2 static struct tau_moments
+moments_of_avx2(const struct tau_lag *lag, struct tau_rows rows, size_t pixels)
 {
-	take_moments(plan, sums, pixels, moments);
+	return moments_of(lag, rows, pixels);
+}
+
+struct tau_moments
+tau_moments_of(const struct tau_lag *lag, struct tau_rows rows, size_t pixels, enum cpu_level level)
+{
+	return level >= CPU_AVX2 ? moments_of_avx2(lag, rows, pixels)
+	                         : moments_of(lag, rows, pixels);
 }
 
 void
 tau_take_moments(const struct tau_plan *plan, const struct tau_sums *sums, size_t pixels,
                  enum cpu_level level, struct tau_moments *moments)
 {
-	if (level >= CPU_AVX2)
-		take_moments_avx2(plan, sums, pixels, moments);
-	else
-		take_moments(plan, sums, pixels, moments);
+	for (size_t lag = 0; lag < plan->lag_count; lag++)
+		moments[lag] =
+			tau_moments_of(&plan->lags[lag], rows_of(plan, sums, lag), pixels, level);
 }

@@ -33,7 +33,7 @@ struct tau_moments {
 uint32_t tau_choose_split(const struct tau_plan *plan, const struct block *block,
                           enum cpu_level cpu);
 
-/* `split` is from 0 to tau_level_count().  The squares are whole only if plan->since is 0. */
+/* `split` is from 0 to tau_level_count().  A plan without cuts gets no `before` and no squares. */
 int tau_correlate(const struct tau_plan *plan, const struct block *block, uint32_t split,
                   enum cpu_level cpu, struct tau_sums *sums, struct error *err);
 void tau_sums_free(struct tau_sums *sums);
@@ -41,6 +41,14 @@ void tau_sums_free(struct tau_sums *sums);
 /* One pixel's G2, IP and IF at a lag: means over the pairs, per frame. */
 void tau_pixel_means(const struct tau_plan *plan, const struct tau_sums *sums, size_t lag,
                      size_t slot, double means[3]);
+
+/* A lag's sums for each pixel; those of the later factors are `future` minus `early`. */
+struct tau_rows {
+	const double *g2, *past, *future, *early;
+};
+
+struct tau_moments tau_moments_of(const struct tau_lag *lag, struct tau_rows rows, size_t pixels,
+                                  enum cpu_level level);
 
 /* Fill moments[lag] for every lag. */
 void tau_take_moments(const struct tau_plan *plan, const struct tau_sums *sums, size_t pixels,

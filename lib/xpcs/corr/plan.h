@@ -21,8 +21,9 @@ struct tau_lag {
 
 struct tau_plan {
 	uint32_t frames;
-	uint32_t since; /* products that were complete within so many frames are left out; usually 0
-	                 */
+	/* Products that were complete within so many frames are left out; 0 where there are cuts.
+	 */
+	uint32_t since;
 	uint32_t dpl, levels;
 	const struct buffer *gaps;
 	struct tau_lag *lags;

@@ -4,7 +4,9 @@
 
 #include "base/memory.h"
 
-/* Sums never move, and new ones are first touched by the threads that fill them. */
+enum { LINE_FLOATS = 16 };
+
+/* Sums never move, and new ones are cleared by the threads that fill them. */
 static int
 extend(struct buffer *chunks, size_t block_count, size_t lag_count, struct error *err)
 {
@@ -19,7 +21,8 @@ extend(struct buffer *chunks, size_t block_count, size_t lag_count, struct error
 		return error_memory(err);
 	*chunk = (struct running_chunk){
 		first, lag_count,
-		memory_zeros(block_count * (lag_count - first) * XPCS_BLOCK, sizeof(float), err)};
+		memory_aligned(block_count * (lag_count - first) * XPCS_BLOCK * sizeof(float),
+	                       err)};
 	return chunk->rows == NULL ? -1 : 0;
 }
 
@@ -58,18 +61,68 @@ pool_row_avx2(float *kept, double *fresh)
 	pool_row(kept, fresh);
 }
 
-/* Leave the total of the kept and the fresh sums in both. */
-static void
-pool(const struct buffer *rows, size_t index, const struct block *block, size_t lags, double *fresh)
+/* Leave the total of a lag's kept and fresh sums in both. */
+static const double *
+pool(const struct buffer *chunks, size_t index, const struct block *block,
+     const struct tau_plan *plan, size_t lag, double *fresh)
 {
-	void (*const add)(float *, double *) = cpu_level() >= CPU_AVX2 ? pool_row_avx2 : pool_row;
+	float *kept = row_of(chunks, lag, index);
 
-	for (size_t lag = 0; lag < lags; lag++) {
-		float *kept = row_of(rows, lag, index);
+	for (size_t slot = 0; lag > 0 && slot < XPCS_BLOCK; slot += LINE_FLOATS)
+		__builtin_prefetch(row_of(chunks, lag - 1, index) + slot, 1);
+	if (plan->lags[lag].step >= plan->since >> plan->lags[lag].level)
+		memset(kept, 0, XPCS_BLOCK * sizeof *kept);
+	for (size_t slot = 0; block->masked_count > 0 && slot < block->pixels; slot++)
+		kept[slot] = block->masked[slot] ? 0 : kept[slot];
+	(cpu_level() >= CPU_AVX2 ? pool_row_avx2 : pool_row)(kept, fresh + lag * TAU_ROW);
+	return fresh + lag * TAU_ROW;
+}
 
-		for (size_t slot = 0; block->masked_count > 0 && slot < block->pixels; slot++)
-			kept[slot] = block->masked[slot] ? 0 : kept[slot];
-		add(kept, fresh + lag * TAU_ROW);
+/* Without gaps, a lag's factors are those of the next longer lag and a few more. */
+struct factors {
+	double past[XPCS_BLOCK], future[XPCS_BLOCK];
+	size_t past_end, future_first, future_end; /* the bursts that are in the sums */
+};
+
+/* Call for each lag, from the last to the first, on a zeroed struct. */
+static void
+widen(struct factors *sums, const struct block *block, const struct tau_plan *plan, size_t index)
+{
+	const struct tau_lag *lag = &plan->lags[index];
+	const struct burst *bursts = BUFFER_ITEMS(&block->bursts, struct burst);
+	const size_t count = BUFFER_COUNT(&block->bursts, struct burst);
+	const uint32_t end = plan->frames >> lag->level << lag->level;
+
+	if (index + 1 == plan->lag_count && count > 0)
+		sums->future_first = sums->future_end =
+			(size_t)(block_bursts_from(block, lag->delay) - bursts);
+	while (sums->past_end < count && bursts[sums->past_end].frame < end - lag->delay)
+		block_add_burst(block, &bursts[sums->past_end++], sums->past);
+	while (sums->future_first > 0 && bursts[sums->future_first - 1].frame >= lag->delay)
+		block_add_burst(block, &bursts[--sums->future_first], sums->future);
+	while (sums->future_end < count && bursts[sums->future_end].frame < end)
+		block_add_burst(block, &bursts[sums->future_end++], sums->future);
+}
+
+static void
+take_moments(const struct running_sums *running, size_t index, const struct block *block,
+             const struct tau_plan *plan, const struct tau_sums *fresh, struct tau_moments *moments)
+{
+	static const double zeros[XPCS_BLOCK];
+	struct factors factors = {0};
+
+	for (size_t lag = plan->lag_count; lag-- > 0;) {
+		struct tau_rows rows = {pool(&running->g2, index, block, plan, lag, fresh->g2),
+		                        factors.past, factors.future, zeros};
+
+		if (plan->gaps->size > 0) {
+			rows.past = pool(&running->past, index, block, plan, lag, fresh->past);
+			rows.future =
+				pool(&running->future, index, block, plan, lag, fresh->future);
+		} else {
+			widen(&factors, block, plan, lag);
+		}
+		moments[lag] = tau_moments_of(&plan->lags[lag], rows, block->pixels, cpu_level());
 	}
 }
 
@@ -121,44 +174,41 @@ coarsen(struct block *block, const struct tau_plan *plan)
 
 int
 running_update(const struct running_sums *running, size_t index, struct block *block,
-               const struct tau_plan *plan, struct tau_sums *sums, struct error *err)
+               const struct tau_plan *plan, struct tau_sums *scratch, struct tau_moments *moments,
+               struct error *err)
 {
+	struct tau_plan uncut = *plan;
+
+	uncut.cut_count = 0;
 	if (block->extreme)
 		return error_set(err,
 		                 "running sums need values between 1e-18 and 1e10; use xpcs-corr");
 	if (block_settle(block, plan->frames, plan->gaps, err) < 0 ||
-	    tau_correlate(plan, block, tau_choose_split(plan, block, cpu_level()), cpu_level(),
-	                  sums, err) < 0)
+	    tau_correlate(&uncut, block, tau_choose_split(plan, block, cpu_level()), cpu_level(),
+	                  scratch, err) < 0)
 		return -1;
-	pool(&running->g2, index, block, plan->lag_count, sums->g2);
-	if (plan->gaps->size > 0) {
-		pool(&running->past, index, block, plan->lag_count, sums->past);
-		pool(&running->future, index, block, plan->lag_count, sums->future);
-	}
+	take_moments(running, index, block, plan, scratch, moments);
 	coarsen(block, plan);
 	return 0;
 }
 
 /* Without gaps IP and IF follow from the kept events; with them they must be carried along. */
-int
+void
 running_expect_gaps(const struct running_sums *running, size_t index, const struct block *block,
-                    const struct tau_plan *plan, struct tau_sums *sums, struct error *err)
+                    const struct tau_plan *plan)
 {
-	if (tau_correlate(plan, block, tau_choose_split(plan, block, cpu_level()), cpu_level(),
-	                  sums, err) < 0)
-		return -1;
-	for (size_t lag = 0; lag < plan->lag_count; lag++) {
-		const double frames = plan->lags[lag].pairs * (1U << plan->lags[lag].level);
+	struct factors factors = {0};
 
-		for (size_t slot = 0; slot < block->pixels; slot++) {
-			double means[3];
+	for (size_t lag = plan->lag_count; lag-- > 0;) {
+		float *past = row_of(&running->past, lag, index),
+		      *future = row_of(&running->future, lag, index);
 
-			tau_pixel_means(plan, sums, lag, slot, means);
-			row_of(&running->past, lag, index)[slot] = (float)(means[1] * frames);
-			row_of(&running->future, lag, index)[slot] = (float)(means[2] * frames);
+		widen(&factors, block, plan, lag);
+		for (size_t slot = 0; slot < XPCS_BLOCK; slot++) {
+			past[slot] = (float)factors.past[slot];
+			future[slot] = (float)factors.future[slot];
 		}
 	}
-	return 0;
 }
 
 static void

@@ -26,14 +26,15 @@ int running_prepare(struct running_sums *running, size_t lag_count, bool gaps, s
 
 /*
  * Bring a block, whose events were added in order of frame, from plan->since frames
- * up to plan->frames, and leave its whole sums in `sums`.
+ * up to plan->frames, and fill moments[lag] for the whole run.
  */
 int running_update(const struct running_sums *running, size_t index, struct block *block,
-                   const struct tau_plan *plan, struct tau_sums *sums, struct error *err);
+                   const struct tau_plan *plan, struct tau_sums *scratch,
+                   struct tau_moments *moments, struct error *err);
 
 /* Call when a first gap appears, before any later events are added, with the last update's plan. */
-int running_expect_gaps(const struct running_sums *running, size_t index, const struct block *block,
-                        const struct tau_plan *plan, struct tau_sums *sums, struct error *err);
+void running_expect_gaps(const struct running_sums *running, size_t index,
+                         const struct block *block, const struct tau_plan *plan);
 void running_free(struct running_sums *running);
 
 #endif
