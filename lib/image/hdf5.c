@@ -13,9 +13,14 @@
 
 enum { TEXTS_MAX = 1 << 16, TEXT_BYTES_MAX = 1 << 20, COMPLAINT_BYTES = 256 };
 
+/*
+ * No file locks: many network file systems lack them, and an output is private until renamed.
+ * Only the environment also reaches the files that HDF5 opens for a virtual data set.
+ */
 static void
 start_once(void)
 {
+	setenv("HDF5_USE_FILE_LOCKING", "FALSE", 0);
 	H5dont_atexit();
 	hdf5_register_filters();
 }
@@ -68,16 +73,6 @@ hdf5_is_file(const char *path)
 	return stat(path, &status) == 0 && S_ISREG(status.st_mode) && H5Fis_hdf5(path) > 0;
 }
 
-/* No file locks: many network file systems lack them, and an output is private until renamed. */
-static hid_t
-access_list(void)
-{
-	const hid_t list = H5Pcreate(H5P_FILE_ACCESS);
-
-	H5Pset_file_locking(list, false, true);
-	return list;
-}
-
 hid_t
 hdf5_open(const char *path, struct error *err)
 {
@@ -87,12 +82,10 @@ hdf5_open(const char *path, struct error *err)
 		return error_set(err, "%s: is not an HDF5 file", path);
 	if (output_protect(path, err) < 0)
 		return -1;
-	const hid_t list = access_list();
-	const hid_t file = H5Fopen(path, H5F_ACC_RDONLY, list);
+	const hid_t file = H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT);
 	if (file < 0)
 		hdf5_fail(-1, path, "cannot be opened; it may be cut short or still being written",
 		          err);
-	H5Pclose(list);
 	return file;
 }
 
@@ -234,11 +227,9 @@ hdf5_create(struct output *out, struct error *err)
 	if (path == NULL)
 		return -1;
 	hdf5_start();
-	const hid_t list = access_list();
-	const hid_t file = H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, list);
+	const hid_t file = H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT);
 	if (file < 0)
 		hdf5_fail(-1, output_name(out), "cannot be created", err);
-	H5Pclose(list);
 	return file;
 }
 

@@ -183,6 +183,35 @@ fact() {
 	all_hold wanted eiger_master.h5 virtual.h5
 }
 
+@test "HDF5: virtual data sets that grow, from numbered files or from writers that take turns" {
+	py <<-'END'
+		from h5py import h5d, h5p, h5s, h5t
+		frames = files.speckle(20)
+		frame = frames.shape[1:]
+		files.write_events("wanted", frames)
+		def space(start=0, stride=1, block=1):
+		    whole = h5s.create_simple((0, *frame), (h5s.UNLIMITED, *frame))
+		    whole.select_hyperslab((start, 0, 0), (h5s.UNLIMITED, 1, 1), (stride, 1, 1), (block, *frame))
+		    return whole
+		def write(path, mappings):
+		    creation = h5p.create(h5p.DATASET_CREATE)
+		    for to, name, source in mappings:
+		        creation.set_virtual(to, name.encode(), files.STACK.encode(), source)
+		    with h5py.File(path, "w") as file:
+		        h5d.create(file.create_group("entry/data").id, b"data", h5t.NATIVE_UINT16, space(), creation)
+		for n in range(4):
+		    files.write_stack(f"block{n}.h5", frames[5 * n:5 * n + 5])
+		write("numbered.h5", [(space(0, 5, 5), "block%b.h5", h5s.create_simple((5, *frame)))])
+		for n in range(2):
+		    files.write_stack(f"turn{n}.h5", frames[n::2])
+		write("turns.h5", [(space(n, 2), f"turn{n}.h5", space()) for n in range(2)])
+	END
+	all_hold wanted numbered.h5 turns.h5
+	rm block2.h5 turn1.h5
+	refuses 1 'turn1.h5' xpcs-map turns.h5
+	refuses 1 'block2.h5' xpcs-map numbered.h5
+}
+
 @test "several files, of different formats too, are one series, which parts share out" {
 	py <<-'END'
 		frames = files.speckle(21)

@@ -7,7 +7,7 @@
 #include "base/memory.h"
 #include "xpcs/frames/stack.h"
 
-enum { NESTING_MAX = 4 };
+enum { NESTING_MAX = 4, MISSING_FILES_MAX = 100 };
 
 /* A data set that a virtual one draws on.  Each is studied once, however often it is named. */
 struct source {
@@ -201,6 +201,30 @@ holds(const struct source *source, struct span from, hsize_t area, hsize_t n)
 	return frame < shape->sizes[0] && source->covered[frame];
 }
 
+/* HDF5 ends a series of numbered files at the first that is missing, although more may follow. */
+static int
+check_series_ends(const struct study *study, const char *file, hsize_t end, struct error *err)
+{
+	struct buffer name = {0}, path = {0};
+	int status = 0;
+
+	for (hsize_t block = end + 1; status == 0 && block <= end + MISSING_FILES_MAX; block++) {
+		name.size = path.size = 0;
+		expand(&name, file, block);
+		locate(&path, study->path, buffer_string(&name));
+		if (access(buffer_string(&path), F_OK) == 0) {
+			name.size = 0;
+			expand(&name, file, end);
+			status = error_set(
+				err, "%s: the source %s is missing or empty, but %s follows it",
+				study->path, buffer_string(&name), buffer_string(&path));
+		}
+	}
+	buffer_free(&name);
+	buffer_free(&path);
+	return status;
+}
+
 static int
 check_mapping(struct study *study, hid_t creation, size_t index, struct error *err)
 {
@@ -218,8 +242,9 @@ check_mapping(struct study *study, hid_t creation, size_t index, struct error *e
 	H5Pget_virtual_filename(creation, index, file, sizeof file);
 	H5Pget_virtual_dsetname(creation, index, set, sizeof set);
 	const bool numbered = strstr(file, "%b") != NULL || strstr(set, "%b") != NULL;
+	hsize_t block = 0;
 
-	for (hsize_t block = 0, at = to.start; block < to.count && at < study->sizes[0];
+	for (hsize_t at = to.start; block < to.count && at < study->sizes[0];
 	     block++, at += to.stride) {
 		if ((block == 0 || numbered) &&
 		    ((source = find_source(study, file, set, block, err)) == NULL ||
@@ -230,7 +255,8 @@ check_mapping(struct study *study, hid_t creation, size_t index, struct error *e
 			if (holds(source, from, to.area, numbered ? i : block * to.block + i))
 				study->filled[at + i] += to.area;
 	}
-	return 0;
+	return grows(to) && strstr(file, "%b") != NULL ? check_series_ends(study, file, block, err)
+	                                               : 0;
 }
 
 /* Gaps between modules have no source, so a frame is whole if no other is fuller. */
