@@ -23,7 +23,7 @@ struct xpcs_map_cli {
 	CLI_INPUTS(0, "mask", &(cli).masks, "leave out the pixels that are 0 in FILE; may be repeated"), \
 	CLI_POSITIVE(0, "period", "SECONDS", &(cli).map.period_s, \
 	             "time between detector frames (default: the file's)"), \
-	CLI_INT(0, "begin", &(cli).map.begin, "first frame to use, from 0"), \
+	CLI_INT(0, "start", &(cli).map.start, "first frame to use, from 0"), \
 	CLI_COUNT(0, "end", &(cli).map.end, "first frame no longer used"), \
 	CLI_COUNT(0, "stride", &(cli).map.stride, "use every N-th frame"), \
 	CLI_COUNT(0, "average", &(cli).map.average, "then join each N frames into one"), \
@@ -52,8 +52,8 @@ xpcs_map_cli_settle(struct xpcs_map_cli *cli, struct paths paths)
 {
 	struct correction_options *corrections = &cli->map.corrections;
 
-	if (cli->map.end > 0 && cli->map.end <= cli->map.begin)
-		cli_misuse("--end must come after --begin");
+	if (cli->map.end > 0 && cli->map.end <= cli->map.start)
+		cli_misuse("--end must come after --start");
 	if (corrections->threshold < 0 || corrections->sigma < 0)
 		cli_misuse("--threshold and --sigma cannot be negative");
 	if (corrections->dark == NULL && (corrections->dark_count > 0 || corrections->sigma > 0))

@@ -43,7 +43,7 @@ tables_agree() {
 @test "multi-tau, by bin and by pixel" {
 	both_ways 'xpcs-map --qmap q.h5' xpcs-corr
 	tables_agree g2 g2-segments iq intensity contrast
-	both_ways 'xpcs-map --average 2 --begin 7' 'xpcs-corr --dpl 8'
+	both_ways 'xpcs-map --average 2 --start 7' 'xpcs-corr --dpl 8'
 	tables_agree g2
 }
 

@@ -79,16 +79,16 @@ gives() {
 	[ "$(g2 --qmap q.h5 untimed.h5 | cut -f 5 | sort -u | paste -s -d ' ')" = "nan tau" ]
 }
 
-@test "--begin and --end" {
-	gives 'answer(frames[13:])' run.imm --begin 13
-	gives 'answer(frames[5:101])' run.imm --begin 5 --end 101
-	gives 'answer(frames[148:])' run.imm --begin 148 --end 150
+@test "--start and --end" {
+	gives 'answer(frames[13:])' run.imm --start 13
+	gives 'answer(frames[5:101])' run.imm --start 5 --end 101
+	gives 'answer(frames[148:])' run.imm --start 148 --end 150
 }
 
 @test "--stride and --average" {
 	gives 'answer(frames, stride=4)' run.imm --stride 4
 	gives 'answer(frames, average=7)' run.imm --average 7
-	gives 'answer(frames[3:140], 3, 2)' run.imm --begin 3 --end 140 --stride 3 --average 2
+	gives 'answer(frames[3:140], 3, 2)' run.imm --start 3 --end 140 --stride 3 --average 2
 }
 
 @test "--mask, twice" {
@@ -103,7 +103,7 @@ gives() {
 @test "--dark from frames, with --threshold and --sigma" {
 	gives 'answer(darkened(ccd, darks))' ccd.imm --dark darks.h5
 	gives 'answer(darkened(ccd, darks, 1.05, 2))' ccd.imm --dark darks.h5 --threshold 1.05 --sigma 2
-	gives 'answer(darkened(ccd, darks, 0, 2.01))' darks-first.imm --dark darks-first.imm --dark-count 9 --begin 9 --sigma 2.01
+	gives 'answer(darkened(ccd, darks, 0, 2.01))' darks-first.imm --dark darks-first.imm --dark-count 9 --start 9 --sigma 2.01
 }
 
 @test "--dark from one image, in any format of images" {
@@ -124,7 +124,7 @@ gives() {
 
 @test "--bad-frames, at the ends too, and counted as the detector counts" {
 	gives 'answer(frames, bad=[0, 9, 10, 11, 64, 149])' run.imm --bad-frames 0,9-11 --bad-frames 149,64,10
-	gives 'answer(frames[10:], 2, 3, bad=[2, 5, 40])' run.imm --begin 10 --stride 2 --average 3 --bad-frames 3,12,15,50
+	gives 'answer(frames[10:], 2, 3, bad=[2, 5, 40])' run.imm --start 10 --stride 2 --average 3 --bad-frames 3,12,15,50
 }
 
 @test "--bad-frames from files, as people save them" {
@@ -153,7 +153,7 @@ gives() {
 
 @test "all corrections at once, in their order" {
 	gives 'answer((darkened(ccd, darks, 2.05, 1) * flat)[4:], 2, 2, True, [26], left & (flat > 0))' ccd.imm \
-		--dark darks.h5 --threshold 2.05 --sigma 1 --flat flat.fits --mask left.fits --begin 4 --stride 2 \
+		--dark darks.h5 --threshold 2.05 --sigma 1 --flat flat.fits --mask left.fits --start 4 --stride 2 \
 		--average 2 --normalize --bad-frames 30
 }
 
@@ -197,10 +197,10 @@ gives() {
 }
 
 @test "options that cannot work are refused" {
-	refuses 2 'must come after' xpcs-map --begin 5 --end 5 run.imm
+	refuses 2 'must come after' xpcs-map --start 5 --end 5 run.imm
 	refuses 1 'only 150 frames' xpcs-map --end 151 run.imm
 	refuses 1 'only 150 frames' xpcs-map --end 151 <run.imm
-	refuses 1 'leave none' xpcs-map --begin 150 run.imm
+	refuses 1 'leave none' xpcs-map --start 150 run.imm
 	refuses 1 'leave none' xpcs-map --average 151 <run.imm
 	refuses 1 'frames are 0 to 149' xpcs-map --bad-frames 150 run.imm
 	refuses 2 'expected frames from 0' xpcs-map --bad-frames 5-3 run.imm

@@ -56,7 +56,7 @@ struct xpcs_mapper {
 static int64_t
 detector_frame(const struct xpcs_map_options *options, int64_t frame, int64_t member)
 {
-	return options->begin + (frame * options->average + member) * options->stride;
+	return options->start + (frame * options->average + member) * options->stride;
 }
 
 /* The number of frames in the output, given that of the detector's. */
@@ -77,12 +77,12 @@ count_frames(const struct xpcs_mapper *mapper, int64_t count, struct error *err)
 		                 "--bad-frames names frame %" PRId64
 		                 ", but the frames are 0 to %" PRId64,
 		                 last_bad, count - 1);
-	const int64_t frames = ((options->end > 0 ? options->end : count) - options->begin) /
+	const int64_t frames = ((options->end > 0 ? options->end : count) - options->start) /
 	                       (options->stride * options->average);
 	if (frames < 1)
 		return error_set(err,
 		                 "of the %" PRId64
-		                 " frames, --begin, --end, --stride and --average leave none",
+		                 " frames, --start, --end, --stride and --average leave none",
 		                 count);
 	return frames;
 }
@@ -93,7 +93,7 @@ choose_frames(struct xpcs_mapper *mapper, struct error *err)
 	const struct xpcs_map_options *options = mapper->options;
 	const int64_t count = frames_info(mapper->series)->count;
 
-	if (options->begin > XPCS_FRAMES_MAX || options->end > XPCS_FRAMES_MAX ||
+	if (options->start > XPCS_FRAMES_MAX || options->end > XPCS_FRAMES_MAX ||
 	    options->stride > XPCS_FRAMES_MAX ||
 	    options->average > XPCS_FRAMES_MAX / options->stride)
 		return error_misuse(err, "a run has at most %d frames", XPCS_FRAMES_MAX);
@@ -108,7 +108,7 @@ choose_frames(struct xpcs_mapper *mapper, struct error *err)
 		return -1;
 	mapper->first = mapper->next = (int64_t)part_start(options->part, (uint64_t)frames);
 	mapper->end = (int64_t)part_end(options->part, (uint64_t)frames);
-	const int64_t settings[] = {options->begin, mapper->piped ? options->end : frames,
+	const int64_t settings[] = {options->start, mapper->piped ? options->end : frames,
 	                            options->stride, options->average};
 	mapper->fingerprint = hash_bytes(hash_bytes(0, settings, sizeof settings),
 	                                 mapper->listed.data, mapper->listed.size);

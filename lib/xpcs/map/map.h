@@ -9,7 +9,7 @@ struct xpcs_map_options {
 	struct frames_options reading;
 	struct correction_options corrections;
 	const char *qmap;
-	int64_t begin, end; /* detector frames; an end of 0 is the last */
+	int64_t start, end; /* detector frames; an end of 0 is the last */
 	int64_t stride, average;
 	const char *const *bad_frames; /* lists, as frame_list_add() takes them */
 	size_t bad_frames_count;
