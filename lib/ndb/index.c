@@ -183,6 +183,26 @@ work(void *context, int worker, struct error *err)
 	return 0;
 }
 
+/* Too high a rate crowds the frames into the start of each second, and the rest seems lost. */
+static bool
+seconds_end_early(const struct buffer *runs)
+{
+	int64_t seconds_begun = 0, latest = -1;
+
+	for (size_t i = 0; i < BUFFER_COUNT(runs, struct ndb_run); i++) {
+		const struct ndb_run *run = BUFFER_ITEMS(runs, struct ndb_run) + i;
+		const int64_t second = run->start - run->start % NDB_SECOND;
+
+		if (ndb_run_time(run, run->count) - second > NDB_SECOND - NDB_SECOND / 10)
+			return false;
+		if (run->start == second && second != latest) {
+			seconds_begun++;
+			latest = second;
+		}
+	}
+	return seconds_begun > 1;
+}
+
 static void
 report_findings(const struct task *task, struct ndb_outcome *outcome)
 {
@@ -194,6 +214,11 @@ report_findings(const struct task *task, struct ndb_outcome *outcome)
 		report_warning("%s: taking %" PRId64
 		               " frames a second, from the highest frame number; "
 		               "if the last frames of seconds were lost, supply --rate",
+		               path, facts->rate);
+	else if (facts->rate > 0 && seconds_end_early(&found->runs))
+		report_warning("%s: at %" PRId64
+		               " frames a second, the end of every second is lost; "
+		               "if the true rate is lower, supply it with --rate",
 		               path, facts->rate);
 	if (facts->invalid > 0)
 		report_warning("%s: left out %" PRId64 " invalid frames", path, facts->invalid);

@@ -220,6 +220,45 @@ REAL=(sample.vdif sample_vlbi.vdif 'sample_arochime.vdif --rate=390625' 'sample_
 	rows --exact | diff - truth
 }
 
+@test "--rate overrules a rate in the headers only if the frame numbers refute that" {
+	mkdir obs
+	frames <<-END
+		rows = write("obs/stated", Vdif(), START, slots(range(100, 120)))
+		rows += write("obs/bare", Vdif(rate=1000, edv=0), START + 9, slots(range(500, 520)))
+		for name, kilohertz, first in ("high", 2000, 5240), ("low", 100, 7600):
+		    rows += write(name, Vdif(), START, slots(range(first, first + 20)))
+		    for at in range(20):
+		        patch(name, at * 1032 + 16, (3 << 24 | kilohertz).to_bytes(4, "little"))
+		truth(rows)
+	END
+	refuses 1 'bare: the headers give no frame rate' index obs
+	refuses 1 'stated: the headers state 250 frames a second, not 1000' index --rate 1000 obs
+	says '2 unchanged' index obs
+	index --rate 250 high low
+	rows --exact | diff - truth
+}
+
+@test "too high a --rate is remarked on" {
+	frames <<<'write("v", Vdif(edv=0), START, slots([*range(240), *range(250, 490), *range(500, 600)]))'
+	says 'at 500 frames a second, the end of every second is lost' index --rate 500 v
+	index --rate 250 v 2>said
+	run ! grep -q 'every second' said
+}
+
+@test "a damaged frame number costs one frame, and does not set the rate" {
+	frames <<-END
+		rows = []
+		for name, form in ("stated", Vdif()), ("bare", Vdif(edv=0)), ("m", Mark5b()):
+		    good = write(name, form, START, slots(range(600)))
+		    for at in 70, 249, 599:
+		        patch(name, at * form.bytes + 5, b"\x40")
+		    rows += [row for row in good if row.slot not in (70, 249, 599)]
+		truth(rows)
+	END
+	refuses 1 'stated: byte 72240: damaged' index --near 2016-01-01 stated bare m
+	rows --exact | diff - truth
+}
+
 @test "VDIF of extended version 1 may state either the bandwidth or the sample rate" {
 	frames <<-END
 		rows = []

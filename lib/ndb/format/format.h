@@ -54,11 +54,18 @@ ndb_number_frame(struct ndb_run *frame, int64_t second, int64_t number, int64_t 
 typedef bool ndb_numbering(struct ndb_recording *file, int64_t offset, int64_t *second,
                            int64_t *number);
 
-/* Take file->rate from the highest frame number before seconds end, or ask for --rate. */
+/*
+ * Take file->rate from the highest frame number before seconds end.  If none ends, ask
+ * for --rate, and leave in file->rate the least that it can be.
+ */
 int ndb_guess_rate(struct ndb_recording *file, int64_t frame_bytes, ndb_numbering *numbering,
                    struct error *err);
 
-/* Fail the recording if `number` does not fit in a second at file->rate. */
-bool ndb_number_fits(struct ndb_recording *file, int64_t offset, int64_t number);
+/*
+ * Whether the frame's `number` fits in a second at file->rate.  If not, the rate is wrong
+ * and the recording fails, unless its neighbours show that this one header is damaged.
+ */
+bool ndb_number_fits(struct ndb_recording *file, const struct ndb_run *frame, int64_t number,
+                     ndb_numbering *numbering);
 
 #endif

@@ -165,7 +165,7 @@ read_frame(struct ndb_recording *file, struct ndb_run *frame)
 	if (is_filler(file, frame->offset + (sound ? HEADER_BYTES : 0),
 	              frame->offset + FRAME_BYTES))
 		return NDB_INVALID;
-	if (!sound || !ndb_number_fits(file, frame->offset, header.number) ||
+	if (!sound || !ndb_number_fits(file, frame, header.number, numbering) ||
 	    !fraction_fits(&header, file->rate, 1))
 		return NDB_JUNK;
 	const int64_t mjd = file->near + (header.day - file->near % 1000 + 1500) % 1000 - 500;

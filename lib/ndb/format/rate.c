@@ -6,6 +6,25 @@
 /* Losses hide the highest number only if they hit the last frame of every second that is seen. */
 enum { SECONDS_WATCHED = 16 };
 
+enum { STRAY_STEP = 64 }; /* more than threads are out of step, or short losses skip */
+
+/* Whether a frame number stands far above those of its neighbours, as after a flipped bit. */
+static bool
+is_stray(struct ndb_recording *file, int64_t offset, int64_t frame_bytes, int64_t number,
+         ndb_numbering *numbering)
+{
+	bool compared = false;
+	int64_t second, other;
+
+	for (int side = -1; side <= 1; side += 2)
+		if (numbering(file, offset + side * frame_bytes, &second, &other)) {
+			if (number <= other + STRAY_STEP)
+				return false;
+			compared = true;
+		}
+	return compared;
+}
+
 int
 ndb_guess_rate(struct ndb_recording *file, int64_t frame_bytes, ndb_numbering *numbering,
                struct error *err)
@@ -21,26 +40,30 @@ ndb_guess_rate(struct ndb_recording *file, int64_t frame_bytes, ndb_numbering *n
 			latest = second;
 		}
 		previous = second;
-		highest = ndb_max(highest, number);
+		if (number > highest && !is_stray(file, at, frame_bytes, number, numbering))
+			highest = number;
 	}
+	file->rate = highest + 1;
 	if (seconds_ended == 0)
 		return error_set(err,
 		                 "the headers give no frame rate, and no second ends within the "
 		                 "file; supply it with --rate");
-	file->rate = highest + 1;
 	file->rate_guessed = file->needs_rescan = true;
 	return 0;
 }
 
 bool
-ndb_number_fits(struct ndb_recording *file, int64_t offset, int64_t number)
+ndb_number_fits(struct ndb_recording *file, const struct ndb_run *frame, int64_t number,
+                ndb_numbering *numbering)
 {
 	if (number < file->rate)
 		return true;
+	if (is_stray(file, frame->offset, frame->bytes, number, numbering))
+		return false;
 	error_fill(&file->failure, ERROR_DATA,
 	           "%s: byte %" PRId64 ": frame number %" PRId64 " is too high for %" PRId64
 	           " frames a second; supply the true rate with --rate",
-	           file->path, offset, number, file->rate);
+	           file->path, frame->offset, number, file->rate);
 	file->failed = true;
 	return false;
 }

@@ -138,6 +138,13 @@ numbering(struct ndb_recording *file, int64_t offset, int64_t *second, int64_t *
 	return true;
 }
 
+/* Version 1 may mean the rate of real samples, which makes the stated rate twice the truth. */
+static bool
+may_state_double(const uint32_t word[WORDS])
+{
+	return ndb_bits(word[4], 31, 24) == 1;
+}
+
 static int
 find_rate(struct ndb_recording *file, struct error *err)
 {
@@ -145,14 +152,37 @@ find_rate(struct ndb_recording *file, struct error *err)
 
 	if (stated == 0)
 		return ndb_guess_rate(file, bytes, numbering, err);
-	/* Version 1 may mean the rate of real samples, which would make `stated` twice the truth.
-	 */
-	if (ndb_bits(file->vdif[4], 31, 24) == 1 &&
-	    ndb_guess_rate(file, bytes, numbering, err) == 0 && 2 * file->rate <= stated)
+	if (may_state_double(file->vdif) && ndb_guess_rate(file, bytes, numbering, err) == 0 &&
+	    2 * file->rate <= stated)
 		file->rate = stated / 2;
 	else
 		file->rate = stated;
 	file->rate_guessed = file->rate != stated;
+	return 0;
+}
+
+/*
+ * A --rate that was meant for other files of a folder must not retime this one.  It
+ * overrules a stated rate only if the frame numbers bear it out, or refute the headers.
+ */
+static int
+take_given_rate(struct ndb_recording *file, struct error *err)
+{
+	const int64_t given = file->settings.rate, stated = stated_rate(file->vdif);
+
+	if (stated != 0 && given != stated &&
+	    !(may_state_double(file->vdif) && given == stated / 2)) {
+		const bool ended = ndb_guess_rate(file, length_of(file->vdif), numbering, err) == 0;
+
+		if (file->rate <= stated && !(ended && file->rate == given))
+			return error_set(err,
+			                 "the headers state %" PRId64
+			                 " frames a second, not %" PRId64
+			                 "; index this file without --rate",
+			                 stated, given);
+	}
+	file->rate = given;
+	file->rate_guessed = file->needs_rescan = false;
 	return 0;
 }
 
@@ -171,8 +201,7 @@ prepare(struct ndb_recording *file, struct error *err)
 	file->sync = (struct ndb_sync){.offset = LENGTH_AT, .size = 3};
 	memcpy(file->sync.bytes, &file->vdif[2], file->sync.size);
 	file->needs_scan = true;
-	file->rate = file->settings.rate;
-	return file->rate > 0 ? 0 : find_rate(file, err);
+	return file->settings.rate > 0 ? take_given_rate(file, err) : find_rate(file, err);
 }
 
 static enum ndb_verdict
@@ -187,7 +216,7 @@ read_frame(struct ndb_recording *file, struct ndb_run *frame)
 	if (is_invalid(word))
 		return NDB_INVALID;
 	const int half_years = ndb_bits(word[1], 29, 24), number = ndb_bits(word[1], 23, 0);
-	if (!are_akin(word, file->vdif) || !ndb_number_fits(file, frame->offset, number) ||
+	if (!are_akin(word, file->vdif) || !ndb_number_fits(file, frame, number, numbering) ||
 	    !ndb_posix_minute(2000 + half_years / 2, 1 + half_years % 2 * 6, 1, 0, 0, &epoch))
 		return NDB_JUNK;
 	const int seconds = ndb_bits(word[0], 29, 0);
