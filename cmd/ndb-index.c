@@ -46,6 +46,22 @@ check_options(const struct request *request, struct paths operands)
 		cli_misuse("--source is a name of 1 to %d bytes", NDB_SOURCE_MAX - 1);
 }
 
+/* An option must not be ignored, and a stream's files have been read already. */
+static void
+check_operand_options(bool streams)
+{
+	static const char *const for_frames[] = {"scan",          "rate",   "near",
+	                                         "posix-seconds", "format", "source",
+	                                         "name",          "prune",  "part"};
+
+	if (!streams && (cli_given("expect") || cli_given("incomplete")))
+		cli_misuse("--expect and --incomplete are for loading streams");
+	for (size_t i = 0; streams && i < COUNT_OF(for_frames); i++)
+		if (cli_given(for_frames[i]))
+			cli_misuse("--%s is for reading files of frames, not for loading streams",
+			           for_frames[i]);
+}
+
 /* A reader, if the operands are streams of runs rather than files of frames. */
 static struct kv_reader *
 open_streams(struct paths operands)
@@ -143,8 +159,7 @@ run(const struct request *request, struct paths operands, struct error *err)
 	struct ndb_sink sink = {0};
 	int status;
 
-	if (streams == NULL && (cli_given("expect") || cli_given("incomplete")))
-		cli_misuse("--expect and --incomplete are for loading streams");
+	check_operand_options(streams != NULL);
 	if (request->db != NULL)
 		sink.store = ndb_store_open(request->db, adding ? NDB_CREATE : NDB_WRITE, err);
 	if (request->db != NULL ? sink.store == NULL

@@ -213,6 +213,7 @@ def trial(seed):
     check_ranges(rng, form, rows, ["--exact"])
     if form.cycle:
         check_ranges(rng, form, derived, ["--cycles"])
+        check_ranges(rng, form, rows, ["--cycles", "--exact"])
     check_bytes(rng, derived)
     for narrow in False, True, True:
         check_losses(rng, form, start, rows, narrow)

@@ -82,7 +82,7 @@ setup() {
 	wanted=$'4\t1\n12\t2'
 	for table in "$a\t$b\n$b\t$c\n" "$a $b\n\n$b   $c" "\xef\xbb\xbfStart,End\r\n$a,$b\r\n$b,$c\r\n" \
 		"# flares\nname;end;start\nx;$b;$a\ny;$c;$b\n" "from,to\n\"$a\",\"$b\"\n$b, $c\n" \
-		"${a/T/ }\t${b/T/ }\n${b/T/ }\t${c/T/ }\n"; do
+		"${a/T/ }\t${b/T/ }\n${b/T/ }\t${c/T/ }\n" "${a/Z/ UTC},${b/Z/ UTC}\n${b/Z/ UTC},${c/Z/ UTC}\n"; do
 		[ "$(printf '%b' "$table" | rows --batch --count)" = "$wanted" ]
 	done
 	[ "$(ask --batch </dev/null)" = $'time\tsource\tfile\toffset\tbytes\tband\tpol\tthread\tquery' ]
@@ -91,6 +91,13 @@ setup() {
 	refuses 1 "line 1: the end comes before" ask --batch <<<"$b $a"
 	refuses 1 "'now' is not an ISO" ask --batch <<<"now later"
 	refuses 1 "expected a start and an end" ask --batch <<<"$a"
+	printf '%s;%s\n' "${a/Z/,0Z}" "${b/./,}" "${b/./,}" "${c/./,}" >commas
+	refuses 1 'found 3 columns.*--separator' ask --batch commas
+	[ "$(rows --batch --count --separator semicolon commas)" = "$wanted" ]
+	printf '%s\n' "$a" "$a,$b" "$b,$c" >short
+	refuses 1 'short: ' ask --batch short
+	printf '%s\n' '# flares' "${a/Z/ UTC},${b/Z/ UTC}" "$b,$c" >noted
+	refuses 1 'give --no-header' ask --batch noted
 }
 
 @test "a changed or missing file is noticed before any byte is handed out" {
@@ -118,6 +125,7 @@ setup() {
 	refuses 1 'part 2/4' index {1,3,4}.kv
 	refuses 1 'counted twice' index {1,2,2,3,4}.kv
 	refuses 1 'found 1 sources where 2' index --expect 2 ./?.kv
+	refuses 2 'source is for reading files of frames' index --source east ./?.kv
 	ndb-index obs | head -c -9 >cut.kv
 	refuses 1 cut.kv index cut.kv
 	ndb-index --text obs | awk '!/\trun\t/ || ++runs != 2' >less.kv

@@ -4,6 +4,7 @@
 #include "table/reader.h"
 
 enum { CHUNK_BYTES = 4 << 20 }; /* each chunk costs one visit to the store */
+enum { DATE_BYTES = sizeof "2015-11-01" - 1, PEEK_BYTES = 32 };
 
 struct reading {
 	size_t columns[2]; /* of the start and the end */
@@ -13,6 +14,17 @@ struct reading {
 	ndb_range_taker *take;
 	void *context;
 };
+
+static bool
+begins_with_date(const char *text, size_t size)
+{
+	struct error ignored;
+	int64_t time;
+
+	for (; size > 0 && strchr("\xEF\xBB\xBF\" \t", *text) != NULL; size--)
+		text++;
+	return size >= DATE_BYTES && ndb_time_parse(text, DATE_BYTES, &time, &ignored) == 0;
+}
 
 static int
 choose_columns(struct table *table, struct reading *reading, struct error *err)
@@ -24,9 +36,14 @@ choose_columns(struct table *table, struct reading *reading, struct error *err)
 		return error_set(
 			err,
 			"%s: expected a start and an end on each line, or a header with the "
-			"columns start and end",
-			table_name(table));
+			"columns start and end, but found %zu columns; if they are split wrongly, "
+		        "give --separator",
+			table_name(table), table_column_count(table));
 	reading->unnamed = !named && table_has_header(table);
+	const char *name = table_column_name(table, 0);
+	if (reading->unnamed && begins_with_date(name, strlen(name)))
+		return error_set(err, "%s: '%s' stands where a header may; give --no-header",
+		                 table_name(table), name);
 	reading->columns[0] = named ? (size_t)start : 0;
 	reading->columns[1] = named ? (size_t)end : 1;
 	table_want(table, reading->columns[0], TABLE_TEXTS);
@@ -89,12 +106,17 @@ ndb_ranges_read(struct paths paths, const struct table_options *options, ndb_ran
 
 	if (input_open(&first, paths.names[0], err) < 0)
 		return -1;
-	const ssize_t seen = input_want(&first, 1, err);
+	const ssize_t seen = input_want(&first, PEEK_BYTES, err);
 	if (seen < 0 || (seen == 0 && paths.count == 1)) { /* no ranges are a fair question */
 		input_close(&first);
 		return (int)seen;
 	}
-	struct table *table = table_open_peeked(&first, paths, options, err);
+	/* A first range that passed for a header or a title would shift every query's number. */
+	struct table_options layout = *options;
+	if (!layout.header && !layout.skip_given &&
+	    begins_with_date(input_bytes(&first), (size_t)seen))
+		layout.no_header = layout.skip_given = true;
+	struct table *table = table_open_peeked(&first, paths, &layout, err);
 	if (table == NULL)
 		return -1;
 	int status = choose_columns(table, &reading, err) < 0 ? -1 : table_scan(table, &scan, err);
