@@ -6,6 +6,7 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
+#include "base/output.h"
 #include "base/report.h"
 #include "base/threads.h"
 #include "kv/text.h"
@@ -275,6 +276,9 @@ give(void *context, int worker, struct error *err)
 	int status = 0;
 
 	report(task, crew->outcome);
+	if (crew->sink->store == NULL && task->fate != PASSED_OVER &&
+	    output_protect(task->path->path, err) < 0)
+		return -1;
 	pthread_mutex_lock(&crew->store_lock);
 	if (task->fate == INDEXED) {
 		status = ndb_sink_put(crew->sink, &task->found.entry, &task->found.runs, err);

@@ -119,6 +119,16 @@ setup() {
 	refused 'obs/a: No such file'
 }
 
+@test "-o never replaces a recording that is read" {
+	before=$(cksum obs/*)
+	refuses 2 'obs/b: is also an input' ask --extract --end $T:00.01 -o obs/b
+	refuses 2 'obs/a: is also an input' ask --exact -o obs/a
+	refuses 2 'obs/c: is also an input' ndb-index obs -o obs/c
+	[ "$(cksum obs/*)" = "$before" ]
+	ndb-index obs -o obs/runs.kv
+	ndb-index obs -o obs/runs.kv
+}
+
 @test "streams: parts, text, sorting and the tally" {
 	for part in 1 2 3 4; do ndb-index --text --part $part/4 obs >$part.kv; done
 	DB=new.ndb

@@ -160,6 +160,18 @@ load_catalog(struct session *session, const struct ndb_range *ranges, size_t cou
 		BUFFER_COUNT(&session->wanted, struct ndb_range), session->query->source, err);
 }
 
+/* Recordings that may be read are inputs, which the output must not replace. */
+static int
+protect_files(const struct ndb_catalog *catalog, struct error *err)
+{
+	struct ndb_file *const *files = BUFFER_ITEMS(&catalog->files, struct ndb_file *);
+
+	for (size_t i = 0; i < BUFFER_COUNT(&catalog->files, struct ndb_file *); i++)
+		if (output_protect(files[i]->record.entry.path, err) < 0)
+			return -1;
+	return 0;
+}
+
 static int
 answer(void *context, const struct ndb_range *ranges, size_t count, struct error *err)
 {
@@ -167,6 +179,8 @@ answer(void *context, const struct ndb_range *ranges, size_t count, struct error
 	const struct ndb_query *query = session->query;
 	int status = load_catalog(session, ranges, count, err);
 
+	if (status >= 0 && query->output != NULL && (query->exact || query->answer == NDB_BYTES))
+		status = protect_files(&session->catalog, err);
 	for (size_t i = 0; status >= 0 && query->answer == NDB_BYTES && i < count; i++)
 		status = check_files(session, ranges[i], err);
 	for (size_t i = 0; status >= 0 && i < count; i++) {

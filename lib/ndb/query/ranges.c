@@ -37,7 +37,7 @@ choose_columns(struct table *table, struct reading *reading, struct error *err)
 			err,
 			"%s: expected a start and an end on each line, or a header with the "
 			"columns start and end, but found %zu columns; if they are split wrongly, "
-		        "give --separator",
+			"give --separator",
 			table_name(table), table_column_count(table));
 	reading->unnamed = !named && table_has_header(table);
 	const char *name = table_column_name(table, 0);
