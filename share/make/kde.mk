@@ -24,10 +24,16 @@ KDE_OPTIONS = $(call kde_option,radius,$(RADIUS)) $(call kde_option,cell,$(CELL)
 GRID_FILES = $(GRID) $(if $(filter %.flt %.asc,$(GRID)),$(wildcard $(basename $(GRID)).hdr \
 	$(basename $(GRID)).prj))
 
-.PHONY: all
+.PHONY: all FORCE
 all: $(OUT) $(PICTURE)
 
-$(OUT): $(POINTS) $(GRID)
+# This file changes only with the settings, so that new ones make a new raster.
+settings = $(call quote,$(strip $(KDE_OPTIONS) -- $(POINTS)))
+$(OUT).settings: FORCE
+	@printf '%s\n' $(settings) | cmp -s - $(call quote,$@) || \
+		printf '%s\n' $(settings) >$(call quote,$@)
+
+$(OUT): $(POINTS) $(GRID) $(OUT).settings
 ifeq ($(strip $(NODES)),)
 	kde $(KDE_OPTIONS) -o $(call quote,$@) -- $(call quote_each,$(POINTS))
 else

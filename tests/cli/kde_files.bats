@@ -165,6 +165,16 @@ through_gdal() {
 	refuses 1 'no points to choose' kde none.csv
 }
 
+@test "a grid too large for the disk is refused before the points are read" {
+	[ "$(df -Pk . | awk 'NR == 2 { print $4 }')" -lt 250000000 ] || skip 'the largest grid fits this disk'
+	printf 'x,y\n1,1\n2,2\n3,oops\n' >bad.csv
+	for file in d.flt d.asc; do
+		refuses 1 '262144 by 262144 cells is too large: it needs 274.9 GB' \
+			kde --radius 3 --cell 1 --extent 0,0,262144,262144 bad.csv -o "$file"
+		[ ! -e "$file" ]
+	done
+}
+
 @test "options that cannot work are refused before the points are read" {
 	echo 'x,oops,1,1' >>points.csv
 	refuses 2 '36000000 by 18000000 cells .*GB.* too large' kde --radius 1km --cell 1e-5 --extent -180,-90,180,90 points.csv -o d.tif
@@ -211,6 +221,9 @@ through_gdal() {
 	[ -s density.png ]
 	"${recipe[@]}" OUT=nodes.tsv NODES=: MAPS=3 REDUCES=2
 	same_table whole.tsv nodes.tsv
+	"${recipe[@]}" OUT=nodes.tsv KERNEL=uniform
+	kde "${GRID[@]}" --kernel uniform points.csv | cmp - nodes.tsv
+	[ -z "$("${recipe[@]}" OUT=nodes.tsv KERNEL=uniform 2>&1)" ]
 }
 
 @test "the manual's examples" {
