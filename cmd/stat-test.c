@@ -1,7 +1,24 @@
 /* stat-test: the statistical test of a model's engine, with its p-value. */
+#include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/report.h"
 #include "common/stat_options.h"
+
+/* A script's standard input may be meant for another command, so it is not read unasked. */
+static void
+note_unread_input(const struct stat_model_options *with)
+{
+	struct stat status;
+
+	for (size_t i = 0; i < with->files.count; i++)
+		if (io_is_stdin(with->files.items[i]))
+			return;
+	if (fstat(STDIN_FILENO, &status) == 0 &&
+	    (S_ISFIFO(status.st_mode) || S_ISREG(status.st_mode)))
+		report_note(
+			"this tests the model's own rows; to test standard input, name it as -");
+}
 
 int
 main(int argc, char **argv)
@@ -44,6 +61,8 @@ main(int argc, char **argv)
 	input.options.table.series = model->context.spec.engine->in_order;
 	stat_derive(model, &with, input.threads);
 	cli_check(stat_test(model, has_table ? &input : NULL, output, &err), &err);
+	if (!has_table)
+		note_unread_input(&with);
 	stat_model_free(model);
 	stat_choices_free(&with.choices);
 	return 0;

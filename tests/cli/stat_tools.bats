@@ -120,3 +120,9 @@ load stat
 		run_examples $page
 	done
 }
+
+@test "stat-test says that it has not read a piped table" {
+	seq 1 9 | stat-learn descriptive -o nine.kv
+	seq 1 20 | stat-test --model nine.kv 2>&1 | grep "the model's own rows"
+	[ "$(seq 1 20 | stat-test --model nine.kv - 2>&1 | tail -n 1 | cut -f 3)" = 20 ]
+}
