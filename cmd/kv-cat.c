@@ -5,9 +5,9 @@
 #include "kv/copy.h"
 #include "table/import.h"
 
-static const char *const TABLE_OPTIONS[] = {"import",    "strings",   "separator", "decimal",
-                                            "header",    "no-header", "skip",      "pad",
-                                            "no-quotes", "where",     "missing",   NULL};
+static const char *const TABLE_OPTIONS[] = {
+	"import", "strings",   "separator", "decimal", "header",     "no-header", "skip",
+	"pad",    "no-quotes", "where",     "missing", "keep-total", NULL};
 
 static struct {
 	struct import import;

@@ -244,6 +244,8 @@ main(int argc, char **argv)
 		set_lags(&model->context.spec);
 	if (engine == &stat_kmeans)
 		set_kmeans(model, start, &input);
+	/* A typed model may describe a column called total. */
+	input.options.table.keep_total |= given.prior;
 	if (given.prior)
 		cli_check(stat_recall(model, input.paths, &input.options.table, &given.wishes,
 		                      false, &err),

@@ -25,6 +25,7 @@ cli_parser cli_parse_skip, cli_parse_missing, cli_parse_where;
 	CLI_TABLE_OPTION("skip", "N", cli_parse_skip, table, "the table starts after N lines"), \
 	CLI_TABLE_OPTION("missing", "WORD", cli_parse_missing, table, \
 	                 "a further word for a missing value, such as -999"), \
+	CLI_FLAG(0, "keep-total", &(table)->keep_total, "a last row named Total is data"), \
 	CLI_FLAG(0, "pad", &(table)->pad, "short rows end in missing values"), \
 	CLI_FLAG(0, "no-quotes", &(table)->no_quotes, "quotation marks are ordinary characters")
 /* clang-format on */

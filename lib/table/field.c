@@ -68,9 +68,21 @@ table_trim(struct table_text text)
 }
 
 bool
+table_starts_comment(struct table_text text)
+{
+	static const char *const errors[] = {"#N/A",  "#DIV/0!", "#VALUE!", "#NUM!",
+	                                     "#REF!", "#NAME?",  "#NULL!",  "#SPILL!"};
+
+	for (size_t i = 0; i < COUNT_OF(errors); i++)
+		if (take(&text, errors[i]))
+			return false;
+	return take(&text, "#");
+}
+
+bool
 table_field_is_missing(struct table_text text, struct table_words missing)
 {
-	static const struct table_text usual[] = {{"na", 2},   {"nan", 3},  {"-nan", 4}, {"n/a", 3},
+	static const struct table_text usual[] = {{"nan", 3},  {"-nan", 4}, {"n/a", 3},
 	                                          {"#n/a", 4}, {"null", 4}, {"<na>", 4}};
 
 	text = table_trim(text);
@@ -81,7 +93,8 @@ table_field_is_missing(struct table_text text, struct table_words missing)
 	for (size_t i = 0; i < missing.count; i++)
 		if (table_text_is(text, missing.items[i]))
 			return true;
-	return text.size == 0;
+	/* Na is sodium. */
+	return text.size == 0 || table_text_is(text, "NA") || table_text_is(text, "na");
 }
 
 static size_t
@@ -162,6 +175,12 @@ parse(struct table_text text, const struct table_notation *notation, double *val
 }
 
 bool
+table_typed_number(struct table_text text, const struct table_notation *notation, double *value)
+{
+	return parse(text, notation, value) || number_parse_double(text.bytes, text.size, value);
+}
+
+bool
 table_field_number(struct table_text text, const struct table_notation *notation, double *value)
 {
 	if (!parse(text, notation, value)) {
@@ -174,7 +193,8 @@ table_field_number(struct table_text text, const struct table_notation *notation
 	for (size_t i = 0; i < notation->missing.count; i++) {
 		double code;
 
-		if (parse(table_text_of(notation->missing.items[i]), notation, &code) &&
+		if (table_typed_number(table_text_of(notation->missing.items[i]), notation,
+		                       &code) &&
 		    code == *value)
 			*value = NAN;
 	}

@@ -16,6 +16,11 @@ struct table_text table_text_of(const char *string);
 struct table_text table_trim(struct table_text text);
 bool table_text_is(struct table_text text, const char *string);
 
+#define TABLE_BYTE_ORDER_MARK "\xef\xbb\xbf"
+
+/* Whether the text starts with #, but not with a spreadsheet's error such as #DIV/0!. */
+bool table_starts_comment(struct table_text text);
+
 /* How a file writes numbers. */
 struct table_notation {
 	char decimal;
@@ -27,6 +32,10 @@ bool table_field_is_missing(struct table_text text, struct table_words missing);
 
 /* NaN for a missing value; false for a word. */
 bool table_field_number(struct table_text text, const struct table_notation *notation,
+                        double *value);
+
+/* A number in an option: written as the file does, or with a decimal point. */
+bool table_typed_number(struct table_text text, const struct table_notation *notation,
                         double *value);
 
 /* Bytes before a field that table_field_numbers() may read. */

@@ -1,6 +1,7 @@
 #include "table/layout.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -96,7 +97,7 @@ skip_preamble(struct survey *survey, struct error *err)
 	const bool only_cr = memchr(line.bytes, '\n', line.size) == NULL &&
 	                     memchr(line.bytes, '\r', line.size) != NULL;
 	survey->layout->newline = only_cr ? '\r' : '\n';
-	if (line.size >= 3 && memcmp(line.bytes, "\xef\xbb\xbf", 3) == 0)
+	if (line.size >= 3 && memcmp(line.bytes, TABLE_BYTE_ORDER_MARK, 3) == 0)
 		consume(survey, 3);
 	for (int64_t skipped = 0;; skipped++) {
 		if (peek_line(survey->in, &line, err) < 0)
@@ -104,8 +105,7 @@ skip_preamble(struct survey *survey, struct error *err)
 		if (line.size == 0)
 			return buffer_check(&survey->comment, err);
 		if (skipped >= skip && !table_is_line_end(line.bytes[0])) {
-			if (line.bytes[0] != '#' ||
-			    (line.size >= 4 && !memcmp(line.bytes, "#N/A", 4)))
+			if (!table_starts_comment(line))
 				return buffer_check(&survey->comment, err);
 			survey->comment.size = 0;
 			buffer_append(&survey->comment, line.bytes + 1, line.size - 1);
@@ -231,6 +231,87 @@ is_uneven_header(const struct survey *survey, const struct sample_row *row)
 	return row->count + 1 >= survey->sample.width;
 }
 
+static double
+number_in(const struct sample_field *field)
+{
+	const struct table_notation point = {.decimal = '.'}, comma = {.decimal = ','};
+	double value = NAN;
+
+	if (field->kind == TABLE_NUMBER && !table_field_number(field->text, &point, &value))
+		table_field_number(field->text, &comma, &value);
+	return value;
+}
+
+/* The ways in which numbers name columns, as bits. */
+enum { YEARS = 1, INDICES = 2, EVEN_STEPS = 4, LONG_RUN = 8 };
+
+/* Which of them a row's numbers follow.  The least counts make chance unlikely. */
+static int
+label_patterns(const struct survey *survey, const struct sample_row *row)
+{
+	const struct sample_field *fields = table_sample_fields(&survey->sample, row);
+	int patterns = (row->numbers >= 2 ? YEARS : 0) | (row->numbers >= 5 ? EVEN_STEPS : 0) |
+	               (row->numbers >= (fields->text.size == 0 ? 2 : 3) ? INDICES : 0) |
+	               (row->numbers >= 8 ? LONG_RUN : 0);
+	double last = 0, first_step = 0;
+
+	for (size_t j = 0, seen = 0; j < row->count; j++) {
+		if (fields[j].kind != TABLE_NUMBER)
+			continue;
+		const double value = number_in(&fields[j]), step = seen > 0 ? value - last : 0;
+
+		first_step = seen == 1 ? step : first_step;
+		if (seen > 0 && !(step * first_step > 0))
+			return 0;
+		if (value != floor(value) || value < 1900 || value > 2100 || fabs(step) > 10)
+			patterns &= ~YEARS;
+		if (value != (double)seen)
+			patterns &= ~INDICES;
+		if (fabs(step - first_step) > 1e-6 * fabs(step))
+			patterns &= ~EVEN_STEPS;
+		last = value;
+		seen++;
+	}
+	return patterns;
+}
+
+/* Years, wavelengths or pandas' 0,1,2 above rows that are nothing like them. */
+static bool
+may_be_labels(const struct survey *survey, size_t row)
+{
+	const struct sample_row *rows = survey->sample.rows;
+	int patterns = row + 1 < survey->sample.row_count ? label_patterns(survey, &rows[row]) : 0;
+
+	for (size_t i = row + 1; patterns != 0 && i < survey->sample.row_count && i < row + 4; i++)
+		patterns &= ~label_patterns(survey, &rows[i]);
+	return patterns != 0;
+}
+
+/* R's row names are texts, or rising row numbers. */
+static bool
+has_row_names(const struct survey *survey)
+{
+	const struct table_sample *sample = &survey->sample;
+	double last = -1;
+
+	for (size_t i = survey->body; i < sample->row_count; i++) {
+		const double value = number_in(table_sample_fields(sample, &sample->rows[i]));
+
+		if (!isnan(value) && sample->text.data[sample->rows[i].start] != '"' &&
+		    (value != floor(value) || value <= last))
+			return false;
+		last = value;
+	}
+	return true;
+}
+
+static int
+refuse_row(struct survey *survey, const struct sample_row *row, const char *why, struct error *err)
+{
+	consume(survey, row->start);
+	return error_set(err, "line %" PRIu64 ": %s", survey->layout->lines + 1, why);
+}
+
 static int
 find_header(struct survey *survey, struct error *err)
 {
@@ -252,19 +333,21 @@ find_header(struct survey *survey, struct error *err)
 	if (survey->header == NULL && data > 0 && data < count &&
 	    is_uneven_header(survey, &rows[data - 1]))
 		survey->header = &rows[data - 1];
-	if (survey->header == NULL && (options->header || (data == count && rows[first].words > 0)))
+	if (survey->header == NULL &&
+	    (options->header || (data == count && rows[first].words > 0))) {
 		survey->header = &rows[first];
+		survey->layout->header_assumed = !options->header;
+	}
 	if (survey->header == NULL)
 		return 0;
 	survey->body = (size_t)(survey->header - rows) + 1;
 	if (options->header || survey->header->count != survey->sample.width ||
 	    census_of(survey, survey->header).values == 0)
 		return 0;
-	consume(survey, survey->header->start);
-	return error_set(err,
-	                 "line %" PRIu64 ": both words and numbers stand above numbers, so this "
-	                 "may be a header or data; give --header or --no-header",
-	                 survey->layout->lines + 1);
+	return refuse_row(survey, survey->header,
+	                  "both words and numbers stand above numbers, so this may be a header or "
+	                  "data; give --header or --no-header",
+	                  err);
 }
 
 /* Name the columns from `row`, which may be NULL, and the rest by their numbers. */
@@ -282,6 +365,12 @@ name_columns(struct survey *survey, const struct table_sample *sample, const str
 		width = filled > width && filled <= survey->sample.width ? filled : width;
 	}
 	const size_t unnamed = row != NULL && row->count + 1 == width;
+	if (unnamed && row == survey->header && !has_row_names(survey))
+		return refuse_row(
+			survey, row,
+			"the header is one name short, and the first column does not hold "
+			"row names; add the name, or give --no-header and column numbers",
+			err);
 	layout->columns = memory_zeros(width, sizeof *layout->columns, err);
 	if (layout->columns == NULL)
 		return -1;
@@ -365,6 +454,43 @@ study_body(struct survey *survey)
 	}
 }
 
+/*
+ * Semicolons come from places that write 1.234 for 1234.  Find such a row, if no
+ * point must be a decimal mark and a column also has numbers without one.
+ */
+static const struct sample_row *
+doubtful_points(const struct survey *survey)
+{
+	const struct table_notation grouped = {.decimal = ',', .certain = true};
+	const struct table_sample *sample = &survey->sample;
+	const struct sample_row *found = NULL;
+
+	if (sample->syntax.separator != ';' || survey->options->decimal != 0 ||
+	    survey->layout->notation.decimal != '.')
+		return NULL;
+	for (size_t j = 0; j < survey->layout->width; j++) {
+		const struct sample_row *pointed = NULL;
+		bool bare = false;
+		double value;
+
+		for (size_t i = survey->body; i < sample->row_count; i++) {
+			const struct sample_field *fields =
+				table_sample_fields(sample, &sample->rows[i]);
+
+			if (j >= sample->rows[i].count || fields[j].kind != TABLE_NUMBER)
+				continue;
+			if (!table_field_number(fields[j].text, &grouped, &value))
+				return NULL;
+			if (memchr(fields[j].text.bytes, '.', fields[j].text.size) == NULL)
+				bare = true;
+			else if (pointed == NULL)
+				pointed = &sample->rows[i];
+		}
+		found = found == NULL && bare ? pointed : found;
+	}
+	return found;
+}
+
 /* With no row in the sample, the file is empty, or its first row cannot be split. */
 static int
 explain_no_rows(struct survey *survey, struct error *err)
@@ -395,7 +521,21 @@ survey_file(struct survey *survey, struct error *err)
 	if (count_kinds(survey, err) < 0 || find_header(survey, err) < 0 ||
 	    read_names(survey, err) < 0)
 		return -1;
+	if (!survey->layout->has_header && !survey->options->no_header &&
+	    may_be_labels(survey, survey->body))
+		return refuse_row(
+			survey, &sample->rows[survey->body],
+			"these numbers run in order, unlike those below, so they may be a "
+			"header or data; give --header or --no-header",
+			err);
 	study_body(survey);
+	const struct sample_row *doubtful = doubtful_points(survey);
+	if (doubtful != NULL)
+		return refuse_row(
+			survey, doubtful,
+			"a point may be the decimal mark or stand between thousands; give "
+			"--decimal point or --decimal comma",
+			err);
 	survey->layout->syntax = sample->syntax;
 	survey->layout->titles = survey->body - (survey->header != NULL);
 	consume(survey, survey->body > 0 ? sample->rows[survey->body - 1].end : 0);

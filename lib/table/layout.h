@@ -15,7 +15,8 @@ struct table_layout {
 	struct table_notation notation;
 	char newline; /* the byte by which lines are counted */
 	bool has_header;
-	size_t width; /* 0 for a file with neither header nor rows */
+	bool header_assumed; /* only because the table is all words */
+	size_t width;        /* 0 for a file with neither header nor rows */
 	struct table_heading *columns;
 	uint64_t lines;  /* above the first row of data */
 	uint64_t titles; /* rows of text above the table that were passed over by guess */

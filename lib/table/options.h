@@ -22,9 +22,10 @@ struct table_options {
 	char separator;
 	char decimal; /* '.' or ',' */
 	bool header, no_header;
-	bool no_quotes; /* a quotation mark is a character like any other */
-	bool pad;       /* short rows end in missing values */
-	bool series;    /* a row's place matters, so a row of only separators is kept */
+	bool no_quotes;  /* a quotation mark is a character like any other */
+	bool pad;        /* short rows end in missing values */
+	bool series;     /* a row's place matters, so a row of only separators is kept */
+	bool keep_total; /* a last row that starts with "Total" is data */
 	bool skip_given;
 	int64_t skip;               /* lines above the table, if `skip_given` */
 	struct table_words missing; /* further words for a missing value */

@@ -63,7 +63,7 @@ struct table *
 table_open_peeked(struct input *first, struct paths paths, const struct table_options *options,
                   struct error *err)
 {
-	static const struct table_options detect_all;
+	static const struct table_options detect_all = {.keep_total = true};
 	struct table *table = memory_zeros(1, sizeof *table, err);
 
 	if (table == NULL) {

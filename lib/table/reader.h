@@ -15,7 +15,7 @@
 
 struct table;
 
-/* `paths` and `options` must outlive the table.  NULL options detect everything. */
+/* `paths` and `options` must outlive the table.  NULL options suit a tool's own results. */
 struct table *table_open(struct paths paths, const struct table_options *options,
                          struct error *err);
 

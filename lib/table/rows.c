@@ -7,7 +7,7 @@
 #include "base/memory.h"
 #include "base/report.h"
 
-enum { SHOWN_MAX = 60 };
+enum { SHOWN_MAX = 60, FOOTER_ROWS = 5 };
 
 /* A wanted column: its place in the file, and where its fields go. */
 struct pick {
@@ -135,27 +135,32 @@ take_regular_rows(struct parser *parser)
 	parser->at = at;
 }
 
-/* Files joined by cat repeat their header. */
+/* Files joined by cat repeat their header.  One of numbers alone cannot be told from data. */
 static bool
 repeats_header(const struct table_layout *layout, const struct table_text *fields, size_t count)
 {
 	size_t matches = 0;
+	bool over_numbers = false, words = false;
 
 	for (size_t j = 0; layout->has_header && j < layout->width && j < count; j++) {
 		const struct table_text field = table_trim(fields[j]);
 
 		if (field.size > 0 && !table_text_is(field, layout->columns[j].name))
 			return false;
-		matches += field.size > 0 && layout->columns[j].numeric;
+		matches += field.size > 0;
+		words |= strspn(layout->columns[j].name, "0123456789+-.,") < field.size;
+		over_numbers |= field.size > 0 && layout->columns[j].numeric;
 	}
-	return matches > 0 && strspn(layout->columns[layout->width - 1].name, "0123456789") == 0;
+	return (words && matches == layout->width) ||
+	       (over_numbers && strspn(layout->columns[layout->width - 1].name, "0123456789") == 0);
 }
 
 /* Text such as "#1 North Street" in a row of the right width is no comment. */
 static bool
 is_comment(const struct table_layout *layout, const struct table_text *fields, size_t count)
 {
-	return !table_field_is_missing(fields[0], layout->notation.missing) &&
+	return table_starts_comment(fields[0]) &&
+	       !table_field_is_missing(fields[0], layout->notation.missing) &&
 	       (count != layout->width || layout->columns->numeric || fields[0].size == 1 ||
 	        fields[0].bytes[1] == ' ');
 }
@@ -201,8 +206,11 @@ take_any_row(struct parser *parser, struct error *err)
 	const struct table_chunk *chunk = &rows->chunk;
 	const uint32_t start = parser->at;
 	char *next = chunk->text + start;
-	const bool hashed = *next == '#';
 
+	/* Each of the files that cat joined may have had a byte-order mark. */
+	if (chunk->size - start > 3 && memcmp(next, TABLE_BYTE_ORDER_MARK, 3) == 0)
+		next += 3;
+	const bool hashed = *next == '#';
 	if (table_split_row(parser->layout->syntax, &next, chunk->text + chunk->size, &rows->fields,
 	                    err) < 0)
 		return blame_place(chunk, start, err);
@@ -213,9 +221,16 @@ take_any_row(struct parser *parser, struct error *err)
 	const struct table_text *fields = BUFFER_ITEMS(&rows->fields, struct table_text);
 	const size_t count = BUFFER_COUNT(&rows->fields, struct table_text);
 	if (count == 0 ? !holds_a_place(parser, start)
-	               : (hashed && is_comment(parser->layout, fields, count)) ||
-	                         repeats_header(parser->layout, fields, count))
+	               : hashed && is_comment(parser->layout, fields, count))
 		return 0;
+	if (repeats_header(parser->layout, fields, count)) {
+		if (!parser->layout->header_assumed)
+			return 0;
+		error_fill(err, ERROR_DATA,
+		           "this repeats the first row, so both may be headers or data; give "
+		           "--header or --no-header");
+		return blame_place(chunk, start, err);
+	}
 	if (count > 0 && check_width(parser, fields, count, err) < 0)
 		return blame_place(chunk, start, err);
 	for (size_t i = 0; i < parser->pick_count; i++) {
@@ -233,7 +248,6 @@ static bool
 matches(const struct parser *parser, const struct table_filter *filter, struct table_text field)
 {
 	const struct table_notation *notation = &parser->layout->notation;
-	const struct table_notation typed = {.decimal = '.'};
 	double found, wanted;
 
 	field = table_trim(field);
@@ -243,7 +257,7 @@ matches(const struct parser *parser, const struct table_filter *filter, struct t
 	if (filter->value.size == 0)
 		return table_field_is_missing(field, notation->missing);
 	return parser->request->model->columns[filter->column].numeric &&
-	       table_field_number(filter->value, &typed, &wanted) &&
+	       table_typed_number(filter->value, notation, &wanted) &&
 	       table_field_number(field, notation, &found) && found == wanted;
 }
 
@@ -301,12 +315,18 @@ refuse_word(const struct parser *parser, size_t column, size_t row, struct error
 	else if (by_point || by_comma)
 		advice = by_point ? "has a decimal point, where commas are expected; see --decimal"
 		                  : "has a decimal comma, where points are expected; see --decimal";
-	else if (row == 0 && parser->rows->chunk.lines == parser->layout->lines)
-		advice = "is not a number; see --missing, or --skip if the table starts further "
-			 "down";
-	error_fill(err, ERROR_DATA, "column '%s': '%.*s' %s",
-	           parser->request->model->columns[column].name,
-	           (int)(word.size < SHOWN_MAX ? word.size : SHOWN_MAX), word.bytes, advice);
+	const char *name = parser->request->model->columns[column].name;
+	const int shown = (int)(word.size < SHOWN_MAX ? word.size : SHOWN_MAX);
+
+	if (!by_point && !by_comma && row == 0 &&
+	    parser->rows->chunk.lines == parser->layout->lines)
+		error_fill(err, ERROR_DATA,
+		           "column '%s': '%.*s' is not a number; leave out a row of units with "
+		           "--where '%s!=%.*s', or see --missing and --skip",
+		           name, shown, word.bytes, name, shown, word.bytes);
+	else
+		error_fill(err, ERROR_DATA, "column '%s': '%.*s' %s", name, shown, word.bytes,
+		           advice);
 	return table_blame(parser->rows, row, err);
 }
 
@@ -331,30 +351,70 @@ read_numbers(const struct parser *parser, struct error *err)
 	return good < rows->count ? refuse_word(parser, at_fault, good, err) : 0;
 }
 
-/* A spreadsheet's last row may hold sums, which would pass for data. */
-static void
-warn_of_total(const struct table_rows *rows)
+/* The row's first filled field, if it is a word such as "Total:"; *place becomes its column. */
+static struct table_text
+total_label(const char *text, char separator, size_t *place)
 {
-	static const char *const labels[] = {"total", "totals", "sum", "grand total"};
-	const char *text =
-		rows->chunk.text + BUFFER_ITEMS(&rows->starts, uint32_t)[rows->count - 1];
-	struct error warning;
+	static const char *const labels[] = {"total", "totals", "sum", "subtotal", "grand total"};
 
-	text += *text == '"';
+	for (*place = 0; *text == '"' || *text == ' ' || *text == separator; text++)
+		*place += *text == separator && separator != TABLE_BLANKS;
 	for (size_t i = 0; i < COUNT_OF(labels); i++) {
-		const size_t size = strlen(labels[i]);
+		size_t size = strlen(labels[i]), blanks = 0;
 
-		if (strncasecmp(text, labels[i], size) != 0 ||
-		    strchr("\",;|\t", text[size]) == NULL)
+		if (strncasecmp(text, labels[i], size) != 0)
 			continue;
-		error_fill(
-			&warning, ERROR_DATA,
-			"the last row is read as data, though it starts with '%.*s'; to leave it "
-			"out, give --where '1!=%.*s'",
-			(int)size, text, (int)size, text);
-		table_blame(rows, rows->count - 1, &warning);
-		report_warning("%s", warning.text);
+		size += text[size] == ':';
+		while (text[size + blanks] == ' ')
+			blanks++;
+		const char next = text[size + blanks];
+		if (next == '"' || next == separator || next == '\t' ||
+		    (separator == TABLE_BLANKS && blanks > 0) ||
+		    (separator == TABLE_GAPS && blanks > 1))
+			return (struct table_text){text, size};
 	}
+	return (struct table_text){text, 0};
+}
+
+/* Whether --where asks for rows by their value at this place of the file. */
+static bool
+is_picked_by(const struct parser *parser, size_t place)
+{
+	const struct buffer *list = &parser->request->filters;
+	const struct table_filter *filters = BUFFER_ITEMS(list, struct table_filter);
+
+	for (size_t i = 0; i < BUFFER_COUNT(list, struct table_filter); i++)
+		if (!filters[i].negated &&
+		    parser->rows->chunk.file->places[filters[i].column] == place)
+			return true;
+	return false;
+}
+
+/* A spreadsheet may end in a row of sums, which would pass for data. */
+static int
+refuse_total(const struct parser *parser, struct error *err)
+{
+	const struct table_rows *rows = parser->rows;
+	const struct table_layout *layout = parser->layout;
+	bool numbers = false;
+
+	for (size_t j = 0; j < layout->width; j++)
+		numbers |= layout->columns[j].numeric;
+	for (size_t row = rows->count > FOOTER_ROWS ? rows->count - FOOTER_ROWS : 0;
+	     numbers && layout->width > 1 && row < rows->count; row++) {
+		size_t place;
+		const struct table_text label = total_label(rows->chunk.text + parser->starts[row],
+		                                            layout->syntax.separator, &place);
+
+		if (label.size == 0 || place >= layout->width || is_picked_by(parser, place))
+			continue;
+		error_fill(err, ERROR_DATA,
+		           "this row may hold the sums of the others; give --where '%s!=%.*s' to "
+		           "leave it out, or --keep-total if it is data",
+		           layout->columns[place].name, (int)label.size, label.bytes);
+		return table_blame(rows, row, err);
+	}
+	return 0;
 }
 
 /* In a table of one column, an empty line may be layout or a missing value. */
@@ -391,8 +451,8 @@ table_rows_parse(struct table_rows *rows, const struct table_request *request, s
 	}
 	if (request->filters.size > 0)
 		filter_rows(&parser);
-	if (rows->chunk.last && rows->count > 0)
-		warn_of_total(rows);
+	if (rows->chunk.last && !request->options->keep_total && refuse_total(&parser, err) < 0)
+		return -1;
 	if (request->options->series && rows->width == 1 && rows->count > 0)
 		warn_of_empty_line(rows);
 	return read_numbers(&parser, err);

@@ -84,7 +84,8 @@ table_sample_split(struct table_sample *sample, struct table_text text, struct t
 	char *const base = sample->text.data, *const end = base + text.size;
 	for (char *at = base; at < end && sample->row_count < SAMPLE_ROWS;) {
 		struct sample_row row = {.start = (size_t)(at - base), .after_blank = after_blank};
-		const bool comment = *at == '#';
+		const bool comment =
+			table_starts_comment((struct table_text){at, (size_t)(end - at)});
 
 		if (table_split_row(syntax, &at, end, &texts, err) < 0)
 			break;

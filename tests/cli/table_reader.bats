@@ -110,10 +110,63 @@ rejects() {
 	refuses 1 'line 3: a row of over 16 MiB' dump long
 }
 
-@test "a row of sums gets a warning" {
-	printf 'a,b\nx,1\ny,2\nTotal,3\n' >table
-	dump table 2>&1 | grep "line 4: .*--where '1!=Total'"
-	[ "$(dump --where '1!=Total' table 2>&1 | wc -l)" = 3 ]
+@test "a row of sums must be left out or kept by name" {
+	rejects 'a,b\nx,1\ny,2\nTotal,3\n' "line 4: .*--where 'a!=Total'.*--keep-total"
+	rejects 'a,b\nx,1\ny,2\n"Sum: ",3\nMean,1.5\n' "line 4: .*--where 'a!=Sum:'"
+	rejects 'a,b,c\nx,u,1\ny,v,2\n,TOTAL ,3\n' "line 4: .*--where 'b!=TOTAL'"
+	rejects 'a  b\nx  1\ny  2\nGrand total  3\n' "line 4: .*--where 'a!=Grand total'"
+	rejects 'x 1\ny 2\ntotal 3\n' "line 3: .*--where '1!=total'"
+	reads 'a,b\nx,1\nTotal,3\n' 'a|b/x|1' --where 'a!=Total'
+	reads 'a,b\nx,1\nTotal,3\n' 'a|b/Total|3' --where a=Total
+	reads 'a,b\nx,1\nTotal,3\n' 'a|b/x|1/Total|3' --keep-total
+	reads 'a,b\nSummit,1\nTotal Recall,3\n' 'a|b/Summit|1/Total Recall|3'
+}
+
+@test "a header of numbers does not pass for data" {
+	local text
+	for text in 'country,2019,2020\na,1.5,2\nb,3,4\n' '2020,2015,2010\n5,1,7\n' ',0,1\n0,1.5,2\n1,3,4\n' \
+		'0,1,2\n0.5,0.1,0.7\n' 'id,400,400.5,401,401.5,402\na,1,2,4,8,9\n' \
+		'id;1,1;2;3;5;8;13;21;34\na;1;2;1;2;1;2;1;2\n'; do
+		rejects "$text" 'line 1: these numbers run in order.*--header or --no-header'
+	done
+	reads 'country,2019,2020\na,1.5,2\n' 'country|2019|2020/a|1.5|2' --header
+	reads 'a,2019,2020\nb,1.5,2\n' '1|2|3/a|2019|2020/b|1.5|2' --no-header
+	reads 'a,2019,2020\nb,2001,2005\n' '1|2|3/a|2019|2020/b|2001|2005'
+	reads '1 2 3\n5 6 1\n' '1|2|3/1|2|3/5|6|1'
+}
+
+@test "a header that is one name short does not shift the columns" {
+	rejects 'lat,lon\n40.7,-74,3\n40.8,-73,2\n' 'line 1: the header is one name short'
+	reads 'lat,lon\n40.7,-74,3\n40.8,-73,2\n' '1|2|3/40.7|-74|3/40.8|-73|2' --no-header
+	reads 'x,y\n1,7,8\n3,5,6\n' '1|x|y/1|7|8/3|5|6'
+}
+
+@test "a first row that recurs is not counted by mistake" {
+	rejects 'a,b\nx,y\na,b\nx,z\n' 'line 3: this repeats the first row.*--header or --no-header'
+	reads 'a,b\nx,y\na,b\na,\n' 'a|b/x|y/a|' --header
+	reads '0,1\n2,3\n0,1\n' '0|1/2|3/0|1' --header
+	reads 'a,b\nx,y\na,b\n' '1|2/a|b/x|y/a|b' --no-header
+	reads '\xef\xbb\xbf"a",b\n1,2\n\xef\xbb\xbf"a",b\n3,4\n' 'a|b/1|2/3|4'
+}
+
+@test "a spreadsheet's error is no comment, and a row of units can be left out" {
+	rejects 'a,b\n1,2\n#DIV/0!,4\n5,6\n' "line 3: column 'a': '#DIV/0!' is not a number"
+	reads '#NUM!,2\n3,4\n#NUM!,6\n' '1|2/nan|2/3|4/nan|6' --missing '#NUM!'
+	rejects 't,v\ns,mV\n1,2\n3,4\n' "line 2: .*--where 't!=s'"
+	reads 't,v\ns,mV\n1,2\n3,4\n' 't|v/1|2/3|4' --where 't!=s'
+}
+
+@test "numbers in options and in files with semicolons" {
+	reads 'a;b\n1,5;-9,90\n2,5;1\n' 'a|b/1.5|nan/2.5|1' --missing -9.9
+	reads 'a;b\n1,50;1\n2,5;2\n' 'a|b/1.5|1' --where a=1,5
+	rejects 'a;b\n999;1\n1.234;2\n' 'line 3: a point may be .*--decimal'
+	reads 'a;b\n999;1\n1.234;2\n' 'a|b/999|1/1234|2' --decimal comma
+	reads 'a;b\n999;0.5\n1.234;2\n' 'a|b/999|0.5/1.234|2'
+}
+
+@test "Na is sodium, not a missing value" {
+	reads 'ion,v\nNa,1\nNA,2\nK,na\n' 'ion|v/Na|1/K|nan' --where 'ion!='
+	reads 'Na\n1\n2\n' 'Na/1/2'
 }
 
 @test "--where picks rows before their numbers are read" {

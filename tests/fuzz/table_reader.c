@@ -47,7 +47,8 @@ digest_part(const char *path, const struct table_options *options, struct part p
 int
 LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
-	const struct table_options options = {.pad = size % 2 == 0, .no_quotes = size % 7 == 0};
+	const struct table_options options = {
+		.keep_total = true, .pad = size % 2 == 0, .no_quotes = size % 7 == 0};
 	const char *path = fuzz_file("table", data, size);
 	struct digest whole = {0}, pieces = {0};
 	const int status = digest_part(path, &options, PART_WHOLE, 0, &whole);

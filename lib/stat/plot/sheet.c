@@ -8,7 +8,7 @@ int
 sheet_open(struct sheet *sheet, const struct plot_request *request, const char *path,
            struct error *err)
 {
-	static const struct table_options options = {.header = true};
+	static const struct table_options options = {.header = true, .keep_total = true};
 
 	*sheet = (struct sheet){.request = request, .path = path};
 	if ((sheet->table = table_open((struct paths){&sheet->path, 1}, &options, err)) == NULL)
