@@ -1,5 +1,6 @@
 #include "run/parallel.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -37,15 +38,54 @@ start_command(struct process *parallel, const struct run_options *options)
 	process_add(&parallel->words, "parallel");
 }
 
+/* One login a line, with no comments.  As for Parallel, "\," and ",," are commas within one. */
+static void
+add_logins(struct buffer *nodes, const char *text)
+{
+	for (const char *at = text; *at != '\0';) {
+		if (*at == '#' && (at == text || isspace((unsigned char)at[-1]))) {
+			at += strcspn(at, "\r\n");
+		} else if ((*at == '\\' || *at == ',') && at[1] == ',') {
+			buffer_append(nodes, at, 2);
+			at += 2;
+		} else {
+			buffer_char(nodes, *at == ',' || *at == '\r' ? '\n' : *at);
+			at++;
+		}
+	}
+	buffer_char(nodes, '\n');
+}
+
+static int
+add_login_file(struct buffer *nodes, const char *path, struct error *err)
+{
+	struct buffer file = {0};
+	int status = io_slurp(path, LOGIN_FILE_BYTES_MAX, &file, err);
+	const char *text = buffer_string(&file);
+
+	if (status == 0 && strlen(text) != file.size)
+		status = error_set(err, "%s: is not a list of nodes; save it as plain UTF-8 text",
+		                   path);
+	if (status == 0)
+		add_logins(nodes, text + (strncmp(text, "\357\273\277", 3) == 0 ? 3 : 0));
+	buffer_free(&file);
+	return status;
+}
+
 int
 parallel_list_nodes(const struct run_options *options, struct buffer *nodes, struct error *err)
 {
-	for (const char *at = options->logins; at != NULL && *at != '\0'; at++)
-		buffer_char(nodes, *at == ',' ? '\n' : *at);
-	buffer_char(nodes, '\n');
-	return options->login_file == NULL
-	               ? 0
-	               : io_slurp(options->login_file, LOGIN_FILE_BYTES_MAX, nodes, err);
+	if (options->logins != NULL)
+		add_logins(nodes, options->logins);
+	if (options->login_file != NULL && add_login_file(nodes, options->login_file, err) < 0)
+		return -1;
+	const char *text = buffer_string(nodes);
+	if (buffer_check(nodes, err) < 0)
+		return -1;
+	if (parallel_is_remote(options) && text[strspn(text, " \t\n")] == '\0')
+		return error_set(err, "%s: names no node",
+		                 options->login_file != NULL ? options->login_file : "--sshlogin");
+	return 0;
 }
 
 void

@@ -108,8 +108,8 @@ survey() {
 # --filter-hosts is slower, and fails when a node is frozen.
 call() {
 	local login answer
-	read -r login <<<"${1%$'\r'}"
-	[[ $login != '' && $login != '#'* ]] || return 0
+	read -r login <<<"$1"
+	[ -n "$login" ] || return 0
 	cd "$origin"
 	answer=$(parallel --sshlogin="$login" --jobs=1 --null 'test -r {} && echo shared || echo apart' \
 		::: "$work/job") || true

@@ -64,10 +64,17 @@ strike() {
 	[ "$(nodes_used map)" = "here node2" ]
 }
 
-@test "a login file with comments, blank lines and CRLF" {
-	printf '# ours\r\n\r\n  2/node1 \r\n#node2\r\n1/node3' >logins
-	count_words --sshloginfile logins | is_right
-	[ "$(nodes_used map)" = "node1 node3" ]
+@test "a login file with comments, blank lines, commas and any line ends" {
+	for text in '# ours\r\n\r\n  2/node1 \r\n#node2\r\n1/node3' \
+		'\357\273\2772/node1 # big, new\r1/node3\r' '1/node1, 1/node3\n'; do
+		printf '%b' "$text" >logins
+		rm -rf work "${TRACE:?}"/*
+		count_words --sshloginfile logins 2>said | is_right
+		[ "$(nodes_used map)" = "node1 node3" ]
+		run ! grep 'left out' said
+	done
+	echo '# none' >logins
+	refuses 1 'logins: names no node' count_words --sshloginfile logins
 }
 
 @test "all nodes down is a failure" {
