@@ -32,11 +32,15 @@ plan = coadd-plan --grid $(call quote,$(GRID)) --tile $(TILE) --overlap $(OVERLA
 	$(PLAN_FLAGS) @$(state)/images
 combine = coadd --combine $(COMBINE) $(COADD_FLAGS)
 
-# Nodes that share this folder find the images through the plan; others are sent them.
-sent = $(if $(filter-out no 0,$(TRANSFER)),-- "$${images[@]}")
+# Nodes that share this folder find the images through the plan.  Others are sent the files that
+# it names: file, weight_file and mask_file.  With "stamp", a touched image restarts the job.
+find_sent = kv-cat --text $(state)/plan | awk -F '\t' '$$2 == "images" { print $$3 "\n" $$6 "\n" $$11 }' | \
+	sort -u | while IFS= read -r name; do [ -z "$$name" ] || printf '%b\0' "$$name"; done
 mapper = coadd-map --plan $(state)/plan
-on_nodes = mapfile -t images <$(state)/images; $(KV_RUN) --with $(state)/plan \
-	--map $(call quote,$(mapper) --part {}) --reduce $(call quote,$(combine) --partial) $(sent) | coadd
+on_nodes = { $(if $(filter-out no 0,$(TRANSFER)),$(find_sent),:); } >$(state)/sent; \
+	mapfile -d '' sent <$(state)/sent; cksum <$(state)/wanted >$(state)/stamp; \
+	$(KV_RUN) --with $(state)/plan --with $(state)/stamp --map $(call quote,$(mapper) --part {}) \
+	--reduce $(call quote,$(combine) --partial) -- "$${sent[@]}" | coadd
 
 define newline
 
@@ -45,12 +49,13 @@ endef
 
 # "wanted" has a row for each image of each tile, and "done" is its copy from the last good run.
 # A tile is stale if its rows differ, or if it is listed in "made" and has gone.
+# An unchanged plan keeps its time, by which kv-run judges a large file when it resumes.
 .PHONY: tiles
 .ONESHELL:
 tiles: | $(OUT)/.state
 	@$(file >$(OUT)/.state/images,$(subst $() ,$(newline),$(strip $(files))))
 	$(if $(lists),awk 1 $(call quote_each,$(lists)) >>$(state)/images)
-	sed -i 's/\r$$//; /^$$/d' $(state)/images
+	sed -i 's/^\xef\xbb\xbf//; s/\r$$//; /^$$/d' $(state)/images
 	touch $(state)/done $(state)/made
 	$(plan) --list | settings=$(call quote,$(NAME) $(combine)) \
 		awk -F '\t' 'NR > 1 { print $$1, $$(NF - 1), $$NF, ENVIRON["settings"] }' |
@@ -64,7 +69,8 @@ tiles: | $(OUT)/.state
 	rm -rf $(state)/new
 	mkdir $(state)/new
 	if [ -s $(state)/todo ]; then
-		$(plan) --only @$(state)/todo -o $(state)/plan
+		$(plan) --only @$(state)/todo -o $(state)/new/plan
+		cmp -s $(state)/new/plan $(state)/plan || mv -f $(state)/new/plan $(state)/plan
 		$(if $(NODES),$(on_nodes),$(mapper) | kv-sort | $(combine)) \
 			--table $(stem)-inputs.tsv -o $(state)/new/tile.fits
 	fi

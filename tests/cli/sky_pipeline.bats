@@ -146,6 +146,20 @@ same_result() {
 	agrees --combine median
 }
 
+@test "the recipe resumes an interrupted job on nodes, unless an image was touched" {
+	survey() { make -f "$ROOT/share/make/coadd.mk" IMAGES='f0*.fits' GRID=f001.fits NODES=: MAPS=1 REDUCES=1; }
+	mkdir -p tiles/coadd-inputs.tsv # which makes the last step fail
+	run ! survey
+	before=$(stat -c %y tiles/.state/plan)
+	run ! survey
+	[[ $output == *'already done'* ]]
+	[ "$(stat -c %y tiles/.state/plan)" = "$before" ]
+	rmdir tiles/coadd-inputs.tsv
+	touch f002.fits
+	run -0 survey
+	[[ $output != *'already done'* ]]
+}
+
 @test "options that cannot work are misuse" {
 	refuses 2 'needs --kernel area' coadd --pixfrac 0.5 f001.fits -o x.fits
 	refuses 2 'already sets' coadd --grid f001.fits --scale 1 f001.fits -o x.fits
