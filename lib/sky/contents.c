@@ -76,10 +76,12 @@ bool
 sky_hdu_is_sky(const struct sky_contents *contents, int64_t number)
 {
 	static const char *const companions[] = {
-		"WEIGHT", "WEIGHTS", "WHT",      "IVAR",  "INVVAR",  "VAR",     "VARIANCE",
-		"ERR",    "ERROR",   "RMS",      "SIGMA", "NOISE",   "UNCERT",  "STAT",
-		"DQ",     "MASK",    "BPM",      "FLAG",  "FLAGS",   "DEPTH",   "CON",
-		"CTX",    "AREA",    "COVERAGE", "PSF",   "D2IMARR", "WCSDVARR"};
+		"WEIGHT", "WEIGHTS",    "WHT",         "IVAR",  "INVVAR",  "VAR",      "VARIANCE",
+		"ERR",    "ERROR",      "RMS",         "SIGMA", "NOISE",   "UNCERT",   "STAT",
+		"DQ",     "MASK",       "BPM",         "FLAG",  "FLAGS",   "DEPTH",    "CON",
+		"CTX",    "AREA",       "COVERAGE",    "PSF",   "D2IMARR", "WCSDVARR", "WGT",
+		"MSK",    "UNC",        "UNCERTAINTY", "STD",   "STDEV",   "STDDEV",   "QUALITY",
+		"BKG",    "BACKGROUND", "EXPMAP"};
 	const struct sky_hdu *hdu = sky_hdu_at(contents, number);
 
 	if (hdu->width < 2 || hdu->height < 2)

@@ -2,7 +2,6 @@
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <strings.h>
 
 #include "base/report.h"
 #include "sky/contents.h"
@@ -70,16 +69,18 @@ apply_head(struct inspection *file, struct error *err)
 	return status;
 }
 
+/* astropy's CCDData calls every kind UNCERT, and tells them apart by a card. */
 static enum sky_map_type
-type_of_extension(const char *name)
+type_of_extension(const struct sky_contents *contents, const char *name)
 {
-	if (strncasecmp(name, "VAR", 3) == 0 || strcasecmp(name, "STAT") == 0)
+	char kind[CARD_BYTES] = "";
+
+	for (int64_t number = 0; kind[0] == '\0' && number < sky_hdu_count(contents); number++)
+		if (sky_hdu_is_named(sky_hdu_at(contents, number), name))
+			cards_text(&sky_hdu_at(contents, number)->header, "UTYPE", kind);
+	if (strcmp(kind, "VarianceUncertainty") == 0)
 		return SKY_VARIANCE_MAP;
-	if (strncasecmp(name, "ERR", 3) == 0 || strcasecmp(name, "RMS") == 0 ||
-	    strcasecmp(name, "SIGMA") == 0 || strcasecmp(name, "UNCERT") == 0 ||
-	    strcasecmp(name, "NOISE") == 0)
-		return SKY_RMS_MAP;
-	return SKY_WEIGHT_MAP;
+	return strcmp(kind, "InverseVariance") == 0 ? SKY_WEIGHT_MAP : sky_map_type_by_label(name);
 }
 
 static int
@@ -89,7 +90,7 @@ open_companion(struct inspection *file, struct companion *map, const char *exten
 	if (extension != NULL) {
 		*map = (struct companion){.path = strdup(file->name.path),
 		                          .extension = extension,
-		                          .type = type_of_extension(extension),
+		                          .type = type_of_extension(&file->contents, extension),
 		                          .fingerprint = file->fingerprint};
 		return map->path == NULL ? error_memory(err) : 0;
 	}

@@ -148,19 +148,56 @@ sky_base_name(const char *path)
 	return slash != NULL ? slash + 1 : path;
 }
 
-static enum sky_map_type
-type_by_word(const char *path, size_t *stem)
+/* Whether the name is *stem bytes, one of the separators, the word and a FITS ending. */
+static bool
+ends_in_word(const char *path, const char *separators, const char *word, size_t *stem)
 {
 	const size_t size = sky_stem_length(path);
 
-	for (size_t i = 0; i < COUNT_OF(MAP_WORDS); i++) {
-		if (!ends_with(path, size, MAP_WORDS[i].word))
-			continue;
-		*stem = size - strlen(MAP_WORDS[i].word) - 1;
-		if (path[*stem] == '.' || path[*stem] == '_')
+	if (!ends_with(path, size, word))
+		return false;
+	*stem = size - strlen(word) - 1;
+	return strchr(separators, path[*stem]) != NULL;
+}
+
+static enum sky_map_type
+type_by_word(const char *path, size_t *stem)
+{
+	for (size_t i = 0; i < COUNT_OF(MAP_WORDS); i++)
+		if (ends_in_word(path, "._", MAP_WORDS[i].word, stem))
 			return MAP_WORDS[i].type;
-	}
 	return SKY_NO_MAP;
+}
+
+bool
+sky_may_be_map(const char *path, size_t *stem)
+{
+	/* What these hold differs between surveys: Pan-STARRS' wt is a variance. */
+	static const char *const words[] = {"wt",    "wgt", "weights", "err", "error",  "unc",
+	                                    "noise", "cov", "area",    "exp", "expmap", "num",
+	                                    "dq",    "msk", "flags",   "seg", "bkg"};
+
+	for (size_t i = 0; i < COUNT_OF(words); i++)
+		if (ends_in_word(path, "._-", words[i], stem))
+			return true;
+	for (size_t i = 0; i < COUNT_OF(MAP_WORDS); i++)
+		if (ends_in_word(path, "-", MAP_WORDS[i].word, stem))
+			return true;
+	return false;
+}
+
+enum sky_map_type
+sky_map_type_by_label(const char *label)
+{
+	static const char *const deviations[] = {"ERR", "UNC", "STD", "RMS", "SIGMA", "NOISE"};
+
+	label += strspn(label, "._-");
+	if (strncasecmp(label, "VAR", 3) == 0 || strcasecmp(label, "STAT") == 0)
+		return SKY_VARIANCE_MAP;
+	for (size_t i = 0; i < COUNT_OF(deviations); i++)
+		if (strncasecmp(label, deviations[i], strlen(deviations[i])) == 0)
+			return SKY_RMS_MAP;
+	return SKY_WEIGHT_MAP;
 }
 
 enum sky_map_type
@@ -175,7 +212,9 @@ sky_map_type_of(const char *path, struct sky_suffixes suffixes, size_t *stem)
 	}
 	if (suffixes.weight != NULL && ends_with(path, size, suffixes.weight)) {
 		*stem = size - strlen(suffixes.weight);
-		return usual == SKY_NO_MAP || usual == SKY_MASK_MAP ? SKY_WEIGHT_MAP : usual;
+		return usual == SKY_NO_MAP || usual == SKY_MASK_MAP
+		               ? sky_map_type_by_label(suffixes.weight)
+		               : usual;
 	}
 	return usual;
 }

@@ -32,8 +32,14 @@ struct sky_suffixes {
 	const char *weight, *mask;
 };
 
+/* What a map holds that the user has picked by this extension name or suffix. */
+enum sky_map_type sky_map_type_by_label(const char *label);
+
 /* What the name alone says that a file is; *stem is then the length of its image's stem. */
 enum sky_map_type sky_map_type_of(const char *path, struct sky_suffixes suffixes, size_t *stem);
+
+/* Whether the name suggests a map without saying what it holds; *stem is as above. */
+bool sky_may_be_map(const char *path, size_t *stem);
 
 /* Look beside an image for its mask, or else for its map of weights.  *found may stay NULL. */
 int sky_find_map(const char *image, struct sky_suffixes suffixes, bool mask, char **found,

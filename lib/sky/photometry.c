@@ -46,6 +46,57 @@ is_brightness(const char *unit)
 	return false;
 }
 
+/* The card of the first of these keys that is there, whatever their order in the header. */
+static const char *
+preferred_card(const struct buffer *header, const char *keys)
+{
+	for (const char *at = keys; *at != '\0'; at += *at == '|') {
+		const size_t size = strcspn(at, "|");
+		char key[CARD_BYTES];
+
+		snprintf(key, sizeof key, "%.*s", (int)size, at);
+		const char *card = cards_find(header, key);
+		if (card != NULL)
+			return card;
+		at += size;
+	}
+	return NULL;
+}
+
+/* Add the filter in one of several wheels, unless that wheel is open. */
+static void
+add_wheel(const struct buffer *header, const char *keys, char band[CARD_BYTES])
+{
+	const size_t size = strlen(band);
+	char name[CARD_BYTES];
+
+	cards_text(header, keys, name);
+	if (name[0] != '\0' && strncasecmp(name, "CLEAR", 5) != 0 && strcasecmp(name, "OPEN") != 0)
+		snprintf(band + size, CARD_BYTES - size, "%s%.32s", size > 0 ? "+" : "", name);
+}
+
+/* HST names a filter for each wheel, and JWST keeps some filters in the pupil wheel. */
+static void
+read_band(const struct buffer *header, char band[CARD_BYTES])
+{
+	char pupil[CARD_BYTES];
+
+	cards_text(header, "FILTER", band);
+	if (band[0] == '\0')
+		cards_text(header, "BAND", band);
+	if (band[0] == '\0') {
+		add_wheel(header, "FILTNAM1", band);
+		add_wheel(header, "FILTNAM2", band);
+	}
+	if (band[0] == '\0') {
+		add_wheel(header, "FILTER1", band);
+		add_wheel(header, "FILTER2", band);
+	}
+	cards_text(header, "PUPIL", pupil);
+	if (pupil[0] == 'F' && isdigit((unsigned char)pupil[1]))
+		add_wheel(header, "PUPIL", band);
+}
+
 static double
 positive(const struct buffer *header, const char *keys)
 {
@@ -67,8 +118,9 @@ read_sdss(const struct buffer *header, struct sky_image *image, struct sky_label
 	image->bias = isnan(bias) ? 0 : bias;
 	if (!isnan(flux20)) {
 		image->scale = 10 / flux20;
-		label->is_scaled = true;
 		strcpy(label->unit, "nanomaggy");
+	} else if (label->unit[0] == '\0') {
+		strcpy(label->unit, "DNs");
 	}
 }
 
@@ -76,6 +128,15 @@ static bool
 wants_zero_points(const struct sky_request *request)
 {
 	return !isnan(request->zero_point) || request->zero_point_card != NULL;
+}
+
+/* A zero point is that of a total, so scaling to one keeps counts whatever the unit was. */
+static int64_t
+conserved_in(const char *unit, const struct sky_request *request)
+{
+	if (request->conserved != SKY_BY_UNIT)
+		return request->conserved;
+	return is_brightness(unit) && !wants_zero_points(request) ? SKY_BRIGHTNESS : SKY_COUNTS;
 }
 
 static int
@@ -102,10 +163,12 @@ sky_read_photometry(const struct buffer *header, const struct sky_request *reque
 {
 	const char *keys =
 		request->zero_point_card != NULL ? request->zero_point_card : ZERO_POINT_KEYS;
+	const char *zero_point = preferred_card(header, keys);
 
-	*label = (struct sky_label){.zero_point = cards_number(header, keys)};
+	*label = (struct sky_label){.zero_point =
+	                                    zero_point != NULL ? card_number(zero_point) : NAN};
 	cards_text(header, "BUNIT", label->unit);
-	cards_text(header, "FILTER|BAND", label->band);
+	read_band(header, label->band);
 	cards_text(header, "OBJECT", label->object);
 	image->scale = 1;
 	image->gain = positive(header, "GAIN");
@@ -116,9 +179,7 @@ sky_read_photometry(const struct buffer *header, const struct sky_request *reque
 		read_sdss(header, image, label);
 	if (is_nanomaggy(label->unit) && request->zero_point_card == NULL)
 		label->zero_point = NANOMAGGY_ZERO_POINT;
-	image->conserved = request->conserved != SKY_BY_UNIT ? request->conserved
-	                   : is_brightness(label->unit)      ? SKY_BRIGHTNESS
-	                                                     : SKY_COUNTS;
+	image->conserved = conserved_in(label->unit, request);
 	if (!wants_zero_points(request))
 		return read_flux_scale(header, image, label, err);
 	if (isnan(label->zero_point))
@@ -127,9 +188,13 @@ sky_read_photometry(const struct buffer *header, const struct sky_request *reque
 	return 0;
 }
 
+/* Case is ignored, as in JY/BEAM, but not where it tells milli from mega. */
 static bool
 same_unit(const char *a, const char *b)
 {
+	if (strncmp(a + (a[0] != '\0'), "Jy", 2) == 0 && a[0] != b[0] &&
+	    strncmp(b + (b[0] != '\0'), "Jy", 2) == 0)
+		return false;
 	return strcasecmp(a, b) == 0;
 }
 
@@ -156,11 +221,12 @@ agree(const struct sky_plan *plan, const struct sky_label *labels, struct agreem
       char **common, struct error *err)
 {
 	const char *known = "";
-	size_t source = 0;
+	size_t source = 0, silent = 0;
 
 	for (size_t i = 0; i < sky_plan_count(plan); i++) {
 		const char *text = (const char *)&labels[i] + rule.offset;
 
+		silent += text[0] == '\0';
 		if (known[0] == '\0') {
 			known = text;
 			source = i;
@@ -177,7 +243,17 @@ agree(const struct sky_plan *plan, const struct sky_label *labels, struct agreem
 			break;
 		}
 	}
+	if (silent > 0 && known[0] != '\0' && !rule.may_differ)
+		report_warning("%zu of %zu images name no %s, and are taken to have '%s'", silent,
+		               sky_plan_count(plan), rule.noun, known);
 	return (*common = strdup(known)) == NULL ? error_memory(err) : 0;
+}
+
+static bool
+is_physical(const char *unit)
+{
+	return strcasestr(unit, "jy") != NULL || strcasestr(unit, "erg") != NULL ||
+	       is_nanomaggy(unit) || is_brightness(unit);
 }
 
 static int
@@ -205,7 +281,9 @@ scale_to_zero_point(struct sky_plan *plan, const struct sky_label *labels, doubl
 		image->scale *= pow(10, 0.4 * (target - labels[i].zero_point));
 	}
 	plan->job.zero_point = target;
-	if (is_nanomaggy(plan->job.unit) && target != NANOMAGGY_ZERO_POINT)
+	/* A physical unit does not survive the scaling. */
+	if (is_nanomaggy(plan->job.unit) ? target != NANOMAGGY_ZERO_POINT
+	                                 : is_physical(plan->job.unit))
 		plan->job.unit[0] = '\0';
 	return 0;
 }
@@ -213,8 +291,7 @@ scale_to_zero_point(struct sky_plan *plan, const struct sky_label *labels, doubl
 static bool
 is_per_second(const char *unit)
 {
-	return strcasestr(unit, "/s") != NULL || strstr(unit, "s-1") != NULL ||
-	       strcasestr(unit, "jy") != NULL || is_nanomaggy(unit) || is_brightness(unit);
+	return strcasestr(unit, "/s") != NULL || strstr(unit, "s-1") != NULL || is_physical(unit);
 }
 
 /* Without zero points to go by, point out the signs that images are on different scales. */
@@ -224,6 +301,7 @@ check_scales(struct sky_plan *plan, const struct sky_label *labels)
 	const size_t count = sky_plan_count(plan);
 	double low = NAN, high = NAN, shortest = NAN, longest = NAN;
 	size_t known = 0, scaled = 0, null = 0;
+	bool alike = true; /* as where every FLXSCALE is 1 */
 
 	for (size_t i = 0; i < count; i++) {
 		low = fmin(low, labels[i].zero_point);
@@ -232,6 +310,7 @@ check_scales(struct sky_plan *plan, const struct sky_label *labels)
 		longest = fmax(longest, sky_plan_image(plan, i)->exposure);
 		known += isnan(labels[i].zero_point) ? 0 : 1;
 		scaled += labels[i].is_scaled;
+		alike &= sky_plan_image(plan, i)->scale == sky_plan_image(plan, 0)->scale;
 		null += labels[i].has_null_scale;
 	}
 	plan->job.zero_point = known == count && high - low < 1e-3 ? (low + high) / 2 : NAN;
@@ -241,11 +320,10 @@ check_scales(struct sky_plan *plan, const struct sky_label *labels)
 	if (scaled > 0 && scaled < count)
 		report_warning("only %zu of %zu images have a flux scale; the others get 1", scaled,
 		               count);
-	else if (scaled == 0 && high - low > ZERO_POINT_SPREAD_MAX)
+	else if (alike && high - low > ZERO_POINT_SPREAD_MAX)
 		report_warning("zero points run from %g to %g; --zero-point brings them to one",
 		               low, high);
-	else if (scaled == 0 && longest > EXPOSURE_RATIO_MAX * shortest &&
-	         !is_per_second(plan->job.unit))
+	else if (alike && longest > EXPOSURE_RATIO_MAX * shortest && !is_per_second(plan->job.unit))
 		report_warning("exposures run from %g to %g s, and no FLXSCALE or --zero-point "
 		               "brings them to one scale",
 		               shortest, longest);
@@ -283,7 +361,7 @@ sky_reconcile(struct sky_plan *plan, const struct sky_label *labels,
 	if ((plan->job.object = strdup(labels[0].object)) == NULL)
 		return error_memory(err);
 	/* An image that names no unit is taken to share that of the others. */
-	if (request->conserved == SKY_BY_UNIT && is_brightness(plan->job.unit))
+	if (conserved_in(plan->job.unit, request) == SKY_BRIGHTNESS)
 		for (size_t i = 0; i < sky_plan_count(plan); i++)
 			sky_plan_image(plan, i)->conserved = SKY_BRIGHTNESS;
 	if (!wants_zero_points(request))

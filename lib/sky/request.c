@@ -96,6 +96,7 @@ struct sieve {
 	struct finder *finders;
 	bool *wanted, *dropped;
 	double *sides; /* of each image, in grid pixels */
+	double *areas; /* of a grid pixel, in those of each image */
 };
 
 static int
@@ -109,11 +110,30 @@ sift_image(void *context, size_t index, int worker, struct error *err)
 		return -1;
 	sieve->sides[index] =
 		(double)sky_min(image->width, image->height) / sqrt(finder->warp.area);
+	sieve->areas[index] = finder->warp.area;
 	sieve->dropped[index] = true;
 	for (size_t i = 0; i < BUFFER_COUNT(&finder->tiles, int64_t); i++)
 		if (sieve->wanted[BUFFER_ITEMS(&finder->tiles, int64_t)[i]])
 			sieve->dropped[index] = false;
 	return 0;
+}
+
+/* Where brightness is kept, the total of a source changes with the area of a pixel. */
+static void
+move_zero_point(struct sky_plan *plan, const struct sieve *sieve)
+{
+	double low = NAN, high = NAN;
+
+	for (size_t i = 0; i < sky_plan_count(plan); i++) {
+		if (sieve->dropped[i])
+			continue;
+		const double shift = sky_plan_image(plan, i)->conserved == SKY_BRIGHTNESS
+		                             ? -2.5 * log10(sieve->areas[i])
+		                             : 0;
+		low = fmin(low, shift);
+		high = fmax(high, shift);
+	}
+	plan->job.zero_point += high - low < 1e-3 ? (low + high) / 2 : NAN;
 }
 
 static int
@@ -138,6 +158,7 @@ keep_useful(struct sky_plan *plan, struct sieve *sieve, int threads, struct erro
 	if (dropped > 0 && plan->job.only[0] == '\0')
 		report_warning("%zu of %zu images lie outside the grid, the first being %s",
 		               dropped, count, name);
+	move_zero_point(plan, sieve);
 	return sky_plan_drop(plan, sieve->dropped, err);
 }
 
@@ -146,14 +167,16 @@ static int
 drop_useless(struct sky_plan *plan, int threads, struct error *err)
 {
 	const size_t count = sky_plan_count(plan);
-	struct sieve sieve = {plan, memory_zeros((size_t)threads, sizeof *sieve.finders, err),
+	struct sieve sieve = {plan,
+	                      memory_zeros((size_t)threads, sizeof *sieve.finders, err),
 	                      sky_tiles_named(&plan->job.grid, plan->job.only, err),
 	                      memory_zeros(count, sizeof *sieve.dropped, err),
-	                      memory_zeros(count, sizeof *sieve.sides, err)};
+	                      memory_zeros(count, sizeof *sieve.sides, err),
+	                      memory_zeros(count, sizeof *sieve.areas, err)};
 	int status = -1;
 
 	if (sieve.finders != NULL && sieve.wanted != NULL && sieve.dropped != NULL &&
-	    sieve.sides != NULL) {
+	    sieve.sides != NULL && sieve.areas != NULL) {
 		if (plan->job.method == SKY_MATCH)
 			memset(sieve.wanted, true, (size_t)sky_tile_count(&plan->job.grid));
 		status = keep_useful(plan, &sieve, threads, err);
@@ -164,6 +187,7 @@ drop_useless(struct sky_plan *plan, int threads, struct error *err)
 	free(sieve.wanted);
 	free(sieve.dropped);
 	free(sieve.sides);
+	free(sieve.areas);
 	return status;
 }
 

@@ -53,9 +53,58 @@ compare_stems(const void *left, const void *right)
 	return order != 0 ? order : (a->size > b->size) - (a->size < b->size);
 }
 
-/* A file named like a map, with no image to go with, may be either: so ask. */
+/* A map that is an operand must not be passed over because its image looks for other names. */
 static int
-refuse_lone_maps(const struct survey *survey, struct error *err)
+check_paired(const struct sky_request *request, const char *map, const char *image,
+             struct error *err)
+{
+	size_t stem;
+	enum sky_map_type type = sky_map_type_of(map, request->suffixes, &stem);
+	const bool is_mask = type == SKY_MASK_MAP;
+	char *found = NULL;
+	struct error later; /* inspecting the image meets it again, and may skip the image */
+
+	if (is_mask ? request->mask_extension != NULL
+	            : request->weight_extension != NULL || request->weight_type == SKY_NO_MAP)
+		return 0;
+	const bool is_missed =
+		sky_find_map(image, request->suffixes, is_mask, &found, &type, &later) == 0 &&
+		found == NULL;
+	free(found);
+	return is_missed ? error_set(err, "%s: to pair it with %s, give --%s-suffix %s", map, image,
+	                             is_mask ? "mask" : "weight", map + stem)
+	                 : 0;
+}
+
+/* Where a name leaves it open whether a file is an image or a map, ask. */
+static int
+check_role(const struct survey *survey, struct sky_name name, const struct stem *stems,
+           size_t count, struct error *err)
+{
+	struct stem wanted = {name.path, 0};
+	const bool is_known = is_map(survey, name, &wanted.size);
+
+	if (!is_known && (name.hdu != SKY_EVERY_HDU || !sky_may_be_map(name.path, &wanted.size)))
+		return 0;
+	const struct stem *image = bsearch(&wanted, stems, count, sizeof *stems, compare_stems);
+	if (is_known && image == NULL)
+		return error_set(err,
+		                 "%s: is named like a weight map or a mask, but its image is "
+		                 "not an input; leave it out, or stack it as %s[0]",
+		                 name.path, name.path);
+	if (is_known)
+		return check_paired(survey->request, name.path, image->path, err);
+	if (image != NULL)
+		return error_set(
+			err,
+			"%s: is named like a map of %s; leave it out, use it with "
+			"--weight-suffix and --weights or with --mask-suffix, or stack it as %s[0]",
+			name.path, image->path, name.path);
+	return 0;
+}
+
+static int
+check_roles(const struct survey *survey, struct error *err)
 {
 	const struct sky_name *names = BUFFER_ITEMS(&survey->names, struct sky_name);
 	const size_t count = BUFFER_COUNT(&survey->names, struct sky_name);
@@ -66,17 +115,8 @@ refuse_lone_maps(const struct survey *survey, struct error *err)
 		stems[i] = (struct stem){names[i].path, sky_stem_length(names[i].path)};
 	if (status == 0)
 		qsort(stems, count, sizeof *stems, compare_stems);
-	for (size_t i = 0; status == 0 && i < count; i++) {
-		struct stem image = {names[i].path, 0};
-
-		if (is_map(survey, names[i], &image.size) &&
-		    bsearch(&image, stems, count, sizeof *stems, compare_stems) == NULL)
-			status = error_set(
-				err,
-				"%s: is named like a weight map or a mask, but its image is "
-				"not an input; leave it out, or stack it as %s[0]",
-				image.path, image.path);
-	}
+	for (size_t i = 0; status == 0 && i < count; i++)
+		status = check_role(survey, names[i], stems, count, err);
 	free(stems);
 	return status;
 }
@@ -185,8 +225,7 @@ run_survey(struct survey *survey, struct paths operands, struct error *err)
 	static const struct conveyor steps = {take_file, inspect_file, give_images};
 	struct sky_plan *plan = survey->plan;
 
-	if (sky_names_expand(operands, &survey->names, err) < 0 ||
-	    refuse_lone_maps(survey, err) < 0 ||
+	if (sky_names_expand(operands, &survey->names, err) < 0 || check_roles(survey, err) < 0 ||
 	    threads_convey(survey->request->threads, &steps, survey, err) < 0)
 		return -1;
 	if (survey->skipped > 0)

@@ -140,6 +140,41 @@ mend_polynomial(struct buffer *wcs)
 		cards_set_real(wcs, "PV2_1", 1, NULL);
 }
 
+/* Drizzled images often keep the coefficients of a distortion that has been removed. */
+static void
+warn_of_unnamed_sip(const struct buffer *wcs, const char *name)
+{
+	char type[CARD_BYTES];
+
+	cards_text(wcs, "CTYPE1", type);
+	if (cards_find(wcs, "A_ORDER") != NULL && strstr(type, "-SIP") == NULL)
+		report_warning(
+			"%s: its SIP cards are applied, though CTYPE lacks -SIP; if they are "
+			"stale, repeat CTYPE1 in a .head file",
+			name);
+}
+
+static const char *const PC_ELEMENTS[] = {"PC1_1|PC001001", "PC1_2|PC001002", "PC2_1|PC002001",
+                                          "PC2_2|PC002002"};
+static const char *const CD_ELEMENTS[] = {"CD1_1|CD001001", "CD1_2|CD001002", "CD2_1|CD002001",
+                                          "CD2_2|CD002002"};
+
+/* Element i of a matrix, by rows.  A missing card is 0, but 1 on the diagonal of PC. */
+static double
+element(const struct buffer *wcs, const char *const matrix[4], int i)
+{
+	const double given = cards_number(wcs, matrix[i]);
+
+	return isnan(given) ? matrix == PC_ELEMENTS && i % 3 == 0 : given;
+}
+
+static double
+determinant(const struct buffer *wcs, const char *const matrix[4])
+{
+	return element(wcs, matrix, 0) * element(wcs, matrix, 3) -
+	       element(wcs, matrix, 1) * element(wcs, matrix, 2);
+}
+
 static void
 drop_unused(struct buffer *wcs, const struct buffer *header, const char *name)
 {
@@ -161,8 +196,7 @@ drop_unused(struct buffer *wcs, const struct buffer *header, const char *name)
 	if (cards_find(wcs, PC_KEYS) == NULL) {
 		cards_remove(wcs, "CDELT#|CROTA#");
 	} else if (cards_find(wcs, "CDELT#") == NULL &&
-	           fabs(cards_number(wcs, "PC1_1|PC001001")) + fabs(cards_number(wcs, PC_KEYS)) >
-	                   0.5) {
+	           fabs(determinant(wcs, PC_ELEMENTS)) > 0.25) {
 		report_warning("%s: has both CD and PC cards, and no CDELT; CD is used", name);
 		cards_remove(wcs, PC_KEYS "|CROTA#");
 	} else {
@@ -175,8 +209,6 @@ drop_unused(struct buffer *wcs, const struct buffer *header, const char *name)
 static void
 fold_scale(struct buffer *wcs)
 {
-	static const char *const pc_keys[] = {"PC1_1|PC001001", "PC1_2|PC001002", "PC2_1|PC002001",
-	                                      "PC2_2|PC002002"};
 	static const char *const cd_keys[] = {"CD1_1", "CD1_2", "CD2_1", "CD2_2"};
 	const double scales[2] = {cards_number(wcs, "CDELT1"), cards_number(wcs, "CDELT2")};
 	const double degrees = cards_number(wcs, "CROTA2");
@@ -187,13 +219,11 @@ fold_scale(struct buffer *wcs)
 
 	if (!has_projection(wcs, "TPV") || isnan(scales[0] + scales[1]))
 		return;
-	for (int i = 0; i < 4; i++) {
-		const double given = cards_number(wcs, pc_keys[i]);
-		const double element = isnan(given) ? i % 3 == 0 : given;
-
-		cards_set_real(wcs, cd_keys[i], has_matrix ? scales[i / 2] * element : turned[i],
+	for (int i = 0; i < 4; i++)
+		cards_set_real(wcs, cd_keys[i],
+		               has_matrix ? scales[i / 2] * element(wcs, PC_ELEMENTS, i)
+		                          : turned[i],
 		               NULL);
-	}
 	cards_remove(wcs, PC_KEYS "|CDELT#|CROTA#");
 }
 
@@ -211,6 +241,9 @@ check_complete(const struct buffer *wcs, struct error *err)
 	if (cards_find(wcs, CD_KEYS "|" PC_KEYS) == NULL &&
 	    (cards_find(wcs, "CDELT1") == NULL || cards_find(wcs, "CDELT2") == NULL))
 		return error_set(err, "its WCS has no pixel scale in CD, PC or CDELT cards");
+	if (cards_find(wcs, CD_KEYS) != NULL && determinant(wcs, CD_ELEMENTS) == 0)
+		return error_set(err,
+		                 "its CD matrix gives a pixel no area; mend it in a .head file");
 	return 0;
 }
 
@@ -227,6 +260,7 @@ sky_header_wcs(const struct buffer *header, const char *name, struct error *err)
 		modernize(&wcs, "RADECSYS", "RADESYS");
 		modernize(&wcs, "EPOCH", "EQUINOX");
 		mend_polynomial(&wcs);
+		warn_of_unnamed_sip(&wcs, name);
 		drop_unused(&wcs, header, name);
 		fold_scale(&wcs);
 		cards_format(&wcs, &text);

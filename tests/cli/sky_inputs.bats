@@ -24,6 +24,14 @@ check() {
 	check maps
 }
 
+@test "a map with an unusual name is neither stacked nor ignored" {
+	check odd_map_names
+}
+
+@test "the name of an extension or a suffix tells what its map holds" {
+	check kinds_of_map
+}
+
 @test "a pixel has the largest variance under its kernel" {
 	check variance_under_kernel
 }
@@ -34,6 +42,10 @@ check() {
 
 @test "FLXSCALE and zero points" {
 	check flux_scales
+}
+
+@test "zero points hold among several cards, and for surface brightness" {
+	check zero_points
 }
 
 @test "both SDSS formats come out in nanomaggies" {

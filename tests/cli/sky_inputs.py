@@ -132,6 +132,35 @@ def maps():
     assert plain("--weights", "none", "a.fits", "a.weight.fits")["DEPTH"].data.max() == 1
 
 
+def odd_map_names():
+    save("a.fits", noise(SHAPE))
+    for suffix in ".wt.fits", "-weight.fits", "_err.fits", ".weight.fit", ".WEIGHT.FITS":
+        name = save("a" + suffix, np.full(SHAPE, 0.01))
+        refused(f"{name}: ", "a.fits", name)
+        refused("--weight-suffix", name, "a.fits")
+        out = plain("--absolute-weights", "--weight-suffix", suffix, "--weights", "variance",
+                    "a.fits", name)
+        close(out["WEIGHT"].data, 100)
+    refused("--mask-suffix .mask.fts", "a.fits", save("a.mask.fts", np.ones(SHAPE)))
+    assert plain("a.fits", save("b_exp.fits", noise(SHAPE, seed=1)))["DEPTH"].data.min() == 2
+
+
+def kinds_of_map():
+    image = noise(SHAPE)
+    for name, value, cards in ("UNCERTAINTY", 5, {}), ("STDEV", 5, {}), ("WGT", 0.04, {}), \
+            ("UNCERT", 25, dict(UTYPE="VarianceUncertainty")), \
+            ("UNCERT", 0.04, dict(UTYPE="InverseVariance")):
+        extensions("m.fits", chip(image), chip(np.full(SHAPE, value), name, **cards),
+                   chip(COUNTS, "BKG"))
+        out = plain("--absolute-weights", "--weight-extension", name, "m.fits")
+        same(out[0].data, image.astype("f4"))
+        close(out["WEIGHT"].data, 0.04)
+    save("a.fits", image)
+    for suffix, value in ("-unc.fits", 5.0), (".err.fits", 5.0), ("-var.fits", 25.0):
+        save("a" + suffix, np.full(SHAPE, value))
+        close(plain("--absolute-weights", "--weight-suffix", suffix, "a.fits")["WEIGHT"].data, 0.04)
+
+
 def variance_under_kernel():
     variance = np.ones(SHAPE)
     variance[30, 40] = 9
@@ -173,6 +202,26 @@ def flux_scales():
     assert "FLXSCALE is 0" in out.messages
 
 
+def zero_points():
+    save("a.fits", COUNTS * 1.0, header(SHAPE, PHOTZP=30.0, MAGZP=25.0))
+    close(plain("--zero-point", 25, "a.fits")[0].data, COUNTS)
+    save("a.fits", COUNTS * 1.0, header(SHAPE, FLXSCALE=1.0, MAGZP=25.0))
+    save("b.fits", COUNTS * 2.0, header(SHAPE, FLXSCALE=1.0, MAGZP=25.75))
+    assert "zero points run from 25 to 25.75" in plain("a.fits", "b.fits").messages
+
+    def magnitude(hdu):
+        return hdu.header["MAGZP"] - 2.5 * np.log10(np.nansum(hdu.data))
+    wanted = 25 - 2.5 * np.log10(COUNTS.sum())
+    save("fine.fits", COUNTS * 1.0, header(SHAPE, MAGZP=25.0, BUNIT="MJy/sr"))
+    save("coarse.fits", COUNTS.reshape(30, 2, 40, 2).mean((1, 3)),
+         header((30, 40), scale=2, MAGZP=25 - 2.5 * np.log10(4), BUNIT="MJy/sr"))
+    on_coarse = "--kernel", "area", "--grid", "coarse.fits", "fine.fits"
+    close(magnitude(plain(*on_coarse)[0]), wanted)
+    out = plain("--zero-point", 30, *on_coarse, "coarse.fits")[0]
+    close(magnitude(out), wanted)
+    assert out.header["MAGZP"] == 30 and "BUNIT" not in out.header
+
+
 def sdss():
     """A report against Montage: fluxes were ten times off."""
     cards = header(SHAPE, SOFTBIAS=1000, CAMCOL=3, RUN=94, EXPTIME="53.9", FILTER="r")
@@ -186,6 +235,8 @@ def sdss():
     close(out.data, COUNTS / 200)
     assert (out.header["BUNIT"], out.header["MAGZP"]) == ("nanomaggy", 22.5)
     close(out.header["EXPTIME"], 107.8)
+    assert "the others get 1" not in plain("fpC.fit.gz", "frame.fits").messages
+    refused("frame.fits: its unit is 'nanomaggy'", "raw.fit", "frame.fits")
 
 
 def head_files():
@@ -223,6 +274,14 @@ def old_headers():
     for cards in dict(CROTA2=-30.0), dict(PC1_1=c, PC1_2=-s, PC2_1=s, PC2_2=c):
         own = base + fits.Header({**bent, **cards})
         close(coadd(save("a.fits", image, own))[0].data, wanted, atol=0.03)
+    refused("a.fits: its CD matrix", save("a.fits", image, header(SHAPE, CD2_2=0.0)))
+    turned = header(SHAPE, angle=90, PC1_1=0.0, PC1_2=1.0, PC2_1=-1.0, PC2_2=0.0)
+    assert plain(save("a.fits", image, turned))[0].data.shape == SHAPE[::-1]
+    save("a.fits", image, header(SHAPE, A_ORDER=2, B_ORDER=2, A_2_0=1e-3))
+    assert "CTYPE lacks -SIP" in plain("a.fits").messages
+    open("a.head", "w").write("CTYPE1 = 'RA---TAN'\n")
+    same(plain("a.fits")[0].data, image.astype("f4"))
+    os.remove("a.head")
     del base["CRVAL2"]
     refused("a.fits: its WCS has no CRVAL2", save("a.fits", image, base))
 
@@ -240,6 +299,16 @@ def careless():
     save("u.fits", noise(SHAPE, seed=2), header(SHAPE, BUNIT="MJy/sr"))
     refused("u.fits: its unit is 'MJy/sr'", "a.fits", "u.fits")
     assert "BUNIT" not in coadd("--mix-units", "a.fits", "u.fits")[0].header
+    save("m.fits", noise(SHAPE, seed=3), header(SHAPE, BUNIT="mJy/sr"))
+    refused("m.fits: its unit is 'mJy/sr'", "u.fits", "m.fits")
+    save("n.fits", noise(SHAPE, seed=4))
+    assert "1 of 2 images name no unit" in coadd("n.fits", "u.fits").messages
+    for band, cards in ("g", dict(BAND=1, FILTER="g")), ("F555W", dict(FILTNAM1="F555W")), \
+            ("F814W", dict(FILTER1="CLEAR1L", FILTER2="F814W")), \
+            ("F150W2+F162M", dict(FILTER="F150W2", PUPIL="F162M")), \
+            ("F200W", dict(FILTER="F200W", PUPIL="CLEAR")):
+        save("b.fits", noise(SHAPE, seed=1), header(SHAPE, **cards))
+        refused(f"b.fits: its filter is '{band}'", "a.fits", "b.fits")
 
 
 def bad_files():
