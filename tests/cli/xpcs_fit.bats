@@ -35,6 +35,15 @@ check() {
 	check repeats
 }
 
+@test "repeats whose periods differ by the jitter of time stamps are averaged" {
+	check example
+	for factor in 1.004 1.02; do
+		awk -v OFS='\t' -v f=$factor 'NR > 1 { $5 *= f } 1' g2.tsv >$factor.tsv
+	done
+	[ "$(xpcs-fit --table g2 g2.tsv 1.004.tsv | awk 'NR == 2 { printf "%.9f", $5 }')" = 0.001002000 ]
+	refuses 1 '1.02.tsv: bin 1: tau differs' xpcs-fit g2.tsv 1.02.tsv
+}
+
 @test "the fit table of the reference run" {
 	need_data xpcs/reference/sim_g2.tsv
 	xpcs-fit --max-tau 128 "$DATA/xpcs/reference/sim_g2.tsv" |

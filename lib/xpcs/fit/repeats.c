@@ -10,6 +10,9 @@
 
 enum { TAIL_POINTS = 3, RUNS_FOR_MEDIAN = 3 };
 
+/* The precision that files store numbers in, and that of a period from jittery time stamps. */
+static const double STORED_SLACK = 1e-5, PERIOD_SLACK = 0.01;
+
 static const struct g2_point *
 points_of(const struct g2_run *run)
 {
@@ -22,11 +25,10 @@ point_count(const struct g2_run *run)
 	return BUFFER_COUNT(&run->points, struct g2_point);
 }
 
-/* To the precision that files store such numbers in. */
 static bool
-agree(double a, double b)
+agree(double a, double b, double slack)
 {
-	return (isnan(a) && isnan(b)) || fabs(a - b) <= 1e-5 * fabs(a);
+	return (isnan(a) && isnan(b)) || fabs(a - b) <= slack * fabs(a);
 }
 
 static int
@@ -39,12 +41,12 @@ check_alike(const struct g2_run *first, const struct g2_run *run, struct error *
 		                 run->name, point_count(run), first->name, point_count(first));
 	for (size_t i = 0; i < point_count(first); i++) {
 		const struct g2_point *a = &points_of(first)[i], *b = &points_of(run)[i];
-		const char *what = a->qbin != b->qbin       ? "qbin"
-		                   : !agree(a->q, b->q)     ? "q"
-		                   : !agree(a->phi, b->phi) ? "phi"
-		                   : !agree(a->lag, b->lag) ? "lag"
-		                   : !agree(a->tau, b->tau) ? "tau"
-		                                            : NULL;
+		const char *what = a->qbin != b->qbin                     ? "qbin"
+		                   : !agree(a->q, b->q, STORED_SLACK)     ? "q"
+		                   : !agree(a->phi, b->phi, STORED_SLACK) ? "phi"
+		                   : !agree(a->lag, b->lag, STORED_SLACK) ? "lag"
+		                   : !agree(a->tau, b->tau, PERIOD_SLACK) ? "tau"
+		                                                          : NULL;
 
 		if (what != NULL)
 			return error_set(err,
@@ -169,17 +171,22 @@ average_point(const struct g2_run *runs, size_t count, const struct repeat_verdi
               size_t index)
 {
 	struct g2_point mean = points_of(&runs[0])[index];
-	double sum = 0, variance = 0, used = 0;
+	double sum = 0, variance = 0, used = 0, later = 0, kept = 0;
 
 	for (size_t run = 0; run < count; run++) {
 		const struct g2_point *point = &points_of(&runs[run])[index];
 
-		if (verdicts[run].kept && isfinite(point->g2)) {
+		if (!verdicts[run].kept)
+			continue;
+		later += point->tau - mean.tau;
+		kept++;
+		if (isfinite(point->g2)) {
 			sum += point->g2;
 			variance += point->error * point->error;
 			used++;
 		}
 	}
+	mean.tau += later / kept;
 	mean.g2 = sum / used;
 	mean.error = sqrt(variance) / used;
 	return mean;
