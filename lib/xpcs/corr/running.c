@@ -2,9 +2,13 @@
 
 #include <stdlib.h>
 
+#include "base/hash.h"
 #include "base/memory.h"
 
 enum { LINE_FLOATS = 16 };
+
+/* The bits of a double that a float lacks. */
+static const uint64_t LOST_BITS = (1U << 29) - 1;
 
 /* Sums never move, and new ones are cleared by the threads that fill them. */
 static int
@@ -46,19 +50,28 @@ row_of(const struct buffer *chunks, size_t lag, size_t index)
 	       (index * (chunk->end_lag - chunk->first_lag) + lag - chunk->first_lag) * XPCS_BLOCK;
 }
 
+/*
+ * Rounding to the nearest float would drop every small addition to a large sum.  With a
+ * `dither` that is spread evenly over LOST_BITS, the errors of many updates cancel.
+ */
 ALWAYS_INLINE void
-pool_row(float *restrict kept, double *restrict fresh)
+pool_row(float *restrict kept, double *restrict fresh, uint64_t dither)
 {
 	for (size_t slot = 0; slot < XPCS_BLOCK; slot++) {
-		fresh[slot] += kept[slot];
-		kept[slot] = (float)fresh[slot];
+		double total = fresh[slot] += kept[slot];
+		uint64_t bits;
+
+		memcpy(&bits, &total, sizeof bits);
+		bits = (bits + dither) & ~LOST_BITS;
+		memcpy(&total, &bits, sizeof total);
+		kept[slot] = (float)total;
 	}
 }
 
 TARGET_AVX2 static void
-pool_row_avx2(float *kept, double *fresh)
+pool_row_avx2(float *kept, double *fresh, uint64_t dither)
 {
-	pool_row(kept, fresh);
+	pool_row(kept, fresh, dither);
 }
 
 /* Leave the total of a lag's kept and fresh sums in both. */
@@ -74,7 +87,8 @@ pool(const struct buffer *chunks, size_t index, const struct block *block,
 		memset(kept, 0, XPCS_BLOCK * sizeof *kept);
 	for (size_t slot = 0; block->masked_count > 0 && slot < block->pixels; slot++)
 		kept[slot] = block->masked[slot] ? 0 : kept[slot];
-	(cpu_level() >= CPU_AVX2 ? pool_row_avx2 : pool_row)(kept, fresh + lag * TAU_ROW);
+	(cpu_level() >= CPU_AVX2 ? pool_row_avx2 : pool_row)(kept, fresh + lag * TAU_ROW,
+	                                                     hash_int(0, plan->frames) & LOST_BITS);
 	return fresh + lag * TAU_ROW;
 }
 
