@@ -69,7 +69,8 @@ split_stream(struct kv_reader *reader, struct shard *shards, uint32_t count, boo
 			return -1;
 	}
 	while ((status = kv_next(reader, &record, err)) > 0)
-		if (kv_write(shards[((record.key - 1) >> shift) % count].writer, &record, err) < 0)
+		if (kv_write(shards[kv_shard_of(record.key, (uint32_t)shift, count) - 1].writer,
+		             &record, err) < 0)
 			return -1;
 	for (uint32_t i = 0; status == 0 && i < count; i++)
 		if (share_facts(&shards[i], input, i == 0, err) < 0 ||

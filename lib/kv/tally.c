@@ -59,6 +59,17 @@ kv_tally_compact(struct buffer *cells)
 	cells->size = (last + 1) * sizeof *cell;
 }
 
+bool
+kv_tally_has_shard(const struct kv_header *header, uint64_t key, uint32_t shift)
+{
+	const struct kv_cell *cells = BUFFER_ITEMS(&header->cells, struct kv_cell);
+
+	for (size_t i = 0; i < BUFFER_COUNT(&header->cells, struct kv_cell); i++)
+		if (cells[i].shard.index == kv_shard_of(key, shift, cells[i].shard.count))
+			return true;
+	return false;
+}
+
 static void
 name_cell(char *text, size_t size, const struct kv_cell *like, uint32_t part, uint32_t shard)
 {

@@ -29,4 +29,14 @@ int kv_tally_check(struct kv_header *header, struct kv_demand demand, struct err
 /* Order cells by source, shard and part, and join those that follow each other. */
 void kv_tally_compact(struct buffer *cells);
 
+/* The shard, from 1, to which kv-split deals a key. */
+static inline uint32_t
+kv_shard_of(uint64_t key, uint32_t shift, uint32_t count)
+{
+	return (uint32_t)(((key - 1) >> shift) % count) + 1;
+}
+
+/* Whether the stream holds any part of the key's shard. */
+bool kv_tally_has_shard(const struct kv_header *header, uint64_t key, uint32_t shift);
+
 #endif

@@ -399,3 +399,11 @@ xpcs_block_of(const struct xpcs_layout *layout, uint64_t key, struct xpcs_block_
 	                             left < XPCS_BLOCK ? left : XPCS_BLOCK};
 	return 0;
 }
+
+bool
+xpcs_block_is_missing(const struct xpcs_layout *layout, const struct kv_header *header,
+                      size_t block)
+{
+	return !kv_tally_has_shard(header, xpcs_key_of(layout, block),
+	                           layout->binned ? layout->shift : 0);
+}

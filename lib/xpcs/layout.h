@@ -54,6 +54,10 @@ uint64_t xpcs_key_of(const struct xpcs_layout *layout, size_t block);
 int xpcs_block_of(const struct xpcs_layout *layout, uint64_t key, struct xpcs_block_id *id,
                   struct error *err);
 
+/* For --incomplete: whether the stream lacks the whole shard that a block lies in. */
+bool xpcs_block_is_missing(const struct xpcs_layout *layout, const struct kv_header *header,
+                           size_t block);
+
 /* Fail, naming both shapes, unless an image has the shape of the frames. */
 int xpcs_check_shape(const char *name, uint32_t rows, uint32_t cols, uint32_t frame_rows,
                      uint32_t frame_cols, struct error *err);

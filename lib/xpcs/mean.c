@@ -83,6 +83,13 @@ add_all(struct adder *adder, struct kv_reader *reader, const char *qmap, bool in
 	            0 ||
 	    xpcs_write_missing_parts(header, err) < 0)
 		return -1;
+	if (!xpcs_shards_are_alike(header))
+		return error_set(err,
+		                 "the shards lack different parts; give the same parts of each");
+	for (size_t block = 0; incomplete && block < adder->layout.block_count; block++)
+		if (xpcs_block_is_missing(&adder->layout, header, block))
+			for (size_t slot = 0; slot < XPCS_BLOCK; slot++)
+				adder->sums[block * XPCS_BLOCK + slot] = NAN;
 	return xpcs_run_read(&adder->run, header, err);
 }
 

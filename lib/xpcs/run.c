@@ -10,7 +10,7 @@
 
 enum { NAME_BYTES = 64 };
 
-static const char GAP_PREFIX[] = "xpcs.gap.";
+static const char GAP_PREFIX[] = "xpcs.gap.", REDUCERS_PREFIX[] = "xpcs.reducers.";
 
 static const struct {
 	const char *name;
@@ -113,6 +113,52 @@ xpcs_write_missing_parts(struct kv_header *header, struct error *err)
 			return -1;
 	}
 	return 0;
+}
+
+int
+xpcs_write_reducer(struct kv_header *header, struct error *err)
+{
+	const struct kv_cell *cells = BUFFER_ITEMS(&header->cells, struct kv_cell);
+	char name[NAME_BYTES];
+
+	for (size_t i = 0; i < BUFFER_COUNT(&header->cells, struct kv_cell); i++) {
+		snprintf(name, sizeof name, "%s%04" PRIu32, REDUCERS_PREFIX, cells[i].shard.index);
+		if (kv_get(header, name) == NULL && kv_add(header, name, 1, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+int
+xpcs_check_reducers(const struct kv_header *header, struct error *err)
+{
+	size_t count;
+	const struct kv_fact *facts = kv_facts_under(header, REDUCERS_PREFIX, &count);
+
+	for (size_t i = 0; i < count; i++)
+		if (facts[i].number > 1)
+			return error_set(
+				err, "parts were reduced apart, and their correlations cannot be "
+				     "added; sort all the parts together before xpcs-corr");
+	return 0;
+}
+
+bool
+xpcs_shards_are_alike(struct kv_header *header)
+{
+	kv_tally_compact(&header->cells);
+	const struct kv_cell *cells = BUFFER_ITEMS(&header->cells, struct kv_cell);
+	const size_t count = BUFFER_COUNT(&header->cells, struct kv_cell);
+	size_t per_shard = 1;
+
+	while (per_shard < count && cells[per_shard].shard.index == cells->shard.index)
+		per_shard++;
+	for (size_t i = per_shard; i < count; i++)
+		if (cells[i].first != cells[i - per_shard].first ||
+		    cells[i].last != cells[i - per_shard].last ||
+		    (cells[i].shard.index != cells[i - 1].shard.index) != (i % per_shard == 0))
+			return false;
+	return count % per_shard == 0;
 }
 
 /* The name holds a hash, since parts may be run with other paths and must not conflict. */

@@ -46,6 +46,15 @@ int xpcs_write_gap(struct kv_header *header, struct xpcs_span gap, struct error 
  */
 int xpcs_write_missing_parts(struct kv_header *header, struct error *err);
 
+/* For a reducer under --incomplete: count itself among those of its shards. */
+int xpcs_write_reducer(struct kv_header *header, struct error *err);
+
+/* Fail if several reducers shared the parts of a shard, since their means do not add. */
+int xpcs_check_reducers(const struct kv_header *header, struct error *err);
+
+/* Whether all shards that the stream has hold the same parts. */
+bool xpcs_shards_are_alike(struct kv_header *header);
+
 /* Note the command of a step, where steps count from 1; xpcs_history() lists them, one to a line.
  */
 int xpcs_write_history(struct kv_header *header, int step, const char *command, struct error *err);

@@ -206,6 +206,8 @@ map_parts() {
 	fails 'sort all the parts together' 'for i in 1 2 3; do xpcs-sort part$i | xpcs-corr || exit; done'
 	refuses 1 'reduced apart' bash -c \
 		'for i in 1 2 3; do xpcs-sort part$i | xpcs-corr --incomplete; done | qnorm -o g2.tsv'
+	refuses 1 'cannot be added' bash -c \
+		'for i in 1 3; do xpcs-sort part$i | xpcs-corr --incomplete; done | qnorm --incomplete -o g2.tsv'
 	[ ! -e g2.tsv ]
 }
 

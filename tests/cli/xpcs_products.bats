@@ -117,6 +117,43 @@ same_g2() {
 	xpcs-map --qmap q.h5 --bad-frames 30-59 run.imm | xpcs-mean --qmap q.h5 | cmp - mean.tsv
 }
 
+@test "under --incomplete a missing shard is masked pixels, not dark ones" {
+	make_run 40 1.5
+	py <<-'END'
+		strips = np.tile(np.arange(31) // 5 % 2 == 0, (24, 1))
+		blocks = np.arange(24 * 31).reshape(24, 31) // 256 % 2 == 0
+		for name, mask in ("strips", strips), ("blocks", blocks):
+		    h5py.File(name + ".h5", "w")["mask"] = mask.astype("u1")
+	END
+	xpcs-map --qmap q.h5 run.imm | kv-split -n 2 -o strips
+	xpcs-map run.imm | kv-split -n 2 -o blocks
+	for mask in strips blocks; do
+		local qmap=() corr=() names=(g2 iq intensity contrast mean)
+		if [ $mask = strips ]; then
+			qmap=(--qmap q.h5) corr=(--multi-tau --two-time) names+=(two-time iq-segments)
+		fi
+		xpcs-map "${qmap[@]}" --mask $mask.h5 run.imm >masked.kv
+		xpcs-mean "${qmap[@]}" --incomplete ${mask}1 | cmp - <(xpcs-mean "${qmap[@]}" masked.kv)
+		xpcs-sort masked.kv | xpcs-corr "${corr[@]}" >wanted.kv
+		xpcs-sort ${mask}1 | xpcs-corr "${corr[@]}" >found.kv
+		tables wanted.kv "${names[@]}"
+		for name in "${names[@]}"; do
+			qnorm --incomplete --qmap q.h5 --table "$name" found.kv | cmp - "$name.tsv"
+		done
+	done
+}
+
+@test "under --incomplete, shards that lack different parts give g2 but no intensities" {
+	make_run 40 1.5
+	for part in 1 2; do xpcs-map --qmap q.h5 --part $part/2 run.imm | kv-split -n 2 -o $part.; done
+	{ xpcs-sort 1.1 2.1 | xpcs-corr && xpcs-sort 1.2 | xpcs-corr --incomplete; } >sums.kv
+	qnorm --incomplete --table iq sums.kv >iq.tsv 2>said
+	grep -q 'lack different parts' said
+	[ "$(cut -f 5 iq.tsv | uniq | xargs)" = 'intensity nan' ]
+	[ "$(qnorm --incomplete sums.kv | awk 'NR == 2 { print int($6) }')" = 2 ]
+	refuses 1 'lack different parts' xpcs-mean --incomplete --qmap q.h5 1.1 2.1 1.2
+}
+
 @test "xpcs-mean is in counts per detector frame, whatever was done to the frames" {
 	make_run 60 1.5
 	xpcs-map --average 3 --bad-frames 4 run.imm | xpcs-mean -o averaged.tsv
@@ -145,6 +182,21 @@ same_g2() {
 			done
 		done
 	done
+}
+
+@test "xpcs-live loses no small products beside a large sum" {
+	py <<-'END'
+		frames = np.full((3000, 2, 2), 2, "u2")
+		frames[:2] = 8192
+		files.write_imm("run.imm", frames)
+		files.write_qmap("q.h5", np.ones((2, 2), "u2"), np.ones((2, 2), "u2"))
+		np.save("frames.npy", frames)
+	END
+	xpcs-live --qmap q.h5 --every 1 --wait 0 run.imm | awk 'NR == 1 || $8 == 3000' >live.tsv
+	py <<-'END'
+		wanted = oracle.multi_tau(np.load("frames.npy"), "q.h5")
+		np.testing.assert_allclose(files.read_table("live.tsv")["g2"], wanted[:, 2], 2e-5)
+	END
 }
 
 @test "xpcs-live follows a growing file, and answers before it ends" {

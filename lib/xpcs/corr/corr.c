@@ -285,6 +285,7 @@ read_header(struct reducer *reducer, struct error *err)
 	    kv_tally_check(&reducer->header, demand, err) < 0 ||
 	    xpcs_layout_read(&reducer->layout, input, err) < 0 ||
 	    xpcs_write_missing_parts(&reducer->header, err) < 0 ||
+	    (demand.incomplete && xpcs_write_reducer(&reducer->header, err) < 0) ||
 	    xpcs_run_read(&reducer->run, &reducer->header, err) < 0)
 		return -1;
 	return reducer->run.good_frames > 0 ? 0 : error_set(err, "every frame is bad or lost");

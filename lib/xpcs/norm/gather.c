@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/report.h"
 #include "kv/kv.h"
 
 static int
@@ -218,6 +219,34 @@ prepare(struct gathering *all, struct kv_reader *reader, const struct gather_opt
 	return 0;
 }
 
+/* Under --incomplete, what is missing must not pass for a fainter signal. */
+static int
+allow_for_missing(struct gathering *all, struct error *err)
+{
+	const struct xpcs_layout *layout = &all->layout;
+
+	if (!xpcs_shards_are_alike(all->header)) {
+		report_warning("incomplete: the shards lack different parts, so intensities and "
+		               "contrasts are nan");
+		all->run.scale = NAN;
+		all->run.real = true;
+	}
+	for (size_t block = 0; block < layout->block_count; block++) {
+		struct xpcs_block_id id;
+
+		if (!xpcs_block_is_missing(layout, all->header, block))
+			continue;
+		if (xpcs_block_of(layout, xpcs_key_of(layout, block), &id, err) < 0)
+			return -1;
+		all->masked += (int64_t)id.pixels;
+		if (layout->binned)
+			all->sums.totals[id.group].masked += (int64_t)id.pixels;
+		for (size_t slot = 0; all->means != NULL && slot < id.pixels; slot++)
+			all->means[block * XPCS_BLOCK + slot] = NAN;
+	}
+	return 0;
+}
+
 static int
 finish_image(struct gathering *all, struct error *err)
 {
@@ -231,7 +260,7 @@ finish_image(struct gathering *all, struct error *err)
 		image[pixel] = rebinned == XPCS_NO_PLACE
 		                       ? NAN
 		                       : (float)(all->means[place] * all->run.scale);
-		if (!all->layout.binned && rebinned != XPCS_NO_PLACE && isnan(image[pixel]))
+		if (!all->layout.binned && rebinned != XPCS_NO_PLACE && isnan(all->means[place]))
 			all->sums.totals[all->group_of_block[rebinned / XPCS_BLOCK]].masked++;
 	}
 	return image == NULL ? -1 : 0;
@@ -277,6 +306,8 @@ finish(struct gathering *all, const struct gather_options *options, struct error
 		return -1;
 	if (all->run.frames != all->plan.frames)
 		return error_set(err, "the reducers disagree on the number of frames");
+	if (options->incomplete && allow_for_missing(all, err) < 0)
+		return -1;
 	xpcs_history(all->header, &all->history);
 	buffer_printf(&all->history, "%s\n", options->command);
 	products->history = buffer_string(&all->history);
@@ -307,7 +338,7 @@ xpcs_gather(struct gathering *gathering, struct kv_reader *reader,
 		status = add_record(gathering, &record, err) < 0
 		                 ? error_at(err, "%s", kv_reader_name(reader))
 		                 : 0;
-	if (status < 0 ||
+	if (status < 0 || xpcs_check_reducers(gathering->header, err) < 0 ||
 	    kv_tally_check(gathering->header,
 	                   (struct kv_demand){KV_EVERYTHING, true, 0, options->incomplete},
 	                   err) < 0)

@@ -124,7 +124,8 @@ find_factors(const struct xpcs_matrices *matrices, double pixels, double *factor
 	double mean = 0;
 
 	for (size_t frame = 0; frame < run->frames; frame++)
-		mean += factors[frame] / run->good_frames;
+		if (!xpcs_spans_touch(&run->gaps, frame, frame + 1))
+			mean += factors[frame] / run->good_frames;
 	for (size_t frame = 0; frame < run->frames; frame++) {
 		const double sum = matrices->norm == NORM_TIME ? mean : factors[frame];
 
