@@ -23,8 +23,9 @@ COMBINE ?= weighted
 $(if $(and $(IMAGES),$(GRID)),,$(error set IMAGES and GRID; see sluice-coadd(7)))
 
 export LC_ALL := C
-KV_WORK = $(OUT)/.state/work
-state = $(call quote,$(OUT)/.state)
+STATE = $(OUT)/.$(NAME).state
+KV_WORK = $(STATE)/work
+state = $(call quote,$(STATE))
 stem = $(call quote,$(OUT)/$(NAME))
 lists = $(patsubst @%,%,$(filter @%,$(IMAGES)))
 files = $(foreach word,$(filter-out @%,$(IMAGES)),$(or $(sort $(wildcard $(word))),$(word)))
@@ -52,8 +53,8 @@ endef
 # An unchanged plan keeps its time, by which kv-run judges a large file when it resumes.
 .PHONY: tiles
 .ONESHELL:
-tiles: | $(OUT)/.state
-	@$(file >$(OUT)/.state/images,$(subst $() ,$(newline),$(strip $(files))))
+tiles: | $(STATE)
+	@$(file >$(STATE)/images,$(subst $() ,$(newline),$(strip $(files))))
 	$(if $(lists),awk 1 $(call quote_each,$(lists)) >>$(state)/images)
 	sed -i 's/^\xef\xbb\xbf//; s/\r$$//; /^$$/d' $(state)/images
 	touch $(state)/done $(state)/made
@@ -87,5 +88,5 @@ tiles: | $(OUT)/.state
 	mv $(state)/wanted $(state)/done
 	$(remove_work)
 
-$(OUT)/.state:
+$(STATE):
 	@mkdir -p -- $(state)

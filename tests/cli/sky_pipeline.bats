@@ -139,6 +139,9 @@ same_result() {
 	survey
 	agrees
 	diff touched <(find tiles -name 'coadd-*.fits' -newer marker | grep -o '[0-9]*-[0-9]*\.' | tr -d . | sort)
+	survey NAME=other IMAGES=f001.fits
+	rm tiles/other-*
+	survey | grep ' 0 tiles'
 	rm tiles/coadd-3-3.fits
 	survey | grep ' 1 tiles'
 	rm f09001.fits
@@ -150,10 +153,10 @@ same_result() {
 	survey() { make -f "$ROOT/share/make/coadd.mk" IMAGES='f0*.fits' GRID=f001.fits NODES=: MAPS=1 REDUCES=1; }
 	mkdir -p tiles/coadd-inputs.tsv # which makes the last step fail
 	run ! survey
-	before=$(stat -c %y tiles/.state/plan)
+	before=$(stat -c %y tiles/.coadd.state/plan)
 	run ! survey
 	[[ $output == *'already done'* ]]
-	[ "$(stat -c %y tiles/.state/plan)" = "$before" ]
+	[ "$(stat -c %y tiles/.coadd.state/plan)" = "$before" ]
 	rmdir tiles/coadd-inputs.tsv
 	touch f002.fits
 	run -0 survey
