@@ -8,6 +8,7 @@ simulate() {
 	local file=$1
 	shift
 	[ -e "$file" ] || xpcs-sim --quiet "$@" -o "$file"
+	sync
 }
 like_a=(--uniform 0.2 --shape 1024x1024)
 like_b=(--uniform 0.001 --period 20us)
@@ -55,7 +56,7 @@ bench_two_time() {
 	in_y "two-time, A, all 18 bins" "$(seconds "$(pipeline qA.h5 A.imm --two-time)")"
 	in_y "two-time, B, one bin of $pixels pixels" "$(seconds "$one_bin")"
 	figure "  memory, all processes" "$(all_megabytes "$one_bin")" MB
-	in_y "  into a result file" "$(seconds "$one_bin --qmap qB.h5 -o results.hdf")"
+	in_y "  into a result file" "$(seconds "$one_bin --qmap qB.h5 --period 2e-5 -o results.hdf")"
 	rm results.hdf
 }
 
@@ -74,7 +75,7 @@ bench_long() {
 	local long tenth whole
 	long=$(pipeline qA.h5 A16.imm '--dpl 8')
 	figure "A with 8,000 frames, dpl 8: memory, all processes" "$(all_megabytes "$long")" MB
-	whole=$(seconds "$long" 2)
+	whole=$(seconds "$long")
 	in_y "  time" "$whole"
 	tenth=$(seconds "$(pipeline qA.h5 '--end 800 A16.imm' '--dpl 8')")
 	figure "  over that of the first 800 frames" "$(ratio "$whole" "$tenth")"
