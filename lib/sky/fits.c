@@ -3,6 +3,7 @@
 #include <fitsio.h>
 #include <inttypes.h>
 #include <math.h>
+#include <pthread.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -99,13 +100,22 @@ open_file(struct sky_fits *fits, struct error *err)
 	return status != 0 ? fail(fits, status, err) : 0;
 }
 
+/* Left to itself, cfitsio starts in each thread that gets there first. */
+static void
+start_cfitsio(void)
+{
+	fits_init_cfitsio();
+}
+
 struct sky_fits *
 sky_fits_open(const char *path, struct error *err)
 {
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	struct sky_fits *fits = memory_zeros(1, sizeof *fits, err);
 
 	if (fits == NULL)
 		return NULL;
+	pthread_once(&once, start_cfitsio);
 	fits->path = strdup(path);
 	if ((fits->path == NULL ? error_memory(err) : open_file(fits, err)) < 0) {
 		sky_fits_close(fits);
