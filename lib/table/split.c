@@ -114,6 +114,15 @@ table_split_row(struct table_syntax syntax, char **at, const char *end, struct b
 	return buffer_check(fields, err);
 }
 
+/* A row may start with a byte-order mark, where files were joined. */
+static bool
+starts_row(const char *text, const char *at)
+{
+	if (at - text >= 3 && memcmp(at - 3, TABLE_BYTE_ORDER_MARK, 3) == 0)
+		at -= 3;
+	return at == text || table_is_line_end(at[-1]);
+}
+
 /* Whether a field starts at this quotation mark, which is outside any quotation. */
 static bool
 opens_field(struct table_syntax syntax, const char *text, const char *quote)
@@ -122,7 +131,7 @@ opens_field(struct table_syntax syntax, const char *text, const char *quote)
 
 	while (at > text && at[-1] == ' ')
 		at--;
-	if (at == text || table_is_line_end(at[-1]))
+	if (starts_row(text, at))
 		return true;
 	if (table_is_aligned(syntax))
 		return at[-1] == '\t' || quote - at >= (syntax.separator == TABLE_GAPS ? 2 : 1);
