@@ -40,8 +40,9 @@ card_matches(const char *card, const char *pattern)
 	card_key(card, key);
 	while (!key_matches(key, pattern)) {
 		pattern = strchr(pattern, '|');
-		if (pattern++ == NULL)
+		if (pattern == NULL)
 			return false;
+		pattern++;
 	}
 	return true;
 }
