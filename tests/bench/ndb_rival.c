@@ -168,8 +168,8 @@ query(const char *path, const char *folder)
 	rival.rows.table = result_open(NULL, NDB_FRAME_COLUMNS " query", &err);
 	if (rival.rows.table == NULL)
 		cli_die(&err);
-	const int status =
-		ndb_ranges_read((struct paths){standard_input, 1}, NULL, answer, &rival, &err);
+	const int status = ndb_ranges_read((struct paths){standard_input, 1},
+	                                   &(struct table_options){0}, answer, &rival, &err);
 	cli_check(result_close(rival.rows.table, status, &err), &err);
 }
 
