@@ -157,10 +157,10 @@ naive_sums(const double *points, uint32_t first, uint32_t end, uint32_t step, do
 	}
 }
 
-/* Each pixel's means are checked too, if there are `sums`. */
+/* Running sums keep no IP and IF for each pixel, so of those only the moments are seen. */
 static void
 check_pixels(const struct trial *trial, const struct tau_plan *plan, const struct tau_sums *sums,
-             const struct tau_moments *moments)
+             bool running, const struct tau_moments *moments)
 {
 	struct tau_moments *wanted = calloc(plan->lag_count + 1, sizeof *wanted);
 
@@ -183,7 +183,12 @@ check_pixels(const struct trial *trial, const struct tau_plan *plan, const struc
 				assert_near(plan->lags[lag].pairs, naive[3], 0);
 				for (size_t i = 0; i < 3; i++)
 					naive[i] /= fmax(naive[3], 1);
-				if (sums != NULL) {
+				if (running) {
+					assert_near(
+						sums->g2[lag * TAU_ROW + slot] /
+							ldexp(fmax(naive[3], 1), 2 * (int)level),
+						naive[0], 1e-6 * naive[0]);
+				} else {
 					tau_pixel_means(plan, sums, lag, slot, means);
 					for (size_t i = 0; i < 3; i++)
 						assert_near(means[i], naive[i], 1e-6 * naive[i]);
@@ -266,7 +271,7 @@ check_kernels(struct random *random, uint32_t pixels, uint32_t frames, double oc
 		for (enum cpu_level cpu = CPU_PLAIN; cpu <= cpu_level(); cpu++) {
 			assert_ok(tau_correlate(&plan, &block, splits[i], cpu, &sums, &err));
 			tau_take_moments(&plan, &sums, pixels, cpu, moments);
-			check_pixels(&trial, &plan, &sums, moments);
+			check_pixels(&trial, &plan, &sums, false, moments);
 			check_segments_and_squares(&trial, &plan, &sums);
 		}
 	}
@@ -308,7 +313,7 @@ kernels_match_past_65536_frames(void **state)
 
 /* The running sums must be right after every update, with gaps known only once they are past. */
 static void
-check_running(struct random *random, uint32_t frames)
+check_running(struct random *random, uint32_t frames, uint32_t most_pixels)
 {
 	struct trial trial;
 	struct running_sums running = {.block_count = 2};
@@ -319,7 +324,8 @@ check_running(struct random *random, uint32_t frames)
 	struct buffer gaps[2] = {{0}};
 	const uint32_t longest_step = 1 + frames / (1 + random_below(random, 30));
 
-	make_trial(&trial, random, 1 + random_below(random, 8), frames, some_occupancy(random));
+	make_trial(&trial, random, 1 + random_below(random, most_pixels), frames,
+	           some_occupancy(random));
 	block_start(&block, trial.pixels);
 	for (uint32_t done = 0, turn = 0; done < frames; turn++) {
 		const uint32_t since = done;
@@ -348,7 +354,7 @@ check_running(struct random *random, uint32_t frames)
 			break;
 		}
 		assert_ok(running_update(&running, 1, &block, &plan, &sums, moments, &err));
-		check_pixels(&trial, &plan, NULL, moments);
+		check_pixels(&trial, &plan, &sums, true, moments);
 		assert_true(block_events(&block) <=
 		            trial.pixels * (2 * trial.dpl + 2) * (2 + log2(done)));
 	}
@@ -367,7 +373,10 @@ running_sums_match_at_every_update(void **state)
 	struct random random = {3};
 
 	for (size_t i = 0; i < 150; i++)
-		check_running(&random, 1 + random_below(&random, i % 2 == 0 ? 100 : 3000));
+		check_running(&random, 1 + random_below(&random, i % 2 == 0 ? 100 : 3000), 8);
+	/* The moments of one pixel are its own G2, IP and IF. */
+	for (size_t i = 0; i < 150; i++)
+		check_running(&random, 1 + random_below(&random, i % 2 == 0 ? 100 : 3000), 1);
 }
 
 static void
