@@ -33,7 +33,7 @@ struct tau_moments {
 uint32_t tau_choose_split(const struct tau_plan *plan, const struct block *block,
                           enum cpu_level cpu);
 
-/* `split` is from 0 to tau_level_count().  A plan without cuts gets no `before` and no squares. */
+/* `split` is from 0 to tau_level_count().  `before` and `squares` need a plan with cuts. */
 int tau_correlate(const struct tau_plan *plan, const struct block *block, uint32_t split,
                   enum cpu_level cpu, struct tau_sums *sums, struct error *err);
 void tau_sums_free(struct tau_sums *sums);

@@ -21,8 +21,7 @@ struct tau_lag {
 
 struct tau_plan {
 	uint32_t frames;
-	/* Products that were complete within so many frames are left out; 0 where there are cuts.
-	 */
+	/* Products complete within so many frames are left out; 0 where there are cuts. */
 	uint32_t since;
 	uint32_t dpl, levels;
 	const struct buffer *gaps;

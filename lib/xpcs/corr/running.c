@@ -80,10 +80,12 @@ pool(const struct buffer *chunks, size_t index, const struct block *block,
      const struct tau_plan *plan, size_t lag, double *fresh)
 {
 	float *kept = row_of(chunks, lag, index);
+	const float *next = row_of(chunks, lag > 0 ? lag - 1 : 0, index);
+	const bool is_new = plan->lags[lag].step >= plan->since >> plan->lags[lag].level;
 
-	for (size_t slot = 0; lag > 0 && slot < XPCS_BLOCK; slot += LINE_FLOATS)
-		__builtin_prefetch(row_of(chunks, lag - 1, index) + slot, 1);
-	if (plan->lags[lag].step >= plan->since >> plan->lags[lag].level)
+	for (size_t slot = 0; slot < XPCS_BLOCK; slot += LINE_FLOATS)
+		__builtin_prefetch(next + slot, 1);
+	if (is_new)
 		memset(kept, 0, XPCS_BLOCK * sizeof *kept);
 	for (size_t slot = 0; block->masked_count > 0 && slot < block->pixels; slot++)
 		kept[slot] = block->masked[slot] ? 0 : kept[slot];
