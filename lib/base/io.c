@@ -136,6 +136,19 @@ io_slurp(const char *path, size_t limit, struct buffer *content, struct error *e
 	return got < 0 ? -1 : 0;
 }
 
+char *
+io_slurp_list(const char *path, size_t limit, const char *what, struct buffer *content,
+              struct error *err)
+{
+	if (io_slurp(path, limit, content, err) < 0)
+		return NULL;
+	if (strlen(buffer_string(content)) != content->size) {
+		error_set(err, "%s: is not a list of %s; save it as plain UTF-8 text", path, what);
+		return NULL;
+	}
+	return content->data + (strncmp(content->data, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0);
+}
+
 int
 io_write(int fd, const void *bytes, size_t size, const char *name, struct error *err)
 {

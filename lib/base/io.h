@@ -9,6 +9,8 @@
 #include "base/buffer.h"
 #include "base/error.h"
 
+#define BYTE_ORDER_MARK "\xef\xbb\xbf"
+
 /* A list of input files, where "-" is standard input. */
 struct paths {
 	const char *const *names;
@@ -50,6 +52,11 @@ int io_read_at(int fd, void *bytes, size_t size, uint64_t offset, const char *na
 
 /* Append a whole file to `content`; one of more than `limit` bytes is refused. */
 int io_slurp(const char *path, size_t limit, struct buffer *content, struct error *err);
+
+/* The text of a list of `what`, after any byte-order mark; it lies in `content`.  NULL on failure.
+ */
+char *io_slurp_list(const char *path, size_t limit, const char *what, struct buffer *content,
+                    struct error *err);
 
 int io_write(int fd, const void *bytes, size_t size, const char *name, struct error *err);
 

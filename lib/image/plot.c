@@ -9,8 +9,6 @@
 #include "base/memory.h"
 #include "base/output.h"
 
-static const char BYTE_ORDER_MARK[] = "\xef\xbb\xbf";
-
 bool
 plot_starts_with(const struct plot_request *request, const char *magic)
 {

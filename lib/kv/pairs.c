@@ -2,8 +2,6 @@
 
 #include <inttypes.h>
 
-static const char BYTE_ORDER_MARK[] = "\357\273\277";
-
 static int
 start_lines(struct kv_either *input, struct error *err)
 {

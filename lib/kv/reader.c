@@ -51,7 +51,7 @@ kv_is_stream(struct input *in, struct error *err)
 
 	if (seen <= 0)
 		return (int)seen;
-	if (starts_with(in, seen, "\357\273\277" KV_LINE_PREFIX)) {
+	if (starts_with(in, seen, BYTE_ORDER_MARK KV_LINE_PREFIX)) {
 		input_consume(in, 3);
 		return 1;
 	}

@@ -60,14 +60,11 @@ static int
 add_login_file(struct buffer *nodes, const char *path, struct error *err)
 {
 	struct buffer file = {0};
-	int status = io_slurp(path, LOGIN_FILE_BYTES_MAX, &file, err);
-	const char *text = buffer_string(&file);
+	const char *text = io_slurp_list(path, LOGIN_FILE_BYTES_MAX, "nodes", &file, err);
+	const int status = text == NULL ? -1 : 0;
 
-	if (status == 0 && strlen(text) != file.size)
-		status = error_set(err, "%s: is not a list of nodes; save it as plain UTF-8 text",
-		                   path);
 	if (status == 0)
-		add_logins(nodes, text + (strncmp(text, "\357\273\277", 3) == 0 ? 3 : 0));
+		add_logins(nodes, text);
 	buffer_free(&file);
 	return status;
 }

@@ -4,6 +4,7 @@
 #include <math.h>
 #include <stdio.h>
 
+#include "base/io.h"
 #include "base/number.h"
 
 enum { VALUE_AT = 10, QUOTED_BYTES_MAX = 68 };
@@ -285,7 +286,7 @@ int
 cards_parse(struct buffer *cards, const char *text, size_t size, size_t *offset, struct error *err)
 {
 	cards->size = 0;
-	if (*offset == 0 && size >= 3 && memcmp(text, "\357\273\277", 3) == 0)
+	if (*offset == 0 && size >= 3 && memcmp(text, BYTE_ORDER_MARK, 3) == 0)
 		*offset = 3;
 	while (*offset < size) {
 		const char *const start = text + *offset, *end = start;

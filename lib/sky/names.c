@@ -82,20 +82,13 @@ static int
 add_list(struct buffer *names, const char *path, struct error *err)
 {
 	struct buffer text = {0};
-	int status =
-		output_protect(path, err) < 0 ? -1 : io_slurp(path, LIST_BYTES_MAX, &text, err);
-	char *rest;
+	char *rest = output_protect(path, err) < 0
+	                     ? NULL
+	                     : io_slurp_list(path, LIST_BYTES_MAX, "names", &text, err);
+	int status = rest == NULL ? -1 : 0;
 
-	if (status == 0 && strlen(buffer_string(&text)) != text.size)
-		status = error_set(err, "%s: is not a list of names; save it as plain UTF-8 text",
-		                   path);
-	if (status == 0 && text.size > 0) {
-		char *start = text.data + (strncmp(text.data, "\357\273\277", 3) == 0 ? 3 : 0);
-
-		for (char *line = strtok_r(start, "\r\n", &rest); status == 0 && line != NULL;
-		     line = strtok_r(NULL, "\r\n", &rest))
-			status = add_line(names, line, err);
-	}
+	for (char *line; status == 0 && (line = strtok_r(rest, "\r\n", &rest)) != NULL;)
+		status = add_line(names, line, err);
 	buffer_free(&text);
 	return status;
 }

@@ -16,8 +16,6 @@ struct table_text table_text_of(const char *string);
 struct table_text table_trim(struct table_text text);
 bool table_text_is(struct table_text text, const char *string);
 
-#define TABLE_BYTE_ORDER_MARK "\xef\xbb\xbf"
-
 /* Whether the text starts with #, but not with a spreadsheet's error such as #DIV/0!. */
 bool table_starts_comment(struct table_text text);
 

@@ -97,7 +97,7 @@ skip_preamble(struct survey *survey, struct error *err)
 	const bool only_cr = memchr(line.bytes, '\n', line.size) == NULL &&
 	                     memchr(line.bytes, '\r', line.size) != NULL;
 	survey->layout->newline = only_cr ? '\r' : '\n';
-	if (line.size >= 3 && memcmp(line.bytes, TABLE_BYTE_ORDER_MARK, 3) == 0)
+	if (line.size >= 3 && memcmp(line.bytes, BYTE_ORDER_MARK, 3) == 0)
 		consume(survey, 3);
 	for (int64_t skipped = 0;; skipped++) {
 		if (peek_line(survey->in, &line, err) < 0)

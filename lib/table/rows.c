@@ -208,7 +208,7 @@ take_any_row(struct parser *parser, struct error *err)
 	char *next = chunk->text + start;
 
 	/* Each of the files that cat joined may have had a byte-order mark. */
-	if (chunk->size - start > 3 && memcmp(next, TABLE_BYTE_ORDER_MARK, 3) == 0)
+	if (chunk->size - start > 3 && memcmp(next, BYTE_ORDER_MARK, 3) == 0)
 		next += 3;
 	const bool hashed = *next == '#';
 	if (table_split_row(parser->layout->syntax, &next, chunk->text + chunk->size, &rows->fields,

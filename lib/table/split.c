@@ -1,6 +1,7 @@
 #include "table/split.h"
 
 #include "base/cpu.h"
+#include "base/io.h"
 
 #if CPU_X86
 #include <immintrin.h>
@@ -118,7 +119,7 @@ table_split_row(struct table_syntax syntax, char **at, const char *end, struct b
 static bool
 starts_row(const char *text, const char *at)
 {
-	if (at - text >= 3 && memcmp(at - 3, TABLE_BYTE_ORDER_MARK, 3) == 0)
+	if (at - text >= 3 && memcmp(at - 3, BYTE_ORDER_MARK, 3) == 0)
 		at -= 3;
 	return at == text || table_is_line_end(at[-1]);
 }

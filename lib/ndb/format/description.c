@@ -11,7 +11,6 @@
 #include "ndb/run.h"
 
 #define BLANKS " \t"
-#define BYTE_ORDER_MARK "\xEF\xBB\xBF"
 
 enum { LINE_MAX_BYTES = 256, REAL_TOLERANCE_NS = 1000 };
 

@@ -21,7 +21,7 @@ begins_with_date(const char *text, size_t size)
 	struct error ignored;
 	int64_t time;
 
-	for (; size > 0 && strchr("\xEF\xBB\xBF\" \t", *text) != NULL; size--)
+	for (; size > 0 && strchr(BYTE_ORDER_MARK "\" \t", *text) != NULL; size--)
 		text++;
 	return size >= DATE_BYTES && ndb_time_parse(text, DATE_BYTES, &time, &ignored) == 0;
 }

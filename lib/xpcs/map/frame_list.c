@@ -91,7 +91,7 @@ parse_file(struct buffer *spans, const char *at, struct error *err)
 	size_t listed = 0, pairs = 0, longer = 0; /* items; lines of two items; lines of more */
 	bool titled = false;
 
-	at += strncmp(at, "\357\273\277", 3) == 0 ? 3 : 0;
+	at += strncmp(at, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0;
 	for (size_t line = 1; *at != '\0'; line++) {
 		const bool title = listed == 0 && is_title(at);
 		int items = title ? 0 : parse_line(spans, at, err);
