@@ -48,8 +48,8 @@ include $(wildcard $(FAMILIES:%=lib/%/family.mk))
 # A shared source file whose name starts with an optional library's is built only with it.
 ABSENT = $(if $(filter hdf5,$(FOUND)),,hdf5) $(if $(filter cfitsio,$(FOUND)),,fits) \
 	$(if $(filter geotiff,$(FOUND)),,geotiff)
-LIB_SOURCES := $(filter-out $(foreach name,$(ABSENT),lib/image/$(name)% lib/table/$(name)%), \
-	$(wildcard $(FOLDERS:%=lib/%/*.c) $(FOLDERS:%=lib/%/*/*.c) lib/base/*.cc))
+LIB_SOURCES := $(filter-out $(foreach name,$(ABSENT),lib/image/formats/$(name)% lib/table/import/$(name)%), \
+	$(sort $(shell find $(FOLDERS:%=lib/%) -name '*.c' -o -name '*.cc')))
 CLI_SOURCES := $(wildcard cmd/common/*.c)
 TOOL_SOURCES := $(wildcard $(TOOLS:%=cmd/%.c))
 UNIT_SOURCES := $(wildcard $(FOLDERS:%=tests/unit/%_*.c))

@@ -1,7 +1,7 @@
 /* coadd-map: resample images on the grid of a plan. */
 #include "common/cli.h"
-#include "sky/map.h"
-#include "sky/share.h"
+#include "sky/map/map.h"
+#include "sky/plan/share.h"
 
 static int
 write_records(void *writer, struct buffer *records, struct error *err)

@@ -1,6 +1,6 @@
 /* coadd-plan: fix the grid of a co-addition, and what each image needs. */
 #include "common/sky_options.h"
-#include "sky/match.h"
+#include "sky/plan/match.h"
 
 /* Solve the planes of a draft from the bins that mappers have made with it. */
 static int

@@ -2,8 +2,8 @@
 #include <unistd.h>
 
 #include "common/sky_options.h"
-#include "sky/match.h"
-#include "sky/reduce.h"
+#include "sky/plan/match.h"
+#include "sky/reduce/reduce.h"
 
 /* Open the first operand as *in if it is to be read as a stream; anything else names images. */
 static bool

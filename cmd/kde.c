@@ -1,7 +1,7 @@
 /* kde: the kernel density of points, or the sum of kde-map's streams, as a raster. */
 #include "common/kde_options.h"
-#include "kde/files.h"
-#include "kde/finish.h"
+#include "kde/output/files.h"
+#include "kde/output/finish.h"
 
 /* A stream has settled all that these options could. */
 static void

@@ -3,7 +3,7 @@
 
 #include "common/table_options.h"
 #include "kv/copy.h"
-#include "table/import.h"
+#include "table/import/import.h"
 
 static const char *const TABLE_OPTIONS[] = {
 	"import", "strings",   "separator", "decimal", "header",     "no-header", "skip",

@@ -3,18 +3,18 @@
 
 #include "base/number.h"
 #include "common/cli.h"
-#include "image/plot.h"
+#include "image/chart/plot.h"
 
 #ifdef HAVE_XPCS
-#include "xpcs/plot.h"
+#include "xpcs/plot/plot.h"
 #endif
 
 #ifdef HAVE_KDE
-#include "kde/plot.h"
+#include "kde/output/plot.h"
 #endif
 
 #ifdef HAVE_SKY
-#include "sky/plot.h"
+#include "sky/plot/plot.h"
 #endif
 
 #ifdef HAVE_NDB
@@ -22,7 +22,7 @@
 #endif
 
 #ifdef HAVE_STAT
-#include "stat/plot.h"
+#include "stat/plot/plot.h"
 #endif
 
 /* Asked in this order.  XPCS comes before the sky, which takes any FITS image. */

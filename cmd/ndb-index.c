@@ -6,7 +6,7 @@
 
 #include "base/report.h"
 #include "common/ndb_options.h"
-#include "ndb/index.h"
+#include "ndb/index/index.h"
 
 struct request {
 	struct ndb_indexing job;

@@ -3,7 +3,7 @@
 #include "kv/copy.h"
 #include "xpcs/norm/gather.h"
 #include "xpcs/norm/tables.h"
-#include "xpcs/result_file.h"
+#include "xpcs/result/write.h"
 
 static const char *const layout_names[] = {"aps", "nxxpcs", NULL};
 

@@ -4,8 +4,8 @@
 
 #include "base/report.h"
 #include "common/xpcs_geometry.h"
-#include "xpcs/qmap_cut.h"
-#include "xpcs/qmap_mask.h"
+#include "xpcs/qmap/cut.h"
+#include "xpcs/qmap/mask.h"
 
 enum { CORNERS_MAX = 1024 };
 

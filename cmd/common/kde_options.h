@@ -8,7 +8,7 @@
 #include "base/number.h"
 #include "common/table_options.h"
 #include "kde/request.h"
-#include "table/field.h"
+#include "table/read/field.h"
 
 static inline int
 parse_length(const char *text, void *target, struct error *err)

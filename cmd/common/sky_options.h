@@ -6,8 +6,8 @@
 
 #include "base/number.h"
 #include "common/cli.h"
-#include "sky/fits.h"
-#include "sky/request.h"
+#include "sky/fits/fits.h"
+#include "sky/plan/request.h"
 
 /* The words that are typed, until sky_options_finish() has looked them up. */
 struct sky_options {

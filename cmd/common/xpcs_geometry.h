@@ -3,7 +3,7 @@
 #define SLUICE_XPCS_GEOMETRY_OPTIONS_H
 
 #include "common/cli.h"
-#include "xpcs/geometry.h"
+#include "xpcs/qmap/geometry.h"
 
 /* A list of units ends with a NULL name. */
 struct cli_unit {

@@ -3,8 +3,8 @@
 #include "base/hash.h"
 #include "base/report.h"
 #include "base/shell.h"
-#include "kde/defaults.h"
-#include "kde/files.h"
+#include "kde/input/defaults.h"
+#include "kde/output/files.h"
 
 /* One pass over tables of points. */
 struct pass {

@@ -2,8 +2,8 @@
 #ifndef SLUICE_KDE_DENSITY_H
 #define SLUICE_KDE_DENSITY_H
 
-#include "kde/points.h"
-#include "kde/spreader.h"
+#include "kde/input/points.h"
+#include "kde/spread/spreader.h"
 #include "kv/kv.h"
 
 /* A zeroed struct is empty. */

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "kde/crs.h"
-#include "kde/files.h"
+#include "kde/output/files.h"
 
 /* A side that is whole but for this share of a cell needs no further cell. */
 static const double ROUNDING = 1e-6;

@@ -3,7 +3,7 @@
 #include <math.h>
 
 #include "kde/density.h"
-#include "kde/files.h"
+#include "kde/output/files.h"
 
 enum { LAYOUT_VERSION = 1, SPLIT_SHIFT = 2 };
 

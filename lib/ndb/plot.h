@@ -2,7 +2,7 @@
 #ifndef SLUICE_NDB_PLOT_H
 #define SLUICE_NDB_PLOT_H
 
-#include "image/plot.h"
+#include "image/chart/plot.h"
 
 enum plot_answer ndb_plot(const struct plot_request *request, struct error *err);
 

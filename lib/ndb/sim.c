@@ -11,7 +11,7 @@
 
 #include "base/report.h"
 #include "ndb/format/muser.h"
-#include "ndb/walk.h"
+#include "ndb/index/walk.h"
 #include "table/result.h"
 
 enum { STAMP_STEP_NS = 20, FRAMES_A_MINUTE = 19200, GAP_FRAMES_MAX = 4, LOOP_WORD = 0x5A5A };

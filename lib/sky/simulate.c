@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "base/output.h"
 #include "base/random.h"
-#include "sky/cards.h"
+#include "sky/fits/cards.h"
 
 /* The sky is a plane of north-up pixels, with one star in each of these squares. */
 enum { STAR_SPACING = 48, STAR_REACH = 9, PIXELS_PER_COSMIC_RAY = 50000 };

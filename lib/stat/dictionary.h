@@ -3,7 +3,7 @@
 #define SLUICE_STAT_DICTIONARY_H
 
 #include "base/buffer.h"
-#include "table/field.h"
+#include "table/read/field.h"
 
 struct stat_entry {
 	uint64_t code; /* the bytes themselves if there are at most 8; else their hash */

@@ -9,9 +9,9 @@
 #define SLUICE_STAT_ENGINE_H
 
 #include "kv/batch.h"
-#include "stat/choices.h"
-#include "stat/store.h"
-#include "table/field.h"
+#include "stat/model/choices.h"
+#include "stat/model/store.h"
+#include "table/read/field.h"
 #include "table/result.h"
 
 /* What the states of a model share. */

@@ -1,9 +1,9 @@
-/* The steps that read a table: learn, assess and test.  stat/model.h has derive. */
+/* The steps that read a table: learn, assess and test.  stat/model/model.h has derive. */
 #ifndef SLUICE_STAT_STAT_H
 #define SLUICE_STAT_STAT_H
 
 #include "stat/feed.h"
-#include "stat/model.h"
+#include "stat/model/model.h"
 
 /* The columns as a user names them: CSV lines of names or numbers. */
 struct stat_wishes {

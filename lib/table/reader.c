@@ -8,7 +8,7 @@
 #include "base/number.h"
 #include "base/report.h"
 #include "base/threads.h"
-#include "table/rows.h"
+#include "table/read/rows.h"
 
 enum { CHUNK_BYTES = 512 << 10, NAMES_SHOWN = 40 };
 

@@ -10,7 +10,7 @@
 #define SLUICE_TABLE_READER_H
 
 #include "base/input.h"
-#include "table/field.h"
+#include "table/read/field.h"
 #include "table/options.h"
 
 struct table;

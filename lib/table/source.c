@@ -5,7 +5,7 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "kv/reader.h"
-#include "table/stream.h"
+#include "table/read/stream.h"
 
 struct source {
 	struct table *table; /* one of these two */

@@ -7,7 +7,7 @@
 #define SLUICE_XPCS_LAYOUT_H
 
 #include "kv/header.h"
-#include "xpcs/qmap.h"
+#include "xpcs/qmap/qmap.h"
 
 enum { XPCS_BLOCK = 256 };
 

@@ -3,7 +3,7 @@
 #define SLUICE_XPCS_MEAN_H
 
 #include "kv/reader.h"
-#include "xpcs/plane.h"
+#include "xpcs/plane/plane.h"
 
 /* Counts per detector frame, NaN where masked.  `qmap` is needed only if xpcs-map had one. */
 int xpcs_mean(struct kv_reader *reader, const char *qmap, bool incomplete, struct xpcs_plane *mean,

@@ -2,7 +2,7 @@
 #include <math.h>
 #include <stdio.h>
 
-#include "image/chart.h"
+#include "image/chart/chart.h"
 
 enum { COUNT = 24, WIDTH = 40, HEIGHT = 30 };
 

@@ -1,8 +1,8 @@
 /* What kde reads besides tables: Esri rasters, GeoTIFF files and its own streams. */
 #include "fuzz.h"
-#include "image/esri.h"
-#include "image/geotiff_file.h"
-#include "kde/finish.h"
+#include "image/formats/esri.h"
+#include "image/formats/geotiff.h"
+#include "kde/output/finish.h"
 
 enum { CELLS_MAX = 1 << 22 }; /* a few bytes may stand for a vast empty grid */
 

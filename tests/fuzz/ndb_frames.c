@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "fuzz.h"
-#include "ndb/scan.h"
+#include "ndb/index/scan.h"
 
 static void
 check_runs(struct ndb_recording *file, const struct buffer *runs)

@@ -3,7 +3,7 @@
 
 #include "base/hash.h"
 #include "fuzz.h"
-#include "ndb/sink.h"
+#include "ndb/index/sink.h"
 
 static void
 try_text(struct buffer *text)

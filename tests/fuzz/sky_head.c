@@ -2,9 +2,9 @@
 #include <stdlib.h>
 
 #include "fuzz.h"
-#include "sky/grid.h"
-#include "sky/position.h"
-#include "sky/wcs_cards.h"
+#include "sky/plan/grid.h"
+#include "sky/wcs/position.h"
+#include "sky/wcs/wcs_cards.h"
 
 static void
 mend_twice(const struct buffer *header)

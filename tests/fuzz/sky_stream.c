@@ -1,6 +1,6 @@
 /* Plans, and streams on their way through a reducer.  Text gets past the checksums. */
 #include "fuzz.h"
-#include "sky/reduce.h"
+#include "sky/reduce/reduce.h"
 
 int
 LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 
 #include "fuzz.h"
-#include "image/hdf5_filters.h"
+#include "image/formats/hdf5_filters.h"
 #include "xpcs/frames/sparse.h"
 
 enum { HEAD_BYTES = 4 };

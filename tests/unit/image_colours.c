@@ -3,7 +3,7 @@
 #include <unistd.h>
 
 #include "base/io.h"
-#include "image/png_file.h"
+#include "image/formats/picture.h"
 #include "unit.h"
 
 /* CIE L*, from 0 to 100: another measure of lightness than the one that the palettes follow. */

@@ -1,6 +1,6 @@
 /* Seeded random jobs against the definition, summed point by point in long double. */
 #include "kde/request.h"
-#include "kde/spreader.h"
+#include "kde/spread/spreader.h"
 #include "unit.h"
 
 enum { POINTS_MAX = 60000, PROBES = 150, LOT = 1000 };

@@ -2,7 +2,7 @@
 #include <stdio.h>
 #include <time.h>
 
-#include "ndb/entry.h"
+#include "ndb/store/entry.h"
 #include "unit.h"
 
 static struct error err;

@@ -1,9 +1,9 @@
 /* The parts of coadd that have a simple independent answer. */
-#include "sky/drizzle.h"
-#include "sky/kernel.h"
-#include "sky/level.h"
-#include "sky/position.h"
-#include "sky/wcs_cards.h"
+#include "sky/map/drizzle.h"
+#include "sky/map/kernel.h"
+#include "sky/map/level.h"
+#include "sky/wcs/position.h"
+#include "sky/wcs/wcs_cards.h"
 #include "unit.h"
 
 static struct error err;

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/length.h"
-#include "table/field.h"
+#include "table/read/field.h"
 #include "unit.h"
 
 /* Read `text` with digits right before it, which the vector code must not take in. */

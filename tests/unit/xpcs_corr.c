@@ -4,7 +4,7 @@
 #include "kv/batch.h"
 #include "xpcs/corr/running.h"
 #include "xpcs/corr/two_time.h"
-#include "xpcs/products.h"
+#include "xpcs/norm/products.h"
 
 enum { LAGS_MOST = 1024 };
 

@@ -2,7 +2,7 @@
 #ifndef SLUICE_NDB_FORMAT_H
 #define SLUICE_NDB_FORMAT_H
 
-#include "ndb/recording.h"
+#include "ndb/format/recording.h"
 
 struct ndb_format {
 	struct ndb_sync sync;

@@ -2,7 +2,7 @@
 #ifndef SLUICE_NDB_CATALOG_H
 #define SLUICE_NDB_CATALOG_H
 
-#include "ndb/store.h"
+#include "ndb/store/store.h"
 
 struct ndb_file {
 	struct ndb_record record;

@@ -2,7 +2,7 @@
 #ifndef SLUICE_NDB_CURSOR_H
 #define SLUICE_NDB_CURSOR_H
 
-#include "ndb/query/witness.h"
+#include "ndb/query/verify.h"
 
 /* Which frames are wanted; NDB_NONE leaves a number open. */
 struct ndb_filter {

@@ -5,7 +5,7 @@
 #ifndef SLUICE_NDB_BACKEND_H
 #define SLUICE_NDB_BACKEND_H
 
-#include "ndb/store.h"
+#include "ndb/store/store.h"
 
 /* Both ends are included. */
 struct ndb_slots {

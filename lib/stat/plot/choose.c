@@ -4,7 +4,7 @@
 #include <unistd.h>
 
 #include "kv/reader.h"
-#include "stat/model.h"
+#include "stat/model/model.h"
 #include "stat/plot/sheet.h"
 
 enum { PANELS_MAX = 36, MODEL_MEMORY = 1 << 30 };

@@ -3,7 +3,7 @@
 #define SLUICE_STAT_PLOT_SHEET_H
 
 #include "stat/dictionary.h"
-#include "stat/plot.h"
+#include "stat/plot/plot.h"
 #include "table/reader.h"
 
 struct sheet {

@@ -9,7 +9,7 @@
 
 #include "base/memory.h"
 #include "base/threads.h"
-#include "xpcs/products.h"
+#include "xpcs/norm/products.h"
 
 enum {
 	TILE_MAX = 1024,  /* frames */

@@ -4,7 +4,7 @@
 #include "base/memory.h"
 #include "base/threads.h"
 #include "xpcs/corr/sums.h"
-#include "xpcs/products.h"
+#include "xpcs/norm/products.h"
 
 enum { RECORD_CELLS = 1 << 17 };
 

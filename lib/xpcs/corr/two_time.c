@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "base/threads.h"
 #include "xpcs/corr/panels.h"
-#include "xpcs/products.h"
+#include "xpcs/norm/products.h"
 
 enum {
 	WAITING_BLOCKS_LEAST = 4, /* dense ones, before they are multiplied */

@@ -9,7 +9,7 @@
 #define SLUICE_XPCS_FRAMES_H
 
 #include "base/io.h"
-#include "xpcs/geometry.h"
+#include "xpcs/qmap/geometry.h"
 
 enum { XPCS_FRAMES_MAX = 1 << 27 };
 

@@ -7,7 +7,7 @@
 #include "base/memory.h"
 #include "base/report.h"
 #include "xpcs/frames/stack.h"
-#include "xpcs/geometry_file.h"
+#include "xpcs/qmap/geometry_file.h"
 
 #define DETECTOR "/entry/instrument/detector/"
 

@@ -7,7 +7,7 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "base/report.h"
-#include "image/hdf5.h"
+#include "image/formats/hdf5.h"
 #include "xpcs/frames/format.h"
 
 enum { POLL_MS = 20 };

@@ -10,7 +10,7 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
-#include "image/hdf5_filters.h"
+#include "image/formats/hdf5_filters.h"
 #include "xpcs/frames/sparse.h"
 
 enum { FILTERS_MAX = 2, CHUNK_CACHE_BYTES = 512 << 20, CHUNK_CACHE_SLOTS = 12421 };

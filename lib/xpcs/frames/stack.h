@@ -2,7 +2,7 @@
 #ifndef SLUICE_XPCS_FRAMES_STACK_H
 #define SLUICE_XPCS_FRAMES_STACK_H
 
-#include "image/hdf5.h"
+#include "image/formats/hdf5.h"
 #include "xpcs/frames/format.h"
 
 /* The names of the data sets that hold the frames, in order, each ending in a NUL. */

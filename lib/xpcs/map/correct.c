@@ -7,7 +7,7 @@
 #include "base/memory.h"
 #include "base/report.h"
 #include "xpcs/layout.h"
-#include "xpcs/plane.h"
+#include "xpcs/plane/plane.h"
 
 /* Sums over dark frames, per pixel. */
 struct darkness {

@@ -4,7 +4,7 @@
 
 #include "base/number.h"
 #include "base/output.h"
-#include "table/field.h"
+#include "table/read/field.h"
 
 enum { LIST_BYTES_MAX = 64 << 20 };
 

@@ -3,7 +3,7 @@
 #define SLUICE_XPCS_NORM_BINS_H
 
 #include "xpcs/corr/kernel.h"
-#include "xpcs/products.h"
+#include "xpcs/norm/products.h"
 
 struct group_totals {
 	int64_t masked;

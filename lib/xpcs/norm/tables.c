@@ -1,6 +1,6 @@
 #include "xpcs/norm/tables.h"
 
-#include "xpcs/plane.h"
+#include "xpcs/plane/plane.h"
 
 const char *const xpcs_table_names[] = {"g2",          "g2-segments", "iq",        "iq-segments",
                                         "intensity",   "contrast",    "mean",      "two-time",

@@ -3,7 +3,7 @@
 #define SLUICE_XPCS_NORM_TABLES_H
 
 #include "table/result.h"
-#include "xpcs/products.h"
+#include "xpcs/norm/products.h"
 
 enum xpcs_table {
 	XPCS_TABLE_G2,

@@ -3,7 +3,7 @@
 #define SLUICE_XPCS_PLANE_FORMATS_H
 
 #include "base/output.h"
-#include "xpcs/plane.h"
+#include "xpcs/plane/plane.h"
 
 /* Check a shape that `path` claims, and make room for its values. */
 int plane_allocate(struct xpcs_plane *plane, uint64_t rows, uint64_t cols, const char *path,

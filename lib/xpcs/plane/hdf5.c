@@ -1,7 +1,7 @@
 /* Planes in HDF5. */
-#include "image/hdf5.h"
+#include "image/formats/hdf5.h"
 
-#include "xpcs/geometry_file.h"
+#include "xpcs/qmap/geometry_file.h"
 #include "xpcs/plane/formats.h"
 
 static const char OWN_IMAGE[] = "/entry/data/data";

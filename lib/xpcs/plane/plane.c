@@ -1,4 +1,4 @@
-#include "xpcs/plane.h"
+#include "xpcs/plane/plane.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -6,7 +6,7 @@
 
 #include "base/io.h"
 #include "base/memory.h"
-#include "image/hdf5.h"
+#include "image/formats/hdf5.h"
 #include "table/result.h"
 #include "xpcs/plane/formats.h"
 

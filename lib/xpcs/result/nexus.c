@@ -1,7 +1,7 @@
 /* What NXxpcs asks for beside the products: classes, attributes, the instrument and its masks. */
 #include <stdlib.h>
 
-#include "xpcs/result/sheet.h"
+#include "xpcs/result/writer.h"
 
 #define DETECTOR "/entry/instrument/detector/"
 #define MASKS "/entry/instrument/masks/"

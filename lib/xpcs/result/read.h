@@ -3,7 +3,7 @@
 #define SLUICE_XPCS_RESULT_READ_H
 
 #include "xpcs/fit/curves.h"
-#include "xpcs/qmap.h"
+#include "xpcs/qmap/qmap.h"
 #include "xpcs/result/layout.h"
 
 enum { XPCS_MATRIX_FRAMES_MAX = 1 << 18 };

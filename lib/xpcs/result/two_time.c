@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "xpcs/result/sheet.h"
+#include "xpcs/result/writer.h"
 
 /* Matrices are stored in square tiles.  Those below the diagonal take no room, and read as 0. */
 enum { TILE = 256 };

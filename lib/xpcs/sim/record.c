@@ -4,8 +4,8 @@
 #include "base/memory.h"
 #include "base/report.h"
 #include "base/threads.h"
-#include "image/hdf5_filters.h"
-#include "xpcs/geometry_file.h"
+#include "image/formats/hdf5_filters.h"
+#include "xpcs/qmap/geometry_file.h"
 #include "xpcs/sim/sim.h"
 #include "xpcs/sim/uniform.h"
 

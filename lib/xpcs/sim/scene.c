@@ -1,6 +1,6 @@
 /* What the simulated detector looks at: the rings of a dense colloid, behind a beam stop. */
 #include "base/memory.h"
-#include "xpcs/qmap_mask.h"
+#include "xpcs/qmap/mask.h"
 #include "xpcs/sim/sim.h"
 
 /* As shares of the outermost bin's radius. */

@@ -2,7 +2,7 @@
 #ifndef SLUICE_XPCS_SIM_SIM_H
 #define SLUICE_XPCS_SIM_SIM_H
 
-#include "xpcs/qmap_cut.h"
+#include "xpcs/qmap/cut.h"
 #include "xpcs/sim/encode.h"
 #include "xpcs/sim/speckle.h"
 

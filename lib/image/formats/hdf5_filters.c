@@ -1,0 +1,302 @@
+#include "image/formats/hdf5_filters.h"
+
+#include <endian.h>
+#include <hdf5.h>
+#include <limits.h>
+#include <lz4.h>
+#include <lzf.h>
+#include <zlib.h>
+#include <zstd.h>
+
+enum { FRAMING_BYTES = 12, DEFAULT_BLOCK_BYTES = 8192, CHUNK_BYTES_MAX = INT_MAX };
+
+bool
+filter_describe(struct filter *filter, int id, size_t count, const unsigned *parameters)
+{
+	*filter = (struct filter){.id = (enum filter_id)id};
+	if (id == FILTER_SHUFFLE && count > 0)
+		filter->element_size = parameters[0];
+	if (id == FILTER_BITSHUFFLE && count > 2) {
+		filter->element_size = parameters[2];
+		filter->block_elements = count > 3 ? parameters[3] : 0;
+		filter->codec =
+			count > 4 ? (enum bitshuffle_codec)parameters[4] : BITSHUFFLE_STORED;
+		if (filter->codec != BITSHUFFLE_STORED && filter->codec != BITSHUFFLE_LZ4 &&
+		    filter->codec != BITSHUFFLE_ZSTD)
+			return false;
+	}
+	return id == FILTER_DEFLATE || id == FILTER_LZF || id == FILTER_LZ4 ||
+	       filter->element_size > 0;
+}
+
+static int
+damaged(const char *filter, struct error *err)
+{
+	return error_set(err, "a chunk's %s data are damaged", filter);
+}
+
+static size_t
+big_endian_32(const char *bytes)
+{
+	uint32_t value;
+
+	memcpy(&value, bytes, sizeof value);
+	return be32toh(value);
+}
+
+static uint64_t
+framed_size(const char *chunk, size_t size)
+{
+	return size < FRAMING_BYTES
+	               ? 0
+	               : (uint64_t)big_endian_32(chunk) << 32 | big_endian_32(chunk + 4);
+}
+
+/* Step over a block's length, which is returned; 0 if the block does not fit. */
+static size_t
+take_length(const char **at, const char *end)
+{
+	if (end - *at < 4)
+		return 0;
+	const size_t length = big_endian_32(*at);
+	*at += 4;
+	return length <= (size_t)(end - *at) && length <= INT_MAX ? length : 0;
+}
+
+int
+bitshuffle_start(struct bitshuffle *walk, const struct filter *filter, const char *chunk,
+                 size_t size, size_t raw_size, struct error *err)
+{
+	const size_t element = filter->element_size;
+	const bool framed = filter->codec != BITSHUFFLE_STORED;
+
+	if (raw_size % element != 0 || raw_size > CHUNK_BYTES_MAX ||
+	    (framed ? size < FRAMING_BYTES || framed_size(chunk, size) != raw_size
+	            : size != raw_size))
+		return damaged("bitshuffle", err);
+	*walk = (struct bitshuffle){chunk + (framed ? FRAMING_BYTES : 0),
+	                            chunk + size,
+	                            element,
+	                            framed ? big_endian_32(chunk + 8) / element
+	                                   : filter->block_elements,
+	                            raw_size / element,
+	                            filter->codec};
+	if (walk->block_elements == 0)
+		walk->block_elements = element > 64 ? 128 : DEFAULT_BLOCK_BYTES / element / 8 * 8;
+	return walk->block_elements % 8 == 0 ? 0 : damaged("bitshuffle", err);
+}
+
+ssize_t
+bitshuffle_next(struct bitshuffle *walk, struct buffer *planes, struct error *err)
+{
+	const size_t count = walk->elements_left < walk->block_elements
+	                             ? walk->elements_left / 8 * 8
+	                             : walk->block_elements;
+	const size_t size = count * walk->element_size;
+	size_t length = size;
+
+	if (count == 0)
+		return (size_t)(walk->end - walk->at) >= walk->elements_left * walk->element_size
+		               ? 0
+		               : damaged("bitshuffle", err);
+	char *raw = buffer_array(planes, size, 1);
+	if (raw == NULL)
+		return error_memory(err);
+	if (walk->codec == BITSHUFFLE_STORED)
+		memcpy(raw, walk->at, size);
+	else if ((length = take_length(&walk->at, walk->end)) == 0 ||
+	         (walk->codec == BITSHUFFLE_LZ4
+	                  ? LZ4_decompress_safe(walk->at, raw, (int)length, (int)size) != (int)size
+	                  : ZSTD_decompress(raw, size, walk->at, length) != size))
+		return damaged("bitshuffle", err);
+	walk->at += length;
+	walk->elements_left -= count;
+	return (ssize_t)count;
+}
+
+/* Transpose a matrix of 8 by 8 bits, by swapping ever larger squares. */
+static uint64_t
+transpose_bits(uint64_t x)
+{
+	uint64_t swapped = (x ^ x >> 7) & 0x00aa00aa00aa00aaU;
+
+	x ^= swapped ^ swapped << 7;
+	swapped = (x ^ x >> 14) & 0x0000cccc0000ccccU;
+	x ^= swapped ^ swapped << 14;
+	swapped = (x ^ x >> 28) & 0x00000000f0f0f0f0U;
+	return x ^ swapped ^ swapped << 28;
+}
+
+static void
+gather_planes(const uint8_t *planes, size_t count, size_t element_size, uint8_t *raw)
+{
+	const size_t plane_bytes = count / 8;
+
+	memset(raw, 0, count * element_size);
+	for (size_t byte = 0; byte < element_size; byte++, planes += 8 * plane_bytes) {
+		/* The high bytes of photon counts are nearly always all zero. */
+		if (planes[0] == 0 && memcmp(planes, planes + 1, 8 * plane_bytes - 1) == 0)
+			continue;
+		for (size_t octet = 0; octet < plane_bytes; octet++) {
+			uint64_t square = 0;
+
+			for (size_t bit = 0; bit < 8; bit++)
+				square |= (uint64_t)planes[bit * plane_bytes + octet] << 8 * bit;
+			square = transpose_bits(square);
+			for (size_t i = 0; i < 8; i++)
+				raw[(8 * octet + i) * element_size + byte] =
+					(uint8_t)(square >> 8 * i);
+		}
+	}
+}
+
+static int
+decode_bitshuffle(const struct filter *filter, const char *chunk, size_t size, char *raw,
+                  size_t raw_size, struct error *err)
+{
+	struct buffer planes = {0};
+	struct bitshuffle walk;
+	ssize_t count;
+
+	if (bitshuffle_start(&walk, filter, chunk, size, raw_size, err) < 0)
+		return -1;
+	while ((count = bitshuffle_next(&walk, &planes, err)) > 0) {
+		gather_planes((const uint8_t *)planes.data, (size_t)count, walk.element_size,
+		              (uint8_t *)raw);
+		raw += planes.size;
+	}
+	if (count == 0)
+		memcpy(raw, walk.at, walk.elements_left * walk.element_size);
+	buffer_free(&planes);
+	return (int)count;
+}
+
+static bool
+decode_lz4(const char *chunk, size_t size, char *raw, size_t raw_size)
+{
+	if (size < FRAMING_BYTES || framed_size(chunk, size) != raw_size)
+		return false;
+	const size_t block = big_endian_32(chunk + 8);
+	const char *at = chunk + FRAMING_BYTES;
+
+	for (size_t done = 0; done < raw_size; done += block) {
+		const size_t wanted = raw_size - done < block ? raw_size - done : block;
+		const size_t length = take_length(&at, chunk + size);
+
+		if (length == 0 || wanted == 0)
+			return false;
+		if (length == wanted) /* a block that would not shrink is stored */
+			memcpy(raw + done, at, wanted);
+		else if (LZ4_decompress_safe(at, raw + done, (int)length, (int)wanted) !=
+		         (int)wanted)
+			return false;
+		at += length;
+	}
+	return true;
+}
+
+static void
+unshuffle(const char *restrict chunk, size_t size, size_t element_size, char *restrict raw)
+{
+	const size_t count = size / element_size;
+
+	for (size_t byte = 0; count > 0 && byte < element_size; byte++)
+		for (size_t i = 0; i < count; i++)
+			raw[i * element_size + byte] = chunk[byte * count + i];
+	memcpy(raw + count * element_size, chunk + count * element_size, size % element_size);
+}
+
+int
+filter_decode(const struct filter *filter, const char *chunk, size_t size, char *raw,
+              size_t raw_size, struct error *err)
+{
+	uLongf inflated = raw_size;
+
+	if (size == 0 || size > CHUNK_BYTES_MAX || raw_size > CHUNK_BYTES_MAX)
+		return error_set(err, "a chunk is empty or over 2 GiB");
+	switch (filter->id) {
+	case FILTER_DEFLATE:
+		return uncompress((Bytef *)raw, &inflated, (const Bytef *)chunk, size) == Z_OK &&
+		                       inflated == raw_size
+		               ? 0
+		               : damaged("deflate", err);
+	case FILTER_SHUFFLE:
+		if (size != raw_size)
+			return damaged("shuffle", err);
+		unshuffle(chunk, size, filter->element_size, raw);
+		return 0;
+	case FILTER_LZF:
+		return lzf_decompress(chunk, (unsigned)size, raw, (unsigned)raw_size) == raw_size
+		               ? 0
+		               : damaged("LZF", err);
+	case FILTER_LZ4:
+		return decode_lz4(chunk, size, raw, raw_size) ? 0 : damaged("LZ4", err);
+	case FILTER_BITSHUFFLE:
+		break;
+	}
+	return decode_bitshuffle(filter, chunk, size, raw, raw_size, err);
+}
+
+/* HDF5's side of a filter: swap *chunk for its decoded form, and return that size or 0. */
+static size_t
+serve_library(enum filter_id id, unsigned flags, size_t count, const unsigned *parameters,
+              size_t size, size_t *room, void **chunk)
+{
+	struct filter filter;
+	struct error ignored;
+
+	if (!(flags & H5Z_FLAG_REVERSE) || !filter_describe(&filter, (int)id, count, parameters))
+		return 0;
+	const bool stored = id == FILTER_BITSHUFFLE && filter.codec == BITSHUFFLE_STORED;
+	const size_t raw_size = id == FILTER_LZF ? (count > 2 ? parameters[2] : 0)
+	                        : stored         ? size
+	                                         : framed_size(*chunk, size);
+	char *raw = raw_size > 0 && raw_size <= CHUNK_BYTES_MAX ? H5allocate_memory(raw_size, false)
+	                                                        : NULL;
+
+	if (raw == NULL || filter_decode(&filter, *chunk, size, raw, raw_size, &ignored) < 0) {
+		H5free_memory(raw);
+		return 0;
+	}
+	H5free_memory(*chunk);
+	*chunk = raw;
+	*room = raw_size;
+	return raw_size;
+}
+
+static size_t
+serve_lzf(unsigned flags, size_t count, const unsigned *parameters, size_t size, size_t *room,
+          void **chunk)
+{
+	return serve_library(FILTER_LZF, flags, count, parameters, size, room, chunk);
+}
+
+static size_t
+serve_lz4(unsigned flags, size_t count, const unsigned *parameters, size_t size, size_t *room,
+          void **chunk)
+{
+	return serve_library(FILTER_LZ4, flags, count, parameters, size, room, chunk);
+}
+
+static size_t
+serve_bitshuffle(unsigned flags, size_t count, const unsigned *parameters, size_t size,
+                 size_t *room, void **chunk)
+{
+	return serve_library(FILTER_BITSHUFFLE, flags, count, parameters, size, room, chunk);
+}
+
+void
+hdf5_register_filters(void)
+{
+	/* They claim to encode, so that a data set can be made for chunks that are written
+	 * directly. */
+	static const H5Z_class2_t classes[] = {
+		{H5Z_CLASS_T_VERS, FILTER_LZF, 1, 1, "lzf", NULL, NULL, serve_lzf},
+		{H5Z_CLASS_T_VERS, FILTER_LZ4, 1, 1, "lz4", NULL, NULL, serve_lz4},
+		{H5Z_CLASS_T_VERS, FILTER_BITSHUFFLE, 1, 1, "bitshuffle", NULL, NULL,
+	         serve_bitshuffle},
+	};
+
+	for (size_t i = 0; i < COUNT_OF(classes); i++)
+		H5Zregister(&classes[i]);
+}

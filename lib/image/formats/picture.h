@@ -1,0 +1,36 @@
+/* PNG files, through libpng. */
+#ifndef SLUICE_IMAGE_FORMATS_PICTURE_H
+#define SLUICE_IMAGE_FORMATS_PICTURE_H
+
+#include "image/palette.h"
+
+enum { PICTURE_PIXELS_MAX = 1 << 28 };
+
+/* The value of each is its number of bytes a pixel. */
+enum picture_format { PICTURE_GREY = 1, PICTURE_RGB = 3, PICTURE_RGBA = 4 };
+
+/* Rows from the top down, with no gaps. */
+struct picture {
+	size_t width, height;
+	enum picture_format format;
+	uint8_t *pixels;
+};
+
+/* `path` is NULL for standard output. */
+int picture_write_png(const char *path, const struct picture *picture, struct error *err);
+
+/* Whether a file that starts with these bytes is a PNG. */
+bool picture_is_png(const void *head, size_t size);
+
+/*
+ * Read a PNG of any kind, converted to `format`; the caller frees the pixels.
+ * Where the format has no alpha, transparent pixels are black.
+ */
+int picture_read_png(const char *path, enum picture_format format, struct picture *picture,
+                     struct error *err);
+
+/* Colour `count` values as RGBA, with NaN transparent. */
+void picture_paint(uint8_t *rgba, const float *values, size_t count,
+                   const struct colour_scale *scale);
+
+#endif

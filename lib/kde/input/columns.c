@@ -1,0 +1,174 @@
+/* Which columns hold the coordinates and the weight. */
+#include <ctype.h>
+#include <strings.h>
+
+#include "base/report.h"
+#include "kde/input/points.h"
+
+enum { NONE = -1, SEVERAL = -2 };
+
+static const char *const LATITUDES[] = {"lat", "latitude", NULL};
+static const char *const LONGITUDES[] = {"lon", "long", "lng", "longitude", NULL};
+static const char *const XS[] = {"x", "easting", NULL};
+static const char *const YS[] = {"y", "northing", NULL};
+static const char *const WEIGHTS[] = {"weight", "weights", "w", NULL};
+
+static bool
+is_among(const char *text, size_t size, const char *const *words)
+{
+	for (; *words != NULL; words++)
+		if (strlen(*words) == size && strncasecmp(text, *words, size) == 0)
+			return true;
+	return false;
+}
+
+/* Whether one of the words is in a name such as pickup_lat, "Lat (deg)" or decimalLatitude. */
+static bool
+has_word(const char *name, const char *const *words)
+{
+	for (const unsigned char *at = (const unsigned char *)name; *at != '\0';) {
+		size_t size = 1;
+
+		while (isalpha(at[0]) && isalpha(at[size]) &&
+		       !(islower(at[size - 1]) && isupper(at[size])))
+			size++;
+		if (is_among((const char *)at, size, words))
+			return true;
+		at += size;
+	}
+	return false;
+}
+
+/* The one column that is named by one of the words, or with `within` holds one. */
+static ssize_t
+find_named(const struct table *table, const char *const *words, bool within)
+{
+	ssize_t found = NONE;
+
+	for (size_t j = 0; j < table_column_count(table); j++) {
+		const char *name = table_column_name(table, j);
+
+		if (within ? has_word(name, words) : is_among(name, strlen(name), words))
+			found = found == NONE ? (ssize_t)j : SEVERAL;
+	}
+	return found;
+}
+
+static ssize_t
+find_usual(const struct table *table, const char *const *words)
+{
+	const ssize_t found = find_named(table, words, false);
+
+	return found != NONE ? found : find_named(table, words, true);
+}
+
+static int
+refuse_names(const struct table *table, bool several, struct error *err)
+{
+	struct buffer names = {0};
+
+	for (size_t j = 0; j < table_column_count(table) && names.size < 1200; j++) {
+		const char *name = table_column_name(table, j);
+
+		if (!several || has_word(name, LATITUDES) || has_word(name, LONGITUDES))
+			buffer_printf(&names, "%s'%s'", names.size > 0 ? ", " : "", name);
+	}
+	error_fill(
+		err, ERROR_DATA,
+		"%s: %s latitude and longitude among %s; name them with --lat and --lon, or give "
+		"--x and --y",
+		table_name(table), several ? "finds more than one" : "finds no",
+		buffer_string(&names));
+	buffer_free(&names);
+	return -1;
+}
+
+static int
+guess_coordinates(const struct table *table, struct kde_columns *columns, struct error *err)
+{
+	ssize_t y = 0, x = 1;
+
+	columns->degrees = true;
+	if (table_has_header(table)) {
+		y = find_usual(table, LATITUDES);
+		x = find_usual(table, LONGITUDES);
+	} else if (table_column_count(table) < 2) {
+		return error_set(err, "%s: has one column, but a point needs two; see --separator",
+		                 table_name(table));
+	}
+	if (x == NONE && y == NONE) {
+		columns->degrees = false;
+		y = find_named(table, YS, false);
+		x = find_named(table, XS, false);
+	}
+	if (x < 0 || y < 0 || x == y)
+		return refuse_names(table, columns->degrees && (x == SEVERAL || y == SEVERAL), err);
+	columns->x = (size_t)x;
+	columns->y = (size_t)y;
+	return 0;
+}
+
+static int
+name_coordinates(const struct table *table, const struct kde_request *request,
+                 struct kde_columns *columns, struct error *err)
+{
+	columns->degrees = request->latitude != NULL || request->longitude != NULL;
+	const char *x_name = columns->degrees ? request->longitude : request->x;
+	const char *y_name = columns->degrees ? request->latitude : request->y;
+
+	if (x_name == NULL || y_name == NULL || (columns->degrees && (request->x || request->y)))
+		return error_misuse(err, "give both --lat and --lon, or both --x and --y");
+	const ssize_t x = table_find(table, x_name, err);
+	const ssize_t y = x < 0 ? -1 : table_find(table, y_name, err);
+	if (y < 0)
+		return -1;
+	if (x == y)
+		return error_misuse(err, "both coordinates are column '%s'",
+		                    table_column_name(table, (size_t)x));
+	columns->x = (size_t)x;
+	columns->y = (size_t)y;
+	return 0;
+}
+
+/* A user who names the coordinates also names the weight; else it is found like them. */
+static int
+find_weight(const struct table *table, const char *name, bool guess, struct kde_columns *columns,
+            struct error *err)
+{
+	const ssize_t usual = table_has_header(table)         ? find_named(table, WEIGHTS, false)
+	                      : table_column_count(table) > 2 ? 2
+	                                                      : NONE;
+
+	columns->weight = NONE;
+	if (name != NULL && strcmp(name, "none") == 0)
+		return 0;
+	if (name != NULL)
+		return (columns->weight = table_find(table, name, err)) < 0 ? -1 : 0;
+	if (guess && usual == SEVERAL)
+		return error_set(err,
+		                 "%s: several columns may be the weight; name one with --weight",
+		                 table_name(table));
+	if (guess)
+		columns->weight = usual;
+	else if (usual >= 0 && table_has_header(table))
+		report_note("every point weighs 1; for the weights in the table give --weight %s",
+		            table_column_name(table, (size_t)usual));
+	return 0;
+}
+
+int
+kde_columns_find(struct table *table, const struct kde_request *request,
+                 struct kde_columns *columns, struct error *err)
+{
+	const bool guess = !request->latitude && !request->longitude && !request->x && !request->y;
+
+	if ((guess ? guess_coordinates(table, columns, err)
+	           : name_coordinates(table, request, columns, err)) < 0 ||
+	    find_weight(table, request->weight, guess, columns, err) < 0)
+		return -1;
+	table_want(table, columns->x, TABLE_NUMBERS);
+	table_want(table, columns->y, TABLE_NUMBERS);
+	if (columns->weight >= 0)
+		table_want(table, (size_t)columns->weight, TABLE_NUMBERS);
+	return 0;
+}

@@ -1,0 +1,92 @@
+/* A file of frames, in whichever format: finding out which, and reading its headers. */
+#ifndef SLUICE_NDB_FORMAT_RECORDING_H
+#define SLUICE_NDB_FORMAT_RECORDING_H
+
+#include "ndb/store/entry.h"
+#include "ndb/format/description.h"
+
+enum { NDB_RATE_MAX = 1 << 24 };
+
+/* What a user may have to say about files.  A zeroed struct says nothing. */
+struct ndb_settings {
+	const char *source;      /* in place of the name that the format gives */
+	const char *description; /* the text of a description file */
+	int64_t rate;            /* frames a second in each thread */
+	int64_t near;            /* an MJD within 500 days of the recording */
+	bool posix_seconds;      /* the writer of a VDIF file ignored leap seconds */
+};
+
+enum ndb_verdict {
+	NDB_FRAME,
+	NDB_INVALID, /* takes up its bytes, but holds no data; nothing else of it is known */
+	NDB_JUNK     /* no header is there */
+};
+
+struct ndb_recording {
+	const char *path;
+	int fd;
+	int64_t size, mtime;
+	struct ndb_settings settings;
+
+	struct buffer window;
+	int64_t window_offset;
+	size_t read_ahead;    /* the least that one read fetches */
+	struct error failure; /* a failed read, or a header that proves the settings wrong */
+	bool failed;
+
+	/* The rest is known once the format is. */
+	const struct ndb_format *format;
+	int64_t first;    /* the offset of the first header */
+	int64_t preamble; /* bytes in front that are not meant to be frames */
+	char source[NDB_SOURCE_MAX];
+	struct ndb_sync sync;
+	int64_t tolerance; /* see struct ndb_facts */
+	int64_t rate, near;
+	bool rate_guessed;
+	bool has_threads;
+	bool needs_scan;   /* bisection would miss what this format is known for */
+	bool needs_rescan; /* frames that are appended may change what earlier ones mean */
+	union {
+		struct {
+			int array; /* 1 or 2 */
+			bool has_code;
+		} muser;
+		uint32_t vdif[5]; /* the words of a valid header */
+		struct ndb_description described;
+	};
+};
+
+/* Open a regular file.  `path` must outlive it.  Close it even after a failure. */
+int ndb_recording_open(struct ndb_recording *file, const char *path, struct error *err);
+void ndb_recording_close(struct ndb_recording *file);
+
+/* Find the format from the content: 1, 0 if it is none that is known, or -1. */
+int ndb_recording_identify(struct ndb_recording *file, const struct ndb_settings *settings,
+                           struct error *err);
+
+/* The settings under which the entry was made. */
+struct ndb_settings ndb_entry_settings(const struct ndb_entry *entry);
+
+/* Read the header at `offset` as a run of one.  The frame may pass the end of the file. */
+enum ndb_verdict ndb_recording_read(struct ndb_recording *file, int64_t offset,
+                                    struct ndb_run *frame);
+
+/* The first offset from `from` and below `limit` that has the sync bytes of a header, or -1. */
+int64_t ndb_recording_search(struct ndb_recording *file, int64_t from, int64_t limit);
+
+/* Bytes of the file, until the next call; NULL past its end, or after a failure. */
+const uint8_t *ndb_recording_view(struct ndb_recording *file, int64_t offset, size_t size);
+
+/* Reading gives only verdicts, so ask this before believing them. */
+int ndb_recording_check(const struct ndb_recording *file, struct error *err);
+
+/* See struct ndb_facts; `last` is the offset of the last frame. */
+int64_t ndb_recording_fingerprint(struct ndb_recording *file, int64_t last);
+
+/* Whether its size and date, as they are now, are those of the entry. */
+bool ndb_recording_is_untouched(const struct ndb_recording *file, const struct ndb_facts *facts);
+
+/* Whether the file begins as it did when the entry was made.  It may have grown since. */
+bool ndb_recording_continues(struct ndb_recording *file, const struct ndb_facts *facts);
+
+#endif

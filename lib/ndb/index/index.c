@@ -1,0 +1,360 @@
+#include "ndb/index/index.h"
+
+#include <inttypes.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "base/hash.h"
+#include "base/memory.h"
+#include "base/output.h"
+#include "base/report.h"
+#include "base/threads.h"
+#include "kv/text.h"
+#include "ndb/index/scan.h"
+#include "ndb/index/walk.h"
+
+enum fate { INDEXED, UNCHANGED, PASSED_OVER, FAULTY };
+
+/* One worker's file. */
+struct task {
+	const struct ndb_path *path;
+	struct buffer stored; /* its record in the store; empty if there is none */
+	struct ndb_record earlier;
+	bool outdated; /* that record is of other content */
+	struct ndb_recording file;
+	struct ndb_findings found;
+	enum fate fate;
+	struct error fault;
+};
+
+struct crew {
+	struct ndb_sink *sink;
+	const struct ndb_indexing *job;
+	struct ndb_outcome *outcome;
+	const struct ndb_path *paths;
+	size_t taken, given, count;
+	char *store_path;
+	pthread_mutex_t store_lock;
+	struct task *tasks;
+};
+
+/* Besides being no frames, opening and closing these would drop SQLite's locks. */
+static bool
+is_store_file(const struct crew *crew, const char *path)
+{
+	static const char *const endings[] = {"", "-wal", "-shm", "-journal"};
+	const size_t size = crew->store_path != NULL ? strlen(crew->store_path) : 0;
+
+	for (size_t i = 0; size > 0 && i < COUNT_OF(endings); i++)
+		if (strncmp(path, crew->store_path, size) == 0 &&
+		    strcmp(path + size, endings[i]) == 0)
+			return true;
+	return false;
+}
+
+/* What folders hold besides frames: logs and notes, indexes, streams, pictures, empty files. */
+static bool
+is_bystander(struct ndb_recording *file)
+{
+	static const char *const magics[] = {"SQLite format 3", KV_MAGIC, "\211PNG", "%PDF"};
+	const size_t size = (size_t)ndb_min(file->size, 256);
+	const uint8_t *head = size > 0 ? ndb_recording_view(file, 0, size) : NULL;
+
+	if (head == NULL)
+		return size == 0;
+	for (size_t i = 0; i < COUNT_OF(magics); i++)
+		if (size >= strlen(magics[i]) && memcmp(head, magics[i], strlen(magics[i])) == 0)
+			return true;
+	for (size_t i = 0; i < size; i++)
+		if (head[i] < ' ' && head[i] != '\t' && head[i] != '\n' && head[i] != '\r')
+			return false;
+	return memchr(head, '\n', size) != NULL;
+}
+
+static bool
+same_text(const char *a, const char *b)
+{
+	return a == NULL || b == NULL ? a == b : strcmp(a, b) == 0;
+}
+
+/* Fill in what the user left unsaid from the entry; returns whether the two then agree. */
+static bool
+inherit(struct ndb_settings *settings, const struct ndb_entry *entry)
+{
+	const struct ndb_settings before = ndb_entry_settings(entry);
+
+	if (settings->source == NULL)
+		settings->source = before.source;
+	if (settings->description == NULL)
+		settings->description = before.description;
+	if (settings->rate == 0)
+		settings->rate = before.rate;
+	if (settings->near == 0)
+		settings->near = before.near;
+	settings->posix_seconds |= before.posix_seconds;
+	/* A setting that the format does not use was not kept, and makes no difference. */
+	return same_text(settings->source, before.source) &&
+	       same_text(settings->description, before.description) &&
+	       (before.near == 0 || settings->near == before.near) &&
+	       (entry->facts.rate == 0 ||
+	        (settings->rate == before.rate && settings->posix_seconds == before.posix_seconds));
+}
+
+static enum fate
+read_file(struct task *task, const struct ndb_settings *settings, bool scan, bool grown)
+{
+	struct ndb_recording *file = &task->file;
+	const struct ndb_facts *facts = &task->earlier.entry.facts;
+	const int known = ndb_recording_identify(file, settings, &task->fault);
+
+	if (known == 0)
+		error_fill(&task->fault, ERROR_DATA, "%s: %s", file->path,
+		           file->size == 0
+		                   ? "is empty"
+		                   : "is not MUSER, VDIF, Mark 5B, DRX or GUPPI, or is damaged; "
+		                     "describe its frames with --format, or leave it out");
+	if (known <= 0)
+		return FAULTY;
+	const bool resume = grown && !file->needs_rescan && file->first == file->preamble &&
+	                    facts->unreadable == 0 && facts->rate == file->rate;
+	if (ndb_scan(file, scan, resume ? &task->earlier : NULL, &task->found, &task->fault) < 0)
+		return FAULTY;
+	return INDEXED;
+}
+
+static enum fate
+examine(struct task *task, const struct ndb_indexing *job)
+{
+	struct ndb_recording *file = &task->file;
+	const struct ndb_facts *facts = &task->earlier.entry.facts;
+	struct ndb_settings settings = job->settings;
+
+	if (ndb_recording_open(file, task->path->path, &task->fault) < 0)
+		return FAULTY;
+	const bool known = task->stored.size > 0 &&
+	                   ndb_record_open(&task->earlier, file->path, task->stored.data,
+	                                   task->stored.size, &task->fault) == 0;
+	const bool continues = known && ndb_recording_continues(file, facts);
+
+	if (ndb_recording_check(file, &task->fault) < 0)
+		return FAULTY;
+	task->outdated = task->stored.size > 0 && !continues;
+	if (!task->path->named && !continues && is_bystander(file))
+		return PASSED_OVER;
+	if (!known || job->force)
+		return read_file(task, &settings, job->scan, false);
+	const bool scanned = facts->flags & NDB_SCANNED;
+	const bool same_way =
+		continues && inherit(&settings, &task->earlier.entry) && (scanned || !job->scan);
+
+	if (same_way && ndb_recording_is_untouched(file, facts))
+		return UNCHANGED;
+	return read_file(task, &settings, job->scan || (continues && scanned),
+	                 same_way && file->size > facts->size);
+}
+
+static int
+take(void *context, int worker, struct error *err)
+{
+	struct crew *crew = context;
+	struct task *task = &crew->tasks[worker];
+
+	if (crew->taken == crew->count)
+		return 0;
+	task->path = &crew->paths[crew->taken++];
+	if (crew->sink->store == NULL)
+		return 1;
+	pthread_mutex_lock(&crew->store_lock);
+	const int status = ndb_store_get(crew->sink->store, task->path->path, &task->stored, err);
+	pthread_mutex_unlock(&crew->store_lock);
+	return status < 0 ? -1 : 1;
+}
+
+static int
+work(void *context, int worker, struct error *err)
+{
+	struct crew *crew = context;
+	struct task *task = &crew->tasks[worker];
+
+	(void)err;
+	buffer_free(&task->found.runs);
+	task->outdated = false;
+	task->fate = is_store_file(crew, task->path->path) ? PASSED_OVER : examine(task, crew->job);
+	ndb_recording_close(&task->file);
+	return 0;
+}
+
+/* Too high a rate crowds the frames into the start of each second, and the rest seems lost. */
+static bool
+seconds_end_early(const struct buffer *runs)
+{
+	int64_t seconds_begun = 0, latest = -1;
+
+	for (size_t i = 0; i < BUFFER_COUNT(runs, struct ndb_run); i++) {
+		const struct ndb_run *run = BUFFER_ITEMS(runs, struct ndb_run) + i;
+		const int64_t second = run->start - run->start % NDB_SECOND;
+
+		if (ndb_run_time(run, run->count) - second > NDB_SECOND - NDB_SECOND / 10)
+			return false;
+		if (run->start == second && second != latest) {
+			seconds_begun++;
+			latest = second;
+		}
+	}
+	return seconds_begun > 1;
+}
+
+static void
+report_findings(const struct task *task, struct ndb_outcome *outcome)
+{
+	const struct ndb_findings *found = &task->found;
+	const struct ndb_facts *facts = &found->entry.facts;
+	const char *path = task->path->path;
+
+	if (task->file.rate_guessed)
+		report_warning("%s: taking %" PRId64
+		               " frames a second, from the highest frame number; "
+		               "if the last frames of seconds were lost, supply --rate",
+		               path, facts->rate);
+	else if (facts->rate > 0 && seconds_end_early(&found->runs))
+		report_warning("%s: at %" PRId64
+		               " frames a second, the end of every second is lost; "
+		               "if the true rate is lower, supply it with --rate",
+		               path, facts->rate);
+	if (facts->invalid > 0)
+		report_warning("%s: left out %" PRId64 " invalid frames", path, facts->invalid);
+	if (facts->leftover > 0)
+		report_warning("%s: left out %" PRId64 " bytes of a cut frame", path,
+		               facts->leftover);
+	if (found->repeats > 0)
+		report_warning("%s: time repeats or steps back in %" PRId64
+		               " places, so every header was read",
+		               path, found->repeats);
+	if (facts->unreadable > 0)
+		report_warning("%s: byte %" PRId64 ": damaged; left out %" PRId64
+		               " bytes that hold no sound frame, and indexed the rest",
+		               path, found->first_damage, facts->unreadable);
+	outcome->faulty += facts->unreadable > 0;
+	outcome->headers_read += found->headers_read;
+	for (size_t i = 0; i < BUFFER_COUNT(&found->runs, struct ndb_run); i++, outcome->runs++)
+		outcome->frames += BUFFER_ITEMS(&found->runs, struct ndb_run)[i].count;
+}
+
+static void
+report(const struct task *task, struct ndb_outcome *outcome)
+{
+	const int64_t unreadable = task->earlier.entry.facts.unreadable;
+
+	switch (task->fate) {
+	case INDEXED:
+		outcome->indexed++;
+		report_findings(task, outcome);
+		break;
+	case UNCHANGED:
+		outcome->unchanged++;
+		outcome->faulty += unreadable > 0;
+		if (unreadable > 0)
+			report_warning("%s: is still damaged: %" PRId64
+			               " bytes hold no sound frame",
+			               task->path->path, unreadable);
+		break;
+	case PASSED_OVER:
+		outcome->passed_over++;
+		break;
+	case FAULTY:
+		outcome->faulty++;
+		report_warning("%s", task->fault.text);
+		break;
+	}
+}
+
+static int
+give(void *context, int worker, struct error *err)
+{
+	struct crew *crew = context;
+	const struct task *task = &crew->tasks[worker];
+	int status = 0;
+
+	report(task, crew->outcome);
+	if (crew->sink->store == NULL && task->fate != PASSED_OVER &&
+	    output_protect(task->path->path, err) < 0)
+		return -1;
+	pthread_mutex_lock(&crew->store_lock);
+	if (task->fate == INDEXED) {
+		status = ndb_sink_put(crew->sink, &task->found.entry, &task->found.runs, err);
+	} else if (task->outdated) {
+		report_warning("%s: has changed, so its old frames leave the index",
+		               task->path->path);
+		status = ndb_store_remove(crew->sink->store, task->path->path, err);
+	}
+	pthread_mutex_unlock(&crew->store_lock);
+	report_progress("files", ++crew->given, crew->count);
+	return status < 0 ? -1 : 0;
+}
+
+static int
+convey(struct crew *crew, struct error *err)
+{
+	static const struct conveyor steps = {take, work, give};
+	const struct ndb_indexing *job = crew->job;
+
+	if (job->store_path != NULL &&
+	    (crew->store_path = ndb_resolve(job->store_path, err)) == NULL)
+		return -1;
+	crew->tasks = memory_zeros((size_t)job->threads, sizeof *crew->tasks, err);
+	const int status =
+		crew->tasks != NULL ? threads_convey(job->threads, &steps, crew, err) : -1;
+
+	for (int i = 0; crew->tasks != NULL && i < job->threads; i++) {
+		buffer_free(&crew->tasks[i].stored);
+		buffer_free(&crew->tasks[i].found.runs);
+	}
+	free(crew->tasks);
+	free(crew->store_path);
+	return status;
+}
+
+/*
+ * The source for the tally.  Paths are part of an index's result, so they count; sizes
+ * do not, since a recorder may be writing while the parts are made.
+ */
+static uint64_t
+source_of(const struct ndb_listing *listing, const struct ndb_indexing *job)
+{
+	const struct ndb_settings *settings = &job->settings;
+	const int64_t numbers[] = {settings->rate, settings->near, settings->posix_seconds,
+	                           job->scan};
+	uint64_t hash = hash_bytes(0, numbers, sizeof numbers);
+
+	hash = hash_text(hash, settings->source != NULL ? settings->source : "");
+	hash = hash_text(hash, settings->description != NULL ? settings->description : "");
+	for (size_t i = 0; i < BUFFER_COUNT(&listing->paths, struct ndb_path); i++)
+		hash = hash_text(hash, BUFFER_ITEMS(&listing->paths, struct ndb_path)[i].path);
+	return hash;
+}
+
+int
+ndb_index(struct ndb_sink *sink, struct paths operands, const struct ndb_indexing *job,
+          struct ndb_outcome *outcome, struct error *err)
+{
+	struct ndb_listing listing = {0};
+	int status = ndb_walk(operands, job->pattern, job->prune, &listing, err);
+	const size_t total = BUFFER_COUNT(&listing.paths, struct ndb_path);
+	const size_t first = part_start(job->part, total), end = part_end(job->part, total);
+
+	*outcome = (struct ndb_outcome){.faulty = listing.problems};
+	if (status == 0 && first < end) {
+		struct crew crew = {sink,
+		                    job,
+		                    outcome,
+		                    BUFFER_ITEMS(&listing.paths, struct ndb_path) + first,
+		                    .count = end - first,
+		                    .store_lock = PTHREAD_MUTEX_INITIALIZER};
+
+		status = convey(&crew, err);
+	}
+	if (status == 0 && sink->store == NULL)
+		status = kv_tally_add(&sink->header, source_of(&listing, job), job->part, err);
+	ndb_listing_free(&listing);
+	return status;
+}

@@ -1,0 +1,29 @@
+/* Where indexed files go: into a store, or down a stream from which a store is loaded later. */
+#ifndef SLUICE_NDB_INDEX_SINK_H
+#define SLUICE_NDB_INDEX_SINK_H
+
+#include "kv/kv.h"
+#include "ndb/store/store.h"
+
+/* Zero it, then set `store` or call ndb_sink_stream(). */
+struct ndb_sink {
+	struct ndb_store *store;
+	struct kv_header header;
+	struct kv_writer *writer;
+	struct kv_batch batch;
+};
+
+/* `path` is NULL for standard output. */
+int ndb_sink_stream(struct ndb_sink *sink, const char *path, bool text, struct error *err);
+
+int ndb_sink_put(struct ndb_sink *sink, const struct ndb_entry *entry, const struct buffer *runs,
+                 struct error *err);
+
+/* Close the store, or end the stream if `status` is not negative. */
+int ndb_sink_close(struct ndb_sink *sink, int status, struct error *err);
+
+/* Put all the files of a stream, once its tally has been checked.  Returns their number, or -1. */
+int64_t ndb_sink_load(struct ndb_sink *sink, struct kv_reader *reader, struct kv_demand demand,
+                      struct error *err);
+
+#endif

@@ -1,0 +1,25 @@
+/* Resampling by exact overlap.  Areas are found in pixel coordinates, so no scale is too fine. */
+#ifndef SLUICE_SKY_MAP_DRIZZLE_H
+#define SLUICE_SKY_MAP_DRIZZLE_H
+
+#include "sky/raster.h"
+#include "sky/wcs/warp.h"
+
+/* The area of a quadrilateral that lies within the square of side `side` about the origin. */
+double sky_overlap(const struct sky_point corners[4], double side);
+
+struct sky_drizzle {
+	const struct sky_raster *pixels, *variances; /* the second may be NULL */
+	double pixfrac;
+	double area; /* of a typical grid pixel, in image pixels */
+};
+
+/*
+ * Each image pixel shrinks to a drop of side `pixfrac`, and shares its weight among the grid
+ * pixels under it.  `corners` maps their four corners, in order round them.  A value is a
+ * weighted mean, or NaN, and its variance is the reciprocal of the weight.
+ */
+void sky_drizzle(const struct sky_drizzle *drizzle, const struct sky_block_map corners[4],
+                 float *values, float *variances);
+
+#endif

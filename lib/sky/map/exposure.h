@@ -1,0 +1,34 @@
+/* One input in memory, ready to be resampled. */
+#ifndef SLUICE_SKY_MAP_EXPOSURE_H
+#define SLUICE_SKY_MAP_EXPOSURE_H
+
+#include "sky/fits/fits.h"
+#include "sky/map/input_stats.h"
+#include "sky/map/mesh.h"
+
+/* A file stays open for the next image, since a packed one is inflated at every opening. */
+struct sky_open_file {
+	struct sky_fits *fits;
+	int64_t fingerprint;
+};
+
+/* For one thread.  A zeroed struct is ready for sky_exposure_load(). */
+struct sky_exposure {
+	struct sky_raster pixels;    /* less the bias and any mesh, but not yet scaled */
+	struct sky_raster variances; /* relative to `variance` */
+	bool has_variances;
+
+	/* In the image's own units. */
+	enum sky_state state;
+	double sky, noise, variance, weight_scale, bump;
+
+	struct sky_open_file files[3];
+	struct sky_mesh mesh, variance_mesh;
+	struct buffer rows;
+};
+
+int sky_exposure_load(struct sky_exposure *exposure, const struct sky_job *job,
+                      const struct sky_image *image, struct error *err);
+void sky_exposure_free(struct sky_exposure *exposure);
+
+#endif

@@ -1,0 +1,297 @@
+#include "sky/plan/inspect.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/report.h"
+#include "sky/fits/contents.h"
+#include "sky/wcs/outline.h"
+#include "sky/wcs/wcs_cards.h"
+
+/* A file, or with `extension` the image's own, that holds weights or a mask. */
+struct companion {
+	char *path;
+	const char *extension;
+	enum sky_map_type type;
+	int64_t fingerprint;
+	struct sky_contents contents;
+};
+
+struct inspection {
+	const struct sky_request *request;
+	struct sky_name name;
+	struct sky_contents contents;
+	int64_t fingerprint;
+	bool is_coadd;
+	struct companion weights, mask;
+};
+
+/* Block k of a .head file goes with the k-th image; a lone block, with the image picked. */
+static int
+apply_blocks(struct inspection *file, const struct buffer *text, struct error *err)
+{
+	const struct sky_contents *contents = &file->contents;
+	const int64_t images = sky_count_sky(contents, sky_hdu_count(contents));
+	struct buffer block = {0};
+	int64_t blocks = 0;
+	int status;
+
+	for (size_t at = 0; (status = cards_parse(&block, text->data, text->size, &at, err)) > 0;)
+		blocks++;
+	const bool lone = blocks == 1 && file->name.hdu != SKY_EVERY_HDU;
+	if (status == 0 && blocks != images && !lone)
+		status = error_set(err,
+		                   "has %" PRId64 " headers, each closed by END, for the %" PRId64
+		                   " images of %s",
+		                   blocks, images, file->name.path);
+	size_t at = 0;
+	for (int64_t number = 0; status >= 0 && number < sky_hdu_count(contents); number++) {
+		if (lone ? number != file->name.hdu : !sky_hdu_is_sky(contents, number))
+			continue;
+		status = cards_parse(&block, text->data, text->size, &at, err);
+		cards_remove(&block, "NAXIS*|EXTNAME");
+		sky_header_override(&sky_hdu_at(contents, number)->header, &block);
+	}
+	buffer_free(&block);
+	return status;
+}
+
+static int
+apply_head(struct inspection *file, struct error *err)
+{
+	struct buffer path = {0}, text = {0};
+	int status = sky_read_head(file->name.path, &path, &text, err);
+
+	if (status == 0 && path.size > 0 && apply_blocks(file, &text, err) < 0)
+		status = error_at(err, "%s", path.data);
+	buffer_free(&path);
+	buffer_free(&text);
+	return status;
+}
+
+/* astropy's CCDData calls every kind UNCERT, and tells them apart by a card. */
+static enum sky_map_type
+type_of_extension(const struct sky_contents *contents, const char *name)
+{
+	char kind[CARD_BYTES] = "";
+
+	for (int64_t number = 0; kind[0] == '\0' && number < sky_hdu_count(contents); number++)
+		if (sky_hdu_is_named(sky_hdu_at(contents, number), name))
+			cards_text(&sky_hdu_at(contents, number)->header, "UTYPE", kind);
+	if (strcmp(kind, "VarianceUncertainty") == 0)
+		return SKY_VARIANCE_MAP;
+	return strcmp(kind, "InverseVariance") == 0 ? SKY_WEIGHT_MAP : sky_map_type_by_label(name);
+}
+
+static int
+open_companion(struct inspection *file, struct companion *map, const char *extension,
+               struct error *err)
+{
+	if (extension != NULL) {
+		*map = (struct companion){.path = strdup(file->name.path),
+		                          .extension = extension,
+		                          .type = type_of_extension(&file->contents, extension),
+		                          .fingerprint = file->fingerprint};
+		return map->path == NULL ? error_memory(err) : 0;
+	}
+	if (sky_find_map(file->name.path, file->request->suffixes, map == &file->mask, &map->path,
+	                 &map->type, err) < 0)
+		return -1;
+	if (map->path == NULL)
+		return 0;
+	return sky_contents_read(&map->contents, map->path, err) < 0
+	               ? -1
+	               : sky_fingerprint(map->path, &map->fingerprint, err);
+}
+
+static int
+open_companions(struct inspection *file, struct error *err)
+{
+	const struct sky_request *request = file->request;
+	const char *extension = request->weight_extension;
+
+	if (file->is_coadd && extension == NULL && sky_hdu_count(&file->contents) > 1 &&
+	    sky_hdu_is_named(sky_hdu_at(&file->contents, 1), "WEIGHT"))
+		extension = "WEIGHT";
+	if (request->weight_type != SKY_NO_MAP &&
+	    open_companion(file, &file->weights, extension, err) < 0)
+		return -1;
+	if (request->weight_type != SKY_AUTOMATIC && file->weights.path != NULL)
+		file->weights.type = (enum sky_map_type)request->weight_type;
+	if (request->weight_type > SKY_NO_MAP && file->weights.path == NULL)
+		return error_set(err, "%s: no map of weights lies beside it; see --weight-suffix",
+		                 file->name.path);
+	return open_companion(file, &file->mask, request->mask_extension, err);
+}
+
+/* The HDU that goes with an image: that of its rank if the two files hold as many, else -1. */
+static int64_t
+partner_by_rank(const struct inspection *file, const struct companion *map, int64_t number)
+{
+	const struct sky_contents *contents =
+		map->extension != NULL ? &file->contents : &map->contents;
+	const int64_t rank = sky_count_sky(&file->contents, number);
+	int64_t count = 0, found = -1;
+
+	for (int64_t other = 0; other < sky_hdu_count(contents); other++) {
+		const struct sky_hdu *hdu = sky_hdu_at(contents, other);
+
+		if (hdu->width > 0 &&
+		    (map->extension == NULL || sky_hdu_is_named(hdu, map->extension)) &&
+		    count++ == rank)
+			found = other;
+	}
+	return count == sky_count_sky(&file->contents, sky_hdu_count(&file->contents)) ? found : -1;
+}
+
+static int
+pair(const struct inspection *file, const struct companion *map, int64_t number,
+     struct sky_part *part, struct error *err)
+{
+	const struct sky_contents *contents =
+		map->extension != NULL ? &file->contents : &map->contents;
+	const struct sky_hdu *image = sky_hdu_at(&file->contents, number);
+
+	if ((part->file = strdup(map->path != NULL ? map->path : "")) == NULL)
+		return error_memory(err);
+	if (map->path == NULL)
+		return 0;
+	part->fingerprint = map->fingerprint;
+	part->hdu = partner_by_rank(file, map, number);
+	if (part->hdu < 0 && map->extension != NULL)
+		return error_set(err, "there is not one %s extension for each image",
+		                 map->extension);
+	if (part->hdu < 0 && (part->hdu = number) >= sky_hdu_count(contents))
+		return error_set(err, "its map %s has no HDU %" PRId64, map->path, number);
+	const struct sky_hdu *hdu = sky_hdu_at(contents, part->hdu);
+	if (hdu->width != image->width || hdu->height != image->height || hdu->planes != 1)
+		return error_set(err,
+		                 "has %" PRId64 " x %" PRId64 " pixels, but its map %s[%" PRId64
+		                 "] has %" PRId64 " x %" PRId64 "%s",
+		                 image->width, image->height, map->path, part->hdu, hdu->width,
+		                 hdu->height, hdu->planes != 1 ? " and further planes" : "");
+	return 0;
+}
+
+static int
+describe(const struct inspection *file, int64_t number, struct sky_image *image,
+         struct sky_label *label, struct error *err)
+{
+	struct sky_hdu *hdu = sky_hdu_at(&file->contents, number);
+	const struct buffer *primary = &sky_hdu_at(&file->contents, 0)->header;
+
+	*image = (struct sky_image){.pixels = {strdup(file->name.path), number, file->fingerprint},
+	                            .weight_type = file->weights.path != NULL ? file->weights.type
+	                                                                      : SKY_NO_MAP,
+	                            .rescale = !file->request->absolute_weights &&
+	                                       !file->is_coadd && file->weights.type != SKY_RMS_MAP,
+	                            .width = hdu->width,
+	                            .height = hdu->height};
+	if (hdu->planes > 1)
+		return error_set(err, "is a cube of %" PRId64 " planes; extract one", hdu->planes);
+	if (sky_max(hdu->width, hdu->height) > SKY_IMAGE_SIDE_MAX ||
+	    hdu->width * hdu->height > SKY_IMAGE_PIXELS_MAX)
+		return error_set(err,
+		                 "has %" PRId64 " x %" PRId64 " pixels, over the limit of 2^18 "
+		                 "a side and 2^30 in all",
+		                 hdu->width, hdu->height);
+	if ((image->wcs = sky_header_wcs(&hdu->header, file->name.path, err)) == NULL ||
+	    sky_image_locate(image, err) < 0 ||
+	    pair(file, &file->weights, number, &image->weights, err) < 0 ||
+	    pair(file, &file->mask, number, &image->mask, err) < 0)
+		return -1;
+	if (number > 0)
+		buffer_append(&hdu->header, primary->data, primary->size);
+	if (image->pixels.file == NULL || hdu->header.failed)
+		return error_memory(err);
+	return sky_read_photometry(&hdu->header, file->request, image, label, err);
+}
+
+static int
+add_image(const struct inspection *file, int64_t number, struct sky_finds *finds, struct error *err)
+{
+	struct sky_label *label = buffer_extend(&finds->labels, sizeof *label);
+	struct sky_image *image =
+		label == NULL ? NULL : buffer_extend(&finds->images, sizeof *image);
+
+	if (image == NULL)
+		return error_memory(err);
+	if (describe(file, number, image, label, err) == 0)
+		return 0;
+	return number == 0 ? error_at(err, "%s", file->name.path)
+	                   : error_at(err, "%s[%" PRId64 "]", file->name.path, number);
+}
+
+/* Where other HDUs have a WCS, one that has none is a dead detector or a calibration. */
+static int
+add_all_images(const struct inspection *file, struct sky_finds *finds, struct error *err)
+{
+	const struct sky_contents *contents = &file->contents;
+	bool any_wcs = false;
+
+	for (int64_t number = 0; number < sky_hdu_count(contents); number++)
+		any_wcs |= sky_hdu_is_sky(contents, number) &&
+		           sky_header_has_wcs(&sky_hdu_at(contents, number)->header);
+	for (int64_t number = 0; number < sky_hdu_count(contents); number++) {
+		const struct sky_hdu *hdu = sky_hdu_at(contents, number);
+
+		if (number > 0 && hdu->width == 0 && hdu->header.size > 0)
+			report_warning("%s[%" PRId64 "]: is empty, and is left out",
+			               file->name.path, number);
+		if (!sky_hdu_is_sky(contents, number))
+			continue;
+		if (any_wcs && !sky_header_has_wcs(&hdu->header))
+			report_warning("%s[%" PRId64 "]: has no WCS, and is left out",
+			               file->name.path, number);
+		else if (add_image(file, number, finds, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+static int
+inspect(struct inspection *file, struct sky_finds *finds, struct error *err)
+{
+	const char *path = file->name.path;
+	char creator[CARD_BYTES];
+
+	if (sky_contents_read(&file->contents, path, err) < 0 ||
+	    sky_choose_hdu(&file->contents, path, file->name.hdu, err) < 0)
+		return -1;
+	cards_text(&sky_hdu_at(&file->contents, 0)->header, "CREATOR", creator);
+	file->is_coadd = strncmp(creator, SKY_CREATOR, strlen(SKY_CREATOR)) == 0;
+	if (file->is_coadd && !file->request->restack)
+		return error_set(err,
+		                 "%s: is an earlier output of coadd; leave it out, or stack it "
+		                 "again with --restack",
+		                 path);
+	if (sky_fingerprint(path, &file->fingerprint, err) < 0 || apply_head(file, err) < 0 ||
+	    open_companions(file, err) < 0)
+		return -1;
+	return file->name.hdu == SKY_EVERY_HDU ? add_all_images(file, finds, err)
+	                                       : add_image(file, file->name.hdu, finds, err);
+}
+
+int
+sky_inspect(struct sky_name name, const struct sky_request *request, struct sky_finds *finds,
+            struct error *err)
+{
+	struct inspection file = {.request = request, .name = name};
+	const int status = inspect(&file, finds, err);
+
+	sky_contents_free(&file.contents);
+	sky_contents_free(&file.weights.contents);
+	sky_contents_free(&file.mask.contents);
+	free(file.weights.path);
+	free(file.mask.path);
+	return status;
+}
+
+void
+sky_finds_free(struct sky_finds *finds)
+{
+	for (size_t i = 0; i < BUFFER_COUNT(&finds->images, struct sky_image); i++)
+		sky_image_free(&BUFFER_ITEMS(&finds->images, struct sky_image)[i]);
+	buffer_free(&finds->images);
+	buffer_free(&finds->labels);
+}

@@ -1,0 +1,103 @@
+/* A plan: everything that mappers must agree on before they start.  See coadd(5). */
+#ifndef SLUICE_SKY_PLAN_PLAN_H
+#define SLUICE_SKY_PLAN_PLAN_H
+
+#include "kv/kv.h"
+#include "sky/wcs/frame.h"
+#include "sky/plan/grid.h"
+#include "sky/fits/names.h"
+
+enum { SKY_LAYOUT_VERSION = 1, SKY_IMAGES_MAX = 1000000, SKY_MESH_MIN = 4, SKY_FILTER_MAX = 15 };
+
+enum sky_method { SKY_MESH, SKY_MATCH, SKY_NONE };
+enum sky_kernel { SKY_LANCZOS3, SKY_LANCZOS2, SKY_LANCZOS4, SKY_BILINEAR, SKY_NEAREST, SKY_AREA };
+
+/* What a value is multiplied by: the local ratio of pixel areas, 1, or the ratio at the centre. */
+enum sky_conserved { SKY_COUNTS, SKY_BRIGHTNESS, SKY_FIXED_RATIO, SKY_BY_UNIT };
+
+extern const char *const SKY_METHOD_NAMES[], *const SKY_KERNEL_NAMES[],
+						     *const SKY_CONSERVED_NAMES[];
+
+/* What holds for all images.  Every stream of a job repeats it in its facts. */
+struct sky_job {
+	struct sky_grid grid;
+	char *only;             /* the names of the tiles to make; "" for all */
+	int64_t method, kernel; /* enum sky_method, enum sky_kernel */
+	double pixfrac;         /* the side of a drop, in input pixels */
+	int64_t mesh, filter;   /* the side of a cell in pixels; of the median filter in cells */
+	int64_t trim[4];        /* pixels ignored at the left, right, bottom and top */
+	double blank[2];        /* raw values in this range are blank; NaN for none */
+	int64_t mask_bits;      /* those that mark a bad pixel; 0 for any value but 0 */
+	int64_t skip_bad;       /* a flag */
+	int64_t bin;            /* the side of the bins that skies are matched on, in grid pixels */
+	int64_t solved;         /* a flag: the planes of SKY_MATCH are known */
+	int64_t images;         /* the parts of the tally */
+	char *unit, *band, *object, *history;
+	double zero_point; /* of the result; NaN if unknown */
+};
+
+/* One HDU of a file.  The fingerprint tells whether a mapper has the file that was planned. */
+struct sky_part {
+	char *file; /* "" for none */
+	int64_t hdu, fingerprint;
+};
+
+struct sky_image {
+	struct sky_part pixels, weights, mask;
+	int64_t weight_type; /* enum sky_map_type */
+	int64_t rescale;     /* a flag: the weights are relative, and are scaled to the noise */
+	int64_t width, height;
+	char *wcs;
+	struct sky_cap cap;
+	double pixel_scale;                      /* radians */
+	double bias, scale;                      /* value = (pixel - bias) * scale */
+	int64_t conserved;                       /* enum sky_conserved */
+	double gain, exposure, date, saturation; /* NaN if unknown */
+	double plane[3], origin[2]; /* the sky to subtract on the grid: level at origin, slopes */
+};
+
+struct sky_plan {
+	struct sky_job job;
+	struct buffer images; /* of struct sky_image */
+	struct buffer others; /* of char *: files that were named but hold no image of the plan */
+};
+
+static inline struct sky_image *
+sky_plan_image(const struct sky_plan *plan, size_t index)
+{
+	return &BUFFER_ITEMS(&plan->images, struct sky_image)[index];
+}
+
+static inline size_t
+sky_plan_count(const struct sky_plan *plan)
+{
+	return BUFFER_COUNT(&plan->images, struct sky_image);
+}
+
+void sky_image_free(struct sky_image *image);
+void sky_job_free(struct sky_job *job);
+void sky_plan_free(struct sky_plan *plan);
+
+/* Note that a file was named and is not stacked, so that mappers pass over it. */
+int sky_plan_pass_over(struct sky_plan *plan, const char *file, struct error *err);
+
+/* Remove the images whose flag is set, and pass over their files. */
+int sky_plan_drop(struct sky_plan *plan, const bool *dropped, struct error *err);
+
+int sky_fingerprint(const char *path, int64_t *fingerprint, struct error *err);
+
+/* A hash of all that decides the pixels which one image gives, and the same for the whole plan. */
+uint64_t sky_image_hash(const struct sky_job *job, const struct sky_image *image);
+uint64_t sky_plan_source(const struct sky_plan *plan);
+
+/* Begin the header of a stream of this kind. */
+int sky_job_to_facts(const struct sky_job *job, const char *kind, struct kv_header *header,
+                     struct error *err);
+int sky_job_from_facts(struct sky_job *job, const struct kv_header *header, struct error *err);
+
+int sky_plan_write(const struct sky_plan *plan, const char *path, bool text, struct error *err);
+
+/* *plan must be zeroed, and freed even after a failure. */
+int sky_plan_read(struct sky_plan *plan, const char *path, struct error *err);
+
+#endif

@@ -1,0 +1,58 @@
+/* What the user asks of a plan, and the steps that make one. */
+#ifndef SLUICE_SKY_PLAN_REQUEST_H
+#define SLUICE_SKY_PLAN_REQUEST_H
+
+#include "sky/plan/plan.h"
+
+enum { SKY_AUTOMATIC = -1 };
+
+/* The projections that a grid can be asked for in; ends with NULL. */
+extern const char *const SKY_PROJECTION_NAMES[];
+
+struct sky_grid_request {
+	const char *template;   /* a header or an image; NULL to use the next five */
+	const char *center;     /* as typed; NULL for automatic */
+	int64_t width, height;  /* 0 for automatic; may complete a template */
+	double scale;           /* arcseconds; 0 for automatic */
+	int projection, system; /* indexes of their names, or SKY_AUTOMATIC */
+};
+
+struct sky_request {
+	struct sky_job job; /* its numbers; the texts are ignored */
+	struct sky_grid_request grid;
+	const char *only, *history;
+
+	struct sky_suffixes suffixes;
+	const char *weight_extension, *mask_extension; /* EXTNAMEs in the image's own file */
+	int weight_type;                               /* enum sky_map_type, or SKY_AUTOMATIC */
+	bool absolute_weights;
+
+	double zero_point; /* NaN for none */
+	const char *zero_point_card;
+	double multiplier; /* of all values, last */
+	enum sky_conserved conserved;
+	bool mix_filters, mix_units, restack;
+
+	int threads;
+};
+
+struct sky_request sky_request_defaults(void);
+
+/*
+ * Plan from headers alone, so that the planes of SKY_MATCH remain to be solved.
+ * *plan must be zeroed, and freed even after a failure.
+ */
+int sky_plan_make(struct sky_plan *plan, struct paths operands, const struct sky_request *request,
+                  struct error *err);
+
+/* Its first step: find the images, with their maps and flux scales. */
+int sky_survey(struct sky_plan *plan, struct paths operands, const struct sky_request *request,
+               struct error *err);
+
+/* Its second step: set the WCS and the size of the grid. */
+int sky_lay_out(struct sky_plan *plan, const struct sky_grid_request *request, struct error *err);
+
+/* Write a table of which image touches which tile. */
+int sky_plan_list(const struct sky_plan *plan, const char *path, struct error *err);
+
+#endif

@@ -1,0 +1,25 @@
+/* The FITS headers of a result. */
+#ifndef SLUICE_SKY_REDUCE_DESCRIBE_H
+#define SLUICE_SKY_REDUCE_DESCRIBE_H
+
+#include "sky/reduce/combine.h"
+
+enum sky_plane { SKY_VALUES, SKY_WEIGHTS, SKY_DEPTHS, SKY_PLANES };
+
+/* How a result was made. */
+struct sky_provenance {
+	const struct sky_job *job;
+	const struct sky_rule *rule;
+	const struct sky_ledger *ledger;
+	const char *history; /* the reducer's command; "" if it is that of the plan */
+	bool incomplete;
+};
+
+/* The bytes of one pixel of a plane. */
+int sky_plane_bytes(const struct sky_job *job, enum sky_plane plane);
+
+/* The whole header, with END and padding, of one plane of a part of the grid. */
+int sky_describe(const struct sky_provenance *provenance, struct sky_box box, enum sky_plane plane,
+                 bool is_primary, struct buffer *header, struct error *err);
+
+#endif

@@ -1,0 +1,17 @@
+/* Where an image lies on the sky. */
+#ifndef SLUICE_SKY_WCS_OUTLINE_H
+#define SLUICE_SKY_WCS_OUTLINE_H
+
+#include "sky/plan/plan.h"
+#include "sky/wcs/wcs.h"
+
+/* Set the image's cap and pixel scale from its WCS and size. */
+int sky_image_locate(struct sky_image *image, struct error *err);
+
+/* Fill a buffer of struct sky_direction with points that span the image, edges included. */
+int sky_image_sample(const struct sky_image *image, struct buffer *directions, struct error *err);
+
+/* The normalized sum; any direction if that vanishes. */
+struct sky_direction sky_mean_direction(const struct sky_direction *directions, size_t count);
+
+#endif

@@ -1,0 +1,535 @@
+#include "sky/wcs/warp.h"
+
+#include "sky/wcs/outline.h"
+#include "sky/vector.h"
+
+enum { NODES = 4, CHECKS = 5, POINTS = NODES * NODES + CHECKS, CELL_MIN = 4, PROBES = 5 };
+
+/* Nodes and checks, on a cell that runs from -1 to 1.  The checks are where a cubic errs most. */
+static const double NODE_AT[NODES] = {-1, -0.5, 0.5, 1};
+static const struct sky_point CHECK_AT[CHECKS] = {
+	{0, 0}, {-0.8, -0.8}, {0.8, -0.8}, {-0.8, 0.8}, {0.8, 0.8}};
+
+/* Row i takes the values at the nodes to the coefficient of t^i. */
+static const double TO_POWERS[NODES][NODES] = {{-1.0 / 6, 2.0 / 3, 2.0 / 3, -1.0 / 6},
+                                               {1.0 / 6, -4.0 / 3, 4.0 / 3, -1.0 / 6},
+                                               {2.0 / 3, -2.0 / 3, -2.0 / 3, 2.0 / 3},
+                                               {-2.0 / 3, 4.0 / 3, -4.0 / 3, 2.0 / 3}};
+
+/* c[j][i] goes with t^j s^i, where s runs along x and t along y. */
+struct bicubic {
+	double c[NODES][NODES];
+};
+
+struct cell {
+	struct sky_box box; /* a square, which may reach past the grid */
+	bool is_exact;      /* no polynomial fits, as at the rim of a projection */
+	struct bicubic x, y;
+};
+
+static struct sky_point
+middle_of(const struct sky_image *image)
+{
+	return (struct sky_point){(double)(image->width - 1) / 2, (double)(image->height - 1) / 2};
+}
+
+/* Carry four points round `at` across, and return how many times larger their square became. */
+static double
+magnification(struct sky_wcs *from, struct sky_wcs *to, struct sky_point at)
+{
+	const double h = 0.05;
+	struct sky_point p[4] = {
+		{at.x - h, at.y}, {at.x + h, at.y}, {at.x, at.y - h}, {at.x, at.y + h}};
+
+	sky_wcs_transfer(from, to, p, 4);
+	return fabs((p[1].x - p[0].x) * (p[3].y - p[2].y) - (p[1].y - p[0].y) * (p[3].x - p[2].x)) /
+	       (4 * h * h);
+}
+
+/* One of two nearby points may straddle the seam of the grid, so they must agree. */
+static double
+nominal_area(struct sky_warp *warp)
+{
+	const struct sky_point middle = middle_of(warp->image);
+	const double here = magnification(warp->image_wcs, warp->grid_wcs, middle);
+	const double nearby = magnification(warp->image_wcs, warp->grid_wcs,
+	                                    (struct sky_point){middle.x + 0.3, middle.y + 0.2});
+
+	if (here > 0 && fabs(nearby / here - 1) < 0.1)
+		return 1 / here;
+	const struct sky_point center = {(double)(warp->grid->width - 1) / 2,
+	                                 (double)(warp->grid->height - 1) / 2};
+	const double ratio = sky_wcs_scale(warp->grid_wcs, center) / warp->image->pixel_scale;
+	return ratio > 0 ? ratio * ratio : 1;
+}
+
+static bool
+is_aligned(struct sky_warp *warp)
+{
+	int aligned = 0;
+
+	for (int i = 0; i < PROBES * PROBES; i++) {
+		const int64_t x = (warp->image->width - 1) * (i % PROBES) / (PROBES - 1);
+		const int64_t y = (warp->image->height - 1) * (i / PROBES) / (PROBES - 1);
+		struct sky_point at = {(double)x, (double)y};
+
+		sky_wcs_transfer(warp->image_wcs, warp->grid_wcs, &at, 1);
+		if (hypot(at.x - round(at.x), at.y - round(at.y)) > 2 * SKY_WARP_TOLERANCE)
+			return false;
+		aligned += !isnan(at.x);
+	}
+	return aligned > PROBES && fabs(warp->area - 1) < 1e-4;
+}
+
+int
+sky_warp_start(struct sky_warp *warp, const struct sky_grid *grid, const struct sky_image *image,
+               struct error *err)
+{
+	warp->grid = grid;
+	warp->image = image;
+	sky_wcs_close(warp->image_wcs);
+	if ((warp->image_wcs = sky_wcs_open(image->wcs, err)) == NULL)
+		return error_at(err, "%s", image->pixels.file);
+	if (warp->grid_wcs == NULL && (warp->grid_wcs = sky_wcs_open(grid->wcs, err)) == NULL)
+		return error_at(err, "the grid");
+	warp->area = nominal_area(warp);
+	warp->is_aligned = is_aligned(warp);
+	return 0;
+}
+
+void
+sky_warp_free(struct sky_warp *warp)
+{
+	sky_wcs_close(warp->grid_wcs);
+	sky_wcs_close(warp->image_wcs);
+	buffer_free(&warp->cells);
+}
+
+static struct sky_box
+on_grid(const struct sky_warp *warp, struct sky_box box)
+{
+	return sky_box_meet(box, (struct sky_box){0, 0, warp->grid->width, warp->grid->height});
+}
+
+/* The point of a box at (s, t), which run from -1 to 1 between its outer edges. */
+static struct sky_point
+point_in(struct sky_box box, double s, double t)
+{
+	return (struct sky_point){
+		(double)(box.x0 + box.x1 - 1) / 2 + s * (double)(box.x1 - box.x0) / 2,
+		(double)(box.y0 + box.y1 - 1) / 2 + t * (double)(box.y1 - box.y0) / 2};
+}
+
+static struct sky_box
+quarter(struct sky_box square, int which)
+{
+	const int64_t half = (square.x1 - square.x0) / 2;
+	const int64_t x = square.x0 + which % 2 * half, y = square.y0 + which / 2 * half;
+
+	return (struct sky_box){x, y, x + half, y + half};
+}
+
+/* Whether a sliver of sky enters a box that has none at its probes. */
+static bool
+has_sky_on_edge(struct sky_warp *warp, struct sky_box box)
+{
+	enum { STEPS = 32 };
+
+	for (int i = 0; i < STEPS; i++) {
+		const double t = 2.0 * i / STEPS - 1;
+		const struct sky_point edge[4] = {point_in(box, t, -1), point_in(box, 1, t),
+		                                  point_in(box, -t, 1), point_in(box, -1, -t)};
+		struct sky_direction seen[4];
+
+		sky_wcs_to_sky(warp->grid_wcs, edge, 4, seen);
+		for (int side = 0; side < 4; side++)
+			if (!isnan(seen[side].r[0]))
+				return true;
+	}
+	return false;
+}
+
+/* Compare the image's cap with one round the box.  Caps are blind to seams and poles. */
+static bool
+may_see_image(struct sky_warp *warp, struct sky_box box)
+{
+	struct sky_point probes[PROBES * PROBES];
+	struct sky_direction seen[PROBES * PROBES];
+	size_t count = 0;
+	double radius = 0;
+
+	for (int row = 0; row < PROBES; row++)
+		for (int column = 0; column < PROBES; column++)
+			probes[row * PROBES + column] = point_in(
+				box, 2.0 * column / (PROBES - 1) - 1, 2.0 * row / (PROBES - 1) - 1);
+	sky_wcs_to_sky(warp->grid_wcs, probes, COUNT_OF(probes), seen);
+	for (size_t i = 0; i < COUNT_OF(probes); i++)
+		if (!isnan(seen[i].r[0]))
+			seen[count++] = seen[i];
+	if (count < COUNT_OF(probes))
+		return count > 0 || sky_max(box.x1 - box.x0, box.y1 - box.y0) > SKY_PATCH ||
+		       has_sky_on_edge(warp, box);
+	const struct sky_direction center = sky_mean_direction(seen, count);
+	for (size_t i = 0; i < count; i++)
+		radius = fmax(radius, sky_separation(center, seen[i]));
+	return radius > 1 || sky_separation(center, warp->image->cap.center) <=
+	                             1.05 * radius + warp->image->cap.radius;
+}
+
+static void
+find_patches(struct sky_warp *warp, struct sky_box square, struct buffer *patches)
+{
+	const struct sky_box box = on_grid(warp, square);
+
+	if (sky_box_is_empty(box) || !may_see_image(warp, box))
+		return;
+	if (square.x1 - square.x0 == SKY_PATCH)
+		buffer_append(patches, &box, sizeof box);
+	else
+		for (int which = 0; which < 4; which++)
+			find_patches(warp, quarter(square, which), patches);
+}
+
+int
+sky_warp_patches(struct sky_warp *warp, struct buffer *patches, struct error *err)
+{
+	int64_t side = SKY_PATCH;
+
+	while (side < sky_max(warp->grid->width, warp->grid->height))
+		side *= 2;
+	patches->size = 0;
+	find_patches(warp, (struct sky_box){0, 0, side, side}, patches);
+	return buffer_check(patches, err);
+}
+
+static inline double
+cubic_at(const double c[NODES], double s)
+{
+	return c[0] + s * (c[1] + s * (c[2] + s * c[3]));
+}
+
+static inline double
+slope_at(const double c[NODES], double s)
+{
+	return c[1] + s * (2 * c[2] + s * 3 * c[3]);
+}
+
+/* The cubic in s that holds at t. */
+static inline void
+row_at(const struct bicubic *f, double t, double c[NODES])
+{
+	for (int i = 0; i < NODES; i++)
+		c[i] = f->c[0][i] + t * (f->c[1][i] + t * (f->c[2][i] + t * f->c[3][i]));
+}
+
+static struct sky_point
+cell_at(const struct cell *cell, struct sky_point at)
+{
+	double x[NODES], y[NODES];
+
+	row_at(&cell->x, at.y, x);
+	row_at(&cell->y, at.y, y);
+	return (struct sky_point){cubic_at(x, at.x), cubic_at(y, at.x)};
+}
+
+/* The inverse of point_in(). */
+static inline struct sky_point
+place_in(struct sky_box box, double x, double y)
+{
+	const double per_pixel = 2 / (double)(box.x1 - box.x0);
+
+	return (struct sky_point){(x - (double)(box.x0 + box.x1 - 1) / 2) * per_pixel,
+	                          (y - (double)(box.y0 + box.y1 - 1) / 2) * per_pixel};
+}
+
+/* Fit the polynomials and return their worst error: NaN if a point is off the sky. */
+static double
+fit_cell(struct cell *cell, const struct sky_point *points)
+{
+	double worst = 0;
+
+	for (int power = 0; power < NODES * NODES; power++) {
+		const int j = power / NODES, i = power % NODES;
+
+		for (int node = 0; node < NODES * NODES; node++) {
+			const double weight =
+				TO_POWERS[j][node / NODES] * TO_POWERS[i][node % NODES];
+
+			cell->x.c[j][i] += weight * points[node].x;
+			cell->y.c[j][i] += weight * points[node].y;
+		}
+	}
+	for (int i = 0; i < CHECKS && !isnan(worst); i++) {
+		const struct sky_point found = cell_at(cell, CHECK_AT[i]);
+		const struct sky_point *wanted = &points[NODES * NODES + i];
+		const double miss = hypot(found.x - wanted->x, found.y - wanted->y);
+
+		worst = miss <= worst ? worst : miss;
+	}
+	return worst;
+}
+
+/* Whether all the points lie beyond one side of the image, by more than `margin`. */
+static bool
+lie_outside(const struct sky_image *image, const struct sky_point *points, int count, double margin)
+{
+	bool left = true, right = true, below = true, above = true;
+
+	for (int i = 0; i < count; i++) {
+		left &= points[i].x < -0.5 - margin;
+		right &= points[i].x > (double)image->width - 0.5 + margin;
+		below &= points[i].y < -0.5 - margin;
+		above &= points[i].y > (double)image->height - 0.5 + margin;
+	}
+	return left || right || below || above;
+}
+
+static void
+add_cells(struct sky_warp *warp, struct sky_box square)
+{
+	struct cell cell = {.box = square};
+	struct sky_point points[POINTS];
+	bool any_sky = false;
+
+	if (sky_box_is_empty(on_grid(warp, square)))
+		return;
+	for (int i = 0; i < NODES * NODES; i++)
+		points[i] = point_in(square, NODE_AT[i % NODES], NODE_AT[i / NODES]);
+	for (int i = 0; i < CHECKS; i++)
+		points[NODES * NODES + i] = point_in(square, CHECK_AT[i].x, CHECK_AT[i].y);
+	sky_wcs_transfer(warp->grid_wcs, warp->image_wcs, points, POINTS);
+	for (int i = 0; i < POINTS; i++)
+		any_sky |= !isnan(points[i].x);
+	const double error = fit_cell(&cell, points);
+	const bool fits = error <= SKY_WARP_TOLERANCE * fmin(sqrt(warp->area), 1);
+
+	if (!fits && !may_see_image(warp, square))
+		return;
+	if (fits || (square.x1 - square.x0 == CELL_MIN && any_sky)) {
+		cell.is_exact = !fits;
+		buffer_append(&warp->cells, &cell, sizeof cell);
+	} else if (square.x1 - square.x0 > CELL_MIN) {
+		for (int which = 0; which < 4; which++)
+			add_cells(warp, quarter(square, which));
+	}
+}
+
+int
+sky_warp_enter(struct sky_warp *warp, struct sky_box patch, struct error *err)
+{
+	warp->cells.size = 0;
+	add_cells(warp,
+	          (struct sky_box){patch.x0, patch.y0, patch.x0 + SKY_PATCH, patch.y0 + SKY_PATCH});
+	return buffer_check(&warp->cells, err);
+}
+
+static bool
+cell_touches(const struct sky_warp *warp, const struct cell *cell, struct sky_box box)
+{
+	struct sky_point points[5];
+
+	for (int i = 0; i < 5; i++) {
+		const struct sky_point at = i == 4 ? point_in(box, 0, 0)
+		                                   : point_in(box, i & 1 ? 1 : -1, i & 2 ? 1 : -1);
+
+		points[i] = cell_at(cell, place_in(cell->box, at.x, at.y));
+	}
+	const double side = hypot(points[3].x - points[0].x, points[3].y - points[0].y);
+	const double bulge =
+		hypot(points[0].x + points[1].x + points[2].x + points[3].x - 4 * points[4].x,
+	              points[0].y + points[1].y + points[2].y + points[3].y - 4 * points[4].y);
+	return !lie_outside(warp->image, points, 5, bulge + 0.02 * side);
+}
+
+bool
+sky_warp_touches(const struct sky_warp *warp, struct sky_box box)
+{
+	for (size_t i = 0; i < BUFFER_COUNT(&warp->cells, struct cell); i++) {
+		const struct cell *cell = &BUFFER_ITEMS(&warp->cells, struct cell)[i];
+		const struct sky_box part = sky_box_meet(box, cell->box);
+
+		if (!sky_box_is_empty(part) && (cell->is_exact || cell_touches(warp, cell, part)))
+			return true;
+	}
+	return false;
+}
+
+/* One coordinate over a square of `side` pixels, which starts at `start` and moves by `step`. */
+ALWAYS_INLINE void
+evaluate_loop(const struct bicubic *f, struct sky_point start, double step, int side, double origin,
+              float *out)
+{
+	for (int row = 0; row < side; row++, out += SKY_BLOCK) {
+		double c[NODES];
+
+		/* Expanded about the first pixel, the terms are small enough for floats. */
+		row_at(f, start.y + row * step, c);
+		const float c0 = (float)(cubic_at(c, start.x) - origin);
+		const float c1 = (float)(slope_at(c, start.x) * step);
+		const float c2 = (float)((c[2] + 3 * c[3] * start.x) * step * step);
+		const float c3 = (float)(c[3] * step * step * step);
+		for (int i = 0; i < side; i++)
+			out[i] = c0 + (float)i * (c1 + (float)i * (c2 + (float)i * c3));
+	}
+}
+
+VECTORIZED(evaluate,
+           (const struct bicubic *f, struct sky_point start, double step, int side, double origin,
+            float *out),
+           (f, start, step, side, origin, out))
+
+/* The part of the block at (x, y) that a cell covers, and its index there; false for none. */
+static bool
+part_of_block(const struct cell *cell, int64_t x, int64_t y, struct sky_box *part, int64_t *first)
+{
+	*part = sky_box_meet(cell->box, (struct sky_box){x, y, x + SKY_BLOCK, y + SKY_BLOCK});
+	*first = (part->y0 - y) * SKY_BLOCK + part->x0 - x;
+	return !sky_box_is_empty(*part);
+}
+
+static void
+map_exactly(struct sky_warp *warp, struct sky_box part, int64_t first, struct sky_point shift,
+            struct sky_block_map *map)
+{
+	for (int64_t y = 0; y < CELL_MIN; y++) {
+		for (int64_t x = 0; x < CELL_MIN; x++) {
+			struct sky_point at = {(double)(part.x0 + x) + shift.x,
+			                       (double)(part.y0 + y) + shift.y};
+
+			sky_wcs_transfer(warp->grid_wcs, warp->image_wcs, &at, 1);
+			map->x[first + y * SKY_BLOCK + x] = (float)(at.x - map->origin_x);
+			map->y[first + y * SKY_BLOCK + x] = (float)(at.y - map->origin_y);
+		}
+	}
+}
+
+static void
+fill_nan(float *block)
+{
+	for (int i = 0; i < SKY_BLOCK_PIXELS; i++)
+		block[i] = NAN;
+}
+
+/* The cell that covers the whole block, or NULL. */
+static const struct cell *
+cell_over(const struct sky_warp *warp, int64_t x, int64_t y)
+{
+	for (size_t i = 0; i < BUFFER_COUNT(&warp->cells, struct cell); i++) {
+		const struct cell *cell = &BUFFER_ITEMS(&warp->cells, struct cell)[i];
+		struct sky_box part;
+		int64_t first;
+
+		if (part_of_block(cell, x, y, &part, &first))
+			return part.x1 - part.x0 == SKY_BLOCK ? cell : NULL;
+	}
+	return NULL;
+}
+
+void
+sky_warp_block(struct sky_warp *warp, int64_t x, int64_t y, struct sky_point shift,
+               struct sky_block_map *map)
+{
+	const struct cell *whole = cell_over(warp, x, y);
+	const struct sky_point origin =
+		whole != NULL ? cell_at(whole, place_in(whole->box, (double)x, (double)y))
+			      : middle_of(warp->image);
+
+	map->origin_x = (int32_t)fmin(fmax(origin.x, 0), (double)warp->image->width);
+	map->origin_y = (int32_t)fmin(fmax(origin.y, 0), (double)warp->image->height);
+	if (whole == NULL) {
+		fill_nan(map->x);
+		fill_nan(map->y);
+	}
+	for (size_t i = 0; i < BUFFER_COUNT(&warp->cells, struct cell); i++) {
+		const struct cell *cell = &BUFFER_ITEMS(&warp->cells, struct cell)[i];
+		struct sky_box part;
+		int64_t first;
+
+		if (!part_of_block(cell, x, y, &part, &first))
+			continue;
+		if (cell->is_exact) {
+			map_exactly(warp, part, first, shift, map);
+			continue;
+		}
+		const struct sky_point start =
+			place_in(cell->box, (double)part.x0 + shift.x, (double)part.y0 + shift.y);
+		const double step = 2 / (double)(cell->box.x1 - cell->box.x0);
+		const int side = (int)(part.x1 - part.x0);
+		evaluate(&cell->x, start, step, side, map->origin_x, map->x + first);
+		evaluate(&cell->y, start, step, side, map->origin_y, map->y + first);
+	}
+}
+
+static double
+jacobian_at(const struct cell *cell, int64_t x, int64_t y)
+{
+	const struct sky_point at = place_in(cell->box, (double)x, (double)y);
+	const double step = 2 / (double)(cell->box.x1 - cell->box.x0);
+	double along[2][NODES], across[2][NODES];
+
+	for (int j = 0; j < NODES; j++) {
+		along[0][j] = slope_at(cell->x.c[j], at.x);
+		along[1][j] = slope_at(cell->y.c[j], at.x);
+		across[0][j] = cubic_at(cell->x.c[j], at.x);
+		across[1][j] = cubic_at(cell->y.c[j], at.x);
+	}
+	return step * step *
+	       fabs(cubic_at(along[0], at.y) * slope_at(across[1], at.y) -
+	            cubic_at(along[1], at.y) * slope_at(across[0], at.y));
+}
+
+/* Bilinear between the values at the four corner pixels. */
+ALWAYS_INLINE void
+spread_loop(const float corners[4], int side, float *out)
+{
+	const float step = 1 / (float)(side - 1);
+
+	for (int row = 0; row < side; row++, out += SKY_BLOCK) {
+		const float left = corners[0] + (corners[2] - corners[0]) * step * (float)row;
+		const float right = corners[1] + (corners[3] - corners[1]) * step * (float)row;
+
+		for (int i = 0; i < side; i++)
+			out[i] = left + (right - left) * step * (float)i;
+	}
+}
+
+VECTORIZED(spread, (const float corners[4], int side, float *out), (corners, side, out))
+
+/* A pixel within a hair of a seam gets the nominal area, not the width of the sky. */
+static void
+measure_exactly(struct sky_warp *warp, struct sky_box part, float *areas)
+{
+	for (int64_t y = 0; y < CELL_MIN; y++) {
+		for (int64_t x = 0; x < CELL_MIN; x++) {
+			const struct sky_point at = {(double)(part.x0 + x), (double)(part.y0 + y)};
+			const double area = magnification(warp->grid_wcs, warp->image_wcs, at);
+
+			areas[y * SKY_BLOCK + x] =
+				(float)(area < 1000 * warp->area ? area : warp->area);
+		}
+	}
+}
+
+void
+sky_warp_areas(struct sky_warp *warp, int64_t x, int64_t y, float *areas)
+{
+	if (cell_over(warp, x, y) == NULL)
+		fill_nan(areas);
+	for (size_t i = 0; i < BUFFER_COUNT(&warp->cells, struct cell); i++) {
+		const struct cell *cell = &BUFFER_ITEMS(&warp->cells, struct cell)[i];
+		struct sky_box part;
+		int64_t first;
+		float corners[4];
+
+		if (!part_of_block(cell, x, y, &part, &first))
+			continue;
+		if (cell->is_exact) {
+			measure_exactly(warp, part, areas + first);
+			continue;
+		}
+		for (int k = 0; k < 4; k++)
+			corners[k] = (float)jacobian_at(cell, k & 1 ? part.x1 - 1 : part.x0,
+			                                k & 2 ? part.y1 - 1 : part.y0);
+		spread(corners, (int)(part.x1 - part.x0), areas + first);
+	}
+}

@@ -1,0 +1,190 @@
+#include "sky/wcs/wcs.h"
+
+#include <erfa.h>
+#include <pthread.h>
+#include <stdlib.h>
+#include <wcs.h>
+#include <wcsfix.h>
+#include <wcshdr.h>
+#include <wcsmath.h>
+
+#include "base/memory.h"
+#include "sky/fits/cards.h"
+#include "sky/numbers.h"
+
+enum { CHUNK = 64 };
+
+struct sky_wcs {
+	struct wcsprm *all;
+	int count;
+	struct sky_frame frame;
+};
+
+/* Where wcslib leaves its intermediate results. */
+struct workspace {
+	double plane[CHUNK][2], world[CHUNK][2], phi[CHUNK], theta[CHUNK];
+	int invalid[CHUNK];
+};
+
+static pthread_mutex_t parser_lock = PTHREAD_MUTEX_INITIALIZER;
+
+static int
+find_frame(struct sky_wcs *wcs, struct error *err)
+{
+	static const struct {
+		const char *axis, *radesys;
+		enum sky_system system;
+	} known[] = {{"RA", "ICRS", SKY_ICRS},     {"RA", "FK5", SKY_FK5},
+	             {"RA", "FK4", SKY_FK4},       {"RA", "FK4-NO-E", SKY_FK4_NO_E},
+	             {"GLON", NULL, SKY_GALACTIC}, {"ELON", NULL, SKY_ECLIPTIC}};
+	const struct wcsprm *prm = wcs->all;
+	const double equinox = undefined(prm->equinox) ? 2000 : prm->equinox;
+
+	for (size_t i = 0; i < COUNT_OF(known); i++) {
+		if (strcmp(prm->lngtyp, known[i].axis) != 0 ||
+		    (known[i].radesys != NULL && strcmp(prm->radesys, known[i].radesys) != 0))
+			continue;
+		if (known[i].system != SKY_GALACTIC && !(equinox >= 1000 && equinox <= 3000))
+			return error_set(err, "its EQUINOX of %g is not a year", equinox);
+		wcs->frame = sky_frame_of(known[i].system, equinox);
+		return 0;
+	}
+	return error_set(err,
+	                 "its coordinates (%s, RADESYS '%s') are not ICRS, FK5, FK4, "
+	                 "galactic or ecliptic",
+	                 prm->lngtyp, prm->radesys);
+}
+
+static int
+parse(struct sky_wcs *wcs, struct buffer *cards, struct error *err)
+{
+	int rejected, fixes[NWCSFIX];
+
+	if (wcspih(cards->data, (int)cards_count(cards), WCSHDR_all, 0, &rejected, &wcs->count,
+	           &wcs->all) != 0 ||
+	    wcs->count == 0)
+		return error_set(err, "wcslib cannot parse its WCS");
+	wcsfix(7, NULL, wcs->all, fixes);
+	const int status = wcsset(wcs->all);
+	if (status != 0)
+		return error_set(err, "its WCS is not valid (%s)", wcs_errmsg[status]);
+	if (wcs->all->naxis != 2 || wcs->all->lng < 0 || wcs->all->lat < 0)
+		return error_set(err, "has no celestial WCS on its first two axes");
+	return find_frame(wcs, err);
+}
+
+struct sky_wcs *
+sky_wcs_open(const char *text, struct error *err)
+{
+	struct sky_wcs *wcs = memory_zeros(1, sizeof *wcs, err);
+	struct buffer cards = {0};
+	size_t offset = 0;
+	int status = wcs == NULL ? -1 : cards_parse(&cards, text, strlen(text), &offset, err);
+
+	cards_set_int(&cards, "NAXIS", 2, NULL);
+	buffer_string(&cards);
+	if (status >= 0 && (status = buffer_check(&cards, err)) == 0) {
+		pthread_mutex_lock(&parser_lock);
+		status = parse(wcs, &cards, err);
+		pthread_mutex_unlock(&parser_lock);
+	}
+	buffer_free(&cards);
+	if (status < 0) {
+		sky_wcs_close(wcs);
+		return NULL;
+	}
+	return wcs;
+}
+
+void
+sky_wcs_close(struct sky_wcs *wcs)
+{
+	if (wcs != NULL && wcs->all != NULL)
+		wcsvfree(&wcs->count, &wcs->all);
+	free(wcs);
+}
+
+const struct sky_frame *
+sky_wcs_frame(const struct sky_wcs *wcs)
+{
+	return &wcs->frame;
+}
+
+static void
+chunk_to_sky(struct sky_wcs *wcs, const struct sky_point *pixels, int count,
+             struct sky_direction *directions)
+{
+	double pixel[CHUNK][2] = {{0}};
+	struct workspace w;
+
+	for (int i = 0; i < count; i++) {
+		pixel[i][0] = pixels[i].x + 1;
+		pixel[i][1] = pixels[i].y + 1;
+	}
+	const int status =
+		wcsp2s(wcs->all, count, 2, *pixel, *w.plane, w.phi, w.theta, *w.world, w.invalid);
+	for (int i = 0; i < count; i++)
+		directions[i] = (status != 0 && status != WCSERR_BAD_PIX) || w.invalid[i]
+		                        ? (struct sky_direction){{NAN, NAN, NAN}}
+		                        : sky_from_frame(&wcs->frame, w.world[i][wcs->all->lng],
+		                                         w.world[i][wcs->all->lat]);
+}
+
+void
+sky_wcs_to_sky(struct sky_wcs *wcs, const struct sky_point *pixels, size_t count,
+               struct sky_direction *directions)
+{
+	for (size_t at = 0; at < count; at += CHUNK)
+		chunk_to_sky(wcs, pixels + at, count - at < CHUNK ? (int)(count - at) : CHUNK,
+		             directions + at);
+}
+
+/* One at a time, since a distortion that cannot be inverted at one point fails the whole call. */
+void
+sky_wcs_to_pixels(struct sky_wcs *wcs, const struct sky_direction *directions, size_t count,
+                  struct sky_point *pixels)
+{
+	for (size_t i = 0; i < count; i++) {
+		double world[2], plane[2], pixel[2], phi, theta;
+		int invalid;
+
+		pixels[i] = (struct sky_point){NAN, NAN};
+		if (isnan(directions[i].r[0]))
+			continue;
+		sky_to_frame(&wcs->frame, directions[i], &world[wcs->all->lng],
+		             &world[wcs->all->lat]);
+		if (wcss2p(wcs->all, 1, 2, world, &phi, &theta, plane, pixel, &invalid) == 0 &&
+		    isfinite(pixel[0] + pixel[1]))
+			pixels[i] = (struct sky_point){pixel[0] - 1, pixel[1] - 1};
+	}
+}
+
+void
+sky_wcs_transfer(struct sky_wcs *from, struct sky_wcs *to, struct sky_point *pixels, size_t count)
+{
+	struct sky_direction directions[CHUNK];
+
+	for (size_t at = 0; at < count; at += CHUNK) {
+		const size_t size = count - at < CHUNK ? count - at : CHUNK;
+
+		sky_wcs_to_sky(from, pixels + at, size, directions);
+		sky_wcs_to_pixels(to, directions, size, pixels + at);
+	}
+}
+
+double
+sky_wcs_scale(struct sky_wcs *wcs, struct sky_point pixel)
+{
+	const struct sky_point sides[4] = {{pixel.x - 0.5, pixel.y},
+	                                   {pixel.x + 0.5, pixel.y},
+	                                   {pixel.x, pixel.y - 0.5},
+	                                   {pixel.x, pixel.y + 0.5}};
+	struct sky_direction at[4];
+	double along_x[3], along_y[3], normal[3];
+
+	sky_wcs_to_sky(wcs, sides, 4, at);
+	eraPmp(at[1].r, at[0].r, along_x);
+	eraPmp(at[3].r, at[2].r, along_y);
+	eraPxp(along_x, along_y, normal);
+	return sqrt(eraPm(normal));
+}

@@ -1,0 +1,318 @@
+#include "sky/wcs/wcs_cards.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#include "base/report.h"
+
+#define CD_KEYS "CD1_1|CD1_2|CD2_1|CD2_2|CD001001|CD001002|CD002001|CD002002"
+#define PC_KEYS "PC1_1|PC1_2|PC2_1|PC2_2|PC001001|PC001002|PC002001|PC002002"
+#define PV_KEYS "PV1_#|PV2_#"
+#define SIP_KEYS "A_#_#|B_#_#|AP_#_#|BP_#_#|A_ORDER|B_ORDER|AP_ORDER|BP_ORDER"
+#define PLATE_KEYS                                                                                 \
+	"AMDX#|AMDY#|PPO#|PLTRAH|PLTRAM|PLTRAS|PLTDECD|PLTDECM|PLTDECS|XPIXELSZ|YPIXELSZ|CNPIX#"
+#define POLYNOMIAL_KEYS "CPDIS#|CQDIS#|DP#|DQ#"
+
+static const char NUMBER_KEYS[] =
+	"CRVAL1|CRVAL2|CRPIX1|CRPIX2|CDELT1|CDELT2|CROTA1|CROTA2|LONPOLE|LATPOLE|EQUINOX|EPOCH|"
+	"PROJP#|" CD_KEYS "|" PC_KEYS "|" PV_KEYS "|" SIP_KEYS "|" PLATE_KEYS;
+static const char TEXT_KEYS[] = "CTYPE1|CTYPE2|CUNIT1|CUNIT2|RADESYS|RADECSYS|PLTDECSN";
+static const char VERBATIM_KEYS[] = "WAT#_#|" POLYNOMIAL_KEYS;
+
+static bool
+has_projection(const struct buffer *cards, const char *code)
+{
+	char type[CARD_BYTES];
+
+	cards_text(cards, "CTYPE1", type);
+	return strlen(type) >= 8 && strncmp(type + 5, code, 3) == 0;
+}
+
+static bool
+has_plate_solution(const struct buffer *cards)
+{
+	return cards_find(cards, "AMDX1") != NULL && cards_find(cards, "PLTRAH") != NULL;
+}
+
+bool
+sky_header_has_wcs(const struct buffer *header)
+{
+	char type[CARD_BYTES];
+
+	cards_text(header, "CTYPE1", type);
+	return has_plate_solution(header) ||
+	       (strlen(type) >= 8 && type[4] == '-' &&
+	        (strncmp(type, "RA--", 4) == 0 || strncmp(type, "DEC-", 4) == 0 ||
+	         strncmp(type + 1, "LON", 3) == 0 || strncmp(type + 1, "LAT", 3) == 0 ||
+	         strncmp(type + 2, "LN", 2) == 0 || strncmp(type + 2, "LT", 2) == 0));
+}
+
+/* wcslib takes a quoted number as 0, so each is written anew. */
+static int
+copy_number(struct buffer *wcs, const char *card, const char *key, struct error *err)
+{
+	char text[CARD_BYTES], bare[CARD_BYTES];
+
+	memcpy(bare, card, CARD_BYTES);
+	card_text(card, text);
+	if (card_matches(card, "EQUINOX|EPOCH") && (text[0] == 'J' || text[0] == 'B'))
+		*(char *)memchr(bare + CARD_KEY_BYTES, text[0], CARD_BYTES - CARD_KEY_BYTES) = ' ';
+	const double value = card_number(bare);
+	if (isnan(value) && card_matches(card, "EPOCH|" PLATE_KEYS))
+		return 0;
+	if (isnan(value))
+		return error_set(err, "%s is '%s', which is not a number", key, text);
+	if (card_matches(card, "A_ORDER|B_ORDER|AP_ORDER|BP_ORDER") && fabs(value) < 100)
+		cards_set_int(wcs, key, (int64_t)value, NULL);
+	else
+		cards_set_real(wcs, key, value, NULL);
+	return 0;
+}
+
+static int
+select_cards(struct buffer *wcs, const struct buffer *header, struct error *err)
+{
+	for (size_t i = 0; i < cards_count(header); i++) {
+		const char *card = cards_at(header, i);
+		char key[CARD_KEY_BYTES + 1], text[CARD_BYTES];
+
+		card_key(card, key);
+		card_text(card, text);
+		if (card[CARD_KEY_BYTES] != '=' || text[0] == '\0')
+			continue;
+		if (card_matches(card, VERBATIM_KEYS))
+			buffer_append(wcs, card, CARD_BYTES);
+		else if (card_matches(card, TEXT_KEYS))
+			cards_set_text(wcs, key, text, NULL);
+		else if (card_matches(card, NUMBER_KEYS) && copy_number(wcs, card, key, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+static void
+modernize(struct buffer *wcs, const char *old_key, const char *key)
+{
+	const char *old = cards_find(wcs, old_key);
+	char card[CARD_BYTES + 1];
+
+	if (old != NULL && cards_find(wcs, key) == NULL) {
+		snprintf(card, sizeof card, "%-8.8s%.72s", key, old + CARD_KEY_BYTES);
+		cards_set(wcs, card);
+	}
+	cards_remove(wcs, old_key);
+}
+
+static void
+set_projection(struct buffer *wcs, const char *code)
+{
+	for (int axis = 0; axis < 2; axis++) {
+		const char *key = axis == 0 ? "CTYPE1" : "CTYPE2";
+		char type[CARD_BYTES], changed[CARD_BYTES];
+
+		cards_text(wcs, key, type);
+		snprintf(changed, sizeof changed, "%.5s%s", type, code);
+		cards_set_text(wcs, key, changed, NULL);
+	}
+}
+
+/* PV1_0 to PV1_4 alone have a meaning of their own on TAN; any more are SCAMP's polynomial. */
+static void
+mend_polynomial(struct buffer *wcs)
+{
+	bool polynomial = cards_find(wcs, "PV2_#") != NULL;
+
+	for (size_t i = 0; i < cards_count(wcs); i++)
+		polynomial |= card_matches(cards_at(wcs, i), "PV1_#") &&
+		              !card_matches(cards_at(wcs, i), "PV1_0|PV1_1|PV1_2|PV1_3|PV1_4");
+	if (has_projection(wcs, "TAN") && polynomial) {
+		if (cards_find(wcs, "A_ORDER") != NULL)
+			cards_remove(wcs, PV_KEYS);
+		else
+			set_projection(wcs, "TPV");
+	}
+	if (!has_projection(wcs, "TPV"))
+		return;
+	cards_remove(wcs, SIP_KEYS);
+	if (cards_find(wcs, "PV1_1") == NULL)
+		cards_set_real(wcs, "PV1_1", 1, NULL);
+	if (cards_find(wcs, "PV2_1") == NULL)
+		cards_set_real(wcs, "PV2_1", 1, NULL);
+}
+
+/* Drizzled images often keep the coefficients of a distortion that has been removed. */
+static void
+warn_of_unnamed_sip(const struct buffer *wcs, const char *name)
+{
+	char type[CARD_BYTES];
+
+	cards_text(wcs, "CTYPE1", type);
+	if (cards_find(wcs, "A_ORDER") != NULL && strstr(type, "-SIP") == NULL)
+		report_warning(
+			"%s: its SIP cards are applied, though CTYPE lacks -SIP; if they are "
+			"stale, repeat CTYPE1 in a .head file",
+			name);
+}
+
+static const char *const PC_ELEMENTS[] = {"PC1_1|PC001001", "PC1_2|PC001002", "PC2_1|PC002001",
+                                          "PC2_2|PC002002"};
+static const char *const CD_ELEMENTS[] = {"CD1_1|CD001001", "CD1_2|CD001002", "CD2_1|CD002001",
+                                          "CD2_2|CD002002"};
+
+/* Element i of a matrix, by rows.  A missing card is 0, but 1 on the diagonal of PC. */
+static double
+element(const struct buffer *wcs, const char *const matrix[4], int i)
+{
+	const double given = cards_number(wcs, matrix[i]);
+
+	return isnan(given) ? matrix == PC_ELEMENTS && i % 3 == 0 : given;
+}
+
+static double
+determinant(const struct buffer *wcs, const char *const matrix[4])
+{
+	return element(wcs, matrix, 0) * element(wcs, matrix, 3) -
+	       element(wcs, matrix, 1) * element(wcs, matrix, 2);
+}
+
+static void
+drop_unused(struct buffer *wcs, const struct buffer *header, const char *name)
+{
+	char distortion[CARD_BYTES];
+
+	cards_text(wcs, "CPDIS#|CQDIS#", distortion);
+	if (strcmp(distortion, "Lookup") == 0)
+		cards_remove(wcs, POLYNOMIAL_KEYS);
+	if (strcmp(distortion, "Lookup") == 0 || cards_find(header, "D2IMDIS#|AXISCORR") != NULL)
+		report_warning("%s: distortion look-up tables are not applied", name);
+	if (cards_find(wcs, "CPDIS#|CQDIS#") == NULL)
+		cards_remove(wcs, POLYNOMIAL_KEYS);
+	if (!has_projection(wcs, "TNX") && !has_projection(wcs, "ZPX"))
+		cards_remove(wcs, "WAT#_#");
+	if (!has_plate_solution(wcs))
+		cards_remove(wcs, PLATE_KEYS "|PLTDECSN");
+	if (cards_find(wcs, CD_KEYS) == NULL)
+		return;
+	if (cards_find(wcs, PC_KEYS) == NULL) {
+		cards_remove(wcs, "CDELT#|CROTA#");
+	} else if (cards_find(wcs, "CDELT#") == NULL &&
+	           fabs(determinant(wcs, PC_ELEMENTS)) > 0.25) {
+		report_warning("%s: has both CD and PC cards, and no CDELT; CD is used", name);
+		cards_remove(wcs, PC_KEYS "|CROTA#");
+	} else {
+		report_warning("%s: has both CD and PC cards; PC is used, as in astropy", name);
+		cards_remove(wcs, CD_KEYS);
+	}
+}
+
+/* TPV acts on degrees, but wcslib applies it before CDELT: so fold CDELT into a CD matrix. */
+static void
+fold_scale(struct buffer *wcs)
+{
+	static const char *const cd_keys[] = {"CD1_1", "CD1_2", "CD2_1", "CD2_2"};
+	const double scales[2] = {cards_number(wcs, "CDELT1"), cards_number(wcs, "CDELT2")};
+	const double degrees = cards_number(wcs, "CROTA2");
+	const double angle = isnan(degrees) ? 0 : degrees * M_PI / 180;
+	const double turned[4] = {scales[0] * cos(angle), -scales[1] * sin(angle),
+	                          scales[0] * sin(angle), scales[1] * cos(angle)};
+	const bool has_matrix = cards_find(wcs, PC_KEYS) != NULL;
+
+	if (!has_projection(wcs, "TPV") || isnan(scales[0] + scales[1]))
+		return;
+	for (int i = 0; i < 4; i++)
+		cards_set_real(wcs, cd_keys[i],
+		               has_matrix ? scales[i / 2] * element(wcs, PC_ELEMENTS, i)
+		                          : turned[i],
+		               NULL);
+	cards_remove(wcs, PC_KEYS "|CDELT#|CROTA#");
+}
+
+/* wcslib would supply defaults, and put the image somewhere else without a word. */
+static int
+check_complete(const struct buffer *wcs, struct error *err)
+{
+	static const char *const needed[] = {"CTYPE2", "CRVAL1", "CRVAL2", "CRPIX1", "CRPIX2"};
+
+	if (has_plate_solution(wcs))
+		return 0;
+	for (size_t i = 0; i < COUNT_OF(needed); i++)
+		if (cards_find(wcs, needed[i]) == NULL)
+			return error_set(err, "its WCS has no %s card", needed[i]);
+	if (cards_find(wcs, CD_KEYS "|" PC_KEYS) == NULL &&
+	    (cards_find(wcs, "CDELT1") == NULL || cards_find(wcs, "CDELT2") == NULL))
+		return error_set(err, "its WCS has no pixel scale in CD, PC or CDELT cards");
+	if (cards_find(wcs, CD_KEYS) != NULL && determinant(wcs, CD_ELEMENTS) == 0)
+		return error_set(err,
+		                 "its CD matrix gives a pixel no area; mend it in a .head file");
+	return 0;
+}
+
+char *
+sky_header_wcs(const struct buffer *header, const char *name, struct error *err)
+{
+	struct buffer wcs = {0}, text = {0};
+	int status =
+		sky_header_has_wcs(header)
+			? select_cards(&wcs, header, err)
+			: error_set(err, "has no celestial WCS; solve it, or give it a .head file");
+
+	if (status == 0) {
+		modernize(&wcs, "RADECSYS", "RADESYS");
+		modernize(&wcs, "EPOCH", "EQUINOX");
+		mend_polynomial(&wcs);
+		warn_of_unnamed_sip(&wcs, name);
+		drop_unused(&wcs, header, name);
+		fold_scale(&wcs);
+		cards_format(&wcs, &text);
+		buffer_string(&text);
+		status = wcs.failed || text.failed ? error_memory(err) : check_complete(&wcs, err);
+	}
+	buffer_free(&wcs);
+	if (status < 0)
+		buffer_free(&text);
+	return text.data;
+}
+
+void
+sky_header_override(struct buffer *header, const struct buffer *head)
+{
+	static const struct {
+		const char *given, *dropped;
+	} rules[] = {{PV_KEYS, PV_KEYS "|" SIP_KEYS},
+	             {SIP_KEYS, PV_KEYS "|" SIP_KEYS},
+	             {CD_KEYS, CD_KEYS "|" PC_KEYS "|CDELT#|CROTA#"},
+	             {PC_KEYS, CD_KEYS "|" PC_KEYS "|CROTA#"},
+	             {"CTYPE1", SIP_KEYS "|" POLYNOMIAL_KEYS},
+	             {"CRVAL1|CRVAL2", PLATE_KEYS},
+	             {"RADESYS|RADECSYS", "RADESYS|RADECSYS"}};
+
+	for (size_t i = 0; i < COUNT_OF(rules); i++)
+		if (cards_find(head, rules[i].given) != NULL)
+			cards_remove(header, rules[i].dropped);
+	if (cards_find(head, "CDELT#") != NULL && cards_find(head, CD_KEYS) == NULL)
+		cards_remove(header, CD_KEYS);
+	for (size_t i = 0; i < cards_count(head); i++) {
+		char key[CARD_KEY_BYTES + 1];
+
+		card_key(cards_at(head, i), key);
+		if (!card_matches(cards_at(head, i), "DP#|DQ#"))
+			cards_remove(header, key);
+		buffer_append(header, cards_at(head, i), CARD_BYTES);
+	}
+}
+
+static void
+add_to_card(struct buffer *wcs, const char *key, double amount)
+{
+	if (cards_find(wcs, key) != NULL)
+		cards_set_real(wcs, key, cards_number(wcs, key) + amount, NULL);
+}
+
+void
+sky_header_crop(struct buffer *wcs, double x, double y)
+{
+	add_to_card(wcs, "CRPIX1", -x);
+	add_to_card(wcs, "CRPIX2", -y);
+	add_to_card(wcs, "CNPIX1", x);
+	add_to_card(wcs, "CNPIX2", y);
+}

@@ -1,0 +1,24 @@
+/* The cards of a header that place it on the sky, mended so that wcslib reads them rightly. */
+#ifndef SLUICE_SKY_WCS_WCS_CARDS_H
+#define SLUICE_SKY_WCS_WCS_CARDS_H
+
+#include "sky/fits/cards.h"
+
+enum { SKY_HEAD_BYTES_MAX = 16 << 20 };
+
+/* Whether the header claims to have a celestial WCS on its first two axes. */
+bool sky_header_has_wcs(const struct buffer *header);
+
+/*
+ * The WCS of the first two axes as text, one card a line, to be freed; or NULL.
+ * `name` is for warnings about cards that had to be ignored.
+ */
+char *sky_header_wcs(const struct buffer *header, const char *name, struct error *err);
+
+/* Lay one block of a .head file over a header, and drop the cards that it supersedes. */
+void sky_header_override(struct buffer *header, const struct buffer *head);
+
+/* Make the pixel (x, y), counted from 0, the first. */
+void sky_header_crop(struct buffer *wcs, double x, double y);
+
+#endif

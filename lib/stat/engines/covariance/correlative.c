@@ -1,0 +1,87 @@
+/* correlative: the covariance of two columns, Pearson's r, and both regressions. */
+#include "stat/engines/covariance/covariance.h"
+
+static struct bivariate
+pair_of(const struct stat_state *state)
+{
+	return bivariate_of(((const struct covariance *)state->own)->triangle);
+}
+
+static int
+recall(struct stat_state *state, const struct stat_prior *row, struct error *err)
+{
+	return comoments_recall(((struct covariance *)state->own)->triangle, row, err);
+}
+
+static int
+derive(struct stat_state *state, struct error *err)
+{
+	const struct covariance *own = state->own;
+
+	if (covariance_derive(state, err) < 0)
+		return -1;
+	if (!own->regular && own->n > 2) {
+		covariance_explain(state, err);
+		stat_warn(state, "%.*s", (int)(strrchr(err->text, ';') - err->text), err->text);
+	}
+	return covariance_decompose(state, err);
+}
+
+static int
+write_summary(const struct stat_state *state, struct result *table, struct error *err)
+{
+	const struct bivariate pair = pair_of(state);
+
+	stat_start_row(state, table);
+	result_int(table, pair.n);
+	STAT_PUT(table, pair.r, pair.slope, pair.intercept, pair.slope_x, pair.intercept_x,
+	         pair.mean_x.high, pair.mean_y.high, pair.variance_x, pair.variance_y,
+	         pair.covariance, pair.determinant);
+	result_int(table, state->missing);
+	return result_end_row(table, err);
+}
+
+static int
+name_scores(const struct stat_state *state, struct stat_names *names, struct error *err)
+{
+	(void)state;
+	return stat_names_parse(names, "d2,residual_y,residual_x", err);
+}
+
+static int
+assess(const struct stat_state *state, const struct stat_rows *rows, double *const *scores,
+       struct error *err)
+{
+	const struct bivariate pair = pair_of(state);
+
+	(void)err;
+	for (size_t i = 0; i < rows->count; i++) {
+		const double x = rows->numbers[0][i], y = rows->numbers[1][i];
+		const double dx = wide_deviation(x, pair.mean_x),
+			     dy = wide_deviation(y, pair.mean_y);
+
+		scores[0][i] = bivariate_distance(&pair, x, y);
+		scores[1][i] = dy - pair.slope * dx;
+		scores[2][i] = dx - pair.slope_x * dy;
+	}
+	return 0;
+}
+
+static const struct stat_product products[] = {
+	{"summary",
+         "n r slope intercept slope_x intercept_x mean_x mean_y variance_x variance_y covariance "
+         "determinant missing",
+         write_summary},
+	{0}};
+
+const struct stat_engine stat_correlative = {
+	.name = "correlative",
+	.options = "",
+	.width = 2,
+	COVARIANCE_STEPS,
+	.recall = recall,
+	.derive = derive,
+	.products = products,
+	.name_scores = name_scores,
+	.assess = assess,
+};

@@ -1,0 +1,142 @@
+/* multicorrelative: a covariance matrix, its Cholesky factor, and Mahalanobis distances. */
+#include "stat/engines/covariance/covariance.h"
+
+static int
+derive(struct stat_state *state, struct error *err)
+{
+	return covariance_derive(state, err) < 0 ? -1 : covariance_decompose(state, err);
+}
+
+/* For what needs the factor. */
+static int
+demand_regular(const struct stat_state *state, struct error *err)
+{
+	if (((const struct covariance *)state->own)->regular)
+		return 0;
+	covariance_explain(state, err);
+	return covariance_excuse(state, err) < 0 ? stat_blame(state, err) : 0;
+}
+
+static void
+start_row(const struct stat_state *state, struct result *table, size_t column)
+{
+	const struct covariance *own = state->own;
+
+	stat_start_row(state, table);
+	result_text(table, state->request->columns.items[column]);
+	result_int(table, own->n);
+	STAT_PUT(table, own->means[column].high, sqrt(own->matrix[column * (state->width + 1)]));
+}
+
+static int
+write_matrices(const struct stat_state *state, struct result *table, bool with_factor,
+               struct error *err)
+{
+	const struct covariance *own = state->own;
+	const size_t width = state->width;
+	double factor[STAT_WIDTH_MAX];
+
+	for (size_t i = 0; i < width; i++) {
+		for (size_t j = 0; j < width; j++)
+			factor[j] = own->regular ? own->factor[i * width + j] : NAN;
+		start_row(state, table, i);
+		stat_put_by_column(state, table, own->matrix + i * width);
+		if (with_factor)
+			stat_put_by_column(state, table, factor);
+		result_int(table, state->missing);
+		if (result_end_row(table, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+static int
+write_summary(const struct stat_state *state, struct result *table, struct error *err)
+{
+	return demand_regular(state, err) < 0 ? -1 : write_matrices(state, table, true, err);
+}
+
+static int
+write_covariance(const struct stat_state *state, struct result *table, struct error *err)
+{
+	return write_matrices(state, table, false, err);
+}
+
+static int
+write_correlation(const struct stat_state *state, struct result *table, struct error *err)
+{
+	const struct comoment *triangle = ((const struct covariance *)state->own)->triangle;
+	double r[STAT_WIDTH_MAX];
+
+	for (size_t i = 0; i < state->width; i++) {
+		for (size_t j = 0; j < state->width; j++) {
+			const size_t x = i < j ? i : j, y = i < j ? j : i;
+			const struct comoment pair[] = {triangle[triangle_size(x) + x],
+			                                triangle[triangle_size(y) + x],
+			                                triangle[triangle_size(y) + y]};
+
+			r[j] = bivariate_of(pair).r;
+		}
+		start_row(state, table, i);
+		stat_put_by_column(state, table, r);
+		result_int(table, state->missing);
+		if (result_end_row(table, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+static int
+name_scores(const struct stat_state *state, struct stat_names *names, struct error *err)
+{
+	return demand_regular(state, err) < 0 ? -1 : stat_names_add(names, "d2", err);
+}
+
+/* |z|^2, where factor z = row - mean. */
+static double
+distance_of(const struct stat_state *state, const struct stat_rows *rows, size_t row)
+{
+	const struct covariance *own = state->own;
+	double z[STAT_WIDTH_MAX], distance = 0;
+
+	for (size_t i = 0; i < state->width; i++) {
+		const double *factor = own->factor + i * state->width;
+		double rest = wide_deviation(rows->numbers[i][row], own->means[i]);
+
+		for (size_t j = 0; j < i; j++)
+			rest -= factor[j] * z[j];
+		z[i] = rest / factor[i];
+		distance += z[i] * z[i];
+	}
+	return distance;
+}
+
+static int
+assess(const struct stat_state *state, const struct stat_rows *rows, double *const *scores,
+       struct error *err)
+{
+	const struct covariance *own = state->own;
+
+	(void)err;
+	for (size_t row = 0; own->regular && row < rows->count; row++)
+		scores[0][row] = distance_of(state, rows, row);
+	return 0;
+}
+
+static const struct stat_product products[] = {
+	{"summary", "column n mean sd cov_* cholesky_* missing", write_summary},
+	{"covariance", "column n mean sd cov_* missing", write_covariance},
+	{"correlation", "column n mean sd r_* missing", write_correlation},
+	{0}};
+
+const struct stat_engine stat_multicorrelative = {
+	.name = "multicorrelative",
+	.options = "",
+	COVARIANCE_STEPS,
+	.recall = covariance_recall,
+	.prior_prefix = "cov_",
+	.derive = derive,
+	.products = products,
+	.name_scores = name_scores,
+	.assess = assess,
+};

@@ -1,0 +1,441 @@
+/*
+ * kmeans: several runs of Lloyd's method at once, ranked by their errors.
+ *
+ * A model holds the last pass of each run: the centers that it started from and the sums that
+ * it found.  So passes over different rows merge if they started from the same centers.
+ */
+#include <stdlib.h>
+
+#include "base/hash.h"
+#include "base/memory.h"
+#include "stat/engines/kmeans/lloyd.h"
+#include "stat/math/kernels.h"
+
+enum { CLUSTERS, AXES }; /* the layouts */
+enum { COORDINATES_MAX = 1 << 24 };
+
+struct run {
+	struct lloyd lloyd;
+	int64_t n; /* of the clusters loaded so far */
+	bool has_pass;
+	size_t recalled; /* centers taken from a table so far */
+
+	double *means;
+	struct cluster total;
+};
+
+struct clustering {
+	struct run *runs;
+	size_t run_count;
+	struct points points;
+};
+
+static int
+start(struct stat_state *state, struct error *err)
+{
+	const struct stat_spec *spec = &state->context->spec;
+	struct clustering *own = state->own;
+	size_t coordinates = 0;
+
+	own->points = (struct points){.width = state->width, .store = state->context->store};
+	if ((own->runs = memory_zeros(spec->runs.count, sizeof *own->runs, err)) == NULL)
+		return -1;
+	own->run_count = spec->runs.count;
+	for (size_t i = 0; i < own->run_count; i++)
+		coordinates += (size_t)spec->runs.items[i] * state->width;
+	if (coordinates > COORDINATES_MAX)
+		return error_set(err, "the centers have over %d coordinates", COORDINATES_MAX);
+	for (size_t i = 0; i < own->run_count; i++) {
+		struct lloyd *run = &own->runs[i].lloyd;
+
+		if (lloyd_start(run, (size_t)spec->runs.items[i], state->width, err) < 0)
+			return -1;
+		if (state->known != NULL) {
+			const struct lloyd *last =
+				&((struct clustering *)state->known->own)->runs[i].lloyd;
+
+			lloyd_follow(run, last,
+			             state->context->start_only || lloyd_is_done(last, spec));
+		}
+	}
+	return 0;
+}
+
+static void
+clear(struct stat_state *state)
+{
+	struct clustering *own = state->own;
+
+	for (size_t i = 0; i < own->run_count; i++) {
+		lloyd_free(&own->runs[i].lloyd);
+		free(own->runs[i].means);
+	}
+	free(own->runs);
+	points_free(&own->points);
+}
+
+static bool
+has_centers(const struct lloyd *run)
+{
+	return !isnan(run->centers[0]);
+}
+
+static int
+learn(struct stat_state *state, const struct stat_rows *rows, struct error *err)
+{
+	struct clustering *own = state->own;
+
+	if (!state->context->one_pass)
+		return points_add(&own->points, rows, err);
+	if (!has_centers(&own->runs->lloyd))
+		return error_set(err, "the model has no centers");
+	for (size_t i = 0; i < own->run_count; i++)
+		lloyd_add(&own->runs[i].lloyd, rows);
+	return 0;
+}
+
+static int
+merge(struct stat_state *state, const struct stat_state *later, struct error *err)
+{
+	struct clustering *own = state->own;
+	const struct clustering *other = later->own;
+
+	for (size_t i = 0; i < own->run_count; i++)
+		lloyd_merge(&own->runs[i].lloyd, &other->runs[i].lloyd);
+	return points_merge(&own->points, &other->points, err);
+}
+
+static int
+shed(struct stat_state *state, struct error *err)
+{
+	return points_shed(&((struct clustering *)state->own)->points, err);
+}
+
+static int
+seed(const struct stat_state *state, size_t index, struct error *err)
+{
+	const struct stat_context *context = state->context;
+	const struct clustering *own = state->own;
+	struct lloyd *run = &own->runs[index].lloyd;
+	const struct random random = {hash_int(context->seed, (int64_t)index)};
+
+	if ((context->first_rows
+	             ? points_seed_first(&own->points, run->k, run->centers, err)
+	             : points_seed_spread(&own->points, run->k, random, run->centers, err)) < 0)
+		return -1;
+	if (!context->start_only)
+		lloyd_follow(run, run, false);
+	return 0;
+}
+
+static int
+conclude(struct stat_state *state, int threads, struct error *err)
+{
+	const struct stat_context *context = state->context;
+	struct clustering *own = state->own;
+
+	for (size_t i = 0; own->points.count > 0 && i < own->run_count; i++) {
+		if (state->known == NULL && seed(state, i, err) < 0)
+			return -1;
+		if (!context->start_only && lloyd_iterate(&own->runs[i].lloyd, &own->points,
+		                                          &context->spec, threads, err) < 0)
+			return -1;
+	}
+	points_free(&own->points);
+	return 0;
+}
+
+static struct kv_batch *
+start_saving(struct stat_sink *sink, size_t layout, size_t run, size_t cluster)
+{
+	struct kv_batch *row = stat_sink_row(sink, layout);
+
+	kv_add_int(row, (int64_t)run + 1);
+	kv_add_int(row, (int64_t)cluster);
+	return row;
+}
+
+static void
+save_run(const struct lloyd *run, size_t index, struct stat_sink *sink)
+{
+	for (size_t c = 0; c < run->k; c++) {
+		struct kv_batch *row = start_saving(sink, CLUSTERS, index, c);
+
+		kv_add_int(row, run->pass);
+		kv_add_int(row, run->clusters[c].n);
+		kv_add_int(row, run->clusters[c].changed);
+		kv_add_real(row, run->clusters[c].error);
+	}
+	for (size_t i = 0; i < run->k * run->width; i++) {
+		struct kv_batch *row = start_saving(sink, AXES, index, i / run->width);
+
+		kv_add_int(row, (int64_t)(i % run->width) + 1);
+		kv_add_real(row, run->centers[i]);
+		kv_add_real(row, run->pass > 1 ? run->before[i] : run->centers[i]);
+		kv_add_real(row, run->sums[i].high);
+		kv_add_real(row, run->sums[i].low);
+	}
+}
+
+static int
+save(const struct stat_state *state, struct stat_sink *sink, struct error *err)
+{
+	const struct clustering *own = state->own;
+
+	(void)err;
+	for (size_t i = 0; i < own->run_count; i++) {
+		const struct lloyd *run = &own->runs[i].lloyd;
+
+		if (stat_all_finite(run->centers, run->k * run->width))
+			save_run(run, i, sink);
+	}
+	return 0;
+}
+
+static int
+refuse_other_start(struct error *err)
+{
+	return error_set(err, "these models started from different centers, and cannot merge; "
+	                      "learn each part with the same --model");
+}
+
+static int
+load_cluster(struct run *run, size_t c, const struct stat_saved *saved, size_t row,
+             struct error *err)
+{
+	const int64_t pass = stat_saved_ints(saved, 2)[row], n = stat_saved_ints(saved, 3)[row];
+	const int64_t changed = stat_saved_ints(saved, 4)[row];
+	struct cluster *cluster = &run->lloyd.clusters[c];
+
+	if (pass < 0 || pass == INT64_MAX || changed < 0 || changed > n)
+		return error_set(err, "a cluster's pass or count is out of range");
+	if (run->has_pass && run->lloyd.pass != pass)
+		return refuse_other_start(err);
+	if (stat_add_count(&run->n, n, err) < 0)
+		return -1;
+	run->has_pass = true;
+	run->lloyd.pass = pass;
+	cluster->n += n;
+	cluster->changed += changed;
+	cluster->error += stat_saved_doubles(saved, 5)[row];
+	return 0;
+}
+
+static int
+load_axis(struct lloyd *run, size_t c, const struct stat_saved *saved, size_t row,
+          struct error *err)
+{
+	const int64_t axis = stat_saved_ints(saved, 2)[row];
+	double v[4];
+
+	for (size_t i = 0; i < COUNT_OF(v); i++)
+		v[i] = stat_saved_doubles(saved, 3 + i)[row];
+	if (axis < 1 || axis > (int64_t)run->width || !stat_all_finite(v, COUNT_OF(v)))
+		return error_set(err, "a center's axis or value is out of range");
+	const size_t at = c * run->width + (size_t)axis - 1;
+	if (!isnan(run->centers[at]) && (run->centers[at] != v[0] || run->before[at] != v[1]))
+		return refuse_other_start(err);
+	run->centers[at] = v[0];
+	run->before[at] = v[1];
+	run->sums[at] = wide_add(run->sums[at], (struct wide){v[2], v[3]});
+	return 0;
+}
+
+static int
+load(struct stat_state *state, const struct stat_saved *saved, struct error *err)
+{
+	struct clustering *own = state->own;
+
+	for (size_t row = 0; row < saved->count; row++) {
+		const uint64_t index = (uint64_t)stat_saved_ints(saved, 0)[row] - 1;
+		const uint64_t c = (uint64_t)stat_saved_ints(saved, 1)[row];
+
+		if (index >= own->run_count || c >= own->runs[index].lloyd.k)
+			return error_set(err, "a run or a cluster is out of range");
+		if ((saved->layout == CLUSTERS
+		             ? load_cluster(&own->runs[index], c, saved, row, err)
+		             : load_axis(&own->runs[index].lloyd, c, saved, row, err)) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+/* The next center of the first run that still lacks one. */
+static int
+recall(struct stat_state *state, const struct stat_prior *row, struct error *err)
+{
+	struct clustering *own = state->own;
+	struct run *run = own->runs;
+
+	while (run->recalled == run->lloyd.k)
+		if (++run == own->runs + own->run_count)
+			return error_set(err, "this group has more centers than the first");
+	double *center = run->lloyd.centers + state->width * run->recalled++;
+	for (size_t j = 0; j < state->width; j++) {
+		const char *name = state->request->columns.items[j];
+		const char *prefix = stat_prior_has(row, "center_", name) ? "center_" : "";
+
+		if (stat_prior_number(row, prefix, name, &center[j], err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+static int
+derive(struct stat_state *state, struct error *err)
+{
+	struct clustering *own = state->own;
+
+	for (struct run *run = own->runs; run < own->runs + own->run_count; run++) {
+		const size_t size = run->lloyd.k * state->width;
+
+		if ((has_centers(&own->runs->lloyd) || run->has_pass) &&
+		    !stat_all_finite(run->lloyd.centers, size))
+			return error_set(err, "run %td lacks some of its centers",
+			                 run - own->runs + 1);
+		if ((run->means = memory_zeros(size, sizeof *run->means, err)) == NULL)
+			return -1;
+		lloyd_means(&run->lloyd, run->means);
+		run->total = lloyd_total(&run->lloyd);
+		if (!isfinite(run->total.error))
+			return error_set(
+				err, "distances are beyond the range of a double; change the unit");
+	}
+	return 0;
+}
+
+/* Errors that agree to rounding are ties, lest a rank depend on how the rows were cut. */
+static bool
+ranks_before(const struct run *a, const struct run *b)
+{
+	const double lead = b->total.error - a->total.error;
+
+	return fabs(lead) <= 1e-12 * b->total.error ? a < b : lead > 0;
+}
+
+static void
+start_row(const struct stat_state *state, const struct run *run, struct result *table)
+{
+	stat_start_row(state, table);
+	result_int(table, run - ((const struct clustering *)state->own)->runs + 1);
+	result_int(table, (int64_t)run->lloyd.k);
+}
+
+static void
+put_standing(const struct clustering *own, const struct run *run, struct result *table)
+{
+	int64_t local = 1, global = 1;
+
+	for (const struct run *other = own->runs; other < own->runs + own->run_count; other++) {
+		global += ranks_before(other, run);
+		local += ranks_before(other, run) && other->lloyd.k == run->lloyd.k;
+	}
+	result_int(table, run->lloyd.pass);
+	STAT_PUT(table, run->total.n > 0 ? run->total.error : NAN);
+	result_int(table, local);
+	result_int(table, global);
+}
+
+static int
+write_clusters(const struct stat_state *state, struct result *table, struct error *err)
+{
+	const struct clustering *own = state->own;
+
+	for (const struct run *run = own->runs; run < own->runs + own->run_count; run++)
+		for (size_t c = 0; c < run->lloyd.k; c++) {
+			start_row(state, run, table);
+			result_int(table, (int64_t)c);
+			result_int(table, run->lloyd.clusters[c].n);
+			STAT_PUT(table, run->lloyd.clusters[c].error);
+			put_standing(own, run, table);
+			stat_put_by_column(state, table, run->means + c * state->width);
+			if (result_end_row(table, err) < 0)
+				return -1;
+		}
+	return 0;
+}
+
+static int
+write_runs(const struct stat_state *state, struct result *table, struct error *err)
+{
+	const struct clustering *own = state->own;
+
+	for (const struct run *run = own->runs; run < own->runs + own->run_count; run++) {
+		start_row(state, run, table);
+		result_int(table, run->total.n);
+		put_standing(own, run, table);
+		result_int(table, run->total.changed);
+		result_int(table, state->missing);
+		result_int(table, lloyd_is_done(&run->lloyd, &state->context->spec));
+		if (result_end_row(table, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+static int
+name_scores(const struct stat_state *state, struct stat_names *names, struct error *err)
+{
+	const size_t runs = ((const struct clustering *)state->own)->run_count;
+
+	if (runs == 1)
+		return stat_names_parse(names, "cluster,d2", err);
+	for (size_t i = 1; i <= runs; i++)
+		if (stat_names_printf(names, err, "cluster_run%zu", i) < 0 ||
+		    stat_names_printf(names, err, "d2_run%zu", i) < 0)
+			return -1;
+	return 0;
+}
+
+static int
+assess(const struct stat_state *state, const struct stat_rows *rows, double *const *scores,
+       struct error *err)
+{
+	const struct clustering *own = state->own;
+
+	(void)err;
+	for (size_t i = 0; i < own->run_count && has_centers(&own->runs[i].lloyd); i++)
+		for (size_t first = 0; first < rows->count; first += STAT_BLOCK) {
+			const struct stat_centers centers = {own->runs[i].means,
+			                                     own->runs[i].lloyd.k, state->width};
+			const size_t size = stat_block_size(first, rows->count);
+			int64_t nearest[STAT_BLOCK];
+
+			stat_nearest(rows->numbers, first, size, centers, nearest,
+			             scores[2 * i + 1] + first);
+			for (size_t row = 0; row < size; row++)
+				scores[2 * i][first + row] = (double)nearest[row];
+		}
+	return 0;
+}
+
+static const struct stat_product products[] = {
+	{"clusters", "run k cluster n error passes total_error local_rank global_rank center_*",
+         write_clusters},
+	{"runs", "run k n passes total_error local_rank global_rank changed missing done",
+         write_runs},
+	{0}};
+
+const struct stat_engine stat_kmeans = {
+	.name = "kmeans",
+	.options = "clusters starts init centers passes tolerance start-only",
+	.size = sizeof(struct clustering),
+	.start = start,
+	.clear = clear,
+	.learn = learn,
+	.merge = merge,
+	.shed = shed,
+	.conclude = conclude,
+	.layouts = {[CLUSTERS] = {"clusters",
+                                  "run:int,cluster:int,pass:int,n:int,changed:int,error:f64"},
+                    [AXES] = {"axes", "run:int,cluster:int,axis:int,center:f64,before:f64,sum:f64,"
+                                      "sum_low:f64"}},
+	.save = save,
+	.load = load,
+	.recall = recall,
+	.prior_prefix = "center_",
+	.derive = derive,
+	.products = products,
+	.name_scores = name_scores,
+	.assess = assess,
+};

@@ -1,0 +1,182 @@
+/* The lists of names and of numbers that options and facts hold. */
+#include <inttypes.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "base/number.h"
+#include "stat/model/spec.h"
+#include "table/read/field.h"
+
+enum { LIST_MAX = STAT_LAG_MAX + 1 };
+
+int
+stat_names_add(struct stat_names *names, const char *name, struct error *err)
+{
+	char **items = reallocarray(names->items, names->count + 1, sizeof *items);
+
+	if (items == NULL)
+		return error_memory(err);
+	names->items = items;
+	if ((items[names->count] = strdup(name)) == NULL)
+		return error_memory(err);
+	names->count++;
+	return 0;
+}
+
+int
+stat_names_printf(struct stat_names *names, struct error *err, const char *format, ...)
+{
+	char name[64];
+	va_list args;
+
+	va_start(args, format);
+	vsnprintf(name, sizeof name, format, args);
+	va_end(args);
+	return stat_names_add(names, name, err);
+}
+
+/* Read one field into `name`.  Returns the comma or the end after it, or NULL for a bad quote. */
+static const char *
+read_name(const char *at, struct buffer *name)
+{
+	at += strspn(at, " ");
+	if (*at != '"') {
+		const size_t size = strcspn(at, ",");
+		const struct table_text text = table_trim((struct table_text){at, size});
+
+		buffer_append(name, text.bytes, text.size);
+		return at + size;
+	}
+	for (at++; at[0] != '"' || at[1] == '"'; at += 1 + (*at == '"')) {
+		if (*at == '\0')
+			return NULL;
+		buffer_char(name, *at);
+	}
+	at += 1 + strspn(at + 1, " ");
+	return *at == ',' || *at == '\0' ? at : NULL;
+}
+
+int
+stat_names_parse(struct stat_names *names, const char *line, struct error *err)
+{
+	struct buffer name = {0};
+	const char *at = line;
+	int status = 0;
+
+	do {
+		name.size = 0;
+		at = read_name(at, &name);
+		if (at == NULL)
+			status = error_set(err, "'%s' has a quotation mark out of place", line);
+		else if (name.size == 0)
+			status = error_set(err, "'%s' has an empty name", line);
+		else if (names->count == STAT_REQUESTS_MAX)
+			status = error_set(err, "more than %d names", STAT_REQUESTS_MAX);
+		else
+			status = stat_names_add(names, buffer_string(&name), err);
+	} while (status == 0 && *at++ == ',');
+	if (status == 0)
+		status = buffer_check(&name, err);
+	buffer_free(&name);
+	return status;
+}
+
+void
+stat_names_format(const struct stat_names *names, struct buffer *line)
+{
+	for (size_t i = 0; i < names->count; i++) {
+		const char *name = names->items[i];
+		const bool quoted = strpbrk(name, ",\"") != NULL;
+
+		buffer_text(line, i > 0 ? "," : "");
+		buffer_text(line, quoted ? "\"" : "");
+		for (; *name != '\0'; name++)
+			buffer_append(line, *name == '"' ? "\"\"" : name, 1 + (*name == '"'));
+		buffer_text(line, quoted ? "\"" : "");
+	}
+}
+
+size_t
+stat_names_find(const struct stat_names *names, const char *name)
+{
+	size_t index = 0;
+
+	while (index < names->count && strcmp(names->items[index], name) != 0)
+		index++;
+	return index;
+}
+
+void
+stat_names_free(struct stat_names *names)
+{
+	for (size_t i = 0; i < names->count; i++)
+		free(names->items[i]);
+	free(names->items);
+	*names = (struct stat_names){0};
+}
+
+int
+stat_list_add(struct stat_list *list, int64_t value, struct error *err)
+{
+	if (list->count == LIST_MAX)
+		return error_set(err, "more than %d numbers", LIST_MAX);
+	/* The room doubles at each power of two. */
+	if ((list->count & (list->count - 1)) == 0) {
+		int64_t *items = reallocarray(list->items, 2 * list->count + 1, sizeof *items);
+
+		if (items == NULL)
+			return error_memory(err);
+		list->items = items;
+	}
+	list->items[list->count++] = value;
+	return 0;
+}
+
+static bool
+parse_whole(const char *text, size_t size, int64_t *value)
+{
+	const struct table_text digits = table_trim((struct table_text){text, size});
+
+	return number_parse_int(digits.bytes, digits.size, value);
+}
+
+int
+stat_list_parse(struct stat_list *list, const char *text, int64_t least, int64_t most,
+                struct error *err)
+{
+	do {
+		const size_t size = strcspn(text, ","), dash = strcspn(text, ",-");
+		const size_t second = dash < size ? dash + 1 : 0;
+		int64_t first, last;
+
+		if (!parse_whole(text, dash, &first) ||
+		    !parse_whole(text + second, size - second, &last) || first < least ||
+		    last < first || last > most)
+			return error_set(err,
+			                 "expected whole numbers from %" PRId64 " to %" PRId64
+			                 ", such as 1,2,5-8",
+			                 least, most);
+		for (int64_t value = first; value <= last; value++)
+			if (stat_list_add(list, value, err) < 0)
+				return -1;
+		text += size;
+	} while (*text++ == ',');
+	return 0;
+}
+
+int
+stat_lags_parse(struct stat_list *lags, const char *text, struct error *err)
+{
+	bool *seen = memory_zeros(STAT_LAG_MAX + 1, sizeof *seen, err);
+	int status = seen == NULL ? -1 : stat_list_parse(lags, text, 0, STAT_LAG_MAX, err);
+
+	for (size_t i = 0; status == 0 && i < lags->count; i++) {
+		if (seen[lags->items[i]])
+			status = error_set(err, "lag %" PRId64 " comes twice", lags->items[i]);
+		seen[lags->items[i]] = true;
+	}
+	free(seen);
+	return status;
+}

@@ -1,0 +1,53 @@
+/* The bytes of a table's files, handed out as chunks of whole rows. */
+#ifndef SLUICE_TABLE_READ_FEED_H
+#define SLUICE_TABLE_READ_FEED_H
+
+#include "table/layout/layout.h"
+
+struct table_file {
+	const char *path;
+	struct table_layout layout;
+	size_t *places;     /* where each of the first file's columns is in this one, or SIZE_MAX */
+	uint64_t uncounted; /* the bytes before a part's start, whose lines are counted on demand */
+};
+
+struct table_chunk {
+	const struct table_file *file;
+	struct buffer store;
+	char *text; /* ends in a line end, and has TABLE_FIELD_MARGIN bytes before it */
+	size_t size;
+	uint64_t id;    /* the place of its first byte; see table_row_id() */
+	uint64_t lines; /* above it, without the uncounted ones */
+	bool last;      /* of its file */
+};
+
+struct table_feed {
+	struct paths paths;
+	const struct table_options *options;
+	struct table_file *files;
+	size_t current;
+	struct input in;     /* of the current file */
+	uint64_t lines;      /* above the input's offset */
+	uint64_t stop;       /* the offset where the part ends in the current file */
+	uint64_t before;     /* the size of all earlier files */
+	uint64_t start, end; /* the part, in all files' bytes */
+	bool piped;
+	uint64_t fingerprint;
+};
+
+/* Take over the open first file and read its layout.  Close the feed even after a failure. */
+int table_feed_open(struct table_feed *feed, struct input *first, struct paths paths,
+                    const struct table_options *options, struct error *err);
+void table_feed_close(struct table_feed *feed);
+
+/* Call once, before the first chunk.  A part holds the rows that end in its share of the bytes. */
+int table_feed_start(struct table_feed *feed, struct part part, struct error *err);
+
+/* The next rows, of about `size` bytes: 1, 0 at the end, or -1. */
+int table_feed_next(struct table_feed *feed, size_t size, struct table_chunk *chunk,
+                    struct error *err);
+
+/* Put "file: line N: " in front of *err, for a line that has `lines` counted ones above it. */
+int table_file_blame(const struct table_file *file, uint64_t lines, struct error *err);
+
+#endif

@@ -1,0 +1,310 @@
+#include "table/read/field.h"
+
+#include <float.h>
+#include <math.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/cpu.h"
+#include "base/error.h"
+#include "base/number.h"
+
+#if CPU_X86
+#include <immintrin.h>
+#endif
+
+enum { RESPELT_MAX = 128 };
+
+#define NO_BREAK_SPACE "\xc2\xa0"
+
+static const double POWERS_OF_TEN[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
+                                       1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
+                                       1e16, 1e17, 1e18, 1e19, 1e20, 1e21, 1e22};
+
+struct table_text
+table_text_of(const char *string)
+{
+	return (struct table_text){string, strlen(string)};
+}
+
+bool
+table_text_is(struct table_text text, const char *string)
+{
+	return strlen(string) == text.size && memcmp(text.bytes, string, text.size) == 0;
+}
+
+/* Remove `prefix` if the text begins with it. */
+static bool
+take(struct table_text *text, const char *prefix)
+{
+	const size_t size = strlen(prefix);
+
+	if (text->size < size || memcmp(text->bytes, prefix, size) != 0)
+		return false;
+	text->bytes += size;
+	text->size -= size;
+	return true;
+}
+
+static bool
+take_last(struct table_text *text, const char *suffix)
+{
+	const size_t size = strlen(suffix);
+
+	if (text->size < size || memcmp(text->bytes + text->size - size, suffix, size) != 0)
+		return false;
+	text->size -= size;
+	return true;
+}
+
+struct table_text
+table_trim(struct table_text text)
+{
+	while (take(&text, " ") || take(&text, "\t") || take(&text, NO_BREAK_SPACE))
+		continue;
+	while (take_last(&text, " ") || take_last(&text, "\t") || take_last(&text, NO_BREAK_SPACE))
+		continue;
+	return text;
+}
+
+bool
+table_starts_comment(struct table_text text)
+{
+	static const char *const errors[] = {"#N/A",  "#DIV/0!", "#VALUE!", "#NUM!",
+	                                     "#REF!", "#NAME?",  "#NULL!",  "#SPILL!"};
+
+	for (size_t i = 0; i < COUNT_OF(errors); i++)
+		if (take(&text, errors[i]))
+			return false;
+	return take(&text, "#");
+}
+
+bool
+table_field_is_missing(struct table_text text, struct table_words missing)
+{
+	static const struct table_text usual[] = {{"nan", 3},  {"-nan", 4}, {"n/a", 3},
+	                                          {"#n/a", 4}, {"null", 4}, {"<na>", 4}};
+
+	text = table_trim(text);
+	for (size_t i = 0; i < COUNT_OF(usual); i++)
+		if (text.size == usual[i].size &&
+		    strncasecmp(text.bytes, usual[i].bytes, text.size) == 0)
+			return true;
+	for (size_t i = 0; i < missing.count; i++)
+		if (table_text_is(text, missing.items[i]))
+			return true;
+	/* Na is sodium. */
+	return text.size == 0 || table_text_is(text, "NA") || table_text_is(text, "na");
+}
+
+static size_t
+leading_digits(struct table_text text)
+{
+	size_t count = 0;
+
+	while (count < text.size && text.bytes[count] >= '0' && text.bytes[count] <= '9')
+		count++;
+	return count;
+}
+
+/* Move the leading digits to *out, and return their number. */
+static size_t
+move_digits(struct table_text *text, char **out)
+{
+	const size_t count = leading_digits(*text);
+
+	memcpy(*out, text->bytes, count);
+	*out += count;
+	text->bytes += count;
+	text->size -= count;
+	return count;
+}
+
+/* Move the whole part of a number without the marks between its thousands. */
+static bool
+move_whole_part(struct table_text *text, const struct table_notation *notation, char **out)
+{
+	const char *const marks[] = {notation->decimal == ',' ? "." : ",", "'", NO_BREAK_SPACE,
+	                             "\xe2\x80\xaf"};
+	const char *const first = *out;
+	const size_t leading = move_digits(text, out);
+
+	for (size_t kind = 0; kind < COUNT_OF(marks); kind++) {
+		size_t groups = 0;
+
+		for (; take(text, marks[kind]); groups++)
+			if (move_digits(text, out) != 3)
+				return false;
+		if (groups == 0)
+			continue;
+		const bool could_be_decimal =
+			kind == 0 && groups == 1 && !notation->certain &&
+			(text->size == 0 || *text->bytes != notation->decimal);
+		return leading >= 1 && leading <= 3 && *first != '0' && !could_be_decimal;
+	}
+	return true;
+}
+
+/* A number with a decimal comma, marked thousands or a typeset minus sign. */
+static bool
+parse_respelt(struct table_text text, const struct table_notation *notation, double *value)
+{
+	char plain[RESPELT_MAX], *out = plain;
+
+	if (text.size > sizeof plain)
+		return false;
+	if (take(&text, "-") || take(&text, "\xe2\x88\x92"))
+		*out++ = '-';
+	else if (take(&text, "+"))
+		*out++ = '+';
+	if (!move_whole_part(&text, notation, &out))
+		return false;
+	if (take(&text, notation->decimal == ',' ? "," : "."))
+		*out++ = '.';
+	if (memchr(text.bytes, '.', text.size) != NULL)
+		return false;
+	memcpy(out, text.bytes, text.size);
+	return number_parse_double(plain, (size_t)(out - plain) + text.size, value);
+}
+
+static bool
+parse(struct table_text text, const struct table_notation *notation, double *value)
+{
+	return (notation->decimal != ',' && number_parse_double(text.bytes, text.size, value)) ||
+	       parse_respelt(table_trim(text), notation, value);
+}
+
+bool
+table_typed_number(struct table_text text, const struct table_notation *notation, double *value)
+{
+	return parse(text, notation, value) || number_parse_double(text.bytes, text.size, value);
+}
+
+bool
+table_field_number(struct table_text text, const struct table_notation *notation, double *value)
+{
+	if (!parse(text, notation, value)) {
+		*value = NAN;
+		/* Python's None is missing among numbers, but a fair category among texts. */
+		return table_field_is_missing(text, notation->missing) ||
+		       table_text_is(table_trim(text), "None");
+	}
+	/* A code such as -999 also stands for -999.0. */
+	for (size_t i = 0; i < notation->missing.count; i++) {
+		double code;
+
+		if (table_typed_number(table_text_of(notation->missing.items[i]), notation,
+		                       &code) &&
+		    code == *value)
+			*value = NAN;
+	}
+	return true;
+}
+
+#if CPU_X86
+
+/*
+ * The value of the `size` bytes before `end`, from 0 to 16, as digits.  One of them
+ * may be `mark`; then *decimals becomes the number of digits after it.
+ */
+TARGET_AVX2 ALWAYS_INLINE bool
+read_digits(const char *end, size_t size, char mark, uint64_t *value, int *decimals)
+{
+	const __m128i place = _mm_setr_epi8(15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0);
+	const __m128i inside = _mm_cmpgt_epi8(_mm_set1_epi8((char)size), place);
+	const __m128i bytes = _mm_loadu_si128((const __m128i *)(const void *)(end - 16));
+	const unsigned marks = (unsigned)_mm_movemask_epi8(
+		_mm_and_si128(inside, _mm_cmpeq_epi8(bytes, _mm_set1_epi8(mark))));
+	__m128i digits = _mm_and_si128(inside, _mm_sub_epi8(bytes, _mm_set1_epi8('0')));
+
+	/* Close the gap that the first mark leaves; with no mark, nothing moves. */
+	*decimals = 15 - (int)_tzcnt_u32(marks);
+	const __m128i stays = _mm_cmpgt_epi8(_mm_set1_epi8((char)(*decimals & 127)), place);
+	digits = _mm_blendv_epi8(_mm_slli_si128(digits, 1), digits, stays);
+
+	const __m128i excess = _mm_subs_epu8(digits, _mm_set1_epi8(9));
+	const __m128i pairs = _mm_maddubs_epi16(digits, _mm_set1_epi16(1 << 8 | 10));
+	const __m128i fours = _mm_madd_epi16(pairs, _mm_set1_epi32(1 << 16 | 100));
+	const uint64_t eights = (uint64_t)_mm_cvtsi128_si64(
+		_mm_madd_epi16(_mm_packus_epi32(fours, fours), _mm_set1_epi32(1 << 16 | 10000)));
+
+	*value = (eights & UINT32_MAX) * 100000000 + (eights >> 32);
+	return _mm_testz_si128(excess, excess);
+}
+
+/*
+ * 17 to 32 bytes that hold at most 19 significant digits.  These fit the x87's
+ * mantissa, so its quotient is rounded once; rounding that again is harmless unless
+ * it lies exactly between two doubles.
+ */
+TARGET_AVX2 static bool
+read_long(const char *end, size_t size, char mark, double *value)
+{
+	uint64_t low, high, mantissa;
+	int decimals, high_decimals;
+
+	if (LDBL_MANT_DIG != 64 || size > 32 || !read_digits(end, 16, mark, &low, &decimals) ||
+	    !read_digits(end - 16, size - 16, mark, &high, &high_decimals) ||
+	    (decimals >= 0 && high_decimals >= 0) || high >= 1000U * (decimals >= 0 ? 10 : 1))
+		return false;
+	const uint64_t whole =
+		high * (decimals >= 0 ? 1000000000000000U : 10000000000000000U) + low;
+	decimals = high_decimals >= 0 ? high_decimals + 16 : decimals >= 0 ? decimals : 0;
+	if (decimals >= (int)COUNT_OF(POWERS_OF_TEN))
+		return false;
+	const long double quotient = (long double)whole / POWERS_OF_TEN[decimals];
+	memcpy(&mantissa, &quotient, sizeof mantissa);
+	*value = (double)quotient;
+	return (mantissa & 0x7ff) != 0x400;
+}
+
+/* A plain decimal such as -12.5.  Up to 15 digits are exact as a double, so one division rounds. */
+TARGET_AVX2 ALWAYS_INLINE bool
+read_decimal(struct table_text text, char mark, double *value)
+{
+	static const double signs[] = {1, -1};
+	const bool negative = text.size > 0 && text.bytes[0] == '-';
+	const size_t size = text.size - negative;
+	const char *const end = text.bytes + text.size;
+	uint64_t whole;
+	int decimals;
+
+	if (size <= 16) {
+		if (!read_digits(end, size, mark, &whole, &decimals) || size <= (decimals >= 0))
+			return false;
+		*value = (double)(int64_t)whole / POWERS_OF_TEN[decimals > 0 ? decimals : 0];
+	} else if (!read_long(end, size, mark, value)) {
+		return false;
+	}
+	*value *= signs[negative];
+	return true;
+}
+
+TARGET_AVX2 static size_t
+numbers_avx2(const struct table_text *texts, size_t count, const struct table_notation *notation,
+             double *values)
+{
+	const char mark = notation->decimal;
+
+	for (size_t i = 0; i < count; i++)
+		if (!read_decimal(texts[i], mark, &values[i]) &&
+		    !table_field_number(texts[i], notation, &values[i]))
+			return i;
+	return count;
+}
+
+#endif
+
+size_t
+table_field_numbers(const struct table_text *texts, size_t count,
+                    const struct table_notation *notation, double *values)
+{
+#if CPU_X86
+	if (cpu_level() >= CPU_AVX2 && notation->missing.count == 0)
+		return numbers_avx2(texts, count, notation, values);
+#endif
+	for (size_t i = 0; i < count; i++)
+		if (!table_field_number(texts[i], notation, &values[i]))
+			return i;
+	return count;
+}

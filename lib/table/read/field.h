@@ -1,0 +1,46 @@
+/* One field of a table: its text, and its meaning as a number. */
+#ifndef SLUICE_TABLE_READ_FIELD_H
+#define SLUICE_TABLE_READ_FIELD_H
+
+#include "table/options.h"
+
+/* Not terminated. */
+struct table_text {
+	const char *bytes;
+	size_t size;
+};
+
+struct table_text table_text_of(const char *string);
+
+/* Without the spaces, tabs and no-break spaces at either end. */
+struct table_text table_trim(struct table_text text);
+bool table_text_is(struct table_text text, const char *string);
+
+/* Whether the text starts with #, but not with a spreadsheet's error such as #DIV/0!. */
+bool table_starts_comment(struct table_text text);
+
+/* How a file writes numbers. */
+struct table_notation {
+	char decimal;
+	bool certain; /* the user named the decimal mark, so 1,234 has one meaning */
+	struct table_words missing;
+};
+
+bool table_field_is_missing(struct table_text text, struct table_words missing);
+
+/* NaN for a missing value; false for a word. */
+bool table_field_number(struct table_text text, const struct table_notation *notation,
+                        double *value);
+
+/* A number in an option: written as the file does, or with a decimal point. */
+bool table_typed_number(struct table_text text, const struct table_notation *notation,
+                        double *value);
+
+/* Bytes before a field that table_field_numbers() may read. */
+enum { TABLE_FIELD_MARGIN = 32 };
+
+/* The same for many fields, and faster.  Returns the index of the first word, or `count`. */
+size_t table_field_numbers(const struct table_text *texts, size_t count,
+                           const struct table_notation *notation, double *values);
+
+#endif

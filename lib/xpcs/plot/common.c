@@ -1,0 +1,101 @@
+/* Labels, choices and colours. */
+#include <inttypes.h>
+#include <stdio.h>
+
+#include "xpcs/map/frame_list.h"
+#include "xpcs/plot/pictures.h"
+
+void
+label_bin(char label[LABEL_BYTES], int64_t qbin, double q, double phi)
+{
+	if (isnan(q))
+		snprintf(label, LABEL_BYTES, "bin %" PRId64, qbin);
+	else if (isnan(phi) || fabs(phi) < 0.5)
+		snprintf(label, LABEL_BYTES, "bin %" PRId64 ", q = %.3g/Å", qbin, q);
+	else
+		snprintf(label, LABEL_BYTES, "bin %" PRId64 ", q = %.3g/Å, φ = %.0f°", qbin, q,
+		         phi);
+}
+
+void
+label_diffusion(char label[LABEL_BYTES], const struct diffusion *diffusion)
+{
+	static const char *const raised[] = {"⁰", "¹", "²", "³", "⁴", "⁵", "⁶", "⁷", "⁸", "⁹"};
+	const struct estimate d = diffusion->coefficient;
+
+	label[0] = '\0';
+	if (diffusion->bins < 3 || !(d.value > 1e-99 && d.value < 1 && d.error > 0))
+		return;
+	if (!diffusion_is_plausible(diffusion)) {
+		snprintf(label, LABEL_BYTES, "not diffusive: decay time ∝ q^(%.2f ± %.2f)",
+		         diffusion->power.value, diffusion->power.error);
+		return;
+	}
+	const int power = (int)-floor(log10(d.value));
+	const double scale = pow(10, power);
+	const int decimals = (int)fmin(fmax(1 - floor(log10(d.error * scale)), 1), 4);
+	snprintf(label, LABEL_BYTES, "D = (%.*f ± %.*f) × 10⁻%s%s m²/s", decimals, d.value * scale,
+	         decimals, d.error * scale, power < 10 ? "" : raised[power / 10],
+	         raised[power % 10]);
+}
+
+bool
+selects_bin(const struct plot_request *request, int64_t qbin)
+{
+	struct buffer spans = {0};
+	const bool selected = request->select == NULL ||
+	                      (qbin > 0 && spans_parse(&spans, request->select) &&
+	                       xpcs_spans_touch(&spans, (uint64_t)qbin, (uint64_t)qbin + 1));
+
+	buffer_free(&spans);
+	return selected;
+}
+
+bool
+is_spread(size_t index, size_t count, size_t most)
+{
+	for (size_t i = 0; count > most && i < most; i++)
+		if (index == (most == 1 ? 0 : (i * (count - 1) + (most - 1) / 2) / (most - 1)))
+			return true;
+	return count <= most;
+}
+
+struct chart *
+open_grid(const struct chart_page *page, size_t count, struct error *err)
+{
+	const size_t columns = count <= 3    ? count
+	                       : count == 4  ? 2
+	                       : count <= 9  ? 3
+	                       : count <= 20 ? 4
+	                                     : 6;
+	const size_t rows = (count + columns - 1) / columns;
+	struct chart_page sized = *page;
+
+	if (page->width == 0 && count > 6) {
+		sized.width = 450 * columns;
+		sized.height = 340 * rows + 60;
+	}
+	return chart_open(&sized, rows, columns, err);
+}
+
+struct colour
+ordered_colour(size_t index, size_t count)
+{
+	return palette_colour(PALETTE_EMBER,
+	                      count < 2 ? 0.3 : 0.15 + 0.62 * (double)index / (double)(count - 1));
+}
+
+int
+need_one_file(const struct plot_request *request, struct error *err)
+{
+	if (request->files.count == 1)
+		return 0;
+	return error_misuse(err, "this picture shows one file; only --kind g2 compares several");
+}
+
+int
+refuse_bare(const struct plot_request *request, struct error *err)
+{
+	return request->bare ? error_misuse(err, "--bare is for a single map, and this is a chart")
+	                     : 0;
+}

@@ -1,0 +1,160 @@
+/* Tables that are drawn as curves. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "xpcs/plot/columns.h"
+
+enum { LEVELS_MAX = 4096, SERIES_SHOWN = 10, PANELS_SHOWN = 12, MARKED_POINTS = 60 };
+
+struct drawing {
+	const struct columns *columns;
+	const struct curve_picture *picture;
+	const struct curve_axis *x_axis;
+	const double *qbins; /* NULL if the table has none */
+	double *x, *y;       /* room for one curve */
+	struct chart *chart;
+};
+
+/* A NaN level, or a column that is absent, takes every row. */
+static bool
+is_at(const double *values, size_t row, double level)
+{
+	return values == NULL || isnan(level) || values[row] == level;
+}
+
+static void
+draw_series(const struct drawing *drawing, double qbin, double level, const char *name,
+            struct colour colour)
+{
+	const struct columns *columns = drawing->columns;
+	const double *x = column_of(columns, drawing->x_axis->column);
+	const double *y = column_of(columns, drawing->picture->y.column);
+	const double *series = column_of(columns, drawing->picture->series);
+	bool rising = true;
+	size_t count = 0;
+
+	for (size_t row = 0; row < columns->count; row++) {
+		if (!is_at(drawing->qbins, row, qbin) || !is_at(series, row, level) ||
+		    isnan(y[row]))
+			continue;
+		rising &= count == 0 || x[row] > drawing->x[count - 1];
+		drawing->x[count] = x[row];
+		drawing->y[count++] = y[row];
+	}
+
+	const enum chart_style style = !rising                  ? CHART_POINTS
+	                               : count <= MARKED_POINTS ? CHART_LINES_POINTS
+	                                                        : CHART_LINES;
+	chart_series(drawing->chart, &(struct chart_series){style, count, drawing->x, drawing->y,
+	                                                    name, &colour, .errors = NULL});
+}
+
+/* Keep the bins that --select allows. */
+static size_t
+select_levels(const struct plot_request *request, double *levels, size_t count)
+{
+	size_t kept = 0;
+
+	for (size_t i = 0; i < count; i++)
+		if (fabs(levels[i]) <= XPCS_BINS_MAX && selects_bin(request, (int64_t)levels[i]))
+			levels[kept++] = levels[i];
+	return kept;
+}
+
+static void
+draw_panel(const struct drawing *drawing, double qbin, const char *title, bool with_legend)
+{
+	const struct curve_picture *picture = drawing->picture;
+	const double *series = column_of(drawing->columns, picture->series);
+	double levels[LEVELS_MAX];
+	size_t count = column_levels(drawing->columns, series, levels, LEVELS_MAX);
+
+	if (series != NULL && series == drawing->qbins)
+		count = select_levels(drawing->columns->request, levels, count);
+	chart_panel(drawing->chart,
+	            &(struct chart_panel){title,
+	                                  .x = {drawing->x_axis->label, drawing->x_axis->kind},
+	                                  .y = {picture->y.label, picture->y.kind}});
+	for (size_t i = 0; i < count; i++) {
+		char name[LABEL_BYTES];
+
+		if (series != NULL)
+			snprintf(name, sizeof name, "%s %.0f", picture->series_label, levels[i]);
+		if (is_spread(i, count, SERIES_SHOWN))
+			draw_series(drawing, qbin, levels[i],
+			            series != NULL && with_legend ? name : NULL,
+			            series != NULL ? ordered_colour(i, count)
+			                           : palette_distinct(0));
+	}
+}
+
+static void
+label_panel(const struct drawing *drawing, double qbin, char title[LABEL_BYTES])
+{
+	const double *q = column_of(drawing->columns, "q"),
+		     *phi = column_of(drawing->columns, "phi");
+	size_t row = 0;
+
+	while (drawing->qbins[row] != qbin)
+		row++;
+	label_bin(title, (int64_t)qbin, q != NULL ? q[row] : NAN, phi != NULL ? phi[row] : NAN);
+}
+
+static int
+draw_page(struct drawing *drawing, struct error *err)
+{
+	const struct plot_request *request = drawing->columns->request;
+	const bool gridded = drawing->picture->panel_per_bin;
+	double bins[LEVELS_MAX];
+	size_t count = 1;
+
+	if (drawing->qbins != NULL)
+		count = select_levels(
+			request, bins,
+			column_levels(drawing->columns, drawing->qbins, bins, LEVELS_MAX));
+	if (count == 0)
+		return error_misuse(err, "%s: has none of the chosen bins", request->names[0]);
+	drawing->chart = open_grid(&request->page,
+	                           !gridded               ? 1
+	                           : count < PANELS_SHOWN ? count
+	                                                  : PANELS_SHOWN,
+	                           err);
+	if (drawing->chart == NULL)
+		return -1;
+	if (!gridded)
+		draw_panel(drawing, NAN, drawing->picture->title, true);
+	for (size_t i = 0; gridded && drawing->qbins != NULL && i < count; i++) {
+		char title[LABEL_BYTES];
+
+		if (!is_spread(i, count, PANELS_SHOWN))
+			continue;
+		label_panel(drawing, bins[i], title);
+		draw_panel(drawing, bins[i], title, i + 1 == count);
+	}
+	return chart_close(drawing->chart, 0, err);
+}
+
+int
+draw_curve_table(const struct columns *columns, const struct curve_picture *picture,
+                 struct error *err)
+{
+	const double *x = column_of(columns, picture->x.column);
+	double *room = memory_zeros(2 * columns->count, sizeof *room, err);
+	bool known = false;
+
+	if (room == NULL)
+		return -1;
+	for (size_t row = 0; row < columns->count; row++)
+		known |= !isnan(x[row]);
+	struct drawing drawing = {columns,
+	                          picture,
+	                          known ? &picture->x : &picture->spare_x,
+	                          column_of(columns, "qbin"),
+	                          room,
+	                          room + columns->count,
+	                          NULL};
+	const int status = draw_page(&drawing, err);
+	free(room);
+	return status;
+}

@@ -1,0 +1,262 @@
+/* Knowing the tables of qnorm, xpcs-mean and xpcs-fit by their columns. */
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "xpcs/plot/columns.h"
+
+#define TAU_AXES                                                                                   \
+	{"tau", "delay τ (s)", AXIS_LOG},                                                          \
+	{                                                                                          \
+		"lag", "lag (frames)", AXIS_LOG                                                    \
+	}
+#define IQ_AXES                                                                                    \
+	{"q", Q_LABEL, AXIS_LOG}, {"sbin", "static bin", AXIS_LOG},                                \
+	{                                                                                          \
+		"intensity", INTENSITY_LABEL, AXIS_LOG                                             \
+	}
+
+typedef int table_painter(const struct columns *columns, struct error *err);
+static table_painter draw_mean_table, draw_matrix_table, draw_fit_table;
+
+/* The first whose columns are all there is taken. */
+static const struct known_table {
+	const char *kind, *columns;
+	table_painter *draw; /* NULL for curves */
+	struct curve_picture curves;
+} KNOWN[] = {
+	{"g2", "segment frame qbin lag tau g2",
+         .curves = {NULL, TAU_AXES, {"g2", "g2", AXIS_LINEAR}, "frame", "from frame", true}},
+	{"iq", "segment frame sbin q intensity",
+         .curves = {"I(q) by time segment", IQ_AXES, "frame", "from frame", false}},
+	{"iq", "sbin q intensity", .curves = {"I(q)", IQ_AXES, NULL, NULL, false}},
+	{"intensity", "frame time intensity",
+         .curves = {"Intensity",
+                    {"time", "time (s)", AXIS_LINEAR},
+                    {"frame", "frame", AXIS_INTEGER},
+                    {"intensity", INTENSITY_LABEL, AXIS_LINEAR},
+                    NULL,
+                    NULL,
+                    false}},
+	{"contrast", "qbin q contrast pooled_contrast",
+         .curves = {"Speckle contrast",
+                    {"q", Q_LABEL, AXIS_LINEAR},
+                    {"qbin", "bin", AXIS_INTEGER},
+                    {"contrast", "contrast", AXIS_LINEAR},
+                    NULL,
+                    NULL,
+                    false}},
+	{"four-time", "qbin lag tau chi4",
+         .curves = {"Four-time variance",
+                    TAU_AXES,
+                    {"chi4", "χ₄", AXIS_LINEAR},
+                    "qbin",
+                    "bin",
+                    false}},
+	{"tau", "qbin q tau_c tau_c_err lag_c lag_c_err", .draw = draw_fit_table},
+	{"two-time", "qbin t1 t2 c2", .draw = draw_matrix_table},
+	{"mean", "row col mean", .draw = draw_mean_table},
+};
+
+const double *
+column_of(const struct columns *columns, const char *name)
+{
+	struct error absent;
+	const ssize_t place = name == NULL ? -1 : table_find(columns->table, name, &absent);
+
+	return place < 0 ? NULL : table_numbers(columns->rows, (size_t)place);
+}
+
+size_t
+column_levels(const struct columns *columns, const double *values, double *levels, size_t most)
+{
+	size_t count = 0;
+
+	levels[0] = NAN;
+	for (size_t row = 0; values != NULL && row < columns->count && count < most; row++) {
+		size_t place = count;
+
+		while (place > 0 && levels[place - 1] > values[row])
+			place--;
+		if (!isfinite(values[row]) || (place > 0 && levels[place - 1] == values[row]))
+			continue;
+		memmove(levels + place + 1, levels + place, (count++ - place) * sizeof *levels);
+		levels[place] = values[row];
+	}
+	return values == NULL ? 1 : count;
+}
+
+static int
+draw_fit_table(const struct columns *columns, struct error *err)
+{
+	const double *q = column_of(columns, "q"), *qbins = column_of(columns, "qbin");
+	struct g2_fit *fits = memory_zeros(columns->count, sizeof *fits, err);
+	double first;
+
+	if (fits == NULL)
+		return -1;
+	const bool timed = column_levels(columns, column_of(columns, "tau_c"), &first, 1) > 0;
+	const double *times = column_of(columns, timed ? "tau_c" : "lag_c");
+	const double *errors = column_of(columns, timed ? "tau_c_err" : "lag_c_err");
+	for (size_t row = 0; row < columns->count; row++)
+		fits[row] = (struct g2_fit){
+			.qbin = fabs(qbins[row]) <= XPCS_BINS_MAX ? (int64_t)qbins[row] : 0,
+			.q = q[row],
+			.status = times[row] > 0 ? FIT_OK : FIT_NOISE,
+			.values[FIT_TAU] = times[row],
+			.errors[FIT_TAU] = errors[row],
+			.seconds = timed ? 1 : NAN};
+
+	const struct canvas canvas = {columns->request,
+	                              chart_open(&columns->request->page, 1, 1, err)};
+	const int status =
+		canvas.chart == NULL ? -1 : draw_decay_times(canvas, fits, columns->count, err);
+	free(fits);
+	return chart_close(canvas.chart, status, err);
+}
+
+/* Cells that a table lists by their two indices. */
+struct cells {
+	const double *rows, *cols, *values;
+	const double *qbins; /* unless NULL, only the rows of `qbin` count */
+	double qbin;
+	size_t height, width;
+};
+
+static bool
+counts(const struct cells *cells, size_t row)
+{
+	return cells->qbins == NULL || cells->qbins[row] == cells->qbin;
+}
+
+/* An image for the caller to free, NaN where nothing is listed; or NULL. */
+static float *
+gather_cells(const struct columns *columns, struct cells *cells, struct error *err)
+{
+	double last_row = 0, last_col = 0;
+
+	for (size_t i = 0; i < columns->count; i++) {
+		last_row = fmax(last_row, cells->rows[i]);
+		last_col = fmax(last_col, cells->cols[i]);
+		if (!(cells->rows[i] >= 0 && cells->cols[i] >= 0) ||
+		    (last_row + 1) * (last_col + 1) > XPCS_PIXELS_MAX) {
+			error_fill(err, ERROR_DATA,
+			           "an index is missing, negative or beyond %d cells",
+			           XPCS_PIXELS_MAX);
+			table_blame(columns->rows, i, err);
+			return NULL;
+		}
+	}
+	cells->height = (size_t)last_row + 1;
+	cells->width = (size_t)last_col + 1;
+
+	float *image = memory_zeros(cells->height * cells->width, sizeof *image, err);
+	for (size_t i = 0; image != NULL && i < cells->height * cells->width; i++)
+		image[i] = NAN;
+	for (size_t i = 0; image != NULL && i < columns->count; i++)
+		if (counts(cells, i))
+			image[(size_t)cells->rows[i] * cells->width + (size_t)cells->cols[i]] =
+				(float)cells->values[i];
+	return image;
+}
+
+static int
+draw_mean_table(const struct columns *columns, struct error *err)
+{
+	struct cells cells = {column_of(columns, "row"), column_of(columns, "col"),
+	                      .values = column_of(columns, "mean")};
+	float *image = gather_cells(columns, &cells, err);
+	const int status = image == NULL ? -1
+	                                 : draw_mean((struct canvas){columns->request, NULL}, image,
+	                                             cells.height, cells.width, err);
+
+	free(image);
+	return status;
+}
+
+static int
+draw_matrix_table(const struct columns *columns, struct error *err)
+{
+	const struct plot_request *request = columns->request;
+	struct cells cells = {column_of(columns, "t1"), column_of(columns, "t2"),
+	                      column_of(columns, "c2"), column_of(columns, "qbin"), .qbin = NAN};
+
+	for (size_t i = 0; cells.qbins != NULL && isnan(cells.qbin) && i < columns->count; i++)
+		if (fabs(cells.qbins[i]) <= XPCS_BINS_MAX &&
+		    selects_bin(request, (int64_t)cells.qbins[i]))
+			cells.qbin = cells.qbins[i];
+	if (isnan(cells.qbin))
+		return error_misuse(err, "%s: has none of the chosen bins", request->names[0]);
+
+	float *image = gather_cells(columns, &cells, err);
+	if (image == NULL)
+		return -1;
+	const struct xpcs_matrix_view view = {cells.width, 1, cells.width, image};
+	int status;
+	if (cells.height != cells.width) {
+		status = error_set(err, "%s: t1 and t2 do not span a square", request->names[0]);
+	} else {
+		xpcs_matrix_mirror(&view);
+		status = draw_matrix((struct canvas){request, NULL}, &view, (int64_t)cells.qbin,
+		                     (struct xpcs_bin){NAN, NAN}, NAN, err);
+	}
+	free(image);
+	return status;
+}
+
+static int
+draw_known(struct columns *columns, const struct known_table *known, struct error *err)
+{
+	for (size_t i = 0; i < table_column_count(columns->table); i++)
+		if (strcmp(table_column_name(columns->table, i), "status") != 0)
+			table_want(columns->table, i, TABLE_NUMBERS);
+	if ((columns->rows = table_load(columns->table, err)) == NULL)
+		return -1;
+	if ((columns->count = table_row_count(columns->rows)) == 0)
+		return error_set(err, "%s: has no rows", table_name(columns->table));
+	if (known->draw != draw_mean_table && known->draw != draw_matrix_table &&
+	    refuse_bare(columns->request, err) < 0)
+		return -1;
+	return known->draw != NULL ? known->draw(columns, err)
+	                           : draw_curve_table(columns, &known->curves, err);
+}
+
+/* The table reader may see other columns than a glance at the first line did. */
+static int
+check_columns(const struct table *table, const char *names, struct error *err)
+{
+	char name[LABEL_BYTES];
+
+	for (int used; sscanf(names, "%63s%n", name, &used) == 1; names += used)
+		if (table_find(table, name, err) < 0)
+			return -1;
+	return 0;
+}
+
+enum plot_answer
+xpcs_draw_table(const struct plot_request *request, struct error *err)
+{
+	const struct known_table *known = KNOWN;
+
+	while (known < KNOWN + COUNT_OF(KNOWN) && !plot_has_columns(request, known->columns))
+		known++;
+	if (known == KNOWN + COUNT_OF(KNOWN)) {
+		if (!plot_has_columns(request, "qbin g2"))
+			return PLOT_NOT_MINE;
+		return plot_choose_kind(request, (const char *const[]){"g2", NULL}, err) < 0
+		               ? -1
+		               : xpcs_draw_g2(request, err);
+	}
+	if (plot_choose_kind(request, (const char *const[]){known->kind, NULL}, err) < 0 ||
+	    need_one_file(request, err) < 0)
+		return PLOT_FAILED;
+
+	struct columns columns = {request, .table = table_open(request->files, NULL, err)};
+	if (columns.table == NULL)
+		return PLOT_FAILED;
+	const int status = check_columns(columns.table, known->columns, err) < 0
+	                           ? -1
+	                           : draw_known(&columns, known, err);
+	table_close(columns.table);
+	return status;
+}

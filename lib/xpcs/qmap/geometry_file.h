@@ -1,0 +1,20 @@
+/* The geometry that HDF5 files hold: NeXus detector files, q-maps and results. */
+#ifndef SLUICE_XPCS_QMAP_GEOMETRY_FILE_H
+#define SLUICE_XPCS_QMAP_GEOMETRY_FILE_H
+
+#include "image/formats/hdf5.h"
+#include "xpcs/qmap/geometry.h"
+
+/*
+ * What the file says, from its q-map if it has one.  A value in an unknown unit
+ * is unknown, and so are the zeros that detectors write when they were not told.
+ */
+struct xpcs_geometry xpcs_geometry_read(hid_t file);
+
+/* A data set's one value as a time above 0, or NaN.  `usual_unit` is "s" or "ms". */
+double xpcs_seconds_read(hid_t file, const char *name, const char *usual_unit);
+
+/* Write the known values under /entry/instrument, as Dectris detectors do. */
+int xpcs_geometry_write(const struct xpcs_geometry *geometry, hid_t file, struct error *err);
+
+#endif
