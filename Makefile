@@ -1,7 +1,7 @@
 # make [all]   build the tools into build/bin      make setup   install what the other goals need
 # make check   run the tests                       make lint    run the formatters and linters
 # make demo    run one small job of each family    make bench   measure against the peers
-# make fuzz    fuzz the parsers                    make install, uninstall, dist, clean, format
+# make fuzz    fuzz the parsers                    make install, uninstall, dist, deb, clean, format
 VERSION = 1.0.0
 BUILD = build
 
@@ -46,10 +46,9 @@ FOLDERS = base kv run table image $(FAMILIES)
 include $(wildcard $(FAMILIES:%=lib/%/family.mk))
 
 # A shared source file whose name starts with an optional library's is built only with it.
-ABSENT = $(if $(filter hdf5,$(FOUND)),,hdf5) $(if $(filter cfitsio,$(FOUND)),,fits) \
-	$(if $(filter geotiff,$(FOUND)),,geotiff)
-LIB_SOURCES := $(filter-out $(foreach name,$(ABSENT),lib/image/formats/$(name)% lib/table/import/$(name)%), \
-	$(sort $(shell find $(FOLDERS:%=lib/%) -name '*.c' -o -name '*.cc')))
+ABSENT = $(filter-out $(FOUND:cfitsio=fits),hdf5 fits geotiff tiff cbf openblas)
+LIB_SOURCES := $(sort $(shell find $(FOLDERS:%=lib/%) -name '*.c' -o -name '*.cc'))
+LIB_SOURCES := $(foreach file,$(LIB_SOURCES),$(if $(filter $(ABSENT:=%),$(notdir $(file))),,$(file)))
 CLI_SOURCES := $(wildcard cmd/common/*.c)
 TOOL_SOURCES := $(wildcard $(TOOLS:%=cmd/%.c))
 UNIT_SOURCES := $(wildcard $(FOLDERS:%=tests/unit/%_*.c))
@@ -70,27 +69,30 @@ DEFINES := -D_GNU_SOURCE -D_FILE_OFFSET_BITS=64 -DSLUICE_VERSION='"$(VERSION)"' 
 PREPROCESS = -Ilib -Icmd $(DEFINES) $(FOUND_INCLUDES) $(CPPFLAGS)
 # No fused multiply-add unless the code asks for one, so that plain loops round alike everywhere.
 CODE = -pthread -ffp-contract=off -fno-math-errno $(CFLAGS) $(SANITIZE)
-LINK = $(CC) $(CODE) $(LDFLAGS) -Wl,--as-needed -o $@ $^ $(FOUND_LIBS) -lstdc++ -lm
+# A short line for each file; V=1 shows the commands, and make -s nothing.
+SILENT := $(findstring s,$(firstword -$(MAKEFLAGS)))
+say = $(if $(filter 1,$(V))$(SILENT),,@printf '%-5s %s\n' '$(1)' '$(2)';)
+LINK = $(call say,link,$@) $(CC) $(CODE) $(LDFLAGS) -Wl,--as-needed -o $@ $^ $(FOUND_LIBS) -lstdc++ -lm
 
 all: $(PROGRAMS)
 
 $(BUILD)/obj/%.o: %.c config.mk
 	@mkdir -p $(@D)
-	$(CC) -std=c11 $(PREPROCESS) $(if $(filter tests/%,$<),-Wall,$(C_WARNINGS) $(WERROR)) $(CODE) -MMD -MP -c -o $@ $<
+	$(call say,cc,$<) $(CC) -std=c11 $(PREPROCESS) \
+		$(if $(filter tests/%,$<),-Wall,$(C_WARNINGS) $(WERROR)) $(CODE) -MMD -MP -c -o $@ $<
 
 $(BUILD)/obj/%.o: %.cc config.mk
 	@mkdir -p $(@D)
-	$(CXX) -std=c++17 -fno-exceptions $(PREPROCESS) $(WARNINGS) $(WERROR) $(CODE) -MMD -MP -c -o $@ $<
+	$(call say,c++,$<) $(CXX) -std=c++17 -fno-exceptions $(PREPROCESS) \
+		$(WARNINGS) $(WERROR) $(CODE) -MMD -MP -c -o $@ $<
 
 $(BUILD)/obj/lib/run/scripts.o: lib/run/task.bash
 
 $(LIBRARY): $(call object,$(LIB_SOURCES))
-	rm -f $@
-	$(AR) qcs $@ $^
-
 $(BUILD)/libcli.a: $(call object,$(CLI_SOURCES))
-	rm -f $@
-	$(AR) qcs $@ $^
+$(LIBRARY) $(BUILD)/libcli.a:
+	@rm -f $@
+	$(call say,ar,$@) $(AR) qcs $@ $^
 
 $(PROGRAMS): $(BUILD)/bin/%: $(BUILD)/obj/cmd/%.o $(BUILD)/libcli.a $(LIBRARY)
 	@mkdir -p $(@D)

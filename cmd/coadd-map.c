@@ -63,5 +63,5 @@ main(int argc, char **argv)
 	buffer_free(&images);
 	sky_plan_free(&plan);
 	cli_check(status, &err);
-	return 0;
+	return cli_finish();
 }

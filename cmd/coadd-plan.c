@@ -68,5 +68,5 @@ main(int argc, char **argv)
 		              : sky_plan_write(&plan, output, text, &err);
 	sky_plan_free(&plan);
 	cli_check(status, &err);
-	return 0;
+	return cli_finish();
 }

@@ -56,10 +56,10 @@ main(int argc, char **argv)
 	simulation->band = cli_choose("--band", band, SKY_BAND_NAMES);
 	if (series.prefix == NULL)
 		cli_misuse("-o PREFIX is needed");
-	if (sky_max(simulation->size[0], simulation->size[1]) > SIDE_MAX || frames > FRAMES_MAX ||
+	if (int_max(simulation->size[0], simulation->size[1]) > SIDE_MAX || frames > FRAMES_MAX ||
 	    fabs(simulation->dither) > DITHER_MAX)
 		cli_misuse("the limits are --size %d, --frames %d and --dither %d", SIDE_MAX,
 		           FRAMES_MAX, DITHER_MAX);
 	cli_check(threads_for(threads, (size_t)frames, write_frame, &series, &err), &err);
-	return 0;
+	return cli_finish();
 }

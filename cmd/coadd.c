@@ -128,5 +128,5 @@ main(int argc, char **argv)
 		reduce_stream(&first, paths, &reduction);
 	else
 		stack_images(paths, &plan, &reduction);
-	return 0;
+	return cli_finish();
 }

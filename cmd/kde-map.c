@@ -27,9 +27,10 @@ main(int argc, char **argv)
 	struct error err;
 
 	task.paths = cli_parse(argc, argv, &command);
+	cli_check(watch_warn_of_repeats(task.paths, &err), &err);
 	cli_check(input_open(&first, task.paths.names[0], &err), &err);
 	cli_check(kde_density_from_points(&density, &first, &request, &task, &err), &err);
 	cli_check(kde_density_to_stream(&density, output, text, &err), &err);
 	kde_density_free(&density);
-	return 0;
+	return cli_finish();
 }

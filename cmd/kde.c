@@ -48,6 +48,7 @@ main(int argc, char **argv)
 	if (text && !partial)
 		cli_misuse("--text is for the stream of --partial");
 	cli_check(kde_format_of(task.raster, &err), &err);
+	cli_check(watch_warn_of_repeats(task.paths, &err), &err);
 	cli_check(input_open(&first, task.paths.names[0], &err), &err);
 	const int is_stream = kv_is_stream(&first, &err);
 	cli_check(is_stream, &err);
@@ -64,5 +65,5 @@ main(int argc, char **argv)
 	                  : kde_density_to_raster(&density, output, &err),
 	          &err);
 	kde_density_free(&density);
-	return 0;
+	return cli_finish();
 }

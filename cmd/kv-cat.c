@@ -43,7 +43,7 @@ export_rows(struct error *err)
 	REFUSE("--tsv", "raw", "dataset", "slab", "places", "part", "strings", "import");
 	struct source *source = source_open(given.import.paths, &given.source, err);
 	const int status =
-		source == NULL ? -1 : export_table(source, given.import.output, given.threads, err);
+		source == NULL ? -1 : table_export(source, given.import.output, given.threads, err);
 
 	source_close(source);
 	return status;
@@ -176,5 +176,5 @@ main(int argc, char **argv)
 	          : given.sets.count > 0 ? import_sets(&err)
 	                                 : read_by_content(&err),
 	          &err);
-	return 0;
+	return cli_finish();
 }

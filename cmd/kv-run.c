@@ -84,5 +84,5 @@ main(int argc, char **argv)
 	cli_check(dry_run ? run_rehearse(&job, &run, output, &err)
 	                  : run_job(&job, &run, output, &err),
 	          &err);
-	return 0;
+	return cli_finish();
 }

@@ -20,5 +20,5 @@ main(int argc, char **argv)
 	cli_check(kv_either_open(&input, paths, &err), &err);
 	cli_check(kv_sort(&input, memory, to, &err), &err);
 	kv_either_close(&input);
-	return 0;
+	return cli_finish();
 }

@@ -31,5 +31,5 @@ main(int argc, char **argv)
 	          &err);
 	cli_check(kv_split(&input, (uint32_t)shards, to, &err), &err);
 	kv_either_close(&input);
-	return 0;
+	return cli_finish();
 }

@@ -28,5 +28,5 @@ main(int argc, char **argv)
 		cli_misuse("plain lines have no tables and no sources");
 	cli_check(kv_sum(&input, &sum, &err), &err);
 	kv_either_close(&input);
-	return 0;
+	return cli_finish();
 }

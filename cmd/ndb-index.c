@@ -215,6 +215,8 @@ main(int argc, char **argv)
 	struct error err;
 
 	check_options(&request, operands);
+	for (size_t i = 0; i < operands.count; i++)
+		cli_check(watch_allow(operands.names[i], WATCH_ANY, &err), &err);
 	if (request.format != NULL &&
 	    (description = ndb_description_load(request.format, &err)) == NULL)
 		cli_die(&err);

@@ -93,6 +93,7 @@ main(int argc, char **argv)
 
 	if (db == NULL)
 		cli_misuse("name the index with --db");
+	cli_check(watch_allow(db, WATCH_ANY, &err), &err);
 	query.answer = choose_answer(asked);
 	check_options(&query, operands);
 	if (batch)
@@ -102,5 +103,5 @@ main(int argc, char **argv)
 
 	ndb_store_close(store);
 	cli_check(status, &err);
-	return 0;
+	return cli_finish();
 }

@@ -57,5 +57,5 @@ main(int argc, char **argv)
 		cli_die(&err);
 	const int status = ndb_sim_write(&sim, folder, part, truth, &err);
 	cli_check(truth != NULL ? result_close(truth, status, &err) : status, &err);
-	return 0;
+	return cli_finish();
 }

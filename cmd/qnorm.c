@@ -49,8 +49,8 @@ main(int argc, char **argv)
 	                 "four-time"),
 		CLI_TEXT(0, "layout", "NAME", &layout_name,
 	                 "of a result file: aps, or nxxpcs (default for .nxs)"),
-		CLI_POSITIVE(0, "period", "SECONDS", &gather.period_s,
-	                     "time between detector frames (default: the stream's)"),
+		CLI_SECONDS("period", &gather.period_s,
+	                    "time between detector frames (default: the stream's)"),
 		CLI_INCOMPLETE(&gather.incomplete),
 		CLI_FLAG(0, "partial", &partial,
 	                 "only join the streams, into one that qnorm reads"),
@@ -89,7 +89,7 @@ main(int argc, char **argv)
 	struct kv_reader *reader = kv_open(paths, &err);
 	if (reader == NULL)
 		cli_die(&err);
-	if (sums_recognise(kv_header_of(reader), &settings, tables, &err) < 0)
+	if (xpcs_sums_recognise(kv_header_of(reader), &settings, tables, &err) < 0)
 		cli_check(error_at(&err, "%s", kv_reader_name(reader)), &err);
 	table = check_table(table, &settings);
 	gather.two_time = result_file || table >= XPCS_TABLE_TWO_TIME;
@@ -104,8 +104,8 @@ main(int argc, char **argv)
 		          &err);
 	else if (!partial)
 		cli_check(xpcs_write_table(&gathering.products, table, output, &err), &err);
-	gathering_free(&gathering);
+	xpcs_gathering_free(&gathering);
 	buffer_free(&settings.bins);
 	kv_close(reader);
-	return 0;
+	return cli_finish();
 }

@@ -34,5 +34,5 @@ main(int argc, char **argv)
 	cli_check(stat_assess(model, &input, output, &err), &err);
 	stat_model_free(model);
 	stat_choices_free(&with.choices);
-	return 0;
+	return cli_finish();
 }

@@ -26,8 +26,8 @@ main(int argc, char **argv)
 		CLI_TEXT(0, "table", "NAME", &table, "which of the engine's tables to write"),
 		CLI_STAT_QUANTILES(&with),
 		CLI_COUNT(0, "bins", &with.choices.bins, "order: count the values in N equal bins"),
-		CLI_POSITIVE(0, "period", "T", &with.choices.period,
-	                     "autocorrelative: the time of one lag (default: 1)"),
+		CLI_SECONDS("period", &with.choices.period,
+	                    "autocorrelative: the time of one lag (default: 1)"),
 		CLI_STAT_BASIS(&with),
 		CLI_FLAG(0, "partial", &partial, "only merge, and write a model again"),
 		CLI_TEXT_FORM(&text),
@@ -60,5 +60,5 @@ main(int argc, char **argv)
 	}
 	stat_model_free(model);
 	stat_choices_free(&with.choices);
-	return 0;
+	return cli_finish();
 }

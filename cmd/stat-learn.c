@@ -118,8 +118,8 @@ load_start(const struct stat_input *input)
 
 	if (given.centers != NULL) {
 		start = new_model(&stat_kmeans);
-		cli_check(stat_recall(start, (struct paths){&given.centers, 1}, NULL, &given.wishes,
-		                      true, &err),
+		cli_check(stat_load_prior(start, (struct paths){&given.centers, 1}, NULL,
+		                          &given.wishes, true, &err),
 		          &err);
 	} else if (given.known.files.count > 0) {
 		start = stat_load_beside(input->paths, &given.known);
@@ -224,6 +224,7 @@ main(int argc, char **argv)
 
 	input.paths = operands.count > 1 ? (struct paths){operands.names + 1, operands.count - 1}
 	                                 : (struct paths){standard_input, 1};
+	cli_check(watch_warn_of_repeats(input.paths, &err), &err);
 	given.wishes.requests = (struct table_words){given.columns.items, given.columns.count};
 	given.wishes.by = (struct table_words){given.by.items, given.by.count};
 	input.options.table.series = engine->in_order && !given.prior;
@@ -247,13 +248,13 @@ main(int argc, char **argv)
 	/* A typed model may describe a column called total. */
 	input.options.table.keep_total |= given.prior;
 	if (given.prior)
-		cli_check(stat_recall(model, input.paths, &input.options.table, &given.wishes,
-		                      false, &err),
+		cli_check(stat_load_prior(model, input.paths, &input.options.table, &given.wishes,
+		                          false, &err),
 		          &err);
 	else
 		learn(model, &input);
 	cli_check(stat_model_save(model, output, text, &err), &err);
 	stat_model_free(model);
 	stat_model_free(start);
-	return 0;
+	return cli_finish();
 }

@@ -65,5 +65,5 @@ main(int argc, char **argv)
 		note_unread_input(&with);
 	stat_model_free(model);
 	stat_choices_free(&with.choices);
-	return 0;
+	return cli_finish();
 }

@@ -8,7 +8,9 @@ enum { DEFAULT_SEGMENTS = 10 };
 static int
 parse_bins(const char *text, void *bins, struct error *err)
 {
-	return spans_parse(bins, text) ? 0 : error_set(err, "expected dynamic bins, such as 1,3-5");
+	return xpcs_spans_parse(bins, text)
+	               ? 0
+	               : error_set(err, "expected dynamic bins, such as 1,3-5");
 }
 
 int
@@ -16,15 +18,15 @@ main(int argc, char **argv)
 {
 	struct xpcs_corr_options corr = {0};
 	int64_t dpl = TAU_DEFAULT_DPL, segments = DEFAULT_SEGMENTS;
-	const char *norm = two_time_norm_names[NORM_DYN];
+	const char *norm = xpcs_two_time_norm_names[NORM_DYN];
 	bool multi_tau = false;
 	const struct cli_option options[] = {
 		CLI_FLAG(0, "multi-tau", &multi_tau,
 	                 "g2 on a log scale (default, unless --two-time is alone)"),
 		CLI_COUNT(0, "dpl", &dpl, "delays per level (default: 4)"),
 		CLI_FLAG(0, "two-time", &corr.two_time, "the two-time matrix of each dynamic bin"),
-		CLI_CUSTOM(0, "bins", "LIST", parse_bins, &corr.settings.bins,
-	                   "only of these, such as 1,3-5"),
+		CLI_REPEATED(0, "bins", "LIST", parse_bins, &corr.settings.bins,
+	                     "only of these, such as 1,3-5"),
 		CLI_TEXT(0, "norm", "HOW", &norm, "normalise it by dyn (default), static or time"),
 		CLI_INT(0, "segments", &segments,
 	                "time segments for I(q) and g2 (default: 10; 0 for none)"),
@@ -50,7 +52,8 @@ main(int argc, char **argv)
 		cli_misuse("--dpl with --two-time needs --multi-tau");
 	corr.settings.dpl = multi_tau ? (uint32_t)dpl : 0;
 	corr.settings.segments = (uint32_t)segments;
-	corr.settings.norm = (enum two_time_norm)cli_choose("--norm", norm, two_time_norm_names);
+	corr.settings.norm =
+		(enum two_time_norm)cli_choose("--norm", norm, xpcs_two_time_norm_names);
 	corr.command = cli_history();
 
 	struct kv_reader *reader = kv_open(paths, &err);
@@ -59,5 +62,5 @@ main(int argc, char **argv)
 	cli_check(xpcs_corr(reader, &corr, &err), &err);
 	kv_close(reader);
 	buffer_free(&corr.settings.bins);
-	return 0;
+	return cli_finish();
 }

@@ -1,51 +1,27 @@
 /* xpcs-fit: fit the decay of g2 in each bin, and from the decay times find D. */
-#include "base/number.h"
+#include "common/cli.h"
 #include "common/table_options.h"
-#include "common/xpcs_geometry.h"
 #include "xpcs/fit/job.h"
 #include "xpcs/map/frame_list.h"
-
-static const double ZERO_CELSIUS_K = 273.15;
-
-static int
-parse_time(const char *text, void *target, struct error *err)
-{
-	static const struct cli_unit units[] = {{"s", 1}, {"ms", 1e-3}, {"us", 1e-6}, {0}};
-
-	return cli_parse_positive(text, target, err) == 0
-	               ? 0
-	               : cli_parse_quantity(text, units, target, err);
-}
 
 static int
 parse_viscosity(const char *text, void *target, struct error *err)
 {
-	static const struct cli_unit units[] = {{"Pa.s", 1}, {"mPa.s", 1e-3}, {"cP", 1e-3},
-	                                        {"Pas", 1},  {"mPas", 1e-3},  {0}};
-
-	return cli_parse_quantity(text, units, target, err);
+	return cli_parse_quantity(text, QUANTITY_VISCOSITY, target, err);
 }
 
 /* A bare 25 could be either scale, so the unit is needed. */
 static int
 parse_temperature(const char *text, void *target, struct error *err)
 {
-	size_t size = strcspn(text, "KC");
-	const char *unit = text + size;
-	double *kelvin = target;
-
-	while (size > 0 && text[size - 1] == ' ')
-		size--;
-	if (strlen(unit) != 1 || !number_parse_double(text, size, kelvin) || !isfinite(*kelvin))
-		return error_misuse(err, "expected a number and K or C, such as 293.15K or 20C");
-	*kelvin += *unit == 'C' ? ZERO_CELSIUS_K : 0;
-	return *kelvin > 0 ? 0 : error_misuse(err, "expected a temperature above 0 K");
+	return cli_parse_quantity(text, QUANTITY_TEMPERATURE, target, err);
 }
 
 static int
 parse_bins(const char *text, void *bins, struct error *err)
 {
-	return spans_parse(bins, text) ? 0 : error_misuse(err, "expected bins, such as 1,3,5-8");
+	return xpcs_spans_parse(bins, text) ? 0
+	                                    : error_misuse(err, "expected bins, such as 1,3,5-8");
 }
 
 static int
@@ -54,9 +30,8 @@ parse_tail(const char *text, void *target, struct error *err)
 	struct repeat_rules *rules = target;
 	double limits[2];
 
-	if (cli_split_numbers(text, limits, 2) != 2 || limits[0] >= limits[1])
-		return error_misuse(err,
-		                    "expected a lower and a higher value of g2, such as 0.95,1.05");
+	if (cli_parse_range(text, limits, err) < 0)
+		return -1;
 	rules->tail_low = limits[0];
 	rules->tail_high = limits[1];
 	return 0;
@@ -93,15 +68,15 @@ main(int argc, char **argv)
 	const struct cli_option options[] = {
 		CLI_TEXT('m', "model", "NAME", &model, "single (default), stretched or two-step"),
 		CLI_DOUBLE(0, "baseline", "G2", &settings->baseline, "hold the baseline at G2"),
-		CLI_CUSTOM(0, "bins", "LIST", parse_bins, &job.bins, "only these, such as 1,3,5-8"),
+		CLI_REPEATED(0, "bins", "LIST", parse_bins, &job.bins,
+	                     "only these, such as 1,3,5-8"),
 		CLI_POSITIVE(0, "min-lag", "N", &settings->min_lag,
 	                     "the first lag to fit, in frames"),
 		CLI_POSITIVE(0, "max-lag", "N", &settings->max_lag, "the last"),
-		CLI_CUSTOM(0, "min-tau", "TIME", parse_time, &settings->min_tau,
-	                   "the first delay to fit, such as 2ms"),
-		CLI_CUSTOM(0, "max-tau", "TIME", parse_time, &settings->max_tau, "the last"),
-		CLI_CUSTOM(0, "period", "TIME", parse_time, &job.period_s,
-	                   "the time of one lag, in place of the input's"),
+		CLI_SECONDS("min-tau", &settings->min_tau, "the first delay to fit, such as 2ms"),
+		CLI_SECONDS("max-tau", &settings->max_tau, "the last"),
+		CLI_SECONDS("period", &job.period_s,
+	                    "the time of one lag, in place of the input's"),
 		CLI_TEXT(0, "table", "NAME", &table, "fits (default), diffusion, g2 or runs"),
 		CLI_CUSTOM(0, "temperature", "T", parse_temperature, &job.temperature_k,
 	                   "for the radius, such as 20C or 293.15K"),
@@ -124,14 +99,15 @@ main(int argc, char **argv)
 	const struct paths paths = cli_parse(argc, argv, &command);
 	struct error err;
 
+	cli_check(watch_warn_of_repeats(paths, &err), &err);
 	if (table == NULL)
 		table = cli_given("temperature") ? "diffusion" : "fits";
-	job.table = (enum fit_table)cli_choose("--table", table, fit_table_names);
-	settings->model = (enum g2_model)cli_choose("--model", model, g2_model_names);
+	job.table = (enum fit_table)cli_choose("--table", table, xpcs_fit_table_names);
+	settings->model = (enum g2_model)cli_choose("--model", model, xpcs_g2_model_names);
 	check_options(&job);
 	if (keep_all)
 		job.rules.distance_max = INFINITY;
 	cli_check(xpcs_fit(paths, &job, &err), &err);
 	buffer_free(&job.bins);
-	return 0;
+	return cli_finish();
 }

@@ -5,6 +5,17 @@
 
 enum { DEFAULT_EVERY = 1000, DEFAULT_WAIT_S = 5 };
 
+static int
+parse_wait(const char *text, void *target, struct error *err)
+{
+	struct quantity time;
+
+	if (quantity_parse(text, QUANTITY_TIME | QUANTITY_BARE, &time, err) < 0)
+		return -1;
+	*(double *)target = time.value;
+	return 0;
+}
+
 int
 main(int argc, char **argv)
 {
@@ -16,7 +27,7 @@ main(int argc, char **argv)
 	const struct cli_option options[] = {
 		CLI_COUNT(0, "every", &every, "frames between tables (default: 1000)"),
 		CLI_COUNT(0, "dpl", &dpl, "delays per level (default: 4)"),
-		CLI_DOUBLE(0, "wait", "SECONDS", &wait_s,
+		CLI_CUSTOM(0, "wait", "TIME", parse_wait, &wait_s,
 	                   "a file has ended when it stops growing for so long (default: 5)"),
 		XPCS_MAP_OPTIONS(cli),
 		CLI_OUTPUT(&output, "keep the latest table in FILE"),
@@ -37,7 +48,9 @@ main(int argc, char **argv)
 	reading->sequential = true;
 	reading->patience_s = wait_s;
 	reading->trust_dates = !cli_given("wait");
+	for (size_t i = 0; i < paths.count; i++)
+		cli_check(watch_allow(paths.names[i], WATCH_GROWING, &err), &err);
 	cli_check(xpcs_live(paths, &cli.map, (uint32_t)dpl, output, &err), &err);
 	buffer_free(&cli.command);
-	return 0;
+	return cli_finish();
 }

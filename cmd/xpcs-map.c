@@ -20,5 +20,5 @@ main(int argc, char **argv)
 	xpcs_map_cli_settle(&cli, paths);
 	cli_check(xpcs_map(paths, &cli.map, output, text, &err), &err);
 	buffer_free(&cli.command);
-	return 0;
+	return cli_finish();
 }

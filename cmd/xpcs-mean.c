@@ -27,5 +27,5 @@ main(int argc, char **argv)
 	cli_check(xpcs_plane_write(&mean, output, &err), &err);
 	free(mean.values);
 	kv_close(reader);
-	return 0;
+	return cli_finish();
 }

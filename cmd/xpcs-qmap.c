@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/list.h"
 #include "base/report.h"
 #include "common/xpcs_geometry.h"
 #include "xpcs/qmap/cut.h"
@@ -18,16 +19,6 @@ struct request {
 	struct xpcs_cut cut;
 	bool transpose;
 };
-
-static int
-parse_range(const char *text, void *target, struct error *err)
-{
-	double *range = target;
-
-	if (cli_split_numbers(text, range, 2) != 2 || range[0] >= range[1])
-		return error_set(err, "expected MIN,MAX with MIN below MAX");
-	return 0;
-}
 
 static void
 settle(double *value, double given, const char *what, const char *option)
@@ -67,7 +58,7 @@ mask_shapes(struct xpcs_qmap *qmap, const struct request *request)
 	for (size_t i = 0; i < request->rectangles.count; i++) {
 		const char *text = request->rectangles.items[i];
 
-		if (cli_split_numbers(text, v, 4) != 4)
+		if (list_numbers(text, v, 4) != 4)
 			cli_misuse("--rectangle '%s': expected X1,Y1,X2,Y2", text);
 		tell("rectangle", text,
 		     xpcs_mask_rectangle(qmap, (struct xpcs_point){v[0], v[1]},
@@ -76,13 +67,13 @@ mask_shapes(struct xpcs_qmap *qmap, const struct request *request)
 	for (size_t i = 0; i < request->circles.count; i++) {
 		const char *text = request->circles.items[i];
 
-		if (cli_split_numbers(text, v, 3) != 3 || v[2] < 0)
+		if (list_numbers(text, v, 3) != 3 || v[2] < 0)
 			cli_misuse("--circle '%s': expected X,Y,RADIUS", text);
 		tell("circle", text, xpcs_mask_circle(qmap, (struct xpcs_point){v[0], v[1]}, v[2]));
 	}
 	for (size_t i = 0; i < request->polygons.count; i++) {
 		const char *text = request->polygons.items[i];
-		const size_t count = cli_split_numbers(text, v, COUNT_OF(v));
+		const size_t count = list_numbers(text, v, COUNT_OF(v));
 		struct xpcs_point corners[CORNERS_MAX];
 
 		if (count < 6 || count % 2 != 0)
@@ -182,13 +173,13 @@ main(int argc, char **argv)
 		CLI_COUNT(0, "static-bins", &cut->q.fine_bins,
 	                  "static rings (default: ten times as many)"),
 		CLI_FLAG(0, "log", &cut->logarithmic, "space the rings evenly in log q"),
-		CLI_CUSTOM(0, "q-range", "MIN,MAX", parse_range, cut->q.range,
-	                   "in 1/angstrom (default: that of the pixels)"),
+		CLI_RANGE("q-range", "MIN,MAX", cut->q.range,
+	                  "in 1/angstrom (default: that of the pixels)"),
 		CLI_COUNT(0, "phi-bins", &cut->phi.bins, "dynamic sectors of phi (default: 1)"),
 		CLI_COUNT(0, "static-phi-bins", &cut->phi.fine_bins,
 	                  "static sectors (default: as many)"),
-		CLI_CUSTOM(0, "phi-range", "MIN,MAX", parse_range, cut->phi.range,
-	                   "in degrees (default: that of the pixels)"),
+		CLI_RANGE("phi-range", "MIN,MAX", cut->phi.range,
+	                  "in degrees (default: that of the pixels)"),
 		CLI_INPUTS(0, "mask", &request.masks, "leave out the pixels that are 0 in FILE"),
 		CLI_INPUTS(0, "bad", &request.bad, "leave out the pixels that are not 0 in FILE"),
 		CLI_LIST(0, "rectangle", "X1,Y1,X2,Y2", &request.rectangles,
@@ -219,5 +210,5 @@ main(int argc, char **argv)
 		make_map(&qmap, &request);
 	cli_check(write_map(&qmap, request.output, &err), &err);
 	xpcs_qmap_free(&qmap);
-	return 0;
+	return cli_finish();
 }

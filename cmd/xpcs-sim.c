@@ -11,20 +11,7 @@ static const double PHOTONS_MAX = 100, AGEING_MAX = 1e6;
 static int
 parse_diffusion(const char *text, void *target, struct error *err)
 {
-	static const struct cli_unit units[] = {{"A2/s", 1},     {"nm2/s", 1e2}, {"um2/s", 1e8},
-	                                        {"cm2/s", 1e16}, {"m2/s", 1e20}, {0}};
-
-	return cli_parse_quantity(text, units, target, err);
-}
-
-static int
-parse_period(const char *text, void *target, struct error *err)
-{
-	static const struct cli_unit units[] = {{"s", 1}, {"ms", 1e-3}, {"us", 1e-6}, {0}};
-
-	return cli_parse_positive(text, target, err) == 0
-	               ? 0
-	               : cli_parse_quantity(text, units, target, err);
+	return cli_parse_quantity(text, QUANTITY_DIFFUSION, target, err);
 }
 
 static enum sim_format
@@ -92,10 +79,10 @@ simulate(const struct sim_run *run, const char *output, const char *qmap_path)
 		cli_misuse("frames are not for a terminal; give -o FILE");
 	if (qmap_out != NULL && strcmp(output_name(out), output_name(qmap_out)) == 0)
 		cli_misuse("the frames and the q-map need a file each");
-	cli_check(sim_make_qmap(run, &qmap, &err), &err);
+	cli_check(xpcs_sim_make_qmap(run, &qmap, &err), &err);
 	if (qmap_out != NULL)
 		cli_check(xpcs_qmap_save(&qmap, NULL, qmap_out, &err), &err);
-	cli_check(output_close(out, sim_record(run, &qmap, out, &err), &err), &err);
+	cli_check(output_close(out, xpcs_sim_record(run, &qmap, out, &err), &err), &err);
 	if (qmap_out != NULL)
 		cli_check(output_commit(qmap_out, &err), &err);
 	xpcs_qmap_free(&qmap);
@@ -120,8 +107,7 @@ main(int argc, char **argv)
 	                 "imm, imm-raw, rigaku, hdf5, deflate or eiger (default: by the ending)"),
 		CLI_COUNT(0, "frames", &frames, "frames (default: 1000)"),
 		CLI_SHAPE(shape, "of the detector (default: 256x256)"),
-		CLI_CUSTOM(0, "period", "TIME", parse_period, &run.camera.period,
-	                   "from frame to frame (default: 1ms)"),
+		CLI_SECONDS("period", &run.camera.period, "from frame to frame (default: 1ms)"),
 		CLI_INT(0, "seed", &seed, "of the random numbers (default: 1)"),
 		CLI_CUSTOM(0, "diffusion", "D", parse_diffusion, &run.diffusion,
 	                   "the field decays at the rate D q^2 (default: 4e-14m2/s)"),
@@ -155,5 +141,5 @@ main(int argc, char **argv)
 		report_note("%u frames of %u x %u, %g s apart; D = %g m2/s = %g A2/s, contrast %g",
 		            run.frames, run.camera.rows, run.camera.cols, run.camera.period,
 		            run.diffusion * 1e-20, run.diffusion, run.dynamics.contrast);
-	return 0;
+	return cli_finish();
 }

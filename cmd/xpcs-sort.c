@@ -24,5 +24,5 @@ main(int argc, char **argv)
 		cli_check(error_at(&err, "%s", kv_reader_name(input.stream)), &err);
 	cli_check(kv_sort(&input, memory, to, &err), &err);
 	kv_either_close(&input);
-	return 0;
+	return cli_finish();
 }

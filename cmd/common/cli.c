@@ -7,7 +7,9 @@
 #include <unistd.h>
 
 #include "base/cpu.h"
+#include "base/report.h"
 #include "base/shell.h"
+#include "base/watch.h"
 #include "common/blas.h"
 #include "common/console.h"
 
@@ -17,7 +19,7 @@ static const size_t DEFAULT_MEMORY = (size_t)1 << 30;
 
 static const struct cli_command *running;
 static struct cli_option options[OPTIONS_MAX]; /* the command's, then those of every tool */
-static bool given[OPTIONS_MAX];
+static const char *given[OPTIONS_MAX];         /* the last value; "" for a flag */
 static size_t option_count;
 static struct buffer history;
 static bool wants_help, wants_version, wants_quiet;
@@ -113,11 +115,15 @@ apply(size_t index, const char *value)
 	const bool single_file = option->parse == cli_parse_input;
 	struct error err;
 
-	if (given[index] && single_file)
+	if (given[index] != NULL && single_file)
 		cli_misuse("--%s is given twice, but takes one file", option->name);
 	if (option->parse(value, option->target, &err) < 0)
 		cli_misuse("--%s '%s': %s", option->name, value, err.text);
-	given[index] = true;
+	if (given[index] != NULL && value != NULL && !option->adds_up &&
+	    strcmp(given[index], value) != 0)
+		report_warning("--%s is given twice; '%s' is used, not '%s'", option->name, value,
+		               given[index]);
+	given[index] = value != NULL ? value : "";
 	if (option->incidental)
 		return;
 	buffer_printf(&history, " --%s", option->name);
@@ -199,6 +205,7 @@ cli_parse(int argc, char **argv, const struct cli_command *command)
 	struct error err;
 
 	blas_loaded();
+	output_hold();
 	running = command;
 	console_start(command->name);
 	buffer_text(&history, command->name);
@@ -215,8 +222,17 @@ cli_parse(int argc, char **argv, const struct cli_command *command)
 		operands =
 			(struct paths){(const char *const *)argv + optind, (size_t)(argc - optind)};
 	for (size_t i = 0; i < operands.count; i++)
-		cli_check(output_protect(operands.names[i], &err), &err);
+		cli_check(watch_input(operands.names[i], &err), &err);
 	return operands;
+}
+
+int
+cli_finish(void)
+{
+	struct error err;
+
+	cli_check(output_publish(&err), &err);
+	return 0;
 }
 
 bool
@@ -224,7 +240,7 @@ cli_given(const char *name)
 {
 	for (size_t i = 0; i < option_count; i++)
 		if (strcmp(options[i].name, name) == 0)
-			return given[i];
+			return given[i] != NULL;
 	return false;
 }
 

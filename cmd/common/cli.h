@@ -10,6 +10,8 @@
 #include "base/error.h"
 #include "base/io.h"
 #include "base/output.h"
+#include "base/quantity.h"
+#include "base/watch.h"
 
 /* Store the meaning of `text` in *target; on failure say what was expected. */
 typedef int cli_parser(const char *text, void *target, struct error *err);
@@ -22,6 +24,7 @@ struct cli_option {
 	void *target;
 	const char *help;
 	bool incidental; /* does not change the result, so cli_history() omits it */
+	bool adds_up;    /* each use counts; of any other option, the last value is used */
 };
 
 struct cli_command {
@@ -40,7 +43,12 @@ struct cli_list {
 
 cli_parser cli_parse_flag, cli_parse_text, cli_parse_input, cli_parse_list, cli_parse_inputs;
 cli_parser cli_parse_int, cli_parse_count, cli_parse_double, cli_parse_positive, cli_parse_size;
-cli_parser cli_parse_threads, cli_parse_part;
+cli_parser cli_parse_threads, cli_parse_part, cli_parse_seconds, cli_parse_metres, cli_parse_range;
+
+/* For a command's own parsers: a quantity above 0, and two sides such as 640x480 or 640. */
+MUST_CHECK int cli_parse_quantity(const char *text, unsigned kinds, double *value,
+                                  struct error *err);
+MUST_CHECK int cli_parse_sides(const char *text, int64_t most, int64_t sides[2], struct error *err);
 
 /* clang-format off */
 /* The conditional makes the compiler check the target's type. */
@@ -48,17 +56,19 @@ cli_parser cli_parse_threads, cli_parse_part;
 
 #define CLI_CUSTOM(letter, name, argument, parse, target, help) \
 	{letter, name, argument, parse, target, help, false}
+#define CLI_REPEATED(letter, name, argument, parse, target, help) \
+	{letter, name, argument, parse, target, help, false, true}
 #define CLI_FLAG(letter, name, target, help) \
 	CLI_CUSTOM(letter, name, NULL, cli_parse_flag, CLI_TYPED(bool, target), help)
 #define CLI_TEXT(letter, name, argument, target, help) \
 	CLI_CUSTOM(letter, name, argument, cli_parse_text, CLI_TYPED(const char *, target), help)
 #define CLI_LIST(letter, name, argument, target, help) \
-	CLI_CUSTOM(letter, name, argument, cli_parse_list, CLI_TYPED(struct cli_list, target), help)
+	CLI_REPEATED(letter, name, argument, cli_parse_list, CLI_TYPED(struct cli_list, target), help)
 /* Files that are read, and which no output may replace. */
 #define CLI_INPUT(letter, name, target, help) \
 	CLI_CUSTOM(letter, name, "FILE", cli_parse_input, CLI_TYPED(const char *, target), help)
 #define CLI_INPUTS(letter, name, target, help) \
-	CLI_CUSTOM(letter, name, "FILE", cli_parse_inputs, CLI_TYPED(struct cli_list, target), help)
+	CLI_REPEATED(letter, name, "FILE", cli_parse_inputs, CLI_TYPED(struct cli_list, target), help)
 /* A whole number from 0, and one from 1. */
 #define CLI_INT(letter, name, target, help) \
 	CLI_CUSTOM(letter, name, "N", cli_parse_int, CLI_TYPED(int64_t, target), help)
@@ -69,6 +79,12 @@ cli_parser cli_parse_threads, cli_parse_part;
 	CLI_CUSTOM(letter, name, argument, cli_parse_double, CLI_TYPED(double, target), help)
 #define CLI_POSITIVE(letter, name, argument, target, help) \
 	CLI_CUSTOM(letter, name, argument, cli_parse_positive, CLI_TYPED(double, target), help)
+/* A time above 0, in seconds unless it has a unit. */
+#define CLI_SECONDS(name, target, help) \
+	CLI_CUSTOM(0, name, "TIME", cli_parse_seconds, CLI_TYPED(double, target), help)
+/* Two doubles, the lower first. */
+#define CLI_RANGE(name, argument, target, help) \
+	CLI_CUSTOM(0, name, argument, cli_parse_range, CLI_TYPED(double, target), help)
 
 /* The options of sluice(7).  cli_parse() sets the defaults of -j, -S and --part. */
 #define CLI_OUTPUT(target, help) \
@@ -91,7 +107,7 @@ cli_parser cli_parse_threads, cli_parse_part;
 
 /*
  * Parse the command line, which also handles --help, --version and --quiet.
- * Returns the operands, protected from being replaced by an output; with none, "-".
+ * Returns the operands, which are watched as inputs; with none, "-".
  */
 struct paths cli_parse(int argc, char **argv, const struct cli_command *command);
 
@@ -103,6 +119,9 @@ int cli_choose(const char *option, const char *text, const char *const *names);
 
 /* The command and the options that shape its result, quoted for a shell; no operands. */
 const char *cli_history(void);
+
+/* The end of main(): let all output files appear, or die.  Returns the exit status, 0. */
+int cli_finish(void);
 
 /* Print the message, remove unfinished outputs and exit with 1 or 2. */
 noreturn void cli_die(const struct error *err);

@@ -5,6 +5,7 @@
 #include <math.h>
 #include <strings.h>
 
+#include "base/list.h"
 #include "base/number.h"
 #include "common/table_options.h"
 #include "kde/request.h"
@@ -13,7 +14,7 @@
 static inline int
 parse_length(const char *text, void *target, struct error *err)
 {
-	return length_parse(text, target, err);
+	return quantity_parse_positive(text, KDE_LENGTH_KINDS, target, err);
 }
 
 static inline int
@@ -22,15 +23,9 @@ parse_extent(const char *text, void *target, struct error *err)
 	struct kde_request *request = target;
 	double edges[4];
 
-	for (size_t i = 0; i < COUNT_OF(edges); i++) {
-		const size_t size = strcspn(text, ",");
-		const struct table_text edge = table_trim((struct table_text){text, size});
-
-		if (!number_parse_double(edge.bytes, edge.size, &edges[i]) || !isfinite(edges[i]) ||
-		    (text[size] == ',') != (i + 1 < COUNT_OF(edges)))
-			return error_set(err, "expected four numbers: west,south,east,north");
-		text += size + 1;
-	}
+	if (list_numbers(text, edges, 4) != 4 ||
+	    !isfinite(edges[0] + edges[1] + edges[2] + edges[3]))
+		return error_set(err, "expected four numbers: west,south,east,north");
 	request->extent = (struct kde_extent){edges[0], edges[1], edges[2], edges[3]};
 	request->has_extent = true;
 	return 0;

@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-#include "base/number.h"
+#include "base/list.h"
 #include "common/cli.h"
 #include "sky/fits/fits.h"
 #include "sky/plan/request.h"
@@ -17,56 +17,32 @@ struct sky_options {
 	bool skip_bad;
 };
 
-/* Read up to `most` numbers with commas or an x between; returns how many, or 0. */
-static inline size_t
-sky_split_numbers(const char *text, double *numbers, size_t most)
-{
-	for (size_t count = 0; count < most;) {
-		const size_t size = strcspn(text += strspn(text, " "), ",x");
-
-		if (!number_parse_double(text, size, &numbers[count]) || isnan(numbers[count++]))
-			return 0;
-		if (text[size] == '\0')
-			return count;
-		text += size + 1;
-	}
-	return 0;
-}
-
-static inline bool
-sky_store_whole(const double *numbers, size_t count, double least, double most, int64_t *target)
-{
-	for (size_t i = 0; i < count; i++) {
-		if (numbers[i] < least || numbers[i] > most || numbers[i] != floor(numbers[i]))
-			return false;
-		target[i] = (int64_t)numbers[i];
-	}
-	return true;
-}
-
 static inline int
 sky_parse_sides(const char *text, void *target, struct error *err)
 {
-	double sides[2] = {0};
-	const size_t count = sky_split_numbers(text, sides, 2);
+	return cli_parse_sides(text, SKY_GRID_SIDE_MAX, target, err);
+}
 
-	if (count == 1)
-		sides[1] = sides[0];
-	if (count == 0 || !sky_store_whole(sides, 2, 1, SKY_GRID_SIDE_MAX, target))
-		return error_set(err, "expected pixels from 1 to %d, such as 2000 or 2000x1500",
-		                 SKY_GRID_SIDE_MAX);
+static inline int
+sky_parse_arcseconds(const char *text, void *target, struct error *err)
+{
+	struct quantity angle;
+
+	if (quantity_parse_positive(text, QUANTITY_ANGLE | QUANTITY_BARE, &angle, err) < 0)
+		return -1;
+	*(double *)target = angle.kind == QUANTITY_BARE ? angle.value : angle.value * 3600;
 	return 0;
 }
 
 static inline int
 sky_parse_trim(const char *text, void *target, struct error *err)
 {
-	double edges[4] = {0};
-	const size_t count = sky_split_numbers(text, edges, 4);
+	int64_t *edges = target;
+	const size_t count = list_integers(text, 0, SKY_IMAGE_SIDE_MAX, edges, 4);
 
 	if (count == 1)
 		edges[1] = edges[2] = edges[3] = edges[0];
-	if ((count != 1 && count != 4) || !sky_store_whole(edges, 4, 0, SKY_IMAGE_SIDE_MAX, target))
+	if (count != 1 && count != 4)
 		return error_set(err, "expected pixels at every edge, or LEFT,RIGHT,BOTTOM,TOP");
 	return 0;
 }
@@ -75,7 +51,7 @@ static inline int
 sky_parse_blank(const char *text, void *target, struct error *err)
 {
 	double *range = target;
-	const size_t count = sky_split_numbers(text, range, 2);
+	const size_t count = list_numbers(text, range, 2);
 
 	if (count == 1)
 		range[1] = range[0];
@@ -103,7 +79,7 @@ sky_parse_bits(const char *text, void *target, struct error *err)
 	CLI_TEXT(0, "center", "LON,LAT", &(o).request.grid.center, \
 	         "the middle of the grid, in degrees or h:m:s,d:m:s"), \
 	CLI_CUSTOM(0, "size", "WxH", sky_parse_sides, (o).size, "the size of the grid in pixels"), \
-	CLI_POSITIVE(0, "scale", "ARCSEC", &(o).request.grid.scale, \
+	CLI_CUSTOM(0, "scale", "ARCSEC", sky_parse_arcseconds, &(o).request.grid.scale, \
 	             "the side of a pixel (default: the inputs' median)"), \
 	CLI_TEXT(0, "projection", "CODE", &(o).projection, "TAN (default), SIN, ZEA, CAR, AIT ..."), \
 	CLI_TEXT(0, "frame", "NAME", &(o).frame, "icrs, fk5, fk4, galactic or ecliptic"), \
@@ -203,7 +179,7 @@ sky_options_finish(struct sky_options *options, int threads)
 		cli_misuse("--grid already sets the centre, scale, projection and frame");
 	if (!cli_given("tile") && (cli_given("overlap") || cli_given("only")))
 		cli_misuse("--overlap and --only need --tile");
-	if (job->grid.overlap > sky_min(options->tile[0], options->tile[1]) / 2)
+	if (job->grid.overlap > int_min(options->tile[0], options->tile[1]) / 2)
 		cli_misuse("--overlap can be at most half of --tile");
 	if (job->pixfrac > 1 || job->pixfrac < 0.01 ||
 	    (cli_given("pixfrac") && job->kernel != SKY_AREA))

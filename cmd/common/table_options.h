@@ -13,18 +13,21 @@ cli_parser cli_parse_skip, cli_parse_missing, cli_parse_where;
 #define CLI_TABLE_OPTION(name, argument, parse, table, help) \
 	CLI_CUSTOM(0, name, argument, parse, CLI_TYPED(struct table_options, table), help)
 
+#define CLI_TABLE_LIST(name, argument, parse, table, help) \
+	CLI_REPEATED(0, name, argument, parse, CLI_TYPED(struct table_options, table), help)
+
 /* Entries for a command's options; `table` points to a zeroed struct table_options. */
 #define CLI_TABLE_OPTIONS(table) \
-	CLI_TABLE_OPTION("where", "COLUMN=VALUE", cli_parse_where, table, \
-	                 "read only such rows; also COLUMN!=VALUE; may be repeated"), \
+	CLI_TABLE_LIST("where", "COLUMN=VALUE", cli_parse_where, table, \
+	               "read only such rows; also COLUMN!=VALUE; may be repeated"), \
 	CLI_TABLE_OPTION("separator", "S", cli_parse_separator, table, \
 	                 "tab, comma, semicolon, blanks, gaps, none or a character"), \
 	CLI_TABLE_OPTION("decimal", "MARK", cli_parse_decimal, table, "point or comma"), \
 	CLI_TABLE_OPTION("header", NULL, cli_parse_header, table, "the first row names the columns"), \
 	CLI_TABLE_OPTION("no-header", NULL, cli_parse_no_header, table, "the first row is data"), \
 	CLI_TABLE_OPTION("skip", "N", cli_parse_skip, table, "the table starts after N lines"), \
-	CLI_TABLE_OPTION("missing", "WORD", cli_parse_missing, table, \
-	                 "a further word for a missing value, such as -999"), \
+	CLI_TABLE_LIST("missing", "WORD", cli_parse_missing, table, \
+	               "a further word for a missing value, such as -999"), \
 	CLI_FLAG(0, "keep-total", &(table)->keep_total, "a last row named Total is data"), \
 	CLI_FLAG(0, "pad", &(table)->pad, "short rows end in missing values"), \
 	CLI_FLAG(0, "no-quotes", &(table)->no_quotes, "quotation marks are ordinary characters")

@@ -1,10 +1,13 @@
 /* The parsers of option values that cli.h names. */
-#include <ctype.h>
+#include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/list.h"
 #include "base/number.h"
+#include "base/quantity.h"
 #include "base/threads.h"
+#include "base/watch.h"
 #include "common/cli.h"
 
 enum { PARTS_MAX = 1000000 };
@@ -30,7 +33,7 @@ cli_parse_text(const char *text, void *target, struct error *err)
 int
 cli_parse_input(const char *text, void *target, struct error *err)
 {
-	return output_protect(text, err) < 0 ? -1 : cli_parse_text(text, target, err);
+	return watch_input(text, err) < 0 ? -1 : cli_parse_text(text, target, err);
 }
 
 int
@@ -52,7 +55,7 @@ cli_parse_list(const char *text, void *target, struct error *err)
 int
 cli_parse_inputs(const char *text, void *target, struct error *err)
 {
-	return output_protect(text, err) < 0 ? -1 : cli_parse_list(text, target, err);
+	return watch_input(text, err) < 0 ? -1 : cli_parse_list(text, target, err);
 }
 
 static bool
@@ -105,22 +108,61 @@ cli_parse_positive(const char *text, void *target, struct error *err)
 }
 
 int
+cli_parse_quantity(const char *text, unsigned kinds, double *value, struct error *err)
+{
+	struct quantity quantity;
+
+	if (quantity_parse_positive(text, kinds, &quantity, err) < 0)
+		return -1;
+	*value = quantity.value;
+	return 0;
+}
+
+int
+cli_parse_seconds(const char *text, void *target, struct error *err)
+{
+	return cli_parse_quantity(text, QUANTITY_TIME | QUANTITY_BARE, target, err);
+}
+
+int
+cli_parse_metres(const char *text, void *target, struct error *err)
+{
+	return cli_parse_quantity(text, QUANTITY_LENGTH, target, err);
+}
+
+int
 cli_parse_size(const char *text, void *target, struct error *err)
 {
-	static const char units[] = "KMGT";
-	const size_t digits = strspn(text, "0123456789.");
-	const char *unit =
-		text[digits] == '\0' ? NULL : strchr(units, toupper((unsigned char)text[digits]));
-	double amount;
+	double bytes;
 
-	if (unit == NULL || !number_parse_double(text, digits, &amount) ||
-	    (text[digits + 1] != '\0' && strcmp(text + digits + 1, "B") != 0 &&
-	     strcmp(text + digits + 1, "iB") != 0))
+	if (cli_parse_quantity(text, QUANTITY_BYTES, &bytes, err) < 0)
 		return error_set(err, "expected a size with K, M, G or T, such as 500M");
-	const double bytes = ldexp(amount, 10 * (int)(unit - units + 1));
 	if (bytes < 0x1p16 || bytes > 0x1p50)
 		return error_set(err, "expected a size from 64K to 1024T");
 	*(size_t *)target = (size_t)bytes;
+	return 0;
+}
+
+int
+cli_parse_range(const char *text, void *target, struct error *err)
+{
+	double *ends = target;
+
+	if (list_numbers(text, ends, 2) != 2 || ends[0] >= ends[1] || !isfinite(ends[1] - ends[0]))
+		return error_set(err, "expected a lower and a higher number, such as 1,1.3");
+	return 0;
+}
+
+int
+cli_parse_sides(const char *text, int64_t most, int64_t sides[2], struct error *err)
+{
+	const size_t count = list_integers(text, 1, most, sides, 2);
+
+	if (count == 0)
+		return error_set(err,
+		                 "expected pixels from 1 to %" PRId64 ", such as 2000 or 2000x1500",
+		                 most);
+	sides[1] = sides[count - 1];
 	return 0;
 }
 

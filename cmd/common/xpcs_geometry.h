@@ -5,22 +5,8 @@
 #include "common/cli.h"
 #include "xpcs/qmap/geometry.h"
 
-/* A list of units ends with a NULL name. */
-struct cli_unit {
-	const char *name;
-	double scale;
-};
-
-/* A number above 0 and one of the units, which a blank may precede. */
-int cli_parse_quantity(const char *text, const struct cli_unit *units, double *value,
-                       struct error *err);
-
-/* Finite numbers between commas: how many, or 0 if that is not so or there are over `most`. */
-size_t cli_split_numbers(const char *text, double *numbers, size_t most);
-
-/* Into a struct xpcs_geometry; into a double, in metres or keV; into rows and columns. */
-cli_parser cli_parse_center, cli_parse_metres, cli_parse_energy, cli_parse_wavelength;
-cli_parser cli_parse_shape;
+/* Into a struct xpcs_geometry; into a double, in keV; into rows and columns. */
+cli_parser cli_parse_center, cli_parse_energy, cli_parse_wavelength, cli_parse_shape;
 
 /* clang-format off */
 #define CLI_SHAPE(target, help) \

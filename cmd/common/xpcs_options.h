@@ -21,7 +21,7 @@ struct xpcs_map_cli {
 #define XPCS_MAP_OPTIONS(cli) \
 	CLI_INPUT(0, "qmap", &(cli).map.qmap, "the dynamic and static bins, and the mask"), \
 	CLI_INPUTS(0, "mask", &(cli).masks, "leave out the pixels that are 0 in FILE; may be repeated"), \
-	CLI_POSITIVE(0, "period", "SECONDS", &(cli).map.period_s, \
+	CLI_SECONDS("period", &(cli).map.period_s, \
 	             "time between detector frames (default: the file's)"), \
 	CLI_INT(0, "start", &(cli).map.start, "first frame to use, from 0"), \
 	CLI_COUNT(0, "end", &(cli).map.end, "first frame no longer used"), \

@@ -82,7 +82,7 @@ void buffer_float(struct buffer *buffer, float value);
 /* The content with a NUL after it, which the size does not count; "" after a failure. */
 const char *buffer_string(struct buffer *buffer);
 
-static inline int
+MUST_CHECK static inline int
 buffer_check(const struct buffer *buffer, struct error *err)
 {
 	return buffer->failed ? error_memory(err) : 0;

@@ -19,6 +19,31 @@ enum cpu_level { CPU_PLAIN, CPU_AVX2, CPU_AVX512 };
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 
+/*
+ * Define the function `name` from the ALWAYS_INLINE function `name`_loop: plain C, compiled a
+ * second time for wider vectors.  Both versions round alike.
+ */
+#if CPU_X86
+#define VECTORIZED(name, parameters, arguments)                                                    \
+	TARGET_AVX2 static void name##_avx2 parameters                                             \
+	{                                                                                          \
+		name##_loop arguments;                                                             \
+	}                                                                                          \
+	static void name parameters                                                                \
+	{                                                                                          \
+		if (cpu_level() >= CPU_AVX2)                                                       \
+			name##_avx2 arguments;                                                     \
+		else                                                                               \
+			name##_loop arguments;                                                     \
+	}
+#else
+#define VECTORIZED(name, parameters, arguments)                                                    \
+	static void name parameters                                                                \
+	{                                                                                          \
+		name##_loop arguments;                                                             \
+	}
+#endif
+
 /* The best level of this processor, or less if $SLUICE_CPU says "plain" or "avx2". */
 enum cpu_level cpu_level(void);
 

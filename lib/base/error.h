@@ -8,6 +8,10 @@
 #include <stdbool.h>
 
 #define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
+/* On every function that can fail, so that no caller drops the failure. */
+#define MUST_CHECK __attribute__((warn_unused_result))
+/* For the few calls whose failure changes nothing, such as a close after an earlier failure. */
+#define IGNORE_FAILURE(call) ((void)!(call))
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 
 enum error_kind {

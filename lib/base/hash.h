@@ -19,6 +19,6 @@ uint64_t hash_double(uint64_t seed, double value);
  * Chain a regular file's fingerprint onto *hash: its size and all its content up
  * to 4 MiB, or else 256 evenly spread samples of 4 KiB, both ends among them.
  */
-int hash_file(uint64_t *hash, int fd, const char *name, struct error *err);
+MUST_CHECK int hash_file(uint64_t *hash, int fd, const char *name, struct error *err);
 
 #endif

@@ -14,14 +14,14 @@ struct input {
 };
 
 /* `path` must outlive the input. */
-int input_open(struct input *in, const char *path, struct error *err);
+MUST_CHECK int input_open(struct input *in, const char *path, struct error *err);
 void input_close(struct input *in);
 
 /*
  * Wait until `size` bytes are in view, or the file ends.  Returns how many are
  * in view, which may be more, or -1.  Earlier pointers into the window lapse.
  */
-ssize_t input_want(struct input *in, size_t size, struct error *err);
+MUST_CHECK ssize_t input_want(struct input *in, size_t size, struct error *err);
 
 static inline const char *
 input_bytes(const struct input *in)
@@ -43,6 +43,6 @@ struct line {
 };
 
 /* Consume one line of at most `limit` bytes: 1, 0 at the end, or -1. */
-int input_line(struct input *in, size_t limit, struct line *line, struct error *err);
+MUST_CHECK int input_line(struct input *in, size_t limit, struct line *line, struct error *err);
 
 #endif

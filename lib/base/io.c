@@ -3,9 +3,6 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <inttypes.h>
-#include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -19,13 +16,13 @@ share(uint64_t total, uint64_t numerator, uint64_t denominator)
 }
 
 uint64_t
-part_start(struct part part, uint64_t total)
+io_part_start(struct part part, uint64_t total)
 {
 	return share(total, part.index - 1, part.count);
 }
 
 uint64_t
-part_end(struct part part, uint64_t total)
+io_part_end(struct part part, uint64_t total)
 {
 	return share(total, part.index, part.count);
 }
@@ -161,26 +158,4 @@ io_write(int fd, const void *bytes, size_t size, const char *name, struct error 
 			return error_system(err, "%s: cannot write", name);
 	}
 	return 0;
-}
-
-const char *
-io_scratch_folder(void)
-{
-	const char *folder = getenv("TMPDIR");
-
-	return folder != NULL && folder[0] != '\0' ? folder : "/tmp";
-}
-
-int
-io_scratch(struct error *err)
-{
-	char path[PATH_MAX];
-
-	snprintf(path, sizeof path, "%s/sluice.XXXXXX", io_scratch_folder());
-	const int fd = mkostemp(path, O_CLOEXEC);
-	if (fd < 0)
-		return error_system(err, "%s: cannot make a temporary file (see TMPDIR)",
-		                    io_scratch_folder());
-	unlink(path);
-	return fd;
 }

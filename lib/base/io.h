@@ -11,6 +11,9 @@
 
 #define BYTE_ORDER_MARK "\xef\xbb\xbf"
 
+/* With a number after it, the path to an open file, even to one that has no name. */
+#define IO_DESCRIPTORS "/proc/self/fd/"
+
 /* A list of input files, where "-" is standard input. */
 struct paths {
 	const char *const *names;
@@ -25,9 +28,9 @@ struct part {
 
 #define PART_WHOLE ((struct part){1, 1})
 
-/* The part's consecutive share of `total` items is [part_start, part_end). */
-uint64_t part_start(struct part part, uint64_t total);
-uint64_t part_end(struct part part, uint64_t total);
+/* The part's consecutive share of `total` items is [io_part_start, io_part_end). */
+uint64_t io_part_start(struct part part, uint64_t total);
+uint64_t io_part_end(struct part part, uint64_t total);
 
 bool io_is_stdin(const char *path);
 
@@ -38,35 +41,30 @@ const char *io_name(const char *path);
 bool io_has_ending(const char *path, const char *ending);
 
 /* A descriptor for reading, to be closed by the caller even for "-"; or -1. */
-int io_open(const char *path, struct error *err);
+MUST_CHECK int io_open(const char *path, struct error *err);
 
 /* The size of a regular file; -1 for a pipe or a device. */
 int64_t io_size(int fd);
 
 /* Read `size` bytes, or fewer at the end of the file; returns their number, or -1. */
-ssize_t io_read(int fd, void *bytes, size_t size, const char *name, struct error *err);
+MUST_CHECK ssize_t io_read(int fd, void *bytes, size_t size, const char *name, struct error *err);
 
 /* Read exactly `size` bytes at `offset`; reaching the end of the file is an error. */
-int io_read_at(int fd, void *bytes, size_t size, uint64_t offset, const char *name,
-               struct error *err);
+MUST_CHECK int io_read_at(int fd, void *bytes, size_t size, uint64_t offset, const char *name,
+                          struct error *err);
 
 /* Append a whole file to `content`; one of more than `limit` bytes is refused. */
-int io_slurp(const char *path, size_t limit, struct buffer *content, struct error *err);
+MUST_CHECK int io_slurp(const char *path, size_t limit, struct buffer *content, struct error *err);
 
 /* The text of a list of `what`, after any byte-order mark; it lies in `content`.  NULL on failure.
  */
-char *io_slurp_list(const char *path, size_t limit, const char *what, struct buffer *content,
-                    struct error *err);
+MUST_CHECK char *io_slurp_list(const char *path, size_t limit, const char *what,
+                               struct buffer *content, struct error *err);
 
-int io_write(int fd, const void *bytes, size_t size, const char *name, struct error *err);
+MUST_CHECK int io_write(int fd, const void *bytes, size_t size, const char *name,
+                        struct error *err);
 
 /* Give a pipe a large buffer, so that its two ends seldom wait for each other. */
 void io_widen_pipe(int fd);
-
-/* $TMPDIR, or /tmp. */
-const char *io_scratch_folder(void);
-
-/* An open file in the scratch folder that has no name, and so cannot be left behind; or -1. */
-int io_scratch(struct error *err);
 
 #endif

@@ -7,10 +7,10 @@
 #include "base/error.h"
 
 /* `count` zeroed items; a count of 0 is allowed. */
-void *memory_zeros(size_t count, size_t item_size, struct error *err);
+MUST_CHECK void *memory_zeros(size_t count, size_t item_size, struct error *err);
 
 /* `size` unset bytes, aligned for any vector, and to a huge page when large. */
-void *memory_aligned(size_t size, struct error *err);
+MUST_CHECK void *memory_aligned(size_t size, struct error *err);
 
 /* Ask for huge pages: faulting in small ones costs more than filling them. */
 void memory_advise_large(void *start, size_t size);

@@ -4,69 +4,53 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <pthread.h>
+#include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
-#include "base/io.h"
 #include "base/memory.h"
+#include "base/scratch.h"
+#include "base/watch.h"
 
-enum { OPEN_OUTPUTS_MAX = 8192, FLUSH_BYTES = 64 << 10, LINK_DEPTH_MAX = 40 };
+enum {
+	FLUSH_BYTES = 64 << 10,
+	LINK_DEPTH_MAX = 40,
+	NAMELESS_HELD_MAX = 256 /* each costs a descriptor; further ones get temporary names */
+};
+
+/* Never freed, so that a signal handler may walk the list of them. */
+struct temporary {
+	struct temporary *next;
+	atomic_bool exists;
+	char path[];
+};
 
 struct output {
 	char name[PATH_MAX];
-	char target[PATH_MAX];    /* the name with links followed; empty when written directly */
-	char temporary[PATH_MAX]; /* empty when there is none */
-	_Atomic(const char *) *slot;
+	char target[PATH_MAX];       /* the name with links followed; empty when written directly */
+	char descriptor[32];         /* the path to `fd`, while the file has no name */
+	struct temporary *temporary; /* or NULL */
+	struct scratch staged;       /* for a pipe or a device, what a library has written */
 	int fd;
 	struct buffer pending;
 };
 
-struct identity {
-	dev_t device;
-	ino_t inode;
-};
-
-static _Atomic(const char *) temporaries[OPEN_OUTPUTS_MAX];
-static struct buffer inputs; /* of struct identity */
-static pthread_mutex_t inputs_lock = PTHREAD_MUTEX_INITIALIZER;
-
-int
-output_protect(const char *input_path, struct error *err)
-{
-	struct stat status;
-	const int found =
-		io_is_stdin(input_path) ? fstat(STDIN_FILENO, &status) : stat(input_path, &status);
-
-	if (found < 0 || !S_ISREG(status.st_mode))
-		return 0;
-	const struct identity identity = {status.st_dev, status.st_ino};
-	pthread_mutex_lock(&inputs_lock);
-	buffer_append(&inputs, &identity, sizeof identity);
-	const int outcome = buffer_check(&inputs, err);
-	pthread_mutex_unlock(&inputs_lock);
-	return outcome;
-}
+static _Atomic(struct temporary *) temporaries;
+static pthread_mutex_t held_lock = PTHREAD_MUTEX_INITIALIZER;
+static struct buffer held; /* of struct output *: committed, but yet to appear */
+static bool holding;
 
 static int
 refuse_input(const struct output *out, struct error *err)
 {
-	struct stat status;
-	bool found = false;
+	struct stat file;
 
-	if ((out->target[0] != '\0' ? stat(out->target, &status) : fstat(out->fd, &status)) < 0)
-		return 0;
-	pthread_mutex_lock(&inputs_lock);
-	for (size_t i = 0; i < BUFFER_COUNT(&inputs, struct identity); i++) {
-		const struct identity input = BUFFER_ITEMS(&inputs, struct identity)[i];
-
-		found |= input.device == status.st_dev && input.inode == status.st_ino;
-	}
-	pthread_mutex_unlock(&inputs_lock);
-	return found ? error_misuse(err, "%s: is also an input; choose another output", out->name)
-	             : 0;
+	if ((out->target[0] != '\0' ? stat(out->target, &file) : fstat(out->fd, &file)) == 0 &&
+	    watch_is_input(&file))
+		return error_misuse(err, "%s: is also an input; choose another output", out->name);
+	return 0;
 }
 
 static size_t
@@ -99,32 +83,49 @@ follow_links(struct output *out, struct error *err)
 	return error_system(err, "%s", out->name);
 }
 
-/* Create a new file in the folder that the first `length` bytes of `folder` name. */
+/* Beside the target: link the nameless file there, or create the file if there is none. */
 static int
-create_temporary(struct output *out, const char *folder, size_t length, struct error *err)
+take_temporary_name(struct output *out, struct error *err)
 {
 	static atomic_uint serial;
-	const char *slash = length > 0 && folder[length - 1] != '/' ? "/" : "";
-	int fd;
+	const size_t folder = folder_length(out->target), room = folder + 64;
+	struct temporary *name = memory_zeros(1, sizeof *name + room, err);
+	int made;
 
+	if (name == NULL)
+		return -1;
+	do
+		name->next = temporaries;
+	while (!atomic_compare_exchange_weak(&temporaries, &name->next, name));
 	do {
-		if (snprintf(out->temporary, sizeof out->temporary, "%.*s%s.sluice.%d.%u",
-		             (int)length, folder, slash, getpid(),
-		             serial++) >= (int)sizeof out->temporary)
-			return error_set(err, "%s: the name is too long", out->name);
-		fd = open(out->temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-	} while (fd < 0 && errno == EEXIST);
-	if (fd < 0) {
-		out->temporary[0] = '\0';
+		snprintf(name->path, room, "%.*s.sluice.%d.%u", (int)folder, out->target, getpid(),
+		         serial++);
+		if (out->fd >= 0)
+			made = linkat(AT_FDCWD, out->descriptor, AT_FDCWD, name->path,
+			              AT_SYMLINK_FOLLOW);
+		else
+			made = out->fd =
+				open(name->path, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
+	} while (made < 0 && errno == EEXIST);
+	if (made < 0)
 		return error_system(err, "%s: cannot create", out->name);
-	}
-	for (size_t i = 0; i < OPEN_OUTPUTS_MAX && out->slot == NULL; i++) {
-		const char *vacant = NULL;
+	name->exists = true;
+	out->temporary = name;
+	return 0;
+}
 
-		if (atomic_compare_exchange_strong(&temporaries[i], &vacant, out->temporary))
-			out->slot = &temporaries[i];
-	}
-	return fd;
+/* NFS and some cluster file systems have no nameless files. */
+static int
+create_file(struct output *out, struct error *err)
+{
+	char folder[PATH_MAX + 1];
+
+	snprintf(folder, sizeof folder, "%.*s.", (int)folder_length(out->target), out->target);
+	out->fd = open(folder, O_WRONLY | O_TMPFILE | O_CLOEXEC, 0666);
+	if (out->fd < 0)
+		return take_temporary_name(out, err);
+	snprintf(out->descriptor, sizeof out->descriptor, IO_DESCRIPTORS "%d", out->fd);
+	return 0;
 }
 
 /* Such a name stands for a file that the shell has opened, perhaps to append to it. */
@@ -132,7 +133,7 @@ static bool
 names_descriptor(const char *path)
 {
 	return strcmp(path, "/dev/stderr") == 0 || strncmp(path, "/dev/fd/", 8) == 0 ||
-	       strncmp(path, "/proc/self/fd/", 14) == 0;
+	       strncmp(path, IO_DESCRIPTORS, strlen(IO_DESCRIPTORS)) == 0;
 }
 
 static int
@@ -149,12 +150,11 @@ open_named(struct output *out, struct error *err)
 	/* Renaming would get round a file's write protection. */
 	if (exists && access(out->name, W_OK) < 0)
 		return error_system(err, "%s", out->name);
-	if (follow_links(out, err) < 0)
+	if (follow_links(out, err) < 0 || create_file(out, err) < 0)
 		return -1;
-	out->fd = create_temporary(out, out->target, folder_length(out->target), err);
-	if (out->fd >= 0 && exists)
+	if (exists)
 		fchmod(out->fd, status.st_mode & 0777);
-	return out->fd < 0 ? -1 : 0;
+	return 0;
 }
 
 struct output *
@@ -214,72 +214,127 @@ output_write(struct output *out, const void *bytes, size_t size, struct error *e
 	return buffer_check(&out->pending, err);
 }
 
-const char *
-output_staging_path(struct output *out, struct error *err)
-{
-	if (out->temporary[0] == '\0') {
-		const char *folder = io_scratch_folder();
-		const int fd = create_temporary(out, folder, strlen(folder), err);
-
-		if (fd < 0)
-			return NULL;
-		close(fd);
-	}
-	return out->temporary;
-}
-
-static int
-copy_staged(struct output *out, int staged, struct error *err)
+int
+output_copy(struct output *out, int fd, const char *name, struct error *err)
 {
 	char bytes[FLUSH_BYTES];
 	ssize_t got;
 
-	while ((got = io_read(staged, bytes, sizeof bytes, out->temporary, err)) > 0)
-		if (io_write(out->fd, bytes, (size_t)got, out->name, err) < 0)
+	while ((got = io_read(fd, bytes, sizeof bytes, name, err)) > 0)
+		if (output_write(out, bytes, (size_t)got, err) < 0)
 			return -1;
 	return (int)got;
 }
 
-/* The temporary file is opened by name, since a library may have replaced it. */
-static int
-settle_temporary(struct output *out, struct error *err)
+const char *
+output_staging_path(struct output *out, struct error *err)
 {
-	const int fd = io_open(out->temporary, err);
-	int status = 0;
-
-	if (fd < 0)
-		return -1;
 	if (out->target[0] == '\0')
-		status = copy_staged(out, fd, err);
-	else if (fsync(fd) < 0)
-		status = error_system(err, "%s: cannot write", out->name);
-	close(fd);
+		return scratch_open(&out->staged, err) < 0 ? NULL : out->staged.path;
+	return out->temporary != NULL ? out->temporary->path : out->descriptor;
+}
+
+static int
+close_file(struct output *out, struct error *err)
+{
+	const int closed = close(out->fd);
+
+	out->fd = -1;
+	return closed < 0 ? error_system(err, "%s: cannot write", out->name) : 0;
+}
+
+/* The last steps that a full disk can stop. */
+static int
+name_and_close(struct output *out, struct error *err)
+{
+	if (out->fd < 0)
+		return 0;
+	return out->temporary == NULL && take_temporary_name(out, err) < 0 ? -1
+	                                                                   : close_file(out, err);
+}
+
+static int
+publish(struct output *const *outs, size_t count, struct error *err)
+{
+	sigset_t all, before;
+	int status = count > 0 ? watch_check(err) : 0;
+
+	sigfillset(&all);
+	pthread_sigmask(SIG_BLOCK, &all, &before);
+	/* An input can name further inputs, so these may be new since the file was opened. */
+	for (size_t i = 0; status == 0 && i < count; i++)
+		status = refuse_input(outs[i], err) < 0 ? -1 : name_and_close(outs[i], err);
+	for (size_t i = 0; status == 0 && i < count; i++) {
+		if (rename(outs[i]->temporary->path, outs[i]->target) < 0)
+			status = error_system(err, "%s", outs[i]->name);
+		else
+			outs[i]->temporary->exists = false;
+	}
+	for (size_t i = 0; i < count; i++)
+		output_discard(outs[i]);
+	pthread_sigmask(SIG_SETMASK, &before, NULL);
+	return status;
+}
+
+void
+output_hold(void)
+{
+	holding = true;
+}
+
+int
+output_publish(struct error *err)
+{
+	pthread_mutex_lock(&held_lock);
+	const int status = publish(BUFFER_ITEMS(&held, struct output *),
+	                           BUFFER_COUNT(&held, struct output *), err);
+	buffer_free(&held);
+	pthread_mutex_unlock(&held_lock);
 	return status;
 }
 
 static int
-publish(struct output *out, struct error *err)
+hold(struct output *out, struct error *err)
 {
-	if (output_flush(out, err) < 0 ||
-	    (out->temporary[0] != '\0' && settle_temporary(out, err) < 0))
+	int status = 0;
+
+	buffer_free(&out->pending);
+	pthread_mutex_lock(&held_lock);
+	if (BUFFER_COUNT(&held, struct output *) >= NAMELESS_HELD_MAX)
+		status = name_and_close(out, err);
+	if (status == 0) {
+		buffer_append(&held, &out, sizeof out);
+		status = buffer_check(&held, err);
+	}
+	pthread_mutex_unlock(&held_lock);
+	if (status < 0)
+		output_discard(out);
+	return status;
+}
+
+static int
+finish_direct(struct output *out, struct error *err)
+{
+	if (watch_check(err) < 0 ||
+	    (out->staged.is_open && output_copy(out, out->staged.fd, scratch_folder(), err) < 0) ||
+	    output_flush(out, err) < 0)
 		return -1;
-	const int closed = close(out->fd);
-	out->fd = -1;
-	if (closed < 0)
-		return error_system(err, "%s: cannot write", out->name);
-	if (out->target[0] == '\0')
-		return 0;
-	/* Again, because an input can name further inputs. */
-	if (refuse_input(out, err) < 0)
-		return -1;
-	return rename(out->temporary, out->target) < 0 ? error_system(err, "%s", out->name) : 0;
+	return close_file(out, err);
 }
 
 int
 output_commit(struct output *out, struct error *err)
 {
-	const int status = publish(out, err);
+	int status;
 
+	if (out->target[0] == '\0')
+		status = finish_direct(out, err);
+	else if (output_flush(out, err) < 0)
+		status = -1;
+	else if (fsync(out->fd) < 0)
+		status = error_system(err, "%s: cannot write", out->name);
+	else
+		return holding ? hold(out, err) : publish(&out, 1, err);
 	output_discard(out);
 	return status;
 }
@@ -289,12 +344,11 @@ output_discard(struct output *out)
 {
 	if (out == NULL)
 		return;
-	if (out->temporary[0] != '\0')
-		unlink(out->temporary);
-	if (out->slot != NULL)
-		*out->slot = NULL;
+	if (out->temporary != NULL && atomic_exchange(&out->temporary->exists, false))
+		unlink(out->temporary->path);
 	if (out->fd >= 0)
 		close(out->fd);
+	scratch_close(&out->staged);
 	buffer_free(&out->pending);
 	free(out);
 }
@@ -311,10 +365,7 @@ output_close(struct output *out, int status, struct error *err)
 void
 output_abandon_all(void)
 {
-	for (size_t i = 0; i < OPEN_OUTPUTS_MAX; i++) {
-		const char *path = temporaries[i];
-
-		if (path != NULL)
-			unlink(path);
-	}
+	for (const struct temporary *name = temporaries; name != NULL; name = name->next)
+		if (name->exists)
+			unlink(name->path);
 }

@@ -22,11 +22,13 @@ struct conveyor {
 };
 
 /* Run until the jobs end.  Of several failures, that of the earliest job is reported. */
-int threads_convey(int threads, const struct conveyor *steps, void *context, struct error *err);
+MUST_CHECK int threads_convey(int threads, const struct conveyor *steps, void *context,
+                              struct error *err);
 
 typedef int threads_task(void *context, size_t index, int worker, struct error *err);
 
 /* Call `task` for each index below `count`, in no fixed order. */
-int threads_for(int threads, size_t count, threads_task *task, void *context, struct error *err);
+MUST_CHECK int threads_for(int threads, size_t count, threads_task *task, void *context,
+                           struct error *err);
 
 #endif

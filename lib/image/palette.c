@@ -6,7 +6,7 @@
 #include "base/memory.h"
 
 const char *const palette_names[] = {"ocean", "ember", "grey", "balance", NULL};
-const char *const stretch_names[] = {"linear", "sqrt", "log", "asinh", NULL};
+const char *const palette_stretch_names[] = {"linear", "sqrt", "log", "asinh", NULL};
 
 /* STRETCH_ASINH is linear over the first 1/30 of the range, and logarithmic beyond. */
 static const double ASINH_GAIN = 30;
@@ -92,7 +92,7 @@ palette_distinct(size_t index)
 }
 
 double
-scale_place(const struct colour_scale *scale, double value)
+palette_scale_place(const struct colour_scale *scale, double value)
 {
 	if (isnan(value))
 		return NAN;
@@ -113,7 +113,7 @@ scale_place(const struct colour_scale *scale, double value)
 }
 
 double
-scale_value(const struct colour_scale *scale, double place)
+palette_scale_value(const struct colour_scale *scale, double place)
 {
 	const double span = scale->high - scale->low;
 
@@ -169,8 +169,8 @@ clip_ends(struct colour_scale *scale, const float *values, size_t count, size_t 
 }
 
 int
-scale_fit(struct colour_scale *scale, const float *values, size_t count, double clip,
-          struct error *err)
+palette_scale_fit(struct colour_scale *scale, const float *values, size_t count, double clip,
+                  struct error *err)
 {
 	float least = INFINITY, most = -INFINITY;
 	size_t usable = 0;

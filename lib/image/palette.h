@@ -26,7 +26,7 @@ enum stretch { STRETCH_LINEAR, STRETCH_SQRT, STRETCH_LOG, STRETCH_ASINH };
 
 /* In the order of the enums, ending with NULL. */
 extern const char *const palette_names[];
-extern const char *const stretch_names[];
+extern const char *const palette_stretch_names[];
 
 /* The colour at `place`, from 0 to 1.  Slow: for many pixels use palette_fill(). */
 struct colour palette_colour(enum palette palette, double place);
@@ -45,17 +45,17 @@ struct colour_scale {
 };
 
 /* A value's place, held within 0 to 1; NaN for NaN. */
-double scale_place(const struct colour_scale *scale, double value);
+double palette_scale_place(const struct colour_scale *scale, double value);
 
 /* The inverse. */
-double scale_value(const struct colour_scale *scale, double place);
+double palette_scale_value(const struct colour_scale *scale, double place);
 
 /*
  * Set the ends so that a share `clip` of the finite values (the positive ones, for
  * STRETCH_LOG) lies beyond each.  With a share above 0, large arrays are sampled.
  * Afterwards low < high, whatever the values.
  */
-int scale_fit(struct colour_scale *scale, const float *values, size_t count, double clip,
-              struct error *err);
+MUST_CHECK int palette_scale_fit(struct colour_scale *scale, const float *values, size_t count,
+                                 double clip, struct error *err);
 
 #endif

@@ -49,8 +49,9 @@ raster_tiles(size_t cells)
 }
 
 /* Set the columns and rows, which are whole numbers, unless they are past the limits. */
-int raster_grid_size(struct raster_grid *grid, double columns, double rows, struct error *err);
-int raster_grid_check(const struct raster_grid *grid, struct error *err);
+MUST_CHECK int raster_grid_size(struct raster_grid *grid, double columns, double rows,
+                                struct error *err);
+MUST_CHECK int raster_grid_check(const struct raster_grid *grid, struct error *err);
 
 /* RASTER_TILE rows, as tiles from west to east.  A tile that is NULL is all 0. */
 struct raster_band {
@@ -70,8 +71,8 @@ struct raster_source {
 
 /* Fetch the next band if `row` starts one, and copy that row out of it.  Rows must come in order.
  */
-int raster_next_row(const struct raster_source *source, size_t row, struct raster_band *band,
-                    float *values, struct error *err);
+MUST_CHECK int raster_next_row(const struct raster_source *source, size_t row,
+                               struct raster_band *band, float *values, struct error *err);
 
 /* What a reader fills: the grid, and the cells averaged down to a size that can be shown. */
 struct raster_view {
@@ -85,13 +86,13 @@ struct raster_view {
 };
 
 /* For readers, once the grid is known: make the values, all 0. */
-int raster_view_start(struct raster_view *view, struct error *err);
+MUST_CHECK int raster_view_start(struct raster_view *view, struct error *err);
 void raster_view_add(struct raster_view *view, size_t column, size_t row, const float *values,
                      size_t count);
 void raster_view_free(struct raster_view *view);
 
 /* Read a source as if it were a file. */
-int raster_view_fill(struct raster_view *view, const struct raster_source *source,
-                     struct error *err);
+MUST_CHECK int raster_view_fill(struct raster_view *view, const struct raster_source *source,
+                                struct error *err);
 
 #endif

@@ -162,7 +162,8 @@ kde_crs_area_scale(int epsg, double x, double y)
 		{west, latitude, 0}, {place.x, latitude, 0}, {west, latitude + step, 0}};
 	kde_project(projection, corners, COUNT_OF(corners));
 	kde_projection_free(projection);
-	kde_crs_unit(epsg, &metres, &ignored);
+	if (kde_crs_unit(epsg, &metres, &ignored) < 0)
+		return NAN;
 	const double area = (corners[1].x - corners[0].x) * (corners[2].y - corners[0].y) -
 	                    (corners[1].y - corners[0].y) * (corners[2].x - corners[0].x);
 	const double scale = fabs(area) * pow(metres / (step * KDE_METRES_PER_DEGREE), 2) /

@@ -26,17 +26,17 @@ struct kde_task {
 };
 
 /* Read tables of points.  *first is the first file, already open, and is taken over. */
-int kde_density_from_points(struct kde_density *density, struct input *first,
-                            const struct kde_request *request, const struct kde_task *task,
-                            struct error *err);
+MUST_CHECK int kde_density_from_points(struct kde_density *density, struct input *first,
+                                       const struct kde_request *request,
+                                       const struct kde_task *task, struct error *err);
 
 /* Likewise add up streams, whose records may come in any order. */
-int kde_density_from_streams(struct kde_density *density, struct input *first,
-                             const struct kde_task *task, struct kv_demand demand,
-                             struct error *err);
+MUST_CHECK int kde_density_from_streams(struct kde_density *density, struct input *first,
+                                        const struct kde_task *task, struct kv_demand demand,
+                                        struct error *err);
 
 /* Write a stream; see kde-tiles(5).  A density is written once, in this way or as a raster. */
-int kde_density_to_stream(struct kde_density *density, const char *path, bool text,
-                          struct error *err);
+MUST_CHECK int kde_density_to_stream(struct kde_density *density, const char *path, bool text,
+                                     struct error *err);
 
 #endif

@@ -9,18 +9,18 @@
 static const double ROUNDING = 1e-6;
 
 static int
-to_grid_unit(const struct kde_spec *spec, const char *option, struct length length, double *value,
+to_grid_unit(const struct kde_spec *spec, const char *option, struct quantity length, double *value,
              struct error *err)
 {
 	*value = length.value;
-	if (length.kind == LENGTH_DEGREES && !kde_on_sphere(spec))
+	if (length.kind == QUANTITY_ANGLE && !kde_on_sphere(spec))
 		return error_misuse(err, "%s is in degrees, but the grid is flat", option);
-	if (length.kind == LENGTH_METRES && spec->unit_metres == 0)
+	if (length.kind == QUANTITY_LENGTH && spec->unit_metres == 0)
 		return error_misuse(err,
 		                    "%s has a unit, but that of x and y is unknown; give a bare "
 		                    "number, or name their system with --crs",
 		                    option);
-	if (length.kind == LENGTH_METRES)
+	if (length.kind == QUANTITY_LENGTH)
 		*value /= spec->unit_metres;
 	return 0;
 }
@@ -96,7 +96,8 @@ kde_request_resolve(const struct kde_request *request, bool degrees, struct kde_
 	            : spec->unit_metres > 0 ? KDE_PER_KM2
 	                                    : KDE_PER_UNIT;
 
-	if (kde_on_sphere(spec) && request->radius.value > 0 && request->radius.kind == LENGTH_BARE)
+	if (kde_on_sphere(spec) && request->radius.value > 0 &&
+	    request->radius.kind == QUANTITY_BARE)
 		return error_misuse(
 			err, "on the sphere --radius needs a unit, as in %gm, %gkm or %gdeg",
 			request->radius.value, request->radius.value, request->radius.value);

@@ -2,9 +2,12 @@
 #ifndef SLUICE_KDE_REQUEST_H
 #define SLUICE_KDE_REQUEST_H
 
-#include "base/length.h"
+#include "base/quantity.h"
 #include "kde/spec.h"
 #include "table/options.h"
+
+/* A radius or a cell may be a length, an angle on the sphere, or in the unit of the grid. */
+enum { KDE_LENGTH_KINDS = QUANTITY_BARE | QUANTITY_LENGTH | QUANTITY_ANGLE };
 
 struct kde_extent {
 	double west, south, east, north;
@@ -14,7 +17,7 @@ struct kde_extent {
 struct kde_request {
 	struct table_options table;
 	const char *latitude, *longitude, *x, *y, *weight; /* columns */
-	struct length radius, cell;
+	struct quantity radius, cell;
 	struct kde_extent extent;
 	bool has_extent;
 	const char *grid; /* a raster whose grid is to be copied */
@@ -31,10 +34,10 @@ struct kde_request {
  * Fill in all that the request settles; the radius, the cell and the number of columns may
  * stay 0.  `degrees` says that the columns are latitude and longitude.
  */
-int kde_request_resolve(const struct kde_request *request, bool degrees, struct kde_spec *spec,
-                        struct error *err);
+MUST_CHECK int kde_request_resolve(const struct kde_request *request, bool degrees,
+                                   struct kde_spec *spec, struct error *err);
 
 /* Lay cells of the spec's size over the extent, from its south-west corner. */
-int kde_spec_cover(struct kde_spec *spec, struct kde_extent extent, struct error *err);
+MUST_CHECK int kde_spec_cover(struct kde_spec *spec, struct kde_extent extent, struct error *err);
 
 #endif

@@ -63,7 +63,7 @@ kde_on_sphere(const struct kde_spec *spec)
 }
 
 /* Refuse what cannot be computed, such as a grid past a pole or a radius past the antipode. */
-int kde_spec_check(const struct kde_spec *spec, struct error *err);
+MUST_CHECK int kde_spec_check(const struct kde_spec *spec, struct error *err);
 
 /* The height of a kernel of volume 1 over a disc of area 1. */
 double kde_kernel_height(enum kde_kernel kernel);

@@ -17,21 +17,24 @@ struct kde_patch {
 
 struct kde_sums;
 
-struct kde_sums *kde_sums_create(const struct raster_grid *grid, size_t memory, struct error *err);
+MUST_CHECK struct kde_sums *kde_sums_create(const struct raster_grid *grid, size_t memory,
+                                            struct error *err);
 void kde_sums_free(struct kde_sums *sums);
 
-int kde_sums_add(struct kde_sums *sums, const struct kde_patch *patch, struct error *err);
+MUST_CHECK int kde_sums_add(struct kde_sums *sums, const struct kde_patch *patch,
+                            struct error *err);
 
 /*
  * The RASTER_TILE_CELLS sums of a tile, to be added to before the next call.  Tiles are
  * numbered from 0, row by row from the north-west, and so are the cells in each.
  */
-double *kde_sums_tile(struct kde_sums *sums, uint64_t tile, struct error *err);
+MUST_CHECK double *kde_sums_tile(struct kde_sums *sums, uint64_t tile, struct error *err);
 
 /* What has been added to a cell, leaving out whatever has been spilled. */
 double kde_sums_peek(const struct kde_sums *sums, size_t column, size_t row);
 
 /* Once all is added: the next tile in order, valid until the next call.  1, 0 at the end, or -1. */
-int kde_sums_next(struct kde_sums *sums, uint64_t *tile, const double **cells, struct error *err);
+MUST_CHECK int kde_sums_next(struct kde_sums *sums, uint64_t *tile, const double **cells,
+                             struct error *err);
 
 #endif

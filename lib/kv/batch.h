@@ -22,7 +22,8 @@ struct kv_batch {
 };
 
 /* Empty the batch and make it ready for rows of `table`. */
-int kv_batch_start(struct kv_batch *batch, const struct kv_table *table, struct error *err);
+MUST_CHECK int kv_batch_start(struct kv_batch *batch, const struct kv_table *table,
+                              struct error *err);
 void kv_batch_free(struct kv_batch *batch);
 
 /* Add the next value, row by row.  kv_add_real() serves f64 and f32. */
@@ -31,11 +32,12 @@ void kv_add_real(struct kv_batch *batch, double value);
 void kv_add_text(struct kv_batch *batch, const char *text, size_t size);
 
 /* Append the rows to `out` as one record, and empty the batch. */
-int kv_encode(struct kv_batch *batch, uint64_t key, struct buffer *out, struct error *err);
+MUST_CHECK int kv_encode(struct kv_batch *batch, uint64_t key, struct buffer *out,
+                         struct error *err);
 
 /* Replace the batch's content by the record's rows. */
-int kv_decode(struct kv_batch *batch, const struct kv_header *header,
-              const struct kv_record *record, struct error *err);
+MUST_CHECK int kv_decode(struct kv_batch *batch, const struct kv_header *header,
+                         const struct kv_record *record, struct error *err);
 
 const int64_t *kv_ints(const struct kv_batch *batch, size_t column);
 const double *kv_doubles(const struct kv_batch *batch, size_t column);

@@ -5,9 +5,9 @@
 #include "kv/reader.h"
 
 /* Write the records in their order, as one segment.  A NULL path is standard output. */
-int kv_copy(struct kv_reader *reader, const char *path, bool text, struct error *err);
+MUST_CHECK int kv_copy(struct kv_reader *reader, const char *path, bool text, struct error *err);
 
 /* Check every record, then write a table of the stream's tables, facts and cells. */
-int kv_describe(struct kv_reader *reader, const char *path, struct error *err);
+MUST_CHECK int kv_describe(struct kv_reader *reader, const char *path, struct error *err);
 
 #endif

@@ -8,7 +8,7 @@
 #define MEMBER(type, field, item) (*(type *)(void *)((char *)(item) + (field)->offset))
 
 static const char *
-text_of(const struct field *field, const void *item)
+text_of(const struct kv_field *field, const void *item)
 {
 	const char *text = MEMBER(char *, field, item);
 
@@ -16,7 +16,7 @@ text_of(const struct field *field, const void *item)
 }
 
 static void
-format(const struct field *field, const void *item, struct buffer *text)
+format(const struct kv_field *field, const void *item, struct buffer *text)
 {
 	if (field->words != NULL)
 		buffer_text(text, field->words[MEMBER(int64_t, field, item)]);
@@ -29,20 +29,20 @@ format(const struct field *field, const void *item, struct buffer *text)
 }
 
 static int
-refuse(const struct field *field, struct error *err)
+refuse(const struct kv_field *field, struct error *err)
 {
 	return error_set(err, "%s has a value that this version cannot use", field->name);
 }
 
 static int
-store_int(const struct field *field, void *item, int64_t value, struct error *err)
+store_int(const struct kv_field *field, void *item, int64_t value, struct error *err)
 {
 	MEMBER(int64_t, field, item) = value;
 	return value >= field->least && value <= field->most ? 0 : refuse(field, err);
 }
 
 static int
-parse(const struct field *field, void *item, const char *text, size_t size, struct error *err)
+parse(const struct kv_field *field, void *item, const char *text, size_t size, struct error *err)
 {
 	int64_t value = 0;
 
@@ -67,9 +67,9 @@ parse(const struct field *field, void *item, const char *text, size_t size, stru
 }
 
 uint64_t
-fields_hash(uint64_t seed, const struct field *fields, const void *item)
+kv_fields_hash(uint64_t seed, const struct kv_field *fields, const void *item)
 {
-	for (const struct field *field = fields; field->name != NULL; field++) {
+	for (const struct kv_field *field = fields; field->name != NULL; field++) {
 		char number[NUMBER_TEXT_MAX];
 
 		if (field->incidental)
@@ -84,9 +84,9 @@ fields_hash(uint64_t seed, const struct field *fields, const void *item)
 }
 
 void
-fields_free(const struct field *fields, void *item)
+kv_fields_free(const struct kv_field *fields, void *item)
 {
-	for (const struct field *field = fields; field->name != NULL; field++) {
+	for (const struct kv_field *field = fields; field->name != NULL; field++) {
 		if (field->type == KV_TEXT) {
 			free(MEMBER(char *, field, item));
 			MEMBER(char *, field, item) = NULL;
@@ -95,13 +95,13 @@ fields_free(const struct field *fields, void *item)
 }
 
 int
-fields_to_facts(const struct field *fields, const void *item, struct kv_header *header,
-                struct error *err)
+kv_fields_to_facts(const struct kv_field *fields, const void *item, struct kv_header *header,
+                   struct error *err)
 {
 	struct buffer text = {0};
 	int status = 0;
 
-	for (const struct field *field = fields; status == 0 && field->name != NULL; field++) {
+	for (const struct kv_field *field = fields; status == 0 && field->name != NULL; field++) {
 		text.size = 0;
 		format(field, item, &text);
 		status = kv_set(header, field->name, buffer_string(&text), err);
@@ -113,10 +113,10 @@ fields_to_facts(const struct field *fields, const void *item, struct kv_header *
 }
 
 int
-fields_from_facts(const struct field *fields, void *item, const struct kv_header *header,
-                  struct error *err)
+kv_fields_from_facts(const struct kv_field *fields, void *item, const struct kv_header *header,
+                     struct error *err)
 {
-	for (const struct field *field = fields; field->name != NULL; field++) {
+	for (const struct kv_field *field = fields; field->name != NULL; field++) {
 		const char *text = kv_get(header, field->name);
 
 		if (text == NULL)
@@ -129,9 +129,9 @@ fields_from_facts(const struct field *fields, void *item, const struct kv_header
 }
 
 void
-fields_to_line(const struct field *fields, const void *item, struct buffer *line)
+kv_fields_to_line(const struct kv_field *fields, const void *item, struct buffer *line)
 {
-	for (const struct field *field = fields; field->name != NULL; field++) {
+	for (const struct kv_field *field = fields; field->name != NULL; field++) {
 		if (field > fields)
 			buffer_char(line, ' ');
 		format(field, item, line);
@@ -139,9 +139,9 @@ fields_to_line(const struct field *fields, const void *item, struct buffer *line
 }
 
 int
-fields_from_line(const struct field *fields, void *item, const char *line, struct error *err)
+kv_fields_from_line(const struct kv_field *fields, void *item, const char *line, struct error *err)
 {
-	for (const struct field *field = fields; field->name != NULL; field++) {
+	for (const struct kv_field *field = fields; field->name != NULL; field++) {
 		const size_t size = field->type == KV_TEXT ? strlen(line) : strcspn(line, " ");
 
 		if (parse(field, item, line, size, err) < 0)
@@ -152,16 +152,16 @@ fields_from_line(const struct field *fields, void *item, const char *line, struc
 }
 
 void
-fields_layout(const struct field *fields, struct buffer *layout)
+kv_fields_layout(const struct kv_field *fields, struct buffer *layout)
 {
-	for (const struct field *field = fields; field->name != NULL; field++)
+	for (const struct kv_field *field = fields; field->name != NULL; field++)
 		kv_layout_add(layout, field->name, field->words != NULL ? KV_TEXT : field->type);
 }
 
 void
-fields_to_row(const struct field *fields, const void *item, struct kv_batch *batch)
+kv_fields_to_row(const struct kv_field *fields, const void *item, struct kv_batch *batch)
 {
-	for (const struct field *field = fields; field->name != NULL; field++) {
+	for (const struct kv_field *field = fields; field->name != NULL; field++) {
 		if (field->type == KV_F64) {
 			kv_add_real(batch, MEMBER(double, field, item));
 		} else if (field->type == KV_INT && field->words == NULL) {
@@ -177,13 +177,13 @@ fields_to_row(const struct field *fields, const void *item, struct kv_batch *bat
 }
 
 int
-fields_from_row(const struct field *fields, void *item, const struct kv_batch *batch, size_t row,
-                struct error *err)
+kv_fields_from_row(const struct kv_field *fields, void *item, const struct kv_batch *batch,
+                   size_t row, struct error *err)
 {
 	int status = 0;
 
 	for (size_t column = 0; status == 0 && fields[column].name != NULL; column++) {
-		const struct field *field = &fields[column];
+		const struct kv_field *field = &fields[column];
 
 		if (field->type == KV_F64) {
 			MEMBER(double, field, item) = kv_doubles(batch, column)[row];

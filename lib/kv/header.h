@@ -55,8 +55,8 @@ void kv_header_free(struct kv_header *header);
  * letters, digits and "._-".  Types are int, f64, f32 and text.  The table lives
  * as long as the header.  Declaring the same layout again does no harm.
  */
-const struct kv_table *kv_declare(struct kv_header *header, const char *name, const char *layout,
-                                  struct error *err);
+MUST_CHECK const struct kv_table *kv_declare(struct kv_header *header, const char *name,
+                                             const char *layout, struct error *err);
 
 /* Append a column of any name to a layout. */
 void kv_layout_add(struct buffer *layout, const char *name, enum kv_type type);
@@ -68,16 +68,22 @@ const struct kv_table *kv_table_at(const struct kv_header *header, size_t index)
 const struct kv_table *kv_find_table(const struct kv_header *header, const char *name);
 
 /* The table, which must exist with exactly this layout. */
-const struct kv_table *kv_need_table(const struct kv_header *header, const char *name,
-                                     const char *layout, struct error *err);
+MUST_CHECK const struct kv_table *kv_need_table(const struct kv_header *header, const char *name,
+                                                const char *layout, struct error *err);
 
 /* Each merges a fact into the header.  A value that conflicts is an error. */
-int kv_set(struct kv_header *header, const char *name, const char *text, struct error *err);
-int kv_set_int(struct kv_header *header, const char *name, int64_t value, struct error *err);
-int kv_set_double(struct kv_header *header, const char *name, double value, struct error *err);
-int kv_add(struct kv_header *header, const char *name, int64_t amount, struct error *err);
-int kv_raise(struct kv_header *header, const char *name, int64_t value, struct error *err);
-int kv_merge_fact(struct kv_header *header, const struct kv_fact *fact, struct error *err);
+MUST_CHECK int kv_set(struct kv_header *header, const char *name, const char *text,
+                      struct error *err);
+MUST_CHECK int kv_set_int(struct kv_header *header, const char *name, int64_t value,
+                          struct error *err);
+MUST_CHECK int kv_set_double(struct kv_header *header, const char *name, double value,
+                             struct error *err);
+MUST_CHECK int kv_add(struct kv_header *header, const char *name, int64_t amount,
+                      struct error *err);
+MUST_CHECK int kv_raise(struct kv_header *header, const char *name, int64_t value,
+                        struct error *err);
+MUST_CHECK int kv_merge_fact(struct kv_header *header, const struct kv_fact *fact,
+                             struct error *err);
 void kv_unset(struct kv_header *header, const char *name);
 
 /* NULL if absent.  The pointers last until the header next changes. */
@@ -89,17 +95,19 @@ const struct kv_fact *kv_facts_under(const struct kv_header *header, const char 
                                      size_t *count);
 
 /* A fact that must be there, and within least..most. */
-int kv_get_int(const struct kv_header *header, const char *name, int64_t least, int64_t most,
-               int64_t *value, struct error *err);
-int kv_get_double(const struct kv_header *header, const char *name, double *value,
-                  struct error *err);
+MUST_CHECK int kv_get_int(const struct kv_header *header, const char *name, int64_t least,
+                          int64_t most, int64_t *value, struct error *err);
+MUST_CHECK int kv_get_double(const struct kv_header *header, const char *name, double *value,
+                             struct error *err);
 
 /* Merge the facts and cells of `from`, but not its tables: a reducer's first step. */
-int kv_inherit(struct kv_header *header, const struct kv_header *from, struct error *err);
-int kv_copy_tables(struct kv_header *header, const struct kv_header *from, struct error *err);
+MUST_CHECK int kv_inherit(struct kv_header *header, const struct kv_header *from,
+                          struct error *err);
+MUST_CHECK int kv_copy_tables(struct kv_header *header, const struct kv_header *from,
+                              struct error *err);
 
 /* Demand that the fact "kind" is this one; `advice` says where such streams come from. */
-int kv_need_kind(const struct kv_header *header, const char *kind, const char *advice,
-                 struct error *err);
+MUST_CHECK int kv_need_kind(const struct kv_header *header, const char *kind, const char *advice,
+                            struct error *err);
 
 #endif

@@ -16,13 +16,14 @@ struct kv_either {
 	bool allows_empty;
 };
 
-int kv_either_open(struct kv_either *input, struct paths paths, struct error *err);
+MUST_CHECK int kv_either_open(struct kv_either *input, struct paths paths, struct error *err);
 
 /* The same, but a file of no bytes holds no lines, and is not the sign of a failed program. */
-int kv_either_open_trusting(struct kv_either *input, struct paths paths, struct error *err);
+MUST_CHECK int kv_either_open_trusting(struct kv_either *input, struct paths paths,
+                                       struct error *err);
 void kv_either_close(struct kv_either *input);
 
 /* The next line that is not blank, as an item that sorts by its key's bytes: 1, 0 or -1. */
-int kv_next_pair(struct kv_either *input, struct sorter_item *pair, struct error *err);
+MUST_CHECK int kv_next_pair(struct kv_either *input, struct sorter_item *pair, struct error *err);
 
 #endif

@@ -9,13 +9,14 @@ struct kv_reader;
 
 /* Whether the input starts like a stream: 1, 0 or -1.  Consumes only a byte-order mark before one.
  */
-int kv_is_stream(struct input *in, struct error *err);
+MUST_CHECK int kv_is_stream(struct input *in, struct error *err);
 
 /* Open the files, which must outlive the reader, and read the first header. */
-struct kv_reader *kv_open(struct paths paths, struct error *err);
+MUST_CHECK struct kv_reader *kv_open(struct paths paths, struct error *err);
 
 /* The same, when the first file is already open as *first; the reader takes it over, always. */
-struct kv_reader *kv_open_peeked(struct input *first, struct paths paths, struct error *err);
+MUST_CHECK struct kv_reader *kv_open_peeked(struct input *first, struct paths paths,
+                                            struct error *err);
 void kv_close(struct kv_reader *reader);
 
 /* The tables are fixed from the start.  Facts and cells grow until the last record is past. */
@@ -25,19 +26,20 @@ struct kv_header *kv_header_of(struct kv_reader *reader);
 const char *kv_reader_name(const struct kv_reader *reader);
 
 /* The next record, valid until the next call: 1, 0 at the end of all files, or -1. */
-int kv_next(struct kv_reader *reader, struct kv_record *record, struct error *err);
+MUST_CHECK int kv_next(struct kv_reader *reader, struct kv_record *record, struct error *err);
 
 /*
  * For reducers: kv_next() on a stream that must be sorted, with rising keys and
  * with all its facts and cells in front.  Only then is the first header complete.
  */
-int kv_next_sorted(struct kv_reader *reader, struct kv_record *record, struct error *err);
+MUST_CHECK int kv_next_sorted(struct kv_reader *reader, struct kv_record *record,
+                              struct error *err);
 
 /* Likewise, but replace `records` by all those of the next key; see kv_records_next(). */
-int kv_next_group(struct kv_reader *reader, uint64_t *key, struct buffer *records,
-                  struct error *err);
+MUST_CHECK int kv_next_group(struct kv_reader *reader, uint64_t *key, struct buffer *records,
+                             struct error *err);
 
 /* Read to the end for the sake of the facts and the checks. */
-int kv_drain(struct kv_reader *reader, struct error *err);
+MUST_CHECK int kv_drain(struct kv_reader *reader, struct error *err);
 
 #endif

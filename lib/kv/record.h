@@ -57,8 +57,8 @@ void kv_put_constant(struct buffer *out, int64_t value);
 void kv_put_runs(struct buffer *out, const int64_t *firsts, const int64_t *lengths, size_t runs,
                  int step);
 
-int kv_end(struct buffer *out, size_t start, uint64_t key, const struct kv_table *table,
-           size_t rows, struct error *err);
+MUST_CHECK int kv_end(struct buffer *out, size_t start, uint64_t key, const struct kv_table *table,
+                      size_t rows, struct error *err);
 
 /* Fill in the head of the block that began at `start`, with no check of its fields. */
 void kv_seal(struct buffer *out, size_t start, uint64_t key, uint32_t table, uint32_t rows);
@@ -82,8 +82,8 @@ struct kv_view {
 };
 
 /* Find the record's columns and check that they fill it exactly. */
-int kv_view(const struct kv_record *record, const struct kv_table *table, struct kv_view *views,
-            struct error *err);
+MUST_CHECK int kv_view(const struct kv_record *record, const struct kv_table *table,
+                       struct kv_view *views, struct error *err);
 
 static inline int64_t
 kv_packed_at(const struct kv_packed *packed, size_t index)

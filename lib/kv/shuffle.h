@@ -12,12 +12,14 @@ struct kv_destination {
 };
 
 /* Put all of the stream's records into the sorter. */
-int kv_load_records(struct kv_reader *reader, struct sorter *sorter, struct error *err);
+MUST_CHECK int kv_load_records(struct kv_reader *reader, struct sorter *sorter, struct error *err);
 
 /* Write the records or lines in order of key, and otherwise in their own order. */
-int kv_sort(struct kv_either *input, size_t memory, struct kv_destination to, struct error *err);
+MUST_CHECK int kv_sort(struct kv_either *input, size_t memory, struct kv_destination to,
+                       struct error *err);
 
 /* Write PREFIX1 to PREFIX`count`. */
-int kv_split(struct kv_either *input, uint32_t count, struct kv_destination to, struct error *err);
+MUST_CHECK int kv_split(struct kv_either *input, uint32_t count, struct kv_destination to,
+                        struct error *err);
 
 #endif

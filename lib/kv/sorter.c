@@ -1,10 +1,12 @@
 #include "kv/sorter.h"
 
 #include <stdlib.h>
-#include <unistd.h>
 
-#include "base/io.h"
+#include "base/bounds.h"
+#include "base/buffer.h"
+#include "base/heap.h"
 #include "base/memory.h"
+#include "base/scratch.h"
 
 enum {
 	CHUNK_BYTES_MAX = 16 << 20,
@@ -53,8 +55,8 @@ struct sorter {
 	struct buffer entries, spare; /* of struct entry */
 	size_t entries_given;
 
-	int fd;
-	uint64_t file_size;
+	struct scratch file;
+	uint64_t file_size;    /* with what is pending */
 	struct buffer pending; /* on its way to the file */
 	struct buffer runs;    /* of struct run */
 
@@ -67,10 +69,8 @@ sorter_create(size_t memory, struct error *err)
 {
 	struct sorter *sorter = memory_zeros(1, sizeof *sorter, err);
 
-	if (sorter != NULL) {
+	if (sorter != NULL)
 		sorter->memory = memory;
-		sorter->fd = -1;
-	}
 	return sorter;
 }
 
@@ -83,8 +83,7 @@ sorter_free(struct sorter *sorter)
 		free(BUFFER_ITEMS(&sorter->chunks, struct chunk)[i].bytes);
 	for (size_t i = 0; i < BUFFER_COUNT(&sorter->runs, struct run); i++)
 		buffer_free(&BUFFER_ITEMS(&sorter->runs, struct run)[i].window);
-	if (sorter->fd >= 0)
-		close(sorter->fd);
+	scratch_close(&sorter->file);
 	buffer_free(&sorter->chunks);
 	buffer_free(&sorter->entries);
 	buffer_free(&sorter->spare);
@@ -142,12 +141,6 @@ sort_entries(struct sorter *sorter, struct error *err)
 	return 0;
 }
 
-static size_t
-clamp(size_t value, size_t least, size_t most)
-{
-	return value < least ? least : value > most ? most : value;
-}
-
 static int
 flush_file(struct sorter *sorter, struct error *err)
 {
@@ -156,7 +149,7 @@ flush_file(struct sorter *sorter, struct error *err)
 	sorter->pending.size = 0;
 	if (buffer_check(&sorter->pending, err) < 0)
 		return -1;
-	if (io_write(sorter->fd, sorter->pending.data, size, io_scratch_folder(), err) < 0)
+	if (scratch_append(&sorter->file, sorter->pending.data, size, err) < 0)
 		return error_at(err, "spilling past -S (TMPDIR chooses the disk)");
 	return 0;
 }
@@ -174,7 +167,7 @@ spill(struct sorter *sorter, struct error *err)
 {
 	struct run run = {.offset = sorter->file_size};
 
-	if ((sorter->fd < 0 && (sorter->fd = io_scratch(err)) < 0) || sort_entries(sorter, err) < 0)
+	if (sort_entries(sorter, err) < 0)
 		return -1;
 	for (size_t i = 0; i < BUFFER_COUNT(&sorter->entries, struct entry); i++)
 		if (write_item(sorter, BUFFER_ITEMS(&sorter->entries, struct entry)[i].item, err) <
@@ -190,7 +183,7 @@ spill(struct sorter *sorter, struct error *err)
 static struct stored *
 allocate(struct sorter *sorter, size_t size, struct error *err)
 {
-	const size_t usual = clamp(sorter->memory / 16, 4096, CHUNK_BYTES_MAX);
+	const size_t usual = size_clamp(sorter->memory / 16, 4096, CHUNK_BYTES_MAX);
 	struct chunk *chunks = BUFFER_ITEMS(&sorter->chunks, struct chunk);
 
 	if (sorter->chunks_used == 0 ||
@@ -240,7 +233,8 @@ sorter_add(struct sorter *sorter, struct sorter_item item, struct error *err)
 
 /* Bring `size` bytes of the run into its window. */
 static int
-fill_window(struct run *run, int fd, size_t size, size_t step, struct error *err)
+fill_window(struct run *run, const struct scratch *file, size_t size, size_t step,
+            struct error *err)
 {
 	const size_t kept = run->window.size - run->at;
 
@@ -250,16 +244,17 @@ fill_window(struct run *run, int fd, size_t size, size_t step, struct error *err
 		memmove(run->window.data, run->window.data + run->at, kept);
 	run->window.size = kept;
 	run->at = 0;
-	const size_t wanted = clamp((size > step ? size : step) - kept, 0, run->end - run->offset);
+	const size_t wanted =
+		size_clamp((size > step ? size : step) - kept, 0, run->end - run->offset);
 	void *room = buffer_extend(&run->window, wanted);
 	if (room == NULL)
 		return error_memory(err);
 	run->offset += wanted;
-	return io_read_at(fd, room, wanted, run->offset - wanted, io_scratch_folder(), err);
+	return scratch_read(file, room, wanted, run->offset - wanted, err);
 }
 
 static int
-advance(struct sorter *sorter, struct run *run, int fd, struct error *err)
+advance(struct sorter *sorter, struct run *run, const struct scratch *file, struct error *err)
 {
 	run->item = NULL;
 	if (run->in_memory) {
@@ -273,11 +268,11 @@ advance(struct sorter *sorter, struct run *run, int fd, struct error *err)
 		buffer_free(&run->window);
 		return 0;
 	}
-	if (fill_window(run, fd, sizeof(struct stored), sorter->merge.step, err) < 0)
+	if (fill_window(run, file, sizeof(struct stored), sorter->merge.step, err) < 0)
 		return -1;
 	const size_t size =
 		sizeof(struct stored) + ((const struct stored *)(run->window.data + run->at))->size;
-	if (fill_window(run, fd, size, sorter->merge.step, err) < 0)
+	if (fill_window(run, file, size, sorter->merge.step, err) < 0)
 		return -1;
 	run->item = (const struct stored *)(run->window.data + run->at);
 	run->at += size;
@@ -286,58 +281,49 @@ advance(struct sorter *sorter, struct run *run, int fd, struct error *err)
 
 /* Finished runs go last; of equal items, that of the earlier run goes first. */
 static bool
-run_leads(const struct run *a, const struct run *b)
+run_leads(struct run *const *left, struct run *const *right)
 {
+	const struct run *a = *left, *b = *right;
+
 	if (a->item == NULL || b->item == NULL)
 		return a->item != NULL;
 	const int order = compare_items(a->item, b->item);
 	return order != 0 ? order < 0 : a < b;
 }
 
-static void
-sift_down(struct buffer *runs, size_t at)
-{
-	struct run **heap = BUFFER_ITEMS(runs, struct run *);
-	const size_t count = BUFFER_COUNT(runs, struct run *);
-
-	for (size_t child; (child = 2 * at + 1) < count; at = child) {
-		child += child + 1 < count && run_leads(heap[child + 1], heap[child]);
-		if (!run_leads(heap[child], heap[at]))
-			return;
-		struct run *parent = heap[at];
-		heap[at] = heap[child];
-		heap[child] = parent;
-	}
-}
+HEAP_DEFINE(runs, struct run *, run_leads)
 
 static int
-start_merge(struct sorter *sorter, struct run *runs, size_t count, int fd, struct error *err)
+start_merge(struct sorter *sorter, struct run *runs, size_t count, const struct scratch *file,
+            struct error *err)
 {
 	struct merge *merge = &sorter->merge;
 	struct run **heap = buffer_array(&merge->heap, count, sizeof *heap);
 
 	if (heap == NULL)
 		return error_memory(err);
-	merge->step = clamp(sorter->memory / MERGE_SHARE / count, FILE_STEP_MIN, FILE_STEP_MAX);
+	merge->step =
+		size_clamp(sorter->memory / MERGE_SHARE / count, FILE_STEP_MIN, FILE_STEP_MAX);
 	merge->started = false;
 	for (size_t i = count; i-- > 0;) {
 		heap[i] = &runs[i];
-		if (advance(sorter, heap[i], fd, err) < 0)
+		if (advance(sorter, heap[i], file, err) < 0)
 			return -1;
-		sift_down(&merge->heap, i);
+		runs_sink(heap, count, i);
 	}
 	return 0;
 }
 
 static int
-next_merged(struct sorter *sorter, int fd, const struct stored **item, struct error *err)
+next_merged(struct sorter *sorter, const struct scratch *file, const struct stored **item,
+            struct error *err)
 {
 	struct run **heap = BUFFER_ITEMS(&sorter->merge.heap, struct run *);
 
 	if (sorter->merge.started && heap[0]->item != NULL) {
-		if (advance(sorter, heap[0], fd, err) < 0)
+		if (advance(sorter, heap[0], file, err) < 0)
 			return -1;
-		sift_down(&sorter->merge.heap, 0);
+		runs_sink(heap, BUFFER_COUNT(&sorter->merge.heap, struct run *), 0);
 	}
 	sorter->merge.started = true;
 	*item = heap[0]->item;
@@ -350,24 +336,24 @@ merge_pass(struct sorter *sorter, size_t fan_in, struct error *err)
 {
 	struct run *runs = BUFFER_ITEMS(&sorter->runs, struct run);
 	const size_t count = BUFFER_COUNT(&sorter->runs, struct run);
-	const int old_fd = sorter->fd;
+	struct scratch old_file = sorter->file;
 	size_t merged = 0;
+	int status = 0;
 
-	sorter->fd = io_scratch(err);
+	sorter->file = (struct scratch){0};
 	sorter->file_size = 0;
-	int status = sorter->fd < 0 ? -1 : 0;
 	for (size_t first = 0; status == 0 && first < count; first += fan_in) {
 		const uint64_t offset = sorter->file_size;
 		const struct stored *item;
 
-		status = start_merge(sorter, runs + first, clamp(count - first, 1, fan_in), old_fd,
-		                     err);
-		while (status == 0 && (status = next_merged(sorter, old_fd, &item, err)) > 0)
+		status = start_merge(sorter, runs + first, size_clamp(count - first, 1, fan_in),
+		                     &old_file, err);
+		while (status == 0 && (status = next_merged(sorter, &old_file, &item, err)) > 0)
 			status = write_item(sorter, item, err);
 		if (status == 0)
 			runs[merged++] = (struct run){.offset = offset, .end = sorter->file_size};
 	}
-	close(old_fd);
+	scratch_close(&old_file);
 	if (status < 0)
 		return -1;
 	sorter->runs.size = merged * sizeof *runs;
@@ -378,7 +364,7 @@ static int
 start_last_merge(struct sorter *sorter, struct error *err)
 {
 	const size_t fan_in =
-		clamp(sorter->memory / MERGE_SHARE / FILE_STEP_MIN, FAN_IN_MIN, SIZE_MAX);
+		size_clamp(sorter->memory / MERGE_SHARE / FILE_STEP_MIN, FAN_IN_MIN, SIZE_MAX);
 
 	while (BUFFER_COUNT(&sorter->runs, struct run) > fan_in)
 		if (merge_pass(sorter, fan_in, err) < 0)
@@ -388,7 +374,7 @@ start_last_merge(struct sorter *sorter, struct error *err)
 		return -1;
 	sorter->merging = true;
 	return start_merge(sorter, BUFFER_ITEMS(&sorter->runs, struct run),
-	                   BUFFER_COUNT(&sorter->runs, struct run), sorter->fd, err);
+	                   BUFFER_COUNT(&sorter->runs, struct run), &sorter->file, err);
 }
 
 int
@@ -398,7 +384,7 @@ sorter_next(struct sorter *sorter, struct sorter_item *item, struct error *err)
 
 	if (!sorter->merging && start_last_merge(sorter, err) < 0)
 		return -1;
-	const int status = next_merged(sorter, sorter->fd, &stored, err);
+	const int status = next_merged(sorter, &sorter->file, &stored, err);
 	if (status > 0)
 		*item = (struct sorter_item){stored->rank, stored->bytes, stored->size,
 		                             stored->name_size};

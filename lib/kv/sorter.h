@@ -20,13 +20,13 @@ struct sorter_item {
 	size_t name_size;
 };
 
-struct sorter *sorter_create(size_t memory, struct error *err);
+MUST_CHECK struct sorter *sorter_create(size_t memory, struct error *err);
 void sorter_free(struct sorter *sorter);
 
 /* Copy an item in.  Not after the first sorter_next(). */
-int sorter_add(struct sorter *sorter, struct sorter_item item, struct error *err);
+MUST_CHECK int sorter_add(struct sorter *sorter, struct sorter_item item, struct error *err);
 
 /* The next item in order, valid until the next call: 1, 0 at the end, or -1. */
-int sorter_next(struct sorter *sorter, struct sorter_item *item, struct error *err);
+MUST_CHECK int sorter_next(struct sorter *sorter, struct sorter_item *item, struct error *err);
 
 #endif

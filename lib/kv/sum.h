@@ -13,6 +13,7 @@ struct kv_sum_options {
 };
 
 /* Plain lines give plain lines; a stream gives a table with a header row. */
-int kv_sum(struct kv_either *input, const struct kv_sum_options *options, struct error *err);
+MUST_CHECK int kv_sum(struct kv_either *input, const struct kv_sum_options *options,
+                      struct error *err);
 
 #endif

@@ -5,7 +5,8 @@
 #include "kv/header.h"
 
 /* Record that the stream holds a part of a source.  Mappers do so last, before they finish. */
-int kv_tally_add(struct kv_header *header, uint64_t source, struct part part, struct error *err);
+MUST_CHECK int kv_tally_add(struct kv_header *header, uint64_t source, struct part part,
+                            struct error *err);
 
 enum kv_coverage {
 	KV_ANY_CELLS,    /* a plain sum that is passed on: only doubles are refused */
@@ -24,7 +25,7 @@ struct kv_demand {
  * Check the cells.  When KV_WHOLE_SHARDS is overridden the header is marked, as
  * the missing parts cannot be added later; a finisher then needs the override too.
  */
-int kv_tally_check(struct kv_header *header, struct kv_demand demand, struct error *err);
+MUST_CHECK int kv_tally_check(struct kv_header *header, struct kv_demand demand, struct error *err);
 
 /* Order cells by source, shard and part, and join those that follow each other. */
 void kv_tally_compact(struct buffer *cells);

@@ -27,13 +27,13 @@ void kv_format_end(struct buffer *out, uint64_t rows);
 void kv_format_rows(struct buffer *out, uint64_t key, const struct kv_batch *batch);
 
 /* Take in one line that starts with '#'.  Any that is not a "#kv." line is a comment. */
-int kv_parse_mark(struct line line, struct kv_header *header, struct kv_marks *marks,
-                  struct error *err);
+MUST_CHECK int kv_parse_mark(struct line line, struct kv_header *header, struct kv_marks *marks,
+                             struct error *err);
 
 /* Read the key and the table of a row, and leave *line holding its values. */
-int kv_parse_key(struct line *line, const struct kv_header *header, uint64_t *key,
-                 const struct kv_table **table, struct error *err);
-int kv_parse_values(struct line values, struct kv_batch *batch, struct buffer *scratch,
-                    struct error *err);
+MUST_CHECK int kv_parse_key(struct line *line, const struct kv_header *header, uint64_t *key,
+                            const struct kv_table **table, struct error *err);
+MUST_CHECK int kv_parse_values(struct line values, struct kv_batch *batch, struct buffer *scratch,
+                               struct error *err);
 
 #endif

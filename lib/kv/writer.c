@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "base/output.h"
+#include "base/watch.h"
 #include "kv/text.h"
 
 struct kv_writer {
@@ -61,7 +62,7 @@ kv_create(const char *path, bool text, const struct kv_header *header, struct er
 	writer->text = text || (writer->out != NULL && output_is_terminal(writer->out));
 	if (writer->out == NULL || kv_inherit(&writer->announced, header, err) < 0 ||
 	    write_marks(writer, KV_HEAD_BLOCK, err) < 0) {
-		kv_finish(writer, -1, err);
+		IGNORE_FAILURE(kv_finish(writer, -1, err));
 		return NULL;
 	}
 	return writer;
@@ -114,7 +115,7 @@ kv_finish(struct kv_writer *writer, int status, struct error *err)
 	if (writer == NULL)
 		return -1;
 	if (status >= 0)
-		status = write_marks(writer, KV_END_BLOCK, err);
+		status = watch_check(err) < 0 ? -1 : write_marks(writer, KV_END_BLOCK, err);
 	status = output_close(writer->out, status, err);
 	kv_header_free(&writer->announced);
 	kv_batch_free(&writer->decoded);

@@ -5,6 +5,8 @@
 #include <pthread.h>
 #include <string.h>
 
+#include "base/quantity.h"
+
 enum { FIRST_LEAP_YEAR = 1972, LAST_LEAP_YEAR = 2100, TAI_LEAD_IN_1972 = 10, QUOTED_MAX = 60 };
 
 /* From the POSIX second `from` on, elapsed seconds are ahead by `lead`. */
@@ -271,17 +273,6 @@ take_decimal(struct scanner *in, ndb_wide *digits, ndb_wide *scale)
 int
 ndb_duration_parse(const char *text, struct ndb_ratio *duration, struct error *err)
 {
-	static const struct {
-		const char *name;
-		int64_t nanoseconds;
-	} units[] = {{"ns", 1},
-	             {"us", 1000},
-	             {"ms", 1000000},
-	             {"s", NDB_SECOND},
-	             {"", NDB_SECOND},
-	             {"min", 60 * NDB_SECOND},
-	             {"h", 3600 * NDB_SECOND},
-	             {"d", NDB_DAY_SECONDS * NDB_SECOND}};
 	struct scanner in = {text, text + strlen(text)};
 	ndb_wide top, top_scale, bottom = 1, bottom_scale = 1, num;
 	bool sound = take_decimal(&in, &top, &top_scale);
@@ -290,11 +281,13 @@ ndb_duration_parse(const char *text, struct ndb_ratio *duration, struct error *e
 		take(&in, " ");
 		sound = take_decimal(&in, &bottom, &bottom_scale);
 	}
-	for (size_t i = 0; sound && i < COUNT_OF(units); i++)
-		if (strcmp(in.at, units[i].name) == 0 &&
-		    !__builtin_mul_overflow(top * bottom_scale, units[i].nanoseconds, &num) &&
-		    ndb_ratio_make(num, bottom * top_scale, duration))
-			return 0;
+	const struct quantity_unit *unit = quantity_find_unit(in.at, QUANTITY_TIME | QUANTITY_BARE);
+	if (sound && unit != NULL &&
+	    !__builtin_mul_overflow(top * bottom_scale,
+	                            (int64_t)unit->times * NDB_SECOND / (int64_t)unit->over,
+	                            &num) &&
+	    ndb_ratio_make(num, bottom * top_scale, duration))
+		return 0;
 	return error_set(err, "expected a span of at most 115 days, such as 3.125ms or 1/1600s, in "
 	                      "ns, us, ms, s, min, h or d");
 }

@@ -8,6 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/bounds.h"
 #include "base/error.h"
 
 __extension__ typedef __int128 ndb_wide;
@@ -28,18 +29,6 @@ struct ndb_ratio {
 	int64_t num, den;
 };
 
-static inline int64_t
-ndb_min(int64_t a, int64_t b)
-{
-	return a < b ? a : b;
-}
-
-static inline int64_t
-ndb_max(int64_t a, int64_t b)
-{
-	return a > b ? a : b;
-}
-
 /* The POSIX seconds at which a minute of the calendar starts; false if there is no such minute. */
 bool ndb_posix_minute(int year, int month, int day, int hour, int minute, int64_t *posix);
 
@@ -48,11 +37,11 @@ int64_t ndb_elapsed_seconds(int64_t posix);
 int64_t ndb_posix_seconds(int64_t elapsed);
 
 /* Read ISO 8601 as elapsed seconds, which may be negative, and nanoseconds, rounded up. */
-int ndb_instant_parse(const char *text, size_t size, int64_t *seconds, int64_t *nanoseconds,
-                      struct error *err);
+MUST_CHECK int ndb_instant_parse(const char *text, size_t size, int64_t *seconds,
+                                 int64_t *nanoseconds, struct error *err);
 
 /* The same as a time, held within 0 .. NDB_TIME_END. */
-int ndb_time_parse(const char *text, size_t size, int64_t *time, struct error *err);
+MUST_CHECK int ndb_time_parse(const char *text, size_t size, int64_t *time, struct error *err);
 
 struct ndb_time_text {
 	char text[NDB_TIME_TEXT + 1];
@@ -61,7 +50,7 @@ struct ndb_time_text {
 struct ndb_time_text ndb_time_format(int64_t time);
 
 /* Read a span such as "3.125ms", "1/1600 s" or "2h", exactly.  A bare number is seconds. */
-int ndb_duration_parse(const char *text, struct ndb_ratio *duration, struct error *err);
+MUST_CHECK int ndb_duration_parse(const char *text, struct ndb_ratio *duration, struct error *err);
 
 /* In lowest terms; false if they pass the limits above. */
 bool ndb_ratio_make(ndb_wide num, ndb_wide den, struct ndb_ratio *ratio);

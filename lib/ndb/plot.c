@@ -34,7 +34,7 @@ read_row(const struct table_rows *rows, size_t index, const size_t places[], siz
 		int64_t time;
 
 		if (ndb_time_parse(text.bytes, text.size, &time, err) < 0)
-			return table_blame(rows, index, err);
+			return table_add_location(rows, index, err);
 		row->values[i] = (double)ndb_posix_seconds(time / NDB_SECOND) +
 		                 (double)(time % NDB_SECOND) / NDB_SECOND;
 	}

@@ -126,7 +126,7 @@ codes_below(const struct ndb_run *run, int64_t end, int64_t band, int64_t pol)
 		return end / run->pols + (end % run->pols > pol);
 	if (pol != NDB_NONE)
 		return end / cycle + (rest > band * run->pols + pol);
-	return end / cycle * run->pols + ndb_min(ndb_max(rest - band * run->pols, 0), run->pols);
+	return end / cycle * run->pols + int_min(int_max(rest - band * run->pols, 0), run->pols);
 }
 
 static bool
@@ -161,8 +161,8 @@ ndb_run_seek(const struct ndb_run *run, int64_t index, int64_t band, int64_t pol
 
 	if (pol == NDB_NONE && code / run->pols == band)
 		return index;
-	const int64_t wanted = ndb_max(band, 0) * run->pols + ndb_max(pol, 0);
-	return ndb_min(index + (wanted - code + cycle) % cycle, run->count);
+	const int64_t wanted = int_max(band, 0) * run->pols + int_max(pol, 0);
+	return int_min(index + (wanted - code + cycle) % cycle, run->count);
 }
 
 bool

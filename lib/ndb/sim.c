@@ -42,7 +42,7 @@ ndb_sim_start(struct ndb_sim *sim, const struct ndb_sim_plan *plan, struct error
 	                        .lossy_left = plan->lossy_files};
 	sim->cadence = (struct ndb_run){.start = plan->start - plan->start % STAMP_STEP_NS,
 	                                .band = loop ? 0 : plan->band,
-	                                .pol = loop ? 0 : ndb_max(plan->pol, 0),
+	                                .pol = loop ? 0 : int_max(plan->pol, 0),
 	                                .burst = 1,
 	                                .period = {MUSER_PERIOD_NS, 1},
 	                                .bytes = muser_frame_bytes(array),
@@ -192,8 +192,8 @@ int
 ndb_sim_write(struct ndb_sim *sim, const char *folder, struct part part, struct result *truth,
               struct error *err)
 {
-	const int64_t first = (int64_t)part_start(part, (uint64_t)sim->plan.files);
-	const int64_t end = (int64_t)part_end(part, (uint64_t)sim->plan.files);
+	const int64_t first = (int64_t)io_part_start(part, (uint64_t)sim->plan.files);
+	const int64_t end = (int64_t)io_part_end(part, (uint64_t)sim->plan.files);
 	struct buffer path = {0};
 	struct ndb_run frame;
 

@@ -31,7 +31,8 @@ struct ndb_sim {
 	char name[NDB_SIM_NAME]; /* of the current file */
 };
 
-int ndb_sim_start(struct ndb_sim *sim, const struct ndb_sim_plan *plan, struct error *err);
+MUST_CHECK int ndb_sim_start(struct ndb_sim *sim, const struct ndb_sim_plan *plan,
+                             struct error *err);
 bool ndb_sim_next_file(struct ndb_sim *sim);
 bool ndb_sim_next_frame(struct ndb_sim *sim, struct ndb_run *frame);
 
@@ -41,7 +42,7 @@ struct result;
  * Write a share of the files into a folder, as sparse files that hold only headers, and a
  * row for each frame into `truth` unless it is NULL.  No file is ever replaced.
  */
-int ndb_sim_write(struct ndb_sim *sim, const char *folder, struct part part, struct result *truth,
-                  struct error *err);
+MUST_CHECK int ndb_sim_write(struct ndb_sim *sim, const char *folder, struct part part,
+                             struct result *truth, struct error *err);
 
 #endif

@@ -37,7 +37,7 @@ run_folder_write(const char *path, struct buffer *content, struct error *err)
 	const int status = out == NULL ? -1 : output_write(out, content->data, content->size, err);
 
 	content->size = 0;
-	return output_close(out, status, err);
+	return output_close(out, status, err) < 0 ? -1 : output_publish(err);
 }
 
 /* Run a program whose own message says why it fails; `process` is freed. */

@@ -12,17 +12,17 @@ struct run_folder {
 };
 
 /* Create or reopen the folder, lock it, and see that it belongs to this job.  Always close it. */
-int run_folder_open(struct run_folder *folder, const struct run_job *job,
-                    const struct run_options *options, struct error *err);
+MUST_CHECK int run_folder_open(struct run_folder *folder, const struct run_job *job,
+                               const struct run_options *options, struct error *err);
 void run_folder_close(struct run_folder *folder);
 
 /* The path of something in the folder, valid until the next call. */
 const char *run_folder_path(struct run_folder *folder, const char *format, ...) PRINTF_LIKE(2);
 
 /* Write a file at `path`, and empty `content`. */
-int run_folder_write(const char *path, struct buffer *content, struct error *err);
+MUST_CHECK int run_folder_write(const char *path, struct buffer *content, struct error *err);
 
 /* Remove what all tasks have made. */
-int run_folder_discard(struct run_folder *folder, struct error *err);
+MUST_CHECK int run_folder_discard(struct run_folder *folder, struct error *err);
 
 #endif

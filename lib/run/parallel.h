@@ -11,7 +11,8 @@ enum { PARALLEL_LOST = 255 };
 bool parallel_is_remote(const struct run_options *options);
 
 /* Append the logins that the options name, one a line. */
-int parallel_list_nodes(const struct run_options *options, struct buffer *nodes, struct error *err);
+MUST_CHECK int parallel_list_nodes(const struct run_options *options, struct buffer *nodes,
+                                   struct error *err);
 
 /* The command that prints those logins in `work`/scripts/nodes that can take tasks. */
 void parallel_for_roll_call(struct process *parallel, const struct run_options *options,
@@ -21,8 +22,9 @@ void parallel_for_roll_call(struct process *parallel, const struct run_options *
  * The command that runs the tasks listed in `work`/scripts/queue: paths of scripts,
  * or with transfers their numbers.  `alias` is the name of `work` on the nodes.
  */
-int parallel_for_stage(struct process *parallel, const struct run_options *options,
-                       const char *stage, const char *work, const char *alias, struct error *err);
+MUST_CHECK int parallel_for_stage(struct process *parallel, const struct run_options *options,
+                                  const char *stage, const char *work, const char *alias,
+                                  struct error *err);
 
 /* The command that removes the transferred files from the nodes. */
 void parallel_for_clean_up(struct process *parallel, const struct run_options *options,

@@ -21,7 +21,7 @@ void process_add(struct buffer *words, const char *format, ...) PRINTF_LIKE(2);
  * Run it on an empty input; it is told to end if this program dies.  Returns its
  * status as a shell would give it, or -1.
  */
-int process_run(struct process *process, struct error *err);
+MUST_CHECK int process_run(struct process *process, struct error *err);
 
 /* Append the settings and the words, quoted for a shell. */
 void process_show(const struct process *process, struct buffer *text);

@@ -260,7 +260,7 @@ clean_up(struct driver *driver)
 	if (driver->has_sent) {
 		parallel_for_clean_up(&parallel, driver->options, driver->folder.path,
 		                      driver->alias);
-		process_run(&parallel, &ignored);
+		IGNORE_FAILURE(process_run(&parallel, &ignored));
 	}
 	process_free(&parallel);
 	run_step(driver, "tidy", RUN_MAP, NULL, &ignored);

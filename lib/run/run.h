@@ -35,11 +35,11 @@ struct run_options {
 };
 
 /* Do the tasks that are not yet done, then write the reducers' outputs, in order. */
-int run_job(const struct run_job *job, const struct run_options *options, const char *output,
-            struct error *err);
+MUST_CHECK int run_job(const struct run_job *job, const struct run_options *options,
+                       const char *output, struct error *err);
 
 /* Instead, print a bash script that would do the same on this machine. */
-int run_rehearse(const struct run_job *job, const struct run_options *options, const char *output,
-                 struct error *err);
+MUST_CHECK int run_rehearse(const struct run_job *job, const struct run_options *options,
+                            const char *output, struct error *err);
 
 #endif

@@ -32,11 +32,12 @@ static struct paths
 files_of(const struct run_job *job, int64_t number)
 {
 	const struct part part = {(uint32_t)number, (uint32_t)job->tasks[RUN_MAP]};
-	const uint64_t first = part_start(part, job->files.count);
+	const uint64_t first = io_part_start(part, job->files.count);
 
 	if (!run_deals_files(job))
 		return job->files;
-	return (struct paths){job->files.names + first, part_end(part, job->files.count) - first};
+	return (struct paths){job->files.names + first,
+	                      io_part_end(part, job->files.count) - first};
 }
 
 static bool

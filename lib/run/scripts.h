@@ -13,8 +13,8 @@ extern const char *const run_stage_names[RUN_STAGES];
 bool run_deals_files(const struct run_job *job);
 
 /* Fill scripts/.  `alias` is the folder's name on the nodes, or "" if nothing is transferred. */
-int run_write_scripts(struct run_folder *folder, const struct run_job *job, size_t memory,
-                      const char *alias, struct error *err);
+MUST_CHECK int run_write_scripts(struct run_folder *folder, const struct run_job *job,
+                                 size_t memory, const char *alias, struct error *err);
 
 /* Append the pipeline that task `number` (from 1) comes down to. */
 void run_show_task(struct buffer *text, const struct run_job *job, enum run_stage stage,

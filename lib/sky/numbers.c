@@ -7,8 +7,8 @@ sky_box_join(struct sky_box a, struct sky_box b)
 {
 	if (sky_box_is_empty(a) || sky_box_is_empty(b))
 		return sky_box_is_empty(a) ? b : a;
-	return (struct sky_box){sky_min(a.x0, b.x0), sky_min(a.y0, b.y0), sky_max(a.x1, b.x1),
-	                        sky_max(a.y1, b.y1)};
+	return (struct sky_box){int_min(a.x0, b.x0), int_min(a.y0, b.y0), int_max(a.x1, b.x1),
+	                        int_max(a.y1, b.y1)};
 }
 
 static int

@@ -7,6 +7,8 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/bounds.h"
+
 #define SKY_DEGREE (M_PI / 180)
 #define SKY_ARCSECOND (SKY_DEGREE / 3600)
 
@@ -14,18 +16,6 @@
 struct sky_box {
 	int64_t x0, y0, x1, y1;
 };
-
-static inline int64_t
-sky_min(int64_t a, int64_t b)
-{
-	return a < b ? a : b;
-}
-
-static inline int64_t
-sky_max(int64_t a, int64_t b)
-{
-	return a > b ? a : b;
-}
 
 static inline bool
 sky_box_is_empty(struct sky_box box)
@@ -36,8 +26,8 @@ sky_box_is_empty(struct sky_box box)
 static inline struct sky_box
 sky_box_meet(struct sky_box a, struct sky_box b)
 {
-	return (struct sky_box){sky_max(a.x0, b.x0), sky_max(a.y0, b.y0), sky_min(a.x1, b.x1),
-	                        sky_min(a.y1, b.y1)};
+	return (struct sky_box){int_max(a.x0, b.x0), int_max(a.y0, b.y0), int_min(a.x1, b.x1),
+	                        int_min(a.y1, b.y1)};
 }
 
 static inline bool

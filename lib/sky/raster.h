@@ -18,7 +18,8 @@ struct sky_raster {
 };
 
 /* Give a raster, which may be zeroed, a new shape and unset pixels.  Free raster->pixels. */
-int sky_raster_shape(struct sky_raster *raster, int64_t width, int64_t height, struct error *err);
+MUST_CHECK int sky_raster_shape(struct sky_raster *raster, int64_t width, int64_t height,
+                                struct error *err);
 
 static inline float *
 sky_row(const struct sky_raster *raster, int64_t y)

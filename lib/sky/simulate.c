@@ -114,28 +114,28 @@ paint(struct frame *frame)
 static void
 describe(const struct frame *frame, struct buffer *header)
 {
-	cards_set_true(header, "SIMPLE");
-	cards_set_int(header, "BITPIX", -32, NULL);
-	cards_set_int(header, "NAXIS", 2, NULL);
-	cards_set_int(header, "NAXIS1", frame->simulation->size[0], NULL);
-	cards_set_int(header, "NAXIS2", frame->simulation->size[1], NULL);
-	cards_set_text(header, "OBJECT", "simulated field", NULL);
-	cards_set_text(header, "FILTER", SKY_BAND_NAMES[frame->simulation->band], NULL);
-	cards_set_text(header, "BUNIT", "count", NULL);
-	cards_set_real(header, "EXPTIME", 60, NULL);
-	cards_set_real(header, "GAIN", 4, NULL);
-	cards_set_text(header, "RADESYS", "ICRS", NULL);
-	cards_set_text(header, "CTYPE1", "RA---TAN", NULL);
-	cards_set_text(header, "CTYPE2", "DEC--TAN", NULL);
-	cards_set_real(header, "CRVAL1", 150, NULL);
-	cards_set_real(header, "CRVAL2", 2, NULL);
-	cards_set_real(header, "CRPIX1", frame->origin[0] + 1, NULL);
-	cards_set_real(header, "CRPIX2", frame->origin[1] + 1, NULL);
-	cards_set_real(header, "CD1_1", -PIXEL_DEGREES * frame->cosine, NULL);
-	cards_set_real(header, "CD1_2", PIXEL_DEGREES * frame->sine, NULL);
-	cards_set_real(header, "CD2_1", PIXEL_DEGREES * frame->sine, NULL);
-	cards_set_real(header, "CD2_2", PIXEL_DEGREES * frame->cosine, NULL);
-	cards_finish(header);
+	sky_cards_set_true(header, "SIMPLE");
+	sky_cards_set_int(header, "BITPIX", -32, NULL);
+	sky_cards_set_int(header, "NAXIS", 2, NULL);
+	sky_cards_set_int(header, "NAXIS1", frame->simulation->size[0], NULL);
+	sky_cards_set_int(header, "NAXIS2", frame->simulation->size[1], NULL);
+	sky_cards_set_text(header, "OBJECT", "simulated field", NULL);
+	sky_cards_set_text(header, "FILTER", SKY_BAND_NAMES[frame->simulation->band], NULL);
+	sky_cards_set_text(header, "BUNIT", "count", NULL);
+	sky_cards_set_real(header, "EXPTIME", 60, NULL);
+	sky_cards_set_real(header, "GAIN", 4, NULL);
+	sky_cards_set_text(header, "RADESYS", "ICRS", NULL);
+	sky_cards_set_text(header, "CTYPE1", "RA---TAN", NULL);
+	sky_cards_set_text(header, "CTYPE2", "DEC--TAN", NULL);
+	sky_cards_set_real(header, "CRVAL1", 150, NULL);
+	sky_cards_set_real(header, "CRVAL2", 2, NULL);
+	sky_cards_set_real(header, "CRPIX1", frame->origin[0] + 1, NULL);
+	sky_cards_set_real(header, "CRPIX2", frame->origin[1] + 1, NULL);
+	sky_cards_set_real(header, "CD1_1", -PIXEL_DEGREES * frame->cosine, NULL);
+	sky_cards_set_real(header, "CD1_2", PIXEL_DEGREES * frame->sine, NULL);
+	sky_cards_set_real(header, "CD2_1", PIXEL_DEGREES * frame->sine, NULL);
+	sky_cards_set_real(header, "CD2_2", PIXEL_DEGREES * frame->cosine, NULL);
+	sky_cards_finish(header);
 }
 
 /* `size` includes the padding. */

@@ -17,7 +17,7 @@ struct sky_simulation {
 extern const char *const SKY_BAND_NAMES[];
 
 /* Write frame `number`, at its own angle, offset and sky, with a few cosmic rays. */
-int sky_simulate(const struct sky_simulation *simulation, int64_t number, const char *path,
-                 struct error *err);
+MUST_CHECK int sky_simulate(const struct sky_simulation *simulation, int64_t number,
+                            const char *path, struct error *err);
 
 #endif

@@ -61,7 +61,7 @@ enum stat_collation {
 int stat_compare_bytes(struct table_text a, struct table_text b);
 
 /* The numbers of the texts in order, for the caller to free; or NULL. */
-size_t *stat_dictionary_order(const struct stat_dictionary *dictionary,
-                              enum stat_collation collation, struct error *err);
+MUST_CHECK size_t *stat_dictionary_order(const struct stat_dictionary *dictionary,
+                                         enum stat_collation collation, struct error *err);
 
 #endif

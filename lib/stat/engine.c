@@ -103,7 +103,7 @@ stat_put_by_column(const struct stat_state *state, struct result *table, const d
 }
 
 int
-stat_blame(const struct stat_state *state, struct error *err)
+stat_add_location(const struct stat_state *state, struct error *err)
 {
 	struct buffer place = {0};
 
@@ -129,6 +129,6 @@ stat_warn(const struct stat_state *state, const char *format, ...)
 	va_start(args, format);
 	vsnprintf(warning.text, sizeof warning.text, format, args);
 	va_end(args);
-	stat_blame(state, &warning);
+	stat_add_location(state, &warning);
 	report_warning("%s", warning.text);
 }

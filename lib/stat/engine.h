@@ -104,7 +104,7 @@ struct stat_engine {
 	int (*learn)(struct stat_state *state, const struct stat_rows *rows, struct error *err);
 	int (*merge)(struct stat_state *state, const struct stat_state *later, struct error *err);
 	/* Optional: move what has been charged to the store onto its disk. */
-	int (*shed)(struct stat_state *state, struct error *err);
+	int (*spill)(struct stat_state *state, struct error *err);
 	/* Optional: after the last row. */
 	int (*conclude)(struct stat_state *state, int threads, struct error *err);
 
@@ -112,7 +112,7 @@ struct stat_engine {
 	int (*save)(const struct stat_state *state, struct stat_sink *sink, struct error *err);
 	int (*load)(struct stat_state *state, const struct stat_saved *saved, struct error *err);
 	/* Take in one row of a table of prior knowledge. */
-	int (*recall)(struct stat_state *state, const struct stat_prior *row, struct error *err);
+	int (*load_row)(struct stat_state *state, const struct stat_prior *row, struct error *err);
 	const char *prior_prefix; /* with a width of 0: of the fields that name the columns */
 
 	/* Optional: once the model is whole, and before all that follows. */
@@ -149,7 +149,7 @@ struct kv_batch *stat_sink_row(struct stat_sink *sink, size_t layout);
 
 /* The fast way: begin a record of `rows` rows, kv_put_*() its columns, and end it. */
 struct buffer *stat_sink_begin(struct stat_sink *sink, size_t rows);
-int stat_sink_end(struct stat_sink *sink, size_t layout, struct error *err);
+MUST_CHECK int stat_sink_end(struct stat_sink *sink, size_t layout, struct error *err);
 
 /* For load().  Columns count from the first of the layout's own, and rows from `first`. */
 const int64_t *stat_saved_ints(const struct stat_saved *saved, size_t column);
@@ -157,7 +157,7 @@ const double *stat_saved_doubles(const struct stat_saved *saved, size_t column);
 struct table_text stat_saved_text(const struct stat_saved *saved, size_t column, size_t row);
 
 /* Add a count that was read from a file, refusing one that is negative or too large. */
-static inline int
+MUST_CHECK static inline int
 stat_add_count(int64_t *total, int64_t count, struct error *err)
 {
 	if (count < 0 || count >= ((int64_t)1 << 62) - *total)
@@ -166,14 +166,14 @@ stat_add_count(int64_t *total, int64_t count, struct error *err)
 	return 0;
 }
 
-/* For recall().  A field is named by `prefix` and `name` joined. */
+/* For load_row().  A field is named by `prefix` and `name` joined. */
 bool stat_prior_has(const struct stat_prior *row, const char *prefix, const char *name);
-int stat_prior_text(const struct stat_prior *row, const char *name, struct table_text *text,
-                    struct error *err);
-int stat_prior_number(const struct stat_prior *row, const char *prefix, const char *name,
-                      double *value, struct error *err);
-int stat_prior_count(const struct stat_prior *row, const char *name, int64_t *count,
-                     struct error *err);
+MUST_CHECK int stat_prior_text(const struct stat_prior *row, const char *name,
+                               struct table_text *text, struct error *err);
+MUST_CHECK int stat_prior_number(const struct stat_prior *row, const char *prefix, const char *name,
+                                 double *value, struct error *err);
+MUST_CHECK int stat_prior_count(const struct stat_prior *row, const char *name, int64_t *count,
+                                struct error *err);
 
 /* For write(): start a row with the group and the request. */
 void stat_start_row(const struct stat_state *state, struct result *table);
@@ -187,7 +187,7 @@ void stat_put(struct result *table, const double *values, size_t count);
 void stat_put_by_column(const struct stat_state *state, struct result *table, const double *values);
 
 /* Put the state's columns and group in front of the text in *err, and return -1. */
-int stat_blame(const struct stat_state *state, struct error *err);
+int stat_add_location(const struct stat_state *state, struct error *err);
 void stat_warn(const struct stat_state *state, const char *format, ...) PRINTF_LIKE(2);
 
 #endif

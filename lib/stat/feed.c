@@ -142,7 +142,7 @@ find_group(struct stat_chunk *chunk, const struct stat_feed *feed, size_t row, s
 				err, ERROR_DATA,
 				"column '%s': a group's name holds the control character 0 or 31",
 				feed->spec->by.items[i]);
-			return source_blame(chunk->rows, row, err);
+			return source_add_location(chunk->rows, row, err);
 		}
 		if (i > 0)
 			buffer_char(name, STAT_GROUP_SEPARATOR);
@@ -306,7 +306,7 @@ check_row(const struct stat_chunk *chunk, const struct stat_feed *feed,
 			           "column '%s': the value is infinite; to leave it out, name it "
 			           "with --missing",
 			           picking->request->columns.items[j]);
-			return source_blame(chunk->rows, row, err);
+			return source_add_location(chunk->rows, row, err);
 		}
 	}
 	return present;

@@ -27,8 +27,9 @@ struct stat_feed {
 };
 
 /* Close the feed whether or not this succeeds. */
-int stat_feed_open(struct stat_feed *feed, const struct stat_spec *spec, struct source *source,
-                   const struct stat_input *input, struct error *err);
+MUST_CHECK int stat_feed_open(struct stat_feed *feed, const struct stat_spec *spec,
+                              struct source *source, const struct stat_input *input,
+                              struct error *err);
 void stat_feed_close(struct stat_feed *feed);
 
 /* A chunk's column of strings, as codes, so that each distinct one is examined only once. */
@@ -55,8 +56,8 @@ struct stat_chunk {
 };
 
 /* Sort the rows into groups.  They must outlive all that is selected from them. */
-int stat_chunk_group(struct stat_chunk *chunk, const struct stat_feed *feed,
-                     const struct source_rows *rows, struct error *err);
+MUST_CHECK int stat_chunk_group(struct stat_chunk *chunk, const struct stat_feed *feed,
+                                const struct source_rows *rows, struct error *err);
 void stat_chunk_free(struct stat_chunk *chunk);
 
 struct stat_selection {
@@ -66,7 +67,8 @@ struct stat_selection {
 };
 
 /* The selection lasts until the next one. */
-int stat_chunk_select(struct stat_chunk *chunk, const struct stat_feed *feed, size_t group,
-                      size_t request, struct stat_selection *selection, struct error *err);
+MUST_CHECK int stat_chunk_select(struct stat_chunk *chunk, const struct stat_feed *feed,
+                                 size_t group, size_t request, struct stat_selection *selection,
+                                 struct error *err);
 
 #endif

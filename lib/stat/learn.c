@@ -40,7 +40,7 @@ learn_group(const struct learning *learning, struct stat_chunk *chunk, size_t gr
 			return -1;
 		states[i].missing += selection.missing;
 		if (selection.rows.count > 0 && engine->learn(&states[i], &selection.rows, err) < 0)
-			return stat_blame(&states[i], err);
+			return stat_add_location(&states[i], err);
 	}
 	return 0;
 }

@@ -13,26 +13,28 @@ struct stat_wishes {
 };
 
 /* Complete a spec that has its engine: with the groups, and with requests unless it has some. */
-int stat_choose_columns(struct stat_spec *spec, const struct source *source,
-                        const struct stat_wishes *wishes, struct error *err);
+MUST_CHECK int stat_choose_columns(struct stat_spec *spec, const struct source *source,
+                                   const struct stat_wishes *wishes, struct error *err);
 
 /* Fill an empty model from the source, which was opened as `input` says, and add its cell. */
-int stat_learn(struct stat_model *model, struct source *source, const struct stat_input *input,
-               struct error *err);
+MUST_CHECK int stat_learn(struct stat_model *model, struct source *source,
+                          const struct stat_input *input, struct error *err);
 
 /*
  * Fill a model whose spec has its engine from tables of prior knowledge, and add its cell.  If
  * `groups_optional` is set, tables without the --by columns give a model without groups.
  */
-int stat_recall(struct stat_model *model, struct paths paths, const struct table_options *options,
-                const struct stat_wishes *wishes, bool groups_optional, struct error *err);
+MUST_CHECK int stat_load_prior(struct stat_model *model, struct paths paths,
+                               const struct table_options *options,
+                               const struct stat_wishes *wishes, bool groups_optional,
+                               struct error *err);
 
 /* Each takes a derived model.  A NULL path is standard output. */
-int stat_assess(const struct stat_model *model, const struct stat_input *input, const char *path,
-                struct error *err);
+MUST_CHECK int stat_assess(const struct stat_model *model, const struct stat_input *input,
+                           const char *path, struct error *err);
 
 /* `input` is NULL for a test of the model's own data, which some engines cannot do. */
-int stat_test(const struct stat_model *model, const struct stat_input *input, const char *path,
-              struct error *err);
+MUST_CHECK int stat_test(const struct stat_model *model, const struct stat_input *input,
+                         const char *path, struct error *err);
 
 #endif

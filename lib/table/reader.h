@@ -10,18 +10,18 @@
 #define SLUICE_TABLE_READER_H
 
 #include "base/input.h"
-#include "table/read/field.h"
 #include "table/options.h"
+#include "table/read/field.h"
 
 struct table;
 
 /* `paths` and `options` must outlive the table.  NULL options suit a tool's own results. */
-struct table *table_open(struct paths paths, const struct table_options *options,
-                         struct error *err);
+MUST_CHECK struct table *table_open(struct paths paths, const struct table_options *options,
+                                    struct error *err);
 
 /* The same, when the first file is already open as *first; the table takes it over, always. */
-struct table *table_open_peeked(struct input *first, struct paths paths,
-                                const struct table_options *options, struct error *err);
+MUST_CHECK struct table *table_open_peeked(struct input *first, struct paths paths,
+                                           const struct table_options *options, struct error *err);
 void table_close(struct table *table);
 
 /* The first file, for messages. */
@@ -41,7 +41,7 @@ bool table_looks_numeric(const struct table *table, size_t column);
  * The column that a user means: an exact name, else a number from 1, else a name in
  * another case.  -1 if there is none or several; the message lists the columns.
  */
-ssize_t table_find(const struct table *table, const char *name, struct error *err);
+MUST_CHECK ssize_t table_find(const struct table *table, const char *name, struct error *err);
 
 enum table_use { TABLE_NUMBERS = 1, TABLE_TEXTS = 2 };
 
@@ -69,7 +69,7 @@ bool table_to_number(const struct table_rows *rows, struct table_text text, doub
 uint64_t table_row_id(const struct table_rows *rows, size_t row);
 
 /* Put "file: line N: " in front of the text in *err, and return -1. */
-int table_blame(const struct table_rows *rows, size_t row, struct error *err);
+int table_add_location(const struct table_rows *rows, size_t row, struct error *err);
 
 typedef int table_step(void *context, const struct table_rows *rows, int worker, struct error *err);
 
@@ -83,13 +83,13 @@ struct table_scan {
 	void *context;
 };
 
-int table_scan(struct table *table, const struct table_scan *scan, struct error *err);
+MUST_CHECK int table_scan(struct table *table, const struct table_scan *scan, struct error *err);
 
 /*
  * Read the wanted columns of all files into memory, in place of a scan.  The rows
  * last as long as the table.  More than TABLE_LOAD_MAX bytes of text are refused.
  */
-const struct table_rows *table_load(struct table *table, struct error *err);
+MUST_CHECK const struct table_rows *table_load(struct table *table, struct error *err);
 
 enum { TABLE_LOAD_MAX = 1 << 30 };
 

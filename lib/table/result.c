@@ -27,7 +27,7 @@ result_open(const char *path, const char *columns, struct error *err)
 		name += strcspn(name, " ");
 	}
 	if (table->out == NULL || (columns != NULL && result_end_row(table, err) < 0)) {
-		result_close(table, -1, err);
+		IGNORE_FAILURE(result_close(table, -1, err));
 		return NULL;
 	}
 	return table;

@@ -14,24 +14,24 @@ struct result;
  * Start a table at `path` (NULL for standard output).  `columns` names them with
  * blanks between, such as "x y density"; if it is NULL, write the header as a row.
  */
-struct result *result_open(const char *path, const char *columns, struct error *err);
+MUST_CHECK struct result *result_open(const char *path, const char *columns, struct error *err);
 
 void result_int(struct result *table, int64_t value);
 void result_double(struct result *table, double value);
 void result_float(struct result *table, float value);
 void result_text(struct result *table, const char *text);
 void result_bytes(struct result *table, const char *bytes, size_t size);
-int result_end_row(struct result *table, struct error *err);
+MUST_CHECK int result_end_row(struct result *table, struct error *err);
 
 /* For long tables: put whole rows together from these, and hand them over many at a time. */
 char result_separator(const struct result *table);
 void result_quote(const struct result *table, struct buffer *row, const char *bytes, size_t size);
-int result_rows(struct result *table, const char *rows, size_t size, struct error *err);
+MUST_CHECK int result_rows(struct result *table, const char *rows, size_t size, struct error *err);
 
 /* Hand the rows so far to a reader that is waiting on a pipe. */
-int result_flush(struct result *table, struct error *err);
+MUST_CHECK int result_flush(struct result *table, struct error *err);
 
 /* Keep the table if `status` is not negative; else discard it, or nothing if it is NULL. */
-int result_close(struct result *table, int status, struct error *err);
+MUST_CHECK int result_close(struct result *table, int status, struct error *err);
 
 #endif

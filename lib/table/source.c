@@ -112,10 +112,10 @@ source_row_id(const struct source_rows *rows, size_t row)
 }
 
 int
-source_blame(const struct source_rows *rows, size_t row, struct error *err)
+source_add_location(const struct source_rows *rows, size_t row, struct error *err)
 {
-	return rows->table != NULL ? table_blame(rows->table, row, err)
-	                           : stream_blame(rows->stream, row, err);
+	return rows->table != NULL ? table_add_location(rows->table, row, err)
+	                           : stream_add_location(rows->stream, row, err);
 }
 
 static int

@@ -16,8 +16,8 @@ struct source_options {
 struct source;
 
 /* `paths` and `options` must outlive the source. */
-struct source *source_open(struct paths paths, const struct source_options *options,
-                           struct error *err);
+MUST_CHECK struct source *source_open(struct paths paths, const struct source_options *options,
+                                      struct error *err);
 void source_close(struct source *source);
 
 const char *source_name(const struct source *source);
@@ -28,7 +28,7 @@ enum source_kind { SOURCE_NUMBERS, SOURCE_WORDS, SOURCE_KEY };
 
 /* Of a user's table, this is judged from its first rows. */
 enum source_kind source_column_kind(const struct source *source, size_t column);
-ssize_t source_find(const struct source *source, const char *name, struct error *err);
+MUST_CHECK ssize_t source_find(const struct source *source, const char *name, struct error *err);
 void source_want(struct source *source, size_t column, enum table_use use);
 
 struct source_rows {
@@ -40,7 +40,7 @@ struct source_rows {
 const double *source_numbers(const struct source_rows *rows, size_t column);
 const struct table_text *source_texts(const struct source_rows *rows, size_t column);
 uint64_t source_row_id(const struct source_rows *rows, size_t row);
-int source_blame(const struct source_rows *rows, size_t row, struct error *err);
+int source_add_location(const struct source_rows *rows, size_t row, struct error *err);
 
 typedef int source_step(void *context, const struct source_rows *rows, int worker,
                         struct error *err);
@@ -54,7 +54,8 @@ struct source_scan {
 	void *context;
 };
 
-int source_scan(struct source *source, const struct source_scan *scan, struct error *err);
+MUST_CHECK int source_scan(struct source *source, const struct source_scan *scan,
+                           struct error *err);
 
 /* Which part a stream is, by the cells read so far; the whole if it is not just one. */
 struct part source_own_part(const struct source *source);

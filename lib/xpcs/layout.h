@@ -38,28 +38,30 @@ struct xpcs_block_id {
 };
 
 /* `qmap` may be NULL.  Its shape must be that of the frames; `qmap_name` is for saying so. */
-int xpcs_layout_make(struct xpcs_layout *layout, uint32_t rows, uint32_t cols,
-                     const struct xpcs_qmap *qmap, const char *qmap_name, struct error *err);
-int xpcs_layout_write(const struct xpcs_layout *layout, struct kv_header *header,
-                      struct error *err);
-int xpcs_layout_read(struct xpcs_layout *layout, const struct kv_header *header, struct error *err);
+MUST_CHECK int xpcs_layout_make(struct xpcs_layout *layout, uint32_t rows, uint32_t cols,
+                                const struct xpcs_qmap *qmap, const char *qmap_name,
+                                struct error *err);
+MUST_CHECK int xpcs_layout_write(const struct xpcs_layout *layout, struct kv_header *header,
+                                 struct error *err);
+MUST_CHECK int xpcs_layout_read(struct xpcs_layout *layout, const struct kv_header *header,
+                                struct error *err);
 
 /* Give a layout that was read its places.  If it is binned, `qmap` must be the one that made it. */
-int xpcs_layout_place(struct xpcs_layout *layout, const struct xpcs_qmap *qmap,
-                      const char *qmap_name, struct error *err);
+MUST_CHECK int xpcs_layout_place(struct xpcs_layout *layout, const struct xpcs_qmap *qmap,
+                                 const char *qmap_name, struct error *err);
 void xpcs_layout_free(struct xpcs_layout *layout);
 
 size_t xpcs_group_of_block(const struct xpcs_layout *layout, size_t block);
 uint64_t xpcs_key_of(const struct xpcs_layout *layout, size_t block);
-int xpcs_block_of(const struct xpcs_layout *layout, uint64_t key, struct xpcs_block_id *id,
-                  struct error *err);
+MUST_CHECK int xpcs_block_of(const struct xpcs_layout *layout, uint64_t key,
+                             struct xpcs_block_id *id, struct error *err);
 
 /* For --incomplete: whether the stream lacks the whole shard that a block lies in. */
 bool xpcs_block_is_missing(const struct xpcs_layout *layout, const struct kv_header *header,
                            size_t block);
 
 /* Fail, naming both shapes, unless an image has the shape of the frames. */
-int xpcs_check_shape(const char *name, uint32_t rows, uint32_t cols, uint32_t frame_rows,
-                     uint32_t frame_cols, struct error *err);
+MUST_CHECK int xpcs_check_shape(const char *name, uint32_t rows, uint32_t cols, uint32_t frame_rows,
+                                uint32_t frame_cols, struct error *err);
 
 #endif

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 
 #include "base/memory.h"
+#include "base/output.h"
 #include "base/threads.h"
 #include "xpcs/corr/running.h"
 #include "xpcs/norm/bins.h"
@@ -43,7 +44,7 @@ expect_gaps(void *context, size_t block, int worker, struct error *err)
 
 	(void)worker;
 	(void)err;
-	running_expect_gaps(&live->running, block, &live->blocks[block], &live->plan);
+	xpcs_running_expect_gaps(&live->running, block, &live->blocks[block], &live->plan);
 	return 0;
 }
 
@@ -55,13 +56,13 @@ update_block(void *context, size_t block, int worker, struct error *err)
 	struct kv_record record;
 
 	for (size_t at = 0; kv_records_next(&live->waiting[block], &at, &record);)
-		if (block_add(events, &record, &live->tables, err) < 0)
+		if (xpcs_block_add(events, &record, &live->tables, err) < 0)
 			return -1;
 	live->waiting[block].size = 0;
-	return running_update(&live->running, block, events, &live->plan, &live->scratch[worker],
-	                      BUFFER_ITEMS(&live->moments, struct tau_moments) +
-	                              block * live->plan.lag_count,
-	                      err);
+	return xpcs_running_update(
+		&live->running, block, events, &live->plan, &live->scratch[worker],
+		BUFFER_ITEMS(&live->moments, struct tau_moments) + block * live->plan.lag_count,
+		err);
 }
 
 static int
@@ -75,14 +76,15 @@ update(struct live *live, struct error *err)
 	    xpcs_run_read(&live->run, live->header, err) < 0)
 		return -1;
 	if (since > 0 && !live->had_gaps && live->run.gaps.size > 0 &&
-	    (running_prepare(&live->running, live->plan.lag_count, true, err) < 0 ||
+	    (xpcs_running_prepare(&live->running, live->plan.lag_count, true, err) < 0 ||
 	     threads_for(live->map->threads, blocks, expect_gaps, live, err) < 0))
 		return -1;
 	live->had_gaps = live->run.gaps.size > 0;
 	live->waiting_events = 0;
-	tau_plan_free(&live->plan);
-	if (tau_plan_make(&live->plan, live->frames_done, live->dpl, 0, &live->run.gaps, err) < 0 ||
-	    running_prepare(&live->running, live->plan.lag_count, live->had_gaps, err) < 0)
+	xpcs_tau_plan_free(&live->plan);
+	if (xpcs_tau_plan_make(&live->plan, live->frames_done, live->dpl, 0, &live->run.gaps, err) <
+	            0 ||
+	    xpcs_running_prepare(&live->running, live->plan.lag_count, live->had_gaps, err) < 0)
 		return -1;
 	live->plan.since = since;
 	if (buffer_array(&live->moments, blocks * live->plan.lag_count,
@@ -103,7 +105,7 @@ write_table(struct live *live, const struct xpcs_products *products, struct erro
 		return result_flush(live->out, err);
 	struct result *finished = live->out;
 	live->out = NULL;
-	return result_close(finished, 0, err);
+	return result_close(finished, 0, err) < 0 ? -1 : output_publish(err);
 }
 
 static int
@@ -115,7 +117,7 @@ show(struct live *live, struct error *err)
 	                                 .average = live->run.average,
 	                                 .period_s = live->period_s};
 	struct bin_sums sums;
-	int status = bin_sums_init(&sums, &live->layout, &live->plan, err);
+	int status = xpcs_bin_sums_init(&sums, &live->layout, &live->plan, err);
 
 	for (size_t block = 0; status == 0 && block < live->layout.block_count; block++) {
 		const size_t group = xpcs_group_of_block(&live->layout, block);
@@ -126,12 +128,12 @@ show(struct live *live, struct error *err)
 			                BUFFER_ITEMS(&live->moments, struct tau_moments) +
 			                        block * lags + lag);
 	}
-	if (status < 0 || bin_sums_finish(&sums, &live->run, &products, err) < 0 ||
+	if (status < 0 || xpcs_bin_sums_finish(&sums, &live->run, &products, err) < 0 ||
 	    write_table(live, &products, err) < 0)
 		status = -1;
 	live->frames_shown = live->frames_done;
 	xpcs_products_free(&products);
-	bin_sums_free(&sums);
+	xpcs_bin_sums_free(&sums);
 	return status;
 }
 
@@ -194,7 +196,7 @@ prepare(struct live *live, struct error *err)
 
 		if (xpcs_block_of(layout, xpcs_key_of(layout, block), &id, err) < 0)
 			return -1;
-		block_start(&live->blocks[block], id.pixels);
+		xpcs_block_start(&live->blocks[block], id.pixels);
 	}
 	return 0;
 }
@@ -204,16 +206,16 @@ release(struct live *live)
 {
 	for (size_t block = 0; live->blocks != NULL && block < live->layout.block_count; block++) {
 		buffer_free(&live->waiting[block]);
-		block_free(&live->blocks[block]);
+		xpcs_block_free(&live->blocks[block]);
 	}
 	for (int thread = 0; live->scratch != NULL && thread < live->map->threads; thread++)
-		tau_sums_free(&live->scratch[thread]);
+		xpcs_tau_sums_free(&live->scratch[thread]);
 	free(live->waiting);
 	free(live->blocks);
 	free(live->scratch);
-	running_free(&live->running);
+	xpcs_running_free(&live->running);
 	buffer_free(&live->moments);
-	tau_plan_free(&live->plan);
+	xpcs_tau_plan_free(&live->plan);
 	xpcs_run_free(&live->run);
 	xpcs_layout_free(&live->layout);
 }

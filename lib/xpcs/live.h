@@ -8,7 +8,7 @@
  * Give a table after every map->pause_every frames and at the end.  On standard
  * output (a NULL path) they follow each other; a file is replaced by each.
  */
-int xpcs_live(struct paths paths, const struct xpcs_map_options *map, uint32_t dpl,
-              const char *path, struct error *err);
+MUST_CHECK int xpcs_live(struct paths paths, const struct xpcs_map_options *map, uint32_t dpl,
+                         const char *path, struct error *err);
 
 #endif

@@ -38,8 +38,8 @@ add_record(struct adder *adder, const struct kv_record *record, struct error *er
 
 	if (xpcs_block_of(&adder->layout, record->key, &id, err) < 0)
 		return -1;
-	block_start(block, id.pixels);
-	if (block_add(block, record, &adder->tables, err) < 0)
+	xpcs_block_start(block, id.pixels);
+	if (xpcs_block_add(block, record, &adder->tables, err) < 0)
 		return -1;
 	double *sums = adder->sums + id.block * XPCS_BLOCK;
 	for (size_t i = 0; i < block_events(block); i++)
@@ -131,7 +131,7 @@ xpcs_mean(struct kv_reader *reader, const char *qmap, bool incomplete, struct xp
 
 	xpcs_layout_free(&adder.layout);
 	xpcs_run_free(&adder.run);
-	block_free(&adder.block);
+	xpcs_block_free(&adder.block);
 	buffer_free(&adder.lit);
 	free(adder.sums);
 	return status;

@@ -6,7 +6,7 @@
 #include "xpcs/plane/plane.h"
 
 /* Counts per detector frame, NaN where masked.  `qmap` is needed only if xpcs-map had one. */
-int xpcs_mean(struct kv_reader *reader, const char *qmap, bool incomplete, struct xpcs_plane *mean,
-              struct error *err);
+MUST_CHECK int xpcs_mean(struct kv_reader *reader, const char *qmap, bool incomplete,
+                         struct xpcs_plane *mean, struct error *err);
 
 #endif

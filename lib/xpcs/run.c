@@ -90,8 +90,8 @@ write_parts_as_gap(struct kv_header *header, uint32_t first, uint32_t last, uint
 	if (kv_get_int(header, "xpcs.frames", 1, XPCS_FRAMES_MAX, &frames, err) < 0)
 		return -1;
 	const struct xpcs_span gap = {
-		(uint32_t)part_start((struct part){first, parts}, (uint64_t)frames),
-		(uint32_t)part_end((struct part){last, parts}, (uint64_t)frames)};
+		(uint32_t)io_part_start((struct part){first, parts}, (uint64_t)frames),
+		(uint32_t)io_part_end((struct part){last, parts}, (uint64_t)frames)};
 	return gap.end > gap.first ? xpcs_write_gap(header, gap, err) : 0;
 }
 

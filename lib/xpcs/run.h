@@ -34,34 +34,36 @@ struct xpcs_event_tables {
 	const struct kv_table *events, *masked;
 };
 
-int xpcs_need_events(const struct kv_header *header, struct xpcs_event_tables *tables,
-                     struct error *err);
-int xpcs_need_version(const struct kv_header *header, struct error *err);
+MUST_CHECK int xpcs_need_events(const struct kv_header *header, struct xpcs_event_tables *tables,
+                                struct error *err);
+MUST_CHECK int xpcs_need_version(const struct kv_header *header, struct error *err);
 
-int xpcs_write_geometry(struct kv_header *header, const struct xpcs_geometry *geometry,
-                        struct error *err);
-int xpcs_write_gap(struct kv_header *header, struct xpcs_span gap, struct error *err);
+MUST_CHECK int xpcs_write_geometry(struct kv_header *header, const struct xpcs_geometry *geometry,
+                                   struct error *err);
+MUST_CHECK int xpcs_write_gap(struct kv_header *header, struct xpcs_span gap, struct error *err);
 
 /* Under --incomplete: make gaps of the parts that some shard lacks, lest they pass for dark frames.
  */
-int xpcs_write_missing_parts(struct kv_header *header, struct error *err);
+MUST_CHECK int xpcs_write_missing_parts(struct kv_header *header, struct error *err);
 
 /* For a reducer under --incomplete: count itself among those of its shards. */
-int xpcs_write_reducer(struct kv_header *header, struct error *err);
+MUST_CHECK int xpcs_write_reducer(struct kv_header *header, struct error *err);
 
 /* Fail if several reducers shared the parts of a shard, since their means do not add. */
-int xpcs_check_reducers(const struct kv_header *header, struct error *err);
+MUST_CHECK int xpcs_check_reducers(const struct kv_header *header, struct error *err);
 
 /* Whether all shards that the stream has hold the same parts. */
 bool xpcs_shards_are_alike(struct kv_header *header);
 
 /* Note the command of a step, where steps count from 1; xpcs_history() lists them, one to a line.
  */
-int xpcs_write_history(struct kv_header *header, int step, const char *command, struct error *err);
+MUST_CHECK int xpcs_write_history(struct kv_header *header, int step, const char *command,
+                                  struct error *err);
 void xpcs_history(const struct kv_header *header, struct buffer *lines);
 
 /* Needs the whole header: that of a sorted stream, or of one that has been read to its end. */
-int xpcs_run_read(struct xpcs_run *run, const struct kv_header *header, struct error *err);
+MUST_CHECK int xpcs_run_read(struct xpcs_run *run, const struct kv_header *header,
+                             struct error *err);
 void xpcs_run_free(struct xpcs_run *run);
 
 /* Sort spans, and join those that touch. */

@@ -16,11 +16,11 @@
 
 #include "common/cli.h"
 #include "ndb/format/muser.h"
+#include "ndb/index/tracker.h"
 #include "ndb/query/ranges.h"
 #include "ndb/query/rows.h"
 #include "ndb/sim.h"
 #include "ndb/store/store.h"
-#include "ndb/index/tracker.h"
 
 enum { FILES = 406, LOSSY_FILES = 20, FRAMES = 19200, YEAR_FILES = 437500 };
 

@@ -35,8 +35,8 @@ main(int argc, char **argv)
 	struct error err;
 
 	cli_parse(argc, argv, &command);
-	const uint64_t start = part_start(part, (uint64_t)rows),
-		       end = part_end(part, (uint64_t)rows);
+	const uint64_t start = io_part_start(part, (uint64_t)rows),
+		       end = io_part_end(part, (uint64_t)rows);
 	const struct kv_table *table = kv_declare(&header, "row", "count:int,share:f64", &err);
 	cli_check(table == NULL ? -1 : kv_set(&header, "kind", "test", &err), &err);
 	struct kv_writer *writer = kv_create(NULL, text, &header, &err);
@@ -45,5 +45,5 @@ main(int argc, char **argv)
 	cli_check(kv_raise(&header, "test.end", (int64_t)end, &err), &err);
 	cli_check(kv_finish(writer, kv_tally_add(&header, (uint64_t)rows, part, &err), &err), &err);
 	kv_header_free(&header);
-	return 0;
+	return cli_finish();
 }

@@ -76,5 +76,5 @@ main(int argc, char **argv)
 	}
 	cli_check(result_close(dump.out, 0, &err), &err);
 	table_close(dump.table);
-	return 0;
+	return cli_finish();
 }

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/io.h"
+#include "base/scratch.h"
 
 enum { FILES_MAX = 16 };
 
@@ -27,7 +28,7 @@ static const char *
 path_of(const char *name)
 {
 	if (path_count == 0) {
-		snprintf(folder, sizeof folder, "%s/sluice-fuzz.XXXXXX", io_scratch_folder());
+		snprintf(folder, sizeof folder, "%s/sluice-fuzz.XXXXXX", scratch_folder());
 		if (mkdtemp(folder) == NULL)
 			err(1, "%s", folder);
 		atexit(remove_files);

@@ -36,7 +36,7 @@ read_stream(const char *path)
 	if (input_open(&first, path, &err) == 0 &&
 	    kde_density_from_streams(&density, &first, &task, (struct kv_demand){0}, &err) == 0 &&
 	    is_small(&density.spec.grid))
-		kde_density_to_view(&density, &view, &err);
+		IGNORE_FAILURE(kde_density_to_view(&density, &view, &err));
 	raster_view_free(&view);
 	kde_density_free(&density);
 }

@@ -53,7 +53,8 @@ read_as_text(const char *path, struct buffer *text)
 		kv_format_rows(&rows, record.key, &batch);
 	}
 	if (status == 0) {
-		kv_tally_check(header, (struct kv_demand){.coverage = KV_EVERYTHING}, &err);
+		IGNORE_FAILURE(kv_tally_check(header, (struct kv_demand){.coverage = KV_EVERYTHING},
+		                              &err));
 		kv_format_start(text, header);
 		buffer_append(text, rows.data, rows.size);
 		kv_format_end(text, row_count);

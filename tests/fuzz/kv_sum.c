@@ -11,7 +11,7 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct error err;
 
 	if (kv_either_open(&input, (struct paths){&path, 1}, &err) == 0) {
-		kv_sum(&input, &options, &err);
+		IGNORE_FAILURE(kv_sum(&input, &options, &err));
 		kv_either_close(&input);
 	}
 	return 0;

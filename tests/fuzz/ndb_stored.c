@@ -12,7 +12,7 @@ try_text(struct buffer *text)
 	struct error err;
 	int64_t time, again;
 
-	ndb_duration_parse(buffer_string(text), &span, &err);
+	IGNORE_FAILURE(ndb_duration_parse(buffer_string(text), &span, &err));
 	if (ndb_time_parse(text->data, text->size, &time, &err) == 0 && time < NDB_TIME_END &&
 	    (ndb_time_parse(ndb_time_format(time).text, NDB_TIME_TEXT, &again, &err) < 0 ||
 	     again != time))
@@ -33,7 +33,7 @@ try_record(struct buffer *bytes)
 	                                          bytes->size - sizeof sum);
 	memcpy(bytes->data, &sum, sizeof sum);
 	if (ndb_record_open(&record, "/", bytes->data, bytes->size, &err) == 0)
-		ndb_record_runs(&record, &runs, &err);
+		IGNORE_FAILURE(ndb_record_runs(&record, &runs, &err));
 	for (size_t i = 0; i < BUFFER_COUNT(&runs, struct ndb_run); i++) {
 		const struct ndb_run *run = BUFFER_ITEMS(&runs, struct ndb_run) + i;
 
@@ -55,8 +55,9 @@ try_stream(const char *path)
 	if (reader == NULL)
 		return;
 	if (ndb_sink_stream(&sink, "/dev/null", false, &err) == 0)
-		ndb_sink_load(&sink, reader, (struct kv_demand){.coverage = KV_ANY_CELLS}, &err);
-	ndb_sink_close(&sink, -1, &err);
+		IGNORE_FAILURE(ndb_sink_load(&sink, reader,
+		                             (struct kv_demand){.coverage = KV_ANY_CELLS}, &err));
+	IGNORE_FAILURE(ndb_sink_close(&sink, -1, &err));
 	kv_close(reader);
 }
 

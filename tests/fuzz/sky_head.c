@@ -14,7 +14,7 @@ mend_twice(const struct buffer *header)
 	size_t offset = 0;
 	char *once = sky_header_wcs(header, "head", &err);
 
-	if (once != NULL && cards_parse(&cards, once, strlen(once), &offset, &err) < 0)
+	if (once != NULL && sky_cards_parse(&cards, once, strlen(once), &offset, &err) < 0)
 		abort();
 	sky_header_crop(&cards, 3, 4);
 	free(sky_header_wcs(&cards, "again", &err));
@@ -30,15 +30,15 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	double longitude, latitude;
 	struct error err;
 
-	for (size_t at = 0; cards_parse(&block, (const char *)data, size, &at, &err) > 0;) {
+	for (size_t at = 0; sky_cards_parse(&block, (const char *)data, size, &at, &err) > 0;) {
 		sky_header_override(&header, &block);
 		mend_twice(&header);
 	}
 	buffer_append(&text, data, size);
-	sky_parse_position(buffer_string(&text), true, &longitude, &latitude, &err);
+	IGNORE_FAILURE(sky_parse_position(buffer_string(&text), true, &longitude, &latitude, &err));
 	free(sky_tiles_named(&grid, buffer_string(&text), &err));
-	cards_add_history(&header, buffer_string(&text));
-	cards_set_text(&header, "OBJECT", buffer_string(&text), "a comment");
+	sky_cards_add_history(&header, buffer_string(&text));
+	sky_cards_set_text(&header, "OBJECT", buffer_string(&text), "a comment");
 	if (header.size % CARD_BYTES != 0)
 		abort();
 	buffer_free(&header);

@@ -17,11 +17,11 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct sky_plan plan = {0};
 	struct error err;
 
-	sky_plan_read(&plan, path, &err);
+	IGNORE_FAILURE(sky_plan_read(&plan, path, &err));
 	sky_plan_free(&plan);
 	struct kv_reader *reader = kv_open((struct paths){&path, 1}, &err);
 	if (reader != NULL)
-		sky_reduce(reader, &reduction, &err);
+		IGNORE_FAILURE(sky_reduce(reader, &reduction, &err));
 	kv_close(reader);
 	return 0;
 }

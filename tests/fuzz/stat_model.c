@@ -20,8 +20,8 @@ print_all(struct stat_model *model)
 	    stat_model_derive(model, &choices, 1, &err) == 0) {
 		for (const struct stat_product *product = spec->engine->products; product->name;
 		     product++)
-			stat_model_write(model, product, "/dev/null", &err);
-		stat_test(model, NULL, "/dev/null", &err);
+			IGNORE_FAILURE(stat_model_write(model, product, "/dev/null", &err));
+		IGNORE_FAILURE(stat_test(model, NULL, "/dev/null", &err));
 	}
 	stat_choices_free(&choices);
 }
@@ -40,7 +40,7 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	for (size_t i = 0; size > 0 && data[0] != '#' && stat_engines[i] != NULL; i++) {
 		model = stat_model_create(MEMORY, &err);
 		model->context.spec = (struct stat_spec){.engine = stat_engines[i], .passes = 1};
-		if (stat_recall(model, paths, NULL, &(struct stat_wishes){0}, false, &err) == 0)
+		if (stat_load_prior(model, paths, NULL, &(struct stat_wishes){0}, false, &err) == 0)
 			print_all(model);
 		stat_model_free(model);
 	}

@@ -26,12 +26,13 @@ pick_from_planes(enum cpu_level level, const struct filter *filter, const char *
 	uint32_t pixel = 0;
 	ssize_t count;
 
-	if (bitshuffle_start(&walk, filter, chunk, size, raw_size, &err) < 0)
+	if (hdf5_bitshuffle_start(&walk, filter, chunk, size, raw_size, &err) < 0)
 		abort();
-	for (; (count = bitshuffle_next(&walk, &planes, &err)) > 0; pixel += (uint32_t)count)
-		sparse_from_planes(level, planes.data, walk.element_size, (size_t)count, pixel,
-		                   events);
-	sparse_from_values(level, walk.at, walk.element_size, walk.elements_left, pixel, events);
+	for (; (count = hdf5_bitshuffle_next(&walk, &planes, &err)) > 0; pixel += (uint32_t)count)
+		xpcs_sparse_from_planes(level, planes.data, walk.element_size, (size_t)count, pixel,
+		                        events);
+	xpcs_sparse_from_values(level, walk.at, walk.element_size, walk.elements_left, pixel,
+	                        events);
 	buffer_free(&planes);
 }
 
@@ -42,7 +43,7 @@ compare_levels(const struct filter *filter, const char *chunk, size_t size, cons
 	const size_t width = filter->element_size;
 	struct frame_events wanted = {0};
 
-	sparse_from_values(CPU_PLAIN, raw, width, raw_size / width, 0, &wanted);
+	xpcs_sparse_from_values(CPU_PLAIN, raw, width, raw_size / width, 0, &wanted);
 	for (enum cpu_level level = CPU_PLAIN; level <= cpu_level(); level++) {
 		struct frame_events found = {0};
 
@@ -50,9 +51,9 @@ compare_levels(const struct filter *filter, const char *chunk, size_t size, cons
 		if (!is_same(&found.pixels, &wanted.pixels) ||
 		    !is_same(&found.values, &wanted.values))
 			abort();
-		frame_events_free(&found);
+		xpcs_frame_events_free(&found);
 	}
-	frame_events_free(&wanted);
+	xpcs_frame_events_free(&wanted);
 }
 
 int
@@ -75,7 +76,7 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	const char *chunk = (const char *)data + HEAD_BYTES;
 	char *raw = malloc(raw_size);
 
-	if (filter_decode(&filter, chunk, size - HEAD_BYTES, raw, raw_size, &err) == 0 &&
+	if (hdf5_filter_decode(&filter, chunk, size - HEAD_BYTES, raw, raw_size, &err) == 0 &&
 	    filter.id == FILTER_BITSHUFFLE)
 		compare_levels(&filter, chunk, size - HEAD_BYTES, raw, raw_size);
 	free(raw);

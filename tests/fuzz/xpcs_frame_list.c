@@ -11,7 +11,7 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct error err;
 
 	buffer_printf(&list, "@%s", fuzz_file("list", data, size));
-	if (frame_list_add(&spans, buffer_string(&list), &err) == 0) {
+	if (xpcs_frame_list_add(&spans, buffer_string(&list), &err) == 0) {
 		const struct xpcs_span *span = BUFFER_ITEMS(&spans, struct xpcs_span);
 
 		for (size_t i = 0; i < BUFFER_COUNT(&spans, struct xpcs_span); i++)

@@ -8,7 +8,7 @@
 enum { FRAMES_MAX = 300 }; /* eight bytes may stand for millions of empty frames */
 
 static int
-digest_frame(const struct frames_info *info, const struct frame_load *load,
+digest_frame(const struct xpcs_frames_info *info, const struct frame_load *load,
              struct frame_decoder *decoder, uint64_t *digest)
 {
 	const struct frame_packet *packets = BUFFER_ITEMS(&load->packets, struct frame_packet);
@@ -18,7 +18,7 @@ digest_frame(const struct frames_info *info, const struct frame_load *load,
 
 	for (size_t i = 0; status > 0 && i < BUFFER_COUNT(&load->packets, struct frame_packet); i++)
 		if (packets[i].file != NULL &&
-		    frames_decode(decoder, load, &packets[i], &events, &err) < 0)
+		    xpcs_frames_decode(decoder, load, &packets[i], &events, &err) < 0)
 			status = -1;
 	for (size_t i = 0; status > 0 && i < frame_event_count(&events); i++)
 		if (BUFFER_ITEMS(&events.pixels, uint32_t)[i] >= info->rows * info->cols)
@@ -27,7 +27,7 @@ digest_frame(const struct frames_info *info, const struct frame_load *load,
 		*digest = hash_bytes(*digest + 1, events.pixels.data, events.pixels.size);
 		*digest = hash_bytes(*digest, events.values.data, events.values.size);
 	}
-	frame_events_free(&events);
+	xpcs_frame_events_free(&events);
 	return status;
 }
 
@@ -36,23 +36,23 @@ static bool
 digest_file(const char *path, bool sequential, uint64_t *digest)
 {
 	struct error err;
-	struct frame_series *series = frames_open(
+	struct frame_series *series = xpcs_frames_open(
 		(struct paths){&path, 1}, &(struct frames_options){.sequential = sequential}, &err);
 	struct frame_decoder decoder = {0};
 	struct frame_load load = {0};
 	int status = series != NULL ? 1 : -1;
 
 	for (int64_t frame = 0; status > 0 && frame < FRAMES_MAX; frame++) {
-		frame_load_clear(&load);
-		status = frames_fetch(series, frame, &load, &err);
+		xpcs_frame_load_clear(&load);
+		status = xpcs_frames_fetch(series, frame, &load, &err);
 		if (status > 0)
-			status = digest_frame(frames_info(series), &load, &decoder, digest);
+			status = digest_frame(xpcs_frames_info(series), &load, &decoder, digest);
 		else if (status == 0)
-			status = frames_finish(series, frame, &err);
+			status = xpcs_frames_finish(series, frame, &err);
 	}
-	frame_decoder_free(&decoder);
-	frame_load_free(&load);
-	frames_close(series);
+	xpcs_frame_decoder_free(&decoder);
+	xpcs_frame_load_free(&load);
+	xpcs_frames_close(series);
 	return status == 0;
 }
 

@@ -14,18 +14,18 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	settings.model = (enum g2_model)(size % 3);
 	settings.baseline = size % 4 == 0 ? 1 : NAN;
-	if (g2_run_read(&run, fuzz_file("g2.tsv", data, size), NULL, &err) == 0)
-		fits = g2_fit_run(&run, &settings, &err);
+	if (xpcs_g2_run_read(&run, fuzz_file("g2.tsv", data, size), NULL, &err) == 0)
+		fits = xpcs_g2_fit_run(&run, &settings, &err);
 
-	const size_t count = fits == NULL ? 0 : g2_run_bin_count(&run);
+	const size_t count = fits == NULL ? 0 : xpcs_g2_run_bin_count(&run);
 	for (size_t i = 0; i < count; i++)
-		for (size_t j = 0; j < g2_model_size(settings.model); j++)
+		for (size_t j = 0; j < xpcs_g2_model_size(settings.model); j++)
 			if (fit_has_parameters(&fits[i]) !=
 			    (isfinite(fits[i].values[j]) && isfinite(fits[i].errors[j])))
 				abort();
-	if (fits != NULL && diffusion_from_fits(fits, count).bins > count)
+	if (fits != NULL && xpcs_diffusion_from_fits(fits, count).bins > count)
 		abort();
 	free(fits);
-	g2_run_free(&run);
+	xpcs_g2_run_free(&run);
 	return 0;
 }

@@ -33,9 +33,9 @@ parts_tile_the_whole_evenly(void **state)
 
 			for (struct part part = {1, counts[c]}; part.index <= part.count;
 			     part.index++) {
-				const uint64_t end = part_end(part, totals[t]);
+				const uint64_t end = io_part_end(part, totals[t]);
 
-				require(part_start(part, totals[t]) == reached &&
+				require(io_part_start(part, totals[t]) == reached &&
 				                end - reached - totals[t] / part.count <= 1,
 				        "part %u of %u", part.index, part.count);
 				reached = end;

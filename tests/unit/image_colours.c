@@ -3,6 +3,7 @@
 #include <unistd.h>
 
 #include "base/io.h"
+#include "base/scratch.h"
 #include "image/formats/picture.h"
 #include "unit.h"
 
@@ -48,14 +49,16 @@ stretches_invert(void **state)
 		const struct colour_scale scale = {PALETTE_GREY, stretch, 2, 200};
 
 		for (int i = 0; i <= 10; i++)
-			assert_near(scale_place(&scale, scale_value(&scale, i / 10.0)), i / 10.0,
-			            1e-7);
-		assert_near(scale_place(&scale, -5), 0, 0);
-		assert_near(scale_place(&scale, INFINITY), 1, 0);
-		assert_true(isnan(scale_place(&scale, NAN)));
+			assert_near(
+				palette_scale_place(&scale, palette_scale_value(&scale, i / 10.0)),
+				i / 10.0, 1e-7);
+		assert_near(palette_scale_place(&scale, -5), 0, 0);
+		assert_near(palette_scale_place(&scale, INFINITY), 1, 0);
+		assert_true(isnan(palette_scale_place(&scale, NAN)));
 	}
-	assert_near(scale_place(&(struct colour_scale){PALETTE_GREY, STRETCH_LOG, 2, 200}, 20), 0.5,
-	            1e-15);
+	assert_near(
+		palette_scale_place(&(struct colour_scale){PALETTE_GREY, STRETCH_LOG, 2, 200}, 20),
+		0.5, 1e-15);
 }
 
 static void
@@ -67,13 +70,13 @@ scales_fit_their_values(void **state)
 
 	for (int i = 0; i <= 100; i++)
 		values[i] = (float)(i * 37 % 101);
-	assert_ok(scale_fit(&scale, values, 103, 0.1, &err));
+	assert_ok(palette_scale_fit(&scale, values, 103, 0.1, &err));
 	assert_true(scale.low == 10 && scale.high == 90);
 	scale.stretch = STRETCH_LOG;
-	assert_ok(scale_fit(&scale, values, 103, 0, &err));
+	assert_ok(palette_scale_fit(&scale, values, 103, 0, &err));
 	assert_true(scale.low == 1 && scale.high == 100);
 	for (size_t count = 0; count <= 2; count++) {
-		assert_ok(scale_fit(&scale, values, count, 0.1, &err));
+		assert_ok(palette_scale_fit(&scale, values, count, 0.1, &err));
 		assert_true(0 < scale.low && scale.low < scale.high);
 	}
 }
@@ -87,7 +90,7 @@ png_files_read_back(void **state)
 	struct error err;
 	char path[4096];
 
-	snprintf(path, sizeof path, "%s/image_colours.%d.png", io_scratch_folder(), getpid());
+	snprintf(path, sizeof path, "%s/image_colours.%d.png", scratch_folder(), getpid());
 	for (size_t i = 0; i < sizeof pixels; i++)
 		pixels[i] = (uint8_t)random_bits(&random);
 	for (int i = 0; i < 3; i++) {

@@ -6,22 +6,16 @@
 #include <unistd.h>
 
 #include "base/io.h"
+#include "base/scratch.h"
 #include "unit.h"
-
-struct scratch {
-	int fd;
-	char path[32]; /* opens it afresh, to read or to append */
-};
 
 static inline struct scratch
 scratch_file(const void *bytes, size_t size)
 {
 	struct error err;
-	struct scratch file = {.fd = io_scratch(&err)};
+	struct scratch file = {0};
 
-	assert_ok(file.fd);
-	assert_ok(io_write(file.fd, bytes, size, "scratch", &err));
-	snprintf(file.path, sizeof file.path, "/proc/self/fd/%d", file.fd);
+	assert_ok(scratch_append(&file, bytes, size, &err));
 	return file;
 }
 

@@ -29,7 +29,7 @@ sorts_like_qsort(void **state)
 			keys[i] = wanted[i] = sort_key(shapes[trial % 5]);
 			assert_true(sort_value(keys[i]) == shapes[trial % 5]);
 		}
-		sort_keys(keys, count, scratch);
+		stat_sort_keys(keys, count, scratch);
 		qsort(wanted, count, sizeof *wanted, compare_keys);
 		assert_memory_equal(keys, wanted, count * sizeof *keys);
 	}
@@ -44,17 +44,17 @@ small_eigenvalues_keep_their_digits(void **state)
 
 	for (size_t i = 0; i < 9; i++)
 		matrix[i] = sd[i / 3] * sd[i % 3] * (i % 4 == 0 ? 1 : 0.5);
-	matrix_eigen(matrix, 3, values, vectors);
+	stat_matrix_eigen(matrix, 3, values, vectors);
 	assert_near(values[0] * values[1] * values[2], 0.5, 1e-14);
 }
 
 static void
 tails_match_scipy(void **state)
 {
-	assert_near(tail_of_chi_square(100, 10) / 5.4497019829205215e-17, 1, 1e-12);
-	assert_near(tail_of_chi_square(1000, 900) / 0.010994608942135844, 1, 1e-12);
-	assert_near(tail_of_kolmogorov(1), 0.269999671677, 1e-12);
-	assert_near(tail_of_kolmogorov(1 - 1e-15), 0.269999671677, 1e-12);
+	assert_near(stat_tail_of_chi_square(100, 10) / 5.4497019829205215e-17, 1, 1e-12);
+	assert_near(stat_tail_of_chi_square(1000, 900) / 0.010994608942135844, 1, 1e-12);
+	assert_near(stat_tail_of_kolmogorov(1), 0.269999671677, 1e-12);
+	assert_near(stat_tail_of_kolmogorov(1 - 1e-15), 0.269999671677, 1e-12);
 }
 
 int

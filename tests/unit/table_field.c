@@ -2,7 +2,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/length.h"
 #include "table/read/field.h"
 #include "unit.h"
 
@@ -98,33 +97,13 @@ words_are_refused(void **state)
 		require(!read_one(words[i], '.', &value), "%s gave %g", words[i], value);
 }
 
-static void
-lengths_take_units(void **state)
-{
-	static const char *const bad[] = {"",         "m",       "0m",  "-1m",
-	                                  "5 parsec", "1e999km", "5mx", "nan"};
-	struct length length;
-	struct error err;
-
-	assert_ok(length_parse("75um", &length, &err));
-	assert_true(length.value == 75e-6 && length.kind == LENGTH_METRES);
-	assert_ok(length_parse("2 mi", &length, &err));
-	assert_true(length.value == 3218.688);
-	assert_ok(length_parse("1e-3deg", &length, &err));
-	assert_true(length.value == 0.001 && length.kind == LENGTH_DEGREES);
-	assert_ok(length_parse("50", &length, &err));
-	assert_true(length.value == 50 && length.kind == LENGTH_BARE);
-	for (size_t i = 0; i < COUNT_OF(bad); i++)
-		assert_int_equal(length_parse(bad[i], &length, &err), -1);
-}
-
 int
 main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(random_decimals_are_rounded_correctly),
 		cmocka_unit_test(values_between_two_doubles_are_rounded_correctly),
-		cmocka_unit_test(words_are_refused), cmocka_unit_test(lengths_take_units)};
+		cmocka_unit_test(words_are_refused)};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

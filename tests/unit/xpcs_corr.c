@@ -113,7 +113,7 @@ add_frames(struct block *block, const struct trial *trial, uint32_t first, uint3
 	}
 	assert_ok(kv_encode(&batch, 1, &records, &err));
 	for (size_t at = 0; kv_records_next(&records, &at, &record);)
-		assert_ok(block_add(block, &record, &trial->tables, &err));
+		assert_ok(xpcs_block_add(block, &record, &trial->tables, &err));
 	kv_batch_free(&batch);
 	buffer_free(&records);
 }
@@ -122,10 +122,10 @@ add_frames(struct block *block, const struct trial *trial, uint32_t first, uint3
 static void
 load(struct block *block, const struct trial *trial)
 {
-	block_start(block, trial->pixels);
+	xpcs_block_start(block, trial->pixels);
 	add_frames(block, trial, trial->frames / 3, trial->frames);
 	add_frames(block, trial, 0, trial->frames / 3);
-	assert_ok(block_settle(block, trial->frames, &trial->gaps, &err));
+	assert_ok(xpcs_block_settle(block, trial->frames, &trial->gaps, &err));
 }
 
 /* The means of one pixel's points on a level; NaN for a bad one. */
@@ -189,7 +189,7 @@ check_pixels(const struct trial *trial, const struct tau_plan *plan, const struc
 							ldexp(fmax(naive[3], 1), 2 * (int)level),
 						naive[0], 1e-6 * naive[0]);
 				} else {
-					tau_pixel_means(plan, sums, lag, slot, means);
+					xpcs_tau_pixel_means(plan, sums, lag, slot, means);
 					for (size_t i = 0; i < 3; i++)
 						assert_near(means[i], naive[i], 1e-6 * naive[i]);
 				}
@@ -238,8 +238,8 @@ check_segments_and_squares(const struct trial *trial, const struct tau_plan *pla
 			assert_near(sums->segment_g2[s * plan->segment_lag_count + lag] / size /
 			                    size,
 			            naive[s][0], 1e-6 * whole[0]);
-			assert_near(tau_count_pairs(plan, level, plan->lags[lag].step,
-			                            tau_segment_points(plan, s, level)),
+			assert_near(xpcs_tau_count_pairs(plan, level, plan->lags[lag].step,
+			                                 tau_segment_points(plan, s, level)),
 			            naive[s][3] / trial->pixels, 0);
 		}
 	}
@@ -263,21 +263,21 @@ check_kernels(struct random *random, uint32_t pixels, uint32_t frames, double oc
 
 	make_trial(&trial, random, pixels, frames, occupancy);
 	load(&block, &trial);
-	assert_ok(tau_plan_make(&plan, frames, trial.dpl, trial.segments, &trial.gaps, &err));
-	const uint32_t splits[] = {0, tau_choose_split(&plan, &block, cpu_level()),
+	assert_ok(xpcs_tau_plan_make(&plan, frames, trial.dpl, trial.segments, &trial.gaps, &err));
+	const uint32_t splits[] = {0, xpcs_tau_choose_split(&plan, &block, cpu_level()),
 	                           random_below(random, tau_level_count(&plan)),
 	                           occupancy * frames < 1000 ? tau_level_count(&plan) : 1};
 	for (size_t i = 0; i < COUNT_OF(splits); i++) {
 		for (enum cpu_level cpu = CPU_PLAIN; cpu <= cpu_level(); cpu++) {
-			assert_ok(tau_correlate(&plan, &block, splits[i], cpu, &sums, &err));
-			tau_take_moments(&plan, &sums, pixels, cpu, moments);
+			assert_ok(xpcs_tau_correlate(&plan, &block, splits[i], cpu, &sums, &err));
+			xpcs_tau_take_moments(&plan, &sums, pixels, cpu, moments);
 			check_pixels(&trial, &plan, &sums, false, moments);
 			check_segments_and_squares(&trial, &plan, &sums);
 		}
 	}
-	tau_plan_free(&plan);
-	tau_sums_free(&sums);
-	block_free(&block);
+	xpcs_tau_plan_free(&plan);
+	xpcs_tau_sums_free(&sums);
+	xpcs_block_free(&block);
 	free_trial(&trial);
 }
 
@@ -326,7 +326,7 @@ check_running(struct random *random, uint32_t frames, uint32_t most_pixels)
 
 	make_trial(&trial, random, 1 + random_below(random, most_pixels), frames,
 	           some_occupancy(random));
-	block_start(&block, trial.pixels);
+	xpcs_block_start(&block, trial.pixels);
 	for (uint32_t done = 0, turn = 0; done < frames; turn++) {
 		const uint32_t since = done;
 		struct buffer *known = &gaps[turn % 2];
@@ -339,29 +339,29 @@ check_running(struct random *random, uint32_t frames, uint32_t most_pixels)
 				buffer_append(known, &(struct xpcs_span){frame, frame + 1},
 				              sizeof(struct xpcs_span));
 		xpcs_spans_tidy(known);
-		assert_ok(running_prepare(&running, plan.lag_count, known->size > 0, &err));
+		assert_ok(xpcs_running_prepare(&running, plan.lag_count, known->size > 0, &err));
 		if (since > 0 && plan.gaps->size == 0 && known->size > 0)
-			running_expect_gaps(&running, 1, &block, &plan);
-		tau_plan_free(&plan);
-		assert_ok(tau_plan_make(&plan, done, trial.dpl, 0, known, &err));
+			xpcs_running_expect_gaps(&running, 1, &block, &plan);
+		xpcs_tau_plan_free(&plan);
+		assert_ok(xpcs_tau_plan_make(&plan, done, trial.dpl, 0, known, &err));
 		plan.since = since;
-		assert_ok(running_prepare(&running, plan.lag_count, known->size > 0, &err));
+		assert_ok(xpcs_running_prepare(&running, plan.lag_count, known->size > 0, &err));
 		add_frames(&block, &trial, since, done);
 		if (block.extreme) {
-			assert_int_equal(
-				running_update(&running, 1, &block, &plan, &sums, moments, &err),
-				-1);
+			assert_int_equal(xpcs_running_update(&running, 1, &block, &plan, &sums,
+			                                     moments, &err),
+			                 -1);
 			break;
 		}
-		assert_ok(running_update(&running, 1, &block, &plan, &sums, moments, &err));
+		assert_ok(xpcs_running_update(&running, 1, &block, &plan, &sums, moments, &err));
 		check_pixels(&trial, &plan, &sums, true, moments);
 		assert_true(block_events(&block) <=
 		            trial.pixels * (2 * trial.dpl + 2) * (2 + log2(done)));
 	}
-	tau_plan_free(&plan);
-	tau_sums_free(&sums);
-	running_free(&running);
-	block_free(&block);
+	xpcs_tau_plan_free(&plan);
+	xpcs_tau_sums_free(&sums);
+	xpcs_running_free(&running);
+	xpcs_block_free(&block);
 	buffer_free(&gaps[0]);
 	buffer_free(&gaps[1]);
 	free_trial(&trial);
@@ -386,8 +386,8 @@ check_two_time(struct random *random, uint32_t frames, uint32_t pixels, enum two
 	struct trial trial;
 	struct block block = {0};
 	double *totals = calloc(frames, sizeof *totals);
-	struct two_time *sums = two_time_create(&(struct xpcs_run){.frames = frames, .average = 1},
-	                                        norm, method, 1 << 30, 2, &err);
+	struct two_time *sums = xpcs_two_time_create(
+		&(struct xpcs_run){.frames = frames, .average = 1}, norm, method, 1 << 30, 2, &err);
 	const uint32_t copies = 1 + random_below(random, 10);
 
 	assert_made(sums);
@@ -397,10 +397,10 @@ check_two_time(struct random *random, uint32_t frames, uint32_t pixels, enum two
 		totals[i % frames] += copies * trial.series[i];
 	for (uint32_t copy = 0; copy < copies; copy++) {
 		load(&block, &trial);
-		assert_ok(two_time_add_block(sums, &block, &err));
+		assert_ok(xpcs_two_time_add_block(sums, &block, &err));
 	}
-	assert_ok(two_time_end_group(sums, totals, copies * pixels, true, &err));
-	const double *cell = two_time_triangle(sums);
+	assert_ok(xpcs_two_time_end_group(sums, totals, copies * pixels, true, &err));
+	const double *cell = xpcs_two_time_triangle(sums);
 	for (uint32_t t1 = 0; t1 < frames; t1++) {
 		for (uint32_t t2 = t1; t2 < frames; t2++, cell++) {
 			double wanted = 0;
@@ -414,8 +414,8 @@ check_two_time(struct random *random, uint32_t frames, uint32_t pixels, enum two
 			assert_near(*cell, wanted, 5e-6 * wanted);
 		}
 	}
-	two_time_free(sums);
-	block_free(&block);
+	xpcs_two_time_free(sums);
+	xpcs_block_free(&block);
 	free_trial(&trial);
 	free(totals);
 }

@@ -18,7 +18,7 @@ check_events(struct frame_events *events, const uint32_t *image, size_t count)
 		assert_int_equal(BUFFER_ITEMS(&events->values, uint32_t)[found++], image[i]);
 	}
 	assert_int_equal(frame_event_count(events), found);
-	frame_events_free(events);
+	xpcs_frame_events_free(events);
 }
 
 static void
@@ -48,9 +48,10 @@ values_and_planes_give_the_lit_pixels(void **state)
 				planes[bit * octets + i / 8] |= (image[i] >> bit & 1) << i % 8;
 		}
 		for (enum cpu_level cpu = CPU_PLAIN; cpu <= cpu_level(); cpu++) {
-			sparse_from_values(cpu, values, width, count, FIRST_PIXEL, &events);
+			xpcs_sparse_from_values(cpu, values, width, count, FIRST_PIXEL, &events);
 			check_events(&events, image, count);
-			sparse_from_planes(cpu, planes, width, 8 * octets, FIRST_PIXEL, &events);
+			xpcs_sparse_from_planes(cpu, planes, width, 8 * octets, FIRST_PIXEL,
+			                        &events);
 			check_events(&events, image, 8 * octets);
 		}
 	}

@@ -2,8 +2,8 @@
 #include <math.h>
 #include <time.h>
 
-#include "image/chart/parts.h"
 #include "image/chart/gnuplot.h"
+#include "image/chart/parts.h"
 
 enum { MINUTE = 60, DAY = 86400, NAMES_SHOWN_MAX = 40 };
 

@@ -4,8 +4,8 @@
 
 #include "base/io.h"
 #include "base/memory.h"
-#include "image/chart/parts.h"
 #include "image/chart/gnuplot.h"
+#include "image/chart/parts.h"
 
 /* In pixels. */
 enum {
@@ -103,7 +103,7 @@ chart_open(const struct chart_page *page, size_t rows, size_t columns, struct er
 	chart->rows = rows > 0 ? rows : 1;
 	chart->columns = columns > 0 ? columns : 1;
 	if (start_page(chart, page, err) < 0) {
-		chart_close(chart, -1, err);
+		IGNORE_FAILURE(chart_close(chart, -1, err));
 		return NULL;
 	}
 	return chart;
@@ -203,7 +203,7 @@ chart_panel(struct chart *chart, const struct chart_panel *wanted)
 }
 
 struct buffer *
-panel_clause(struct panel *panel)
+chart_panel_clause(struct panel *panel)
 {
 	buffer_text(&panel->clauses, panel->clauses.size > 0 ? ", '-' " : "'-' ");
 	return &panel->clauses;

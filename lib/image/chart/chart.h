@@ -102,8 +102,8 @@ struct chart_map {
 	bool categories;           /* values are whole numbers that name things: never averaged */
 };
 
-struct chart *chart_open(const struct chart_page *page, size_t rows, size_t columns,
-                         struct error *err);
+MUST_CHECK struct chart *chart_open(const struct chart_page *page, size_t rows, size_t columns,
+                                    struct error *err);
 
 /* Begin the next panel; they fill the page row by row. */
 void chart_panel(struct chart *chart, const struct chart_panel *wanted);
@@ -125,6 +125,6 @@ void chart_label(struct chart *chart, double x, double y, const char *text);
 void chart_note(struct chart *chart, const char *text);
 
 /* Draw and keep the page if `status` is not negative.  Frees the chart, which may be NULL. */
-int chart_close(struct chart *chart, int status, struct error *err);
+MUST_CHECK int chart_close(struct chart *chart, int status, struct error *err);
 
 #endif

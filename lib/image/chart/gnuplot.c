@@ -1,6 +1,7 @@
 #include "image/chart/gnuplot.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <locale.h>
 #include <spawn.h>
 #include <sys/wait.h>
@@ -8,10 +9,9 @@
 #include <wchar.h>
 
 #include "base/io.h"
+#include "base/scratch.h"
 
 enum { LABEL_BYTES_MAX = 300, COMPLAINT_BYTES = 300, STANDARD_FILES = 3 };
-
-static const char SCRATCH[] = "scratch file";
 
 static void
 append_label(struct buffer *script, const char *text, bool is_format)
@@ -68,59 +68,64 @@ fail_with_complaint(int fd, struct error *err)
 }
 
 static int
-spawn_and_wait(const int files[STANDARD_FILES], struct error *err)
+spawn(const int files[STANDARD_FILES], pid_t *child, struct error *err)
 {
 	char program[] = "gnuplot", no_startup_files[] = "--default-settings";
 	char *const arguments[] = {program, no_startup_files, NULL};
 	posix_spawn_file_actions_t actions;
-	pid_t child;
-	int status;
 
 	posix_spawn_file_actions_init(&actions);
 	for (int i = 0; i < STANDARD_FILES; i++)
 		posix_spawn_file_actions_adddup2(&actions, files[i], i);
-	errno = posix_spawnp(&child, program, &actions, NULL, arguments, environ);
+	errno = posix_spawnp(child, program, &actions, NULL, arguments, environ);
 	posix_spawn_file_actions_destroy(&actions);
 	if (errno != 0)
 		return error_system(
 			err, "charts need gnuplot (package gnuplot-nox), which did not start");
-	while (waitpid(child, &status, 0) < 0)
+	return 0;
+}
+
+/* gnuplot ignores a failed write, so the drawing comes back through a pipe and we write it. */
+static int
+draw(int script_fd, int complaint_fd, struct output *out, struct error *err)
+{
+	int drawing[2], ending = 0;
+	pid_t child;
+	char first;
+
+	if (pipe2(drawing, O_CLOEXEC) < 0)
+		return error_system(err, "gnuplot");
+	const int started = spawn((const int[]){script_fd, drawing[1], complaint_fd}, &child, err);
+	close(drawing[1]);
+	const ssize_t got = started < 0 ? -1 : io_read(drawing[0], &first, 1, "gnuplot", err);
+	const int status = got < 0 || output_write(out, &first, (size_t)got, err) < 0
+	                           ? -1
+	                           : output_copy(out, drawing[0], "gnuplot", err);
+	close(drawing[0]);
+	while (started == 0 && waitpid(child, &ending, 0) < 0)
 		if (errno != EINTR)
 			return error_system(err, "gnuplot");
-	return status == 0 ? 0 : fail_with_complaint(files[STDERR_FILENO], err);
+	if (status < 0)
+		return -1;
+	if (ending != 0)
+		return fail_with_complaint(complaint_fd, err);
+	return got > 0 ? 0 : error_set(err, "gnuplot drew nothing");
 }
 
-static int
-copy_drawing(int fd, struct output *out, struct error *err)
-{
-	char bytes[1 << 16];
-	ssize_t got;
-
-	if (io_size(fd) <= 0)
-		return error_set(err, "gnuplot drew nothing");
-	lseek(fd, 0, SEEK_SET);
-	while ((got = io_read(fd, bytes, sizeof bytes, SCRATCH, err)) > 0)
-		if (output_write(out, bytes, (size_t)got, err) < 0)
-			return -1;
-	return (int)got;
-}
-
-/* All three standard files are nameless scratch files: gnuplot never sees a user's path. */
+/* gnuplot never sees a user's path. */
 int
 gnuplot_run(const struct buffer *script, struct output *out, struct error *err)
 {
-	int files[STANDARD_FILES];
-	int opened = 0, status = -1;
+	struct scratch input = {0}, complaint = {0};
+	int status = scratch_append(&input, script->data, script->size, err) < 0
+	                     ? -1
+	                     : scratch_open(&complaint, err);
 
-	while (opened < STANDARD_FILES && (files[opened] = io_scratch(err)) >= 0)
-		opened++;
-	if (opened == STANDARD_FILES &&
-	    io_write(files[STDIN_FILENO], script->data, script->size, SCRATCH, err) >= 0) {
-		lseek(files[STDIN_FILENO], 0, SEEK_SET);
-		if (spawn_and_wait(files, err) >= 0)
-			status = copy_drawing(files[STDOUT_FILENO], out, err);
+	if (status == 0) {
+		lseek(input.fd, 0, SEEK_SET);
+		status = draw(input.fd, complaint.fd, out, err);
 	}
-	while (opened > 0)
-		close(files[--opened]);
+	scratch_close(&input);
+	scratch_close(&complaint);
 	return status;
 }

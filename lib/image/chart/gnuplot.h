@@ -13,6 +13,6 @@
 void gnuplot_quote(struct buffer *script, const char *text, bool is_format);
 
 /* Run a script that holds its own data, and send what it draws to `out`. */
-int gnuplot_run(const struct buffer *script, struct output *out, struct error *err);
+MUST_CHECK int gnuplot_run(const struct buffer *script, struct output *out, struct error *err);
 
 #endif

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "image/chart/parts.h"
 #include "image/chart/gnuplot.h"
+#include "image/chart/parts.h"
 
 enum { PALETTE_STOPS = 64 };
 
@@ -79,7 +79,7 @@ add_cells(struct panel *panel, const struct grid *grid)
 	panel->x.snug = panel->y.snug = true;
 	buffer_text(&panel->settings, "unset grid\n");
 	buffer_printf(
-		panel_clause(panel),
+		chart_panel_clause(panel),
 		"binary array=(%zu,%zu) format='%%uchar%%uchar%%uchar%%uchar' dx=%.17e dy=%.17e "
 		"%s %s origin=(%.17e,%.17e) using 1:2:3:4 with rgbalpha",
 		grid->width, grid->height, fabs(dx), fabs(dy), dx < 0 ? "flipx" : "",
@@ -99,8 +99,8 @@ add_colour_bar(struct panel *panel, const struct chart_map *map, const struct co
 	              scale->high);
 	for (int stop = 0; stop <= PALETTE_STOPS; stop++) {
 		const double place = (double)stop / PALETTE_STOPS;
-		const double share =
-			(scale_value(scale, place) - scale->low) / (scale->high - scale->low);
+		const double share = (palette_scale_value(scale, place) - scale->low) /
+		                     (scale->high - scale->low);
 		const struct colour colour = palette_colour(scale->palette, place);
 
 		buffer_printf(script, "%s%f '#%02x%02x%02x'", stop == 0 ? "" : ", ",
@@ -128,7 +128,7 @@ draw_map(struct chart *chart, const struct chart_map *map, const struct grid *gr
 	for (size_t i = 0; i < count; i++)
 		cells[i] = block_mean(map, run_of(i % grid->width, grid->width, map->width),
 		                      run_of(i / grid->width, grid->height, map->height));
-	if (!(scale.low < scale.high) && scale_fit(&scale, cells, count, 0, err) < 0)
+	if (!(scale.low < scale.high) && palette_scale_fit(&scale, cells, count, 0, err) < 0)
 		return -1;
 	if (scale.stretch == STRETCH_LOG && scale.low <= 0)
 		return error_misuse(err, "a log stretch needs a range above 0");

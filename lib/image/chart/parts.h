@@ -62,6 +62,6 @@ struct chart {
 };
 
 /* Begin a clause of the plot command, which reads its data inline. */
-struct buffer *panel_clause(struct panel *panel);
+struct buffer *chart_panel_clause(struct panel *panel);
 
 #endif

@@ -8,6 +8,7 @@
 #include "base/input.h"
 #include "base/memory.h"
 #include "base/output.h"
+#include "base/scratch.h"
 
 bool
 plot_starts_with(const struct plot_request *request, const char *magic)
@@ -92,7 +93,8 @@ write_bare(const char *path, const struct chart_map *map, bool first_row_on_top,
 	const size_t count = map->width * map->height, row_bytes = map->width * PICTURE_RGBA;
 	struct colour_scale scale = map->scale;
 
-	if ((!(scale.low < scale.high) && scale_fit(&scale, map->values, count, 0, err) < 0) ||
+	if ((!(scale.low < scale.high) &&
+	     palette_scale_fit(&scale, map->values, count, 0, err) < 0) ||
 	    (picture.pixels = memory_zeros(count, PICTURE_RGBA, err)) == NULL)
 		return -1;
 	picture_paint(picture.pixels, map->values, count, &scale);
@@ -134,26 +136,20 @@ plot_map(const struct plot_request *request, const struct chart_panel *panel,
 struct spool {
 	const char **files;
 	const char **names;
-	struct output **copies; /* never committed: they only lend a name that is cleaned up */
+	struct scratch *copies;
 	size_t count;
 };
 
 static int
-copy_to(const char *path, const char *copy, struct error *err)
+copy_to(const char *path, struct scratch *copy, struct error *err)
 {
 	struct input in;
-	ssize_t got = input_open(&in, path, err);
-	FILE *out = got < 0 ? NULL : fopen(copy, "we");
+	ssize_t got = input_open(&in, path, err) < 0 ? -1 : scratch_open(copy, err);
 
-	if (got >= 0 && out == NULL)
-		got = error_system(err, "%s", io_scratch_folder());
 	while (got >= 0 && (got = input_want(&in, 1, err)) > 0) {
-		got = io_write(fileno(out), input_bytes(&in), (size_t)got, io_scratch_folder(),
-		               err);
+		got = scratch_append(copy, input_bytes(&in), (size_t)got, err);
 		input_consume(&in, in.window.size - in.start);
 	}
-	if (out != NULL)
-		fclose(out);
 	input_close(&in);
 	return (int)got;
 }
@@ -167,10 +163,8 @@ spool_input(struct spool *spool, size_t index, const char *path, struct error *e
 	spool->names[index] = io_name(path);
 	if (!io_is_stdin(path) && stat(path, &status) == 0 && S_ISREG(status.st_mode))
 		return 0;
-	if ((spool->copies[index] = output_open(NULL, err)) == NULL ||
-	    (spool->files[index] = output_staging_path(spool->copies[index], err)) == NULL)
-		return -1;
-	return copy_to(path, spool->files[index], err);
+	spool->files[index] = spool->copies[index].path;
+	return copy_to(path, &spool->copies[index], err);
 }
 
 static int
@@ -178,7 +172,7 @@ spool_inputs(struct spool *spool, struct paths inputs, struct error *err)
 {
 	if ((spool->files = memory_zeros(inputs.count, sizeof(const char *), err)) == NULL ||
 	    (spool->names = memory_zeros(inputs.count, sizeof(const char *), err)) == NULL ||
-	    (spool->copies = memory_zeros(inputs.count, sizeof(struct output *), err)) == NULL)
+	    (spool->copies = memory_zeros(inputs.count, sizeof(struct scratch), err)) == NULL)
 		return -1;
 	spool->count = inputs.count;
 	for (size_t i = 0; i < inputs.count; i++)
@@ -194,7 +188,7 @@ restore_name(const struct spool *spool, struct error *err)
 	for (size_t i = 0; i < spool->count; i++) {
 		const size_t length = strlen(spool->files[i]);
 
-		if (spool->copies[i] != NULL && strncmp(err->text, spool->files[i], length) == 0 &&
+		if (spool->copies[i].is_open && strncmp(err->text, spool->files[i], length) == 0 &&
 		    strncmp(err->text + length, ": ", 2) == 0) {
 			memmove(err->text, err->text + length + 2,
 			        strlen(err->text + length + 2) + 1);
@@ -244,7 +238,7 @@ plot_ask(plot_function *const *families, struct paths inputs, struct plot_reques
 	if (status >= 0)
 		status = ask_in_turn(families, &spool, request, err);
 	for (size_t i = 0; i < spool.count; i++)
-		output_discard(spool.copies[i]);
+		scratch_close(&spool.copies[i]);
 	free(spool.files);
 	free(spool.names);
 	free(spool.copies);

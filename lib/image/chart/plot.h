@@ -50,8 +50,8 @@ bool plot_has_columns(const struct plot_request *request, const char *columns);
  * The index of --kind among `kinds`, which end with NULL; 0 if it was not given.
  * Any other is misuse, and the message lists them.
  */
-int plot_choose_kind(const struct plot_request *request, const char *const *kinds,
-                     struct error *err);
+MUST_CHECK int plot_choose_kind(const struct plot_request *request, const char *const *kinds,
+                                struct error *err);
 
 /* Whether --select lists `name`, or was not given. */
 bool plot_selects(const struct plot_request *request, const char *name);
@@ -63,11 +63,11 @@ struct colour_scale plot_scale(const struct plot_request *request, struct colour
  * A page with one map; or, with --bare, a PNG of its cells, the same way up as the
  * panel would show them.
  */
-int plot_map(const struct plot_request *request, const struct chart_panel *panel,
-             const struct chart_map *map, struct error *err);
+MUST_CHECK int plot_map(const struct plot_request *request, const struct chart_panel *panel,
+                        const struct chart_map *map, struct error *err);
 
 /* For kv-plot: fill in the files, names and head of `request`, and ask each family. */
-int plot_ask(plot_function *const *families, struct paths inputs, struct plot_request request,
-             struct error *err);
+MUST_CHECK int plot_ask(plot_function *const *families, struct paths inputs,
+                        struct plot_request request, struct error *err);
 
 #endif

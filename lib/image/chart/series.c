@@ -1,8 +1,8 @@
 /* Lines, points, bars and boxes. */
 #include <math.h>
 
-#include "image/chart/parts.h"
 #include "image/chart/gnuplot.h"
+#include "image/chart/parts.h"
 
 static const char *const STYLES[] = {
 	[CHART_LINES] = "lines linewidth 1.6",
@@ -113,10 +113,10 @@ chart_series(struct chart *chart, const struct chart_series *series)
 		panel->y.grounded = true;
 	}
 	if (barred)
-		buffer_printf(panel_clause(panel), "using 1:2:3:4 with yerrorbars%s",
+		buffer_printf(chart_panel_clause(panel), "using 1:2:3:4 with yerrorbars%s",
 		              strchr(STYLES[style], ' '));
 	else
-		buffer_printf(panel_clause(panel), "using %s with %s",
+		buffer_printf(chart_panel_clause(panel), "using %s with %s",
 		              style >= CHART_BARS ? "1:2:3:4:5:6" : "1:2", STYLES[style]);
 	end_clause(panel, colour, series->name);
 }

@@ -5,12 +5,13 @@
 #include "image/raster.h"
 
 /* Tiled and compressed; BigTIFF if the file could pass 4 GB. */
-int geotiff_write(const char *path, const struct raster_source *source, struct error *err);
+MUST_CHECK int geotiff_write(const char *path, const struct raster_source *source,
+                             struct error *err);
 
 /* Whether a file that starts with these bytes is a TIFF. */
 bool geotiff_is_tiff(const char *head, size_t size);
 
 /* The grid of any north-up GeoTIFF, and its cells if they are floats.  Always free the view. */
-int geotiff_read(const char *path, struct raster_view *view, struct error *err);
+MUST_CHECK int geotiff_read(const char *path, struct raster_view *view, struct error *err);
 
 #endif

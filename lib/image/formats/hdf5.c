@@ -9,6 +9,7 @@
 
 #include "base/io.h"
 #include "base/memory.h"
+#include "base/watch.h"
 #include "image/formats/hdf5_filters.h"
 
 enum { TEXTS_MAX = 1 << 16, TEXT_BYTES_MAX = 1 << 20, COMPLAINT_BYTES = 256 };
@@ -59,7 +60,7 @@ hdf5_fail(hid_t file, const char *name, const char *what, struct error *err)
 	          complaint[0] != '\0' ? ")" : "");
 	/* The temporary name of an output would tell the user nothing. */
 	if (file >= 0 && H5Fget_name(file, path, sizeof path) > 0 &&
-	    strstr(path, ".sluice.") == NULL)
+	    strstr(path, ".sluice.") == NULL && strstr(path, IO_DESCRIPTORS) != path)
 		error_prepend(err, "%s", path);
 	return -1;
 }
@@ -73,6 +74,18 @@ hdf5_is_file(const char *path)
 	return stat(path, &status) == 0 && S_ISREG(status.st_mode) && H5Fis_hdf5(path) > 0;
 }
 
+/* HDF5's usual driver wants a file's real name, which a new output or a scratch file lacks. */
+static hid_t
+driver_for(const char *path)
+{
+	const hid_t driver = H5Pcreate(H5P_FILE_ACCESS);
+	struct stat status;
+
+	if (stat(path, &status) == 0 && status.st_nlink == 0)
+		H5Pset_fapl_stdio(driver);
+	return driver;
+}
+
 hid_t
 hdf5_open(const char *path, struct error *err)
 {
@@ -80,12 +93,13 @@ hdf5_open(const char *path, struct error *err)
 		return error_system(err, "%s", path);
 	if (!hdf5_is_file(path))
 		return error_set(err, "%s: is not an HDF5 file", path);
-	if (output_protect(path, err) < 0)
+	if (watch_input(path, err) < 0)
 		return -1;
-	const hid_t file = H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT);
+	const hid_t driver = driver_for(path), file = H5Fopen(path, H5F_ACC_RDONLY, driver);
 	if (file < 0)
 		hdf5_fail(-1, path, "cannot be opened; it may be cut short or still being written",
 		          err);
+	H5Pclose(driver);
 	return file;
 }
 
@@ -227,9 +241,11 @@ hdf5_create(struct output *out, struct error *err)
 	if (path == NULL)
 		return -1;
 	hdf5_start();
-	const hid_t file = H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, H5P_DEFAULT);
+	const hid_t driver = driver_for(path),
+		    file = H5Fcreate(path, H5F_ACC_TRUNC, H5P_DEFAULT, driver);
 	if (file < 0)
 		hdf5_fail(-1, output_name(out), "cannot be created", err);
+	H5Pclose(driver);
 	return file;
 }
 

@@ -25,7 +25,7 @@ void hdf5_start(void);
 bool hdf5_is_file(const char *path);
 
 /* Open for reading, with the filters of hdf5_filters.h at hand; or -1.  Close with H5Fclose(). */
-hid_t hdf5_open(const char *path, struct error *err);
+MUST_CHECK hid_t hdf5_open(const char *path, struct error *err);
 
 /* Fill *err with the file, `name`, `what` and HDF5's own innermost complaint.  Returns -1. */
 int hdf5_fail(hid_t file, const char *name, const char *what, struct error *err);
@@ -33,14 +33,15 @@ int hdf5_fail(hid_t file, const char *name, const char *what, struct error *err)
 /* Whether `name` leads to an object; a dangling link does not. */
 bool hdf5_has(hid_t file, const char *name);
 
-int hdf5_shape_of(hid_t file, const char *name, struct hdf5_shape *shape, struct error *err);
+MUST_CHECK int hdf5_shape_of(hid_t file, const char *name, struct hdf5_shape *shape,
+                             struct error *err);
 
 /*
  * A whole data set of numbers or booleans, of at most `limit` elements, converted
  * to a native `type`.  The caller frees it.  `shape` may be NULL.
  */
-void *hdf5_read(hid_t file, const char *name, hid_t type, size_t limit, struct hdf5_shape *shape,
-                struct error *err);
+MUST_CHECK void *hdf5_read(hid_t file, const char *name, hid_t type, size_t limit,
+                           struct hdf5_shape *shape, struct error *err);
 
 /* The value of a data set of one element, of any rank; NaN if there is no such thing. */
 double hdf5_number(hid_t file, const char *name);
@@ -53,26 +54,26 @@ bool hdf5_text(hid_t file, const char *name, const char *attribute, size_t index
                struct buffer *text);
 
 /* Start a file that becomes `out` when both are closed, the file first; or -1. */
-hid_t hdf5_create(struct output *out, struct error *err);
+MUST_CHECK hid_t hdf5_create(struct output *out, struct error *err);
 
 /* Close a file from hdf5_create(), which is when a full disk may show.  Passes on a `status` of -1.
  */
-int hdf5_close(hid_t file, int status, struct error *err);
+MUST_CHECK int hdf5_close(hid_t file, int status, struct error *err);
 
 /* Each makes the groups on the way and records no dates.  Rank 0 is a scalar. */
-int hdf5_write(hid_t file, const char *name, hid_t type, int rank, const hsize_t *sizes,
-               const void *values, struct error *err);
-int hdf5_write_number(hid_t file, const char *name, double value, struct error *err);
-int hdf5_write_text(hid_t file, const char *name, const char *text, struct error *err);
-int hdf5_write_texts(hid_t file, const char *name, const char *const *texts, size_t count,
-                     struct error *err);
+MUST_CHECK int hdf5_write(hid_t file, const char *name, hid_t type, int rank, const hsize_t *sizes,
+                          const void *values, struct error *err);
+MUST_CHECK int hdf5_write_number(hid_t file, const char *name, double value, struct error *err);
+MUST_CHECK int hdf5_write_text(hid_t file, const char *name, const char *text, struct error *err);
+MUST_CHECK int hdf5_write_texts(hid_t file, const char *name, const char *const *texts,
+                                size_t count, struct error *err);
 
 /* An empty data set, for filling in pieces; `creation` may be H5P_DEFAULT.  Or -1. */
-hid_t hdf5_create_set(hid_t file, const char *name, hid_t type, int rank, const hsize_t *sizes,
-                      hid_t creation, struct error *err);
+MUST_CHECK hid_t hdf5_create_set(hid_t file, const char *name, hid_t type, int rank,
+                                 const hsize_t *sizes, hid_t creation, struct error *err);
 
 /* Give an existing object an attribute of text. */
-int hdf5_label(hid_t file, const char *name, const char *attribute, const char *text,
-               struct error *err);
+MUST_CHECK int hdf5_label(hid_t file, const char *name, const char *attribute, const char *text,
+                          struct error *err);
 
 #endif

@@ -11,7 +11,7 @@
 enum { FRAMING_BYTES = 12, DEFAULT_BLOCK_BYTES = 8192, CHUNK_BYTES_MAX = INT_MAX };
 
 bool
-filter_describe(struct filter *filter, int id, size_t count, const unsigned *parameters)
+hdf5_filter_describe(struct filter *filter, int id, size_t count, const unsigned *parameters)
 {
 	*filter = (struct filter){.id = (enum filter_id)id};
 	if (id == FILTER_SHUFFLE && count > 0)
@@ -64,8 +64,8 @@ take_length(const char **at, const char *end)
 }
 
 int
-bitshuffle_start(struct bitshuffle *walk, const struct filter *filter, const char *chunk,
-                 size_t size, size_t raw_size, struct error *err)
+hdf5_bitshuffle_start(struct bitshuffle *walk, const struct filter *filter, const char *chunk,
+                      size_t size, size_t raw_size, struct error *err)
 {
 	const size_t element = filter->element_size;
 	const bool framed = filter->codec != BITSHUFFLE_STORED;
@@ -87,7 +87,7 @@ bitshuffle_start(struct bitshuffle *walk, const struct filter *filter, const cha
 }
 
 ssize_t
-bitshuffle_next(struct bitshuffle *walk, struct buffer *planes, struct error *err)
+hdf5_bitshuffle_next(struct bitshuffle *walk, struct buffer *planes, struct error *err)
 {
 	const size_t count = walk->elements_left < walk->block_elements
 	                             ? walk->elements_left / 8 * 8
@@ -158,9 +158,9 @@ decode_bitshuffle(const struct filter *filter, const char *chunk, size_t size, c
 	struct bitshuffle walk;
 	ssize_t count;
 
-	if (bitshuffle_start(&walk, filter, chunk, size, raw_size, err) < 0)
+	if (hdf5_bitshuffle_start(&walk, filter, chunk, size, raw_size, err) < 0)
 		return -1;
-	while ((count = bitshuffle_next(&walk, &planes, err)) > 0) {
+	while ((count = hdf5_bitshuffle_next(&walk, &planes, err)) > 0) {
 		gather_planes((const uint8_t *)planes.data, (size_t)count, walk.element_size,
 		              (uint8_t *)raw);
 		raw += planes.size;
@@ -207,8 +207,8 @@ unshuffle(const char *restrict chunk, size_t size, size_t element_size, char *re
 }
 
 int
-filter_decode(const struct filter *filter, const char *chunk, size_t size, char *raw,
-              size_t raw_size, struct error *err)
+hdf5_filter_decode(const struct filter *filter, const char *chunk, size_t size, char *raw,
+                   size_t raw_size, struct error *err)
 {
 	uLongf inflated = raw_size;
 
@@ -245,7 +245,8 @@ serve_library(enum filter_id id, unsigned flags, size_t count, const unsigned *p
 	struct filter filter;
 	struct error ignored;
 
-	if (!(flags & H5Z_FLAG_REVERSE) || !filter_describe(&filter, (int)id, count, parameters))
+	if (!(flags & H5Z_FLAG_REVERSE) ||
+	    !hdf5_filter_describe(&filter, (int)id, count, parameters))
 		return 0;
 	const bool stored = id == FILTER_BITSHUFFLE && filter.codec == BITSHUFFLE_STORED;
 	const size_t raw_size = id == FILTER_LZF ? (count > 2 ? parameters[2] : 0)
@@ -254,7 +255,7 @@ serve_library(enum filter_id id, unsigned flags, size_t count, const unsigned *p
 	char *raw = raw_size > 0 && raw_size <= CHUNK_BYTES_MAX ? H5allocate_memory(raw_size, false)
 	                                                        : NULL;
 
-	if (raw == NULL || filter_decode(&filter, *chunk, size, raw, raw_size, &ignored) < 0) {
+	if (raw == NULL || hdf5_filter_decode(&filter, *chunk, size, raw, raw_size, &ignored) < 0) {
 		H5free_memory(raw);
 		return 0;
 	}

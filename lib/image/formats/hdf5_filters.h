@@ -27,11 +27,11 @@ struct filter {
 };
 
 /* Describe a filter from HDF5's number and parameters.  False if it is none of ours. */
-bool filter_describe(struct filter *filter, int id, size_t count, const unsigned *parameters);
+bool hdf5_filter_describe(struct filter *filter, int id, size_t count, const unsigned *parameters);
 
 /* Undo a filter, which must give exactly `raw_size` bytes. */
-int filter_decode(const struct filter *filter, const char *chunk, size_t size, char *raw,
-                  size_t raw_size, struct error *err);
+MUST_CHECK int hdf5_filter_decode(const struct filter *filter, const char *chunk, size_t size,
+                                  char *raw, size_t raw_size, struct error *err);
 
 /* Let H5Dread() use the filters that HDF5 lacks. */
 void hdf5_register_filters(void);
@@ -43,14 +43,16 @@ struct bitshuffle {
 	enum bitshuffle_codec codec;
 };
 
-int bitshuffle_start(struct bitshuffle *walk, const struct filter *filter, const char *chunk,
-                     size_t size, size_t raw_size, struct error *err);
+MUST_CHECK int hdf5_bitshuffle_start(struct bitshuffle *walk, const struct filter *filter,
+                                     const char *chunk, size_t size, size_t raw_size,
+                                     struct error *err);
 
 /*
  * Put the next block into `planes` and return its number of elements, n: bit b of
  * element i is bit i % 8 of byte b * n / 8 + i / 8.  After the last block it
  * returns 0, and the 0 to 7 elements that are left lie plain at walk->at.
  */
-ssize_t bitshuffle_next(struct bitshuffle *walk, struct buffer *planes, struct error *err);
+MUST_CHECK ssize_t hdf5_bitshuffle_next(struct bitshuffle *walk, struct buffer *planes,
+                                        struct error *err);
 
 #endif

@@ -121,7 +121,7 @@ picture_paint(uint8_t *rgba, const float *values, size_t count, const struct col
 
 	palette_fill(scale->palette, colours, PAINT_LEVELS);
 	for (size_t i = 0; i < count; i++, rgba += 4) {
-		const double place = scale_place(scale, values[i]);
+		const double place = palette_scale_place(scale, values[i]);
 		const bool shown = !isnan(place);
 		const struct colour colour =
 			colours[shown ? lround(place * (PAINT_LEVELS - 1)) : 0];

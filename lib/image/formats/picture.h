@@ -17,7 +17,8 @@ struct picture {
 };
 
 /* `path` is NULL for standard output. */
-int picture_write_png(const char *path, const struct picture *picture, struct error *err);
+MUST_CHECK int picture_write_png(const char *path, const struct picture *picture,
+                                 struct error *err);
 
 /* Whether a file that starts with these bytes is a PNG. */
 bool picture_is_png(const void *head, size_t size);
@@ -26,8 +27,8 @@ bool picture_is_png(const void *head, size_t size);
  * Read a PNG of any kind, converted to `format`; the caller frees the pixels.
  * Where the format has no alpha, transparent pixels are black.
  */
-int picture_read_png(const char *path, enum picture_format format, struct picture *picture,
-                     struct error *err);
+MUST_CHECK int picture_read_png(const char *path, enum picture_format format,
+                                struct picture *picture, struct error *err);
 
 /* Colour `count` values as RGBA, with NaN transparent. */
 void picture_paint(uint8_t *rgba, const float *values, size_t count,

@@ -38,7 +38,7 @@ choose_radius(struct kde_spec *spec, double radius, struct buffer *options, stru
 {
 	const double metres = radius * spec->unit_metres;
 	char text[NUMBER_TEXT_MAX + 2];
-	struct length length;
+	struct quantity length;
 
 	if (!(radius > 0 && isfinite(radius)))
 		return error_misuse(
@@ -51,7 +51,7 @@ choose_radius(struct kde_spec *spec, double radius, struct buffer *options, stru
 	         !kde_on_sphere(spec) ? ""
 	         : metres >= 1000     ? "km"
 	                              : "m");
-	if (length_parse(text, &length, err) < 0)
+	if (quantity_parse_positive(text, KDE_LENGTH_KINDS, &length, err) < 0)
 		return -1;
 	spec->radius = kde_on_sphere(spec) ? length.value / spec->unit_metres : length.value;
 	buffer_printf(options, " --radius %s", text);

@@ -65,7 +65,7 @@ collect(const struct reading *reading, const struct table_rows *rows, struct kde
 			counts->no_weight++;
 		} else {
 			refuse_point(reading, point, err);
-			return table_blame(rows, i, err);
+			return table_add_location(rows, i, err);
 		}
 	}
 	return count;

@@ -26,14 +26,14 @@ struct kde_sink {
 };
 
 /* Take the columns that the request names, or else those with the usual names. */
-int kde_columns_find(struct table *table, const struct kde_request *request,
-                     struct kde_columns *columns, struct error *err);
+MUST_CHECK int kde_columns_find(struct table *table, const struct kde_request *request,
+                                struct kde_columns *columns, struct error *err);
 
 /* Read the points, in the coordinates of the system `epsg`.  Of `scan`, give the threads and part.
  */
-int kde_points_read(struct table *table, struct kde_columns columns, int epsg,
-                    struct table_scan scan, struct kde_sink sink, struct kde_counts *counts,
-                    struct error *err);
+MUST_CHECK int kde_points_read(struct table *table, struct kde_columns columns, int epsg,
+                               struct table_scan scan, struct kde_sink sink,
+                               struct kde_counts *counts, struct error *err);
 
 /* Warn of the rows that were left out. */
 void kde_counts_report(const struct kde_counts *counts);

@@ -1,10 +1,10 @@
 #include "kde/input/spool.h"
 
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "base/memory.h"
 #include "base/report.h"
+#include "base/scratch.h"
 #include "base/threads.h"
 
 enum { HELD_BYTES = 8 << 20, LOT_POINTS = 1 << 15 };
@@ -18,7 +18,7 @@ struct lot {
 struct kde_spool {
 	int threads;
 	struct lot *lots;
-	int fd;             /* -1 until needed */
+	struct scratch file;
 	uint64_t written;   /* points */
 	struct buffer held; /* those after them */
 	uint64_t replayed;
@@ -32,7 +32,7 @@ kde_spool_create(int threads, struct error *err)
 
 	if (spool == NULL)
 		return NULL;
-	*spool = (struct kde_spool){.threads = threads, .fd = -1};
+	*spool = (struct kde_spool){.threads = threads};
 	spool->lots = memory_zeros((size_t)threads, sizeof *spool->lots, err);
 	if (spool->lots != NULL)
 		return spool;
@@ -47,8 +47,7 @@ kde_spool_free(struct kde_spool *spool)
 		return;
 	for (int i = 0; i < spool->threads; i++)
 		buffer_free(&spool->lots[i].store);
-	if (spool->fd >= 0)
-		close(spool->fd);
+	scratch_close(&spool->file);
 	buffer_free(&spool->held);
 	free(spool->lots);
 	free(spool);
@@ -75,8 +74,7 @@ keep(void *context, int worker, struct error *err)
 	              spool->lots[worker].count * sizeof(struct kde_point));
 	if (held->size < HELD_BYTES || held->failed)
 		return buffer_check(held, err);
-	if ((spool->fd < 0 && (spool->fd = io_scratch(err)) < 0) ||
-	    io_write(spool->fd, held->data, held->size, io_scratch_folder(), err) < 0)
+	if (scratch_append(&spool->file, held->data, held->size, err) < 0)
 		return error_at(err,
 		                "keeping the points, for want of --radius, --cell or --extent");
 	spool->written += BUFFER_COUNT(held, struct kde_point);
@@ -118,8 +116,8 @@ take_lot(void *context, int worker, struct error *err)
 	lot->points = buffer_array(&lot->store, lot->count, sizeof *lot->points);
 	if (lot->points == NULL)
 		return error_memory(err);
-	const int status = io_read_at(spool->fd, lot->store.data, lot->store.size,
-	                              first * sizeof *lot->points, io_scratch_folder(), err);
+	const int status = scratch_read(&spool->file, lot->store.data, lot->store.size,
+	                                first * sizeof *lot->points, err);
 	return status < 0 ? -1 : 1;
 }
 

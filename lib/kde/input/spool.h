@@ -6,7 +6,7 @@
 
 struct kde_spool;
 
-struct kde_spool *kde_spool_create(int threads, struct error *err);
+MUST_CHECK struct kde_spool *kde_spool_create(int threads, struct error *err);
 void kde_spool_free(struct kde_spool *spool);
 
 /* What fills it. */
@@ -14,6 +14,6 @@ struct kde_sink kde_spool_sink(struct kde_spool *spool);
 uint64_t kde_spool_count(const struct kde_spool *spool);
 
 /* Hand all points to a sink, in their order.  One with no `accept` gets them in one thread. */
-int kde_spool_replay(struct kde_spool *spool, struct kde_sink sink, struct error *err);
+MUST_CHECK int kde_spool_replay(struct kde_spool *spool, struct kde_sink sink, struct error *err);
 
 #endif

@@ -11,9 +11,11 @@ struct kde_survey {
 };
 
 /* There must be a point. */
-int kde_survey(struct kde_spool *spool, bool sphere, struct kde_survey *survey, struct error *err);
+MUST_CHECK int kde_survey(struct kde_spool *spool, bool sphere, struct kde_survey *survey,
+                          struct error *err);
 
 /* The points that lie outside the grid, or -1. */
-int64_t kde_count_outside(struct kde_spool *spool, const struct kde_spec *spec, struct error *err);
+MUST_CHECK int64_t kde_count_outside(struct kde_spool *spool, const struct kde_spec *spec,
+                                     struct error *err);
 
 #endif

@@ -5,9 +5,11 @@
 #include "kde/density.h"
 
 /* Write the raster, and warn of what makes it doubtful. */
-int kde_density_to_raster(struct kde_density *density, const char *path, struct error *err);
+MUST_CHECK int kde_density_to_raster(struct kde_density *density, const char *path,
+                                     struct error *err);
 
 /* Fill a view whose `side_max` is set. */
-int kde_density_to_view(struct kde_density *density, struct raster_view *view, struct error *err);
+MUST_CHECK int kde_density_to_view(struct kde_density *density, struct raster_view *view,
+                                   struct error *err);
 
 #endif

@@ -9,6 +9,7 @@
 struct colour_scale kde_natural_scale(const struct raster_view *view);
 
 /* One pixel a cell, with NAME.png.aux.xml beside it, from which a GIS takes its place. */
-int kde_write_png(const char *path, const struct raster_source *source, struct error *err);
+MUST_CHECK int kde_write_png(const char *path, const struct raster_source *source,
+                             struct error *err);
 
 #endif

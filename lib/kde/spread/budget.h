@@ -32,8 +32,8 @@ void kde_budget_start(struct kde_budget *budget, const struct kde_spec *spec,
 void kde_budget_free(struct kde_budget *budget);
 
 /* Before a batch is spread, and after. */
-int kde_budget_open(struct kde_budget *budget, const struct kde_pool *pool,
-                    const struct kde_sums *sums, int threads, struct error *err);
+MUST_CHECK int kde_budget_open(struct kde_budget *budget, const struct kde_pool *pool,
+                               const struct kde_sums *sums, int threads, struct error *err);
 void kde_budget_close(struct kde_budget *budget);
 
 /* In any thread: what one of a square's `slices` jobs may do, if neither polar nor a copy. */

@@ -85,10 +85,10 @@ kde_span_of(const struct kde_job *job, double x, double square)
 }
 
 /* Add each point to each cell in its reach: for small radii, and kernels that are no polynomial. */
-int kde_stamp(const struct kde_job *job, struct kde_scratch *scratch, struct error *err);
+MUST_CHECK int kde_stamp(const struct kde_job *job, struct kde_scratch *scratch, struct error *err);
 
 /* Touch only the two ends of each row of a disc: for polynomial kernels. */
-int kde_sweep(struct kde_job *job, struct kde_scratch *scratch, struct error *err);
+MUST_CHECK int kde_sweep(struct kde_job *job, struct kde_scratch *scratch, struct error *err);
 
 /*
  * A job's weights are multiplied by this, so that its sums are per square cell.  Polynomial

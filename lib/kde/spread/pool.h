@@ -40,11 +40,12 @@ void kde_pool_clear(struct kde_pool *pool);
 void kde_pool_free(struct kde_pool *pool);
 
 /* In any thread: fill the parcel, without points that weigh nothing or are far from the grid. */
-int kde_parcel_fill(struct kde_parcel *parcel, const struct kde_pool *pool,
-                    const struct kde_point *points, size_t count, struct error *err);
+MUST_CHECK int kde_parcel_fill(struct kde_parcel *parcel, const struct kde_pool *pool,
+                               const struct kde_point *points, size_t count, struct error *err);
 void kde_parcel_free(struct kde_parcel *parcel);
 
-int kde_pool_add(struct kde_pool *pool, const struct kde_parcel *parcel, struct error *err);
+MUST_CHECK int kde_pool_add(struct kde_pool *pool, const struct kde_parcel *parcel,
+                            struct error *err);
 
 static inline size_t
 kde_pool_bytes(const struct kde_pool *pool)

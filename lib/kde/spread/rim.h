@@ -25,8 +25,8 @@ bool kde_rim_possible(const struct kde_job *job);
  * Find the rim of the cells in row `y`.  In each row of the patch, inner[row] becomes how
  * many columns to each side all their points reach: -1 if not even their own.
  */
-int kde_rim_find(struct kde_rim *rim, const struct kde_job *job, double y, int32_t *inner,
-                 struct buffer *store, struct error *err);
+MUST_CHECK int kde_rim_find(struct kde_rim *rim, const struct kde_job *job, double y,
+                            int32_t *inner, struct buffer *store, struct error *err);
 
 /* Add to the patch the rim of the points of the cell in column `x`. */
 void kde_rim_add(const struct kde_rim *rim, const struct kde_job *job, int x,

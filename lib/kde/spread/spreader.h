@@ -15,18 +15,20 @@ struct kde_resources {
 };
 
 /* `parts` is the number of processes that share the tolerance.  `sums` must outlive it. */
-struct kde_spreader *kde_spreader_create(const struct kde_spec *spec, struct kde_sums *sums,
-                                         struct kde_resources resources, uint32_t parts,
-                                         struct error *err);
+MUST_CHECK struct kde_spreader *kde_spreader_create(const struct kde_spec *spec,
+                                                    struct kde_sums *sums,
+                                                    struct kde_resources resources, uint32_t parts,
+                                                    struct error *err);
 void kde_spreader_free(struct kde_spreader *spreader);
 
 /* The two steps for each lot of points: the first in any worker, the second one at a time. */
-int kde_spreader_prepare(struct kde_spreader *spreader, int worker, const struct kde_point *points,
-                         size_t count, struct error *err);
-int kde_spreader_accept(struct kde_spreader *spreader, int worker, struct error *err);
+MUST_CHECK int kde_spreader_prepare(struct kde_spreader *spreader, int worker,
+                                    const struct kde_point *points, size_t count,
+                                    struct error *err);
+MUST_CHECK int kde_spreader_accept(struct kde_spreader *spreader, int worker, struct error *err);
 
 /* Spread what still waits. */
-int kde_spreader_flush(struct kde_spreader *spreader, struct error *err);
+MUST_CHECK int kde_spreader_flush(struct kde_spreader *spreader, struct error *err);
 
 /* The most by which a sum can differ from the exact one, rounding aside. */
 double kde_spreader_error(const struct kde_spreader *spreader);

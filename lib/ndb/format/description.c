@@ -108,8 +108,8 @@ is_bit_range(const char *word, struct ndb_field *field)
 	if (field->real || !is_number(word, size, 0, field->high, &one) ||
 	    !is_number(second, strlen(second), 0, field->high, &other))
 		return false;
-	field->high = (int)ndb_max(one, other);
-	field->low = (int)ndb_min(one, other);
+	field->high = (int)int_max(one, other);
+	field->low = (int)int_min(one, other);
 	return true;
 }
 
@@ -286,7 +286,7 @@ default_tolerance(const struct ndb_description *description)
 			return REAL_TOLERANCE_NS;
 		if ((ndb_wide)period.num * unit.den % ((ndb_wide)unit.num * period.den) == 0)
 			return 0;
-		finest = ndb_min(finest, (unit.num + unit.den - 1) / unit.den);
+		finest = int_min(finest, (unit.num + unit.den - 1) / unit.den);
 	}
 	return finest;
 }
@@ -298,9 +298,9 @@ fields_fit(const struct ndb_description *d)
 	int64_t end = d->sync.offset + (int64_t)d->sync.size;
 
 	for (size_t i = 0; i < COUNT_OF(others); i++)
-		end = ndb_max(end, others[i]->offset + (int64_t)others[i]->size);
+		end = int_max(end, others[i]->offset + (int64_t)others[i]->size);
 	for (size_t i = 0; i < d->time_fields; i++)
-		end = ndb_max(end, d->time[i].offset + (int64_t)d->time[i].size);
+		end = int_max(end, d->time[i].offset + (int64_t)d->time[i].size);
 	return end <= d->frame_bytes;
 }
 
@@ -330,8 +330,8 @@ complete(struct ndb_description *d, struct error *err)
 	    ((d->bands > 1 && d->band.size == 0) || (d->pols > 1 && d->pol.size == 0)))
 		return error_set(
 			err, "a cycle needs a field that gives its step: code, or band and pol");
-	d->bands = ndb_max(d->bands, cycles);
-	d->pols = ndb_max(d->pols, cycles);
+	d->bands = int_max(d->bands, cycles);
+	d->pols = int_max(d->pols, cycles);
 	return 0;
 }
 

@@ -36,9 +36,10 @@ struct ndb_description {
 	int64_t bands, pols;
 };
 
-int ndb_description_parse(const char *text, struct ndb_description *description, struct error *err);
+MUST_CHECK int ndb_description_parse(const char *text, struct ndb_description *description,
+                                     struct error *err);
 
 /* Read and check a file, and return its text without comments, to be freed; or NULL. */
-char *ndb_description_load(const char *path, struct error *err);
+MUST_CHECK char *ndb_description_load(const char *path, struct error *err);
 
 #endif

@@ -58,8 +58,8 @@ typedef bool ndb_numbering(struct ndb_recording *file, int64_t offset, int64_t *
  * Take file->rate from the highest frame number before seconds end.  If none ends, ask
  * for --rate, and leave in file->rate the least that it can be.
  */
-int ndb_guess_rate(struct ndb_recording *file, int64_t frame_bytes, ndb_numbering *numbering,
-                   struct error *err);
+MUST_CHECK int ndb_guess_rate(struct ndb_recording *file, int64_t frame_bytes,
+                              ndb_numbering *numbering, struct error *err);
 
 /*
  * Whether the frame's `number` fits in a second at file->rate.  If not, the rate is wrong

@@ -85,7 +85,7 @@ static int
 judge_rate(struct ndb_recording *file, int64_t rate, int slack)
 {
 	const int64_t frames = (file->size - file->first) / FRAME_BYTES;
-	const int64_t samples = ndb_min(frames, HEADERS_SAMPLED);
+	const int64_t samples = int_min(frames, HEADERS_SAMPLED);
 	int tried = 0, fitting = 0;
 	struct header header;
 

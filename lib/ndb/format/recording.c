@@ -61,8 +61,8 @@ ndb_recording_view(struct ndb_recording *file, int64_t offset, size_t size)
 		return NULL;
 	if (offset < file->window_offset ||
 	    end > file->window_offset + (int64_t)file->window.size) {
-		const int64_t ahead = ndb_min(offset + (int64_t)file->read_ahead, file->size);
-		const size_t wanted = (size_t)(ndb_max(end, ahead) - offset);
+		const int64_t ahead = int_min(offset + (int64_t)file->read_ahead, file->size);
+		const size_t wanted = (size_t)(int_max(end, ahead) - offset);
 		void *room = buffer_array(&file->window, wanted, 1);
 
 		file->window_offset = offset;
@@ -89,12 +89,12 @@ ndb_recording_search(struct ndb_recording *file, int64_t from, int64_t limit)
 	const struct ndb_sync *sync = &file->sync;
 	const int64_t extra = (int64_t)sync->size - 1;
 
-	limit = ndb_min(limit, file->size - sync->offset - extra);
+	limit = int_min(limit, file->size - sync->offset - extra);
 	while (sync->size > 0 && from < limit) {
 		/* Use up the window first, so that close matches do not each cost a read. */
 		const int64_t at = from + sync->offset;
 		const int64_t held = file->window_offset + (int64_t)file->window.size - extra - at;
-		const int64_t step = ndb_min(
+		const int64_t step = int_min(
 			limit - from, at >= file->window_offset && held > 0 ? held : SEARCH_STEP);
 		const uint8_t *bytes = ndb_recording_view(file, at, (size_t)(step + extra));
 
@@ -191,7 +191,7 @@ fingerprint(struct ndb_recording *file, int64_t last, int64_t size)
 	uint64_t hash = 0;
 
 	for (size_t i = 0; i < COUNT_OF(places); i++) {
-		const size_t wanted = (size_t)ndb_min(FINGERPRINT_BYTES, size - places[i]);
+		const size_t wanted = (size_t)int_min(FINGERPRINT_BYTES, size - places[i]);
 		const uint8_t *bytes = ndb_recording_view(file, places[i], wanted);
 
 		if (bytes == NULL)

@@ -2,8 +2,8 @@
 #ifndef SLUICE_NDB_FORMAT_RECORDING_H
 #define SLUICE_NDB_FORMAT_RECORDING_H
 
-#include "ndb/store/entry.h"
 #include "ndb/format/description.h"
+#include "ndb/store/entry.h"
 
 enum { NDB_RATE_MAX = 1 << 24 };
 
@@ -57,12 +57,12 @@ struct ndb_recording {
 };
 
 /* Open a regular file.  `path` must outlive it.  Close it even after a failure. */
-int ndb_recording_open(struct ndb_recording *file, const char *path, struct error *err);
+MUST_CHECK int ndb_recording_open(struct ndb_recording *file, const char *path, struct error *err);
 void ndb_recording_close(struct ndb_recording *file);
 
 /* Find the format from the content: 1, 0 if it is none that is known, or -1. */
-int ndb_recording_identify(struct ndb_recording *file, const struct ndb_settings *settings,
-                           struct error *err);
+MUST_CHECK int ndb_recording_identify(struct ndb_recording *file,
+                                      const struct ndb_settings *settings, struct error *err);
 
 /* The settings under which the entry was made. */
 struct ndb_settings ndb_entry_settings(const struct ndb_entry *entry);
@@ -78,7 +78,7 @@ int64_t ndb_recording_search(struct ndb_recording *file, int64_t from, int64_t l
 const uint8_t *ndb_recording_view(struct ndb_recording *file, int64_t offset, size_t size);
 
 /* Reading gives only verdicts, so ask this before believing them. */
-int ndb_recording_check(const struct ndb_recording *file, struct error *err);
+MUST_CHECK int ndb_recording_check(const struct ndb_recording *file, struct error *err);
 
 /* See struct ndb_facts; `last` is the offset of the last frame. */
 int64_t ndb_recording_fingerprint(struct ndb_recording *file, int64_t last);

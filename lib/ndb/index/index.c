@@ -9,6 +9,7 @@
 #include "base/output.h"
 #include "base/report.h"
 #include "base/threads.h"
+#include "base/watch.h"
 #include "kv/text.h"
 #include "ndb/index/scan.h"
 #include "ndb/index/walk.h"
@@ -57,7 +58,7 @@ static bool
 is_bystander(struct ndb_recording *file)
 {
 	static const char *const magics[] = {"SQLite format 3", KV_MAGIC, "\211PNG", "%PDF"};
-	const size_t size = (size_t)ndb_min(file->size, 256);
+	const size_t size = (size_t)int_min(file->size, 256);
 	const uint8_t *head = size > 0 ? ndb_recording_view(file, 0, size) : NULL;
 
 	if (head == NULL)
@@ -277,7 +278,7 @@ give(void *context, int worker, struct error *err)
 
 	report(task, crew->outcome);
 	if (crew->sink->store == NULL && task->fate != PASSED_OVER &&
-	    output_protect(task->path->path, err) < 0)
+	    watch_allow(task->path->path, WATCH_ANY, err) < 0)
 		return -1;
 	pthread_mutex_lock(&crew->store_lock);
 	if (task->fate == INDEXED) {
@@ -340,7 +341,7 @@ ndb_index(struct ndb_sink *sink, struct paths operands, const struct ndb_indexin
 	struct ndb_listing listing = {0};
 	int status = ndb_walk(operands, job->pattern, job->prune, &listing, err);
 	const size_t total = BUFFER_COUNT(&listing.paths, struct ndb_path);
-	const size_t first = part_start(job->part, total), end = part_end(job->part, total);
+	const size_t first = io_part_start(job->part, total), end = io_part_end(job->part, total);
 
 	*outcome = (struct ndb_outcome){.faulty = listing.problems};
 	if (status == 0 && first < end) {

@@ -22,8 +22,9 @@ struct ndb_outcome {
 };
 
 /* A faulty file does not stop the work, but a failing sink does. */
-int ndb_index(struct ndb_sink *sink, struct paths operands, const struct ndb_indexing *job,
-              struct ndb_outcome *outcome, struct error *err);
+MUST_CHECK int ndb_index(struct ndb_sink *sink, struct paths operands,
+                         const struct ndb_indexing *job, struct ndb_outcome *outcome,
+                         struct error *err);
 
 enum ndb_removal {
 	NDB_REMOVE_ALL,
@@ -32,7 +33,7 @@ enum ndb_removal {
 };
 
 /* Drop a file, or those below a folder, from the index.  Returns their number, or -1. */
-int64_t ndb_remove(struct ndb_store *store, const char *operand, enum ndb_removal removal,
-                   struct error *err);
+MUST_CHECK int64_t ndb_remove(struct ndb_store *store, const char *operand,
+                              enum ndb_removal removal, struct error *err);
 
 #endif

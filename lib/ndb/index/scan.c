@@ -88,7 +88,7 @@ leap_ahead(struct pass *pass)
 	if (count <= 0)
 		return;
 	const int64_t stride = lanes[0]->stride;
-	int64_t good = ndb_min(pass->leap, (pass->file->size - pass->at) / stride - 1);
+	int64_t good = int_min(pass->leap, (pass->file->size - pass->at) / stride - 1);
 
 	if (good <= 0)
 		return;
@@ -102,7 +102,7 @@ leap_ahead(struct pass *pass)
 		}
 		pass->known_break = pass->at + (bad + 1) * stride;
 	}
-	pass->leap = ndb_min(2 * good + 2, LEAP_MAX);
+	pass->leap = int_min(2 * good + 2, LEAP_MAX);
 	pass->at += good * stride;
 	pass->last += good * stride;
 	for (int64_t i = 0; i < count; i++)
@@ -132,7 +132,7 @@ regain_sync(struct pass *pass, int64_t origin, int64_t bytes)
 		do
 			at += bytes;
 		while (at < file->size && !is_credible(pass, at, true));
-		return ndb_min(at, file->size);
+		return int_min(at, file->size);
 	}
 	while ((at = ndb_recording_search(file, at + 1, file->size)) >= 0)
 		if (is_credible(pass, at, (at - origin) % bytes == 0))

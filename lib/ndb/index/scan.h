@@ -17,7 +17,8 @@ struct ndb_findings {
  * makes it unsound.  `earlier`, unless NULL, is the record of the file before it
  * grew, and only the rest is read.  The caller frees found->runs, always.
  */
-int ndb_scan(struct ndb_recording *file, bool every_header, const struct ndb_record *earlier,
-             struct ndb_findings *found, struct error *err);
+MUST_CHECK int ndb_scan(struct ndb_recording *file, bool every_header,
+                        const struct ndb_record *earlier, struct ndb_findings *found,
+                        struct error *err);
 
 #endif

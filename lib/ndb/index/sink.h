@@ -14,16 +14,17 @@ struct ndb_sink {
 };
 
 /* `path` is NULL for standard output. */
-int ndb_sink_stream(struct ndb_sink *sink, const char *path, bool text, struct error *err);
+MUST_CHECK int ndb_sink_stream(struct ndb_sink *sink, const char *path, bool text,
+                               struct error *err);
 
-int ndb_sink_put(struct ndb_sink *sink, const struct ndb_entry *entry, const struct buffer *runs,
-                 struct error *err);
+MUST_CHECK int ndb_sink_put(struct ndb_sink *sink, const struct ndb_entry *entry,
+                            const struct buffer *runs, struct error *err);
 
 /* Close the store, or end the stream if `status` is not negative. */
-int ndb_sink_close(struct ndb_sink *sink, int status, struct error *err);
+MUST_CHECK int ndb_sink_close(struct ndb_sink *sink, int status, struct error *err);
 
 /* Put all the files of a stream, once its tally has been checked.  Returns their number, or -1. */
-int64_t ndb_sink_load(struct ndb_sink *sink, struct kv_reader *reader, struct kv_demand demand,
-                      struct error *err);
+MUST_CHECK int64_t ndb_sink_load(struct ndb_sink *sink, struct kv_reader *reader,
+                                 struct kv_demand demand, struct error *err);
 
 #endif

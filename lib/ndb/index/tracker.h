@@ -18,9 +18,11 @@ struct ndb_tracker {
 };
 
 /* Take over a run from an earlier pass over the same file. */
-int ndb_tracker_adopt(struct ndb_tracker *tracker, const struct ndb_run *run, struct error *err);
+MUST_CHECK int ndb_tracker_adopt(struct ndb_tracker *tracker, const struct ndb_run *run,
+                                 struct error *err);
 
-int ndb_tracker_add(struct ndb_tracker *tracker, const struct ndb_run *frame, struct error *err);
+MUST_CHECK int ndb_tracker_add(struct ndb_tracker *tracker, const struct ndb_run *frame,
+                               struct error *err);
 
 /* The run that a thread's next frame would extend, or NULL; valid until the next addition. */
 struct ndb_run *ndb_tracker_open_run(const struct ndb_tracker *tracker, int64_t thread);

@@ -16,15 +16,15 @@ struct ndb_listing {
 };
 
 /* The absolute path, with links resolved as far as it exists, to be freed; or NULL. */
-char *ndb_resolve(const char *path, struct error *err);
+MUST_CHECK char *ndb_resolve(const char *path, struct error *err);
 
 /*
  * List the operands, and the regular files at any depth in those that are folders.
  * There, hidden names are passed over, as are files that `pattern`, unless NULL,
  * does not match.  Operands that do not exist are a problem unless `may_be_gone`.
  */
-int ndb_walk(struct paths operands, const char *pattern, bool may_be_gone,
-             struct ndb_listing *listing, struct error *err);
+MUST_CHECK int ndb_walk(struct paths operands, const char *pattern, bool may_be_gone,
+                        struct ndb_listing *listing, struct error *err);
 
 void ndb_listing_free(struct ndb_listing *listing);
 

@@ -23,7 +23,7 @@ shelve(struct ndb_catalog *catalog, struct ndb_file *file, struct error *err)
 		free(file);
 		return error_memory(err);
 	}
-	catalog->bound = ndb_max(catalog->bound, ndb_entry_bound(&file->record.entry));
+	catalog->bound = int_max(catalog->bound, ndb_entry_bound(&file->record.entry));
 	while ((status = ndb_record_page(&file->record, &shelved.page, err)) > 0)
 		buffer_append(&catalog->pages, &shelved, sizeof shelved);
 	return status < 0 ? -1 : buffer_check(&catalog->pages, err);
@@ -77,7 +77,7 @@ order_pages(struct ndb_shelved_page *pages, size_t count)
 			break;
 		}
 	for (size_t i = 0; i < count; i++)
-		pages[i].reach = ndb_max(pages[i].page.last, i > 0 ? pages[i - 1].reach : 0);
+		pages[i].reach = int_max(pages[i].page.last, i > 0 ? pages[i - 1].reach : 0);
 }
 
 int

@@ -25,8 +25,9 @@ struct ndb_catalog {
 };
 
 /* Replace the content by the files of `source` (NULL for any) in the ranges, which it sorts. */
-int ndb_catalog_load(struct ndb_catalog *catalog, struct ndb_store *store, struct ndb_range *ranges,
-                     size_t count, const char *source, struct error *err);
+MUST_CHECK int ndb_catalog_load(struct ndb_catalog *catalog, struct ndb_store *store,
+                                struct ndb_range *ranges, size_t count, const char *source,
+                                struct error *err);
 
 void ndb_catalog_free(struct ndb_catalog *catalog);
 

@@ -16,8 +16,8 @@ int ndb_channel_compare(const struct ndb_channel *a, const struct ndb_channel *b
  * Find the frame's channel in `channels`, a buffer of pointers in order of source and
  * thread.  A new one has `size` bytes, zeroed but for its name.  NULL without memory.
  */
-void *ndb_channel_of(struct buffer *channels, const struct ndb_frame *frame, size_t size,
-                     struct error *err);
+MUST_CHECK void *ndb_channel_of(struct buffer *channels, const struct ndb_frame *frame, size_t size,
+                                struct error *err);
 
 void ndb_channels_free(struct buffer *channels);
 

@@ -1,5 +1,7 @@
 #include "ndb/query/cursor.h"
 
+#include "base/heap.h"
+
 static bool
 wins_tie(const struct ndb_frame *a, const struct ndb_frame *b)
 {
@@ -22,26 +24,17 @@ precedes(const struct ndb_strand *a, const struct ndb_strand *b)
 	return wins_tie(&a->frame, &b->frame);
 }
 
-static void
-swap(struct ndb_strand *a, struct ndb_strand *b)
-{
-	const struct ndb_strand held = *a;
-
-	*a = *b;
-	*b = held;
-}
+HEAP_DEFINE(strands, struct ndb_strand, precedes)
 
 static int
 push(struct ndb_cursor *cursor, const struct ndb_strand *strand, struct error *err)
 {
-	size_t at = BUFFER_COUNT(&cursor->heap, struct ndb_strand);
+	const size_t at = BUFFER_COUNT(&cursor->heap, struct ndb_strand);
 
 	buffer_append(&cursor->heap, strand, sizeof *strand);
 	if (buffer_check(&cursor->heap, err) < 0)
 		return -1;
-	struct ndb_strand *heap = BUFFER_ITEMS(&cursor->heap, struct ndb_strand);
-	for (; at > 0 && precedes(&heap[at], &heap[(at - 1) / 2]); at = (at - 1) / 2)
-		swap(&heap[at], &heap[(at - 1) / 2]);
+	strands_lift(BUFFER_ITEMS(&cursor->heap, struct ndb_strand), at);
 	return 0;
 }
 
@@ -55,12 +48,7 @@ settle(struct ndb_cursor *cursor, bool spent)
 	cursor->heap.size = count * sizeof *heap;
 	if (spent && count > 0)
 		heap[0] = heap[count];
-	for (size_t at = 0, child; (child = 2 * at + 1) < count; at = child) {
-		child += child + 1 < count && precedes(&heap[child + 1], &heap[child]);
-		if (!precedes(&heap[child], &heap[at]))
-			break;
-		swap(&heap[at], &heap[child]);
-	}
+	strands_sink(heap, count, 0);
 }
 
 /* Move the strand to the first wanted frame from `index` on: 1, 0 if there is none, or -1. */
@@ -75,9 +63,9 @@ advance(const struct ndb_cursor *cursor, struct ndb_strand *strand, int64_t inde
 	     index++) {
 		strand->index = index;
 		*frame = ndb_run_frame(&strand->run, index);
-		if (cursor->witness == NULL)
+		if (cursor->verifier == NULL)
 			return 1;
-		if (ndb_witness_stamp(cursor->witness, strand->frame.file, frame, err) < 0)
+		if (ndb_verify_stamp(cursor->verifier, strand->frame.file, frame, err) < 0)
 			return -1;
 		if (frame->start >= filter->range.start && frame->start < filter->range.end)
 			return 1;
@@ -90,7 +78,7 @@ open_page(struct ndb_cursor *cursor, const struct ndb_shelved_page *shelved, str
 {
 	const struct ndb_filter *filter = &cursor->filter;
 	const struct ndb_record *record = &shelved->file->record;
-	const int64_t margin = cursor->witness != NULL ? ndb_entry_bound(&record->entry) : 0;
+	const int64_t margin = cursor->verifier != NULL ? ndb_entry_bound(&record->entry) : 0;
 	const struct ndb_range range = {filter->range.start - margin, filter->range.end + margin};
 	struct ndb_run runs[NDB_PAGE_RUNS];
 
@@ -117,7 +105,7 @@ static inline int
 fill(struct ndb_cursor *cursor, struct error *err)
 {
 	const struct buffer *pages = &cursor->catalog->pages;
-	const int64_t margin = cursor->witness != NULL ? cursor->catalog->bound : 0;
+	const int64_t margin = cursor->verifier != NULL ? cursor->catalog->bound : 0;
 
 	for (; cursor->next_page < BUFFER_COUNT(pages, struct ndb_shelved_page);
 	     cursor->next_page++) {
@@ -138,13 +126,13 @@ fill(struct ndb_cursor *cursor, struct error *err)
 
 void
 ndb_cursor_start(struct ndb_cursor *cursor, const struct ndb_catalog *catalog,
-                 const struct ndb_filter *filter, struct ndb_witness *witness)
+                 const struct ndb_filter *filter, struct ndb_verifier *verifier)
 {
-	const int64_t margin = witness != NULL ? catalog->bound : 0;
+	const int64_t margin = verifier != NULL ? catalog->bound : 0;
 
 	cursor->catalog = catalog;
 	cursor->filter = *filter;
-	cursor->witness = witness;
+	cursor->verifier = verifier;
 	cursor->next_page = ndb_catalog_find(catalog, filter->range.start - margin);
 	cursor->heap.size = 0;
 }
@@ -184,7 +172,7 @@ next_rival(const struct ndb_cursor *cursor)
 	if (cursor->next_page < BUFFER_COUNT(pages, struct ndb_shelved_page))
 		time = BUFFER_ITEMS(pages, struct ndb_shelved_page)[cursor->next_page].page.first;
 	for (size_t i = 1; i <= 2 && i < BUFFER_COUNT(&cursor->heap, struct ndb_strand); i++)
-		time = ndb_min(time, heap[i].frame.alone.start);
+		time = int_min(time, heap[i].frame.alone.start);
 	return time;
 }
 
@@ -199,11 +187,11 @@ ndb_cursor_next_stretch(struct ndb_cursor *cursor, struct ndb_strand *strand, st
 	*strand = *BUFFER_ITEMS(&cursor->heap, struct ndb_strand);
 	const bool skips =
 		strand->run.bands > 0 && (filter->band != NDB_NONE || filter->pol != NDB_NONE);
-	const int64_t end = skips || cursor->witness != NULL
+	const int64_t end = skips || cursor->verifier != NULL
 	                            ? 0
 	                            : ndb_run_index(&strand->run, next_rival(cursor));
 
-	strand->end = ndb_min(ndb_max(end, strand->index + 1), strand->end);
+	strand->end = int_min(int_max(end, strand->index + 1), strand->end);
 	return consume(cursor, strand->end, err);
 }
 

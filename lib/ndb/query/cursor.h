@@ -28,24 +28,26 @@ struct ndb_strand {
 struct ndb_cursor {
 	const struct ndb_catalog *catalog;
 	struct ndb_filter filter;
-	struct ndb_witness *witness;
+	struct ndb_verifier *verifier;
 	size_t next_page;
 	struct buffer heap; /* of struct ndb_strand */
 };
 
-/* With a witness, true stamps take the place of derived times, also against the range. */
+/* With a verifier, true stamps take the place of derived times, also against the range. */
 void ndb_cursor_start(struct ndb_cursor *cursor, const struct ndb_catalog *catalog,
-                      const struct ndb_filter *filter, struct ndb_witness *witness);
+                      const struct ndb_filter *filter, struct ndb_verifier *verifier);
 
 /* 1, 0 at the end, or -1.  Equal times come in order of source, thread, path and offset. */
-int ndb_cursor_next(struct ndb_cursor *cursor, struct ndb_frame *frame, struct error *err);
+MUST_CHECK int ndb_cursor_next(struct ndb_cursor *cursor, struct ndb_frame *frame,
+                               struct error *err);
 
 /* Likewise, but take as many frames of one run as come next, one after the other. */
-int ndb_cursor_next_stretch(struct ndb_cursor *cursor, struct ndb_strand *strand,
-                            struct error *err);
+MUST_CHECK int ndb_cursor_next_stretch(struct ndb_cursor *cursor, struct ndb_strand *strand,
+                                       struct error *err);
 
 /* Likewise, but take all that is left of the next frame's run. */
-int ndb_cursor_next_run(struct ndb_cursor *cursor, struct ndb_strand *strand, struct error *err);
+MUST_CHECK int ndb_cursor_next_run(struct ndb_cursor *cursor, struct ndb_strand *strand,
+                                   struct error *err);
 
 void ndb_cursor_free(struct ndb_cursor *cursor);
 

@@ -15,8 +15,8 @@ struct ndb_cycles {
 };
 
 /* ndb_cursor_next(), for a cursor that filters neither band nor pol. */
-int ndb_cycles_next(struct ndb_cycles *cycles, struct ndb_cursor *cursor, struct ndb_frame *frame,
-                    struct error *err);
+MUST_CHECK int ndb_cycles_next(struct ndb_cycles *cycles, struct ndb_cursor *cursor,
+                               struct ndb_frame *frame, struct error *err);
 
 /* Leaves it ready for another cursor, with `left_out` as it was. */
 void ndb_cycles_free(struct ndb_cycles *cycles);

@@ -31,7 +31,7 @@ add_up(struct ndb_cursor *cursor, struct holding *holdings, size_t *places, stru
 			*place = ++count;
 		}
 		struct holding *held = &holdings[*place - 1];
-		held->range.end = ndb_max(held->range.end, ndb_run_time(&strand.run, strand.end));
+		held->range.end = int_max(held->range.end, ndb_run_time(&strand.run, strand.end));
 		held->frames += ndb_run_tally(&strand.run, strand.index, strand.end, filter->band,
 		                              filter->pol);
 		held->runs++;

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 
 #include "base/report.h"
+#include "base/watch.h"
 #include "ndb/query/cycles.h"
 #include "ndb/query/query.h"
 #include "ndb/query/ranges.h"
@@ -16,7 +17,7 @@ struct session {
 	struct ndb_catalog catalog;
 	struct ndb_cursor cursor;
 	struct ndb_cycles cycles;
-	struct ndb_witness witness;
+	struct ndb_verifier verifier;
 
 	struct ndb_rows rows;
 	const struct ndb_file *named; /* the file whose name `rows` holds */
@@ -28,8 +29,8 @@ filter_for(const struct session *session, struct ndb_range range)
 {
 	struct ndb_filter filter = session->query->filter;
 
-	filter.range.start = ndb_max(filter.range.start, range.start);
-	filter.range.end = ndb_min(filter.range.end, range.end);
+	filter.range.start = int_max(filter.range.start, range.start);
+	filter.range.end = int_min(filter.range.end, range.end);
 	return filter;
 }
 
@@ -43,7 +44,7 @@ start_cursor(struct session *session, struct ndb_range range)
 		ndb_cycles_free(&session->cycles);
 	}
 	ndb_cursor_start(&session->cursor, &session->catalog, &filter,
-	                 session->query->exact ? &session->witness : NULL);
+	                 session->query->exact ? &session->verifier : NULL);
 }
 
 static int
@@ -116,8 +117,8 @@ extract_frames(struct session *session, struct error *err)
 	int status;
 
 	while ((status = next_frame(session, &frame, err)) > 0)
-		if (ndb_witness_copy(&session->witness, frame.file, &frame.alone, session->bytes,
-		                     err) < 0)
+		if (ndb_verify_copy(&session->verifier, frame.file, &frame.alone, session->bytes,
+		                    err) < 0)
 			return -1;
 	return status;
 }
@@ -130,7 +131,7 @@ check_files(struct session *session, struct ndb_range range, struct error *err)
 
 	start_cursor(session, range);
 	while ((status = ndb_cursor_next_run(&session->cursor, &strand, err)) > 0)
-		if (ndb_witness_check(&session->witness, strand.frame.file, err) < 0)
+		if (ndb_verify_frame(&session->verifier, strand.frame.file, err) < 0)
 			return -1;
 	return status;
 }
@@ -145,13 +146,13 @@ load_catalog(struct session *session, const struct ndb_range *ranges, size_t cou
 	session->wanted.size = 0;
 	for (size_t i = 0; i < count; i++) {
 		const struct ndb_range range = filter_for(session, ranges[i]).range;
-		const struct ndb_range wide = {ndb_max(range.start - margin, 0),
+		const struct ndb_range wide = {int_max(range.start - margin, 0),
 		                               range.end + margin};
 
 		if (range.start < range.end)
 			buffer_append(&session->wanted, &wide, sizeof wide);
 	}
-	ndb_witness_free(&session->witness);
+	ndb_verifier_free(&session->verifier);
 	session->named = NULL;
 	if (buffer_check(&session->wanted, err) < 0)
 		return -1;
@@ -167,7 +168,7 @@ protect_files(const struct ndb_catalog *catalog, struct error *err)
 	struct ndb_file *const *files = BUFFER_ITEMS(&catalog->files, struct ndb_file *);
 
 	for (size_t i = 0; i < BUFFER_COUNT(&catalog->files, struct ndb_file *); i++)
-		if (output_protect(files[i]->record.entry.path, err) < 0)
+		if (watch_allow(files[i]->record.entry.path, WATCH_ANY, err) < 0)
 			return -1;
 	return 0;
 }
@@ -229,7 +230,7 @@ ndb_query_frames(struct ndb_store *store, const struct ndb_query *query, struct 
 		               " frames that are repeats or in no complete cycle",
 		               session.cycles.left_out);
 	ndb_rows_free(&session.rows);
-	ndb_witness_free(&session.witness);
+	ndb_verifier_free(&session.verifier);
 	ndb_cycles_free(&session.cycles);
 	ndb_cursor_free(&session.cursor);
 	ndb_catalog_free(&session.catalog);

@@ -86,7 +86,7 @@ steps_for(struct survey *survey, struct channel *channel, struct ndb_range span,
 
 	if (have == 0)
 		channel->first_step = first;
-	survey->steps_made += ndb_max(last + 1 - channel->first_step - have, 0);
+	survey->steps_made += int_max(last + 1 - channel->first_step - have, 0);
 	if (survey->steps_made > STEPS_MAX) {
 		error_fill(err, ERROR_MISUSE,
 		           "the summary would pass %d rows; give a longer --every, or --start and "
@@ -99,17 +99,17 @@ steps_for(struct survey *survey, struct channel *channel, struct ndb_range span,
 
 		if (every > 0)
 			step.range = (struct ndb_range){
-				ndb_max(step_start(number, every), limits.start),
-				ndb_min(step_start(number + 1, every), limits.end)};
+				int_max(step_start(number, every), limits.start),
+				int_min(step_start(number + 1, every), limits.end)};
 		buffer_append(&channel->steps, &step, sizeof step);
 	}
 	if (buffer_check(&channel->steps, err) < 0)
 		return NULL;
 	struct step *steps = BUFFER_ITEMS(&channel->steps, struct step);
 	if (every == 0)
-		steps->range = (struct ndb_range){ndb_min(steps->range.start, span.start),
-		                                  ndb_max(steps->range.end, span.end)};
-	return steps + ndb_max(first - channel->first_step, 0);
+		steps->range = (struct ndb_range){int_min(steps->range.start, span.start),
+		                                  int_max(steps->range.end, span.end)};
+	return steps + int_max(first - channel->first_step, 0);
 }
 
 static int
@@ -118,22 +118,22 @@ take_piece(void *context, void *channel, const struct ndb_piece *piece, struct e
 	struct survey *survey = context;
 	const struct ndb_run *run = &piece->run;
 	const struct ndb_range span = {ndb_run_time(run, piece->first),
-	                               ndb_min(piece->until, survey->query->filter.range.end)};
+	                               int_min(piece->until, survey->query->filter.range.end)};
 	struct step *step = steps_for(survey, channel, span, err);
 	bool counted = false;
 
 	if (step == NULL)
 		return -1;
 	for (int64_t first = piece->first, end;; step++, first = end) {
-		end = ndb_min(ndb_run_index(run, step->range.end), piece->end);
+		end = int_min(ndb_run_index(run, step->range.end), piece->end);
 		const int64_t count = tally(survey, run, first, end);
 
 		step->counts[piece->kind] += count;
 		step->gaps += piece->kind == NDB_LOST && count > 0 && !counted;
 		counted |= count > 0;
 		if (piece->kind == NDB_PRESENT)
-			step->covered += ndb_min(span.end, step->range.end) -
-			                 ndb_max(span.start, step->range.start);
+			step->covered += int_min(span.end, step->range.end) -
+			                 int_max(span.start, step->range.start);
 		if (step->range.end >= span.end)
 			return 0;
 	}

@@ -25,12 +25,15 @@ struct ndb_query {
 };
 
 /* NDB_FRAMES, NDB_COUNT and NDB_BYTES. */
-int ndb_query_frames(struct ndb_store *store, const struct ndb_query *query, struct error *err);
+MUST_CHECK int ndb_query_frames(struct ndb_store *store, const struct ndb_query *query,
+                                struct error *err);
 
 /* NDB_GAPS and NDB_SUMMARY. */
-int ndb_query_losses(struct ndb_store *store, const struct ndb_query *query, struct error *err);
+MUST_CHECK int ndb_query_losses(struct ndb_store *store, const struct ndb_query *query,
+                                struct error *err);
 
 /* NDB_FILES. */
-int ndb_query_files(struct ndb_store *store, const struct ndb_query *query, struct error *err);
+MUST_CHECK int ndb_query_files(struct ndb_store *store, const struct ndb_query *query,
+                               struct error *err);
 
 #endif

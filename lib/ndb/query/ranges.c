@@ -75,7 +75,7 @@ take_rows(void *context, const struct table_rows *rows, int worker, struct error
 		return error_memory(err);
 	for (size_t i = 0; i < count; i++)
 		if (parse_range(table_trim(starts[i]), table_trim(ends[i]), &ranges[i], err) < 0)
-			return table_blame(rows, i, err);
+			return table_add_location(rows, i, err);
 	reading->rows += count;
 	return reading->take(reading->context, ranges, count, err);
 }

@@ -10,7 +10,7 @@ typedef int ndb_range_taker(void *context, const struct ndb_range *ranges, size_
                             struct error *err);
 
 /* Hand over the ranges in the order of their rows, some thousands at a time. */
-int ndb_ranges_read(struct paths paths, const struct table_options *options, ndb_range_taker *take,
-                    void *context, struct error *err);
+MUST_CHECK int ndb_ranges_read(struct paths paths, const struct table_options *options,
+                               ndb_range_taker *take, void *context, struct error *err);
 
 #endif

@@ -29,11 +29,11 @@ struct ndb_rows {
 void ndb_rows_name(struct ndb_rows *rows, const char *source, const char *path);
 
 /* Write a lone frame, and then its query's number unless that is 0. */
-int ndb_rows_add(struct ndb_rows *rows, const struct ndb_run *frame, int64_t query,
-                 struct error *err);
+MUST_CHECK int ndb_rows_add(struct ndb_rows *rows, const struct ndb_run *frame, int64_t query,
+                            struct error *err);
 
 /* Hand the rows to the table. */
-int ndb_rows_flush(struct ndb_rows *rows, struct error *err);
+MUST_CHECK int ndb_rows_flush(struct ndb_rows *rows, struct error *err);
 void ndb_rows_free(struct ndb_rows *rows);
 
 #endif

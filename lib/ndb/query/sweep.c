@@ -6,7 +6,7 @@ hand_over(const struct ndb_sweep *sweep, struct ndb_swept *channel, struct ndb_p
 {
 	const int64_t end = ndb_run_index(&piece.run, sweep->range.end);
 
-	piece.first = ndb_max(piece.first, ndb_run_index(&piece.run, sweep->range.start));
+	piece.first = int_max(piece.first, ndb_run_index(&piece.run, sweep->range.start));
 	if (end < piece.end) {
 		piece.end = end;
 		piece.until = ndb_run_time(&piece.run, end);

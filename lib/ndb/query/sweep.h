@@ -33,7 +33,7 @@ struct ndb_sweep {
  * Hand over every piece, each channel's earliest one first.  The catalog must hold all
  * times, as a gap may begin and end far outside the range.  The caller frees `channels`.
  */
-int ndb_sweep(const struct ndb_catalog *catalog, const struct ndb_sweep *sweep,
-              struct buffer *channels, struct error *err);
+MUST_CHECK int ndb_sweep(const struct ndb_catalog *catalog, const struct ndb_sweep *sweep,
+                         struct buffer *channels, struct error *err);
 
 #endif

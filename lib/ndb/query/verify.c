@@ -32,39 +32,39 @@ open_unchanged(struct ndb_recording *recording, const struct ndb_entry *entry, s
 }
 
 static struct ndb_recording *
-recording_of(struct ndb_witness *witness, const struct ndb_file *file, struct error *err)
+recording_of(struct ndb_verifier *verifier, const struct ndb_file *file, struct error *err)
 {
-	if (witness->recordings == NULL &&
-	    (witness->recordings =
-	             memory_zeros(NDB_FILES_OPEN, sizeof *witness->recordings, err)) == NULL)
+	if (verifier->recordings == NULL &&
+	    (verifier->recordings =
+	             memory_zeros(NDB_FILES_OPEN, sizeof *verifier->recordings, err)) == NULL)
 		return NULL;
 	for (size_t tried = 0; tried < NDB_FILES_OPEN; tried++) {
-		if (witness->files[witness->latest] == file)
-			return &witness->recordings[witness->latest];
-		witness->latest = (witness->latest + 1) % NDB_FILES_OPEN;
+		if (verifier->files[verifier->latest] == file)
+			return &verifier->recordings[verifier->latest];
+		verifier->latest = (verifier->latest + 1) % NDB_FILES_OPEN;
 	}
-	witness->latest = witness->oldest;
-	witness->oldest = (witness->oldest + 1) % NDB_FILES_OPEN;
-	struct ndb_recording *recording = &witness->recordings[witness->latest];
+	verifier->latest = verifier->oldest;
+	verifier->oldest = (verifier->oldest + 1) % NDB_FILES_OPEN;
+	struct ndb_recording *recording = &verifier->recordings[verifier->latest];
 
 	ndb_recording_close(recording);
 	const int status = open_unchanged(recording, &file->record.entry, err);
-	witness->files[witness->latest] = status == 0 ? file : NULL;
+	verifier->files[verifier->latest] = status == 0 ? file : NULL;
 	return status == 0 ? recording : NULL;
 }
 
 int
-ndb_witness_check(struct ndb_witness *witness, const struct ndb_file *file, struct error *err)
+ndb_verify_frame(struct ndb_verifier *verifier, const struct ndb_file *file, struct error *err)
 {
-	return recording_of(witness, file, err) != NULL ? 0 : -1;
+	return recording_of(verifier, file, err) != NULL ? 0 : -1;
 }
 
 int
-ndb_witness_stamp(struct ndb_witness *witness, const struct ndb_file *file, struct ndb_run *frame,
-                  struct error *err)
+ndb_verify_stamp(struct ndb_verifier *verifier, const struct ndb_file *file, struct ndb_run *frame,
+                 struct error *err)
 {
 	const struct ndb_entry *entry = &file->record.entry;
-	struct ndb_recording *recording = recording_of(witness, file, err);
+	struct ndb_recording *recording = recording_of(verifier, file, err);
 	struct ndb_run header;
 
 	if (recording == NULL)
@@ -84,19 +84,19 @@ ndb_witness_stamp(struct ndb_witness *witness, const struct ndb_file *file, stru
 }
 
 int
-ndb_witness_copy(struct ndb_witness *witness, const struct ndb_file *file,
-                 const struct ndb_run *frame, struct output *out, struct error *err)
+ndb_verify_copy(struct ndb_verifier *verifier, const struct ndb_file *file,
+                const struct ndb_run *frame, struct output *out, struct error *err)
 {
-	struct ndb_recording *recording = recording_of(witness, file, err);
+	struct ndb_recording *recording = recording_of(verifier, file, err);
 	struct ndb_run stamped = *frame;
 
 	if (recording == NULL)
 		return -1;
-	ndb_recording_view(recording, frame->offset, (size_t)ndb_min(frame->bytes, COPY_BYTES));
-	if (ndb_witness_stamp(witness, file, &stamped, err) < 0)
+	ndb_recording_view(recording, frame->offset, (size_t)int_min(frame->bytes, COPY_BYTES));
+	if (ndb_verify_stamp(verifier, file, &stamped, err) < 0)
 		return -1;
 	for (int64_t done = 0; done < frame->bytes; done += COPY_BYTES) {
-		const size_t size = (size_t)ndb_min(frame->bytes - done, COPY_BYTES);
+		const size_t size = (size_t)int_min(frame->bytes - done, COPY_BYTES);
 		const uint8_t *bytes = ndb_recording_view(recording, frame->offset + done, size);
 
 		if (ndb_recording_check(recording, err) < 0)
@@ -112,10 +112,10 @@ ndb_witness_copy(struct ndb_witness *witness, const struct ndb_file *file,
 }
 
 void
-ndb_witness_free(struct ndb_witness *witness)
+ndb_verifier_free(struct ndb_verifier *verifier)
 {
-	for (size_t i = 0; witness->recordings != NULL && i < NDB_FILES_OPEN; i++)
-		ndb_recording_close(&witness->recordings[i]);
-	free(witness->recordings);
-	*witness = (struct ndb_witness){0};
+	for (size_t i = 0; verifier->recordings != NULL && i < NDB_FILES_OPEN; i++)
+		ndb_recording_close(&verifier->recordings[i]);
+	free(verifier->recordings);
+	*verifier = (struct ndb_verifier){0};
 }

@@ -31,6 +31,6 @@ struct ndb_backend {
 extern const struct ndb_backend ndb_sqlite, ndb_redis;
 
 /* 0 if this release reads indexes of that version. */
-int ndb_check_version(int64_t version, struct error *err);
+MUST_CHECK int ndb_check_version(int64_t version, struct error *err);
 
 #endif

@@ -42,7 +42,7 @@ range_of(const struct ndb_run *runs, size_t count)
 	struct ndb_range range = {runs->start, runs->start};
 
 	for (size_t i = 0; i < count; i++)
-		range.end = ndb_max(range.end, ndb_run_last(&runs[i]) + 1);
+		range.end = int_max(range.end, ndb_run_last(&runs[i]) + 1);
 	return range;
 }
 

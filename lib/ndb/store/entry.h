@@ -72,20 +72,20 @@ void ndb_runs_sort(struct buffer *runs);
 struct ndb_range ndb_runs_range(const struct buffer *runs);
 
 /* Replace `record` by the entry and its sorted runs.  The path is checked, but not held. */
-int ndb_record_pack(const struct ndb_entry *entry, const struct buffer *runs, struct buffer *record,
-                    struct error *err);
+MUST_CHECK int ndb_record_pack(const struct ndb_entry *entry, const struct buffer *runs,
+                               struct buffer *record, struct error *err);
 
-int ndb_record_open(struct ndb_record *record, const char *path, const void *bytes, size_t size,
-                    struct error *err);
+MUST_CHECK int ndb_record_open(struct ndb_record *record, const char *path, const void *bytes,
+                               size_t size, struct error *err);
 
 /* The next page, in order of `first`: 1, 0 at the end, or -1. */
-int ndb_record_page(struct ndb_record *record, struct ndb_page *page, struct error *err);
+MUST_CHECK int ndb_record_page(struct ndb_record *record, struct ndb_page *page, struct error *err);
 
 /* Unpack the page's runs that start before `end`; returns their number, or -1. */
-int ndb_page_runs(const struct ndb_record *record, const struct ndb_page *page, int64_t end,
-                  struct ndb_run runs[NDB_PAGE_RUNS], struct error *err);
+MUST_CHECK int ndb_page_runs(const struct ndb_record *record, const struct ndb_page *page,
+                             int64_t end, struct ndb_run runs[NDB_PAGE_RUNS], struct error *err);
 
 /* Append the runs of all pages that are left. */
-int ndb_record_runs(struct ndb_record *record, struct buffer *runs, struct error *err);
+MUST_CHECK int ndb_record_runs(struct ndb_record *record, struct buffer *runs, struct error *err);
 
 #endif

@@ -45,18 +45,18 @@ add_slots(struct buffer *slots, int64_t tier, const struct ndb_range *ranges, si
 
 	for (const struct ndb_range *range = ranges; range < ranges + count; range++) {
 		const struct ndb_slots next = {
-			base + ndb_max((range->start >> TICK_BITS) - tier_ticks(tier), 0),
+			base + int_max((range->start >> TICK_BITS) - tier_ticks(tier), 0),
 			base + ((range->end - 1) >> TICK_BITS)};
 
 		if (open != NULL && next.first <= open->last + 1)
-			open->last = ndb_max(open->last, next.last);
+			open->last = int_max(open->last, next.last);
 		else if ((open = buffer_extend(slots, sizeof next)) != NULL)
 			*open = next;
 	}
 }
 
 static int
-blame(const struct ndb_store *store, int status, struct error *err)
+add_location(const struct ndb_store *store, int status, struct error *err)
 {
 	return status < 0 ? error_at(err, "%s", store->name) : status;
 }
@@ -96,7 +96,7 @@ ndb_store_open(const char *name, enum ndb_access access, struct error *err)
 	store->backend = ndb_store_is_file(name) ? &ndb_sqlite : &ndb_redis;
 	store->state = memory_zeros(1, store->backend->state_size, err);
 	if (store->state == NULL ||
-	    blame(store, store->backend->open(store->state, name, access, err), err) < 0) {
+	    add_location(store, store->backend->open(store->state, name, access, err), err) < 0) {
 		ndb_store_close(store);
 		return NULL;
 	}
@@ -121,7 +121,7 @@ ndb_store_get(struct ndb_store *store, const char *path, struct buffer *record, 
 	record->size = 0;
 	const int status = store->backend->get(store->state, path, record, err);
 
-	return buffer_check(record, err) < 0 ? -1 : blame(store, status, err);
+	return buffer_check(record, err) < 0 ? -1 : add_location(store, status, err);
 }
 
 int
@@ -132,15 +132,15 @@ ndb_store_put(struct ndb_store *store, const struct ndb_entry *entry, const stru
 
 	if (ndb_record_pack(entry, runs, &store->scratch, err) < 0)
 		return -1;
-	return blame(store,
-	             store->backend->put(store->state, entry->path, slot, &store->scratch, err),
-	             err);
+	return add_location(
+		store, store->backend->put(store->state, entry->path, slot, &store->scratch, err),
+		err);
 }
 
 int
 ndb_store_remove(struct ndb_store *store, const char *path, struct error *err)
 {
-	return blame(store, store->backend->remove(store->state, path, err), err);
+	return add_location(store, store->backend->remove(store->state, path, err), err);
 }
 
 int
@@ -155,7 +155,7 @@ ndb_store_list(struct ndb_store *store, const char *folder, struct buffer *paths
 
 	if (buffer_check(end, err) < 0 || buffer_check(paths, err) < 0)
 		return -1;
-	return blame(store, status, err);
+	return add_location(store, status, err);
 }
 
 int
@@ -169,9 +169,9 @@ ndb_store_fetch(struct ndb_store *store, const struct ndb_range *ranges, size_t 
 		add_slots(slots, tier, ranges, count);
 	if (buffer_check(slots, err) < 0)
 		return -1;
-	return blame(store,
-	             store->backend->fetch(store->state, BUFFER_ITEMS(slots, struct ndb_slots),
-	                                   BUFFER_COUNT(slots, struct ndb_slots), receive, context,
-	                                   err),
-	             err);
+	return add_location(
+		store,
+		store->backend->fetch(store->state, BUFFER_ITEMS(slots, struct ndb_slots),
+	                              BUFFER_COUNT(slots, struct ndb_slots), receive, context, err),
+		err);
 }

@@ -10,7 +10,7 @@
 enum { VALUE_AT = 10, QUOTED_BYTES_MAX = 68 };
 
 void
-card_key(const char *card, char key[CARD_KEY_BYTES + 1])
+sky_card_key(const char *card, char key[CARD_KEY_BYTES + 1])
 {
 	size_t size = 0;
 
@@ -34,11 +34,11 @@ key_matches(const char *key, const char *pattern)
 }
 
 bool
-card_matches(const char *card, const char *pattern)
+sky_card_matches(const char *card, const char *pattern)
 {
 	char key[CARD_KEY_BYTES + 1];
 
-	card_key(card, key);
+	sky_card_key(card, key);
 	while (!key_matches(key, pattern)) {
 		pattern = strchr(pattern, '|');
 		if (pattern == NULL)
@@ -49,7 +49,7 @@ card_matches(const char *card, const char *pattern)
 }
 
 void
-card_text(const char *card, char text[CARD_BYTES])
+sky_card_text(const char *card, char text[CARD_BYTES])
 {
 	const char *at = card + CARD_KEY_BYTES + 1, *const end = card + CARD_BYTES;
 	size_t size = 0;
@@ -69,12 +69,12 @@ card_text(const char *card, char text[CARD_BYTES])
 }
 
 double
-card_number(const char *card)
+sky_card_number(const char *card)
 {
 	char text[CARD_BYTES];
 	double value;
 
-	card_text(card, text);
+	sky_card_text(card, text);
 	char *exponent = strpbrk(text, "Dd");
 	if (exponent != NULL)
 		*exponent = 'E';
@@ -82,46 +82,46 @@ card_number(const char *card)
 }
 
 const char *
-cards_find(const struct buffer *cards, const char *pattern)
+sky_cards_find(const struct buffer *cards, const char *pattern)
 {
 	for (size_t i = 0; i < cards_count(cards); i++)
 		if (cards_at(cards, i)[CARD_KEY_BYTES] == '=' &&
-		    card_matches(cards_at(cards, i), pattern))
+		    sky_card_matches(cards_at(cards, i), pattern))
 			return cards_at(cards, i);
 	return NULL;
 }
 
 void
-cards_text(const struct buffer *cards, const char *pattern, char text[CARD_BYTES])
+sky_cards_text(const struct buffer *cards, const char *pattern, char text[CARD_BYTES])
 {
-	const char *card = cards_find(cards, pattern);
+	const char *card = sky_cards_find(cards, pattern);
 
 	text[0] = '\0';
 	if (card != NULL)
-		card_text(card, text);
+		sky_card_text(card, text);
 }
 
 double
-cards_number(const struct buffer *cards, const char *pattern)
+sky_cards_number(const struct buffer *cards, const char *pattern)
 {
-	const char *card = cards_find(cards, pattern);
+	const char *card = sky_cards_find(cards, pattern);
 
-	return card == NULL ? NAN : card_number(card);
+	return card == NULL ? NAN : sky_card_number(card);
 }
 
 void
-cards_remove(struct buffer *cards, const char *pattern)
+sky_cards_remove(struct buffer *cards, const char *pattern)
 {
 	size_t kept = 0;
 
 	for (size_t i = 0; i < cards_count(cards); i++)
-		if (!card_matches(cards_at(cards, i), pattern))
+		if (!sky_card_matches(cards_at(cards, i), pattern))
 			memmove(cards->data + CARD_BYTES * kept++, cards_at(cards, i), CARD_BYTES);
 	cards->size = kept * CARD_BYTES;
 }
 
 void
-cards_set(struct buffer *cards, const char *card)
+sky_cards_set(struct buffer *cards, const char *card)
 {
 	for (size_t i = 0; i < cards_count(cards); i++) {
 		if (memcmp(cards_at(cards, i), card, CARD_KEY_BYTES) == 0) {
@@ -140,7 +140,7 @@ set_value(struct buffer *cards, const char *key, const char *value, const char *
 	snprintf(card, sizeof card,
 	         value[0] == '\'' ? "%-8.8s= %-20s%s%-80s" : "%-8.8s= %20s%s%-80s", key, value,
 	         comment != NULL ? " / " : "", comment != NULL ? comment : "");
-	cards_set(cards, card);
+	sky_cards_set(cards, card);
 }
 
 static bool
@@ -150,7 +150,7 @@ is_allowed(char c)
 }
 
 void
-cards_set_text(struct buffer *cards, const char *key, const char *text, const char *comment)
+sky_cards_set_text(struct buffer *cards, const char *key, const char *text, const char *comment)
 {
 	char value[CARD_BYTES] = "'";
 	size_t size = 1;
@@ -167,7 +167,7 @@ cards_set_text(struct buffer *cards, const char *key, const char *text, const ch
 }
 
 void
-cards_set_real(struct buffer *cards, const char *key, double value, const char *comment)
+sky_cards_set_real(struct buffer *cards, const char *key, double value, const char *comment)
 {
 	char digits[NUMBER_TEXT_MAX], text[2 * NUMBER_TEXT_MAX];
 
@@ -181,7 +181,7 @@ cards_set_real(struct buffer *cards, const char *key, double value, const char *
 }
 
 void
-cards_set_int(struct buffer *cards, const char *key, int64_t value, const char *comment)
+sky_cards_set_int(struct buffer *cards, const char *key, int64_t value, const char *comment)
 {
 	char text[NUMBER_TEXT_MAX];
 
@@ -190,7 +190,7 @@ cards_set_int(struct buffer *cards, const char *key, int64_t value, const char *
 }
 
 void
-cards_set_true(struct buffer *cards, const char *key)
+sky_cards_set_true(struct buffer *cards, const char *key)
 {
 	set_value(cards, key, "T", NULL);
 }
@@ -203,7 +203,7 @@ pad(struct buffer *cards, size_t unit)
 }
 
 void
-cards_add_history(struct buffer *cards, const char *text)
+sky_cards_add_history(struct buffer *cards, const char *text)
 {
 	for (; *text != '\0'; text++) {
 		char spelled[8] = {*text};
@@ -220,14 +220,14 @@ cards_add_history(struct buffer *cards, const char *text)
 }
 
 void
-cards_finish(struct buffer *cards)
+sky_cards_finish(struct buffer *cards)
 {
 	buffer_text(cards, "END");
 	pad(cards, FITS_BLOCK_BYTES);
 }
 
 void
-cards_format(const struct buffer *cards, struct buffer *text)
+sky_cards_format(const struct buffer *cards, struct buffer *text)
 {
 	for (size_t i = 0; i < cards_count(cards); i++) {
 		size_t size = CARD_BYTES;
@@ -260,7 +260,7 @@ tidy_line(const char *at, const char *end, char card[CARD_BYTES])
 			return false;
 		card[size++] = (char)toupper((unsigned char)*at);
 	}
-	if (card_matches(card, "COMMENT|HISTORY|HIERARCH|CONTINUE|END"))
+	if (sky_card_matches(card, "COMMENT|HISTORY|HIERARCH|CONTINUE|END"))
 		return true;
 	at = skip_blanks(at, end);
 	if (at == end || *at != '=')
@@ -283,7 +283,8 @@ line_number(const char *text, const char *at)
 }
 
 int
-cards_parse(struct buffer *cards, const char *text, size_t size, size_t *offset, struct error *err)
+sky_cards_parse(struct buffer *cards, const char *text, size_t size, size_t *offset,
+                struct error *err)
 {
 	cards->size = 0;
 	if (*offset == 0 && size >= 3 && memcmp(text, BYTE_ORDER_MARK, 3) == 0)
@@ -298,7 +299,7 @@ cards_parse(struct buffer *cards, const char *text, size_t size, size_t *offset,
 		if (!tidy_line(start, end, card))
 			return error_set(err, "line %zu: is not a FITS card; expected KEY = VALUE",
 			                 line_number(text, start));
-		if (card_matches(card, "END"))
+		if (sky_card_matches(card, "END"))
 			return cards->failed ? error_memory(err) : 1;
 		if (card[CARD_KEY_BYTES] == '=')
 			buffer_append(cards, card, CARD_BYTES);

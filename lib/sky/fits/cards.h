@@ -21,45 +21,46 @@ cards_at(const struct buffer *cards, size_t index)
 	return cards->data + index * CARD_BYTES;
 }
 
-bool card_matches(const char *card, const char *pattern);
-void card_key(const char *card, char key[CARD_KEY_BYTES + 1]);
+bool sky_card_matches(const char *card, const char *pattern);
+void sky_card_key(const char *card, char key[CARD_KEY_BYTES + 1]);
 
 /* The value without quotes, comment or outer blanks. */
-void card_text(const char *card, char text[CARD_BYTES]);
+void sky_card_text(const char *card, char text[CARD_BYTES]);
 
 /* The value as a finite number, quoted or not; else NaN. */
-double card_number(const char *card);
+double sky_card_number(const char *card);
 
 /* The first card that matches and has a value, or NULL. */
-const char *cards_find(const struct buffer *cards, const char *pattern);
+const char *sky_cards_find(const struct buffer *cards, const char *pattern);
 
 /* The value of that card; "" or NaN if there is none. */
-void cards_text(const struct buffer *cards, const char *pattern, char text[CARD_BYTES]);
-double cards_number(const struct buffer *cards, const char *pattern);
+void sky_cards_text(const struct buffer *cards, const char *pattern, char text[CARD_BYTES]);
+double sky_cards_number(const struct buffer *cards, const char *pattern);
 
-void cards_remove(struct buffer *cards, const char *pattern);
+void sky_cards_remove(struct buffer *cards, const char *pattern);
 
 /* Each replaces the card of that key, or adds one.  `comment` may be NULL. */
-void cards_set(struct buffer *cards, const char *card);
-void cards_set_text(struct buffer *cards, const char *key, const char *text, const char *comment);
-void cards_set_real(struct buffer *cards, const char *key, double value, const char *comment);
-void cards_set_int(struct buffer *cards, const char *key, int64_t value, const char *comment);
-void cards_set_true(struct buffer *cards, const char *key);
+void sky_cards_set(struct buffer *cards, const char *card);
+void sky_cards_set_text(struct buffer *cards, const char *key, const char *text,
+                        const char *comment);
+void sky_cards_set_real(struct buffer *cards, const char *key, double value, const char *comment);
+void sky_cards_set_int(struct buffer *cards, const char *key, int64_t value, const char *comment);
+void sky_cards_set_true(struct buffer *cards, const char *key);
 
 /* As many HISTORY cards as the text needs.  Bytes that FITS forbids are written as \xHH. */
-void cards_add_history(struct buffer *cards, const char *text);
+void sky_cards_add_history(struct buffer *cards, const char *text);
 
 /* Add the END card and fill the last block. */
-void cards_finish(struct buffer *cards);
+void sky_cards_finish(struct buffer *cards);
 
 /* Append one card a line, without trailing blanks: the form of a .head file. */
-void cards_format(const struct buffer *cards, struct buffer *text);
+void sky_cards_format(const struct buffer *cards, struct buffer *text);
 
 /*
  * Read such lines, from *offset to the next END or the end of the text, in place of the
  * content of `cards`.  Returns 1, 0 if nothing was left, or -1.
  */
-int cards_parse(struct buffer *cards, const char *text, size_t size, size_t *offset,
-                struct error *err);
+MUST_CHECK int sky_cards_parse(struct buffer *cards, const char *text, size_t size, size_t *offset,
+                               struct error *err);
 
 #endif

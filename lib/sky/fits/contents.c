@@ -31,7 +31,7 @@ read_all(struct sky_contents *contents, const char *path, struct error *err)
 static int64_t
 side_of(const struct buffer *header, const char *key)
 {
-	const double side = cards_number(header, key);
+	const double side = sky_cards_number(header, key);
 
 	return side >= 1 && side <= INT32_MAX ? (int64_t)side : 0;
 }
@@ -68,7 +68,7 @@ sky_hdu_is_named(const struct sky_hdu *hdu, const char *name)
 {
 	char found[CARD_BYTES];
 
-	cards_text(&hdu->header, "EXTNAME", found);
+	sky_cards_text(&hdu->header, "EXTNAME", found);
 	return strcasecmp(found, name) == 0;
 }
 

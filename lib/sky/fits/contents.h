@@ -13,7 +13,8 @@ struct sky_contents {
 };
 
 /* *contents must be zeroed, and freed even after a failure. */
-int sky_contents_read(struct sky_contents *contents, const char *path, struct error *err);
+MUST_CHECK int sky_contents_read(struct sky_contents *contents, const char *path,
+                                 struct error *err);
 void sky_contents_free(struct sky_contents *contents);
 
 static inline int64_t
@@ -38,7 +39,7 @@ bool sky_hdu_is_sky(const struct sky_contents *contents, int64_t number);
 int64_t sky_count_sky(const struct sky_contents *contents, int64_t end);
 
 /* `hdu` itself if it is an image; for SKY_EVERY_HDU the first that is sky; else -1. */
-int64_t sky_choose_hdu(const struct sky_contents *contents, const char *path, int64_t hdu,
-                       struct error *err);
+MUST_CHECK int64_t sky_choose_hdu(const struct sky_contents *contents, const char *path,
+                                  int64_t hdu, struct error *err);
 
 #endif

@@ -82,8 +82,8 @@ open_file(struct sky_fits *fits, struct error *err)
 		if (fits->size >= CARD_BYTES)
 			memcpy(card, fits->memory, CARD_BYTES);
 	}
-	card_text(card, simple);
-	if (!card_matches(card, "SIMPLE"))
+	sky_card_text(card, simple);
+	if (!sky_card_matches(card, "SIMPLE"))
 		return error_set(err, "%s: is %s", fits->path,
 		                 fits->size == 0 ? "empty" : "not a FITS file");
 	if (strcmp(simple, "T") != 0)
@@ -150,7 +150,7 @@ cut_at_end(struct buffer *header)
 {
 	size_t count = 0;
 
-	while (count < cards_count(header) && !card_matches(cards_at(header, count), "END"))
+	while (count < cards_count(header) && !sky_card_matches(cards_at(header, count), "END"))
 		count++;
 	header->size = count < cards_count(header) ? count * CARD_BYTES : 0;
 }

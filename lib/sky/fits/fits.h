@@ -18,22 +18,23 @@ struct sky_hdu {
 bool sky_fits_starts(const char *bytes, size_t size);
 
 /* The name is taken literally, with none of cfitsio's syntax. */
-struct sky_fits *sky_fits_open(const char *path, struct error *err);
+MUST_CHECK struct sky_fits *sky_fits_open(const char *path, struct error *err);
 void sky_fits_close(struct sky_fits *fits);
 const char *sky_fits_path(const struct sky_fits *fits);
 
 /* Of a packed file only the start is inflated.  `header` is left empty for any other file. */
-int sky_fits_peek(const char *path, struct buffer *header, struct error *err);
+MUST_CHECK int sky_fits_peek(const char *path, struct buffer *header, struct error *err);
 
 /* Go to an HDU and describe it: 1, 0 if the file has fewer, or -1.  Free hdu->header. */
-int sky_fits_select(struct sky_fits *fits, int64_t number, struct sky_hdu *hdu, struct error *err);
+MUST_CHECK int sky_fits_select(struct sky_fits *fits, int64_t number, struct sky_hdu *hdu,
+                               struct error *err);
 
 /* Pixels of the selected image, scaled, with NaN for blanks; infinities may remain. */
-int sky_fits_read(struct sky_fits *fits, int64_t first, int64_t count, float *pixels,
-                  struct error *err);
+MUST_CHECK int sky_fits_read(struct sky_fits *fits, int64_t first, int64_t count, float *pixels,
+                             struct error *err);
 
 /* The same without loss, for the bits of a mask. */
-int sky_fits_read_doubles(struct sky_fits *fits, int64_t first, int64_t count, double *pixels,
-                          struct error *err);
+MUST_CHECK int sky_fits_read_doubles(struct sky_fits *fits, int64_t first, int64_t count,
+                                     double *pixels, struct error *err);
 
 #endif

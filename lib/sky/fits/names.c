@@ -7,6 +7,7 @@
 
 #include "base/number.h"
 #include "base/output.h"
+#include "base/watch.h"
 #include "sky/wcs/wcs_cards.h"
 
 enum { LIST_BYTES_MAX = 1 << 28 };
@@ -52,7 +53,7 @@ add_name(struct buffer *names, const char *text, struct error *err)
 
 	if (name == NULL)
 		return error_memory(err);
-	return sky_name_parse(text, name, err) < 0 ? -1 : output_protect(name->path, err);
+	return sky_name_parse(text, name, err) < 0 ? -1 : watch_input(name->path, err);
 }
 
 /* A line that is the name of a file is taken whole; any other is split at blanks. */
@@ -82,7 +83,7 @@ static int
 add_list(struct buffer *names, const char *path, struct error *err)
 {
 	struct buffer text = {0};
-	char *rest = output_protect(path, err) < 0
+	char *rest = watch_input(path, err) < 0
 	                     ? NULL
 	                     : io_slurp_list(path, LIST_BYTES_MAX, "names", &text, err);
 	int status = rest == NULL ? -1 : 0;
@@ -275,7 +276,7 @@ sky_find_map(const char *image, struct sky_suffixes suffixes, bool mask, char **
 	}
 	*found = path.data;
 	*type = sky_map_type_of(*found, suffixes, &stem);
-	return output_protect(*found, err);
+	return watch_input(*found, err);
 }
 
 int
@@ -290,7 +291,7 @@ sky_read_head(const char *image, struct buffer *path, struct buffer *text, struc
 		path->size = 0;
 		buffer_printf(path, "%.*s.head", (int)stems[i], image);
 		if (exists(buffer_string(path)))
-			return output_protect(path->data, err) < 0
+			return watch_input(path->data, err) < 0
 			               ? -1
 			               : io_slurp(path->data, SKY_HEAD_BYTES_MAX, text, err);
 	}

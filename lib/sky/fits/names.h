@@ -12,11 +12,11 @@ struct sky_name {
 };
 
 /* Append to a buffer of struct sky_name.  The files are protected from being replaced. */
-int sky_names_expand(struct paths operands, struct buffer *names, struct error *err);
+MUST_CHECK int sky_names_expand(struct paths operands, struct buffer *names, struct error *err);
 void sky_names_free(struct buffer *names);
 
 /* Take a final [n] off the name, unless a file is called just that.  Free name->path. */
-int sky_name_parse(const char *text, struct sky_name *name, struct error *err);
+MUST_CHECK int sky_name_parse(const char *text, struct sky_name *name, struct error *err);
 
 /* The length of the path without endings such as .fits or .fit.gz. */
 size_t sky_stem_length(const char *path);
@@ -42,10 +42,11 @@ enum sky_map_type sky_map_type_of(const char *path, struct sky_suffixes suffixes
 bool sky_may_be_map(const char *path, size_t *stem);
 
 /* Look beside an image for its mask, or else for its map of weights.  *found may stay NULL. */
-int sky_find_map(const char *image, struct sky_suffixes suffixes, bool mask, char **found,
-                 enum sky_map_type *type, struct error *err);
+MUST_CHECK int sky_find_map(const char *image, struct sky_suffixes suffixes, bool mask,
+                            char **found, enum sky_map_type *type, struct error *err);
 
 /* Read the .head file beside an image, if there is one, and leave its name in `path`. */
-int sky_read_head(const char *image, struct buffer *path, struct buffer *text, struct error *err);
+MUST_CHECK int sky_read_head(const char *image, struct buffer *path, struct buffer *text,
+                             struct error *err);
 
 #endif

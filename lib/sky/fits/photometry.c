@@ -15,8 +15,8 @@ static const double ZERO_POINT_SPREAD_MAX = 0.05, EXPOSURE_RATIO_MAX = 1.05;
 bool
 sky_is_sdss(const struct buffer *primary)
 {
-	return cards_find(primary, "SOFTBIAS") != NULL && cards_find(primary, "CAMCOL") != NULL &&
-	       cards_number(primary, "NAXIS") == 2;
+	return sky_cards_find(primary, "SOFTBIAS") != NULL &&
+	       sky_cards_find(primary, "CAMCOL") != NULL && sky_cards_number(primary, "NAXIS") == 2;
 }
 
 static bool
@@ -55,7 +55,7 @@ preferred_card(const struct buffer *header, const char *keys)
 		char key[CARD_BYTES];
 
 		snprintf(key, sizeof key, "%.*s", (int)size, at);
-		const char *card = cards_find(header, key);
+		const char *card = sky_cards_find(header, key);
 		if (card != NULL)
 			return card;
 		at += size;
@@ -70,7 +70,7 @@ add_wheel(const struct buffer *header, const char *keys, char band[CARD_BYTES])
 	const size_t size = strlen(band);
 	char name[CARD_BYTES];
 
-	cards_text(header, keys, name);
+	sky_cards_text(header, keys, name);
 	if (name[0] != '\0' && strncasecmp(name, "CLEAR", 5) != 0 && strcasecmp(name, "OPEN") != 0)
 		snprintf(band + size, CARD_BYTES - size, "%s%.32s", size > 0 ? "+" : "", name);
 }
@@ -81,9 +81,9 @@ read_band(const struct buffer *header, char band[CARD_BYTES])
 {
 	char pupil[CARD_BYTES];
 
-	cards_text(header, "FILTER", band);
+	sky_cards_text(header, "FILTER", band);
 	if (band[0] == '\0')
-		cards_text(header, "BAND", band);
+		sky_cards_text(header, "BAND", band);
 	if (band[0] == '\0') {
 		add_wheel(header, "FILTNAM1", band);
 		add_wheel(header, "FILTNAM2", band);
@@ -92,7 +92,7 @@ read_band(const struct buffer *header, char band[CARD_BYTES])
 		add_wheel(header, "FILTER1", band);
 		add_wheel(header, "FILTER2", band);
 	}
-	cards_text(header, "PUPIL", pupil);
+	sky_cards_text(header, "PUPIL", pupil);
 	if (pupil[0] == 'F' && isdigit((unsigned char)pupil[1]))
 		add_wheel(header, "PUPIL", band);
 }
@@ -100,7 +100,7 @@ read_band(const struct buffer *header, char band[CARD_BYTES])
 static double
 positive(const struct buffer *header, const char *keys)
 {
-	const double value = cards_number(header, keys);
+	const double value = sky_cards_number(header, keys);
 
 	return value > 0 ? value : NAN;
 }
@@ -109,9 +109,10 @@ positive(const struct buffer *header, const char *keys)
 static void
 read_sdss(const struct buffer *header, struct sky_image *image, struct sky_label *label)
 {
-	const double flux20 = positive(header, "FLUX20"), bias = cards_number(header, "SOFTBIAS");
+	const double flux20 = positive(header, "FLUX20"),
+		     bias = sky_cards_number(header, "SOFTBIAS");
 
-	if (is_nanomaggy(label->unit) || cards_find(header, "NMGY") != NULL) {
+	if (is_nanomaggy(label->unit) || sky_cards_find(header, "NMGY") != NULL) {
 		strcpy(label->unit, "nanomaggy");
 		return;
 	}
@@ -143,8 +144,8 @@ static int
 read_flux_scale(const struct buffer *header, struct sky_image *image, struct sky_label *label,
                 struct error *err)
 {
-	const char *card = cards_find(header, "FLXSCALE");
-	const double scale = card == NULL ? 1 : card_number(card);
+	const char *card = sky_cards_find(header, "FLXSCALE");
+	const double scale = card == NULL ? 1 : sky_card_number(card);
 
 	if (!(scale >= 0))
 		return error_set(err, "its FLXSCALE is not a positive number");
@@ -166,14 +167,14 @@ sky_read_photometry(const struct buffer *header, const struct sky_request *reque
 	const char *zero_point = preferred_card(header, keys);
 
 	*label = (struct sky_label){.zero_point =
-	                                    zero_point != NULL ? card_number(zero_point) : NAN};
-	cards_text(header, "BUNIT", label->unit);
+	                                    zero_point != NULL ? sky_card_number(zero_point) : NAN};
+	sky_cards_text(header, "BUNIT", label->unit);
 	read_band(header, label->band);
-	cards_text(header, "OBJECT", label->object);
+	sky_cards_text(header, "OBJECT", label->object);
 	image->scale = 1;
 	image->gain = positive(header, "GAIN");
 	image->exposure = positive(header, "EXPTIME");
-	image->date = cards_number(header, "MJD-OBS");
+	image->date = sky_cards_number(header, "MJD-OBS");
 	image->saturation = positive(header, "SATURATE");
 	if (sky_is_sdss(header))
 		read_sdss(header, image, label);

@@ -17,11 +17,12 @@ struct sky_label {
 bool sky_is_sdss(const struct buffer *primary);
 
 /* `header` holds the cards of the HDU, followed by those of the primary HDU. */
-int sky_read_photometry(const struct buffer *header, const struct sky_request *request,
-                        struct sky_image *image, struct sky_label *label, struct error *err);
+MUST_CHECK int sky_read_photometry(const struct buffer *header, const struct sky_request *request,
+                                   struct sky_image *image, struct sky_label *label,
+                                   struct error *err);
 
 /* With a label for each image: refuse mixtures, set flux scales, and describe the result. */
-int sky_reconcile(struct sky_plan *plan, const struct sky_label *labels,
-                  const struct sky_request *request, struct error *err);
+MUST_CHECK int sky_reconcile(struct sky_plan *plan, const struct sky_label *labels,
+                             const struct sky_request *request, struct error *err);
 
 #endif

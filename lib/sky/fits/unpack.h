@@ -10,6 +10,7 @@ enum { SKY_PACKED_MAGIC_BYTES = 3 };
 bool sky_is_packed(const char *start);
 
 /* Fill `content` with the first `wanted` bytes, or with all if there are fewer. */
-int sky_unpack(const char *path, size_t wanted, struct buffer *content, struct error *err);
+MUST_CHECK int sky_unpack(const char *path, size_t wanted, struct buffer *content,
+                          struct error *err);
 
 #endif

@@ -48,7 +48,7 @@ sky_binned_add(struct sky_binned *images, const struct sky_job *job, const struc
 		const int64_t x = kv_ints(&batch, 0)[row], y = kv_ints(&batch, 1)[row];
 		const struct sky_bin bin = {(int32_t)x, (int32_t)y, kv_floats(&batch, 2)[row]};
 
-		if (sky_min(x, y) < 0 || sky_max(x, y) >= SKY_GRID_SIDE_MAX) {
+		if (int_min(x, y) < 0 || int_max(x, y) >= SKY_GRID_SIDE_MAX) {
 			status = error_set(err, "holds a bin outside the grid");
 		} else if (isfinite(bin.value)) {
 			buffer_append(&image->bins, &bin, sizeof bin);

@@ -24,9 +24,9 @@ struct sky_binned {
 };
 
 /* Add the rows of a record to their image, one of job->images. */
-int sky_binned_add(struct sky_binned *images, const struct sky_job *job,
-                   const struct kv_header *header, const struct kv_record *record,
-                   struct error *err);
+MUST_CHECK int sky_binned_add(struct sky_binned *images, const struct sky_job *job,
+                              const struct kv_header *header, const struct kv_record *record,
+                              struct error *err);
 void sky_binned_order(struct sky_binned *image);
 
 /* Fill a buffer of struct sky_bin with a - b, wherever both have a bin. */

@@ -4,8 +4,8 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/cpu.h"
 #include "sky/map/level.h"
-#include "sky/vector.h"
 
 enum { CHUNK_PIXELS = 1 << 15 }; /* read at once: they stay in the second-level cache */
 
@@ -69,7 +69,7 @@ read_raster(struct sky_exposure *exposure, const struct sky_image *image,
             const struct sky_part *part, struct cleaning rule, struct sky_raster *raster,
             struct error *err)
 {
-	const int64_t width = image->width, step = sky_max(CHUNK_PIXELS / width, 1);
+	const int64_t width = image->width, step = int_max(CHUNK_PIXELS / width, 1);
 	struct sky_fits *fits = select_part(exposure, image, part, err);
 
 	if (fits == NULL || sky_raster_shape(raster, width, image->height, err) < 0)
@@ -78,7 +78,7 @@ read_raster(struct sky_exposure *exposure, const struct sky_image *image,
 	if (raw == NULL)
 		return error_memory(err);
 	for (int64_t y = 0; y < image->height; y += step) {
-		const int64_t rows = sky_min(step, image->height - y);
+		const int64_t rows = int_min(step, image->height - y);
 
 		if (sky_fits_read(fits, y * width, rows * width, raw, err) < 0)
 			return -1;
@@ -93,11 +93,11 @@ trim(struct sky_raster *raster, const int64_t edges[4])
 {
 	for (int64_t y = 0; y < raster->height; y++) {
 		const bool whole = y < edges[2] || y >= raster->height - edges[3];
-		const int64_t left = whole ? raster->width : sky_min(edges[0], raster->width);
+		const int64_t left = whole ? raster->width : int_min(edges[0], raster->width);
 
 		for (int64_t x = 0; x < left; x++)
 			sky_row(raster, y)[x] = NAN;
-		for (int64_t x = sky_max(raster->width - edges[1], left); x < raster->width; x++)
+		for (int64_t x = int_max(raster->width - edges[1], left); x < raster->width; x++)
 			sky_row(raster, y)[x] = NAN;
 	}
 }

@@ -27,8 +27,8 @@ struct sky_exposure {
 	struct buffer rows;
 };
 
-int sky_exposure_load(struct sky_exposure *exposure, const struct sky_job *job,
-                      const struct sky_image *image, struct error *err);
+MUST_CHECK int sky_exposure_load(struct sky_exposure *exposure, const struct sky_job *job,
+                                 const struct sky_image *image, struct error *err);
 void sky_exposure_free(struct sky_exposure *exposure);
 
 #endif

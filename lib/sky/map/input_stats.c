@@ -16,36 +16,36 @@ static const double BUMP_NOISES_MIN = 0.5;
 static const char PREFIX[] = "coadd.input.";
 static const char *const STATE_NAMES[] = {"absent", "used", "constant", "empty", "skipped", NULL};
 
-static const struct field ENTRY_FIELDS[] = {
-	FIELD_WORD(struct sky_entry, "state", state, STATE_NAMES),
-	FIELD_INT(struct sky_entry, "hdu", hdu, 0, INT32_MAX),
-	FIELD_INT(struct sky_entry, "x0", box.x0, 0, SKY_GRID_SIDE_MAX),
-	FIELD_INT(struct sky_entry, "y0", box.y0, 0, SKY_GRID_SIDE_MAX),
-	FIELD_INT(struct sky_entry, "x1", box.x1, 0, SKY_GRID_SIDE_MAX),
-	FIELD_INT(struct sky_entry, "y1", box.y1, 0, SKY_GRID_SIDE_MAX),
-	FIELD_REAL(struct sky_entry, "sky", sky),
-	FIELD_REAL(struct sky_entry, "noise", noise),
-	FIELD_REAL(struct sky_entry, "scale", scale),
-	FIELD_REAL(struct sky_entry, "weight_scale", weight_scale),
-	FIELD_REAL(struct sky_entry, "bump", bump),
-	FIELD_REAL(struct sky_entry, "variance", variance),
-	FIELD_REAL(struct sky_entry, "gain", gain),
-	FIELD_REAL(struct sky_entry, "exptime", exposure),
-	FIELD_REAL(struct sky_entry, "mjd", date),
-	FIELD_REAL(struct sky_entry, "saturate", saturation),
-	FIELD_LABEL(struct sky_entry, "file", file),
-	FIELD_END};
+static const struct kv_field ENTRY_FIELDS[] = {
+	KV_FIELD_WORD(struct sky_entry, "state", state, STATE_NAMES),
+	KV_FIELD_INT(struct sky_entry, "hdu", hdu, 0, INT32_MAX),
+	KV_FIELD_INT(struct sky_entry, "x0", box.x0, 0, SKY_GRID_SIDE_MAX),
+	KV_FIELD_INT(struct sky_entry, "y0", box.y0, 0, SKY_GRID_SIDE_MAX),
+	KV_FIELD_INT(struct sky_entry, "x1", box.x1, 0, SKY_GRID_SIDE_MAX),
+	KV_FIELD_INT(struct sky_entry, "y1", box.y1, 0, SKY_GRID_SIDE_MAX),
+	KV_FIELD_REAL(struct sky_entry, "sky", sky),
+	KV_FIELD_REAL(struct sky_entry, "noise", noise),
+	KV_FIELD_REAL(struct sky_entry, "scale", scale),
+	KV_FIELD_REAL(struct sky_entry, "weight_scale", weight_scale),
+	KV_FIELD_REAL(struct sky_entry, "bump", bump),
+	KV_FIELD_REAL(struct sky_entry, "variance", variance),
+	KV_FIELD_REAL(struct sky_entry, "gain", gain),
+	KV_FIELD_REAL(struct sky_entry, "exptime", exposure),
+	KV_FIELD_REAL(struct sky_entry, "mjd", date),
+	KV_FIELD_REAL(struct sky_entry, "saturate", saturation),
+	KV_FIELD_LABEL(struct sky_entry, "file", file),
+	KV_FIELD_END};
 
 int
-sky_ledger_enter(struct kv_header *header, uint64_t source, const struct sky_job *job, size_t image,
-                 const struct sky_entry *entry, struct error *err)
+sky_input_stats_add(struct kv_header *header, uint64_t source, const struct sky_job *job,
+                    size_t image, const struct sky_entry *entry, struct error *err)
 {
 	const struct part part = {(uint32_t)image + 1, (uint32_t)job->images};
 	char name[sizeof PREFIX + NUMBER_TEXT_MAX];
 	struct buffer line = {0};
 
 	snprintf(name, sizeof name, "%s%07zu", PREFIX, image + 1);
-	fields_to_line(ENTRY_FIELDS, entry, &line);
+	kv_fields_to_line(ENTRY_FIELDS, entry, &line);
 	buffer_string(&line);
 	const int status = buffer_check(&line, err) < 0 ? -1 : kv_set(header, name, line.data, err);
 	buffer_free(&line);
@@ -53,16 +53,16 @@ sky_ledger_enter(struct kv_header *header, uint64_t source, const struct sky_job
 }
 
 static int
-read_entry(struct sky_ledger *ledger, const struct kv_fact *fact, struct error *err)
+read_entry(struct sky_input_stats *stats, const struct kv_fact *fact, struct error *err)
 {
 	const char *digits = fact->name + strlen(PREFIX);
 	int64_t number;
 
 	if (!number_parse_int(digits, strlen(digits), &number) || number < 1 ||
-	    number > (int64_t)ledger->count || fact->merge != KV_EQUAL)
+	    number > (int64_t)stats->count || fact->merge != KV_EQUAL)
 		return error_set(err, "names no image of the plan");
-	struct sky_entry *entry = &ledger->entries[number - 1];
-	if (fields_from_line(ENTRY_FIELDS, entry, fact->text, err) < 0)
+	struct sky_entry *entry = &stats->entries[number - 1];
+	if (kv_fields_from_line(ENTRY_FIELDS, entry, fact->text, err) < 0)
 		return -1;
 	if ((entry->state == SKY_USED || entry->state == SKY_CONSTANT) &&
 	    !(entry->variance > 0 && isfinite(entry->variance)))
@@ -71,43 +71,43 @@ read_entry(struct sky_ledger *ledger, const struct kv_fact *fact, struct error *
 }
 
 int
-sky_ledger_read(struct sky_ledger *ledger, const struct kv_header *header,
-                const struct sky_job *job, struct error *err)
+sky_input_stats_read(struct sky_input_stats *stats, const struct kv_header *header,
+                     const struct sky_job *job, struct error *err)
 {
 	size_t count;
 	const struct kv_fact *facts = kv_facts_under(header, PREFIX, &count);
 	bool any_used = false;
 
-	ledger->entries = memory_zeros((size_t)job->images, sizeof *ledger->entries, err);
-	if (ledger->entries == NULL)
+	stats->entries = memory_zeros((size_t)job->images, sizeof *stats->entries, err);
+	if (stats->entries == NULL)
 		return -1;
-	ledger->count = (size_t)job->images;
+	stats->count = (size_t)job->images;
 	for (size_t i = 0; i < count; i++)
-		if (read_entry(ledger, &facts[i], err) < 0)
+		if (read_entry(stats, &facts[i], err) < 0)
 			return error_at(err, "%s", facts[i].name);
-	for (size_t i = 0; i < ledger->count; i++)
-		any_used |= ledger->entries[i].state == SKY_USED;
-	for (size_t i = 0; !any_used && i < ledger->count; i++)
-		if (ledger->entries[i].state == SKY_CONSTANT)
-			ledger->entries[i].state = SKY_USED;
+	for (size_t i = 0; i < stats->count; i++)
+		any_used |= stats->entries[i].state == SKY_USED;
+	for (size_t i = 0; !any_used && i < stats->count; i++)
+		if (stats->entries[i].state == SKY_CONSTANT)
+			stats->entries[i].state = SKY_USED;
 	return 0;
 }
 
 void
-sky_ledger_free(struct sky_ledger *ledger)
+sky_input_stats_free(struct sky_input_stats *stats)
 {
-	for (size_t i = 0; i < ledger->count; i++)
-		fields_free(ENTRY_FIELDS, &ledger->entries[i]);
-	free(ledger->entries);
+	for (size_t i = 0; i < stats->count; i++)
+		kv_fields_free(ENTRY_FIELDS, &stats->entries[i]);
+	free(stats->entries);
 }
 
 static void
-warn_of_unused(const struct sky_ledger *ledger)
+warn_of_unused(const struct sky_input_stats *stats)
 {
 	size_t unused = 0, missed = 0;
 
-	for (size_t i = 0; i < ledger->count; i++) {
-		const struct sky_entry *entry = &ledger->entries[i];
+	for (size_t i = 0; i < stats->count; i++) {
+		const struct sky_entry *entry = &stats->entries[i];
 		const char *reason = entry->state == SKY_CONSTANT ? "all its pixels are equal"
 		                     : entry->state == SKY_EMPTY  ? "it has no good pixel"
 		                                                  : NULL;
@@ -118,7 +118,7 @@ warn_of_unused(const struct sky_ledger *ledger)
 			               entry->hdu, reason);
 	}
 	if (unused > 0)
-		report_warning("%zu of %zu images were left out", unused, ledger->count);
+		report_warning("%zu of %zu images were left out", unused, stats->count);
 }
 
 static double
@@ -132,12 +132,12 @@ measure_of(const struct sky_entry *entry, size_t offset)
 
 /* The median of |measure - center|, or for a NaN center that of the measure itself. */
 static double
-median_measure(const struct sky_ledger *ledger, size_t offset, double center, double *values)
+median_measure(const struct sky_input_stats *stats, size_t offset, double center, double *values)
 {
 	size_t count = 0;
 
-	for (size_t i = 0; i < ledger->count; i++) {
-		const double value = measure_of(&ledger->entries[i], offset);
+	for (size_t i = 0; i < stats->count; i++) {
+		const double value = measure_of(&stats->entries[i], offset);
 
 		if (!isnan(value))
 			values[count++] = isnan(center) ? value : fabs(value - center);
@@ -147,13 +147,13 @@ median_measure(const struct sky_ledger *ledger, size_t offset, double center, do
 
 /* Name the images whose measure is not within low..high. */
 static void
-warn_outside(const struct sky_ledger *ledger, size_t offset, const char *noun, double median,
+warn_outside(const struct sky_input_stats *stats, size_t offset, const char *noun, double median,
              double low, double high)
 {
 	size_t count = 0;
 
-	for (size_t i = 0; i < ledger->count; i++) {
-		const struct sky_entry *entry = &ledger->entries[i];
+	for (size_t i = 0; i < stats->count; i++) {
+		const struct sky_entry *entry = &stats->entries[i];
 		const double value = measure_of(entry, offset);
 
 		if ((value < low || value > high) && count++ < WARNINGS_MAX)
@@ -167,7 +167,7 @@ warn_outside(const struct sky_ledger *ledger, size_t offset, const char *noun, d
 }
 
 static void
-warn_of_outliers(const struct sky_ledger *ledger, double *values)
+warn_of_outliers(const struct sky_input_stats *stats, double *values)
 {
 	static const struct {
 		size_t offset;
@@ -178,26 +178,26 @@ warn_of_outliers(const struct sky_ledger *ledger, double *values)
 	const size_t sky = offsetof(struct sky_entry, sky);
 
 	for (size_t i = 0; i < COUNT_OF(factors); i++) {
-		const double median = median_measure(ledger, factors[i].offset, NAN, values);
+		const double median = median_measure(stats, factors[i].offset, NAN, values);
 
-		warn_outside(ledger, factors[i].offset, factors[i].noun, median,
+		warn_outside(stats, factors[i].offset, factors[i].noun, median,
 		             median / OUTLIER_FACTOR, median * OUTLIER_FACTOR);
 	}
-	const double median = median_measure(ledger, sky, NAN, values);
+	const double median = median_measure(stats, sky, NAN, values);
 	const double reach = fmax(
 		fabs(median),
-		OUTLIER_SCATTERS * fmax(median_measure(ledger, sky, median, values),
-	                                median_measure(ledger, factors[0].offset, NAN, values)));
-	warn_outside(ledger, sky, "sky", median, median - reach, median + reach);
+		OUTLIER_SCATTERS * fmax(median_measure(stats, sky, median, values),
+	                                median_measure(stats, factors[0].offset, NAN, values)));
+	warn_outside(stats, sky, "sky", median, median - reach, median + reach);
 }
 
 static void
-warn_of_bumps(const struct sky_ledger *ledger)
+warn_of_bumps(const struct sky_input_stats *stats)
 {
 	const struct sky_entry *worst = NULL;
 	size_t count = 0;
 
-	for (const struct sky_entry *at = ledger->entries; at < ledger->entries + ledger->count;
+	for (const struct sky_entry *at = stats->entries; at < stats->entries + stats->count;
 	     at++) {
 		if (at->state != SKY_USED || !(at->bump > BUMP_NOISES_MIN))
 			continue;
@@ -210,28 +210,30 @@ warn_of_bumps(const struct sky_ledger *ledger)
 			"]: the sky mesh is removing an extended source or halo, at %.2g "
 			"times the noise (%zu of %zu images have one); to keep it, use --sky match "
 			"or a larger --mesh",
-			worst->file, worst->hdu, worst->bump, count, ledger->count);
+			worst->file, worst->hdu, worst->bump, count, stats->count);
 }
 
 int
-sky_ledger_review(const struct sky_ledger *ledger, const struct sky_job *job, struct error *err)
+sky_input_stats_review(const struct sky_input_stats *stats, const struct sky_job *job,
+                       struct error *err)
 {
-	double *values = memory_zeros(ledger->count, sizeof *values, err);
+	double *values = memory_zeros(stats->count, sizeof *values, err);
 
 	if (values == NULL)
 		return -1;
-	warn_of_unused(ledger);
-	warn_of_outliers(ledger, values);
+	warn_of_unused(stats);
+	warn_of_outliers(stats, values);
 	if (job->method == SKY_MESH)
-		warn_of_bumps(ledger);
+		warn_of_bumps(stats);
 	free(values);
 	return 0;
 }
 
 int
-sky_ledger_tabulate(const struct sky_ledger *ledger, struct result *table, struct error *err)
+sky_input_stats_tabulate(const struct sky_input_stats *stats, struct result *table,
+                         struct error *err)
 {
-	for (const struct sky_entry *at = ledger->entries; at < ledger->entries + ledger->count;
+	for (const struct sky_entry *at = stats->entries; at < stats->entries + stats->count;
 	     at++) {
 		if (at->state == SKY_ABSENT)
 			continue;

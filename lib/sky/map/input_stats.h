@@ -25,26 +25,28 @@ struct sky_entry {
 	char *file;
 };
 
-struct sky_ledger {
+struct sky_input_stats {
 	struct sky_entry *entries;
 	size_t count;
 };
 
 /* Record an image, counted from 0, and its cell of the tally. */
-int sky_ledger_enter(struct kv_header *header, uint64_t source, const struct sky_job *job,
-                     size_t image, const struct sky_entry *entry, struct error *err);
+MUST_CHECK int sky_input_stats_add(struct kv_header *header, uint64_t source,
+                                   const struct sky_job *job, size_t image,
+                                   const struct sky_entry *entry, struct error *err);
 
-/* Free the ledger even after a failure.  Dead detectors come back as SKY_CONSTANT. */
-int sky_ledger_read(struct sky_ledger *ledger, const struct kv_header *header,
-                    const struct sky_job *job, struct error *err);
-void sky_ledger_free(struct sky_ledger *ledger);
+/* Free the statistics even after a failure.  Dead detectors come back as SKY_CONSTANT. */
+MUST_CHECK int sky_input_stats_read(struct sky_input_stats *stats, const struct kv_header *header,
+                                    const struct sky_job *job, struct error *err);
+void sky_input_stats_free(struct sky_input_stats *stats);
 
 /* Warn of inputs that were left out or stand out. */
-int sky_ledger_review(const struct sky_ledger *ledger, const struct sky_job *job,
-                      struct error *err);
+MUST_CHECK int sky_input_stats_review(const struct sky_input_stats *stats,
+                                      const struct sky_job *job, struct error *err);
 
 struct result;
-int sky_ledger_tabulate(const struct sky_ledger *ledger, struct result *table, struct error *err);
-#define SKY_LEDGER_COLUMNS "file hdu state sky noise scale weight_scale weight"
+MUST_CHECK int sky_input_stats_tabulate(const struct sky_input_stats *stats, struct result *table,
+                                        struct error *err);
+#define SKY_INPUT_STATS_COLUMNS "file hdu state sky noise scale weight_scale weight"
 
 #endif

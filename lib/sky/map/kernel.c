@@ -1,6 +1,6 @@
 #include "sky/map/kernel.h"
 
-#include "sky/vector.h"
+#include "base/cpu.h"
 
 #if CPU_X86
 #include <immintrin.h>

@@ -9,7 +9,7 @@
 /* What one image gives to one block. */
 struct sky_layer {
 	float values[SKY_BLOCK_PIXELS];    /* NaN where it gives nothing */
-	float variances[SKY_BLOCK_PIXELS]; /* relative to that of its ledger entry */
+	float variances[SKY_BLOCK_PIXELS]; /* relative to that in the input statistics */
 	bool has_variances;                /* else they are all 1, and the array is unset */
 };
 
@@ -17,13 +17,15 @@ struct sky_layer_tables {
 	const struct kv_table *plain, *weighted;
 };
 
-int sky_layer_declare(struct kv_header *header, struct sky_layer_tables *tables, struct error *err);
-int sky_layer_find(const struct kv_header *header, struct sky_layer_tables *tables,
-                   struct error *err);
+MUST_CHECK int sky_layer_declare(struct kv_header *header, struct sky_layer_tables *tables,
+                                 struct error *err);
+MUST_CHECK int sky_layer_find(const struct kv_header *header, struct sky_layer_tables *tables,
+                              struct error *err);
 
 /* Append the covered spans as one record: 1, 0 if there are none, or -1.  Images count from 0. */
-int sky_layer_encode(const struct sky_layer *layer, size_t image, uint64_t key,
-                     const struct sky_layer_tables *tables, struct buffer *out, struct error *err);
+MUST_CHECK int sky_layer_encode(const struct sky_layer *layer, size_t image, uint64_t key,
+                                const struct sky_layer_tables *tables, struct buffer *out,
+                                struct error *err);
 
 struct sky_stacked {
 	size_t image;
@@ -44,9 +46,10 @@ struct sky_stack {
 };
 
 /* Replace the stack by the rows of these records, in any order, less those of unused images. */
-int sky_stack_decode(struct sky_stack *stack, const char *records, size_t size,
-                     const struct kv_header *header, const struct sky_layer_tables *tables,
-                     const struct sky_ledger *ledger, struct error *err);
+MUST_CHECK int sky_stack_decode(struct sky_stack *stack, const char *records, size_t size,
+                                const struct kv_header *header,
+                                const struct sky_layer_tables *tables,
+                                const struct sky_input_stats *stats, struct error *err);
 void sky_stack_free(struct sky_stack *stack);
 
 #endif

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "sky/vector.h"
+#include "base/cpu.h"
 
 enum {
 	BINS = 2048,
@@ -48,7 +48,7 @@ sky_plain_level(const struct sky_raster *raster, struct sky_box box)
 static struct sky_level
 first_guess(const struct sky_raster *raster, struct sky_box box)
 {
-	int64_t step = sky_max((box.x1 - box.x0) * (box.y1 - box.y0) / SAMPLE_MIN, 1);
+	int64_t step = int_max((box.x1 - box.x0) * (box.y1 - box.y0) / SAMPLE_MIN, 1);
 	struct sky_level all = moments(raster, box, step, 0, INFINITY);
 
 	if (step > 1 && (all.count < SAMPLE_MIN / 2 || all.noise == 0))
@@ -89,7 +89,7 @@ fill_histogram(struct histogram *h, const struct sky_raster *raster, struct sky_
 	memset(h->counts, 0, sizeof h->counts);
 	for (int64_t y = box.y0; y < box.y1; y++) {
 		for (int64_t x = box.x0; x < box.x1; x += RUN) {
-			const int count = (int)sky_min(box.x1 - x, RUN);
+			const int count = (int)int_min(box.x1 - x, RUN);
 
 			find_bins(sky_row(raster, y) + x, count, h->center, h->per_unit, bins);
 			for (int i = 0; i < count; i++)

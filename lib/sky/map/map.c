@@ -70,7 +70,7 @@ sky_map_header(const struct sky_plan *plan, struct kv_header *header, struct err
 static size_t
 patches_per_task(const struct sky_image *image)
 {
-	return (size_t)sky_max(TASK_PATCHES_MIN, TASK_PIXELS_FACTOR * image->width * image->height /
+	return (size_t)int_max(TASK_PATCHES_MIN, TASK_PIXELS_FACTOR * image->width * image->height /
 	                                                 SKY_PATCH / SKY_PATCH);
 }
 
@@ -263,8 +263,8 @@ give_task(void *context, int number, struct error *err)
 	entry.box = mapper->covered;
 	mapper->covered = (struct sky_box){0};
 	report_progress("images", ++mapper->images_done, mapping->count);
-	return sky_ledger_enter(mapper->header, mapper->source, mapper->job, worker->image, &entry,
-	                        err);
+	return sky_input_stats_add(mapper->header, mapper->source, mapper->job, worker->image,
+	                           &entry, err);
 }
 
 static int

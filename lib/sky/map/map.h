@@ -17,12 +17,15 @@ struct sky_mapping {
 };
 
 /* Declare the tables and facts of a mapper's stream. */
-int sky_map_header(const struct sky_plan *plan, struct kv_header *header, struct error *err);
+MUST_CHECK int sky_map_header(const struct sky_plan *plan, struct kv_header *header,
+                              struct error *err);
 
-/* The header gains a ledger entry and a cell for each image. */
-int sky_map(const struct sky_mapping *mapping, struct kv_header *header, struct error *err);
+/* The header gains input statistics and a cell for each image. */
+MUST_CHECK int sky_map(const struct sky_mapping *mapping, struct kv_header *header,
+                       struct error *err);
 
 /* Cut *threads down to as many as can hold an image each in *memory, and deduct their need. */
-int sky_map_budget(const struct sky_plan *plan, int *threads, size_t *memory, struct error *err);
+MUST_CHECK int sky_map_budget(const struct sky_plan *plan, int *threads, size_t *memory,
+                              struct error *err);
 
 #endif

@@ -1,8 +1,8 @@
 #include "sky/map/mesh.h"
 
+#include "base/cpu.h"
 #include "sky/map/level.h"
 #include "sky/plan/plan.h"
-#include "sky/vector.h"
 
 enum { BUMP_ROUNDS = 4, BUMP_SCATTERS = 5 };
 
@@ -28,8 +28,8 @@ measure_cells(struct sky_mesh *mesh, const struct sky_raster *raster, double sha
 	for (int64_t cell = 0; cell < mesh->columns * mesh->rows; cell++) {
 		const int64_t x = cell % mesh->columns * mesh->side,
 			      y = cell / mesh->columns * mesh->side;
-		const struct sky_box box = {x, y, sky_min(x + mesh->side, raster->width),
-		                            sky_min(y + mesh->side, raster->height)};
+		const struct sky_box box = {x, y, int_min(x + mesh->side, raster->width),
+		                            int_min(y + mesh->side, raster->height)};
 		const struct sky_level found = sky_clipped_level(raster, box);
 		const bool counts =
 			found.count > 0 &&
@@ -50,10 +50,10 @@ nearest_mean(const struct sky_mesh *mesh, const double *values, int64_t x, int64
 	double sum = 0;
 
 	for (int64_t ring = 1; ring * ring <= best; ring++) {
-		for (int64_t j = sky_max(y - ring, 0); j < sky_min(y + ring + 1, mesh->rows); j++) {
+		for (int64_t j = int_max(y - ring, 0); j < int_min(y + ring + 1, mesh->rows); j++) {
 			const int64_t step = j == y - ring || j == y + ring ? 1 : 2 * ring;
 
-			for (int64_t i = x - ring; i < sky_min(x + ring + 1, mesh->columns);
+			for (int64_t i = x - ring; i < int_min(x + ring + 1, mesh->columns);
 			     i += step) {
 				const int64_t distance = (i - x) * (i - x) + (j - y) * (j - y);
 
@@ -73,8 +73,8 @@ nearest_mean(const struct sky_mesh *mesh, const double *values, int64_t x, int64
 static double
 window_median(const struct sky_mesh *mesh, const double *values, int64_t x, int64_t y, int64_t half)
 {
-	const int64_t dx = sky_min(half, sky_min(x, mesh->columns - 1 - x));
-	const int64_t dy = sky_min(half, sky_min(y, mesh->rows - 1 - y));
+	const int64_t dx = int_min(half, int_min(x, mesh->columns - 1 - x));
+	const int64_t dy = int_min(half, int_min(y, mesh->rows - 1 - y));
 	double window[SKY_FILTER_MAX * SKY_FILTER_MAX];
 	size_t count = 0;
 
@@ -157,10 +157,10 @@ static struct knot
 knot_of(int64_t pixel, int64_t side, int64_t count)
 {
 	const double at = ((double)pixel + 0.5) / (double)side - 0.5;
-	const int64_t low = sky_max(sky_min((int64_t)at, count - 2), 0);
+	const int64_t low = int_max(int_min((int64_t)at, count - 2), 0);
 	const double t = at - (double)low, u = 1 - t;
 
-	return (struct knot){low, sky_min(low + 1, count - 1), t, (u * u * u - u) / 6,
+	return (struct knot){low, int_min(low + 1, count - 1), t, (u * u * u - u) / 6,
 	                     (t * t * t - t) / 6};
 }
 
@@ -188,7 +188,7 @@ subtract_row(const struct sky_mesh *mesh, const double *levels, const double *be
 	const float *basis = BUFFER_ITEMS(&mesh->basis, float);
 
 	for (int64_t low = 0, x = 0; x < width; low++) {
-		const int64_t high = sky_min(low + 1, mesh->columns - 1);
+		const int64_t high = int_min(low + 1, mesh->columns - 1);
 		const int64_t end =
 			high == mesh->columns - 1 ? width : high * mesh->side + mesh->side / 2;
 		const float terms[4] = {(float)levels[low], (float)(levels[high] - levels[low]),

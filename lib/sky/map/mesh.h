@@ -15,11 +15,12 @@ struct sky_mesh {
 };
 
 /* Cells have `side` pixels; the median filter has `filter` cells, an odd number. */
-int sky_mesh_measure(struct sky_mesh *mesh, const struct sky_raster *raster, int64_t side,
-                     int64_t filter, struct error *err);
+MUST_CHECK int sky_mesh_measure(struct sky_mesh *mesh, const struct sky_raster *raster,
+                                int64_t side, int64_t filter, struct error *err);
 void sky_mesh_free(struct sky_mesh *mesh);
 
-int sky_mesh_subtract(struct sky_mesh *mesh, struct sky_raster *raster, struct error *err);
+MUST_CHECK int sky_mesh_subtract(struct sky_mesh *mesh, struct sky_raster *raster,
+                                 struct error *err);
 
 /*
  * The height of the highest bump that stands out from the other cells, above the plane that

@@ -1,7 +1,7 @@
 #include "sky/map/resample.h"
 
+#include "base/cpu.h"
 #include "sky/map/drizzle.h"
-#include "sky/vector.h"
 
 /* Where a grid pixel spans more image pixels than this, only their areas matter. */
 enum { SAMPLES_MAX = 8 };

@@ -23,8 +23,8 @@ struct sky_resampler {
 };
 
 /* Read the image.  After a failure, the entry is that of a skipped image. */
-int sky_resampler_load(struct sky_resampler *resampler, const struct sky_job *job,
-                       const struct sky_image *image, struct error *err);
+MUST_CHECK int sky_resampler_load(struct sky_resampler *resampler, const struct sky_job *job,
+                                  const struct sky_image *image, struct error *err);
 void sky_resampler_free(struct sky_resampler *resampler);
 
 /* The block whose first pixel is (x, y), in the patch that the warp has entered. */

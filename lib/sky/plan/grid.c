@@ -36,17 +36,17 @@ upward(const struct sky_grid *grid)
 int
 sky_grid_check(const struct sky_grid *grid, struct error *err)
 {
-	if (sky_min(grid->width, grid->height) < 1 ||
-	    sky_max(grid->width, grid->height) > SKY_GRID_SIDE_MAX)
+	if (int_min(grid->width, grid->height) < 1 ||
+	    int_max(grid->width, grid->height) > SKY_GRID_SIDE_MAX)
 		return error_set(err,
 		                 "a grid of %" PRId64 " x %" PRId64
 		                 " pixels is not within 1 to %d a side",
 		                 grid->width, grid->height, SKY_GRID_SIDE_MAX);
-	if (2 * grid->overlap > sky_min(grid->tile_width, grid->tile_height) ||
+	if (2 * grid->overlap > int_min(grid->tile_width, grid->tile_height) ||
 	    (grid->tile_width == 0) != (grid->tile_height == 0))
 		return error_misuse(err, "--overlap can be at most half of --tile");
 	const int64_t width = across(grid).side, height = upward(grid).side;
-	if (sky_max(width, height) > SKY_FILE_SIDE_MAX || width * height > SKY_FILE_PIXELS_MAX)
+	if (int_max(width, height) > SKY_FILE_SIDE_MAX || width * height > SKY_FILE_PIXELS_MAX)
 		return error_set(err,
 		                 "%" PRId64 " x %" PRId64 " pixels are too many for one file; "
 		                 "use a coarser --scale, or cut the grid with --tile",
@@ -75,8 +75,8 @@ sky_tile_box(const struct sky_grid *grid, int64_t tile)
 	const struct cut x = across(grid), y = upward(grid);
 	const int64_t x0 = tile % x.count * x.step, y0 = tile / x.count * y.step;
 
-	return (struct sky_box){x0, y0, sky_min(x0 + x.side, x.length),
-	                        sky_min(y0 + y.side, y.length)};
+	return (struct sky_box){x0, y0, int_min(x0 + x.side, x.length),
+	                        int_min(y0 + y.side, y.length)};
 }
 
 static int64_t
@@ -91,8 +91,8 @@ sky_tiles_under(const struct sky_grid *grid, struct sky_box box)
 	const struct cut x = across(grid), y = upward(grid);
 
 	return (struct sky_box){first_holding(x, box.x0), first_holding(y, box.y0),
-	                        sky_min((box.x1 - 1) / x.step + 1, x.count),
-	                        sky_min((box.y1 - 1) / y.step + 1, y.count)};
+	                        int_min((box.x1 - 1) / x.step + 1, x.count),
+	                        int_min((box.y1 - 1) / y.step + 1, y.count)};
 }
 
 void

@@ -34,7 +34,7 @@ sky_grid_is_tiled(const struct sky_grid *grid)
 }
 
 /* The other functions assume a grid that has passed this. */
-int sky_grid_check(const struct sky_grid *grid, struct error *err);
+MUST_CHECK int sky_grid_check(const struct sky_grid *grid, struct error *err);
 
 /* Tiles are numbered from 0, row by row. */
 int64_t sky_tile_columns(const struct sky_grid *grid);
@@ -48,7 +48,7 @@ struct sky_box sky_tiles_under(const struct sky_grid *grid, struct sky_box box);
 void sky_tile_name(const struct sky_grid *grid, int64_t tile, char name[SKY_TILE_NAME_MAX]);
 
 /* Turn names with commas between into one flag a tile, to be freed.  "" names them all. */
-bool *sky_tiles_named(const struct sky_grid *grid, const char *names, struct error *err);
+MUST_CHECK bool *sky_tiles_named(const struct sky_grid *grid, const char *names, struct error *err);
 
 /* A block of a tile, by its first pixel on the grid. */
 struct sky_place {
@@ -58,7 +58,7 @@ struct sky_place {
 /* Keys run through the blocks of each tile row by row; (key - 1) >> shift is the tile. */
 int sky_key_shift(const struct sky_grid *grid);
 uint64_t sky_key_of(const struct sky_grid *grid, struct sky_place place);
-int sky_place_of(const struct sky_grid *grid, uint64_t key, struct sky_place *place,
-                 struct error *err);
+MUST_CHECK int sky_place_of(const struct sky_grid *grid, uint64_t key, struct sky_place *place,
+                            struct error *err);
 
 #endif

@@ -36,7 +36,8 @@ apply_blocks(struct inspection *file, const struct buffer *text, struct error *e
 	int64_t blocks = 0;
 	int status;
 
-	for (size_t at = 0; (status = cards_parse(&block, text->data, text->size, &at, err)) > 0;)
+	for (size_t at = 0;
+	     (status = sky_cards_parse(&block, text->data, text->size, &at, err)) > 0;)
 		blocks++;
 	const bool lone = blocks == 1 && file->name.hdu != SKY_EVERY_HDU;
 	if (status == 0 && blocks != images && !lone)
@@ -48,8 +49,8 @@ apply_blocks(struct inspection *file, const struct buffer *text, struct error *e
 	for (int64_t number = 0; status >= 0 && number < sky_hdu_count(contents); number++) {
 		if (lone ? number != file->name.hdu : !sky_hdu_is_sky(contents, number))
 			continue;
-		status = cards_parse(&block, text->data, text->size, &at, err);
-		cards_remove(&block, "NAXIS*|EXTNAME");
+		status = sky_cards_parse(&block, text->data, text->size, &at, err);
+		sky_cards_remove(&block, "NAXIS*|EXTNAME");
 		sky_header_override(&sky_hdu_at(contents, number)->header, &block);
 	}
 	buffer_free(&block);
@@ -77,7 +78,7 @@ type_of_extension(const struct sky_contents *contents, const char *name)
 
 	for (int64_t number = 0; kind[0] == '\0' && number < sky_hdu_count(contents); number++)
 		if (sky_hdu_is_named(sky_hdu_at(contents, number), name))
-			cards_text(&sky_hdu_at(contents, number)->header, "UTYPE", kind);
+			sky_cards_text(&sky_hdu_at(contents, number)->header, "UTYPE", kind);
 	if (strcmp(kind, "VarianceUncertainty") == 0)
 		return SKY_VARIANCE_MAP;
 	return strcmp(kind, "InverseVariance") == 0 ? SKY_WEIGHT_MAP : sky_map_type_by_label(name);
@@ -189,7 +190,7 @@ describe(const struct inspection *file, int64_t number, struct sky_image *image,
 	                            .height = hdu->height};
 	if (hdu->planes > 1)
 		return error_set(err, "is a cube of %" PRId64 " planes; extract one", hdu->planes);
-	if (sky_max(hdu->width, hdu->height) > SKY_IMAGE_SIDE_MAX ||
+	if (int_max(hdu->width, hdu->height) > SKY_IMAGE_SIDE_MAX ||
 	    hdu->width * hdu->height > SKY_IMAGE_PIXELS_MAX)
 		return error_set(err,
 		                 "has %" PRId64 " x %" PRId64 " pixels, over the limit of 2^18 "
@@ -258,7 +259,7 @@ inspect(struct inspection *file, struct sky_finds *finds, struct error *err)
 	if (sky_contents_read(&file->contents, path, err) < 0 ||
 	    sky_choose_hdu(&file->contents, path, file->name.hdu, err) < 0)
 		return -1;
-	cards_text(&sky_hdu_at(&file->contents, 0)->header, "CREATOR", creator);
+	sky_cards_text(&sky_hdu_at(&file->contents, 0)->header, "CREATOR", creator);
 	file->is_coadd = strncmp(creator, SKY_CREATOR, strlen(SKY_CREATOR)) == 0;
 	if (file->is_coadd && !file->request->restack)
 		return error_set(err,

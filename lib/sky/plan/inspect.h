@@ -10,8 +10,8 @@ struct sky_finds {
 };
 
 /* *finds must be zeroed, and freed even after a failure. */
-int sky_inspect(struct sky_name name, const struct sky_request *request, struct sky_finds *finds,
-                struct error *err);
+MUST_CHECK int sky_inspect(struct sky_name name, const struct sky_request *request,
+                           struct sky_finds *finds, struct error *err);
 void sky_finds_free(struct sky_finds *finds);
 
 #endif

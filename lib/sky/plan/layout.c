@@ -5,11 +5,12 @@
 #include "base/input.h"
 #include "base/memory.h"
 #include "base/output.h"
+#include "base/watch.h"
 #include "sky/fits/contents.h"
-#include "sky/wcs/outline.h"
-#include "sky/wcs/position.h"
 #include "sky/plan/request.h"
 #include "sky/plan/strays.h"
+#include "sky/wcs/outline.h"
+#include "sky/wcs/position.h"
 #include "sky/wcs/wcs_cards.h"
 
 /* Zenithal projections first.  The others keep their reference point on the equator. */
@@ -41,8 +42,8 @@ read_image_header(const struct sky_name *name, struct buffer *header, struct err
 		const struct sky_hdu *hdu = sky_hdu_at(&contents, number);
 
 		buffer_append(header, hdu->header.data, hdu->header.size);
-		cards_set_int(header, "NAXIS1", hdu->width, NULL);
-		cards_set_int(header, "NAXIS2", hdu->height, NULL);
+		sky_cards_set_int(header, "NAXIS1", hdu->width, NULL);
+		sky_cards_set_int(header, "NAXIS2", hdu->height, NULL);
 	}
 	sky_contents_free(&contents);
 	return number < 0 ? -1 : 0;
@@ -55,7 +56,7 @@ read_template(const struct sky_name *name, struct buffer *header, struct error *
 	struct input in;
 	size_t offset = 0;
 
-	if (output_protect(name->path, err) < 0 || input_open(&in, name->path, err) < 0)
+	if (watch_input(name->path, err) < 0 || input_open(&in, name->path, err) < 0)
 		return -1;
 	ssize_t seen = input_want(&in, FITS_BLOCK_BYTES, err);
 	int status = seen < 0 ? -1 : 0;
@@ -64,7 +65,7 @@ read_template(const struct sky_name *name, struct buffer *header, struct error *
 		status = read_image_header(name, header, err);
 	else if (seen < 0 || (seen = input_want(&in, SKY_HEAD_BYTES_MAX, err)) < 0)
 		status = -1;
-	else if (cards_parse(header, input_bytes(&in), (size_t)seen, &offset, err) < 0)
+	else if (sky_cards_parse(header, input_bytes(&in), (size_t)seen, &offset, err) < 0)
 		status = error_at(err, "%s", name->path);
 	input_close(&in);
 	return status;
@@ -91,7 +92,7 @@ adopt_header(struct layout *layout, const char *name, struct error *err)
 static void
 sample_rim(struct layout *layout)
 {
-	const double opposite = cards_number(&layout->header, "CRVAL1") + 180;
+	const double opposite = sky_cards_number(&layout->header, "CRVAL1") + 180;
 
 	for (int latitude = -90; latitude <= 90; latitude++) {
 		for (int side = -1; side <= 1; side += 2) {
@@ -159,8 +160,8 @@ fit_to_images(struct layout *layout, const char *name, struct error *err)
 		by_whole_pixels ? round(layout->low.x + HAIR) : nearest_hair(layout->low.x + 0.5);
 	const double y0 =
 		by_whole_pixels ? round(layout->low.y + HAIR) : nearest_hair(layout->low.y + 0.5);
-	grid->width = sky_max(llround(layout->high.x - x0 - HAIR) + 1, 1);
-	grid->height = sky_max(llround(layout->high.y - y0 - HAIR) + 1, 1);
+	grid->width = int_max(llround(layout->high.x - x0 - HAIR) + 1, 1);
+	grid->height = int_max(llround(layout->high.y - y0 - HAIR) + 1, 1);
 	sky_header_crop(&layout->header, x0, y0);
 	return adopt_header(layout, name, err);
 }
@@ -180,11 +181,11 @@ follow_template(struct layout *layout, struct error *err)
 		return -1;
 	if (grid->width > 0)
 		return 0;
-	if (cards_find(&layout->header, "NAXIS1|NAXIS2") == NULL)
+	if (sky_cards_find(&layout->header, "NAXIS1|NAXIS2") == NULL)
 		return sky_refuse_strays(layout->plan, err) < 0 ? -1
 		                                                : fit_to_images(layout, text, err);
-	const double width = cards_number(&layout->header, "NAXIS1");
-	const double height = cards_number(&layout->header, "NAXIS2");
+	const double width = sky_cards_number(&layout->header, "NAXIS1");
+	const double height = sky_cards_number(&layout->header, "NAXIS2");
 	if (!(width >= 1 && width <= SKY_GRID_SIDE_MAX && height >= 1 &&
 	      height <= SKY_GRID_SIDE_MAX) ||
 	    width != floor(width) || height != floor(height))
@@ -258,20 +259,20 @@ write_wcs(struct buffer *header, const struct sky_frame *frame, int projection,
 
 		snprintf(type, sizeof type, "%s-%s", axes[frame->system][axis],
 		         SKY_PROJECTION_NAMES[projection]);
-		cards_set_text(header, axis == 0 ? "CTYPE1" : "CTYPE2", type, NULL);
-		cards_set_text(header, axis == 0 ? "CUNIT1" : "CUNIT2", "deg", NULL);
+		sky_cards_set_text(header, axis == 0 ? "CTYPE1" : "CTYPE2", type, NULL);
+		sky_cards_set_text(header, axis == 0 ? "CUNIT1" : "CUNIT2", "deg", NULL);
 	}
-	cards_set_real(header, "CRVAL1", center.x, NULL);
-	cards_set_real(header, "CRVAL2", projection >= FIRST_EQUATORIAL ? 0 : center.y, NULL);
-	cards_set_real(header, "CRPIX1", 1, NULL);
-	cards_set_real(header, "CRPIX2", 1, NULL);
-	cards_set_real(header, "CD1_1", -scale, NULL);
-	cards_set_real(header, "CD1_2", 0, NULL);
-	cards_set_real(header, "CD2_1", 0, NULL);
-	cards_set_real(header, "CD2_2", scale, NULL);
+	sky_cards_set_real(header, "CRVAL1", center.x, NULL);
+	sky_cards_set_real(header, "CRVAL2", projection >= FIRST_EQUATORIAL ? 0 : center.y, NULL);
+	sky_cards_set_real(header, "CRPIX1", 1, NULL);
+	sky_cards_set_real(header, "CRPIX2", 1, NULL);
+	sky_cards_set_real(header, "CD1_1", -scale, NULL);
+	sky_cards_set_real(header, "CD1_2", 0, NULL);
+	sky_cards_set_real(header, "CD2_1", 0, NULL);
+	sky_cards_set_real(header, "CD2_2", scale, NULL);
 	if (systems[frame->system] != NULL) {
-		cards_set_text(header, "RADESYS", systems[frame->system], NULL);
-		cards_set_real(header, "EQUINOX", frame->equinox, NULL);
+		sky_cards_set_text(header, "RADESYS", systems[frame->system], NULL);
+		sky_cards_set_real(header, "EQUINOX", frame->equinox, NULL);
 	}
 }
 
@@ -293,10 +294,10 @@ center_grid(struct layout *layout, struct sky_point center, struct error *err)
 		grid->width = 2 * llround(fmax(layout->high.x - at.x, at.x - layout->low.x)) + 1;
 		grid->height = 2 * llround(fmax(layout->high.y - at.y, at.y - layout->low.y)) + 1;
 	}
-	const bool zenithal = cards_number(&layout->header, "CRVAL2") == center.y;
-	cards_set_real(&layout->header, "CRPIX1", (double)(grid->width + 1) / 2, NULL);
-	cards_set_real(&layout->header, "CRPIX2",
-	               (double)(grid->height + 1) / 2 - (zenithal ? 0 : at.y), NULL);
+	const bool zenithal = sky_cards_number(&layout->header, "CRVAL2") == center.y;
+	sky_cards_set_real(&layout->header, "CRPIX1", (double)(grid->width + 1) / 2, NULL);
+	sky_cards_set_real(&layout->header, "CRPIX2",
+	                   (double)(grid->height + 1) / 2 - (zenithal ? 0 : at.y), NULL);
 	return adopt_header(layout, "the grid", err);
 }
 

@@ -5,10 +5,11 @@
 #include "sky/plan/plan.h"
 
 /* Solve an unsolved plan by reading its images here. */
-int sky_match_images(struct sky_plan *plan, int threads, size_t memory, struct error *err);
+MUST_CHECK int sky_match_images(struct sky_plan *plan, int threads, size_t memory,
+                                struct error *err);
 
 /* Solve it from the bins that mappers have made of them, in any order. */
-int sky_match_stream(struct sky_plan *plan, struct kv_reader *reader, int threads,
-                     struct error *err);
+MUST_CHECK int sky_match_stream(struct sky_plan *plan, struct kv_reader *reader, int threads,
+                                struct error *err);
 
 #endif

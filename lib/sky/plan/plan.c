@@ -16,85 +16,85 @@ static const char PLAN_KIND[] = "coadd.plan", VERSION_FACT[] = "coadd.version";
 static const char OTHERS_LAYOUT[] = "file:text";
 
 /* What decides the pixels of any one image. */
-static const struct field METHOD_FIELDS[] = {
-	FIELD_TEXT(struct sky_job, "coadd.wcs", grid.wcs),
-	FIELD_INT(struct sky_job, "coadd.width", grid.width, 1, SKY_GRID_SIDE_MAX),
-	FIELD_INT(struct sky_job, "coadd.height", grid.height, 1, SKY_GRID_SIDE_MAX),
-	FIELD_INT(struct sky_job, "coadd.tile_width", grid.tile_width, 0, SKY_GRID_SIDE_MAX),
-	FIELD_INT(struct sky_job, "coadd.tile_height", grid.tile_height, 0, SKY_GRID_SIDE_MAX),
-	FIELD_INT(struct sky_job, "coadd.overlap", grid.overlap, 0, SKY_GRID_SIDE_MAX),
-	FIELD_WORD(struct sky_job, "coadd.sky", method, SKY_METHOD_NAMES),
-	FIELD_WORD(struct sky_job, "coadd.kernel", kernel, SKY_KERNEL_NAMES),
-	FIELD_REAL(struct sky_job, "coadd.pixfrac", pixfrac),
-	FIELD_INT(struct sky_job, "coadd.mesh", mesh, SKY_MESH_MIN, SKY_IMAGE_SIDE_MAX),
-	FIELD_INT(struct sky_job, "coadd.mesh_filter", filter, 1, SKY_FILTER_MAX),
-	FIELD_INT(struct sky_job, "coadd.trim_left", trim[0], 0, SKY_IMAGE_SIDE_MAX),
-	FIELD_INT(struct sky_job, "coadd.trim_right", trim[1], 0, SKY_IMAGE_SIDE_MAX),
-	FIELD_INT(struct sky_job, "coadd.trim_bottom", trim[2], 0, SKY_IMAGE_SIDE_MAX),
-	FIELD_INT(struct sky_job, "coadd.trim_top", trim[3], 0, SKY_IMAGE_SIDE_MAX),
-	FIELD_REAL(struct sky_job, "coadd.blank_low", blank[0]),
-	FIELD_REAL(struct sky_job, "coadd.blank_high", blank[1]),
-	FIELD_INT(struct sky_job, "coadd.mask_bits", mask_bits, 0, INT64_MAX),
-	FIELD_END};
+static const struct kv_field METHOD_FIELDS[] = {
+	KV_FIELD_TEXT(struct sky_job, "coadd.wcs", grid.wcs),
+	KV_FIELD_INT(struct sky_job, "coadd.width", grid.width, 1, SKY_GRID_SIDE_MAX),
+	KV_FIELD_INT(struct sky_job, "coadd.height", grid.height, 1, SKY_GRID_SIDE_MAX),
+	KV_FIELD_INT(struct sky_job, "coadd.tile_width", grid.tile_width, 0, SKY_GRID_SIDE_MAX),
+	KV_FIELD_INT(struct sky_job, "coadd.tile_height", grid.tile_height, 0, SKY_GRID_SIDE_MAX),
+	KV_FIELD_INT(struct sky_job, "coadd.overlap", grid.overlap, 0, SKY_GRID_SIDE_MAX),
+	KV_FIELD_WORD(struct sky_job, "coadd.sky", method, SKY_METHOD_NAMES),
+	KV_FIELD_WORD(struct sky_job, "coadd.kernel", kernel, SKY_KERNEL_NAMES),
+	KV_FIELD_REAL(struct sky_job, "coadd.pixfrac", pixfrac),
+	KV_FIELD_INT(struct sky_job, "coadd.mesh", mesh, SKY_MESH_MIN, SKY_IMAGE_SIDE_MAX),
+	KV_FIELD_INT(struct sky_job, "coadd.mesh_filter", filter, 1, SKY_FILTER_MAX),
+	KV_FIELD_INT(struct sky_job, "coadd.trim_left", trim[0], 0, SKY_IMAGE_SIDE_MAX),
+	KV_FIELD_INT(struct sky_job, "coadd.trim_right", trim[1], 0, SKY_IMAGE_SIDE_MAX),
+	KV_FIELD_INT(struct sky_job, "coadd.trim_bottom", trim[2], 0, SKY_IMAGE_SIDE_MAX),
+	KV_FIELD_INT(struct sky_job, "coadd.trim_top", trim[3], 0, SKY_IMAGE_SIDE_MAX),
+	KV_FIELD_REAL(struct sky_job, "coadd.blank_low", blank[0]),
+	KV_FIELD_REAL(struct sky_job, "coadd.blank_high", blank[1]),
+	KV_FIELD_INT(struct sky_job, "coadd.mask_bits", mask_bits, 0, INT64_MAX),
+	KV_FIELD_END};
 
-static const struct field JOB_FIELDS[] = {
-	FIELD_TEXT(struct sky_job, "coadd.only", only),
-	FIELD_INT(struct sky_job, "coadd.skip_bad", skip_bad, 0, 1),
-	FIELD_INT(struct sky_job, "coadd.bin", bin, 1, SKY_BLOCK),
-	FIELD_INT(struct sky_job, "coadd.solved", solved, 0, 1),
-	FIELD_INT(struct sky_job, "coadd.images", images, 1, SKY_IMAGES_MAX),
-	FIELD_TEXT(struct sky_job, "coadd.unit", unit),
-	FIELD_TEXT(struct sky_job, "coadd.filter", band),
-	FIELD_TEXT(struct sky_job, "coadd.object", object),
-	FIELD_LABEL(struct sky_job, "coadd.history", history),
-	FIELD_REAL(struct sky_job, "coadd.zero_point", zero_point),
-	FIELD_END};
+static const struct kv_field JOB_FIELDS[] = {
+	KV_FIELD_TEXT(struct sky_job, "coadd.only", only),
+	KV_FIELD_INT(struct sky_job, "coadd.skip_bad", skip_bad, 0, 1),
+	KV_FIELD_INT(struct sky_job, "coadd.bin", bin, 1, SKY_BLOCK),
+	KV_FIELD_INT(struct sky_job, "coadd.solved", solved, 0, 1),
+	KV_FIELD_INT(struct sky_job, "coadd.images", images, 1, SKY_IMAGES_MAX),
+	KV_FIELD_TEXT(struct sky_job, "coadd.unit", unit),
+	KV_FIELD_TEXT(struct sky_job, "coadd.filter", band),
+	KV_FIELD_TEXT(struct sky_job, "coadd.object", object),
+	KV_FIELD_LABEL(struct sky_job, "coadd.history", history),
+	KV_FIELD_REAL(struct sky_job, "coadd.zero_point", zero_point),
+	KV_FIELD_END};
 
-static const struct field IMAGE_FIELDS[] = {
-	FIELD_LABEL(struct sky_image, "file", pixels.file),
-	FIELD_INT(struct sky_image, "hdu", pixels.hdu, 0, SKY_HDUS_MAX),
-	FIELD_INT(struct sky_image, "fingerprint", pixels.fingerprint, 0, INT64_MAX),
-	FIELD_LABEL(struct sky_image, "weight_file", weights.file),
-	FIELD_INT(struct sky_image, "weight_hdu", weights.hdu, 0, SKY_HDUS_MAX),
-	FIELD_INT(struct sky_image, "weight_fingerprint", weights.fingerprint, 0, INT64_MAX),
-	FIELD_WORD(struct sky_image, "weight_type", weight_type, SKY_MAP_NAMES),
-	FIELD_INT(struct sky_image, "rescale", rescale, 0, 1),
-	FIELD_LABEL(struct sky_image, "mask_file", mask.file),
-	FIELD_INT(struct sky_image, "mask_hdu", mask.hdu, 0, SKY_HDUS_MAX),
-	FIELD_INT(struct sky_image, "mask_fingerprint", mask.fingerprint, 0, INT64_MAX),
-	FIELD_INT(struct sky_image, "width", width, 1, SKY_IMAGE_SIDE_MAX),
-	FIELD_INT(struct sky_image, "height", height, 1, SKY_IMAGE_SIDE_MAX),
-	FIELD_REAL(struct sky_image, "center_x", cap.center.r[0]),
-	FIELD_REAL(struct sky_image, "center_y", cap.center.r[1]),
-	FIELD_REAL(struct sky_image, "center_z", cap.center.r[2]),
-	FIELD_REAL(struct sky_image, "radius", cap.radius),
-	FIELD_REAL(struct sky_image, "pixel_scale", pixel_scale),
-	FIELD_REAL(struct sky_image, "bias", bias),
-	FIELD_REAL(struct sky_image, "scale", scale),
-	FIELD_WORD(struct sky_image, "conserve", conserved, SKY_CONSERVED_NAMES),
-	FIELD_REAL(struct sky_image, "gain", gain),
-	FIELD_REAL(struct sky_image, "exptime", exposure),
-	FIELD_REAL(struct sky_image, "mjd", date),
-	FIELD_REAL(struct sky_image, "saturate", saturation),
-	FIELD_REAL(struct sky_image, "level", plane[0]),
-	FIELD_REAL(struct sky_image, "slope_x", plane[1]),
-	FIELD_REAL(struct sky_image, "slope_y", plane[2]),
-	FIELD_REAL(struct sky_image, "origin_x", origin[0]),
-	FIELD_REAL(struct sky_image, "origin_y", origin[1]),
-	FIELD_TEXT(struct sky_image, "wcs", wcs),
-	FIELD_END};
+static const struct kv_field IMAGE_FIELDS[] = {
+	KV_FIELD_LABEL(struct sky_image, "file", pixels.file),
+	KV_FIELD_INT(struct sky_image, "hdu", pixels.hdu, 0, SKY_HDUS_MAX),
+	KV_FIELD_INT(struct sky_image, "fingerprint", pixels.fingerprint, 0, INT64_MAX),
+	KV_FIELD_LABEL(struct sky_image, "weight_file", weights.file),
+	KV_FIELD_INT(struct sky_image, "weight_hdu", weights.hdu, 0, SKY_HDUS_MAX),
+	KV_FIELD_INT(struct sky_image, "weight_fingerprint", weights.fingerprint, 0, INT64_MAX),
+	KV_FIELD_WORD(struct sky_image, "weight_type", weight_type, SKY_MAP_NAMES),
+	KV_FIELD_INT(struct sky_image, "rescale", rescale, 0, 1),
+	KV_FIELD_LABEL(struct sky_image, "mask_file", mask.file),
+	KV_FIELD_INT(struct sky_image, "mask_hdu", mask.hdu, 0, SKY_HDUS_MAX),
+	KV_FIELD_INT(struct sky_image, "mask_fingerprint", mask.fingerprint, 0, INT64_MAX),
+	KV_FIELD_INT(struct sky_image, "width", width, 1, SKY_IMAGE_SIDE_MAX),
+	KV_FIELD_INT(struct sky_image, "height", height, 1, SKY_IMAGE_SIDE_MAX),
+	KV_FIELD_REAL(struct sky_image, "center_x", cap.center.r[0]),
+	KV_FIELD_REAL(struct sky_image, "center_y", cap.center.r[1]),
+	KV_FIELD_REAL(struct sky_image, "center_z", cap.center.r[2]),
+	KV_FIELD_REAL(struct sky_image, "radius", cap.radius),
+	KV_FIELD_REAL(struct sky_image, "pixel_scale", pixel_scale),
+	KV_FIELD_REAL(struct sky_image, "bias", bias),
+	KV_FIELD_REAL(struct sky_image, "scale", scale),
+	KV_FIELD_WORD(struct sky_image, "conserve", conserved, SKY_CONSERVED_NAMES),
+	KV_FIELD_REAL(struct sky_image, "gain", gain),
+	KV_FIELD_REAL(struct sky_image, "exptime", exposure),
+	KV_FIELD_REAL(struct sky_image, "mjd", date),
+	KV_FIELD_REAL(struct sky_image, "saturate", saturation),
+	KV_FIELD_REAL(struct sky_image, "level", plane[0]),
+	KV_FIELD_REAL(struct sky_image, "slope_x", plane[1]),
+	KV_FIELD_REAL(struct sky_image, "slope_y", plane[2]),
+	KV_FIELD_REAL(struct sky_image, "origin_x", origin[0]),
+	KV_FIELD_REAL(struct sky_image, "origin_y", origin[1]),
+	KV_FIELD_TEXT(struct sky_image, "wcs", wcs),
+	KV_FIELD_END};
 
 void
 sky_image_free(struct sky_image *image)
 {
-	fields_free(IMAGE_FIELDS, image);
+	kv_fields_free(IMAGE_FIELDS, image);
 }
 
 void
 sky_job_free(struct sky_job *job)
 {
-	fields_free(METHOD_FIELDS, job);
-	fields_free(JOB_FIELDS, job);
+	kv_fields_free(METHOD_FIELDS, job);
+	kv_fields_free(JOB_FIELDS, job);
 }
 
 void
@@ -163,17 +163,17 @@ sky_fingerprint(const char *path, int64_t *fingerprint, struct error *err)
 uint64_t
 sky_image_hash(const struct sky_job *job, const struct sky_image *image)
 {
-	return fields_hash(fields_hash(0, METHOD_FIELDS, job), IMAGE_FIELDS, image);
+	return kv_fields_hash(kv_fields_hash(0, METHOD_FIELDS, job), IMAGE_FIELDS, image);
 }
 
 uint64_t
 sky_plan_source(const struct sky_plan *plan)
 {
-	uint64_t hash =
-		fields_hash(fields_hash(0, METHOD_FIELDS, &plan->job), JOB_FIELDS, &plan->job);
+	uint64_t hash = kv_fields_hash(kv_fields_hash(0, METHOD_FIELDS, &plan->job), JOB_FIELDS,
+	                               &plan->job);
 
 	for (size_t i = 0; i < sky_plan_count(plan); i++)
-		hash = fields_hash(hash, IMAGE_FIELDS, sky_plan_image(plan, i));
+		hash = kv_fields_hash(hash, IMAGE_FIELDS, sky_plan_image(plan, i));
 	return hash;
 }
 
@@ -183,9 +183,9 @@ sky_job_to_facts(const struct sky_job *job, const char *kind, struct kv_header *
 {
 	if (kv_set(header, "kind", kind, err) < 0 ||
 	    kv_set_int(header, VERSION_FACT, SKY_LAYOUT_VERSION, err) < 0 ||
-	    fields_to_facts(METHOD_FIELDS, job, header, err) < 0)
+	    kv_fields_to_facts(METHOD_FIELDS, job, header, err) < 0)
 		return -1;
-	return fields_to_facts(JOB_FIELDS, job, header, err);
+	return kv_fields_to_facts(JOB_FIELDS, job, header, err);
 }
 
 int
@@ -197,8 +197,8 @@ sky_job_from_facts(struct sky_job *job, const struct kv_header *header, struct e
 		return -1;
 	if (version > SKY_LAYOUT_VERSION)
 		return error_set(err, "was written by a later version of coadd; upgrade Sluice");
-	if (fields_from_facts(METHOD_FIELDS, job, header, err) < 0 ||
-	    fields_from_facts(JOB_FIELDS, job, header, err) < 0)
+	if (kv_fields_from_facts(METHOD_FIELDS, job, header, err) < 0 ||
+	    kv_fields_from_facts(JOB_FIELDS, job, header, err) < 0)
 		return -1;
 	if (!(job->pixfrac > 0 && job->pixfrac <= 1) || SKY_BLOCK % job->bin != 0)
 		return error_set(err, "coadd.pixfrac or coadd.bin is out of range");
@@ -214,7 +214,7 @@ write_rows(const struct sky_plan *plan, const struct kv_header *header, struct k
 	int status = kv_batch_start(&batch, kv_find_table(header, "images"), err);
 
 	for (size_t i = 0; status == 0 && i < sky_plan_count(plan); i++) {
-		fields_to_row(IMAGE_FIELDS, sky_plan_image(plan, i), &batch);
+		kv_fields_to_row(IMAGE_FIELDS, sky_plan_image(plan, i), &batch);
 		status = kv_write_batch(writer, i + 1, &batch, err);
 	}
 	if (status == 0)
@@ -236,7 +236,7 @@ sky_plan_write(const struct sky_plan *plan, const char *path, bool text, struct 
 	struct buffer layout = {0};
 	struct kv_writer *writer = NULL;
 
-	fields_layout(IMAGE_FIELDS, &layout);
+	kv_fields_layout(IMAGE_FIELDS, &layout);
 	if (kv_declare(&header, "images", buffer_string(&layout), err) != NULL &&
 	    kv_declare(&header, "others", OTHERS_LAYOUT, err) != NULL &&
 	    sky_job_to_facts(&plan->job, PLAN_KIND, &header, err) == 0)
@@ -264,7 +264,7 @@ read_row(struct sky_plan *plan, uint64_t key, const struct kv_batch *batch, size
 	if (image == NULL)
 		return error_memory(err);
 	*image = (struct sky_image){0};
-	return fields_from_row(IMAGE_FIELDS, image, batch, row, err);
+	return kv_fields_from_row(IMAGE_FIELDS, image, batch, row, err);
 }
 
 static int
@@ -272,7 +272,7 @@ read_header(struct sky_plan *plan, const struct kv_header *header, struct error 
 {
 	struct buffer layout = {0};
 
-	fields_layout(IMAGE_FIELDS, &layout);
+	kv_fields_layout(IMAGE_FIELDS, &layout);
 	const bool failed = kv_need_kind(header, PLAN_KIND, "make one with coadd-plan", err) < 0 ||
 	                    sky_job_from_facts(&plan->job, header, err) < 0 ||
 	                    kv_need_table(header, "images", buffer_string(&layout), err) == NULL ||

@@ -3,9 +3,9 @@
 #define SLUICE_SKY_PLAN_PLAN_H
 
 #include "kv/kv.h"
-#include "sky/wcs/frame.h"
-#include "sky/plan/grid.h"
 #include "sky/fits/names.h"
+#include "sky/plan/grid.h"
+#include "sky/wcs/frame.h"
 
 enum { SKY_LAYOUT_VERSION = 1, SKY_IMAGES_MAX = 1000000, SKY_MESH_MIN = 4, SKY_FILTER_MAX = 15 };
 
@@ -79,25 +79,27 @@ void sky_job_free(struct sky_job *job);
 void sky_plan_free(struct sky_plan *plan);
 
 /* Note that a file was named and is not stacked, so that mappers pass over it. */
-int sky_plan_pass_over(struct sky_plan *plan, const char *file, struct error *err);
+MUST_CHECK int sky_plan_pass_over(struct sky_plan *plan, const char *file, struct error *err);
 
 /* Remove the images whose flag is set, and pass over their files. */
-int sky_plan_drop(struct sky_plan *plan, const bool *dropped, struct error *err);
+MUST_CHECK int sky_plan_drop(struct sky_plan *plan, const bool *dropped, struct error *err);
 
-int sky_fingerprint(const char *path, int64_t *fingerprint, struct error *err);
+MUST_CHECK int sky_fingerprint(const char *path, int64_t *fingerprint, struct error *err);
 
 /* A hash of all that decides the pixels which one image gives, and the same for the whole plan. */
 uint64_t sky_image_hash(const struct sky_job *job, const struct sky_image *image);
 uint64_t sky_plan_source(const struct sky_plan *plan);
 
 /* Begin the header of a stream of this kind. */
-int sky_job_to_facts(const struct sky_job *job, const char *kind, struct kv_header *header,
-                     struct error *err);
-int sky_job_from_facts(struct sky_job *job, const struct kv_header *header, struct error *err);
+MUST_CHECK int sky_job_to_facts(const struct sky_job *job, const char *kind,
+                                struct kv_header *header, struct error *err);
+MUST_CHECK int sky_job_from_facts(struct sky_job *job, const struct kv_header *header,
+                                  struct error *err);
 
-int sky_plan_write(const struct sky_plan *plan, const char *path, bool text, struct error *err);
+MUST_CHECK int sky_plan_write(const struct sky_plan *plan, const char *path, bool text,
+                              struct error *err);
 
 /* *plan must be zeroed, and freed even after a failure. */
-int sky_plan_read(struct sky_plan *plan, const char *path, struct error *err);
+MUST_CHECK int sky_plan_read(struct sky_plan *plan, const char *path, struct error *err);
 
 #endif

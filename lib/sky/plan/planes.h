@@ -16,7 +16,8 @@ struct sky_overlap {
  * against 0, which settles those that the overlaps leave open.  Within each group of images that
  * overlaps connect, levels and slopes average 0.  `groups` gets a number for each image's group.
  */
-int sky_solve_planes(struct sky_plan *plan, const struct sky_overlap *overlaps, size_t count,
-                     const double *stiffness, size_t *groups, struct error *err);
+MUST_CHECK int sky_solve_planes(struct sky_plan *plan, const struct sky_overlap *overlaps,
+                                size_t count, const double *stiffness, size_t *groups,
+                                struct error *err);
 
 #endif

@@ -109,7 +109,7 @@ sift_image(void *context, size_t index, int worker, struct error *err)
 	if (find_tiles(finder, sieve->plan, index, err) < 0)
 		return -1;
 	sieve->sides[index] =
-		(double)sky_min(image->width, image->height) / sqrt(finder->warp.area);
+		(double)int_min(image->width, image->height) / sqrt(finder->warp.area);
 	sieve->areas[index] = finder->warp.area;
 	sieve->dropped[index] = true;
 	for (size_t i = 0; i < BUFFER_COUNT(&finder->tiles, int64_t); i++)
@@ -240,7 +240,7 @@ last_change(const struct sky_image *image)
 		struct stat status;
 
 		if (stat(files[i], &status) == 0)
-			latest = sky_max(latest, status.st_mtim.tv_sec * 1000000000 +
+			latest = int_max(latest, status.st_mtim.tv_sec * 1000000000 +
 			                                 status.st_mtim.tv_nsec);
 	}
 	return latest;

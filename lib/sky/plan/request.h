@@ -42,17 +42,18 @@ struct sky_request sky_request_defaults(void);
  * Plan from headers alone, so that the planes of SKY_MATCH remain to be solved.
  * *plan must be zeroed, and freed even after a failure.
  */
-int sky_plan_make(struct sky_plan *plan, struct paths operands, const struct sky_request *request,
-                  struct error *err);
+MUST_CHECK int sky_plan_make(struct sky_plan *plan, struct paths operands,
+                             const struct sky_request *request, struct error *err);
 
 /* Its first step: find the images, with their maps and flux scales. */
-int sky_survey(struct sky_plan *plan, struct paths operands, const struct sky_request *request,
-               struct error *err);
+MUST_CHECK int sky_survey(struct sky_plan *plan, struct paths operands,
+                          const struct sky_request *request, struct error *err);
 
 /* Its second step: set the WCS and the size of the grid. */
-int sky_lay_out(struct sky_plan *plan, const struct sky_grid_request *request, struct error *err);
+MUST_CHECK int sky_lay_out(struct sky_plan *plan, const struct sky_grid_request *request,
+                           struct error *err);
 
 /* Write a table of which image touches which tile. */
-int sky_plan_list(const struct sky_plan *plan, const char *path, struct error *err);
+MUST_CHECK int sky_plan_list(const struct sky_plan *plan, const char *path, struct error *err);
 
 #endif

@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "base/output.h"
+#include "base/watch.h"
 
 #define NO_IMAGE SIZE_MAX
 
@@ -119,10 +120,9 @@ move_image(struct sky_image *image, const char *path, struct error *err)
 static int
 protect_image(const struct sky_image *image, struct error *err)
 {
-	return output_protect(image->pixels.file, err) < 0 ||
-	                       output_protect(image->weights.file, err) < 0
+	return watch_input(image->pixels.file, err) < 0 || watch_input(image->weights.file, err) < 0
 	               ? -1
-	               : output_protect(image->mask.file, err);
+	               : watch_input(image->mask.file, err);
 }
 
 static int
@@ -140,7 +140,7 @@ take_share(const struct directory *directory, bool all, struct part part, struct
 		if ((!all && move_image(sky_plan_image(plan, i), directory->paths[i], err) < 0) ||
 		    protect_image(sky_plan_image(plan, i), err) < 0)
 			return -1;
-		if (rank >= part_start(part, named) && rank < part_end(part, named))
+		if (rank >= io_part_start(part, named) && rank < io_part_end(part, named))
 			buffer_append(images, &i, sizeof i);
 		rank++;
 	}

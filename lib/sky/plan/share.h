@@ -9,7 +9,7 @@
  * operands of all.  A file may have moved since it was planned: it is then known by its base
  * name, and the plan is changed to read it, and its maps, where they now lie.
  */
-int sky_plan_share(struct sky_plan *plan, struct paths operands, struct part part,
-                   struct buffer *images, struct error *err);
+MUST_CHECK int sky_plan_share(struct sky_plan *plan, struct paths operands, struct part part,
+                              struct buffer *images, struct error *err);
 
 #endif

@@ -5,6 +5,6 @@
 #include "sky/plan/plan.h"
 
 /* Refuse the first by name; or, if the job skips bad images, drop them all. */
-int sky_refuse_strays(struct sky_plan *plan, struct error *err);
+MUST_CHECK int sky_refuse_strays(struct sky_plan *plan, struct error *err);
 
 #endif

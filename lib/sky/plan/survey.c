@@ -1,4 +1,4 @@
-/* From the operands to the images of a plan: a careless *.fits must be safe. */
+/* From the operands to the images of a plan.  Other files that *.fits matches are left out. */
 #include <stdlib.h>
 
 #include "base/memory.h"

@@ -61,7 +61,7 @@ draw_shades(const struct plot_request *request, const struct sky_preview *previe
 			      : (struct colour_scale){PALETTE_OCEAN, STRETCH_LINEAR, 0, 0};
 	char unit[CARD_BYTES];
 
-	cards_text(&preview->hdu->header, "BUNIT", unit);
+	sky_cards_text(&preview->hdu->header, "BUNIT", unit);
 	const struct chart_map map = {.width = (size_t)preview->width,
 	                              .height = (size_t)preview->height,
 	                              .values = preview->values,
@@ -106,7 +106,7 @@ paint_pixel(const struct sky_preview *bands, int64_t index, const struct colour_
 		most = fmax(most, light[band]);
 	}
 	const double gain =
-		most > 0 ? fmin(scale_place(scale, scale->low + mean) / mean, 1 / most) : 0;
+		most > 0 ? fmin(palette_scale_place(scale, scale->low + mean) / mean, 1 / most) : 0;
 	for (int band = 0; band < BANDS; band++)
 		rgb[band] = (uint8_t)lround(UINT8_MAX * gain * light[band]);
 }
@@ -161,7 +161,7 @@ draw(struct plot_request request, const struct sky_preview *previews, enum kind 
 {
 	char object[CARD_BYTES], caption[CAPTION_MAX];
 
-	cards_text(&previews->hdu->header, "OBJECT", object);
+	sky_cards_text(&previews->hdu->header, "OBJECT", object);
 	if (request.page.title == NULL)
 		request.page.title = object[0] != '\0' ? object : sky_base_name(request.names[0]);
 	if (previews->wcs != NULL) {

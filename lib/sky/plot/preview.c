@@ -37,11 +37,11 @@ average_row(struct sky_preview *preview, struct sky_fits *fits, int64_t row, flo
 	double *counts = sums + preview->width;
 
 	memset(sums, 0, 2 * (size_t)preview->width * sizeof *sums);
-	for (int64_t y = row * factor; y < sky_min((row + 1) * factor, preview->hdu->height); y++) {
+	for (int64_t y = row * factor; y < int_min((row + 1) * factor, preview->hdu->height); y++) {
 		if (sky_fits_read(fits, y * width, width, pixels, err) < 0)
 			return -1;
 		for (int64_t column = 0, x = 0; x < width; column++) {
-			for (const int64_t end = sky_min(x + factor, width); x < end; x++) {
+			for (const int64_t end = int_min(x + factor, width); x < end; x++) {
 				sums[column] += isfinite(pixels[x]) ? pixels[x] : 0;
 				counts[column] += isfinite(pixels[x]) ? 1 : 0;
 			}
@@ -125,7 +125,7 @@ sky_preview_read(struct sky_preview *preview, const char *path, const char *exte
 	const struct sky_hdu *hdu = preview->hdu = sky_hdu_at(&preview->contents, number);
 	if (hdu->planes > 1)
 		return error_set(err, "%s: is a cube; extract one plane", path);
-	preview->factor = (sky_max(hdu->width, hdu->height) + side_max - 1) / side_max;
+	preview->factor = (int_max(hdu->width, hdu->height) + side_max - 1) / side_max;
 	preview->width = (hdu->width + preview->factor - 1) / preview->factor;
 	preview->height = (hdu->height + preview->factor - 1) / preview->factor;
 	preview->wcs = find_wcs(hdu, path);

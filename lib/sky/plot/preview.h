@@ -19,8 +19,8 @@ struct sky_preview {
  * Read the extension of this name, or for NULL the first image, with no side over `side_max`.
  * *preview must be zeroed, and freed even after a failure.
  */
-int sky_preview_read(struct sky_preview *preview, const char *path, const char *extension,
-                     int64_t side_max, struct error *err);
+MUST_CHECK int sky_preview_read(struct sky_preview *preview, const char *path,
+                                const char *extension, int64_t side_max, struct error *err);
 void sky_preview_free(struct sky_preview *preview);
 
 #endif

@@ -23,7 +23,7 @@ struct sky_block_run {
 	const struct kv_header *header; /* of the records */
 	bool is_combined;               /* they are of SKY_COMBINED_KIND, not SKY_PIXELS_KIND */
 	const struct sky_job *job;
-	const struct sky_ledger *ledger;
+	const struct sky_input_stats *stats;
 	const struct sky_rule *rule;
 	int threads;
 	size_t memory;
@@ -31,12 +31,13 @@ struct sky_block_run {
 	void *context;
 };
 
-int sky_run_blocks(const struct sky_block_run *run, struct error *err);
+MUST_CHECK int sky_run_blocks(const struct sky_block_run *run, struct error *err);
 
-const struct kv_table *sky_combined_declare(struct kv_header *header, struct error *err);
+MUST_CHECK const struct kv_table *sky_combined_declare(struct kv_header *header, struct error *err);
 
 /* Append the covered pixels as one record. */
-int sky_combined_encode(const struct sky_block *block, uint64_t key, const struct kv_table *table,
-                        struct buffer *out, struct error *err);
+MUST_CHECK int sky_combined_encode(const struct sky_block *block, uint64_t key,
+                                   const struct kv_table *table, struct buffer *out,
+                                   struct error *err);
 
 #endif

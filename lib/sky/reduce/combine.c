@@ -1,7 +1,7 @@
 /* Every loop runs along a row of pixels, so that it is vectorized whatever the depth. */
 #include "sky/reduce/combine.h"
 
-#include "sky/vector.h"
+#include "base/cpu.h"
 
 enum { LANES = SKY_BLOCK };
 

@@ -34,7 +34,7 @@ struct sky_block {
 void sky_block_clear(struct sky_block *block);
 
 /* `scratch` is for one thread, and is kept between calls. */
-int sky_combine(const struct sky_stack *stack, const struct sky_rule *rule, struct buffer *scratch,
-                struct sky_block *block, struct error *err);
+MUST_CHECK int sky_combine(const struct sky_stack *stack, const struct sky_rule *rule,
+                           struct buffer *scratch, struct sky_block *block, struct error *err);
 
 #endif

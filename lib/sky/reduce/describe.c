@@ -18,24 +18,24 @@ add_shape(struct buffer *header, const struct sky_job *job, struct sky_box box,
           enum sky_plane plane, bool is_primary)
 {
 	if (is_primary)
-		cards_set_true(header, "SIMPLE");
+		sky_cards_set_true(header, "SIMPLE");
 	else
-		cards_set_text(header, "XTENSION", "IMAGE", NULL);
-	cards_set_int(header, "BITPIX", plane == SKY_DEPTHS ? 8 * sky_plane_bytes(job, plane) : -32,
-	              NULL);
-	cards_set_int(header, "NAXIS", 2, NULL);
-	cards_set_int(header, "NAXIS1", box.x1 - box.x0, NULL);
-	cards_set_int(header, "NAXIS2", box.y1 - box.y0, NULL);
+		sky_cards_set_text(header, "XTENSION", "IMAGE", NULL);
+	sky_cards_set_int(header, "BITPIX",
+	                  plane == SKY_DEPTHS ? 8 * sky_plane_bytes(job, plane) : -32, NULL);
+	sky_cards_set_int(header, "NAXIS", 2, NULL);
+	sky_cards_set_int(header, "NAXIS1", box.x1 - box.x0, NULL);
+	sky_cards_set_int(header, "NAXIS2", box.y1 - box.y0, NULL);
 	if (is_primary) {
-		cards_set_true(header, "EXTEND");
-		cards_set_text(header, "CREATOR", SKY_CREATOR " " SLUICE_VERSION, NULL);
+		sky_cards_set_true(header, "EXTEND");
+		sky_cards_set_text(header, "CREATOR", SKY_CREATOR " " SLUICE_VERSION, NULL);
 	} else {
-		cards_set_int(header, "PCOUNT", 0, NULL);
-		cards_set_int(header, "GCOUNT", 1, NULL);
+		sky_cards_set_int(header, "PCOUNT", 0, NULL);
+		sky_cards_set_int(header, "GCOUNT", 1, NULL);
 	}
 	if (plane != SKY_VALUES)
-		cards_set_text(header, "EXTNAME", plane == SKY_WEIGHTS ? "WEIGHT" : "DEPTH",
-		               plane == SKY_WEIGHTS ? "inverse variance" : "inputs used");
+		sky_cards_set_text(header, "EXTNAME", plane == SKY_WEIGHTS ? "WEIGHT" : "DEPTH",
+		                   plane == SKY_WEIGHTS ? "inverse variance" : "inputs used");
 }
 
 static int
@@ -43,7 +43,7 @@ add_wcs(struct buffer *header, const struct sky_grid *grid, struct sky_box box, 
 {
 	struct buffer wcs = {0};
 	size_t offset = 0;
-	const int status = cards_parse(&wcs, grid->wcs, strlen(grid->wcs), &offset, err);
+	const int status = sky_cards_parse(&wcs, grid->wcs, strlen(grid->wcs), &offset, err);
 
 	sky_header_crop(&wcs, (double)box.x0, (double)box.y0);
 	/* Parsing has moved numbers to the left; convention has them on the right. */
@@ -51,10 +51,10 @@ add_wcs(struct buffer *header, const struct sky_grid *grid, struct sky_box box, 
 		const char *card = cards_at(&wcs, i);
 		char key[CARD_KEY_BYTES + 1];
 
-		card_key(card, key);
+		sky_card_key(card, key);
 		if (memchr(card, '.', CARD_BYTES) != NULL &&
-		    memchr(card, '\'', CARD_BYTES) == NULL && !isnan(card_number(card)))
-			cards_set_real(header, key, card_number(card), NULL);
+		    memchr(card, '\'', CARD_BYTES) == NULL && !isnan(sky_card_number(card)))
+			sky_cards_set_real(header, key, sky_card_number(card), NULL);
 		else
 			buffer_append(header, card, CARD_BYTES);
 	}
@@ -95,7 +95,7 @@ sweep(struct edge *edges, size_t count, int64_t *depths, int64_t y0)
 			depths[row] += edge->change;
 			if (depths[row] > most)
 				deepest = (struct sky_box){edge->x, y, edge->x + 1, y + SKY_BLOCK};
-			most = sky_max(most, depths[row]);
+			most = int_max(most, depths[row]);
 		}
 	}
 	return deepest;
@@ -103,22 +103,22 @@ sweep(struct edge *edges, size_t count, int64_t *depths, int64_t y0)
 
 /* A place within `box` where the most inputs' boxes overlap. */
 static int
-find_deepest(const struct sky_ledger *ledger, struct sky_box box, struct sky_box *deepest,
+find_deepest(const struct sky_input_stats *stats, struct sky_box box, struct sky_box *deepest,
              struct error *err)
 {
 	const int64_t y0 = box.y0 / SKY_BLOCK * SKY_BLOCK;
 	int64_t *depths =
 		memory_zeros((size_t)((box.y1 - y0) / SKY_BLOCK + 1), sizeof *depths, err);
 	struct edge *edges =
-		depths == NULL ? NULL : memory_zeros(2 * ledger->count, sizeof *edges, err);
+		depths == NULL ? NULL : memory_zeros(2 * stats->count, sizeof *edges, err);
 	size_t count = 0;
 
-	for (size_t i = 0; edges != NULL && i < ledger->count; i++) {
-		const struct sky_box part = sky_box_meet(ledger->entries[i].box, box);
+	for (size_t i = 0; edges != NULL && i < stats->count; i++) {
+		const struct sky_box part = sky_box_meet(stats->entries[i].box, box);
 		const int64_t first = (part.y0 - y0) / SKY_BLOCK,
 			      end = (part.y1 - 1 - y0) / SKY_BLOCK + 1;
 
-		if (!is_in(&ledger->entries[i], box))
+		if (!is_in(&stats->entries[i], box))
 			continue;
 		edges[count++] = (struct edge){part.x0, 1, first, end};
 		edges[count++] = (struct edge){part.x1, -1, first, end};
@@ -134,17 +134,17 @@ static void
 set_if_known(struct buffer *header, const char *key, double value, const char *comment)
 {
 	if (isfinite(value))
-		cards_set_real(header, key, value, comment);
+		sky_cards_set_real(header, key, value, comment);
 }
 
 static void
 add_depth(struct buffer *header, const struct sky_provenance *provenance, struct sky_box deepest)
 {
 	const int64_t statistic = provenance->rule->statistic;
-	const struct sky_ledger *ledger = provenance->ledger;
+	const struct sky_input_stats *stats = provenance->stats;
 	double exposure = 0, count = 0, weights = 0, noise = 0;
 
-	for (const struct sky_entry *at = ledger->entries; at < ledger->entries + ledger->count;
+	for (const struct sky_entry *at = stats->entries; at < stats->entries + stats->count;
 	     at++) {
 		if (!is_in(at, deepest))
 			continue;
@@ -161,21 +161,21 @@ add_depth(struct buffer *header, const struct sky_provenance *provenance, struct
 	                    : statistic == SKY_MEDIAN && count > 2 ? M_PI / 2
 	                                                           : 1;
 	const double gain = weights * weights / noise / loss;
-	cards_set_real(header, "EXPTIME", isfinite(exposure) ? exposure : 0,
-	               "[s] at the deepest place; 0 if unknown");
-	cards_set_real(header, "GAIN", isfinite(gain) && statistic < SKY_CHI_SQUARE ? gain : 0,
-	               "electrons per unit there; 0 if unknown");
+	sky_cards_set_real(header, "EXPTIME", isfinite(exposure) ? exposure : 0,
+	                   "[s] at the deepest place; 0 if unknown");
+	sky_cards_set_real(header, "GAIN", isfinite(gain) && statistic < SKY_CHI_SQUARE ? gain : 0,
+	                   "electrons per unit there; 0 if unknown");
 }
 
 static void
 add_photometry(struct buffer *header, const struct sky_provenance *provenance, struct sky_box box)
 {
 	const struct sky_job *job = provenance->job;
-	const struct sky_ledger *ledger = provenance->ledger;
+	const struct sky_input_stats *stats = provenance->stats;
 	double date = NAN, saturation = NAN;
 	int64_t count = 0;
 
-	for (const struct sky_entry *at = ledger->entries; at < ledger->entries + ledger->count;
+	for (const struct sky_entry *at = stats->entries; at < stats->entries + stats->count;
 	     at++) {
 		if (!is_in(at, box))
 			continue;
@@ -184,42 +184,42 @@ add_photometry(struct buffer *header, const struct sky_provenance *provenance, s
 		saturation = fmin(saturation, at->saturation);
 	}
 	if (job->object[0] != '\0')
-		cards_set_text(header, "OBJECT", job->object, NULL);
+		sky_cards_set_text(header, "OBJECT", job->object, NULL);
 	if (job->band[0] != '\0')
-		cards_set_text(header, "FILTER", job->band, NULL);
+		sky_cards_set_text(header, "FILTER", job->band, NULL);
 	if (provenance->rule->statistic < SKY_CHI_SQUARE && job->unit[0] != '\0')
-		cards_set_text(header, "BUNIT", job->unit, NULL);
+		sky_cards_set_text(header, "BUNIT", job->unit, NULL);
 	if (provenance->rule->statistic < SKY_CHI_SQUARE &&
 	    provenance->rule->statistic != SKY_SUM) {
 		set_if_known(header, "MAGZP", job->zero_point, "magnitude of a total of 1");
 		set_if_known(header, "SATURATE", saturation, "the least among the inputs");
 	}
 	set_if_known(header, "MJD-OBS", date, "of the earliest input");
-	cards_set_int(header, "NCOMBINE", count, "inputs");
+	sky_cards_set_int(header, "NCOMBINE", count, "inputs");
 }
 
 static void
 add_methods(struct buffer *header, const struct sky_provenance *provenance, struct sky_box box)
 {
 	const struct sky_job *job = provenance->job;
-	const struct sky_ledger *ledger = provenance->ledger;
+	const struct sky_input_stats *stats = provenance->stats;
 	struct buffer line = {0};
 
-	cards_set_text(header, "SKYTYPE", SKY_METHOD_NAMES[job->method], "--sky");
-	cards_set_text(header, "RESAMPT", SKY_KERNEL_NAMES[job->kernel], "--kernel");
-	cards_set_text(header, "COMBINET", SKY_STATISTIC_NAMES[provenance->rule->statistic],
-	               "--combine");
+	sky_cards_set_text(header, "SKYTYPE", SKY_METHOD_NAMES[job->method], "--sky");
+	sky_cards_set_text(header, "RESAMPT", SKY_KERNEL_NAMES[job->kernel], "--kernel");
+	sky_cards_set_text(header, "COMBINET", SKY_STATISTIC_NAMES[provenance->rule->statistic],
+	                   "--combine");
 	if (provenance->incomplete)
-		cards_set_true(header, "INCOMPL");
-	cards_add_history(header, job->history);
-	cards_add_history(header, provenance->history);
-	for (const struct sky_entry *at = ledger->entries; at < ledger->entries + ledger->count;
+		sky_cards_set_true(header, "INCOMPL");
+	sky_cards_add_history(header, job->history);
+	sky_cards_add_history(header, provenance->history);
+	for (const struct sky_entry *at = stats->entries; at < stats->entries + stats->count;
 	     at++) {
 		if (!is_in(at, box))
 			continue;
 		line.size = 0;
 		buffer_printf(&line, "input %s[%" PRId64 "]", sky_base_name(at->file), at->hdu);
-		cards_add_history(header, buffer_string(&line));
+		sky_cards_add_history(header, buffer_string(&line));
 	}
 	header->failed |= line.failed;
 	buffer_free(&line);
@@ -236,12 +236,12 @@ sky_describe(const struct sky_provenance *provenance, struct sky_box box, enum s
 	if (add_wcs(header, &provenance->job->grid, box, err) < 0)
 		return -1;
 	if (plane == SKY_VALUES) {
-		if (find_deepest(provenance->ledger, box, &deepest, err) < 0)
+		if (find_deepest(provenance->stats, box, &deepest, err) < 0)
 			return -1;
 		add_photometry(header, provenance, box);
 		add_depth(header, provenance, deepest);
 		add_methods(header, provenance, box);
 	}
-	cards_finish(header);
+	sky_cards_finish(header);
 	return buffer_check(header, err);
 }

@@ -10,7 +10,7 @@ enum sky_plane { SKY_VALUES, SKY_WEIGHTS, SKY_DEPTHS, SKY_PLANES };
 struct sky_provenance {
 	const struct sky_job *job;
 	const struct sky_rule *rule;
-	const struct sky_ledger *ledger;
+	const struct sky_input_stats *stats;
 	const char *history; /* the reducer's command; "" if it is that of the plan */
 	bool incomplete;
 };
@@ -19,7 +19,8 @@ struct sky_provenance {
 int sky_plane_bytes(const struct sky_job *job, enum sky_plane plane);
 
 /* The whole header, with END and padding, of one plane of a part of the grid. */
-int sky_describe(const struct sky_provenance *provenance, struct sky_box box, enum sky_plane plane,
-                 bool is_primary, struct buffer *header, struct error *err);
+MUST_CHECK int sky_describe(const struct sky_provenance *provenance, struct sky_box box,
+                            enum sky_plane plane, bool is_primary, struct buffer *header,
+                            struct error *err);
 
 #endif

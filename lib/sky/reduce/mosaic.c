@@ -5,10 +5,10 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/cpu.h"
 #include "base/memory.h"
 #include "base/output.h"
 #include "sky/fits/cards.h"
-#include "sky/vector.h"
 
 enum { NO_TILE = -1 };
 

@@ -10,18 +10,19 @@ struct sky_mosaic;
  * `path` is NULL for standard output.  With `weight_path`, the weights go there and neither
  * file has extensions.  A tile's name is put before the endings of both.
  */
-struct sky_mosaic *sky_mosaic_open(const struct sky_provenance *provenance, const char *path,
-                                   const char *weight_path, struct error *err);
+MUST_CHECK struct sky_mosaic *sky_mosaic_open(const struct sky_provenance *provenance,
+                                              const char *path, const char *weight_path,
+                                              struct error *err);
 
-int sky_mosaic_put(struct sky_mosaic *mosaic, struct sky_place place, const struct sky_block *block,
-                   struct error *err);
+MUST_CHECK int sky_mosaic_put(struct sky_mosaic *mosaic, struct sky_place place,
+                              const struct sky_block *block, struct error *err);
 
 /*
  * Keep the last file if `status` is not negative, and free the mosaic, which may be NULL.
  * The tiles that were written, as int64_t, are appended to `tiles`.
  */
-int sky_mosaic_close(struct sky_mosaic *mosaic, int status, struct buffer *tiles,
-                     struct error *err);
+MUST_CHECK int sky_mosaic_close(struct sky_mosaic *mosaic, int status, struct buffer *tiles,
+                                struct error *err);
 
 /* Append the name of a tile's file. */
 void sky_tile_path(const struct sky_grid *grid, int64_t tile, const char *path,

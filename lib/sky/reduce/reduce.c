@@ -4,10 +4,10 @@
 #include <unistd.h>
 
 #include "base/report.h"
-#include "kv/shuffle.h"
-#include "sky/reduce/blocks.h"
 #include "kv/fields.h"
+#include "kv/shuffle.h"
 #include "sky/map/map.h"
+#include "sky/reduce/blocks.h"
 #include "sky/reduce/mosaic.h"
 #include "table/result.h"
 
@@ -17,17 +17,17 @@ static const char TILES_KIND[] = "coadd.tiles", TILES_TABLE[] = "tiles",
 /* Beyond these, an inverse variance or a sum of them does not fit a float. */
 static const double VARIANCE_MIN = 1e-33, VARIANCE_MAX = 1e33;
 
-static const struct field RULE_FIELDS[] = {
-	FIELD_WORD(struct sky_rule, "coadd.combine", statistic, SKY_STATISTIC_NAMES),
-	FIELD_REAL(struct sky_rule, "coadd.clip_sigma", clip_sigma),
-	FIELD_REAL(struct sky_rule, "coadd.clip_fraction", clip_fraction), FIELD_END};
+static const struct kv_field RULE_FIELDS[] = {
+	KV_FIELD_WORD(struct sky_rule, "coadd.combine", statistic, SKY_STATISTIC_NAMES),
+	KV_FIELD_REAL(struct sky_rule, "coadd.clip_sigma", clip_sigma),
+	KV_FIELD_REAL(struct sky_rule, "coadd.clip_fraction", clip_fraction), KV_FIELD_END};
 
 struct reducer {
 	const struct sky_reduction *reduction;
 	struct kv_header *header;
 	struct sky_block_run run;
 	struct sky_job job;
-	struct sky_ledger ledger;
+	struct sky_input_stats stats;
 	struct sky_rule rule;
 
 	struct sky_mosaic *mosaic;
@@ -46,10 +46,9 @@ is_kind(const struct kv_header *header, const char *kind)
 }
 
 static int
-check_variances(const struct sky_ledger *ledger, struct error *err)
+check_variances(const struct sky_input_stats *stats, struct error *err)
 {
-	for (const struct sky_entry *at = ledger->entries; at < ledger->entries + ledger->count;
-	     at++)
+	for (const struct sky_entry *at = stats->entries; at < stats->entries + stats->count; at++)
 		if (at->state == SKY_USED &&
 		    (at->variance < VARIANCE_MIN || at->variance > VARIANCE_MAX))
 			return error_set(
@@ -68,10 +67,10 @@ adopt_rule(struct reducer *reducer, struct error *err)
 	reducer->rule = reduction->rule;
 	if (is_kind(reducer->header, SKY_PIXELS_KIND))
 		return 0;
-	if (fields_from_facts(RULE_FIELDS, &reducer->rule, reducer->header, err) < 0)
+	if (kv_fields_from_facts(RULE_FIELDS, &reducer->rule, reducer->header, err) < 0)
 		return -1;
-	if (reduction->rule_given && fields_hash(0, RULE_FIELDS, &reducer->rule) !=
-	                                     fields_hash(0, RULE_FIELDS, &reduction->rule))
+	if (reduction->rule_given && kv_fields_hash(0, RULE_FIELDS, &reducer->rule) !=
+	                                     kv_fields_hash(0, RULE_FIELDS, &reduction->rule))
 		return error_misuse(err,
 		                    "is combined already (%s); give --combine and its options to "
 		                    "the first reducers",
@@ -91,9 +90,9 @@ read_header(struct reducer *reducer, struct error *err)
 
 	if (sky_job_from_facts(&reducer->job, reducer->header, err) < 0 ||
 	    kv_tally_check(reducer->header, demand, err) < 0 || adopt_rule(reducer, err) < 0 ||
-	    sky_ledger_read(&reducer->ledger, reducer->header, &reducer->job, err) < 0)
+	    sky_input_stats_read(&reducer->stats, reducer->header, &reducer->job, err) < 0)
 		return error_at(err, "%s", reducer->run.supply.name);
-	return check_variances(&reducer->ledger, err);
+	return check_variances(&reducer->stats, err);
 }
 
 static int
@@ -103,7 +102,7 @@ start_stream(struct reducer *reducer, const char *kind, const char *path, struct
 		return -1;
 	kv_unset(&reducer->out, "kind");
 	if (kv_set(&reducer->out, "kind", kind, err) < 0 ||
-	    fields_to_facts(RULE_FIELDS, &reducer->rule, &reducer->out, err) < 0)
+	    kv_fields_to_facts(RULE_FIELDS, &reducer->rule, &reducer->out, err) < 0)
 		return -1;
 	reducer->writer = kv_create(path, reducer->reduction->text, &reducer->out, err);
 	return reducer->writer == NULL ? -1 : 0;
@@ -150,7 +149,7 @@ static int
 write_mosaic(struct reducer *reducer, struct error *err)
 {
 	const struct sky_reduction *reduction = reducer->reduction;
-	const struct sky_provenance provenance = {&reducer->job, &reducer->rule, &reducer->ledger,
+	const struct sky_provenance provenance = {&reducer->job, &reducer->rule, &reducer->stats,
 	                                          reduction->history, reduction->incomplete};
 
 	if (check_outputs(reduction, &reducer->job.grid, err) < 0)
@@ -235,16 +234,17 @@ static int
 finish(struct reducer *reducer, struct error *err)
 {
 	const char *path = reducer->reduction->table;
-	struct result *table = path != NULL ? result_open(path, SKY_LEDGER_COLUMNS, err) : NULL;
+	struct result *table =
+		path != NULL ? result_open(path, SKY_INPUT_STATS_COLUMNS, err) : NULL;
 
 	if (path != NULL && table == NULL)
 		return -1;
-	int status = sky_ledger_review(&reducer->ledger, &reducer->job, err);
+	int status = sky_input_stats_review(&reducer->stats, &reducer->job, err);
 	if (status == 0)
 		status = is_kind(reducer->header, TILES_KIND) ? list_receipts(reducer, err)
 		                                              : finish_mosaic(reducer, err);
 	if (status == 0 && table != NULL)
-		status = sky_ledger_tabulate(&reducer->ledger, table, err);
+		status = sky_input_stats_tabulate(&reducer->stats, table, err);
 	return table != NULL ? result_close(table, status, err) : status;
 }
 
@@ -272,7 +272,7 @@ reduce(struct sky_supply supply, struct kv_header *header, const struct sky_redu
 	                               .header = header,
 	                               .is_combined = is_kind(header, SKY_COMBINED_KIND),
 	                               .job = &reducer.job,
-	                               .ledger = &reducer.ledger,
+	                               .stats = &reducer.stats,
 	                               .rule = &reducer.rule,
 	                               .threads = reduction->threads,
 	                               .memory = supply.sorter == NULL ? reduction->memory : 0,
@@ -280,7 +280,7 @@ reduce(struct sky_supply supply, struct kv_header *header, const struct sky_redu
 	                               .context = &reducer};
 	const int status = read_header(&reducer, err) < 0 ? -1 : reach_goal(&reducer, err);
 	sky_job_free(&reducer.job);
-	sky_ledger_free(&reducer.ledger);
+	sky_input_stats_free(&reducer.stats);
 	buffer_free(&reducer.tiles);
 	buffer_free(&reducer.encoded);
 	kv_header_free(&reducer.out);

@@ -22,10 +22,11 @@ struct sky_reduction {
 	size_t memory;
 };
 
-int sky_reduce(struct kv_reader *reader, const struct sky_reduction *reduction, struct error *err);
+MUST_CHECK int sky_reduce(struct kv_reader *reader, const struct sky_reduction *reduction,
+                          struct error *err);
 
 /* Map, sort and reduce a solved plan. */
-int sky_coadd(const struct sky_plan *plan, const struct sky_reduction *reduction,
-              struct error *err);
+MUST_CHECK int sky_coadd(const struct sky_plan *plan, const struct sky_reduction *reduction,
+                         struct error *err);
 
 #endif

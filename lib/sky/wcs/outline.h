@@ -6,10 +6,11 @@
 #include "sky/wcs/wcs.h"
 
 /* Set the image's cap and pixel scale from its WCS and size. */
-int sky_image_locate(struct sky_image *image, struct error *err);
+MUST_CHECK int sky_image_locate(struct sky_image *image, struct error *err);
 
 /* Fill a buffer of struct sky_direction with points that span the image, edges included. */
-int sky_image_sample(const struct sky_image *image, struct buffer *directions, struct error *err);
+MUST_CHECK int sky_image_sample(const struct sky_image *image, struct buffer *directions,
+                                struct error *err);
 
 /* The normalized sum; any direction if that vanishes. */
 struct sky_direction sky_mean_direction(const struct sky_direction *directions, size_t count);

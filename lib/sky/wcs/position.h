@@ -8,7 +8,7 @@
  * "LONGITUDE,LATITUDE", each in degrees or with colons, such as "14:03:12.5,+54:20:56".
  * With `hours`, a longitude with colons is in hours.  The results are in degrees.
  */
-int sky_parse_position(const char *text, bool hours, double *longitude, double *latitude,
-                       struct error *err);
+MUST_CHECK int sky_parse_position(const char *text, bool hours, double *longitude, double *latitude,
+                                  struct error *err);
 
 #endif

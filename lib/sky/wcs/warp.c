@@ -1,7 +1,7 @@
 #include "sky/wcs/warp.h"
 
+#include "base/cpu.h"
 #include "sky/wcs/outline.h"
-#include "sky/vector.h"
 
 enum { NODES = 4, CHECKS = 5, POINTS = NODES * NODES + CHECKS, CELL_MIN = 4, PROBES = 5 };
 
@@ -167,7 +167,7 @@ may_see_image(struct sky_warp *warp, struct sky_box box)
 		if (!isnan(seen[i].r[0]))
 			seen[count++] = seen[i];
 	if (count < COUNT_OF(probes))
-		return count > 0 || sky_max(box.x1 - box.x0, box.y1 - box.y0) > SKY_PATCH ||
+		return count > 0 || int_max(box.x1 - box.x0, box.y1 - box.y0) > SKY_PATCH ||
 		       has_sky_on_edge(warp, box);
 	const struct sky_direction center = sky_mean_direction(seen, count);
 	for (size_t i = 0; i < count; i++)
@@ -195,7 +195,7 @@ sky_warp_patches(struct sky_warp *warp, struct buffer *patches, struct error *er
 {
 	int64_t side = SKY_PATCH;
 
-	while (side < sky_max(warp->grid->width, warp->grid->height))
+	while (side < int_max(warp->grid->width, warp->grid->height))
 		side *= 2;
 	patches->size = 0;
 	find_patches(warp, (struct sky_box){0, 0, side, side}, patches);

@@ -29,15 +29,15 @@ struct sky_block_map {
 };
 
 /* The grid must be the same in every call. */
-int sky_warp_start(struct sky_warp *warp, const struct sky_grid *grid,
-                   const struct sky_image *image, struct error *err);
+MUST_CHECK int sky_warp_start(struct sky_warp *warp, const struct sky_grid *grid,
+                              const struct sky_image *image, struct error *err);
 void sky_warp_free(struct sky_warp *warp);
 
 /* Fill a buffer of struct sky_box with the patches that the image may touch, cut to the grid. */
-int sky_warp_patches(struct sky_warp *warp, struct buffer *patches, struct error *err);
+MUST_CHECK int sky_warp_patches(struct sky_warp *warp, struct buffer *patches, struct error *err);
 
 /* Prepare a patch for the functions below. */
-int sky_warp_enter(struct sky_warp *warp, struct sky_box patch, struct error *err);
+MUST_CHECK int sky_warp_enter(struct sky_warp *warp, struct sky_box patch, struct error *err);
 
 /* False only if no pixel of this part of the patch sees the image. */
 bool sky_warp_touches(const struct sky_warp *warp, struct sky_box box);

@@ -79,9 +79,9 @@ sky_wcs_open(const char *text, struct error *err)
 	struct sky_wcs *wcs = memory_zeros(1, sizeof *wcs, err);
 	struct buffer cards = {0};
 	size_t offset = 0;
-	int status = wcs == NULL ? -1 : cards_parse(&cards, text, strlen(text), &offset, err);
+	int status = wcs == NULL ? -1 : sky_cards_parse(&cards, text, strlen(text), &offset, err);
 
-	cards_set_int(&cards, "NAXIS", 2, NULL);
+	sky_cards_set_int(&cards, "NAXIS", 2, NULL);
 	buffer_string(&cards);
 	if (status >= 0 && (status = buffer_check(&cards, err)) == 0) {
 		pthread_mutex_lock(&parser_lock);

@@ -17,7 +17,7 @@ struct sky_point {
 };
 
 /* `text` comes from sky_header_wcs(). */
-struct sky_wcs *sky_wcs_open(const char *text, struct error *err);
+MUST_CHECK struct sky_wcs *sky_wcs_open(const char *text, struct error *err);
 void sky_wcs_close(struct sky_wcs *wcs);
 
 const struct sky_frame *sky_wcs_frame(const struct sky_wcs *wcs);

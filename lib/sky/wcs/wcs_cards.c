@@ -24,14 +24,14 @@ has_projection(const struct buffer *cards, const char *code)
 {
 	char type[CARD_BYTES];
 
-	cards_text(cards, "CTYPE1", type);
+	sky_cards_text(cards, "CTYPE1", type);
 	return strlen(type) >= 8 && strncmp(type + 5, code, 3) == 0;
 }
 
 static bool
 has_plate_solution(const struct buffer *cards)
 {
-	return cards_find(cards, "AMDX1") != NULL && cards_find(cards, "PLTRAH") != NULL;
+	return sky_cards_find(cards, "AMDX1") != NULL && sky_cards_find(cards, "PLTRAH") != NULL;
 }
 
 bool
@@ -39,7 +39,7 @@ sky_header_has_wcs(const struct buffer *header)
 {
 	char type[CARD_BYTES];
 
-	cards_text(header, "CTYPE1", type);
+	sky_cards_text(header, "CTYPE1", type);
 	return has_plate_solution(header) ||
 	       (strlen(type) >= 8 && type[4] == '-' &&
 	        (strncmp(type, "RA--", 4) == 0 || strncmp(type, "DEC-", 4) == 0 ||
@@ -54,18 +54,18 @@ copy_number(struct buffer *wcs, const char *card, const char *key, struct error 
 	char text[CARD_BYTES], bare[CARD_BYTES];
 
 	memcpy(bare, card, CARD_BYTES);
-	card_text(card, text);
-	if (card_matches(card, "EQUINOX|EPOCH") && (text[0] == 'J' || text[0] == 'B'))
+	sky_card_text(card, text);
+	if (sky_card_matches(card, "EQUINOX|EPOCH") && (text[0] == 'J' || text[0] == 'B'))
 		*(char *)memchr(bare + CARD_KEY_BYTES, text[0], CARD_BYTES - CARD_KEY_BYTES) = ' ';
-	const double value = card_number(bare);
-	if (isnan(value) && card_matches(card, "EPOCH|" PLATE_KEYS))
+	const double value = sky_card_number(bare);
+	if (isnan(value) && sky_card_matches(card, "EPOCH|" PLATE_KEYS))
 		return 0;
 	if (isnan(value))
 		return error_set(err, "%s is '%s', which is not a number", key, text);
-	if (card_matches(card, "A_ORDER|B_ORDER|AP_ORDER|BP_ORDER") && fabs(value) < 100)
-		cards_set_int(wcs, key, (int64_t)value, NULL);
+	if (sky_card_matches(card, "A_ORDER|B_ORDER|AP_ORDER|BP_ORDER") && fabs(value) < 100)
+		sky_cards_set_int(wcs, key, (int64_t)value, NULL);
 	else
-		cards_set_real(wcs, key, value, NULL);
+		sky_cards_set_real(wcs, key, value, NULL);
 	return 0;
 }
 
@@ -76,15 +76,16 @@ select_cards(struct buffer *wcs, const struct buffer *header, struct error *err)
 		const char *card = cards_at(header, i);
 		char key[CARD_KEY_BYTES + 1], text[CARD_BYTES];
 
-		card_key(card, key);
-		card_text(card, text);
+		sky_card_key(card, key);
+		sky_card_text(card, text);
 		if (card[CARD_KEY_BYTES] != '=' || text[0] == '\0')
 			continue;
-		if (card_matches(card, VERBATIM_KEYS))
+		if (sky_card_matches(card, VERBATIM_KEYS))
 			buffer_append(wcs, card, CARD_BYTES);
-		else if (card_matches(card, TEXT_KEYS))
-			cards_set_text(wcs, key, text, NULL);
-		else if (card_matches(card, NUMBER_KEYS) && copy_number(wcs, card, key, err) < 0)
+		else if (sky_card_matches(card, TEXT_KEYS))
+			sky_cards_set_text(wcs, key, text, NULL);
+		else if (sky_card_matches(card, NUMBER_KEYS) &&
+		         copy_number(wcs, card, key, err) < 0)
 			return -1;
 	}
 	return 0;
@@ -93,14 +94,14 @@ select_cards(struct buffer *wcs, const struct buffer *header, struct error *err)
 static void
 modernize(struct buffer *wcs, const char *old_key, const char *key)
 {
-	const char *old = cards_find(wcs, old_key);
+	const char *old = sky_cards_find(wcs, old_key);
 	char card[CARD_BYTES + 1];
 
-	if (old != NULL && cards_find(wcs, key) == NULL) {
+	if (old != NULL && sky_cards_find(wcs, key) == NULL) {
 		snprintf(card, sizeof card, "%-8.8s%.72s", key, old + CARD_KEY_BYTES);
-		cards_set(wcs, card);
+		sky_cards_set(wcs, card);
 	}
-	cards_remove(wcs, old_key);
+	sky_cards_remove(wcs, old_key);
 }
 
 static void
@@ -110,9 +111,9 @@ set_projection(struct buffer *wcs, const char *code)
 		const char *key = axis == 0 ? "CTYPE1" : "CTYPE2";
 		char type[CARD_BYTES], changed[CARD_BYTES];
 
-		cards_text(wcs, key, type);
+		sky_cards_text(wcs, key, type);
 		snprintf(changed, sizeof changed, "%.5s%s", type, code);
-		cards_set_text(wcs, key, changed, NULL);
+		sky_cards_set_text(wcs, key, changed, NULL);
 	}
 }
 
@@ -120,24 +121,24 @@ set_projection(struct buffer *wcs, const char *code)
 static void
 mend_polynomial(struct buffer *wcs)
 {
-	bool polynomial = cards_find(wcs, "PV2_#") != NULL;
+	bool polynomial = sky_cards_find(wcs, "PV2_#") != NULL;
 
 	for (size_t i = 0; i < cards_count(wcs); i++)
-		polynomial |= card_matches(cards_at(wcs, i), "PV1_#") &&
-		              !card_matches(cards_at(wcs, i), "PV1_0|PV1_1|PV1_2|PV1_3|PV1_4");
+		polynomial |= sky_card_matches(cards_at(wcs, i), "PV1_#") &&
+		              !sky_card_matches(cards_at(wcs, i), "PV1_0|PV1_1|PV1_2|PV1_3|PV1_4");
 	if (has_projection(wcs, "TAN") && polynomial) {
-		if (cards_find(wcs, "A_ORDER") != NULL)
-			cards_remove(wcs, PV_KEYS);
+		if (sky_cards_find(wcs, "A_ORDER") != NULL)
+			sky_cards_remove(wcs, PV_KEYS);
 		else
 			set_projection(wcs, "TPV");
 	}
 	if (!has_projection(wcs, "TPV"))
 		return;
-	cards_remove(wcs, SIP_KEYS);
-	if (cards_find(wcs, "PV1_1") == NULL)
-		cards_set_real(wcs, "PV1_1", 1, NULL);
-	if (cards_find(wcs, "PV2_1") == NULL)
-		cards_set_real(wcs, "PV2_1", 1, NULL);
+	sky_cards_remove(wcs, SIP_KEYS);
+	if (sky_cards_find(wcs, "PV1_1") == NULL)
+		sky_cards_set_real(wcs, "PV1_1", 1, NULL);
+	if (sky_cards_find(wcs, "PV2_1") == NULL)
+		sky_cards_set_real(wcs, "PV2_1", 1, NULL);
 }
 
 /* Drizzled images often keep the coefficients of a distortion that has been removed. */
@@ -146,8 +147,8 @@ warn_of_unnamed_sip(const struct buffer *wcs, const char *name)
 {
 	char type[CARD_BYTES];
 
-	cards_text(wcs, "CTYPE1", type);
-	if (cards_find(wcs, "A_ORDER") != NULL && strstr(type, "-SIP") == NULL)
+	sky_cards_text(wcs, "CTYPE1", type);
+	if (sky_cards_find(wcs, "A_ORDER") != NULL && strstr(type, "-SIP") == NULL)
 		report_warning(
 			"%s: its SIP cards are applied, though CTYPE lacks -SIP; if they are "
 			"stale, repeat CTYPE1 in a .head file",
@@ -163,7 +164,7 @@ static const char *const CD_ELEMENTS[] = {"CD1_1|CD001001", "CD1_2|CD001002", "C
 static double
 element(const struct buffer *wcs, const char *const matrix[4], int i)
 {
-	const double given = cards_number(wcs, matrix[i]);
+	const double given = sky_cards_number(wcs, matrix[i]);
 
 	return isnan(given) ? matrix == PC_ELEMENTS && i % 3 == 0 : given;
 }
@@ -180,28 +181,29 @@ drop_unused(struct buffer *wcs, const struct buffer *header, const char *name)
 {
 	char distortion[CARD_BYTES];
 
-	cards_text(wcs, "CPDIS#|CQDIS#", distortion);
+	sky_cards_text(wcs, "CPDIS#|CQDIS#", distortion);
 	if (strcmp(distortion, "Lookup") == 0)
-		cards_remove(wcs, POLYNOMIAL_KEYS);
-	if (strcmp(distortion, "Lookup") == 0 || cards_find(header, "D2IMDIS#|AXISCORR") != NULL)
+		sky_cards_remove(wcs, POLYNOMIAL_KEYS);
+	if (strcmp(distortion, "Lookup") == 0 ||
+	    sky_cards_find(header, "D2IMDIS#|AXISCORR") != NULL)
 		report_warning("%s: distortion look-up tables are not applied", name);
-	if (cards_find(wcs, "CPDIS#|CQDIS#") == NULL)
-		cards_remove(wcs, POLYNOMIAL_KEYS);
+	if (sky_cards_find(wcs, "CPDIS#|CQDIS#") == NULL)
+		sky_cards_remove(wcs, POLYNOMIAL_KEYS);
 	if (!has_projection(wcs, "TNX") && !has_projection(wcs, "ZPX"))
-		cards_remove(wcs, "WAT#_#");
+		sky_cards_remove(wcs, "WAT#_#");
 	if (!has_plate_solution(wcs))
-		cards_remove(wcs, PLATE_KEYS "|PLTDECSN");
-	if (cards_find(wcs, CD_KEYS) == NULL)
+		sky_cards_remove(wcs, PLATE_KEYS "|PLTDECSN");
+	if (sky_cards_find(wcs, CD_KEYS) == NULL)
 		return;
-	if (cards_find(wcs, PC_KEYS) == NULL) {
-		cards_remove(wcs, "CDELT#|CROTA#");
-	} else if (cards_find(wcs, "CDELT#") == NULL &&
+	if (sky_cards_find(wcs, PC_KEYS) == NULL) {
+		sky_cards_remove(wcs, "CDELT#|CROTA#");
+	} else if (sky_cards_find(wcs, "CDELT#") == NULL &&
 	           fabs(determinant(wcs, PC_ELEMENTS)) > 0.25) {
 		report_warning("%s: has both CD and PC cards, and no CDELT; CD is used", name);
-		cards_remove(wcs, PC_KEYS "|CROTA#");
+		sky_cards_remove(wcs, PC_KEYS "|CROTA#");
 	} else {
 		report_warning("%s: has both CD and PC cards; PC is used, as in astropy", name);
-		cards_remove(wcs, CD_KEYS);
+		sky_cards_remove(wcs, CD_KEYS);
 	}
 }
 
@@ -210,21 +212,21 @@ static void
 fold_scale(struct buffer *wcs)
 {
 	static const char *const cd_keys[] = {"CD1_1", "CD1_2", "CD2_1", "CD2_2"};
-	const double scales[2] = {cards_number(wcs, "CDELT1"), cards_number(wcs, "CDELT2")};
-	const double degrees = cards_number(wcs, "CROTA2");
+	const double scales[2] = {sky_cards_number(wcs, "CDELT1"), sky_cards_number(wcs, "CDELT2")};
+	const double degrees = sky_cards_number(wcs, "CROTA2");
 	const double angle = isnan(degrees) ? 0 : degrees * M_PI / 180;
 	const double turned[4] = {scales[0] * cos(angle), -scales[1] * sin(angle),
 	                          scales[0] * sin(angle), scales[1] * cos(angle)};
-	const bool has_matrix = cards_find(wcs, PC_KEYS) != NULL;
+	const bool has_matrix = sky_cards_find(wcs, PC_KEYS) != NULL;
 
 	if (!has_projection(wcs, "TPV") || isnan(scales[0] + scales[1]))
 		return;
 	for (int i = 0; i < 4; i++)
-		cards_set_real(wcs, cd_keys[i],
-		               has_matrix ? scales[i / 2] * element(wcs, PC_ELEMENTS, i)
-		                          : turned[i],
-		               NULL);
-	cards_remove(wcs, PC_KEYS "|CDELT#|CROTA#");
+		sky_cards_set_real(wcs, cd_keys[i],
+		                   has_matrix ? scales[i / 2] * element(wcs, PC_ELEMENTS, i)
+		                              : turned[i],
+		                   NULL);
+	sky_cards_remove(wcs, PC_KEYS "|CDELT#|CROTA#");
 }
 
 /* wcslib would supply defaults, and put the image somewhere else without a word. */
@@ -236,12 +238,12 @@ check_complete(const struct buffer *wcs, struct error *err)
 	if (has_plate_solution(wcs))
 		return 0;
 	for (size_t i = 0; i < COUNT_OF(needed); i++)
-		if (cards_find(wcs, needed[i]) == NULL)
+		if (sky_cards_find(wcs, needed[i]) == NULL)
 			return error_set(err, "its WCS has no %s card", needed[i]);
-	if (cards_find(wcs, CD_KEYS "|" PC_KEYS) == NULL &&
-	    (cards_find(wcs, "CDELT1") == NULL || cards_find(wcs, "CDELT2") == NULL))
+	if (sky_cards_find(wcs, CD_KEYS "|" PC_KEYS) == NULL &&
+	    (sky_cards_find(wcs, "CDELT1") == NULL || sky_cards_find(wcs, "CDELT2") == NULL))
 		return error_set(err, "its WCS has no pixel scale in CD, PC or CDELT cards");
-	if (cards_find(wcs, CD_KEYS) != NULL && determinant(wcs, CD_ELEMENTS) == 0)
+	if (sky_cards_find(wcs, CD_KEYS) != NULL && determinant(wcs, CD_ELEMENTS) == 0)
 		return error_set(err,
 		                 "its CD matrix gives a pixel no area; mend it in a .head file");
 	return 0;
@@ -263,7 +265,7 @@ sky_header_wcs(const struct buffer *header, const char *name, struct error *err)
 		warn_of_unnamed_sip(&wcs, name);
 		drop_unused(&wcs, header, name);
 		fold_scale(&wcs);
-		cards_format(&wcs, &text);
+		sky_cards_format(&wcs, &text);
 		buffer_string(&text);
 		status = wcs.failed || text.failed ? error_memory(err) : check_complete(&wcs, err);
 	}
@@ -287,16 +289,16 @@ sky_header_override(struct buffer *header, const struct buffer *head)
 	             {"RADESYS|RADECSYS", "RADESYS|RADECSYS"}};
 
 	for (size_t i = 0; i < COUNT_OF(rules); i++)
-		if (cards_find(head, rules[i].given) != NULL)
-			cards_remove(header, rules[i].dropped);
-	if (cards_find(head, "CDELT#") != NULL && cards_find(head, CD_KEYS) == NULL)
-		cards_remove(header, CD_KEYS);
+		if (sky_cards_find(head, rules[i].given) != NULL)
+			sky_cards_remove(header, rules[i].dropped);
+	if (sky_cards_find(head, "CDELT#") != NULL && sky_cards_find(head, CD_KEYS) == NULL)
+		sky_cards_remove(header, CD_KEYS);
 	for (size_t i = 0; i < cards_count(head); i++) {
 		char key[CARD_KEY_BYTES + 1];
 
-		card_key(cards_at(head, i), key);
-		if (!card_matches(cards_at(head, i), "DP#|DQ#"))
-			cards_remove(header, key);
+		sky_card_key(cards_at(head, i), key);
+		if (!sky_card_matches(cards_at(head, i), "DP#|DQ#"))
+			sky_cards_remove(header, key);
 		buffer_append(header, cards_at(head, i), CARD_BYTES);
 	}
 }
@@ -304,8 +306,8 @@ sky_header_override(struct buffer *header, const struct buffer *head)
 static void
 add_to_card(struct buffer *wcs, const char *key, double amount)
 {
-	if (cards_find(wcs, key) != NULL)
-		cards_set_real(wcs, key, cards_number(wcs, key) + amount, NULL);
+	if (sky_cards_find(wcs, key) != NULL)
+		sky_cards_set_real(wcs, key, sky_cards_number(wcs, key) + amount, NULL);
 }
 
 void

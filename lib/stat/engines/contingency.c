@@ -156,7 +156,7 @@ load(struct stat_state *state, const struct stat_saved *saved, struct error *err
 }
 
 static int
-recall(struct stat_state *state, const struct stat_prior *row, struct error *err)
+load_row(struct stat_state *state, const struct stat_prior *row, struct error *err)
 {
 	struct table_text x, y;
 	int64_t count;
@@ -411,8 +411,8 @@ write_test(const struct stat_state *state, struct result *table, struct error *e
 	stat_start_row(state, table);
 	result_text(table, "chi-square");
 	result_int(table, own->n);
-	STAT_PUT(table, sum.yates, tail_of_chi_square(sum.yates, freedom), sum.plain, freedom,
-	         tail_of_chi_square(sum.plain, freedom));
+	STAT_PUT(table, sum.yates, stat_tail_of_chi_square(sum.yates, freedom), sum.plain, freedom,
+	         stat_tail_of_chi_square(sum.plain, freedom));
 	return result_end_row(table, err);
 }
 
@@ -436,7 +436,7 @@ const struct stat_engine stat_contingency = {
 	.layouts = {{"cells", "x:text,y:text,count:int"}},
 	.save = save,
 	.load = load,
-	.recall = recall,
+	.load_row = load_row,
 	.derive = derive,
 	.products = products,
 	.name_scores = name_scores,

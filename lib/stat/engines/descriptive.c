@@ -17,7 +17,7 @@ learn(struct stat_state *state, const struct stat_rows *rows, struct error *err)
 	struct description *own = state->own;
 
 	(void)err;
-	moments_add(&own->moments, rows->numbers[0], rows->count);
+	stat_moments_add(&own->moments, rows->numbers[0], rows->count);
 	return 0;
 }
 
@@ -28,7 +28,7 @@ merge(struct stat_state *state, const struct stat_state *later, struct error *er
 	const struct description *other = later->own;
 
 	(void)err;
-	moments_merge(&own->moments, &other->moments);
+	stat_moments_merge(&own->moments, &other->moments);
 	return 0;
 }
 
@@ -56,7 +56,7 @@ take_in(struct description *own, const struct moments *part, struct error *err)
 	if (part->m2 < 0 || part->m4 < 0 || part->min > part->max)
 		return error_set(err,
 		                 "no data have a negative even moment, or a min above the max");
-	moments_merge(&own->moments, part);
+	stat_moments_merge(&own->moments, part);
 	return 0;
 }
 
@@ -77,7 +77,7 @@ load(struct stat_state *state, const struct stat_saved *saved, struct error *err
 }
 
 static int
-recall(struct stat_state *state, const struct stat_prior *row, struct error *err)
+load_row(struct stat_state *state, const struct stat_prior *row, struct error *err)
 {
 	struct moments part = {.min = NAN, .max = NAN};
 	double mean, sd, g1 = NAN, g2 = NAN;
@@ -198,7 +198,7 @@ write_test(const struct stat_state *state, struct result *table, struct error *e
 	stat_start_row(state, table);
 	result_text(table, "jarque-bera");
 	result_int(table, own->moments.n);
-	STAT_PUT(table, own->g1, own->g2, statistic, 2, tail_of_chi_square(statistic, 2));
+	STAT_PUT(table, own->g1, own->g2, statistic, 2, stat_tail_of_chi_square(statistic, 2));
 	return result_end_row(table, err);
 }
 
@@ -220,7 +220,7 @@ const struct stat_engine stat_descriptive = {
 	.layouts = {{"moments", "n:int,min:f64,max:f64,sum:f64,sum_low:f64,m2:f64,m3:f64,m4:f64"}},
 	.save = save,
 	.load = load,
-	.recall = recall,
+	.load_row = load_row,
 	.derive = derive,
 	.products = products,
 	.name_scores = name_scores,

@@ -11,21 +11,6 @@
 enum { LANES = 16 };
 
 /* clang-format off */
-/* NOLINTBEGIN(bugprone-macro-parentheses) */
-#if CPU_X86
-#define DISPATCH(name, parameters, arguments) \
-	TARGET_AVX2 static void name##_avx2 parameters { name arguments; } \
-	static void name##_best parameters \
-	{ \
-		if (cpu_level() >= CPU_AVX2) name##_avx2 arguments; \
-		else name arguments; \
-	}
-#else
-#define DISPATCH(name, parameters, arguments) \
-	static void name##_best parameters { name arguments; }
-#endif
-/* NOLINTEND(bugprone-macro-parentheses) */
-
 /* Run the statement for each `i` below `count`, in `lane` i % LANES. */
 #define FOR_LANES(count, statement) \
 	do { \
@@ -48,21 +33,21 @@ add_lanes(double lanes[LANES])
 }
 
 ALWAYS_INLINE void
-find_finite(const double *values, size_t count, bool *finite)
+find_finite_loop(const double *values, size_t count, bool *finite)
 {
 	double zeros[LANES] = {0};
 
 	FOR_LANES(count, zeros[lane] += values[i] * 0);
 	*finite = add_lanes(zeros) == 0;
 }
-DISPATCH(find_finite, (const double *values, size_t count, bool *finite), (values, count, finite))
+VECTORIZED(find_finite, (const double *values, size_t count, bool *finite), (values, count, finite))
 
 bool
 stat_all_finite(const double *values, size_t count)
 {
 	bool finite;
 
-	find_finite_best(values, count, &finite);
+	find_finite(values, count, &finite);
 	return finite;
 }
 
@@ -76,7 +61,7 @@ add_exactly(double *high, double *low, double value)
 }
 
 ALWAYS_INLINE void
-sum(const double *values, size_t count, struct wide *total)
+sum_loop(const double *values, size_t count, struct wide *total)
 {
 	double high[LANES] = {0}, low[LANES] = {0};
 
@@ -85,33 +70,34 @@ sum(const double *values, size_t count, struct wide *total)
 		add_exactly(&high[0], &low[0], high[lane]);
 	*total = wide_of_sum(high[0], add_lanes(low));
 }
-DISPATCH(sum, (const double *values, size_t count, struct wide *total), (values, count, total))
+VECTORIZED(sum, (const double *values, size_t count, struct wide *total), (values, count, total))
 
 struct wide
 stat_sum(const double *values, size_t count)
 {
 	struct wide total;
 
-	sum_best(values, count, &total);
+	sum(values, count, &total);
 	return total;
 }
 
 ALWAYS_INLINE void
-dot(const double *a, const double *b, size_t count, double *total)
+dot_loop(const double *a, const double *b, size_t count, double *total)
 {
 	double sums[LANES] = {0};
 
 	FOR_LANES(count, sums[lane] += a[i] * b[i]);
 	*total = add_lanes(sums);
 }
-DISPATCH(dot, (const double *a, const double *b, size_t count, double *total), (a, b, count, total))
+VECTORIZED(dot, (const double *a, const double *b, size_t count, double *total),
+           (a, b, count, total))
 
 double
 stat_dot(const double *a, const double *b, size_t count)
 {
 	double total;
 
-	dot_best(a, b, count, &total);
+	dot(a, b, count, &total);
 	return total;
 }
 
@@ -123,7 +109,7 @@ extend(double *least, double *most, double low, double high)
 }
 
 ALWAYS_INLINE void
-extend_range(const double *values, size_t count, double *range)
+extend_range_loop(const double *values, size_t count, double *range)
 {
 	double least[LANES], most[LANES];
 
@@ -135,31 +121,32 @@ extend_range(const double *values, size_t count, double *range)
 	for (size_t lane = 0; lane < LANES && lane < count; lane++)
 		extend(&range[0], &range[1], least[lane], most[lane]);
 }
-DISPATCH(extend_range, (const double *values, size_t count, double *range), (values, count, range))
+VECTORIZED(extend_range, (const double *values, size_t count, double *range),
+           (values, count, range))
 
 void
 stat_extend_range(const double *values, size_t count, double range[2])
 {
-	extend_range_best(values, count, range);
+	extend_range(values, count, range);
 }
 
 ALWAYS_INLINE void
-center(const double *values, size_t count, double *deviations, struct wide *total)
+center_loop(const double *values, size_t count, double *deviations, struct wide *total)
 {
 	sum(values, count, total);
 	const struct wide mean = wide_mean(*total, (int64_t)count);
 	for (size_t i = 0; i < count; i++)
 		deviations[i] = wide_deviation(values[i], mean);
 }
-DISPATCH(center, (const double *values, size_t count, double *deviations, struct wide *total),
-         (values, count, deviations, total))
+VECTORIZED(center, (const double *values, size_t count, double *deviations, struct wide *total),
+           (values, count, deviations, total))
 
 struct wide
 stat_center(const double *values, size_t count, double *deviations)
 {
 	struct wide total;
 
-	center_best(values, count, deviations, &total);
+	center(values, count, deviations, &total);
 	return total;
 }
 
@@ -174,7 +161,7 @@ add_powers(double sums[3][LANES], size_t lane, double value)
 }
 
 ALWAYS_INLINE void
-power_sums(const double *values, size_t count, double *totals)
+power_sums_loop(const double *values, size_t count, double *totals)
 {
 	double sums[3][LANES] = {0};
 
@@ -182,10 +169,11 @@ power_sums(const double *values, size_t count, double *totals)
 	for (size_t power = 0; power < 3; power++)
 		totals[power] = add_lanes(sums[power]);
 }
-DISPATCH(power_sums, (const double *values, size_t count, double *totals), (values, count, totals))
+VECTORIZED(power_sums, (const double *values, size_t count, double *totals),
+           (values, count, totals))
 
 void
 stat_power_sums(const double *values, size_t count, double sums[3])
 {
-	power_sums_best(values, count, sums);
+	power_sums(values, count, sums);
 }

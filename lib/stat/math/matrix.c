@@ -25,7 +25,7 @@ mark_causes(const double *matrix, size_t size, const double *factor, size_t colu
 }
 
 bool
-matrix_cholesky(const double *matrix, size_t size, double *factor, bool *at_fault)
+stat_matrix_cholesky(const double *matrix, size_t size, double *factor, bool *at_fault)
 {
 	bool regular = true;
 
@@ -118,7 +118,7 @@ swap(double *a, double *b, size_t count)
  * eigenvalue, which leaves nothing of the small ones when columns differ in their units.
  */
 void
-matrix_eigen(double *matrix, size_t size, double *values, double *vectors)
+stat_matrix_eigen(double *matrix, size_t size, double *values, double *vectors)
 {
 	bool moved = true;
 

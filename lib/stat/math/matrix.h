@@ -14,12 +14,12 @@ enum { MATRIX_SIZE_MAX = 1024 };
  * The lower Cholesky factor.  A column that is constant, or depends on earlier ones, gets
  * zeros; it and those that it depends on are set in `at_fault`.  True if there is none.
  */
-bool matrix_cholesky(const double *matrix, size_t size, double *factor, bool *at_fault);
+bool stat_matrix_cholesky(const double *matrix, size_t size, double *factor, bool *at_fault);
 
 /*
  * Eigenvalues, the largest first, and unit eigenvectors as rows, each with its largest
  * component positive.  The matrix is destroyed.
  */
-void matrix_eigen(double *matrix, size_t size, double *values, double *vectors);
+void stat_matrix_eigen(double *matrix, size_t size, double *values, double *vectors);
 
 #endif

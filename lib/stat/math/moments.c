@@ -4,7 +4,7 @@
 #include "stat/math/matrix.h"
 
 void
-moments_add(struct moments *moments, const double *values, size_t count)
+stat_moments_add(struct moments *moments, const double *values, size_t count)
 {
 	for (size_t start = 0; start < count; start += STAT_BLOCK) {
 		const size_t size = stat_block_size(start, count);
@@ -13,8 +13,8 @@ moments_add(struct moments *moments, const double *values, size_t count)
 
 		stat_extend_range(values + start, size, range);
 		stat_power_sums(deviations, size, m);
-		moments_merge(moments, &(struct moments){(int64_t)size, range[0], range[1], sum,
-		                                         m[0], m[1], m[2]});
+		stat_moments_merge(moments, &(struct moments){(int64_t)size, range[0], range[1],
+		                                              sum, m[0], m[1], m[2]});
 	}
 }
 
@@ -32,7 +32,7 @@ least(double a, double b)
 }
 
 void
-moments_merge(struct moments *a, const struct moments *b)
+stat_moments_merge(struct moments *a, const struct moments *b)
 {
 	if (a->n == 0 || b->n == 0) {
 		*a = a->n == 0 ? *b : *a;
@@ -53,7 +53,7 @@ moments_merge(struct moments *a, const struct moments *b)
 }
 
 void
-comoment_merge(struct comoment *a, const struct comoment *b)
+stat_comoment_merge(struct comoment *a, const struct comoment *b)
 {
 	if (a->n == 0 || b->n == 0) {
 		*a = a->n == 0 ? *b : *a;
@@ -69,8 +69,8 @@ comoment_merge(struct comoment *a, const struct comoment *b)
 }
 
 void
-comoments_add(struct comoment *triangle, const double *const *columns, size_t width, size_t count,
-              double *scratch)
+stat_comoments_add(struct comoment *triangle, const double *const *columns, size_t width,
+                   size_t count, double *scratch)
 {
 	struct wide sums[MATRIX_SIZE_MAX];
 
@@ -84,8 +84,9 @@ comoments_add(struct comoment *triangle, const double *const *columns, size_t wi
 				const double m =
 					stat_dot(scratch + x * size, scratch + y * size, size);
 
-				comoment_merge(next++, &(struct comoment){(int64_t)size, sums[x],
-				                                          sums[y], m});
+				stat_comoment_merge(
+					next++,
+					&(struct comoment){(int64_t)size, sums[x], sums[y], m});
 			}
 		}
 	}
@@ -106,7 +107,7 @@ finite_or_nan(double value)
 }
 
 struct bivariate
-bivariate_of(const struct comoment triangle[3])
+stat_bivariate_of(const struct comoment triangle[3])
 {
 	const double xx = finite_or_nan(triangle[0].m), xy = finite_or_nan(triangle[1].m),
 		     yy = finite_or_nan(triangle[2].m);
@@ -135,7 +136,7 @@ bivariate_of(const struct comoment triangle[3])
 }
 
 double
-bivariate_distance(const struct bivariate *pair, double x, double y)
+stat_bivariate_distance(const struct bivariate *pair, double x, double y)
 {
 	const double dx = wide_deviation(x, pair->mean_x);
 	const double residual = wide_deviation(y, pair->mean_y) - pair->slope * dx;

@@ -15,8 +15,8 @@ struct moments {
 	double m2, m3, m4;
 };
 
-void moments_add(struct moments *moments, const double *values, size_t count);
-void moments_merge(struct moments *a, const struct moments *b);
+void stat_moments_add(struct moments *moments, const double *values, size_t count);
+void stat_moments_merge(struct moments *a, const struct moments *b);
 
 /* m is the sum of (x - mean x) (y - mean y). */
 struct comoment {
@@ -25,7 +25,7 @@ struct comoment {
 	double m;
 };
 
-void comoment_merge(struct comoment *a, const struct comoment *b);
+void stat_comoment_merge(struct comoment *a, const struct comoment *b);
 
 /*
  * The comoments of several columns lie in a lower triangle: that of column x
@@ -38,8 +38,8 @@ triangle_size(size_t width)
 }
 
 /* Add rows to a triangle.  `scratch` has room for `width` times STAT_BLOCK values, or `count`. */
-void comoments_add(struct comoment *triangle, const double *const *columns, size_t width,
-                   size_t count, double *scratch);
+void stat_comoments_add(struct comoment *triangle, const double *const *columns, size_t width,
+                        size_t count, double *scratch);
 
 /* All that follows from the triangle of two columns.  What is undefined is NaN. */
 struct bivariate {
@@ -51,9 +51,9 @@ struct bivariate {
 	bool singular;
 };
 
-struct bivariate bivariate_of(const struct comoment triangle[3]);
+struct bivariate stat_bivariate_of(const struct comoment triangle[3]);
 
 /* The squared Mahalanobis distance; NaN if the covariance is singular. */
-double bivariate_distance(const struct bivariate *pair, double x, double y);
+double stat_bivariate_distance(const struct bivariate *pair, double x, double y);
 
 #endif

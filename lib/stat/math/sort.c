@@ -105,7 +105,7 @@ partition(uint64_t *keys, size_t count, uint64_t pivot)
 }
 
 void
-sort_keys(uint64_t *keys, size_t count, uint64_t *scratch)
+stat_sort_keys(uint64_t *keys, size_t count, uint64_t *scratch)
 {
 	struct random random = {count};
 
@@ -117,7 +117,7 @@ sort_keys(uint64_t *keys, size_t count, uint64_t *scratch)
 		insertion_sort(sample, PIVOT_SAMPLE);
 		size_t done = partition(keys, count, sample[PIVOT_SAMPLE / 2]);
 		if (done > 0)
-			sort_keys(keys, done, scratch);
+			stat_sort_keys(keys, done, scratch);
 		else /* the pivot is the least key: set its copies aside */
 			done = partition(keys, count, sample[PIVOT_SAMPLE / 2] + 1);
 		keys += done;

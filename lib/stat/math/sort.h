@@ -34,6 +34,6 @@ sort_value(uint64_t key)
 enum { SORT_SCRATCH = 1 << 16 };
 
 /* `scratch` has room for SORT_SCRATCH keys, or for `count`. */
-void sort_keys(uint64_t *keys, size_t count, uint64_t *scratch);
+void stat_sort_keys(uint64_t *keys, size_t count, uint64_t *scratch);
 
 #endif

@@ -7,7 +7,7 @@
 enum { TERMS = 8 }; /* of either series; on its side of 1, later ones are below rounding */
 
 double
-tail_of_chi_square(double statistic, double freedom)
+stat_tail_of_chi_square(double statistic, double freedom)
 {
 	if (isnan(statistic) || !(freedom > 0))
 		return NAN;
@@ -16,7 +16,7 @@ tail_of_chi_square(double statistic, double freedom)
 }
 
 double
-tail_of_kolmogorov(double statistic)
+stat_tail_of_kolmogorov(double statistic)
 {
 	const double square = statistic * statistic;
 	double sum = 0;

@@ -2,7 +2,7 @@
 #ifndef SLUICE_STAT_TAILS_H
 #define SLUICE_STAT_TAILS_H
 
-double tail_of_chi_square(double statistic, double freedom);
-double tail_of_kolmogorov(double statistic);
+double stat_tail_of_chi_square(double statistic, double freedom);
+double stat_tail_of_kolmogorov(double statistic);
 
 #endif

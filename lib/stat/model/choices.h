@@ -31,10 +31,13 @@ struct stat_choices {
 #define STAT_DEFAULT_CHOICES ((struct stat_choices){.quantile_type = 2, .bins = 40, .period = 1})
 
 /* Each fills the probabilities: from a list such as "0.05,1/3,99%", or with 0, 1/n ... 1. */
-int stat_choose_probabilities(struct stat_choices *choices, const char *list, struct error *err);
-int stat_choose_intervals(struct stat_choices *choices, int64_t intervals, struct error *err);
+MUST_CHECK int stat_choose_probabilities(struct stat_choices *choices, const char *list,
+                                         struct error *err);
+MUST_CHECK int stat_choose_intervals(struct stat_choices *choices, int64_t intervals,
+                                     struct error *err);
 
-int stat_choose_variances(struct stat_choices *choices, const char *list, struct error *err);
+MUST_CHECK int stat_choose_variances(struct stat_choices *choices, const char *list,
+                                     struct error *err);
 void stat_choices_free(struct stat_choices *choices);
 
 #endif

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/list.h"
 #include "base/memory.h"
 #include "base/number.h"
 #include "stat/model/spec.h"
@@ -134,34 +135,24 @@ stat_list_add(struct stat_list *list, int64_t value, struct error *err)
 	return 0;
 }
 
-static bool
-parse_whole(const char *text, size_t size, int64_t *value)
-{
-	const struct table_text digits = table_trim((struct table_text){text, size});
-
-	return number_parse_int(digits.bytes, digits.size, value);
-}
-
 int
 stat_list_parse(struct stat_list *list, const char *text, int64_t least, int64_t most,
                 struct error *err)
 {
 	do {
-		const size_t size = strcspn(text, ","), dash = strcspn(text, ",-");
-		const size_t second = dash < size ? dash + 1 : 0;
-		int64_t first, last;
+		struct list_range range;
+		const bool sound = list_take_range(&text, &range);
 
-		if (!parse_whole(text, dash, &first) ||
-		    !parse_whole(text + second, size - second, &last) || first < least ||
-		    last < first || last > most)
+		text += strspn(text, " \t");
+		if (!sound || range.first < least || range.last > most ||
+		    strchr(",", *text) == NULL)
 			return error_set(err,
 			                 "expected whole numbers from %" PRId64 " to %" PRId64
 			                 ", such as 1,2,5-8",
 			                 least, most);
-		for (int64_t value = first; value <= last; value++)
+		for (int64_t value = range.first; value <= range.last; value++)
 			if (stat_list_add(list, value, err) < 0)
 				return -1;
-		text += size;
 	} while (*text++ == ',');
 	return 0;
 }

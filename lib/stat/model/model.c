@@ -26,7 +26,7 @@ stat_model_free(struct stat_model *model)
 		stat_group_free(model, stat_group_at(model, i));
 	buffer_free(&model->groups);
 	stat_dictionary_free(&model->names);
-	stat_store_close(&model->store);
+	scratch_close(&model->store.file);
 	stat_spec_free(&model->context.spec);
 	kv_header_free(&model->header);
 	free(model);
@@ -122,7 +122,7 @@ sweep_state(void *context, size_t index, int worker, struct error *err)
 			: stat_engine_of(sweep->model)->conclude(state, sweep->threads, err);
 
 	(void)worker;
-	return status < 0 ? stat_blame(state, err) : 0;
+	return status < 0 ? stat_add_location(state, err) : 0;
 }
 
 static size_t
@@ -134,7 +134,7 @@ state_count(const struct stat_model *model)
 int
 stat_model_relieve(struct stat_model *model, int threads, struct error *err)
 {
-	struct sweep sweep = {model, stat_engine_of(model)->shed, 1};
+	struct sweep sweep = {model, stat_engine_of(model)->spill, 1};
 
 	if (model->store.held <= model->store.limit)
 		return 0;

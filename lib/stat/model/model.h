@@ -19,7 +19,7 @@ struct stat_model {
 };
 
 /* With an empty spec, which must be complete before the first group is made. */
-struct stat_model *stat_model_create(size_t memory, struct error *err);
+MUST_CHECK struct stat_model *stat_model_create(size_t memory, struct error *err);
 void stat_model_free(struct stat_model *model);
 
 static inline const struct stat_engine *
@@ -44,29 +44,30 @@ stat_group_at(const struct stat_model *model, size_t number)
 struct stat_state *stat_group_find(const struct stat_model *model, struct table_text name);
 
 /* The same, but a new group is added. */
-struct stat_state *stat_group_get(struct stat_model *model, struct table_text name,
-                                  struct error *err);
+MUST_CHECK struct stat_state *stat_group_get(struct stat_model *model, struct table_text name,
+                                             struct error *err);
 
 /* Empty states for a group that stay outside the model, so that any thread may fill them. */
-struct stat_state *stat_group_create(const struct stat_model *model, struct table_text name,
-                                     struct error *err);
+MUST_CHECK struct stat_state *stat_group_create(const struct stat_model *model,
+                                                struct table_text name, struct error *err);
 void stat_group_free(const struct stat_model *model, struct stat_state *states);
 
-/* Shed the states if they hold more than the store allows. */
-int stat_model_relieve(struct stat_model *model, int threads, struct error *err);
-int stat_model_conclude(struct stat_model *model, int threads, struct error *err);
+/* Spill the states if they hold more than the store allows. */
+MUST_CHECK int stat_model_relieve(struct stat_model *model, int threads, struct error *err);
+MUST_CHECK int stat_model_conclude(struct stat_model *model, int threads, struct error *err);
 
 /* `choices` must outlive the model. */
-int stat_model_derive(struct stat_model *model, const struct stat_choices *choices, int threads,
-                      struct error *err);
+MUST_CHECK int stat_model_derive(struct stat_model *model, const struct stat_choices *choices,
+                                 int threads, struct error *err);
 
 /* Write a result table, with the groups in order.  A NULL path is standard output. */
-int stat_model_write(const struct stat_model *model, const struct stat_product *product,
-                     const char *path, struct error *err);
+MUST_CHECK int stat_model_write(const struct stat_model *model, const struct stat_product *product,
+                                const char *path, struct error *err);
 
 /* Read and merge models.  The context's source becomes a fingerprint of them. */
-struct stat_model *stat_model_load(struct paths paths, size_t memory, struct kv_demand demand,
-                                   struct error *err);
-int stat_model_save(struct stat_model *model, const char *path, bool text, struct error *err);
+MUST_CHECK struct stat_model *stat_model_load(struct paths paths, size_t memory,
+                                              struct kv_demand demand, struct error *err);
+MUST_CHECK int stat_model_save(struct stat_model *model, const char *path, bool text,
+                               struct error *err);
 
 #endif

@@ -262,8 +262,8 @@ survey_row(struct stat_spec *spec, const struct stat_prior *row, const struct st
 }
 
 static int
-recall_row(struct stat_model *model, const struct stat_prior *row, struct buffer *name,
-           struct error *err)
+load_row(struct stat_model *model, const struct stat_prior *row, struct buffer *name,
+         struct error *err)
 {
 	struct stat_spec *spec = &model->context.spec;
 	struct stat_state *states;
@@ -272,12 +272,12 @@ recall_row(struct stat_model *model, const struct stat_prior *row, struct buffer
 	if (find_request(spec, row, &request, err) < 0 || name_group(spec, row, name, err) < 0 ||
 	    (states = stat_group_get(model, table_text_of(name->data), err)) == NULL)
 		return -1;
-	return spec->engine->recall(&states[request], row, err);
+	return spec->engine->load_row(&states[request], row, err);
 }
 
 static int
-recall_rows(struct stat_model *model, struct stat_prior row, const struct stat_wishes *wishes,
-            struct error *err)
+load_rows(struct stat_model *model, struct stat_prior row, const struct stat_wishes *wishes,
+          struct error *err)
 {
 	const size_t count = table_row_count(row.rows);
 	struct survey survey = {0};
@@ -288,16 +288,16 @@ recall_rows(struct stat_model *model, struct stat_prior row, const struct stat_w
 	for (size_t step = 0; status == 0 && step < 2 * count; step++) {
 		row.row = step % count;
 		status = step < count ? survey_row(&model->context.spec, &row, wishes, &survey, err)
-		                      : recall_row(model, &row, &survey.group, err);
+		                      : load_row(model, &row, &survey.group, err);
 	}
 	buffer_free(&survey.first_group);
 	buffer_free(&survey.group);
-	return status < 0 ? table_blame(row.rows, row.row, err) : 0;
+	return status < 0 ? table_add_location(row.rows, row.row, err) : 0;
 }
 
 static int
-recall_table(struct stat_model *model, struct table *table, const struct stat_wishes *wishes,
-             bool groups_optional, struct error *err)
+load_table(struct stat_model *model, struct table *table, const struct stat_wishes *wishes,
+           bool groups_optional, struct error *err)
 {
 	struct stat_spec *spec = &model->context.spec;
 	struct stat_prior row = {.table = table};
@@ -314,19 +314,19 @@ recall_table(struct stat_model *model, struct table *table, const struct stat_wi
 		return -1;
 	for (size_t j = 0; j < table_column_count(table); j++)
 		table_want(table, j, TABLE_TEXTS);
-	if ((row.rows = table_load(table, err)) == NULL || recall_rows(model, row, wishes, err) < 0)
+	if ((row.rows = table_load(table, err)) == NULL || load_rows(model, row, wishes, err) < 0)
 		return -1;
 	model->context.source = table_fingerprint(table);
 	return kv_tally_add(&model->header, model->context.source, PART_WHOLE, err);
 }
 
 int
-stat_recall(struct stat_model *model, struct paths paths, const struct table_options *options,
-            const struct stat_wishes *wishes, bool groups_optional, struct error *err)
+stat_load_prior(struct stat_model *model, struct paths paths, const struct table_options *options,
+                const struct stat_wishes *wishes, bool groups_optional, struct error *err)
 {
 	struct table *table = table_open(paths, options, err);
 	const int status =
-		table == NULL ? -1 : recall_table(model, table, wishes, groups_optional, err);
+		table == NULL ? -1 : load_table(model, table, wishes, groups_optional, err);
 
 	table_close(table);
 	return status;

@@ -22,14 +22,14 @@ struct stat_names {
 	size_t count;
 };
 
-int stat_names_add(struct stat_names *names, const char *name, struct error *err);
+MUST_CHECK int stat_names_add(struct stat_names *names, const char *name, struct error *err);
 
 /* For short names that the program makes up. */
 int stat_names_printf(struct stat_names *names, struct error *err, const char *format, ...)
 	PRINTF_LIKE(3);
 
 /* Append the names of one CSV line.  Blanks around a name are dropped. */
-int stat_names_parse(struct stat_names *names, const char *line, struct error *err);
+MUST_CHECK int stat_names_parse(struct stat_names *names, const char *line, struct error *err);
 void stat_names_format(const struct stat_names *names, struct buffer *line);
 
 /* The index of `name`, or the count if it is absent. */
@@ -42,14 +42,14 @@ struct stat_list {
 	size_t count;
 };
 
-int stat_list_add(struct stat_list *list, int64_t value, struct error *err);
+MUST_CHECK int stat_list_add(struct stat_list *list, int64_t value, struct error *err);
 
 /* Append numbers within least..most, and ranges of them, as in "1,2,5-8". */
-int stat_list_parse(struct stat_list *list, const char *text, int64_t least, int64_t most,
-                    struct error *err);
+MUST_CHECK int stat_list_parse(struct stat_list *list, const char *text, int64_t least,
+                               int64_t most, struct error *err);
 
 /* The same for lags, of which none may come twice. */
-int stat_lags_parse(struct stat_list *lags, const char *text, struct error *err);
+MUST_CHECK int stat_lags_parse(struct stat_list *lags, const char *text, struct error *err);
 
 /* Columns that are analysed together. */
 struct stat_request {
@@ -75,13 +75,17 @@ struct stat_spec {
 };
 
 /* Add a request for these columns, or for each one or each pair if the engine takes no more. */
-int stat_spec_request(struct stat_spec *spec, const struct stat_names *columns, struct error *err);
+MUST_CHECK int stat_spec_request(struct stat_spec *spec, const struct stat_names *columns,
+                                 struct error *err);
 
 /* To and from the facts of a stream. */
-int stat_spec_write(const struct stat_spec *spec, struct kv_header *header, struct error *err);
-int stat_spec_read(struct stat_spec *spec, const struct kv_header *header, struct error *err);
+MUST_CHECK int stat_spec_write(const struct stat_spec *spec, struct kv_header *header,
+                               struct error *err);
+MUST_CHECK int stat_spec_read(struct stat_spec *spec, const struct kv_header *header,
+                              struct error *err);
 
-int stat_spec_copy(struct stat_spec *to, const struct stat_spec *from, struct error *err);
+MUST_CHECK int stat_spec_copy(struct stat_spec *to, const struct stat_spec *from,
+                              struct error *err);
 void stat_spec_free(struct stat_spec *spec);
 
 #endif

@@ -62,7 +62,8 @@ stat_sink_row(struct stat_sink *sink, size_t layout)
 	if (sink->batch.table != sink->tables[layout] || sink->batch.rows == RECORD_ROWS) {
 		flush_rows(sink);
 		/* The batch has had room for every table from the start. */
-		kv_batch_start(&sink->batch, sink->tables[layout], &(struct error){0});
+		IGNORE_FAILURE(
+			kv_batch_start(&sink->batch, sink->tables[layout], &(struct error){0}));
 	}
 	kv_add_text(&sink->batch, sink->group.bytes, sink->group.size);
 	kv_add_int(&sink->batch, sink->request);
@@ -181,7 +182,7 @@ load_rows(struct stat_model *model, const struct stat_saved *saved, struct error
 		status = spec->engine->load(state, saved, err);
 	for (size_t row = 0; status == 0 && saved->layout == MISSING && row < saved->count; row++)
 		status = stat_add_count(&state->missing, stat_saved_ints(saved, 0)[row], err);
-	return status < 0 ? stat_blame(state, err) : stat_model_relieve(model, 1, err);
+	return status < 0 ? stat_add_location(state, err) : stat_model_relieve(model, 1, err);
 }
 
 static int

@@ -1,8 +1,8 @@
 /* Recognising an input, and laying out its page. */
 #include <math.h>
 #include <stdlib.h>
-#include <unistd.h>
 
+#include "base/scratch.h"
 #include "kv/reader.h"
 #include "stat/model/model.h"
 #include "stat/plot/sheet.h"
@@ -11,30 +11,30 @@ enum { PANELS_MAX = 36, MODEL_MEMORY = 1 << 30 };
 
 /* Those of one table lie together, with the natural one first. */
 static const struct view views[] = {
-	{"box", "column p quantile", draw_boxes, false, "p", "quantile", CHART_LINES_POINTS,
+	{"box", "column p quantile", stat_draw_boxes, false, "p", "quantile", CHART_LINES_POINTS,
          AXIS_LINEAR},
-	{"quantiles", "column p quantile", draw_curves, false, "p", "quantile", CHART_LINES_POINTS,
-         AXIS_LINEAR},
-	{"histogram", "column low high count density", .draw = draw_bins},
-	{"counts", "column value count cumulative", draw_counts, false, "value", "count",
+	{"quantiles", "column p quantile", stat_draw_curves, false, "p", "quantile",
+         CHART_LINES_POINTS, AXIS_LINEAR},
+	{"histogram", "column low high count density", .draw = stat_draw_bins},
+	{"counts", "column value count cumulative", stat_draw_counts, false, "value", "count",
          CHART_STEMS, AXIS_LINEAR},
-	{"cumulative", "column value count cumulative", draw_curves, false, "value", "cumulative",
-         CHART_LINES, AXIS_LINEAR},
-	{"correlogram", "column lag tau r pearson", draw_curves, false, "tau", "r", CHART_STEMS,
-         AXIS_LINEAR},
-	{"spectrum", "column frequency amplitude density", draw_curves, false, "frequency",
+	{"cumulative", "column value count cumulative", stat_draw_curves, false, "value",
+         "cumulative", CHART_LINES, AXIS_LINEAR},
+	{"correlogram", "column lag tau r pearson", stat_draw_curves, false, "tau", "r",
+         CHART_STEMS, AXIS_LINEAR},
+	{"spectrum", "column frequency amplitude density", stat_draw_curves, false, "frequency",
          "density", CHART_POINTS, AXIS_LINEAR},
-	{"scree", "request component eigenvalue share", draw_curves, false, "component",
+	{"scree", "request component eigenvalue share", stat_draw_curves, false, "component",
          "eigenvalue", CHART_LINES_POINTS, AXIS_INTEGER},
-	{"cumulative", "request component eigenvalue share", draw_curves, false, "component",
+	{"cumulative", "request component eigenvalue share", stat_draw_curves, false, "component",
          "cumulative", CHART_LINES_POINTS, AXIS_INTEGER},
-	{"centers", "request run cluster global_rank", draw_centers, .by_group = true},
-	{"elbow", "request run k total_error", draw_curves, false, "k", "total_error", CHART_POINTS,
-         AXIS_INTEGER},
-	{"cells", "x y x_value y_value count", draw_cells, .by_group = true},
-	{"correlations", "request column mean sd", draw_correlations, .by_group = true},
-	{"means", "column n min max mean sd", draw_groups, .y = "mean"},
-	{"r", "x y n r slope intercept", draw_groups, .y = "r"},
+	{"centers", "request run cluster global_rank", stat_draw_centers, .by_group = true},
+	{"elbow", "request run k total_error", stat_draw_curves, false, "k", "total_error",
+         CHART_POINTS, AXIS_INTEGER},
+	{"cells", "x y x_value y_value count", stat_draw_cells, .by_group = true},
+	{"correlations", "request column mean sd", stat_draw_correlations, .by_group = true},
+	{"means", "column n min max mean sd", stat_draw_groups, .y = "mean"},
+	{"r", "x y n r slope intercept", stat_draw_groups, .y = "r"},
 };
 
 /* The pictures of models, and the tables from which they are drawn. */
@@ -67,9 +67,9 @@ divide_page(struct sheet *sheet, const struct view *view, size_t *by)
 	                                             : "column";
 	const size_t width = lead[0] == 'x' ? 2 : 1;
 
-	*by = (size_t)sheet_column(sheet, lead);
-	const struct subsets requests = sheet_divide(sheet, sheet_all(sheet), *by, width);
-	struct subset chosen = {"", sheet_keep(sheet, sheet->count, sizeof(size_t)), 0};
+	*by = (size_t)stat_sheet_column(sheet, lead);
+	const struct subsets requests = stat_sheet_divide(sheet, stat_sheet_all(sheet), *by, width);
+	struct subset chosen = {"", stat_sheet_keep(sheet, sheet->count, sizeof(size_t)), 0};
 	for (size_t i = 0; !sheet->failed && i < requests.count; i++) {
 		const struct subset request = requests.items[i];
 
@@ -81,8 +81,8 @@ divide_page(struct sheet *sheet, const struct view *view, size_t *by)
 	}
 	/* The number of the only request would tell nothing. */
 	const size_t named = lead[0] == 'r' && requests.count == 1 ? 0 : width;
-	return view->by_group ? sheet_divide(sheet, chosen, 0, *by + named)
-	                      : sheet_divide(sheet, chosen, *by, named);
+	return view->by_group ? stat_sheet_divide(sheet, chosen, 0, *by + named)
+	                      : stat_sheet_divide(sheet, chosen, *by, named);
 }
 
 static int
@@ -101,7 +101,7 @@ draw_page(struct sheet *sheet, const struct view *view, struct error *err)
 	                                 (panels.count + across - 1) / across, across, err);
 	for (size_t i = 0; chart != NULL && i < panels.count; i++)
 		view->draw(&(struct scene){sheet, chart, view, panels.items[i],
-		                           sheet_divide(sheet, panels.items[i], 0, by)});
+		                           stat_sheet_divide(sheet, panels.items[i], 0, by)});
 	return chart == NULL ? -1 : chart_close(chart, sheet->failed ? error_memory(err) : 0, err);
 }
 
@@ -129,13 +129,13 @@ plot_table(const struct plot_request *request, struct error *err)
 	if (kind < 0 || request->files.count > 1)
 		return kind < 0 ? PLOT_FAILED
 		                : error_misuse(err, "a table of statistics is drawn by itself");
-	int status = sheet_open(&sheet, request, request->files.names[0], err);
+	int status = stat_sheet_open(&sheet, request, request->files.names[0], err);
 	if (status == 0 && fitting[kind] != NULL)
 		status = draw_page(&sheet, fitting[kind], err);
 	else if (status == 0)
-		status = (strcmp(kinds[kind], "scores") == 0 ? draw_scores : draw_clusters)(&sheet,
-		                                                                            err);
-	sheet_close(&sheet);
+		status = (strcmp(kinds[kind], "scores") == 0 ? stat_draw_scores
+		                                             : stat_draw_clusters)(&sheet, err);
+	stat_sheet_close(&sheet);
 	return status;
 }
 
@@ -145,22 +145,17 @@ plot_product(const struct stat_model *model, const char *name, struct plot_reque
              struct error *err)
 {
 	const struct stat_product *product = model->context.spec.engine->products;
-	struct buffer path = {0};
+	struct scratch table = {0};
 
 	while (strcmp(product->name, name) != 0)
 		product++;
-	buffer_printf(&path, "%s/sluice-plot.XXXXXX", io_scratch_folder());
-	const int fd = buffer_string(&path)[0] != '\0' ? mkstemp(path.data) : -1;
-	int status = fd < 0 ? error_system(err, "%s", io_scratch_folder())
-	                    : stat_model_write(model, product, path.data, err);
+	int status = scratch_open(&table, err) < 0
+	                     ? -1
+	                     : stat_model_write(model, product, table.path, err);
 	if (status == 0)
 		status = plot_ask((plot_function *const[]){plot_table, NULL},
-		                  (struct paths){(const char *[]){path.data}, 1}, request, err);
-	if (fd >= 0) {
-		close(fd);
-		unlink(path.data);
-	}
-	buffer_free(&path);
+		                  (struct paths){(const char *[]){table.path}, 1}, request, err);
+	scratch_close(&table);
 	return status;
 }
 

@@ -6,26 +6,26 @@
 static double *
 numbers_of(const struct scene *scene, struct subset rows, const char *column)
 {
-	return sheet_numbers(scene->sheet, rows, sheet_column(scene->sheet, column));
+	return stat_sheet_numbers(scene->sheet, rows, stat_sheet_column(scene->sheet, column));
 }
 
 static double
 number_of(const struct scene *scene, size_t row, const char *column)
 {
-	return sheet_number(scene->sheet, sheet_column(scene->sheet, column), row);
+	return stat_sheet_number(scene->sheet, stat_sheet_column(scene->sheet, column), row);
 }
 
 static struct subsets
 divide_by(const struct scene *scene, const char *column)
 {
-	return sheet_divide(scene->sheet, scene->rows, (size_t)sheet_column(scene->sheet, column),
-	                    1);
+	return stat_sheet_divide(scene->sheet, scene->rows,
+	                         (size_t)stat_sheet_column(scene->sheet, column), 1);
 }
 
 static struct chart_axis
 axis_of_names(const struct scene *scene, const char *label, struct subsets parts)
 {
-	const char **names = sheet_keep(scene->sheet, parts.count, sizeof *names);
+	const char **names = stat_sheet_keep(scene->sheet, parts.count, sizeof *names);
 
 	for (size_t i = 0; names != NULL && i < parts.count; i++)
 		names[i] = parts.items[i].name;
@@ -49,7 +49,7 @@ add_series(const struct scene *scene, struct chart_series series)
 }
 
 void
-draw_curves(const struct scene *scene)
+stat_draw_curves(const struct scene *scene)
 {
 	const struct view *view = scene->view;
 	const bool stems = view->style == CHART_STEMS;
@@ -74,8 +74,8 @@ static struct chart_series
 outline_of(const struct scene *scene, struct chart_series bars)
 {
 	const size_t count = 2 * bars.count + 2;
-	double *x = sheet_keep(scene->sheet, count, sizeof *x),
-	       *y = sheet_keep(scene->sheet, count, sizeof *y);
+	double *x = stat_sheet_keep(scene->sheet, count, sizeof *x),
+	       *y = stat_sheet_keep(scene->sheet, count, sizeof *y);
 
 	for (size_t i = 0; !scene->sheet->failed && i < bars.count; i++) {
 		x[2 * i] = x[2 * i + 1] = bars.x[i];
@@ -86,7 +86,7 @@ outline_of(const struct scene *scene, struct chart_series bars)
 }
 
 void
-draw_bins(const struct scene *scene)
+stat_draw_bins(const struct scene *scene)
 {
 	const bool several = scene->groups.count > 1;
 	const char *height = several ? "density" : "count";
@@ -110,7 +110,7 @@ draw_bins(const struct scene *scene)
 static size_t *
 places_among(const struct scene *scene, struct subsets parts)
 {
-	size_t *places = sheet_keep(scene->sheet, scene->sheet->count, sizeof *places);
+	size_t *places = stat_sheet_keep(scene->sheet, scene->sheet->count, sizeof *places);
 
 	for (size_t part = 0; places != NULL && part < parts.count; part++)
 		for (size_t i = 0; i < parts.items[part].count; i++)
@@ -121,7 +121,7 @@ places_among(const struct scene *scene, struct subsets parts)
 static bool
 has_words(const struct scene *scene, const char *name)
 {
-	const size_t column = (size_t)sheet_column(scene->sheet, name);
+	const size_t column = (size_t)stat_sheet_column(scene->sheet, name);
 
 	for (size_t i = 0; i < scene->rows.count; i++)
 		if (!table_to_number(scene->sheet->rows,
@@ -132,10 +132,10 @@ has_words(const struct scene *scene, const char *name)
 }
 
 void
-draw_counts(const struct scene *scene)
+stat_draw_counts(const struct scene *scene)
 {
 	if (!has_words(scene, "value")) {
-		draw_curves(scene);
+		stat_draw_curves(scene);
 		return;
 	}
 	const struct subsets values = divide_by(scene, "value");
@@ -146,7 +146,7 @@ draw_counts(const struct scene *scene)
 	            (struct chart_axis){.label = "count"});
 	for (size_t g = 0; g < scene->groups.count; g++) {
 		const struct subset group = scene->groups.items[g];
-		double *x = sheet_keep(scene->sheet, group.count, sizeof *x);
+		double *x = stat_sheet_keep(scene->sheet, group.count, sizeof *x);
 
 		for (size_t i = 0; !scene->sheet->failed && i < group.count; i++)
 			x[i] = (double)places[group.rows[i]] - 0.4 + ((double)g + 0.5) * width;
@@ -167,9 +167,9 @@ quantile_at(const struct scene *scene, struct subset group, double p)
 
 /* The whiskers end at the first and last quantiles.  Without quartiles there is only a curve. */
 void
-draw_boxes(const struct scene *scene)
+stat_draw_boxes(const struct scene *scene)
 {
-	struct chart_box *boxes = sheet_keep(scene->sheet, scene->groups.count, sizeof *boxes);
+	struct chart_box *boxes = stat_sheet_keep(scene->sheet, scene->groups.count, sizeof *boxes);
 	size_t count = 0;
 
 	for (size_t i = 0; boxes != NULL && i < scene->groups.count; i++) {
@@ -186,7 +186,7 @@ draw_boxes(const struct scene *scene)
 			count++;
 	}
 	if (count == 0) {
-		draw_curves(scene);
+		stat_draw_curves(scene);
 		return;
 	}
 	chart_panel(scene->chart,
@@ -197,10 +197,10 @@ draw_boxes(const struct scene *scene)
 
 /* One value for each group, with bars of one sd if the table has that. */
 void
-draw_groups(const struct scene *scene)
+stat_draw_groups(const struct scene *scene)
 {
-	const bool spread = sheet_column(scene->sheet, "sd") >= 0;
-	double *x = sheet_keep(scene->sheet, scene->rows.count, sizeof *x);
+	const bool spread = stat_sheet_column(scene->sheet, "sd") >= 0;
+	double *x = stat_sheet_keep(scene->sheet, scene->rows.count, sizeof *x);
 
 	for (size_t i = 0; x != NULL && i < scene->rows.count; i++)
 		x[i] = (double)i;
@@ -229,11 +229,11 @@ add_map(const struct scene *scene, struct subsets across, struct subsets down, s
 }
 
 void
-draw_cells(const struct scene *scene)
+stat_draw_cells(const struct scene *scene)
 {
 	const struct subsets xs = divide_by(scene, "x_value"), ys = divide_by(scene, "y_value");
 	const size_t *x = places_among(scene, xs), *y = places_among(scene, ys);
-	float *counts = sheet_keep(scene->sheet, xs.count * ys.count, sizeof *counts);
+	float *counts = stat_sheet_keep(scene->sheet, xs.count * ys.count, sizeof *counts);
 
 	for (size_t i = 0; !scene->sheet->failed && i < scene->rows.count; i++) {
 		const size_t row = scene->rows.rows[i];
@@ -250,17 +250,17 @@ prefixed_column(const struct sheet *sheet, const char *prefix, const char *name)
 	struct buffer whole = {0};
 
 	buffer_printf(&whole, "%s%s", prefix, name);
-	const ssize_t column = sheet_column(sheet, buffer_string(&whole));
+	const ssize_t column = stat_sheet_column(sheet, buffer_string(&whole));
 	buffer_free(&whole);
 	return column;
 }
 
 void
-draw_correlations(const struct scene *scene)
+stat_draw_correlations(const struct scene *scene)
 {
 	const struct subsets names = divide_by(scene, "column");
 	const size_t size = names.count;
-	float *r = sheet_keep(scene->sheet, size * size, sizeof *r);
+	float *r = stat_sheet_keep(scene->sheet, size * size, sizeof *r);
 
 	for (size_t j = 0; r != NULL && j < size; j++) {
 		const ssize_t given = prefixed_column(scene->sheet, "r_", names.items[j].name);
@@ -272,9 +272,10 @@ draw_correlations(const struct scene *scene)
 			const size_t row = names.items[i].rows[0];
 
 			r[i * size + j] =
-				(float)(given >= 0 ? sheet_number(scene->sheet, given, row)
-			                           : sheet_number(scene->sheet, covariance, row) /
-			                                     sd / number_of(scene, row, "sd"));
+				(float)(given >= 0
+			                        ? stat_sheet_number(scene->sheet, given, row)
+			                        : stat_sheet_number(scene->sheet, covariance, row) /
+			                                  sd / number_of(scene, row, "sd"));
 		}
 	}
 	add_map(scene, names, names,
@@ -285,14 +286,14 @@ draw_correlations(const struct scene *scene)
 
 /* The centers of the best run, on their first two coordinates. */
 void
-draw_centers(const struct scene *scene)
+stat_draw_centers(const struct scene *scene)
 {
 	static const char PREFIX[] = "center_";
 	const struct subsets runs = divide_by(scene, "run");
 	struct subset best = scene->rows;
 	struct chart_axis axes[2] = {{.label = "cluster"}, {.label = "cluster"}};
-	ssize_t columns[2] = {sheet_column(scene->sheet, "cluster"),
-	                      sheet_column(scene->sheet, "cluster")};
+	ssize_t columns[2] = {stat_sheet_column(scene->sheet, "cluster"),
+	                      stat_sheet_column(scene->sheet, "cluster")};
 	size_t found = 0;
 
 	for (size_t i = 0; i < runs.count; i++)
@@ -302,19 +303,19 @@ draw_centers(const struct scene *scene)
 		const char *name = table_column_name(scene->sheet->table, j);
 
 		if (strncmp(name, PREFIX, strlen(PREFIX)) == 0 &&
-		    !isnan(sheet_number(scene->sheet, (ssize_t)j, best.rows[0]))) {
+		    !isnan(stat_sheet_number(scene->sheet, (ssize_t)j, best.rows[0]))) {
 			axes[found].label = name + strlen(PREFIX);
 			columns[found++] = (ssize_t)j;
 		}
 	}
 	start_panel(scene, axes[0], axes[1]);
-	const struct subsets clusters =
-		sheet_divide(scene->sheet, best, (size_t)sheet_column(scene->sheet, "cluster"), 1);
+	const struct subsets clusters = stat_sheet_divide(
+		scene->sheet, best, (size_t)stat_sheet_column(scene->sheet, "cluster"), 1);
 	for (const struct subset *cluster = clusters.items;
 	     cluster < clusters.items + clusters.count; cluster++)
-		add_series(scene,
-		           (struct chart_series){CHART_MARKS, cluster->count,
-		                                 sheet_numbers(scene->sheet, *cluster, columns[0]),
-		                                 sheet_numbers(scene->sheet, *cluster, columns[1]),
-		                                 .name = cluster->name});
+		add_series(scene, (struct chart_series){
+					  CHART_MARKS, cluster->count,
+					  stat_sheet_numbers(scene->sheet, *cluster, columns[0]),
+					  stat_sheet_numbers(scene->sheet, *cluster, columns[1]),
+					  .name = cluster->name});
 }

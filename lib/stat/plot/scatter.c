@@ -49,7 +49,8 @@ static struct chart_series
 thinned(struct sheet *sheet, struct chart_series series, size_t step)
 {
 	const size_t count = (series.count + step - 1) / step;
-	double *x = sheet_keep(sheet, count, sizeof *x), *y = sheet_keep(sheet, count, sizeof *y);
+	double *x = stat_sheet_keep(sheet, count, sizeof *x),
+	       *y = stat_sheet_keep(sheet, count, sizeof *y);
 
 	for (size_t i = 0; !sheet->failed && i < count; i++) {
 		x[i] = series.x[i * step];
@@ -70,9 +71,9 @@ compare_names(const void *left, const void *right)
 static int
 scatter(struct sheet *sheet, const size_t axes[2], ssize_t hue, bool with_means, struct error *err)
 {
-	const struct subsets parts =
-		sheet_divide(sheet, sheet_all(sheet), hue < 0 ? 0 : (size_t)hue, hue >= 0);
-	struct chart_series *series = sheet_keep(sheet, parts.count, sizeof *series);
+	const struct subsets parts = stat_sheet_divide(sheet, stat_sheet_all(sheet),
+	                                               hue < 0 ? 0 : (size_t)hue, hue >= 0);
+	struct chart_series *series = stat_sheet_keep(sheet, parts.count, sizeof *series);
 	const size_t step = (sheet->count + DOTS_MAX - 1) / DOTS_MAX;
 	const bool named = hue >= 0 && parts.count <= 2 * COLOURS_MAX;
 	struct chart *chart = sheet->failed ? NULL : chart_open(&sheet->request->page, 1, 1, err);
@@ -88,8 +89,8 @@ scatter(struct sheet *sheet, const size_t axes[2], ssize_t hue, bool with_means,
 	for (size_t i = 0; i < parts.count; i++) {
 		series[i] = (struct chart_series){
 			sheet->count > POINTS_MAX ? CHART_DOTS : CHART_POINTS, parts.items[i].count,
-			sheet_numbers(sheet, parts.items[i], (ssize_t)axes[0]),
-			sheet_numbers(sheet, parts.items[i], (ssize_t)axes[1]),
+			stat_sheet_numbers(sheet, parts.items[i], (ssize_t)axes[0]),
+			stat_sheet_numbers(sheet, parts.items[i], (ssize_t)axes[1]),
 			.name = named ? parts.items[i].name : NULL};
 		const struct chart_series shown = thinned(sheet, series[i], step);
 		chart_series(chart, &shown);
@@ -124,13 +125,13 @@ find_hue(struct sheet *sheet)
 			return (ssize_t)j;
 	for (size_t j = 0; j < width; j++)
 		if (!table_looks_numeric(sheet->table, j) &&
-		    sheet_divide(sheet, sheet_all(sheet), j, 1).count <= COLOURS_MAX)
+		    stat_sheet_divide(sheet, stat_sheet_all(sheet), j, 1).count <= COLOURS_MAX)
 			return (ssize_t)j;
 	return -1;
 }
 
 int
-draw_scores(struct sheet *sheet, struct error *err)
+stat_draw_scores(struct sheet *sheet, struct error *err)
 {
 	const size_t width = table_column_count(sheet->table);
 	size_t first = 0;
@@ -146,7 +147,7 @@ draw_scores(struct sheet *sheet, struct error *err)
 }
 
 int
-draw_clusters(struct sheet *sheet, struct error *err)
+stat_draw_clusters(struct sheet *sheet, struct error *err)
 {
 	const size_t width = table_column_count(sheet->table);
 	size_t axes[2] = {0, 0}, found = 0;

@@ -5,8 +5,8 @@
 #include <stdlib.h>
 
 int
-sheet_open(struct sheet *sheet, const struct plot_request *request, const char *path,
-           struct error *err)
+stat_sheet_open(struct sheet *sheet, const struct plot_request *request, const char *path,
+                struct error *err)
 {
 	static const struct table_options options = {.header = true, .keep_total = true};
 
@@ -22,7 +22,7 @@ sheet_open(struct sheet *sheet, const struct plot_request *request, const char *
 }
 
 void
-sheet_close(struct sheet *sheet)
+stat_sheet_close(struct sheet *sheet)
 {
 	for (size_t i = 0; i < BUFFER_COUNT(&sheet->kept, void *); i++)
 		free(BUFFER_ITEMS(&sheet->kept, void *)[i]);
@@ -31,7 +31,7 @@ sheet_close(struct sheet *sheet)
 }
 
 void *
-sheet_keep(struct sheet *sheet, size_t count, size_t size)
+stat_sheet_keep(struct sheet *sheet, size_t count, size_t size)
 {
 	void **slot = buffer_extend(&sheet->kept, sizeof *slot);
 	void *items = slot != NULL ? *slot = calloc(count + 1, size) : NULL;
@@ -41,7 +41,7 @@ sheet_keep(struct sheet *sheet, size_t count, size_t size)
 }
 
 ssize_t
-sheet_column(const struct sheet *sheet, const char *name)
+stat_sheet_column(const struct sheet *sheet, const char *name)
 {
 	ssize_t column = (ssize_t)table_column_count(sheet->table) - 1;
 
@@ -51,7 +51,7 @@ sheet_column(const struct sheet *sheet, const char *name)
 }
 
 double
-sheet_number(const struct sheet *sheet, ssize_t column, size_t row)
+stat_sheet_number(const struct sheet *sheet, ssize_t column, size_t row)
 {
 	double value;
 
@@ -62,9 +62,9 @@ sheet_number(const struct sheet *sheet, ssize_t column, size_t row)
 }
 
 struct subset
-sheet_all(struct sheet *sheet)
+stat_sheet_all(struct sheet *sheet)
 {
-	struct subset all = {"", sheet_keep(sheet, sheet->count, sizeof *all.rows), 0};
+	struct subset all = {"", stat_sheet_keep(sheet, sheet->count, sizeof *all.rows), 0};
 
 	for (; all.rows != NULL && all.count < sheet->count; all.count++)
 		all.rows[all.count] = all.count;
@@ -98,16 +98,16 @@ number_rows(const struct sheet *sheet, struct subset rows, size_t first, size_t 
 }
 
 struct subsets
-sheet_divide(struct sheet *sheet, struct subset rows, size_t first, size_t width)
+stat_sheet_divide(struct sheet *sheet, struct subset rows, size_t first, size_t width)
 {
 	struct stat_dictionary names = {0};
-	size_t *numbers = sheet_keep(sheet, rows.count, sizeof *numbers);
-	size_t *room = sheet_keep(sheet, rows.count, sizeof *room);
+	size_t *numbers = stat_sheet_keep(sheet, rows.count, sizeof *numbers);
+	size_t *room = stat_sheet_keep(sheet, rows.count, sizeof *room);
 
 	sheet->failed = sheet->failed || !number_rows(sheet, rows, first, width, &names, numbers);
 	struct subsets parts = {
-		sheet_keep(sheet, stat_dictionary_size(&names), sizeof *parts.items), 0};
-	char *text = sheet_keep(sheet, names.bytes.size, 1);
+		stat_sheet_keep(sheet, stat_dictionary_size(&names), sizeof *parts.items), 0};
+	char *text = stat_sheet_keep(sheet, names.bytes.size, 1);
 	for (; !sheet->failed && parts.count < stat_dictionary_size(&names); parts.count++) {
 		const struct table_text name = stat_dictionary_text(&names, parts.count);
 
@@ -127,11 +127,11 @@ sheet_divide(struct sheet *sheet, struct subset rows, size_t first, size_t width
 }
 
 double *
-sheet_numbers(struct sheet *sheet, struct subset rows, ssize_t column)
+stat_sheet_numbers(struct sheet *sheet, struct subset rows, ssize_t column)
 {
-	double *numbers = sheet_keep(sheet, rows.count, sizeof *numbers);
+	double *numbers = stat_sheet_keep(sheet, rows.count, sizeof *numbers);
 
 	for (size_t i = 0; numbers != NULL && i < rows.count; i++)
-		numbers[i] = sheet_number(sheet, column, rows.rows[i]);
+		numbers[i] = stat_sheet_number(sheet, column, rows.rows[i]);
 	return numbers;
 }

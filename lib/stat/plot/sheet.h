@@ -12,23 +12,23 @@ struct sheet {
 	struct table *table;
 	const struct table_rows *rows;
 	size_t count;
-	struct buffer kept; /* of void *: what sheet_keep() has handed out */
+	struct buffer kept; /* of void *: what stat_sheet_keep() has handed out */
 	bool failed;        /* memory ran out */
 };
 
 /* Close the sheet whether or not this succeeds. */
-int sheet_open(struct sheet *sheet, const struct plot_request *request, const char *path,
-               struct error *err);
-void sheet_close(struct sheet *sheet);
+MUST_CHECK int stat_sheet_open(struct sheet *sheet, const struct plot_request *request,
+                               const char *path, struct error *err);
+void stat_sheet_close(struct sheet *sheet);
 
 /* Zeroed items that last as long as the sheet, or NULL. */
-void *sheet_keep(struct sheet *sheet, size_t count, size_t size);
+void *stat_sheet_keep(struct sheet *sheet, size_t count, size_t size);
 
 /* The last column of this name, or -1. */
-ssize_t sheet_column(const struct sheet *sheet, const char *name);
+ssize_t stat_sheet_column(const struct sheet *sheet, const char *name);
 
 /* NaN for a word, or for column -1. */
-double sheet_number(const struct sheet *sheet, ssize_t column, size_t row);
+double stat_sheet_number(const struct sheet *sheet, ssize_t column, size_t row);
 
 /* Some of the rows, with what they have in common. */
 struct subset {
@@ -41,13 +41,14 @@ struct subsets {
 	size_t count;
 };
 
-struct subset sheet_all(struct sheet *sheet);
+struct subset stat_sheet_all(struct sheet *sheet);
 
 /* Divide rows by the values of `width` columns from `first`, in the order of their first rows. */
-struct subsets sheet_divide(struct sheet *sheet, struct subset rows, size_t first, size_t width);
+struct subsets stat_sheet_divide(struct sheet *sheet, struct subset rows, size_t first,
+                                 size_t width);
 
 /* The rows' numbers in one column. */
-double *sheet_numbers(struct sheet *sheet, struct subset rows, ssize_t column);
+double *stat_sheet_numbers(struct sheet *sheet, struct subset rows, ssize_t column);
 
 /* One panel's worth of a table of stat-derive: the rows of one request. */
 struct scene {
@@ -69,17 +70,17 @@ struct view {
 	enum axis_kind x_kind;
 };
 
-void draw_curves(const struct scene *scene);
-void draw_bins(const struct scene *scene);
-void draw_counts(const struct scene *scene);
-void draw_boxes(const struct scene *scene);
-void draw_groups(const struct scene *scene);
-void draw_cells(const struct scene *scene);
-void draw_correlations(const struct scene *scene);
-void draw_centers(const struct scene *scene);
+void stat_draw_curves(const struct scene *scene);
+void stat_draw_bins(const struct scene *scene);
+void stat_draw_counts(const struct scene *scene);
+void stat_draw_boxes(const struct scene *scene);
+void stat_draw_groups(const struct scene *scene);
+void stat_draw_cells(const struct scene *scene);
+void stat_draw_correlations(const struct scene *scene);
+void stat_draw_centers(const struct scene *scene);
 
 /* Of a table of stat-assess, as a whole page. */
-int draw_scores(struct sheet *sheet, struct error *err);
-int draw_clusters(struct sheet *sheet, struct error *err);
+MUST_CHECK int stat_draw_scores(struct sheet *sheet, struct error *err);
+MUST_CHECK int stat_draw_clusters(struct sheet *sheet, struct error *err);
 
 #endif

@@ -328,8 +328,8 @@ import_files(struct importer *job, struct error *err)
 	    import_start(stream, &source, err) < 0)
 		return -1;
 	for (stream->file = 0; stream->file < import->paths.count; stream->file++)
-		if (open_file(job, err) < 0 || copy_rows(job, part_start(import->part, rows),
-		                                         part_end(import->part, rows), err) < 0)
+		if (open_file(job, err) < 0 || copy_rows(job, io_part_start(import->part, rows),
+		                                         io_part_end(import->part, rows), err) < 0)
 			return -1;
 	return 0;
 }

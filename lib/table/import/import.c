@@ -118,7 +118,7 @@ check_digits(const struct table_rows *rows, size_t column, const char *name, str
 			           "column '%s': %.*s has more digits than a double; keep them "
 			           "with --strings",
 			           name, (int)text.size, text.bytes);
-			return table_blame(rows, row, err);
+			return table_add_location(rows, row, err);
 		}
 	}
 	return 0;
@@ -237,7 +237,7 @@ export_rows(void *context, const struct source_rows *rows, int worker, struct er
 }
 
 int
-export_table(struct source *source, const char *path, int threads, struct error *err)
+table_export(struct source *source, const char *path, int threads, struct error *err)
 {
 	struct export job = {result_open(path, NULL, err), source_column_count(source)};
 

@@ -18,17 +18,19 @@ struct import {
 };
 
 /* Columns in `strings` stay text although they hold numbers. */
-int import_table(const struct import *import, struct table *table, struct table_words strings,
-                 int threads, struct error *err);
+MUST_CHECK int import_table(const struct import *import, struct table *table,
+                            struct table_words strings, int threads, struct error *err);
 
 /* `layout` names the fields of a row, as in "u:f32,v:f32,flag:u8"; `offset` bytes come first. */
-int import_raw(const struct import *import, const char *layout, int64_t offset, struct error *err);
+MUST_CHECK int import_raw(const struct import *import, const char *layout, int64_t offset,
+                          struct error *err);
 
 /* Each of `sets` is PATH, NAME=PATH, or A,B,C=PATH for the components along the last axis. */
-int import_hdf5(const struct import *import, struct table_words sets, struct error *err);
+MUST_CHECK int import_hdf5(const struct import *import, struct table_words sets, struct error *err);
 
 /* Write the source as a result table. */
-int export_table(struct source *source, const char *path, int threads, struct error *err);
+MUST_CHECK int table_export(struct source *source, const char *path, int threads,
+                            struct error *err);
 
 /* For the importers: a stream of one table, "rows", and a cell of the tally. */
 struct import_stream {
@@ -46,16 +48,17 @@ struct import_stream {
 };
 
 /* If the source is known, the cell goes in front, so that readers know their part at once. */
-int import_start(struct import_stream *stream, const uint64_t *source, struct error *err);
+MUST_CHECK int import_start(struct import_stream *stream, const uint64_t *source,
+                            struct error *err);
 
 /* Write rows from arrays of int64_t, double or float, one for each column. */
-int import_arrays(struct import_stream *stream, const void *const *columns, size_t rows,
-                  struct error *err);
+MUST_CHECK int import_arrays(struct import_stream *stream, const void *const *columns, size_t rows,
+                             struct error *err);
 
 /* Check that a whole input ends with a whole slab. */
-int import_check_slabs(uint64_t rows, uint64_t slab, struct error *err);
+MUST_CHECK int import_check_slabs(uint64_t rows, uint64_t slab, struct error *err);
 
 /* End the stream if `status` is not negative, and free it in any case. */
-int import_finish(struct import_stream *stream, int status, struct error *err);
+MUST_CHECK int import_finish(struct import_stream *stream, int status, struct error *err);
 
 #endif

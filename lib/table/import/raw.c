@@ -226,8 +226,8 @@ import_files(struct raw *raw, struct error *err)
 			return -1;
 	if (raw->piped && import->part.count > 1)
 		return error_misuse(err, "--part needs regular files, not a pipe");
-	raw->first = part_start(import->part, rows);
-	raw->end = raw->piped ? UINT64_MAX : part_end(import->part, rows);
+	raw->first = io_part_start(import->part, rows);
+	raw->end = raw->piped ? UINT64_MAX : io_part_end(import->part, rows);
 	if (buffer_zeros(&raw->bytes, READ_BYTES, 1) == NULL)
 		return error_memory(err);
 	if ((!raw->piped && import_check_slabs(rows, raw->stream.slab, err) < 0) ||

@@ -23,8 +23,8 @@ struct table_layout {
 };
 
 /* Consume all that stands above the first row of data.  Free the layout even after a failure. */
-int table_layout_read(struct table_layout *layout, struct input *in,
-                      const struct table_options *options, struct error *err);
+MUST_CHECK int table_layout_read(struct table_layout *layout, struct input *in,
+                                 const struct table_options *options, struct error *err);
 void table_layout_free(struct table_layout *layout);
 
 #endif

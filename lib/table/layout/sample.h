@@ -41,13 +41,13 @@ struct table_sample {
  * Split whole rows at the separator of the options, or else at the one that suits
  * them best.  The sample must be zeroed, and be freed even after a failure.
  */
-int table_sample_choose(struct table_sample *sample, struct table_text text,
-                        const struct table_options *options, struct error *err);
+MUST_CHECK int table_sample_choose(struct table_sample *sample, struct table_text text,
+                                   const struct table_options *options, struct error *err);
 
 /* The same with a known syntax.  The rows stop before one that cannot be split. */
-int table_sample_split(struct table_sample *sample, struct table_text text,
-                       struct table_syntax syntax, const struct table_options *options,
-                       struct error *err);
+MUST_CHECK int table_sample_split(struct table_sample *sample, struct table_text text,
+                                  struct table_syntax syntax, const struct table_options *options,
+                                  struct error *err);
 void table_sample_free(struct table_sample *sample);
 
 static inline const struct sample_field *

@@ -86,7 +86,7 @@ table_feed_close(struct table_feed *feed)
 }
 
 int
-table_file_blame(const struct table_file *file, uint64_t lines, struct error *err)
+table_file_add_location(const struct table_file *file, uint64_t lines, struct error *err)
 {
 	struct error ignored;
 	struct input in = {.fd = -1};
@@ -163,7 +163,7 @@ read_rows(struct table_feed *feed, size_t size, uint64_t stop, struct table_chun
 			           "a row of over %d MiB; if a stray quotation mark is the cause, "
 			           "give --no-quotes",
 			           TABLE_ROW_MAX >> 20);
-			return table_file_blame(file, feed->lines, err);
+			return table_file_add_location(file, feed->lines, err);
 		}
 		if (fill(in, chunk, want, err) < 0)
 			return -1;
@@ -268,8 +268,8 @@ table_feed_start(struct table_feed *feed, struct part part, struct error *err)
 			                    io_name(path));
 		total += (uint64_t)status.st_size;
 	}
-	feed->start = part.count > 1 ? part_start(part, total) : 0;
-	feed->end = part.count > 1 ? part_end(part, total) : UINT64_MAX;
+	feed->start = part.count > 1 ? io_part_start(part, total) : 0;
+	feed->end = part.count > 1 ? io_part_end(part, total) : UINT64_MAX;
 	for (size_t j = 0; j < feed->files->layout.width; j++)
 		feed->fingerprint =
 			hash_text(feed->fingerprint, feed->files->layout.columns[j].name);

@@ -36,18 +36,18 @@ struct table_feed {
 };
 
 /* Take over the open first file and read its layout.  Close the feed even after a failure. */
-int table_feed_open(struct table_feed *feed, struct input *first, struct paths paths,
-                    const struct table_options *options, struct error *err);
+MUST_CHECK int table_feed_open(struct table_feed *feed, struct input *first, struct paths paths,
+                               const struct table_options *options, struct error *err);
 void table_feed_close(struct table_feed *feed);
 
 /* Call once, before the first chunk.  A part holds the rows that end in its share of the bytes. */
-int table_feed_start(struct table_feed *feed, struct part part, struct error *err);
+MUST_CHECK int table_feed_start(struct table_feed *feed, struct part part, struct error *err);
 
 /* The next rows, of about `size` bytes: 1, 0 at the end, or -1. */
-int table_feed_next(struct table_feed *feed, size_t size, struct table_chunk *chunk,
-                    struct error *err);
+MUST_CHECK int table_feed_next(struct table_feed *feed, size_t size, struct table_chunk *chunk,
+                               struct error *err);
 
 /* Put "file: line N: " in front of *err, for a line that has `lines` counted ones above it. */
-int table_file_blame(const struct table_file *file, uint64_t lines, struct error *err);
+int table_file_add_location(const struct table_file *file, uint64_t lines, struct error *err);
 
 #endif

@@ -27,11 +27,11 @@ struct parser {
 };
 
 static int
-blame_place(const struct table_chunk *chunk, size_t place, struct error *err)
+add_place(const struct table_chunk *chunk, size_t place, struct error *err)
 {
 	const uint64_t above = table_count_bytes(chunk->text, place, chunk->file->layout.newline);
 
-	return table_file_blame(chunk->file, chunk->lines + above, err);
+	return table_file_add_location(chunk->file, chunk->lines + above, err);
 }
 
 static int
@@ -213,7 +213,7 @@ take_any_row(struct parser *parser, struct error *err)
 	const bool hashed = *next == '#';
 	if (table_split_row(parser->layout->syntax, &next, chunk->text + chunk->size, &rows->fields,
 	                    err) < 0)
-		return blame_place(chunk, start, err);
+		return add_place(chunk, start, err);
 	parser->at = (uint32_t)(next - chunk->text);
 	while (parser->mark < parser->marks_end && *parser->mark < parser->at)
 		parser->mark++;
@@ -229,10 +229,10 @@ take_any_row(struct parser *parser, struct error *err)
 		error_fill(err, ERROR_DATA,
 		           "this repeats the first row, so both may be headers or data; give "
 		           "--header or --no-header");
-		return blame_place(chunk, start, err);
+		return add_place(chunk, start, err);
 	}
 	if (count > 0 && check_width(parser, fields, count, err) < 0)
-		return blame_place(chunk, start, err);
+		return add_place(chunk, start, err);
 	for (size_t i = 0; i < parser->pick_count; i++) {
 		const struct pick pick = parser->picks[i];
 
@@ -327,7 +327,7 @@ refuse_word(const struct parser *parser, size_t column, size_t row, struct error
 	else
 		error_fill(err, ERROR_DATA, "column '%s': '%.*s' %s", name, shown, word.bytes,
 		           advice);
-	return table_blame(parser->rows, row, err);
+	return table_add_location(parser->rows, row, err);
 }
 
 /* Of several words, the one in the earliest row is reported. */
@@ -412,7 +412,7 @@ refuse_total(const struct parser *parser, struct error *err)
 		           "this row may hold the sums of the others; give --where '%s!=%.*s' to "
 		           "leave it out, or --keep-total if it is data",
 		           layout->columns[place].name, (int)label.size, label.bytes);
-		return table_blame(rows, row, err);
+		return table_add_location(rows, row, err);
 	}
 	return 0;
 }
@@ -431,7 +431,7 @@ warn_of_empty_line(const struct table_rows *rows)
 		return;
 	error_fill(&warning, ERROR_DATA,
 	           "empty lines take no place in the series; if a value is missing, write NA");
-	blame_place(&rows->chunk, (size_t)(found + 1 - rows->chunk.text), &warning);
+	add_place(&rows->chunk, (size_t)(found + 1 - rows->chunk.text), &warning);
 	report_warning("%s", warning.text);
 }
 
@@ -542,10 +542,10 @@ table_row_id(const struct table_rows *rows, size_t row)
 }
 
 int
-table_blame(const struct table_rows *rows, size_t row, struct error *err)
+table_add_location(const struct table_rows *rows, size_t row, struct error *err)
 {
 	if (rows->origins.size == 0)
-		return blame_place(&rows->chunk, BUFFER_ITEMS(&rows->starts, uint32_t)[row], err);
+		return add_place(&rows->chunk, BUFFER_ITEMS(&rows->starts, uint32_t)[row], err);
 	const struct table_origin *origin = &BUFFER_ITEMS(&rows->origins, struct table_origin)[row];
-	return table_file_blame(origin->file, origin->lines, err);
+	return table_file_add_location(origin->file, origin->lines, err);
 }

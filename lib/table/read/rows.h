@@ -42,11 +42,12 @@ struct table_rows {
 };
 
 /* Replace the rows by those of their chunk. */
-int table_rows_parse(struct table_rows *rows, const struct table_request *request,
-                     struct error *err);
+MUST_CHECK int table_rows_parse(struct table_rows *rows, const struct table_request *request,
+                                struct error *err);
 
 /* Copy `more` to the end of `rows`.  The texts still point into its chunk. */
-int table_rows_append(struct table_rows *rows, const struct table_rows *more, struct error *err);
+MUST_CHECK int table_rows_append(struct table_rows *rows, const struct table_rows *more,
+                                 struct error *err);
 void table_rows_free(struct table_rows *rows);
 
 #endif

@@ -32,8 +32,8 @@ table_is_aligned(struct table_syntax syntax)
  * past its line end.  Doubled quotes are undone in place.  A row with nothing but
  * separators and blanks has no fields.
  */
-int table_split_row(struct table_syntax syntax, char **at, const char *end, struct buffer *fields,
-                    struct error *err);
+MUST_CHECK int table_split_row(struct table_syntax syntax, char **at, const char *end,
+                               struct buffer *fields, struct error *err);
 
 /* The size of the whole rows in text that starts with a row. */
 size_t table_whole_rows(struct table_syntax syntax, const char *text, size_t size);
@@ -42,8 +42,8 @@ size_t table_whole_rows(struct table_syntax syntax, const char *text, size_t siz
  * Replace `marks`, of uint32_t, by the places of all separators, line ends and quotation
  * marks, and perhaps of other control characters.
  */
-int table_find_marks(struct table_syntax syntax, const char *text, size_t size,
-                     struct buffer *marks, struct error *err);
+MUST_CHECK int table_find_marks(struct table_syntax syntax, const char *text, size_t size,
+                                struct buffer *marks, struct error *err);
 
 uint64_t table_count_bytes(const char *text, size_t size, char byte);
 

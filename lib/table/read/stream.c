@@ -185,7 +185,7 @@ stream_row_number(const struct stream_rows *rows, size_t row)
 }
 
 int
-stream_blame(const struct stream_rows *rows, size_t row, struct error *err)
+stream_add_location(const struct stream_rows *rows, size_t row, struct error *err)
 {
 	return error_at(err, "%s: row %" PRIu64, rows->name, stream_row_number(rows, row));
 }
@@ -378,7 +378,7 @@ parse_texts(const struct stream_table *stream, size_t column, const struct strea
 			           stream->columns[column].name,
 			           (int)(texts[row].size < 60 ? texts[row].size : 60),
 			           texts[row].bytes);
-			return stream_blame(rows, row, err);
+			return stream_add_location(rows, row, err);
 		}
 	return 0;
 }
@@ -480,8 +480,8 @@ find_part(struct scanner *scanner, struct error *err)
 			                    io_name(paths.names[i]));
 		total += (uint64_t)file.st_size;
 	}
-	scanner->start = part.index > 1 ? part_start(part, total) : 0;
-	scanner->end = part.index < part.count ? part_end(part, total) : UINT64_MAX;
+	scanner->start = part.index > 1 ? io_part_start(part, total) : 0;
+	scanner->end = part.index < part.count ? io_part_end(part, total) : UINT64_MAX;
 	return 0;
 }
 

@@ -42,20 +42,22 @@ struct stream_rows {
 };
 
 /* Takes over *first, always. */
-struct stream_table *stream_table_open(struct input *first, struct paths paths,
-                                       const struct source_options *options, struct error *err);
+MUST_CHECK struct stream_table *stream_table_open(struct input *first, struct paths paths,
+                                                  const struct source_options *options,
+                                                  struct error *err);
 void stream_table_close(struct stream_table *stream);
-ssize_t stream_table_find(const struct stream_table *stream, const char *name, struct error *err);
+MUST_CHECK ssize_t stream_table_find(const struct stream_table *stream, const char *name,
+                                     struct error *err);
 
 /* Every part reads all records, for the checks and the fingerprint, and decodes only its own. */
-int stream_table_scan(struct stream_table *stream, const struct source_scan *scan,
-                      struct error *err);
+MUST_CHECK int stream_table_scan(struct stream_table *stream, const struct source_scan *scan,
+                                 struct error *err);
 
 /* The cell of a stream that is one of several parts, and nothing else; or NULL. */
 const struct kv_cell *stream_only_cell(const struct stream_table *stream);
 
 /* From 1. */
 uint64_t stream_row_number(const struct stream_rows *rows, size_t row);
-int stream_blame(const struct stream_rows *rows, size_t row, struct error *err);
+int stream_add_location(const struct stream_rows *rows, size_t row, struct error *err);
 
 #endif

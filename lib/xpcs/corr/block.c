@@ -11,7 +11,7 @@ enum { SLOT, FRAME, COUNT, COLUMNS };
 static const float LEAST_TAME = 1e-18F, MOST_TAME = 1e10F;
 
 void
-block_start(struct block *block, size_t pixels)
+xpcs_block_start(struct block *block, size_t pixels)
 {
 	block->pixels = pixels;
 	block->slots.size = block->values.size = block->bursts.size = block->masked_count = 0;
@@ -20,7 +20,7 @@ block_start(struct block *block, size_t pixels)
 }
 
 void
-block_free(struct block *block)
+xpcs_block_free(struct block *block)
 {
 	buffer_free(&block->slots);
 	buffer_free(&block->values);
@@ -77,25 +77,21 @@ unpack_slots(struct block *block, const struct kv_view *view, size_t rows, uint8
 }
 
 ALWAYS_INLINE void
-bytes_to_floats(const uint8_t *restrict bytes, size_t count, float *restrict values)
+bytes_to_floats_loop(const uint8_t *restrict bytes, size_t count, float *restrict values)
 {
 	for (size_t i = 0; i < count; i++)
 		values[i] = bytes[i];
 }
 
-TARGET_AVX2 static void
-bytes_to_floats_avx2(const uint8_t *bytes, size_t count, float *values)
-{
-	bytes_to_floats(bytes, count, values);
-}
+VECTORIZED(bytes_to_floats, (const uint8_t *bytes, size_t count, float *values),
+           (bytes, count, values))
 
 static int
 unpack_values(struct block *block, const struct kv_view *view, enum kv_type type, size_t rows,
               float *values, struct error *err)
 {
 	if (plain_bytes(view) != NULL) {
-		(cpu_level() >= CPU_AVX2 ? bytes_to_floats_avx2
-		                         : bytes_to_floats)(plain_bytes(view), rows, values);
+		bytes_to_floats(plain_bytes(view), rows, values);
 		return 0;
 	}
 	if (type == KV_F32) {
@@ -194,8 +190,8 @@ add_masks(struct block *block, const struct kv_view *view, size_t rows, struct e
 }
 
 int
-block_add(struct block *block, const struct kv_record *record,
-          const struct xpcs_event_tables *tables, struct error *err)
+xpcs_block_add(struct block *block, const struct kv_record *record,
+               const struct xpcs_event_tables *tables, struct error *err)
 {
 	const size_t rows = record->rows, first = block_events(block);
 	struct kv_view views[COLUMNS];
@@ -247,7 +243,8 @@ blank_masked(struct block *block)
 }
 
 int
-block_settle(struct block *block, uint32_t frames, const struct buffer *gaps, struct error *err)
+xpcs_block_settle(struct block *block, uint32_t frames, const struct buffer *gaps,
+                  struct error *err)
 {
 	struct burst *bursts = BUFFER_ITEMS(&block->bursts, struct burst);
 	const size_t count = BUFFER_COUNT(&block->bursts, struct burst);
@@ -272,7 +269,7 @@ block_settle(struct block *block, uint32_t frames, const struct buffer *gaps, st
 }
 
 const struct burst *
-block_bursts_from(const struct block *block, uint32_t frame)
+xpcs_block_bursts_from(const struct block *block, uint32_t frame)
 {
 	const struct burst *bursts = BUFFER_ITEMS(&block->bursts, struct burst);
 	size_t low = 0, high = BUFFER_COUNT(&block->bursts, struct burst);
@@ -289,7 +286,7 @@ block_bursts_from(const struct block *block, uint32_t frame)
 }
 
 int
-block_list_hits(const struct block *block, struct hit_lists *lists, struct error *err)
+xpcs_block_list_hits(const struct block *block, struct hit_lists *lists, struct error *err)
 {
 	const uint8_t *slots = BUFFER_ITEMS(&block->slots, uint8_t);
 	const float *values = BUFFER_ITEMS(&block->values, float);

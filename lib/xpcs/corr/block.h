@@ -24,15 +24,15 @@ struct block {
 	struct buffer wide;
 };
 
-void block_start(struct block *block, size_t pixels);
-int block_add(struct block *block, const struct kv_record *record,
-              const struct xpcs_event_tables *tables, struct error *err);
+void xpcs_block_start(struct block *block, size_t pixels);
+MUST_CHECK int xpcs_block_add(struct block *block, const struct kv_record *record,
+                              const struct xpcs_event_tables *tables, struct error *err);
 
 /* Order the bursts, drop those in the gaps and blank masked pixels.  Frames must be below `frames`.
  */
-int block_settle(struct block *block, uint32_t frames, const struct buffer *gaps,
-                 struct error *err);
-void block_free(struct block *block);
+MUST_CHECK int xpcs_block_settle(struct block *block, uint32_t frames, const struct buffer *gaps,
+                                 struct error *err);
+void xpcs_block_free(struct block *block);
 
 static inline size_t
 block_events(const struct block *block)
@@ -41,7 +41,7 @@ block_events(const struct block *block)
 }
 
 /* The first burst of a settled block that is not before `frame`; UINT32_MAX gives their end. */
-const struct burst *block_bursts_from(const struct block *block, uint32_t frame);
+const struct burst *xpcs_block_bursts_from(const struct block *block, uint32_t frame);
 
 /* Add a burst to a row that has a sum for each slot. */
 static inline void
@@ -63,6 +63,7 @@ struct hit_lists {
 	uint32_t start[XPCS_BLOCK], end[XPCS_BLOCK];
 };
 
-int block_list_hits(const struct block *block, struct hit_lists *lists, struct error *err);
+MUST_CHECK int xpcs_block_list_hits(const struct block *block, struct hit_lists *lists,
+                                    struct error *err);
 
 #endif

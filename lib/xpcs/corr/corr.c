@@ -70,11 +70,11 @@ unpack_block(const struct reducer *reducer, struct job *job, struct error *err)
 	struct kv_record record;
 	int status = 0;
 
-	block_start(&job->block, job->id.pixels);
+	xpcs_block_start(&job->block, job->id.pixels);
 	for (size_t at = 0; status == 0 && kv_records_next(&job->input, &at, &record);)
-		status = block_add(&job->block, &record, &reducer->input_tables, err);
+		status = xpcs_block_add(&job->block, &record, &reducer->input_tables, err);
 	if (status < 0 ||
-	    block_settle(&job->block, reducer->run.frames, &reducer->run.gaps, err) < 0)
+	    xpcs_block_settle(&job->block, reducer->run.frames, &reducer->run.gaps, err) < 0)
 		return error_at(err, "key %" PRIu64, job->key);
 	return 0;
 }
@@ -121,7 +121,7 @@ encode_pixels(const struct reducer *reducer, struct job *job, struct error *err)
 		for (size_t lag = 0; job->sums.squares[slot] != 0 && lag <= plan->lag_count;
 		     lag++) {
 			if (lag > 0)
-				tau_pixel_means(plan, &job->sums, lag - 1, slot, means);
+				xpcs_tau_pixel_means(plan, &job->sums, lag - 1, slot, means);
 			kv_add_int(&job->rows, (int64_t)(job->id.block * XPCS_BLOCK + slot));
 			kv_add_int(&job->rows, lag > 0 ? plan->lags[lag - 1].delay : 0);
 			for (size_t i = 0; i < 3; i++)
@@ -145,14 +145,14 @@ correlate_block(void *context, int worker, struct error *err)
 	if (moments == NULL)
 		return error_memory(err);
 	if (unpack_block(reducer, job, err) < 0 ||
-	    tau_correlate(&reducer->plan, &job->block,
-	                  tau_choose_split(&reducer->plan, &job->block, cpu_level()), cpu_level(),
-	                  &job->sums, err) < 0 ||
+	    xpcs_tau_correlate(&reducer->plan, &job->block,
+	                       xpcs_tau_choose_split(&reducer->plan, &job->block, cpu_level()),
+	                       cpu_level(), &job->sums, err) < 0 ||
 	    encode_means(reducer, job, err) < 0)
 		return -1;
 	if (!reducer->layout.binned)
 		return encode_pixels(reducer, job, err);
-	tau_take_moments(&reducer->plan, &job->sums, job->id.pixels, cpu_level(), moments);
+	xpcs_tau_take_moments(&reducer->plan, &job->sums, job->id.pixels, cpu_level(), moments);
 	return 0;
 }
 
@@ -190,8 +190,8 @@ write_group(struct reducer *reducer, struct error *err)
 	    kv_batch_start(&rows[0], reducer->tables[SUMS_SEGMENTS], err) < 0 ||
 	    kv_batch_start(&rows[1], reducer->tables[SUMS_SEGMENT_LAGS], err) < 0)
 		return -1;
-	segments_tabulate(&reducer->plan, open->series, open->scratch, open->segment_g2, &rows[0],
-	                  &rows[1]);
+	xpcs_segments_tabulate(&reducer->plan, open->series, open->scratch, open->segment_g2,
+	                       &rows[0], &rows[1]);
 	return kv_write_batch(reducer->writer, key, &rows[0], err) < 0
 	               ? -1
 	               : kv_write_batch(reducer->writer, key, &rows[1], err);
@@ -200,12 +200,13 @@ write_group(struct reducer *reducer, struct error *err)
 static int
 write_two_time(struct reducer *reducer, uint32_t qbin, struct error *err)
 {
-	if (sums_write_triangle(reducer->writer, qbin, reducer->tables[SUMS_C2],
-	                        two_time_triangle(reducer->two_time), reducer->run.frames,
-	                        reducer->options->threads, err) < 0)
+	if (xpcs_sums_write_triangle(reducer->writer, qbin, reducer->tables[SUMS_C2],
+	                             xpcs_two_time_triangle(reducer->two_time), reducer->run.frames,
+	                             reducer->options->threads, err) < 0)
 		return -1;
-	return sums_write_series(reducer->writer, qbin, reducer->tables[SUMS_C2_FRAMES],
-	                         two_time_frame_sums(reducer->two_time), reducer->run.frames, err);
+	return xpcs_sums_write_series(reducer->writer, qbin, reducer->tables[SUMS_C2_FRAMES],
+	                              xpcs_two_time_frame_sums(reducer->two_time),
+	                              reducer->run.frames, err);
 }
 
 /* Finish the open group, and its dynamic bin unless `next`, which may be NULL, lies in that too. */
@@ -222,8 +223,8 @@ open_group(struct reducer *reducer, const struct xpcs_group *next, struct error 
 		for (size_t frame = 0; frame < plan->frames; frame++)
 			reducer->intensity[frame] += open->series[frame];
 		if (wants_two_time(reducer, group) &&
-		    (two_time_end_group(reducer->two_time, open->series,
-		                        group->pixels - open->masked, ends_bin, err) < 0 ||
+		    (xpcs_two_time_end_group(reducer->two_time, open->series,
+		                             group->pixels - open->masked, ends_bin, err) < 0 ||
 		     (ends_bin && write_two_time(reducer, group->qbin, err) < 0)))
 			return -1;
 		if (write_group(reducer, err) < 0)
@@ -261,7 +262,7 @@ give_block(void *context, int worker, struct error *err)
 	for (size_t i = 0; i < BUFFER_COUNT(&job->block.bursts, struct burst); i++)
 		open->series[bursts[i].frame] += bursts[i].total;
 	if (wants_two_time(reducer, group) &&
-	    two_time_add_block(reducer->two_time, &job->block, err) < 0)
+	    xpcs_two_time_add_block(reducer->two_time, &job->block, err) < 0)
 		return -1;
 	report_progress("blocks", job->id.block + 1, reducer->layout.block_count);
 	return kv_write_all(reducer->writer, &job->output, err);
@@ -320,12 +321,12 @@ prepare(struct reducer *reducer, struct error *err)
 	const struct tau_plan *plan = &reducer->plan;
 	struct open_group *open = &reducer->open;
 
-	if (options->two_time && (reducer->two_time = two_time_create(
+	if (options->two_time && (reducer->two_time = xpcs_two_time_create(
 					  &reducer->run, settings->norm, TWO_TIME_BY_OCCUPANCY,
 					  options->memory, options->threads, err)) == NULL)
 		return -1;
-	if (tau_plan_make(&reducer->plan, reducer->run.frames, settings->dpl, settings->segments,
-	                  &reducer->run.gaps, err) < 0 ||
+	if (xpcs_tau_plan_make(&reducer->plan, reducer->run.frames, settings->dpl,
+	                       settings->segments, &reducer->run.gaps, err) < 0 ||
 	    (reducer->jobs = memory_zeros((size_t)options->threads, sizeof *reducer->jobs, err)) ==
 	            NULL ||
 	    (reducer->intensity = memory_zeros(plan->frames, sizeof(double), err)) == NULL ||
@@ -334,7 +335,7 @@ prepare(struct reducer *reducer, struct error *err)
 	    (open->scratch = memory_zeros(plan->frames, sizeof(float), err)) == NULL ||
 	    (open->segment_g2 = memory_zeros(plan->segment_count * plan->segment_lag_count,
 	                                     sizeof(double), err)) == NULL ||
-	    sums_declare(&reducer->header, settings, reducer->tables, err) < 0 ||
+	    xpcs_sums_declare(&reducer->header, settings, reducer->tables, err) < 0 ||
 	    xpcs_write_history(&reducer->header, 2, options->command, err) < 0)
 		return -1;
 	reducer->writer = kv_create(options->output, options->text, &reducer->header, err);
@@ -349,8 +350,8 @@ release(struct reducer *reducer)
 
 		buffer_free(&job->input);
 		buffer_free(&job->output);
-		block_free(&job->block);
-		tau_sums_free(&job->sums);
+		xpcs_block_free(&job->block);
+		xpcs_tau_sums_free(&job->sums);
 		buffer_free(&job->moments);
 		kv_batch_free(&job->rows);
 	}
@@ -360,11 +361,11 @@ release(struct reducer *reducer)
 	free(reducer->open.series);
 	free(reducer->open.scratch);
 	free(reducer->open.segment_g2);
-	two_time_free(reducer->two_time);
+	xpcs_two_time_free(reducer->two_time);
 	kv_batch_free(&reducer->rows[0]);
 	kv_batch_free(&reducer->rows[1]);
 	kv_header_free(&reducer->header);
-	tau_plan_free(&reducer->plan);
+	xpcs_tau_plan_free(&reducer->plan);
 	xpcs_run_free(&reducer->run);
 	xpcs_layout_free(&reducer->layout);
 }
@@ -381,8 +382,8 @@ xpcs_corr(struct kv_reader *reader, struct xpcs_corr_options *options, struct er
 	    prepare(&reducer, err) < 0 ||
 	    threads_convey(options->threads, &steps, &reducer, err) < 0 ||
 	    open_group(&reducer, NULL, err) < 0 ||
-	    sums_write_series(reducer.writer, 1, reducer.tables[SUMS_INTENSITY], reducer.intensity,
-	                      reducer.run.frames, err) < 0)
+	    xpcs_sums_write_series(reducer.writer, 1, reducer.tables[SUMS_INTENSITY],
+	                           reducer.intensity, reducer.run.frames, err) < 0)
 		status = -1;
 	status = kv_finish(reducer.writer, status, err);
 	release(&reducer);

@@ -16,6 +16,7 @@ struct xpcs_corr_options {
 	bool text;
 };
 
-int xpcs_corr(struct kv_reader *reader, struct xpcs_corr_options *options, struct error *err);
+MUST_CHECK int xpcs_corr(struct kv_reader *reader, struct xpcs_corr_options *options,
+                         struct error *err);
 
 #endif

@@ -3,6 +3,7 @@
  * Each level keeps a tile of points behind a few earlier ones, and hands the sums
  * of its pairs of points up to the next, so its memory does not grow with the run.
  */
+#include "base/bounds.h"
 #include "xpcs/corr/rows.h"
 
 enum { TILE = 64 };
@@ -24,12 +25,6 @@ struct cascade {
 	struct level levels[TAU_LEVELS_MAX];
 };
 
-static uint32_t
-least(uint32_t a, uint32_t b)
-{
-	return a < b ? a : b;
-}
-
 static float *
 row_of(const struct level *level, uint32_t point)
 {
@@ -42,9 +37,9 @@ products_outside(const struct cascade *cascade, const struct level *level, struc
                  uint32_t first, uint32_t end, uint32_t step)
 {
 	const uint32_t inside_first =
-		least(end, segment.first + step > first ? segment.first + step : first);
+		u32_min(end, segment.first + step > first ? segment.first + step : first);
 	const uint32_t inside_end =
-		least(end, segment.end > inside_first ? segment.end : inside_first);
+		u32_min(end, segment.end > inside_first ? segment.end : inside_first);
 	double outside = 0;
 
 	if (first < inside_first)
@@ -62,11 +57,11 @@ add_products(struct cascade *cascade, uint32_t number, uint32_t first, uint32_t 
 {
 	const struct tau_plan *plan = cascade->plan;
 	const struct level *level = &cascade->levels[number];
-	const uint32_t step_end = least(2 * plan->dpl + 1, plan->frames >> number);
+	const uint32_t step_end = u32_min(2 * plan->dpl + 1, plan->frames >> number);
 	double *segment_g2 = cascade->sums->segment_g2 + level->segment * plan->segment_lag_count;
 
 	for (uint32_t step = tau_first_step(plan, number); step < step_end; step += ROWS_STEPS) {
-		const uint32_t steps = least(ROWS_STEPS, step_end - step);
+		const uint32_t steps = u32_min(ROWS_STEPS, step_end - step);
 		const size_t lag = tau_index(plan, number, step);
 		double totals[ROWS_STEPS];
 
@@ -96,8 +91,8 @@ add_products_by_segment(struct cascade *cascade, uint32_t number)
 				  : end;
 
 		if (first < next_segment)
-			add_products(cascade, number, first, least(end, next_segment));
-		first = least(end, next_segment);
+			add_products(cascade, number, first, u32_min(end, next_segment));
+		first = u32_min(end, next_segment);
 		level->segment += first < end;
 	}
 }
@@ -151,11 +146,11 @@ advance(const struct cascade *cascade, struct level *level)
 static void
 fill_rows(const struct block *block, uint32_t number, uint32_t first, uint32_t count, float *rows)
 {
-	const struct burst *end = block_bursts_from(block, (first + count) << number);
+	const struct burst *end = xpcs_block_bursts_from(block, (first + count) << number);
 
 	memset(rows, 0, count * TAU_ROW * sizeof *rows);
-	for (const struct burst *burst = block_bursts_from(block, first << number); burst < end;
-	     burst++) {
+	for (const struct burst *burst = xpcs_block_bursts_from(block, first << number);
+	     burst < end; burst++) {
 		const uint8_t *slots = BUFFER_ITEMS(&block->slots, uint8_t) + burst->start;
 		const float *values = BUFFER_ITEMS(&block->values, float) + burst->start;
 		float *row = rows + ((burst->frame >> number) - first) * TAU_ROW;
@@ -171,9 +166,9 @@ add_between_cuts(struct cascade *cascade, size_t cut)
 	const struct level *level = cascade->levels;
 	const uint32_t *cuts = cascade->plan->cuts, end = level->first + level->count;
 
-	for (uint32_t first = level->first; first < end; first = least(end, cuts[cut])) {
+	for (uint32_t first = level->first; first < end; first = u32_min(end, cuts[cut])) {
 		cut += cuts[cut] <= first;
-		cascade->kernels->add(row_of(level, first), least(end, cuts[cut]) - first,
+		cascade->kernels->add(row_of(level, first), u32_min(end, cuts[cut]) - first,
 		                      cascade->width, cascade->sums->before + cut * TAU_ROW,
 		                      cascade->sums->squares);
 	}
@@ -208,7 +203,7 @@ run_from_start(struct cascade *cascade, uint32_t split)
 	size_t cut = 0;
 
 	for (uint32_t first = 0; first < points; first += TILE) {
-		lowest->count = least(TILE, points - first);
+		lowest->count = u32_min(TILE, points - first);
 		fill_rows(cascade->block, split, first, lowest->count, lowest->tile);
 		if (split == 0 && cascade->plan->cut_count > 0)
 			cut = add_between_cuts(cascade, cut);
@@ -223,7 +218,7 @@ resume_level(struct cascade *cascade, uint32_t number)
 	const struct tau_plan *plan = cascade->plan;
 	struct level *level = &cascade->levels[number];
 	const uint32_t points = plan->frames >> number, first = plan->since >> number,
-		       earlier = least(first, 2 * plan->dpl);
+		       earlier = u32_min(first, 2 * plan->dpl);
 
 	level->first = first;
 	if (first < points)
@@ -233,7 +228,7 @@ resume_level(struct cascade *cascade, uint32_t number)
 		if (tau_is_bad(plan, number, first - back))
 			memset(level->tile - back * TAU_ROW, 0, TAU_ROW * sizeof(float));
 	while (level->first < points) {
-		level->count = least(TILE, points - level->first);
+		level->count = u32_min(TILE, points - level->first);
 		fill_rows(cascade->block, number, level->first, level->count, level->tile);
 		correlate_tile(cascade, number);
 		if (level->count < TILE)
@@ -243,16 +238,16 @@ resume_level(struct cascade *cascade, uint32_t number)
 }
 
 int
-tau_dense(const struct tau_plan *plan, const struct block *block, uint32_t split,
-          enum cpu_level cpu, struct tau_sums *sums, struct error *err)
+xpcs_tau_dense(const struct tau_plan *plan, const struct block *block, uint32_t split,
+               enum cpu_level cpu, struct tau_sums *sums, struct error *err)
 {
 	struct cascade cascade = {
 		.plan = plan,
-		.kernels = rows_kernels(cpu),
+		.kernels = xpcs_rows_kernels(cpu),
 		.block = block,
 		.sums = sums,
 		.width = (block->pixels + ROWS_LANES - 1) / ROWS_LANES * ROWS_LANES,
-		.history = least(2 * plan->dpl, plan->frames) + ROWS_STEPS - 1,
+		.history = u32_min(2 * plan->dpl, plan->frames) + ROWS_STEPS - 1,
 	};
 	const uint32_t levels = tau_level_count(plan);
 	const size_t per_level = (size_t)(cascade.history + TILE) * TAU_ROW;

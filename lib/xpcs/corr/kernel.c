@@ -27,13 +27,13 @@ clear_sums(const struct tau_plan *plan, struct tau_sums *sums, struct error *err
 }
 
 uint32_t
-tau_choose_split(const struct tau_plan *plan, const struct block *block, enum cpu_level cpu)
+xpcs_tau_choose_split(const struct tau_plan *plan, const struct block *block, enum cpu_level cpu)
 {
 	/* The share of lit points at which the two kernels were measured to cost the same. */
 	const double break_even = cpu == CPU_PLAIN ? 0.25 : 0.07;
-	const struct burst *fresh = block_bursts_from(block, plan->since);
+	const struct burst *fresh = xpcs_block_bursts_from(block, plan->since);
 	const size_t events = plan->since == 0 ? block_events(block)
-	                      : fresh < block_bursts_from(block, UINT32_MAX)
+	                      : fresh < xpcs_block_bursts_from(block, UINT32_MAX)
 	                              ? block_events(block) - fresh->start
 	                              : 0;
 	const double points = (double)block->pixels * (plan->frames - plan->since);
@@ -72,13 +72,13 @@ accumulate_cuts_avx2(double *before, size_t cuts, size_t pixels)
 }
 
 int
-tau_correlate(const struct tau_plan *plan, const struct block *block, uint32_t split,
-              enum cpu_level cpu, struct tau_sums *sums, struct error *err)
+xpcs_tau_correlate(const struct tau_plan *plan, const struct block *block, uint32_t split,
+                   enum cpu_level cpu, struct tau_sums *sums, struct error *err)
 {
 	if (clear_sums(plan, sums, err) < 0 ||
-	    (split > 0 && tau_pairs(plan, block, split, cpu, sums, err) < 0) ||
+	    (split > 0 && xpcs_tau_pairs(plan, block, split, cpu, sums, err) < 0) ||
 	    (split < tau_level_count(plan) &&
-	     tau_dense(plan, block, split, block->extreme ? CPU_PLAIN : cpu, sums, err) < 0))
+	     xpcs_tau_dense(plan, block, split, block->extreme ? CPU_PLAIN : cpu, sums, err) < 0))
 		return -1;
 	if (split > 0 && plan->cut_count > 0)
 		add_between_cuts(plan, block, sums->before);
@@ -88,7 +88,7 @@ tau_correlate(const struct tau_plan *plan, const struct block *block, uint32_t s
 }
 
 void
-tau_sums_free(struct tau_sums *sums)
+xpcs_tau_sums_free(struct tau_sums *sums)
 {
 	buffer_free(&sums->storage);
 	buffer_free(&sums->rows);
@@ -117,8 +117,8 @@ mean_factor(const struct tau_lag *lag)
 }
 
 void
-tau_pixel_means(const struct tau_plan *plan, const struct tau_sums *sums, size_t lag, size_t slot,
-                double means[3])
+xpcs_tau_pixel_means(const struct tau_plan *plan, const struct tau_sums *sums, size_t lag,
+                     size_t slot, double means[3])
 {
 	const struct tau_rows rows = rows_of(plan, sums, lag);
 	const double factor = mean_factor(&plan->lags[lag]);
@@ -163,17 +163,18 @@ moments_of_avx2(const struct tau_lag *lag, struct tau_rows rows, size_t pixels)
 }
 
 struct tau_moments
-tau_moments_of(const struct tau_lag *lag, struct tau_rows rows, size_t pixels, enum cpu_level level)
+xpcs_tau_moments_of(const struct tau_lag *lag, struct tau_rows rows, size_t pixels,
+                    enum cpu_level level)
 {
 	return level >= CPU_AVX2 ? moments_of_avx2(lag, rows, pixels)
 	                         : moments_of(lag, rows, pixels);
 }
 
 void
-tau_take_moments(const struct tau_plan *plan, const struct tau_sums *sums, size_t pixels,
-                 enum cpu_level level, struct tau_moments *moments)
+xpcs_tau_take_moments(const struct tau_plan *plan, const struct tau_sums *sums, size_t pixels,
+                      enum cpu_level level, struct tau_moments *moments)
 {
 	for (size_t lag = 0; lag < plan->lag_count; lag++)
-		moments[lag] =
-			tau_moments_of(&plan->lags[lag], rows_of(plan, sums, lag), pixels, level);
+		moments[lag] = xpcs_tau_moments_of(&plan->lags[lag], rows_of(plan, sums, lag),
+		                                   pixels, level);
 }

@@ -30,29 +30,30 @@ struct tau_moments {
 };
 
 /* The quickest split for this block: the lowest level for the dense kernel. */
-uint32_t tau_choose_split(const struct tau_plan *plan, const struct block *block,
-                          enum cpu_level cpu);
+uint32_t xpcs_tau_choose_split(const struct tau_plan *plan, const struct block *block,
+                               enum cpu_level cpu);
 
 /* `split` is from 0 to tau_level_count().  `before` and `squares` need a plan with cuts. */
-int tau_correlate(const struct tau_plan *plan, const struct block *block, uint32_t split,
-                  enum cpu_level cpu, struct tau_sums *sums, struct error *err);
-void tau_sums_free(struct tau_sums *sums);
+MUST_CHECK int xpcs_tau_correlate(const struct tau_plan *plan, const struct block *block,
+                                  uint32_t split, enum cpu_level cpu, struct tau_sums *sums,
+                                  struct error *err);
+void xpcs_tau_sums_free(struct tau_sums *sums);
 
 /* One pixel's G2, IP and IF at a lag: means over the pairs, per frame. */
-void tau_pixel_means(const struct tau_plan *plan, const struct tau_sums *sums, size_t lag,
-                     size_t slot, double means[3]);
+void xpcs_tau_pixel_means(const struct tau_plan *plan, const struct tau_sums *sums, size_t lag,
+                          size_t slot, double means[3]);
 
 /* A lag's sums for each pixel; those of the later factors are `future` minus `early`. */
 struct tau_rows {
 	const double *g2, *past, *future, *early;
 };
 
-struct tau_moments tau_moments_of(const struct tau_lag *lag, struct tau_rows rows, size_t pixels,
-                                  enum cpu_level level);
+struct tau_moments xpcs_tau_moments_of(const struct tau_lag *lag, struct tau_rows rows,
+                                       size_t pixels, enum cpu_level level);
 
 /* Fill moments[lag] for every lag. */
-void tau_take_moments(const struct tau_plan *plan, const struct tau_sums *sums, size_t pixels,
-                      enum cpu_level level, struct tau_moments *moments);
+void xpcs_tau_take_moments(const struct tau_plan *plan, const struct tau_sums *sums, size_t pixels,
+                           enum cpu_level level, struct tau_moments *moments);
 
 static inline void
 tau_add_moments(struct tau_moments *sum, const struct tau_moments *more)
@@ -63,13 +64,15 @@ tau_add_moments(struct tau_moments *sum, const struct tau_moments *more)
 }
 
 /*
- * The halves of tau_correlate(), which add to zeroed sums.  The one that has level 0
+ * The halves of xpcs_tau_correlate(), which add to zeroed sums.  The one that has level 0
  * adds the squares.  If that is the dense kernel, it also adds the frames between
  * each two cuts to the later one's row.
  */
-int tau_pairs(const struct tau_plan *plan, const struct block *block, uint32_t levels,
-              enum cpu_level cpu, struct tau_sums *sums, struct error *err);
-int tau_dense(const struct tau_plan *plan, const struct block *block, uint32_t split,
-              enum cpu_level cpu, struct tau_sums *sums, struct error *err);
+MUST_CHECK int xpcs_tau_pairs(const struct tau_plan *plan, const struct block *block,
+                              uint32_t levels, enum cpu_level cpu, struct tau_sums *sums,
+                              struct error *err);
+MUST_CHECK int xpcs_tau_dense(const struct tau_plan *plan, const struct block *block,
+                              uint32_t split, enum cpu_level cpu, struct tau_sums *sums,
+                              struct error *err);
 
 #endif

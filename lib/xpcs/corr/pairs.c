@@ -44,7 +44,7 @@ ALWAYS_INLINE void
 add_pairs(const struct tau_plan *plan, const struct block *block, uint32_t levels,
           struct link *links, struct tau_sums *sums)
 {
-	const struct burst *end = block_bursts_from(block, UINT32_MAX);
+	const struct burst *end = xpcs_block_bursts_from(block, UINT32_MAX);
 	const uint8_t *slots = BUFFER_ITEMS(&block->slots, uint8_t);
 	const float *values = BUFFER_ITEMS(&block->values, float);
 	const uint32_t top = levels - 1, reach = 2 * plan->dpl, first_fresh = plan->since >> top;
@@ -52,7 +52,7 @@ add_pairs(const struct tau_plan *plan, const struct block *block, uint32_t level
 	uint32_t latest[XPCS_BLOCK], count = 0, segment_index = 0;
 
 	memset(latest, 0xff, sizeof latest);
-	for (const struct burst *burst = block_bursts_from(
+	for (const struct burst *burst = xpcs_block_bursts_from(
 		     block, first_fresh > reach ? (first_fresh - reach) << top : 0);
 	     burst < end; burst++) {
 		const uint32_t late = burst->frame, point = late >> top;
@@ -119,10 +119,10 @@ add_factors(const struct tau_plan *plan, const struct block *block, uint32_t lev
 	const size_t all_lags = tau_index(plan, levels - 1, 2 * plan->dpl) + 1,
 		     lags = all_lags < plan->lag_count ? all_lags : plan->lag_count;
 	const uint64_t margin = (uint64_t)(2 * plan->dpl + 2) << (levels - 1);
-	const struct burst *end = block_bursts_from(block, UINT32_MAX);
+	const struct burst *end = xpcs_block_bursts_from(block, UINT32_MAX);
 	double far[XPCS_BLOCK] = {0};
 
-	for (const struct burst *burst = block_bursts_from(
+	for (const struct burst *burst = xpcs_block_bursts_from(
 		     block, plan->since > margin ? plan->since - (uint32_t)margin : 0);
 	     burst < end; burst++) {
 		if (burst->frame >= plan->since + margin && burst->frame + margin < plan->frames &&
@@ -140,8 +140,8 @@ add_factors(const struct tau_plan *plan, const struct block *block, uint32_t lev
 }
 
 int
-tau_pairs(const struct tau_plan *plan, const struct block *block, uint32_t levels,
-          enum cpu_level cpu, struct tau_sums *sums, struct error *err)
+xpcs_tau_pairs(const struct tau_plan *plan, const struct block *block, uint32_t levels,
+               enum cpu_level cpu, struct tau_sums *sums, struct error *err)
 {
 	struct link *links = buffer_array(&sums->links, block_events(block), sizeof *links);
 

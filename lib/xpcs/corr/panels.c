@@ -68,9 +68,9 @@ fill(struct buffer *room, const struct block *const *blocks, size_t count, size_
 	for (size_t b = 0, column = 0; panel != NULL && b < count; column += blocks[b++]->pixels) {
 		const uint8_t *slots = BUFFER_ITEMS(&blocks[b]->slots, uint8_t);
 		const float *values = BUFFER_ITEMS(&blocks[b]->values, float);
-		const struct burst *end = block_bursts_from(blocks[b], frames.end);
+		const struct burst *end = xpcs_block_bursts_from(blocks[b], frames.end);
 
-		for (const struct burst *burst = block_bursts_from(blocks[b], frames.first);
+		for (const struct burst *burst = xpcs_block_bursts_from(blocks[b], frames.first);
 		     burst < end; burst++) {
 			float *row = panel + (burst->frame - frames.first) * stride + column;
 			const float weight = weights[burst->frame];
@@ -140,13 +140,13 @@ add_to_triangle(void *context, int worker, struct error *err)
 }
 
 void
-panels_add(struct panels *panels, const struct block *block)
+xpcs_panels_add(struct panels *panels, const struct block *block)
 {
 	buffer_append(&panels->blocks, &block, sizeof(const struct block *));
 }
 
 int
-panels_multiply(struct panels *panels, struct error *err)
+xpcs_panels_multiply(struct panels *panels, struct error *err)
 {
 	static const struct conveyor steps = {take_place, multiply, add_to_triangle};
 	struct sweep sweep = {panels, BUFFER_COUNT(&panels->blocks, const struct block *),
@@ -165,7 +165,7 @@ panels_multiply(struct panels *panels, struct error *err)
 }
 
 void
-panels_free(struct panels *panels)
+xpcs_panels_free(struct panels *panels)
 {
 	for (int i = 0; panels->jobs != NULL && i < panels->threads; i++) {
 		buffer_free(&panels->jobs[i].early);

@@ -14,9 +14,9 @@ struct panels {
 	struct panel_job *jobs;
 };
 
-/* The block must stay as it is until panels_multiply(). */
-void panels_add(struct panels *panels, const struct block *block);
-int panels_multiply(struct panels *panels, struct error *err);
-void panels_free(struct panels *panels);
+/* The block must stay as it is until xpcs_panels_multiply(). */
+void xpcs_panels_add(struct panels *panels, const struct block *block);
+MUST_CHECK int xpcs_panels_multiply(struct panels *panels, struct error *err);
+void xpcs_panels_free(struct panels *panels);
 
 #endif

@@ -14,7 +14,8 @@ spoiled_by(struct xpcs_span gap, uint32_t level, uint32_t shift)
 }
 
 double
-tau_count_pairs(const struct tau_plan *plan, uint32_t level, uint32_t step, struct xpcs_span points)
+xpcs_tau_count_pairs(const struct tau_plan *plan, uint32_t level, uint32_t step,
+                     struct xpcs_span points)
 {
 	const struct xpcs_span *gaps = BUFFER_ITEMS(plan->gaps, struct xpcs_span);
 	const size_t count = BUFFER_COUNT(plan->gaps, struct xpcs_span);
@@ -81,8 +82,8 @@ make_cuts(struct tau_plan *plan)
 }
 
 int
-tau_plan_make(struct tau_plan *plan, uint32_t frames, uint32_t dpl, uint32_t segments,
-              const struct buffer *gaps, struct error *err)
+xpcs_tau_plan_make(struct tau_plan *plan, uint32_t frames, uint32_t dpl, uint32_t segments,
+                   const struct buffer *gaps, struct error *err)
 {
 	const size_t most_lags = (size_t)dpl * (TAU_LEVELS_MAX + 1);
 
@@ -106,7 +107,8 @@ tau_plan_make(struct tau_plan *plan, uint32_t frames, uint32_t dpl, uint32_t seg
 				level,
 				step,
 				step << level,
-				tau_count_pairs(plan, level, step, (struct xpcs_span){0, points}),
+				xpcs_tau_count_pairs(plan, level, step,
+			                             (struct xpcs_span){0, points}),
 				(points - step) << level,
 				step << level,
 				points << level};
@@ -119,7 +121,7 @@ tau_plan_make(struct tau_plan *plan, uint32_t frames, uint32_t dpl, uint32_t seg
 }
 
 void
-tau_plan_free(struct tau_plan *plan)
+xpcs_tau_plan_free(struct tau_plan *plan)
 {
 	free(plan->lags);
 	free(plan->cuts);

@@ -34,9 +34,9 @@ struct tau_plan {
 };
 
 /* A dpl of 0 gives no lags.  `gaps` must outlive the plan. */
-int tau_plan_make(struct tau_plan *plan, uint32_t frames, uint32_t dpl, uint32_t segments,
-                  const struct buffer *gaps, struct error *err);
-void tau_plan_free(struct tau_plan *plan);
+MUST_CHECK int xpcs_tau_plan_make(struct tau_plan *plan, uint32_t frames, uint32_t dpl,
+                                  uint32_t segments, const struct buffer *gaps, struct error *err);
+void xpcs_tau_plan_free(struct tau_plan *plan);
 
 /* Level 0 is there even when it has no lags. */
 static inline uint32_t
@@ -82,7 +82,7 @@ tau_segment_points(const struct tau_plan *plan, uint32_t segment, uint32_t level
 }
 
 /* The number of pairs of good points, `step` apart, among some `points` of a level. */
-double tau_count_pairs(const struct tau_plan *plan, uint32_t level, uint32_t step,
-                       struct xpcs_span points);
+double xpcs_tau_count_pairs(const struct tau_plan *plan, uint32_t level, uint32_t step,
+                            struct xpcs_span points);
 
 #endif

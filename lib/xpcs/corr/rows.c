@@ -89,7 +89,7 @@ static const struct row_kernels kernels_plain = {products_plain, dot_plain, weig
 #endif
 
 const struct row_kernels *
-rows_kernels(enum cpu_level level)
+xpcs_rows_kernels(enum cpu_level level)
 {
 #if CPU_X86
 	if (level != CPU_PLAIN)

@@ -29,6 +29,6 @@ struct row_kernels {
 	void (*join)(const float *rows, size_t count, size_t width, float *to);
 };
 
-const struct row_kernels *rows_kernels(enum cpu_level level);
+const struct row_kernels *xpcs_rows_kernels(enum cpu_level level);
 
 #endif

@@ -31,7 +31,7 @@ extend(struct buffer *chunks, size_t block_count, size_t lag_count, struct error
 }
 
 int
-running_prepare(struct running_sums *running, size_t lag_count, bool gaps, struct error *err)
+xpcs_running_prepare(struct running_sums *running, size_t lag_count, bool gaps, struct error *err)
 {
 	if (gaps && (extend(&running->past, running->block_count, lag_count, err) < 0 ||
 	             extend(&running->future, running->block_count, lag_count, err) < 0))
@@ -55,7 +55,7 @@ row_of(const struct buffer *chunks, size_t lag, size_t index)
  * `dither` that is spread evenly over LOST_BITS, the errors of many updates cancel.
  */
 ALWAYS_INLINE void
-pool_row(float *restrict kept, double *restrict fresh, uint64_t dither)
+pool_row_loop(float *restrict kept, double *restrict fresh, uint64_t dither)
 {
 	for (size_t slot = 0; slot < XPCS_BLOCK; slot++) {
 		double total = fresh[slot] += kept[slot];
@@ -68,11 +68,7 @@ pool_row(float *restrict kept, double *restrict fresh, uint64_t dither)
 	}
 }
 
-TARGET_AVX2 static void
-pool_row_avx2(float *kept, double *fresh, uint64_t dither)
-{
-	pool_row(kept, fresh, dither);
-}
+VECTORIZED(pool_row, (float *kept, double *fresh, uint64_t dither), (kept, fresh, dither))
 
 /* Leave the total of a lag's kept and fresh sums in both. */
 static const double *
@@ -89,8 +85,7 @@ pool(const struct buffer *chunks, size_t index, const struct block *block,
 		memset(kept, 0, XPCS_BLOCK * sizeof *kept);
 	for (size_t slot = 0; block->masked_count > 0 && slot < block->pixels; slot++)
 		kept[slot] = block->masked[slot] ? 0 : kept[slot];
-	(cpu_level() >= CPU_AVX2 ? pool_row_avx2 : pool_row)(kept, fresh + lag * TAU_ROW,
-	                                                     hash_int(0, plan->frames) & LOST_BITS);
+	pool_row(kept, fresh + lag * TAU_ROW, hash_int(0, plan->frames) & LOST_BITS);
 	return fresh + lag * TAU_ROW;
 }
 
@@ -111,7 +106,7 @@ widen(struct factors *sums, const struct block *block, const struct tau_plan *pl
 
 	if (index + 1 == plan->lag_count && count > 0)
 		sums->future_first = sums->future_end =
-			(size_t)(block_bursts_from(block, lag->delay) - bursts);
+			(size_t)(xpcs_block_bursts_from(block, lag->delay) - bursts);
 	while (sums->past_end < count && bursts[sums->past_end].frame < end - lag->delay)
 		block_add_burst(block, &bursts[sums->past_end++], sums->past);
 	while (sums->future_first > 0 && bursts[sums->future_first - 1].frame >= lag->delay)
@@ -138,7 +133,8 @@ take_moments(const struct running_sums *running, size_t index, const struct bloc
 		} else {
 			widen(&factors, block, plan, lag);
 		}
-		moments[lag] = tau_moments_of(&plan->lags[lag], rows, block->pixels, cpu_level());
+		moments[lag] =
+			xpcs_tau_moments_of(&plan->lags[lag], rows, block->pixels, cpu_level());
 	}
 }
 
@@ -189,9 +185,9 @@ coarsen(struct block *block, const struct tau_plan *plan)
 }
 
 int
-running_update(const struct running_sums *running, size_t index, struct block *block,
-               const struct tau_plan *plan, struct tau_sums *scratch, struct tau_moments *moments,
-               struct error *err)
+xpcs_running_update(const struct running_sums *running, size_t index, struct block *block,
+                    const struct tau_plan *plan, struct tau_sums *scratch,
+                    struct tau_moments *moments, struct error *err)
 {
 	struct tau_plan uncut = *plan;
 
@@ -199,9 +195,9 @@ running_update(const struct running_sums *running, size_t index, struct block *b
 	if (block->extreme)
 		return error_set(err,
 		                 "running sums need values between 1e-18 and 1e10; use xpcs-corr");
-	if (block_settle(block, plan->frames, plan->gaps, err) < 0 ||
-	    tau_correlate(&uncut, block, tau_choose_split(plan, block, cpu_level()), cpu_level(),
-	                  scratch, err) < 0)
+	if (xpcs_block_settle(block, plan->frames, plan->gaps, err) < 0 ||
+	    xpcs_tau_correlate(&uncut, block, xpcs_tau_choose_split(plan, block, cpu_level()),
+	                       cpu_level(), scratch, err) < 0)
 		return -1;
 	take_moments(running, index, block, plan, scratch, moments);
 	coarsen(block, plan);
@@ -210,8 +206,8 @@ running_update(const struct running_sums *running, size_t index, struct block *b
 
 /* Without gaps IP and IF follow from the kept events; with them they must be carried along. */
 void
-running_expect_gaps(const struct running_sums *running, size_t index, const struct block *block,
-                    const struct tau_plan *plan)
+xpcs_running_expect_gaps(const struct running_sums *running, size_t index,
+                         const struct block *block, const struct tau_plan *plan)
 {
 	struct factors factors = {0};
 
@@ -236,7 +232,7 @@ free_chunks(struct buffer *chunks)
 }
 
 void
-running_free(struct running_sums *running)
+xpcs_running_free(struct running_sums *running)
 {
 	free_chunks(&running->g2);
 	free_chunks(&running->past);

@@ -22,19 +22,21 @@ struct running_sums {
 };
 
 /* Make room for a plan's lags, before the blocks are updated in any number of threads. */
-int running_prepare(struct running_sums *running, size_t lag_count, bool gaps, struct error *err);
+MUST_CHECK int xpcs_running_prepare(struct running_sums *running, size_t lag_count, bool gaps,
+                                    struct error *err);
 
 /*
  * Bring a block, whose events were added in order of frame, from plan->since frames
  * up to plan->frames, and fill moments[lag] for the whole run.
  */
-int running_update(const struct running_sums *running, size_t index, struct block *block,
-                   const struct tau_plan *plan, struct tau_sums *scratch,
-                   struct tau_moments *moments, struct error *err);
+MUST_CHECK int xpcs_running_update(const struct running_sums *running, size_t index,
+                                   struct block *block, const struct tau_plan *plan,
+                                   struct tau_sums *scratch, struct tau_moments *moments,
+                                   struct error *err);
 
 /* Call when a first gap appears, before any later events are added, with the last update's plan. */
-void running_expect_gaps(const struct running_sums *running, size_t index,
-                         const struct block *block, const struct tau_plan *plan);
-void running_free(struct running_sums *running);
+void xpcs_running_expect_gaps(const struct running_sums *running, size_t index,
+                              const struct block *block, const struct tau_plan *plan);
+void xpcs_running_free(struct running_sums *running);
 
 #endif

@@ -51,8 +51,8 @@ tabulate_level(const struct tau_plan *plan, uint32_t level, const double *series
 		for (size_t i = first_lag;
 		     i < plan->segment_lag_count && plan->lags[i].level == level; i++) {
 			const struct tau_lag *lag = &plan->lags[i];
-			const double frames =
-				tau_count_pairs(plan, level, lag->step, points) * (1U << level);
+			const double frames = xpcs_tau_count_pairs(plan, level, lag->step, points) *
+			                      (1U << level);
 			double factors[2];
 
 			if (frames == 0)
@@ -68,8 +68,8 @@ tabulate_level(const struct tau_plan *plan, uint32_t level, const double *series
 }
 
 void
-segments_tabulate(const struct tau_plan *plan, double *series, float *good, const double *products,
-                  struct kv_batch *sums, struct kv_batch *lags)
+xpcs_segments_tabulate(const struct tau_plan *plan, double *series, float *good,
+                       const double *products, struct kv_batch *sums, struct kv_batch *lags)
 {
 	for (uint32_t segment = 0; segment < plan->segment_count; segment++) {
 		kv_add_int(sums, segment + 1);

@@ -11,7 +11,7 @@
  * of the same length; `products` is as
  * tau_sums.segment_g2, over the group.
  */
-void segments_tabulate(const struct tau_plan *plan, double *series, float *good,
-                       const double *products, struct kv_batch *sums, struct kv_batch *lags);
+void xpcs_segments_tabulate(const struct tau_plan *plan, double *series, float *good,
+                            const double *products, struct kv_batch *sums, struct kv_batch *lags);
 
 #endif

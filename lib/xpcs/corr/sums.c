@@ -4,7 +4,7 @@
 
 #include "xpcs/map/frame_list.h"
 
-const char *const two_time_norm_names[] = {"dyn", "static", "time", NULL};
+const char *const xpcs_two_time_norm_names[] = {"dyn", "static", "time", NULL};
 
 static const char *const declarations[SUMS_TABLE_COUNT][2] = {
 	{"totals", "masked:int,sum:f64,squares:f64"},
@@ -32,13 +32,14 @@ declare_two_time(struct kv_header *header, const struct sums_settings *settings,
 	const int status =
 		kv_set(header, "xpcs.two_time", list.size > 0 ? buffer_string(&list) : "none", err);
 	buffer_free(&list);
-	return status < 0 ? -1
-	                  : kv_set(header, "xpcs.norm", two_time_norm_names[settings->norm], err);
+	return status < 0
+	               ? -1
+	               : kv_set(header, "xpcs.norm", xpcs_two_time_norm_names[settings->norm], err);
 }
 
 int
-sums_declare(struct kv_header *header, const struct sums_settings *settings,
-             const struct kv_table *tables[SUMS_TABLE_COUNT], struct error *err)
+xpcs_sums_declare(struct kv_header *header, const struct sums_settings *settings,
+                  const struct kv_table *tables[SUMS_TABLE_COUNT], struct error *err)
 {
 	for (size_t i = 0; i < SUMS_TABLE_COUNT; i++)
 		if ((tables[i] = kv_declare(header, declarations[i][0], declarations[i][1], err)) ==
@@ -53,8 +54,8 @@ sums_declare(struct kv_header *header, const struct sums_settings *settings,
 }
 
 int
-sums_recognise(const struct kv_header *header, struct sums_settings *settings,
-               const struct kv_table *tables[SUMS_TABLE_COUNT], struct error *err)
+xpcs_sums_recognise(const struct kv_header *header, struct sums_settings *settings,
+                    const struct kv_table *tables[SUMS_TABLE_COUNT], struct error *err)
 {
 	const char *bins = kv_get(header, "xpcs.two_time"), *norm = kv_get(header, "xpcs.norm");
 	int64_t dpl, segments;
@@ -69,13 +70,13 @@ sums_recognise(const struct kv_header *header, struct sums_settings *settings,
 		if ((tables[i] = kv_need_table(header, declarations[i][0], declarations[i][1],
 		                               err)) == NULL)
 			return -1;
-	while (norm != NULL && two_time_norm_names[chosen] != NULL &&
-	       strcmp(norm, two_time_norm_names[chosen]) != 0)
+	while (norm != NULL && xpcs_two_time_norm_names[chosen] != NULL &&
+	       strcmp(norm, xpcs_two_time_norm_names[chosen]) != 0)
 		chosen++;
 	*settings = (struct sums_settings){
 		(uint32_t)dpl, (uint32_t)segments, {0}, (enum two_time_norm)chosen};
-	if (bins == NULL || norm == NULL || two_time_norm_names[chosen] == NULL ||
-	    (strcmp(bins, "none") != 0 && !spans_parse(&settings->bins, bins)))
+	if (bins == NULL || norm == NULL || xpcs_two_time_norm_names[chosen] == NULL ||
+	    (strcmp(bins, "none") != 0 && !xpcs_spans_parse(&settings->bins, bins)))
 		return error_set(err,
 		                 "the facts xpcs.two_time and xpcs.norm are missing or damaged");
 	return 0;

@@ -21,7 +21,7 @@ enum sums_table {
 enum two_time_norm { NORM_DYN, NORM_STATIC, NORM_TIME };
 
 /* Ends with NULL. */
-extern const char *const two_time_norm_names[];
+extern const char *const xpcs_two_time_norm_names[];
 
 /* What was asked of xpcs-corr. */
 struct sums_settings {
@@ -31,17 +31,21 @@ struct sums_settings {
 	enum two_time_norm norm;
 };
 
-int sums_declare(struct kv_header *header, const struct sums_settings *settings,
-                 const struct kv_table *tables[SUMS_TABLE_COUNT], struct error *err);
+MUST_CHECK int xpcs_sums_declare(struct kv_header *header, const struct sums_settings *settings,
+                                 const struct kv_table *tables[SUMS_TABLE_COUNT],
+                                 struct error *err);
 
 /* Check the kind, the version and the tables, and read the settings; free their bins afterwards. */
-int sums_recognise(const struct kv_header *header, struct sums_settings *settings,
-                   const struct kv_table *tables[SUMS_TABLE_COUNT], struct error *err);
+MUST_CHECK int xpcs_sums_recognise(const struct kv_header *header, struct sums_settings *settings,
+                                   const struct kv_table *tables[SUMS_TABLE_COUNT],
+                                   struct error *err);
 
 /* Each writes an array as rows of `table`, and clears it. */
-int sums_write_series(struct kv_writer *writer, uint64_t key, const struct kv_table *table,
-                      double *series, size_t frames, struct error *err);
-int sums_write_triangle(struct kv_writer *writer, uint64_t key, const struct kv_table *table,
-                        double *triangle, size_t frames, int threads, struct error *err);
+MUST_CHECK int xpcs_sums_write_series(struct kv_writer *writer, uint64_t key,
+                                      const struct kv_table *table, double *series, size_t frames,
+                                      struct error *err);
+MUST_CHECK int xpcs_sums_write_triangle(struct kv_writer *writer, uint64_t key,
+                                        const struct kv_table *table, double *triangle,
+                                        size_t frames, int threads, struct error *err);
 
 #endif

@@ -95,8 +95,8 @@ give_strip(void *context, int worker, struct error *err)
 }
 
 int
-sums_write_triangle(struct kv_writer *writer, uint64_t key, const struct kv_table *table,
-                    double *triangle, size_t frames, int threads, struct error *err)
+xpcs_sums_write_triangle(struct kv_writer *writer, uint64_t key, const struct kv_table *table,
+                         double *triangle, size_t frames, int threads, struct error *err)
 {
 	static const struct conveyor steps = {take_strip, encode_strip, give_strip};
 	struct emission emission = {NULL,
@@ -122,8 +122,8 @@ sums_write_triangle(struct kv_writer *writer, uint64_t key, const struct kv_tabl
 }
 
 int
-sums_write_series(struct kv_writer *writer, uint64_t key, const struct kv_table *table,
-                  double *series, size_t frames, struct error *err)
+xpcs_sums_write_series(struct kv_writer *writer, uint64_t key, const struct kv_table *table,
+                       double *series, size_t frames, struct error *err)
 {
 	struct buffer record = {0};
 	int status = 0;

@@ -78,8 +78,8 @@ check_fit(const struct xpcs_run *run, size_t memory, struct error *err)
 }
 
 struct two_time *
-two_time_create(const struct xpcs_run *run, enum two_time_norm norm, enum two_time_method method,
-                size_t memory, int threads, struct error *err)
+xpcs_two_time_create(const struct xpcs_run *run, enum two_time_norm norm,
+                     enum two_time_method method, size_t memory, int threads, struct error *err)
 {
 	const size_t frames = run->frames;
 	struct two_time *sums =
@@ -97,7 +97,7 @@ two_time_create(const struct xpcs_run *run, enum two_time_norm norm, enum two_ti
 		.weights = memory_zeros(frames, sizeof(float), err),
 	};
 	if (sums->triangle == NULL || sums->frame_sums == NULL || sums->weights == NULL) {
-		two_time_free(sums);
+		xpcs_two_time_free(sums);
 		return NULL;
 	}
 	for (size_t frame = 0; frame < frames; frame++)
@@ -107,17 +107,17 @@ two_time_create(const struct xpcs_run *run, enum two_time_norm norm, enum two_ti
 }
 
 void
-two_time_free(struct two_time *sums)
+xpcs_two_time_free(struct two_time *sums)
 {
 	if (sums == NULL)
 		return;
 	for (size_t i = 0; i < BUFFER_COUNT(&sums->blocks, struct block); i++)
-		block_free(BUFFER_ITEMS(&sums->blocks, struct block) + i);
+		xpcs_block_free(BUFFER_ITEMS(&sums->blocks, struct block) + i);
 	struct buffer *buffers[] = {&sums->blocks, &sums->lists.hits, &sums->hits,
 	                            &sums->pixels, &sums->tails,      &sums->frame_starts};
 	for (size_t i = 0; i < COUNT_OF(buffers); i++)
 		buffer_free(buffers[i]);
-	panels_free(&sums->panels);
+	xpcs_panels_free(&sums->panels);
 	free(sums->triangle);
 	free(sums->frame_sums);
 	free(sums->weights);
@@ -191,7 +191,7 @@ multiply_pairs(struct two_time *sums, struct error *err)
 static int
 list_sparse(struct two_time *sums, const struct block *block, struct error *err)
 {
-	if (block_list_hits(block, &sums->lists, err) < 0)
+	if (xpcs_block_list_hits(block, &sums->lists, err) < 0)
 		return -1;
 	for (size_t slot = 0; slot < block->pixels; slot++) {
 		const struct hit *from =
@@ -229,17 +229,18 @@ multiply_waiting(struct two_time *sums, struct error *err)
 
 	for (size_t i = 0; status == 0 && i < sums->waiting; i++) {
 		if (is_dense(sums, &blocks[i]))
-			panels_add(&sums->panels, &blocks[i]);
+			xpcs_panels_add(&sums->panels, &blocks[i]);
 		else
 			status = list_sparse(sums, &blocks[i], err);
 	}
 	sums->waiting = sums->waiting_dense = sums->waiting_events = 0;
-	return status < 0 || panels_multiply(&sums->panels, err) < 0 ? -1
-	                                                             : multiply_pairs(sums, err);
+	return status < 0 || xpcs_panels_multiply(&sums->panels, err) < 0
+	               ? -1
+	               : multiply_pairs(sums, err);
 }
 
 int
-two_time_add_block(struct two_time *sums, struct block *block, struct error *err)
+xpcs_two_time_add_block(struct two_time *sums, struct block *block, struct error *err)
 {
 	if (sums->waiting == BUFFER_COUNT(&sums->blocks, struct block))
 		buffer_append(&sums->blocks, &(struct block){0}, sizeof *block);
@@ -262,8 +263,8 @@ two_time_add_block(struct two_time *sums, struct block *block, struct error *err
 }
 
 int
-two_time_end_group(struct two_time *sums, const double *series, size_t pixels, bool ends_bin,
-                   struct error *err)
+xpcs_two_time_end_group(struct two_time *sums, const double *series, size_t pixels, bool ends_bin,
+                        struct error *err)
 {
 	for (size_t frame = 0; frame < sums->frames; frame++) {
 		const double weight = sums->norm != NORM_STATIC ? 1
@@ -277,13 +278,13 @@ two_time_end_group(struct two_time *sums, const double *series, size_t pixels, b
 }
 
 double *
-two_time_triangle(struct two_time *sums)
+xpcs_two_time_triangle(struct two_time *sums)
 {
 	return sums->triangle;
 }
 
 double *
-two_time_frame_sums(struct two_time *sums)
+xpcs_two_time_frame_sums(struct two_time *sums)
 {
 	return sums->frame_sums;
 }

@@ -80,7 +80,7 @@ read_rows(struct g2_run *run, struct table *table, struct error *err)
 			                        ? NAN
 			                        : table_numbers(rows, (size_t)places[column])[row];
 		if (check_row(value, err) < 0)
-			return table_blame(rows, row, err);
+			return table_add_location(rows, row, err);
 
 		const struct g2_point point = {(int64_t)value[QBIN], value[Q],     value[PHI],
 		                               value[LAG],           value[TAU],   value[G2],
@@ -89,12 +89,12 @@ read_rows(struct g2_run *run, struct table *table, struct error *err)
 		if (g2_delay(&point) > 0 && !(value[FRAMES] < latest))
 			buffer_append(&run->points, &point, sizeof point);
 	}
-	return g2_run_settle(run, err);
+	return xpcs_g2_run_settle(run, err);
 }
 
 int
-g2_run_read(struct g2_run *run, const char *path, const struct table_options *options,
-            struct error *err)
+xpcs_g2_run_read(struct g2_run *run, const char *path, const struct table_options *options,
+                 struct error *err)
 {
 	int status;
 
@@ -131,7 +131,7 @@ compare_points(const void *left, const void *right)
 }
 
 int
-g2_run_settle(struct g2_run *run, struct error *err)
+xpcs_g2_run_settle(struct g2_run *run, struct error *err)
 {
 	struct g2_point *points = BUFFER_ITEMS(&run->points, struct g2_point);
 	const size_t count = BUFFER_COUNT(&run->points, struct g2_point);
@@ -160,13 +160,13 @@ g2_run_settle(struct g2_run *run, struct error *err)
 }
 
 void
-g2_run_free(struct g2_run *run)
+xpcs_g2_run_free(struct g2_run *run)
 {
 	buffer_free(&run->points);
 }
 
 bool
-g2_run_next(const struct g2_run *run, struct g2_curve *curve)
+xpcs_g2_run_next(const struct g2_run *run, struct g2_curve *curve)
 {
 	struct g2_point *const points = BUFFER_ITEMS(&run->points, struct g2_point);
 	const size_t total = BUFFER_COUNT(&run->points, struct g2_point);
@@ -183,11 +183,11 @@ g2_run_next(const struct g2_run *run, struct g2_curve *curve)
 }
 
 size_t
-g2_run_bin_count(const struct g2_run *run)
+xpcs_g2_run_bin_count(const struct g2_run *run)
 {
 	size_t count = 0;
 
-	for (struct g2_curve curve = {0}; g2_run_next(run, &curve);)
+	for (struct g2_curve curve = {0}; xpcs_g2_run_next(run, &curve);)
 		count++;
 	return count;
 }

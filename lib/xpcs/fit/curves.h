@@ -36,15 +36,15 @@ g2_delay(const struct g2_point *point)
 }
 
 /* `options` are for a table, and may be NULL.  The run must be freed even after a failure. */
-int g2_run_read(struct g2_run *run, const char *path, const struct table_options *options,
-                struct error *err);
+MUST_CHECK int xpcs_g2_run_read(struct g2_run *run, const char *path,
+                                const struct table_options *options, struct error *err);
 
 /* Put appended points in order, and refuse a run that is empty or has a point twice. */
-int g2_run_settle(struct g2_run *run, struct error *err);
-void g2_run_free(struct g2_run *run);
+MUST_CHECK int xpcs_g2_run_settle(struct g2_run *run, struct error *err);
+void xpcs_g2_run_free(struct g2_run *run);
 
 /* Step through the curves; start with a zeroed *curve. */
-bool g2_run_next(const struct g2_run *run, struct g2_curve *curve);
-size_t g2_run_bin_count(const struct g2_run *run);
+bool xpcs_g2_run_next(const struct g2_run *run, struct g2_curve *curve);
+size_t xpcs_g2_run_bin_count(const struct g2_run *run);
 
 #endif

@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "xpcs/fit/solve.h"
 
-const char *const fit_status_names[] = {"ok", "poor", "unresolved", "noise", "empty"};
+const char *const xpcs_fit_status_names[] = {"ok", "poor", "unresolved", "noise", "empty"};
 
 /* An error up to this is no estimate: the bin had no pair of photons, or one pair of frames. */
 static const double ERROR_FLOOR = 1e-6;
@@ -89,16 +89,17 @@ struct misfit {
 static struct misfit
 measure_misfit(const struct g2_problem *problem, const struct g2_solution *solution)
 {
-	const double spare = (double)(problem->count - g2_free_parameters(problem));
+	const double spare = (double)(problem->count - xpcs_g2_free_parameters(problem));
 	const size_t half = problem->count / 2;
 	double early = 0;
 
 	for (size_t i = 0; i < half; i++) {
 		const struct g2_sample sample = problem->samples[i];
 
-		early += pow((sample.g2 - g2_model_value(solution->values, sample.delay, NULL)) /
-		                     sample.sigma,
-		             2);
+		early += pow(
+			(sample.g2 - xpcs_g2_model_value(solution->values, sample.delay, NULL)) /
+				sample.sigma,
+			2);
 	}
 	return (struct misfit){solution->chi2, spare,
 	                       fmax(solution->chi2 / spare, early / (double)half),
@@ -110,7 +111,7 @@ measure_misfit(const struct g2_problem *problem, const struct g2_solution *solut
 static bool
 beats_constant(const struct g2_problem *problem, struct misfit misfit, bool weighted)
 {
-	const double extra = (double)g2_model_size(problem->model) - 1;
+	const double extra = (double)xpcs_g2_model_size(problem->model) - 1;
 	const double gain = chi2_of_constant(problem) - misfit.chi2;
 
 	if (!(gain > 0) || (weighted && gsl_cdf_chisq_Q(gain, extra) >= NOISE_CHANCE))
@@ -134,7 +135,7 @@ is_resolved(const struct g2_problem *problem, const struct g2_fit *fit)
 	const double *values = fit->values, *errors = fit->errors;
 	const double tau_sigmas = fit->status == FIT_POOR ? POOR_TAU_SIGMAS : PARAMETER_SIGMAS;
 
-	for (size_t i = 0; i < g2_model_size(problem->model); i++)
+	for (size_t i = 0; i < xpcs_g2_model_size(problem->model); i++)
 		if (i != FIT_BASELINE && !(values[i] > PARAMETER_SIGMAS * errors[i]))
 			return false;
 	if (problem->model == MODEL_TWO_STEP &&
@@ -161,7 +162,7 @@ scatter(const struct g2_problem *problem, const double values[FIT_PARAMETERS])
 	for (size_t i = 0; i < problem->count; i++) {
 		const struct g2_sample sample = problem->samples[i];
 
-		sum += pow(sample.g2 - g2_model_value(values, sample.delay, NULL), 2);
+		sum += pow(sample.g2 - xpcs_g2_model_value(values, sample.delay, NULL), 2);
 	}
 	return sqrt(sum / (double)problem->count);
 }
@@ -200,17 +201,17 @@ fit_samples(struct g2_curve curve, const struct fit_settings *settings, struct g
 	                                   settings->baseline};
 	struct g2_solution solution;
 
-	if (problem.count < g2_free_parameters(&problem) + SPARE_POINTS_MIN)
+	if (problem.count < xpcs_g2_free_parameters(&problem) + SPARE_POINTS_MIN)
 		return 0;
-	if (g2_solve(&problem, &solution, err) < 0)
+	if (xpcs_g2_solve(&problem, &solution, err) < 0)
 		return -1;
 	judge(&problem, &solution, weighted, fit);
 	return 0;
 }
 
 int
-g2_fit_curve(struct g2_curve curve, const struct fit_settings *settings, struct g2_fit *fit,
-             struct error *err)
+xpcs_g2_fit_curve(struct g2_curve curve, const struct fit_settings *settings, struct g2_fit *fit,
+                  struct error *err)
 {
 	const struct g2_point *first = &curve.points[0];
 	struct g2_sample *samples = memory_zeros(curve.count, sizeof *samples, err);
@@ -231,19 +232,19 @@ g2_fit_curve(struct g2_curve curve, const struct fit_settings *settings, struct 
 		fit->values[i] = fit->errors[i] = NAN;
 	for (struct g2_point *point = curve.points; point < curve.points + curve.count; point++)
 		point->fit = is_in_range(point, settings)
-		                     ? g2_model_value(fit->values, g2_delay(point), NULL)
+		                     ? xpcs_g2_model_value(fit->values, g2_delay(point), NULL)
 		                     : NAN;
 	return status;
 }
 
 struct g2_fit *
-g2_fit_run(const struct g2_run *run, const struct fit_settings *settings, struct error *err)
+xpcs_g2_fit_run(const struct g2_run *run, const struct fit_settings *settings, struct error *err)
 {
-	struct g2_fit *fits = memory_zeros(g2_run_bin_count(run), sizeof *fits, err);
+	struct g2_fit *fits = memory_zeros(xpcs_g2_run_bin_count(run), sizeof *fits, err);
 	struct g2_curve curve = {0};
 
-	for (size_t i = 0; fits != NULL && g2_run_next(run, &curve); i++)
-		if (g2_fit_curve(curve, settings, &fits[i], err) < 0) {
+	for (size_t i = 0; fits != NULL && xpcs_g2_run_next(run, &curve); i++)
+		if (xpcs_g2_fit_curve(curve, settings, &fits[i], err) < 0) {
 			free(fits);
 			return NULL;
 		}

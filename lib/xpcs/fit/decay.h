@@ -25,7 +25,7 @@ enum fit_status {
 	FIT_EMPTY       /* too few points */
 };
 
-extern const char *const fit_status_names[];
+extern const char *const xpcs_fit_status_names[];
 
 struct g2_fit {
 	int64_t qbin;
@@ -45,11 +45,11 @@ fit_has_parameters(const struct g2_fit *fit)
 }
 
 /* Also sets `fit` in each point, to NaN in those outside the range. */
-int g2_fit_curve(struct g2_curve curve, const struct fit_settings *settings, struct g2_fit *fit,
-                 struct error *err);
+MUST_CHECK int xpcs_g2_fit_curve(struct g2_curve curve, const struct fit_settings *settings,
+                                 struct g2_fit *fit, struct error *err);
 
 /* One fit for each of the run's bins, which the caller frees. */
-struct g2_fit *g2_fit_run(const struct g2_run *run, const struct fit_settings *settings,
-                          struct error *err);
+MUST_CHECK struct g2_fit *xpcs_g2_fit_run(const struct g2_run *run,
+                                          const struct fit_settings *settings, struct error *err);
 
 #endif

@@ -60,7 +60,7 @@ fit_power_law(const struct moments *sums, struct diffusion *diffusion)
 }
 
 struct diffusion
-diffusion_from_fits(const struct g2_fit *fits, size_t count)
+xpcs_diffusion_from_fits(const struct g2_fit *fits, size_t count)
 {
 	const struct moments sums = gather(fits, count);
 	const struct estimate unknown = {NAN, NAN};
@@ -83,7 +83,7 @@ diffusion_from_fits(const struct g2_fit *fits, size_t count)
 }
 
 bool
-diffusion_is_plausible(const struct diffusion *diffusion)
+xpcs_diffusion_is_plausible(const struct diffusion *diffusion)
 {
 	const double miss = fabs(diffusion->power.value + 2);
 
@@ -91,7 +91,8 @@ diffusion_is_plausible(const struct diffusion *diffusion)
 }
 
 struct estimate
-diffusion_radius(const struct diffusion *diffusion, double temperature_k, double viscosity_pa_s)
+xpcs_diffusion_radius(const struct diffusion *diffusion, double temperature_k,
+                      double viscosity_pa_s)
 {
 	const struct estimate coefficient = diffusion->coefficient;
 	const double radius =

@@ -20,13 +20,13 @@ struct diffusion {
 	double chi2_reduced; /* of that */
 };
 
-struct diffusion diffusion_from_fits(const struct g2_fit *fits, size_t count);
+struct diffusion xpcs_diffusion_from_fits(const struct g2_fit *fits, size_t count);
 
 /* False if the power is clearly not -2, so that the coefficient describes nothing. */
-bool diffusion_is_plausible(const struct diffusion *diffusion);
+bool xpcs_diffusion_is_plausible(const struct diffusion *diffusion);
 
 /* Stokes-Einstein, in metres.  The error is that of the coefficient alone. */
-struct estimate diffusion_radius(const struct diffusion *diffusion, double temperature_k,
-                                 double viscosity_pa_s);
+struct estimate xpcs_diffusion_radius(const struct diffusion *diffusion, double temperature_k,
+                                      double viscosity_pa_s);
 
 #endif

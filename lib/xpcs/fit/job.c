@@ -8,12 +8,12 @@
 #include "xpcs/fit/tables.h"
 #include "xpcs/run.h"
 
-const char *const fit_table_names[] = {"fits", "diffusion", "g2", "runs", NULL};
+const char *const xpcs_fit_table_names[] = {"fits", "diffusion", "g2", "runs", NULL};
 
 static int
 need_bin(const struct g2_run *run, int64_t qbin, struct error *err)
 {
-	for (struct g2_curve curve = {0}; g2_run_next(run, &curve);)
+	for (struct g2_curve curve = {0}; xpcs_g2_run_next(run, &curve);)
 		if (curve.points[0].qbin == qbin)
 			return 0;
 	return error_misuse(err, "%s: has no bin %" PRId64, run->name, qbin);
@@ -95,25 +95,26 @@ static int
 report_diffusion(const struct g2_run *run, const struct g2_fit *fits, const struct fit_job *job,
                  struct error *err)
 {
-	const struct diffusion diffusion = diffusion_from_fits(fits, g2_run_bin_count(run));
+	const struct diffusion diffusion =
+		xpcs_diffusion_from_fits(fits, xpcs_g2_run_bin_count(run));
 
 	if (diffusion.bins == 0)
 		report_warning("%s: no bin has both a q and a decay time", run->name);
-	if (!diffusion_is_plausible(&diffusion))
+	if (!xpcs_diffusion_is_plausible(&diffusion))
 		report_warning("%s: tau_c goes as q^%.2f +- %.2f, not as q^-2: this is not free "
 		               "diffusion, "
 		               "and D does not describe it",
 		               run->name, diffusion.power.value, diffusion.power.error);
-	return fit_write_diffusion(
+	return xpcs_fit_write_diffusion(
 		job->output, &diffusion,
-		diffusion_radius(&diffusion, job->temperature_k, job->viscosity_pa_s), err);
+		xpcs_diffusion_radius(&diffusion, job->temperature_k, job->viscosity_pa_s), err);
 }
 
 static int
 fit_and_write(const struct g2_run *run, const struct fit_job *job, struct error *err)
 {
-	const size_t count = g2_run_bin_count(run);
-	struct g2_fit *fits = g2_fit_run(run, &job->settings, err);
+	const size_t count = xpcs_g2_run_bin_count(run);
+	struct g2_fit *fits = xpcs_g2_fit_run(run, &job->settings, err);
 	int status;
 
 	if (fits == NULL)
@@ -122,9 +123,9 @@ fit_and_write(const struct g2_run *run, const struct fit_job *job, struct error 
 	if (job->table == TABLE_DIFFUSION)
 		status = report_diffusion(run, fits, job, err);
 	else if (job->table == TABLE_G2)
-		status = fit_write_curves(job->output, run, err);
+		status = xpcs_fit_write_curves(job->output, run, err);
 	else
-		status = fit_write_fits(job->output, job->settings.model, fits, count, err);
+		status = xpcs_fit_write_fits(job->output, job->settings.model, fits, count, err);
 	free(fits);
 	return status;
 }
@@ -136,20 +137,20 @@ work(struct paths paths, const struct fit_job *job, struct g2_run *runs,
 	struct g2_run mean;
 
 	for (size_t i = 0; i < paths.count; i++) {
-		if (g2_run_read(&runs[i], paths.names[i], &job->input, err) < 0 ||
+		if (xpcs_g2_run_read(&runs[i], paths.names[i], &job->input, err) < 0 ||
 		    choose_bins(&runs[i], job, err) < 0 || set_delays(&runs[i], job, err) < 0)
 			return -1;
 		report_progress("runs", i + 1, paths.count);
 	}
-	if (repeats_judge(runs, paths.count, &job->rules, verdicts, err) < 0)
+	if (xpcs_repeats_judge(runs, paths.count, &job->rules, verdicts, err) < 0)
 		return -1;
 	if (job->table == TABLE_RUNS)
-		return fit_write_runs(job->output, runs, verdicts, paths.count, err);
+		return xpcs_fit_write_runs(job->output, runs, verdicts, paths.count, err);
 
-	int status = repeats_average(runs, paths.count, verdicts, &mean, err);
+	int status = xpcs_repeats_average(runs, paths.count, verdicts, &mean, err);
 	if (status >= 0)
 		status = fit_and_write(&mean, job, err);
-	g2_run_free(&mean);
+	xpcs_g2_run_free(&mean);
 	return status;
 }
 
@@ -162,7 +163,7 @@ xpcs_fit(struct paths paths, const struct fit_job *job, struct error *err)
 		runs == NULL || verdicts == NULL ? -1 : work(paths, job, runs, verdicts, err);
 
 	for (size_t i = 0; runs != NULL && i < paths.count; i++)
-		g2_run_free(&runs[i]);
+		xpcs_g2_run_free(&runs[i]);
 	free(runs);
 	free(verdicts);
 	return status;

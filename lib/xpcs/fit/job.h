@@ -9,7 +9,7 @@
 enum fit_table { TABLE_FITS, TABLE_DIFFUSION, TABLE_G2, TABLE_RUNS };
 
 /* In the order of the enum, ending with NULL. */
-extern const char *const fit_table_names[];
+extern const char *const xpcs_fit_table_names[];
 
 struct fit_job {
 	struct table_options input;
@@ -22,6 +22,6 @@ struct fit_job {
 	const char *output;
 };
 
-int xpcs_fit(struct paths paths, const struct fit_job *job, struct error *err);
+MUST_CHECK int xpcs_fit(struct paths paths, const struct fit_job *job, struct error *err);
 
 #endif

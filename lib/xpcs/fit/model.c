@@ -2,12 +2,12 @@
 
 #include <math.h>
 
-const char *const g2_model_names[] = {"single", "stretched", "two-step", NULL};
-const char *const g2_parameter_names[] = {"contrast", "tau_c",  "baseline",  "exponent",
-                                          "fraction", "tau_c2", "exponent2", NULL};
+const char *const xpcs_g2_model_names[] = {"single", "stretched", "two-step", NULL};
+const char *const xpcs_g2_parameter_names[] = {"contrast", "tau_c",  "baseline",  "exponent",
+                                               "fraction", "tau_c2", "exponent2", NULL};
 
 size_t
-g2_model_size(enum g2_model model)
+xpcs_g2_model_size(enum g2_model model)
 {
 	return model == MODEL_SINGLE      ? FIT_EXPONENT
 	       : model == MODEL_STRETCHED ? FIT_FRACTION
@@ -32,7 +32,7 @@ step_at(double delay, double tau, double exponent)
 }
 
 double
-g2_model_value(const double parameters[FIT_PARAMETERS], double delay, double *slopes)
+xpcs_g2_model_value(const double parameters[FIT_PARAMETERS], double delay, double *slopes)
 {
 	const double fraction = parameters[FIT_FRACTION], contrast = parameters[FIT_CONTRAST];
 	const struct step fast = step_at(delay, parameters[FIT_TAU], parameters[FIT_EXPONENT]);

@@ -26,12 +26,12 @@ enum g2_parameter {
 };
 
 /* In the order of the enums, ending with NULL. */
-extern const char *const g2_model_names[];
-extern const char *const g2_parameter_names[];
+extern const char *const xpcs_g2_model_names[];
+extern const char *const xpcs_g2_parameter_names[];
 
-size_t g2_model_size(enum g2_model model);
+size_t xpcs_g2_model_size(enum g2_model model);
 
 /* g2 at a delay; and unless `slopes` is NULL, its derivative by each parameter. */
-double g2_model_value(const double parameters[FIT_PARAMETERS], double delay, double *slopes);
+double xpcs_g2_model_value(const double parameters[FIT_PARAMETERS], double delay, double *slopes);
 
 #endif

@@ -61,7 +61,7 @@ check_alike(const struct g2_run *first, const struct g2_run *run, struct error *
 static int
 measure_tail(const struct g2_run *run, int64_t qbin, double *tail, struct error *err)
 {
-	for (struct g2_curve curve = {0}; g2_run_next(run, &curve);) {
+	for (struct g2_curve curve = {0}; xpcs_g2_run_next(run, &curve);) {
 		const size_t count = curve.count < TAIL_POINTS ? curve.count : TAIL_POINTS;
 
 		if (qbin != 0 && curve.points[0].qbin != qbin)
@@ -149,8 +149,8 @@ decide(const char *name, const struct repeat_rules *rules, struct repeat_verdict
 }
 
 int
-repeats_judge(const struct g2_run *runs, size_t count, const struct repeat_rules *rules,
-              struct repeat_verdict *verdicts, struct error *err)
+xpcs_repeats_judge(const struct g2_run *runs, size_t count, const struct repeat_rules *rules,
+                   struct repeat_verdict *verdicts, struct error *err)
 {
 	for (size_t run = 0; run < count; run++) {
 		verdicts[run] = (struct repeat_verdict){.distance = NAN};
@@ -193,8 +193,8 @@ average_point(const struct g2_run *runs, size_t count, const struct repeat_verdi
 }
 
 int
-repeats_average(const struct g2_run *runs, size_t count, const struct repeat_verdict *verdicts,
-                struct g2_run *mean, struct error *err)
+xpcs_repeats_average(const struct g2_run *runs, size_t count, const struct repeat_verdict *verdicts,
+                     struct g2_run *mean, struct error *err)
 {
 	size_t kept = 0;
 

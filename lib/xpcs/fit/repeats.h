@@ -23,11 +23,13 @@ struct repeat_verdict {
 };
 
 /* Fill in a verdict for each run.  The runs must have the same bins and delays. */
-int repeats_judge(const struct g2_run *runs, size_t count, const struct repeat_rules *rules,
-                  struct repeat_verdict *verdicts, struct error *err);
+MUST_CHECK int xpcs_repeats_judge(const struct g2_run *runs, size_t count,
+                                  const struct repeat_rules *rules, struct repeat_verdict *verdicts,
+                                  struct error *err);
 
 /* The plain mean of the kept runs.  It must be freed even after a failure. */
-int repeats_average(const struct g2_run *runs, size_t count, const struct repeat_verdict *verdicts,
-                    struct g2_run *mean, struct error *err);
+MUST_CHECK int xpcs_repeats_average(const struct g2_run *runs, size_t count,
+                                    const struct repeat_verdict *verdicts, struct g2_run *mean,
+                                    struct error *err);
 
 #endif

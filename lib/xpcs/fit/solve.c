@@ -22,9 +22,9 @@ is_logarithmic(enum g2_parameter parameter)
 }
 
 size_t
-g2_free_parameters(const struct g2_problem *problem)
+xpcs_g2_free_parameters(const struct g2_problem *problem)
 {
-	return g2_model_size(problem->model) - (isnan(problem->baseline) ? 0 : 1);
+	return xpcs_g2_model_size(problem->model) - (isnan(problem->baseline) ? 0 : 1);
 }
 
 static void
@@ -48,7 +48,7 @@ residuals(const gsl_vector *x, void *context, gsl_vector *out)
 	take_variables(variables, x);
 	for (size_t i = 0; i < variables->problem->count; i++) {
 		const struct g2_sample sample = variables->problem->samples[i];
-		const double model = g2_model_value(variables->values, sample.delay, NULL);
+		const double model = xpcs_g2_model_value(variables->values, sample.delay, NULL);
 
 		gsl_vector_set(out, i, (model - sample.g2) / sample.sigma);
 	}
@@ -65,7 +65,7 @@ jacobian(const gsl_vector *x, void *context, gsl_matrix *out)
 	for (size_t i = 0; i < variables->problem->count; i++) {
 		const struct g2_sample sample = variables->problem->samples[i];
 
-		g2_model_value(variables->values, sample.delay, slopes);
+		xpcs_g2_model_value(variables->values, sample.delay, slopes);
 		for (size_t j = 0; j < variables->count; j++) {
 			const enum g2_parameter parameter = variables->parameters[j];
 			const double chain =
@@ -91,7 +91,7 @@ fit_levels(const struct g2_problem *problem, double values[FIT_PARAMETERS])
 		const struct g2_sample sample = problem->samples[i];
 		const double weight = 1 / (sample.sigma * sample.sigma),
 			     excess = sample.g2 - origin;
-		const double shape = g2_model_value(values, sample.delay, NULL);
+		const double shape = xpcs_g2_model_value(values, sample.delay, NULL);
 
 		w += weight;
 		x += weight * shape;
@@ -254,12 +254,12 @@ solve_two_steps(struct variables *variables, gsl_multifit_nlinear_workspace *sol
 }
 
 int
-g2_solve(const struct g2_problem *problem, struct g2_solution *solution, struct error *err)
+xpcs_g2_solve(const struct g2_problem *problem, struct g2_solution *solution, struct error *err)
 {
 	gsl_multifit_nlinear_parameters settings = gsl_multifit_nlinear_default_parameters();
 	struct variables variables = {.problem = problem};
 
-	for (enum g2_parameter i = 0; i < g2_model_size(problem->model); i++)
+	for (enum g2_parameter i = 0; i < xpcs_g2_model_size(problem->model); i++)
 		if (i != FIT_BASELINE || isnan(problem->baseline))
 			variables.parameters[variables.count++] = i;
 	gsl_set_error_handler_off();

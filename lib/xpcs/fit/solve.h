@@ -26,9 +26,10 @@ struct g2_solution {
 	double scatter_errors[FIT_PARAMETERS];
 };
 
-size_t g2_free_parameters(const struct g2_problem *problem);
+size_t xpcs_g2_free_parameters(const struct g2_problem *problem);
 
 /* Starting values come from a search over all decay times.  Fails only for lack of memory. */
-int g2_solve(const struct g2_problem *problem, struct g2_solution *solution, struct error *err);
+MUST_CHECK int xpcs_g2_solve(const struct g2_problem *problem, struct g2_solution *solution,
+                             struct error *err);
 
 #endif

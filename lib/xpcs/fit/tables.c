@@ -8,10 +8,10 @@ open_fits(const char *path, enum g2_model model, struct error *err)
 	struct buffer columns = {0};
 
 	buffer_text(&columns, "qbin q");
-	for (size_t i = 0; i < g2_model_size(model); i++)
-		buffer_printf(&columns, " %s", g2_parameter_names[i]);
-	for (size_t i = 0; i < g2_model_size(model); i++)
-		buffer_printf(&columns, " %s_err", g2_parameter_names[i]);
+	for (size_t i = 0; i < xpcs_g2_model_size(model); i++)
+		buffer_printf(&columns, " %s", xpcs_g2_parameter_names[i]);
+	for (size_t i = 0; i < xpcs_g2_model_size(model); i++)
+		buffer_printf(&columns, " %s_err", xpcs_g2_parameter_names[i]);
 	buffer_text(&columns, " chi2_red status points phi lag_c lag_c_err");
 	if (model == MODEL_TWO_STEP)
 		buffer_text(&columns, " lag_c2 lag_c2_err");
@@ -26,7 +26,7 @@ open_fits(const char *path, enum g2_model model, struct error *err)
 static void
 put_parameters(struct result *table, enum g2_model model, const double *values, double seconds)
 {
-	for (size_t i = 0; i < g2_model_size(model); i++)
+	for (size_t i = 0; i < xpcs_g2_model_size(model); i++)
 		result_double(table, values[i] * (i == FIT_TAU || i == FIT_TAU2 ? seconds : 1));
 }
 
@@ -38,8 +38,8 @@ put_lag(struct result *table, const struct g2_fit *fit, enum g2_parameter time)
 }
 
 int
-fit_write_fits(const char *path, enum g2_model model, const struct g2_fit *fits, size_t count,
-               struct error *err)
+xpcs_fit_write_fits(const char *path, enum g2_model model, const struct g2_fit *fits, size_t count,
+                    struct error *err)
 {
 	struct result *table = open_fits(path, model, err);
 	int status = table == NULL ? -1 : 0;
@@ -50,7 +50,7 @@ fit_write_fits(const char *path, enum g2_model model, const struct g2_fit *fits,
 		put_parameters(table, model, fit->values, fit->seconds);
 		put_parameters(table, model, fit->errors, fit->seconds);
 		result_double(table, fit->chi2_reduced);
-		result_text(table, fit_status_names[fit->status]);
+		result_text(table, xpcs_fit_status_names[fit->status]);
 		result_int(table, (int64_t)fit->points);
 		result_double(table, fit->phi);
 		put_lag(table, fit, FIT_TAU);
@@ -62,8 +62,8 @@ fit_write_fits(const char *path, enum g2_model model, const struct g2_fit *fits,
 }
 
 int
-fit_write_diffusion(const char *path, const struct diffusion *diffusion, struct estimate radius,
-                    struct error *err)
+xpcs_fit_write_diffusion(const char *path, const struct diffusion *diffusion,
+                         struct estimate radius, struct error *err)
 {
 	const struct estimate estimates[] = {diffusion->coefficient, radius, diffusion->power,
 	                                     diffusion->amplitude};
@@ -80,14 +80,14 @@ fit_write_diffusion(const char *path, const struct diffusion *diffusion, struct 
 	}
 	result_double(table, diffusion->chi2_reduced);
 	result_int(table, (int64_t)diffusion->bins);
-	result_text(table, diffusion->bins == 0                ? "empty"
-	                   : diffusion_is_plausible(diffusion) ? "ok"
-	                                                       : "not-diffusive");
+	result_text(table, diffusion->bins == 0                     ? "empty"
+	                   : xpcs_diffusion_is_plausible(diffusion) ? "ok"
+	                                                            : "not-diffusive");
 	return result_close(table, result_end_row(table, err), err);
 }
 
 int
-fit_write_curves(const char *path, const struct g2_run *run, struct error *err)
+xpcs_fit_write_curves(const char *path, const struct g2_run *run, struct error *err)
 {
 	const struct g2_point *points = BUFFER_ITEMS(&run->points, struct g2_point);
 	struct result *table = result_open(path, "qbin q phi lag tau g2 g2_err g2_fit", err);
@@ -110,8 +110,8 @@ fit_write_curves(const char *path, const struct g2_run *run, struct error *err)
 }
 
 int
-fit_write_runs(const char *path, const struct g2_run *runs, const struct repeat_verdict *verdicts,
-               size_t count, struct error *err)
+xpcs_fit_write_runs(const char *path, const struct g2_run *runs,
+                    const struct repeat_verdict *verdicts, size_t count, struct error *err)
 {
 	struct result *table = result_open(path, "run distance tail kept", err);
 	int status = table == NULL ? -1 : 0;

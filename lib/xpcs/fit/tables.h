@@ -5,12 +5,13 @@
 #include "xpcs/fit/diffusion.h"
 #include "xpcs/fit/repeats.h"
 
-int fit_write_fits(const char *path, enum g2_model model, const struct g2_fit *fits, size_t count,
-                   struct error *err);
-int fit_write_diffusion(const char *path, const struct diffusion *diffusion, struct estimate radius,
-                        struct error *err);
-int fit_write_curves(const char *path, const struct g2_run *run, struct error *err);
-int fit_write_runs(const char *path, const struct g2_run *runs,
-                   const struct repeat_verdict *verdicts, size_t count, struct error *err);
+MUST_CHECK int xpcs_fit_write_fits(const char *path, enum g2_model model, const struct g2_fit *fits,
+                                   size_t count, struct error *err);
+MUST_CHECK int xpcs_fit_write_diffusion(const char *path, const struct diffusion *diffusion,
+                                        struct estimate radius, struct error *err);
+MUST_CHECK int xpcs_fit_write_curves(const char *path, const struct g2_run *run, struct error *err);
+MUST_CHECK int xpcs_fit_write_runs(const char *path, const struct g2_run *runs,
+                                   const struct repeat_verdict *verdicts, size_t count,
+                                   struct error *err);
 
 #endif

@@ -1,8 +1,8 @@
 /*
  * Detector files of any format, as one series of frames that count from 0.
  *
- * Reading has two halves.  frames_fetch() goes through the series in order and
- * collects packets, which are cheap to get; frames_decode() turns a packet into
+ * Reading has two halves.  xpcs_frames_fetch() goes through the series in order and
+ * collects packets, which are cheap to get; xpcs_frames_decode() turns a packet into
  * events, in any thread.
  */
 #ifndef SLUICE_XPCS_FRAMES_H
@@ -26,7 +26,7 @@ struct frames_options {
 	                        once */
 };
 
-struct frames_info {
+struct xpcs_frames_info {
 	uint32_t rows, cols;
 	int64_t count;               /* lost frames included; -1 until a pipe has ended */
 	bool real;                   /* the values are floats, not counts */
@@ -69,22 +69,22 @@ struct frame_decoder {
 struct frame_series;
 
 /* The paths must outlive the series. */
-struct frame_series *frames_open(struct paths paths, const struct frames_options *options,
-                                 struct error *err);
-void frames_close(struct frame_series *series);
-const struct frames_info *frames_info(const struct frame_series *series);
+MUST_CHECK struct frame_series *
+xpcs_frames_open(struct paths paths, const struct frames_options *options, struct error *err);
+void xpcs_frames_close(struct frame_series *series);
+const struct xpcs_frames_info *xpcs_frames_info(const struct frame_series *series);
 
 /* Add the packets of `frame`, which must rise from call to call: 1, 0 past the end, or -1. */
-int frames_fetch(struct frame_series *series, int64_t frame, struct frame_load *load,
-                 struct error *err);
+MUST_CHECK int xpcs_frames_fetch(struct frame_series *series, int64_t frame,
+                                 struct frame_load *load, struct error *err);
 
 /* After the last fetch: check that nothing which belongs before frame `end` was left unread. */
-int frames_finish(struct frame_series *series, int64_t end, struct error *err);
+MUST_CHECK int xpcs_frames_finish(struct frame_series *series, int64_t end, struct error *err);
 
 /* Append a packet's events.  Every pixel is within the frame. */
-int frames_decode(struct frame_decoder *decoder, const struct frame_load *load,
-                  const struct frame_packet *packet, struct frame_events *events,
-                  struct error *err);
+MUST_CHECK int xpcs_frames_decode(struct frame_decoder *decoder, const struct frame_load *load,
+                                  const struct frame_packet *packet, struct frame_events *events,
+                                  struct error *err);
 
 static inline size_t
 frame_event_count(const struct frame_events *events)
@@ -110,9 +110,9 @@ frame_bits(float real)
 	return value;
 }
 
-void frame_load_clear(struct frame_load *load);
-void frame_load_free(struct frame_load *load);
-void frame_events_free(struct frame_events *events);
-void frame_decoder_free(struct frame_decoder *decoder);
+void xpcs_frame_load_clear(struct frame_load *load);
+void xpcs_frame_load_free(struct frame_load *load);
+void xpcs_frame_events_free(struct frame_events *events);
+void xpcs_frame_decoder_free(struct frame_decoder *decoder);
 
 #endif

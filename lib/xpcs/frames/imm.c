@@ -83,7 +83,7 @@ parse_header(const char *bytes, struct header *header)
 }
 
 bool
-imm_recognise(const char *start, size_t size)
+xpcs_imm_recognise(const char *start, size_t size)
 {
 	struct header header;
 
@@ -214,9 +214,9 @@ add_packet(const struct frame_file *file, const struct entry *entry, int64_t fra
 	                                    payload == NULL, {entry->width, entry->sparse}};
 
 	if (entry->frame > frame)
-		return frame_load_add_lost(load, frame, err);
-	void *room =
-		frame_load_add(load, packet, entry->sparse ? entry->elements : entry->elements / 4);
+		return xpcs_frame_load_add_lost(load, frame, err);
+	void *room = xpcs_frame_load_add(load, packet,
+	                                 entry->sparse ? entry->elements : entry->elements / 4);
 	if (room == NULL)
 		return error_memory(err);
 	if (payload != NULL)
@@ -235,7 +235,7 @@ read_up_to(struct frame_file *file, int64_t frame, struct error *err)
 		if (imm->pending)
 			input_consume(in, payload_size(&imm->latest));
 		imm->pending = false;
-		ssize_t seen = frame_want(in, file->options, HEADER_BYTES, err);
+		ssize_t seen = xpcs_frame_want(in, file->options, HEADER_BYTES, err);
 		if (seen == 0)
 			file->info.count = imm->latest.frame + 1;
 		if (seen < HEADER_BYTES)
@@ -243,7 +243,7 @@ read_up_to(struct frame_file *file, int64_t frame, struct error *err)
 		if (take_header(file, input_bytes(in), in->offset, err) < 0)
 			return -1;
 		input_consume(in, HEADER_BYTES);
-		seen = frame_want(in, file->options, payload_size(&imm->latest), err);
+		seen = xpcs_frame_want(in, file->options, payload_size(&imm->latest), err);
 		if (seen < (ssize_t)payload_size(&imm->latest))
 			return seen < 0 ? -1 : report_cut(file, imm->latest.frame, err);
 		imm->pending = true;
@@ -294,7 +294,7 @@ static int
 decode_sparse(struct frame_decoder *decoder, const struct frame_packet *packet, const char *bytes,
               struct frame_events *events, struct error *err)
 {
-	const struct frames_info *info = &packet->file->info;
+	const struct xpcs_frames_info *info = &packet->file->info;
 	const size_t width = packet->detail[0], count = packet->size / (width + sizeof(uint32_t));
 	uint32_t *pixels = buffer_extend(&events->pixels, count * sizeof *pixels);
 	uint32_t *values = buffer_extend(&events->values, count * sizeof *values);
@@ -303,9 +303,10 @@ decode_sparse(struct frame_decoder *decoder, const struct frame_packet *packet, 
 
 	if (pixels == NULL || values == NULL || (width == 2 && narrow == NULL))
 		return error_memory(err);
-	if (frame_packet_read(decoder, packet, bytes, 0, pixels, count * sizeof *pixels, err) < 0 ||
-	    frame_packet_read(decoder, packet, bytes, count * sizeof *pixels,
-	                      width == 2 ? (void *)narrow : values, count * width, err) < 0)
+	if (xpcs_frame_packet_read(decoder, packet, bytes, 0, pixels, count * sizeof *pixels, err) <
+	            0 ||
+	    xpcs_frame_packet_read(decoder, packet, bytes, count * sizeof *pixels,
+	                           width == 2 ? (void *)narrow : values, count * width, err) < 0)
 		return -1;
 	const uint32_t last = cpu_level() >= CPU_AVX2
 	                              ? widen_and_find_last_avx2(pixels, narrow, values, count)
@@ -327,10 +328,10 @@ imm_decode(struct frame_decoder *decoder, const struct frame_packet *packet, con
 	char *image = buffer_array(&decoder->stages[0], packet->size, 1);
 	if (image == NULL)
 		return error_memory(err);
-	if (frame_packet_read(decoder, packet, bytes, 0, image, packet->size, err) < 0)
+	if (xpcs_frame_packet_read(decoder, packet, bytes, 0, image, packet->size, err) < 0)
 		return -1;
-	sparse_from_values(cpu_level(), image, packet->detail[0], packet->size / packet->detail[0],
-	                   0, events);
+	xpcs_sparse_from_values(cpu_level(), image, packet->detail[0],
+	                        packet->size / packet->detail[0], 0, events);
 	return 0;
 }
 
@@ -343,4 +344,4 @@ imm_close(struct frame_file *file)
 	free(imm);
 }
 
-const struct frame_format imm_format = {imm_open, imm_fetch, NULL, imm_decode, imm_close};
+const struct frame_format xpcs_imm_format = {imm_open, imm_fetch, NULL, imm_decode, imm_close};

@@ -51,7 +51,8 @@ check_link(hid_t h5, const char *path, const char *name, struct error *err)
 }
 
 int
-nexus_find_stacks(hid_t h5, const struct frame_file *file, struct buffer *names, struct error *err)
+xpcs_nexus_find_stacks(hid_t h5, const struct frame_file *file, struct buffer *names,
+                       struct error *err)
 {
 	const char *chosen = file->options->dataset,
 		   *group = chosen != NULL ? chosen : "/entry/data";
@@ -83,7 +84,7 @@ nexus_find_stacks(hid_t h5, const struct frame_file *file, struct buffer *names,
 }
 
 static void
-read_timing(hid_t h5, bool lambda, struct frames_info *info)
+read_timing(hid_t h5, bool lambda, struct xpcs_frames_info *info)
 {
 	struct buffer start = {0};
 
@@ -102,7 +103,7 @@ read_timing(hid_t h5, bool lambda, struct frames_info *info)
 static int
 read_mask(hid_t h5, const char *name, struct frame_file *file, struct error *err)
 {
-	struct frames_info *info = &file->info;
+	struct xpcs_frames_info *info = &file->info;
 	const size_t pixels = (size_t)info->rows * info->cols;
 	struct hdf5_shape shape;
 	int64_t *flags = hdf5_read(h5, name, H5T_NATIVE_INT64, XPCS_PIXELS_MAX, &shape, err);
@@ -136,7 +137,7 @@ module_place(hid_t h5)
 }
 
 int
-nexus_describe(hid_t h5, const char *first_stack, struct frame_file *file, struct error *err)
+xpcs_nexus_describe(hid_t h5, const char *first_stack, struct frame_file *file, struct error *err)
 {
 	const double triggers = fmax(1, hdf5_number(h5, DETECTOR "detectorSpecific/ntrigger"));
 	const double planned = hdf5_number(h5, DETECTOR "detectorSpecific/nimages") * triggers;
@@ -166,7 +167,7 @@ nexus_describe(hid_t h5, const char *first_stack, struct frame_file *file, struc
 }
 
 int64_t *
-nexus_frame_numbers(hid_t h5, const char *stack, size_t count)
+xpcs_nexus_frame_numbers(hid_t h5, const char *stack, size_t count)
 {
 	struct hdf5_shape shape;
 	struct error ignored;
@@ -185,7 +186,7 @@ nexus_frame_numbers(hid_t h5, const char *stack, size_t count)
 }
 
 int64_t
-nexus_first_number(hid_t set)
+xpcs_nexus_first_number(hid_t set)
 {
 	const hid_t attribute = H5Aopen(set, "image_nr_low", H5P_DEFAULT);
 	int64_t number = -1;

@@ -9,6 +9,7 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "base/output.h"
+#include "base/watch.h"
 #include "xpcs/frames/format.h"
 
 enum {
@@ -72,7 +73,7 @@ count_of(uint64_t word)
 
 /* With no magic number to go by, the first words must make sense as events. */
 bool
-rigaku_recognise(const char *start, size_t size)
+xpcs_rigaku_recognise(const char *start, size_t size)
 {
 	const size_t words = (size < FRAME_SNIFF_BYTES ? size : FRAME_SNIFF_BYTES) / WORD;
 	size_t lit = 0, inside = 0;
@@ -90,7 +91,7 @@ rigaku_recognise(const char *start, size_t size)
 }
 
 bool
-rigaku_is_sibling(const char *first, const char *path)
+xpcs_rigaku_is_sibling(const char *first, const char *path)
 {
 	const size_t stem = strlen(first) - 1;
 
@@ -146,7 +147,7 @@ measure_module(struct frame_file *file, struct module *module, struct error *err
 	const int64_t size = io_size(module->in.fd);
 	uint64_t last = 0;
 
-	if (output_protect(module->path, err) < 0 ||
+	if (watch_input(module->path, err) < 0 ||
 	    hash_file(&file->info.fingerprint, module->in.fd, module->path, err) < 0)
 		return -1;
 	if (size % WORD != 0)
@@ -177,7 +178,7 @@ open_module(struct frame_file *file, struct rigaku *rigaku, size_t index, struct
 	} else if (input_open(&module->in, module->path, err) < 0) {
 		return error_at(err, "a Rigaku 3M run is six files");
 	}
-	const ssize_t seen = frame_want(&module->in, file->options, WORD, err);
+	const ssize_t seen = xpcs_frame_want(&module->in, file->options, WORD, err);
 	if (seen >= WORD) {
 		const uint64_t first = word_at(input_bytes(&module->in), 0);
 
@@ -228,7 +229,7 @@ gather(const struct frame_file *file, struct module *module, int64_t frame, stru
 	struct input *in = &module->in;
 
 	for (size_t count = 0;;) {
-		const ssize_t seen = frame_want(in, file->options, (count + 1) * WORD, err);
+		const ssize_t seen = xpcs_frame_want(in, file->options, (count + 1) * WORD, err);
 
 		if (seen < (ssize_t)((count + 1) * WORD))
 			return seen < 0           ? -1
@@ -285,7 +286,7 @@ rigaku_fetch(struct frame_file *file, int64_t frame, struct frame_load *load, st
 			return -1;
 		const struct frame_packet packet = {frame, file, 0, (size_t)count * WORD,
 		                                    false, {i}};
-		void *room = count > 0 ? frame_load_add(load, packet, (size_t)count) : NULL;
+		void *room = count > 0 ? xpcs_frame_load_add(load, packet, (size_t)count) : NULL;
 		if (count > 0 && room == NULL)
 			return error_memory(err);
 		if (count > 0)
@@ -368,5 +369,5 @@ rigaku_close(struct frame_file *file)
 	free(rigaku);
 }
 
-const struct frame_format rigaku_format = {rigaku_open, rigaku_fetch, rigaku_finish, rigaku_decode,
-                                           rigaku_close};
+const struct frame_format xpcs_rigaku_format = {rigaku_open, rigaku_fetch, rigaku_finish,
+                                                rigaku_decode, rigaku_close};

@@ -14,7 +14,7 @@ enum { POLL_MS = 20 };
 
 struct frame_series {
 	struct frames_options options;
-	struct frames_info info;
+	struct xpcs_frames_info info;
 	struct frame_file *files;
 	size_t count, current;
 };
@@ -34,7 +34,8 @@ age_s(int fd)
 }
 
 ssize_t
-frame_want(struct input *in, const struct frames_options *options, size_t size, struct error *err)
+xpcs_frame_want(struct input *in, const struct frames_options *options, size_t size,
+                struct error *err)
 {
 	const bool given_up = in->ended;
 	ssize_t seen = input_want(in, size, err);
@@ -56,23 +57,23 @@ frame_want(struct input *in, const struct frames_options *options, size_t size, 
 static const struct frame_format *
 recognise(struct frame_file *file, struct error *err)
 {
-	const ssize_t seen = frame_want(&file->in, file->options, FRAME_SNIFF_BYTES, err);
+	const ssize_t seen = xpcs_frame_want(&file->in, file->options, FRAME_SNIFF_BYTES, err);
 	const char *start = seen > 0 ? input_bytes(&file->in) : "";
 
 	if (seen < 0)
 		return NULL;
 	if (file->seekable && hdf5_is_file(file->path))
-		return &stack_format;
-	if (imm_recognise(start, (size_t)seen))
-		return &imm_format;
+		return &xpcs_stack_format;
+	if (xpcs_imm_recognise(start, (size_t)seen))
+		return &xpcs_imm_format;
 	if (seen >= 4 && memcmp(start, "\211HDF", 4) == 0)
 		error_set(err,
 		          "%s: HDF5 cannot be read from a pipe or while it grows; name the "
 		          "finished file",
 		          file->in.name);
-	else if (rigaku_recognise(start, (size_t)seen) ||
+	else if (xpcs_rigaku_recognise(start, (size_t)seen) ||
 	         (seen == 0 && io_has_ending(file->path, ".bin.000")))
-		return &rigaku_format;
+		return &xpcs_rigaku_format;
 	else if (seen == 0)
 		error_set(err, "%s: is empty", file->in.name);
 	else if (seen < FRAME_SNIFF_BYTES)
@@ -104,10 +105,11 @@ open_file(struct frame_file *file, const char *path, const struct frames_options
 	                 (!options->sequential || hdf5_is_file(path));
 	if ((file->format = recognise(file, err)) == NULL)
 		return -1;
-	if (file->format != &stack_format && (options->dataset != NULL || options->channel > 0))
+	if (file->format != &xpcs_stack_format &&
+	    (options->dataset != NULL || options->channel > 0))
 		return error_misuse(err, "%s: is not HDF5, so --dataset and --channel do not apply",
 		                    file->in.name);
-	if (file->format != &rigaku_format && options->count > 0)
+	if (file->format != &xpcs_rigaku_format && options->count > 0)
 		return error_misuse(
 			err,
 			"%s: counts its own frames, so --frames does not apply; --end stops early",
@@ -123,7 +125,7 @@ open_file(struct frame_file *file, const char *path, const struct frames_options
 static int
 check_likeness(const struct frame_file *first, const struct frame_file *file, struct error *err)
 {
-	const struct frames_info *a = &first->info, *b = &file->info;
+	const struct xpcs_frames_info *a = &first->info, *b = &file->info;
 
 	if (!first->seekable || !file->seekable)
 		return error_misuse(err, "a pipe or a growing file must be the only input");
@@ -184,7 +186,7 @@ static int
 append_file(struct frame_series *series, const char *path, struct error *err)
 {
 	struct frame_file *file = &series->files[series->count++];
-	struct frames_info *info = &series->info;
+	struct xpcs_frames_info *info = &series->info;
 
 	if (open_file(file, path, &series->options, err) < 0)
 		return -1;
@@ -214,7 +216,7 @@ append_file(struct frame_series *series, const char *path, struct error *err)
 }
 
 struct frame_series *
-frames_open(struct paths paths, const struct frames_options *options, struct error *err)
+xpcs_frames_open(struct paths paths, const struct frames_options *options, struct error *err)
 {
 	struct frame_series *series = memory_zeros(1, sizeof *series, err);
 
@@ -225,16 +227,16 @@ frames_open(struct paths paths, const struct frames_options *options, struct err
 	int status = series->files == NULL ? -1 : 0;
 	for (size_t i = 0; status == 0 && i < paths.count; i++)
 		if (i == 0 ||
-		    !rigaku_is_sibling(series->files[series->count - 1].path, paths.names[i]))
+		    !xpcs_rigaku_is_sibling(series->files[series->count - 1].path, paths.names[i]))
 			status = append_file(series, paths.names[i], err);
 	if (status == 0)
 		return series;
-	frames_close(series);
+	xpcs_frames_close(series);
 	return NULL;
 }
 
 void
-frames_close(struct frame_series *series)
+xpcs_frames_close(struct frame_series *series)
 {
 	if (series == NULL)
 		return;
@@ -250,8 +252,8 @@ frames_close(struct frame_series *series)
 	free(series);
 }
 
-const struct frames_info *
-frames_info(const struct frame_series *series)
+const struct xpcs_frames_info *
+xpcs_frames_info(const struct frame_series *series)
 {
 	return &series->info;
 }
@@ -283,7 +285,8 @@ finish_file(struct frame_file *file, int64_t end, struct error *err)
 }
 
 int
-frames_fetch(struct frame_series *series, int64_t frame, struct frame_load *load, struct error *err)
+xpcs_frames_fetch(struct frame_series *series, int64_t frame, struct frame_load *load,
+                  struct error *err)
 {
 	if (series->info.count >= 0 && frame >= series->info.count)
 		return 0;
@@ -295,7 +298,7 @@ frames_fetch(struct frame_series *series, int64_t frame, struct frame_load *load
 		if (finish_file(file, file->start + file->info.count, err) < 0)
 			return -1;
 	if (frame < file->start)
-		return frame_load_add_lost(load, frame, err);
+		return xpcs_frame_load_add_lost(load, frame, err);
 	const size_t first = BUFFER_COUNT(&load->packets, struct frame_packet);
 	const int status = file->format->fetch(file, frame - file->start, load, err);
 	for (size_t i = first; i < BUFFER_COUNT(&load->packets, struct frame_packet); i++)
@@ -304,13 +307,13 @@ frames_fetch(struct frame_series *series, int64_t frame, struct frame_load *load
 }
 
 int
-frames_finish(struct frame_series *series, int64_t end, struct error *err)
+xpcs_frames_finish(struct frame_series *series, int64_t end, struct error *err)
 {
 	return finish_file(&series->files[series->current], end, err);
 }
 
 void *
-frame_load_add(struct frame_load *load, struct frame_packet packet, size_t weight)
+xpcs_frame_load_add(struct frame_load *load, struct frame_packet packet, size_t weight)
 {
 	if (!packet.deferred)
 		packet.offset = load->bytes.size;
@@ -322,16 +325,16 @@ frame_load_add(struct frame_load *load, struct frame_packet packet, size_t weigh
 }
 
 int
-frame_load_add_lost(struct frame_load *load, int64_t frame, struct error *err)
+xpcs_frame_load_add_lost(struct frame_load *load, int64_t frame, struct error *err)
 {
-	return frame_load_add(load, (struct frame_packet){.frame = frame}, 0) == NULL
+	return xpcs_frame_load_add(load, (struct frame_packet){.frame = frame}, 0) == NULL
 	               ? error_memory(err)
 	               : 1;
 }
 
 int
-frame_packet_read(struct frame_decoder *decoder, const struct frame_packet *packet,
-                  const char *bytes, size_t skip, void *to, size_t size, struct error *err)
+xpcs_frame_packet_read(struct frame_decoder *decoder, const struct frame_packet *packet,
+                       const char *bytes, size_t skip, void *to, size_t size, struct error *err)
 {
 	if (!packet->deferred) {
 		memcpy(to, bytes + skip, size);
@@ -349,8 +352,9 @@ frame_packet_read(struct frame_decoder *decoder, const struct frame_packet *pack
 }
 
 int
-frames_decode(struct frame_decoder *decoder, const struct frame_load *load,
-              const struct frame_packet *packet, struct frame_events *events, struct error *err)
+xpcs_frames_decode(struct frame_decoder *decoder, const struct frame_load *load,
+                   const struct frame_packet *packet, struct frame_events *events,
+                   struct error *err)
 {
 	const struct frame_file *file = packet->file;
 
@@ -363,27 +367,27 @@ frames_decode(struct frame_decoder *decoder, const struct frame_load *load,
 }
 
 void
-frame_load_clear(struct frame_load *load)
+xpcs_frame_load_clear(struct frame_load *load)
 {
 	load->packets.size = load->bytes.size = load->weight = 0;
 }
 
 void
-frame_load_free(struct frame_load *load)
+xpcs_frame_load_free(struct frame_load *load)
 {
 	buffer_free(&load->packets);
 	buffer_free(&load->bytes);
 }
 
 void
-frame_events_free(struct frame_events *events)
+xpcs_frame_events_free(struct frame_events *events)
 {
 	buffer_free(&events->pixels);
 	buffer_free(&events->values);
 }
 
 void
-frame_decoder_free(struct frame_decoder *decoder)
+xpcs_frame_decoder_free(struct frame_decoder *decoder)
 {
 	if (decoder->open_file != NULL)
 		close(decoder->fd);

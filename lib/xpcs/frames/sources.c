@@ -5,6 +5,7 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
+#include "base/watch.h"
 #include "xpcs/frames/stack.h"
 
 enum { NESTING_MAX = 4, MISSING_FILES_MAX = 100 };
@@ -329,7 +330,7 @@ check_set(hid_t set, uint64_t *fingerprint, bool *covered, int depth, struct err
 	if (depth > NESTING_MAX)
 		return error_set(err, "%s: virtual data sets nest over %d deep", study.path,
 		                 NESTING_MAX);
-	const int fd = output_protect(study.path, err) < 0 ? -1 : io_open(study.path, err);
+	const int fd = watch_input(study.path, err) < 0 ? -1 : io_open(study.path, err);
 	if (fd < 0)
 		return -1;
 	int status = hash_file(fingerprint, fd, study.path, err);
@@ -348,7 +349,7 @@ check_set(hid_t set, uint64_t *fingerprint, bool *covered, int depth, struct err
 }
 
 int
-sources_check(hid_t set, uint64_t *fingerprint, bool *covered, struct error *err)
+xpcs_sources_check(hid_t set, uint64_t *fingerprint, bool *covered, struct error *err)
 {
 	return check_set(set, fingerprint, covered, 0, err);
 }

@@ -154,8 +154,8 @@ pick_planes_avx512(const struct planes *planes, size_t count, uint32_t pixel, st
 #endif
 
 void
-sparse_from_values(enum cpu_level level, const char *values, size_t width, size_t count,
-                   uint32_t first_pixel, struct frame_events *events)
+xpcs_sparse_from_values(enum cpu_level level, const char *values, size_t width, size_t count,
+                        uint32_t first_pixel, struct frame_events *events)
 {
 	struct sink sink;
 
@@ -167,8 +167,8 @@ sparse_from_values(enum cpu_level level, const char *values, size_t width, size_
 }
 
 void
-sparse_from_planes(enum cpu_level level, const char *planes, size_t width, size_t count,
-                   uint32_t first_pixel, struct frame_events *events)
+xpcs_sparse_from_planes(enum cpu_level level, const char *planes, size_t width, size_t count,
+                        uint32_t first_pixel, struct frame_events *events)
 {
 	const size_t plane_bytes = count / 8;
 	struct planes used;

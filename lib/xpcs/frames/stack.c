@@ -63,7 +63,7 @@ choose_type(hid_t stored, struct stack *stack, bool *real, struct error *err)
 }
 
 static void
-study_storage(hid_t creation, const struct frames_info *info, struct stack *stack)
+study_storage(hid_t creation, const struct xpcs_frames_info *info, struct stack *stack)
 {
 	const int filters = H5Pget_nfilters(creation), rank = stack->rank;
 	const hsize_t *chunk = stack->chunk;
@@ -82,7 +82,7 @@ study_storage(hid_t creation, const struct frames_info *info, struct stack *stac
 
 		/* Every stage must have the frame's size, so only a shuffle may come before another
 		 * filter. */
-		stack->direct = filter_describe(filter, id, count, parameters) &&
+		stack->direct = hdf5_filter_describe(filter, id, count, parameters) &&
 		                (i == filters - 1 || id == FILTER_SHUFFLE) &&
 		                (id != FILTER_BITSHUFFLE || filter->element_size == stack->width);
 	}
@@ -92,7 +92,7 @@ static int
 study_shape(const struct hdf5_shape *shape, struct frame_file *file, struct stack *stack,
             struct error *err)
 {
-	struct frames_info *info = &file->info;
+	struct xpcs_frames_info *info = &file->info;
 	const int64_t channel = file->options->channel;
 
 	if (shape->rank < 2 || shape->rank > 4)
@@ -153,7 +153,7 @@ place_frames(struct frame_file *file, hid_t set, const struct stack *stack, stru
 	const uint32_t index = (uint32_t)BUFFER_COUNT(&all->stacks, struct stack);
 	bool *covered = memory_zeros(stack->frames, sizeof *covered, err);
 
-	if (covered == NULL || sources_check(set, &file->info.fingerprint, covered, err) < 0) {
+	if (covered == NULL || xpcs_sources_check(set, &file->info.fingerprint, covered, err) < 0) {
 		free(covered);
 		return -1;
 	}
@@ -161,8 +161,8 @@ place_frames(struct frame_file *file, hid_t set, const struct stack *stack, stru
 		hash_int(hash_text(file->info.fingerprint, stack->name), (int64_t)stack->channel);
 	if (index == 0)
 		identify_holder(file, set);
-	int64_t *numbers = nexus_frame_numbers(all->h5, stack->name, stack->frames);
-	const int64_t first = numbers != NULL ? numbers[0] : nexus_first_number(set);
+	int64_t *numbers = xpcs_nexus_frame_numbers(all->h5, stack->name, stack->frames);
+	const int64_t first = numbers != NULL ? numbers[0] : xpcs_nexus_first_number(set);
 	int64_t start = file->info.count;
 
 	if (index == 0)
@@ -234,12 +234,12 @@ stack_open(struct frame_file *file, struct error *err)
 	all->set = -1;
 	all->h5 = hdf5_open(file->path, err);
 	file->info.count = 0;
-	int status = all->h5 < 0 ? -1 : nexus_find_stacks(all->h5, file, &all->names, err);
+	int status = all->h5 < 0 ? -1 : xpcs_nexus_find_stacks(all->h5, file, &all->names, err);
 	for (size_t at = 0; status == 0 && at < all->names.size;
 	     at += strlen(all->names.data + at) + 1)
 		status = add_stack(file, all->names.data + at, err);
 	if (status == 0)
-		status = nexus_describe(all->h5, all->names.data, file, err);
+		status = xpcs_nexus_describe(all->h5, all->names.data, file, err);
 	let_go(all);
 	return status;
 }
@@ -274,7 +274,7 @@ open_stack(struct frame_file *file, uint32_t index, struct error *err)
 }
 
 static herr_t
-read_image(hid_t set, const struct stack *stack, const struct frames_info *info,
+read_image(hid_t set, const struct stack *stack, const struct xpcs_frames_info *info,
            const hsize_t *start, void *image)
 {
 	hsize_t sizes[4] = {1, 1, 1, 1};
@@ -303,7 +303,7 @@ stack_fetch(struct frame_file *file, int64_t frame, struct frame_load *load, str
 	       stretches[all->next_stretch].start + stretches[all->next_stretch].count <= frame)
 		all->next_stretch++;
 	if (all->next_stretch == count || frame < stretches[all->next_stretch].start)
-		return frame_load_add_lost(load, frame, err);
+		return xpcs_frame_load_add_lost(load, frame, err);
 	const struct stretch *stretch = &stretches[all->next_stretch];
 	const struct stack *stack = stack_at(file, stretch->stack);
 	const hsize_t start[4] = {stretch->offset + (hsize_t)(frame - stretch->start),
@@ -315,12 +315,12 @@ stack_fetch(struct frame_file *file, int64_t frame, struct frame_load *load, str
 	hsize_t stored = raw_size;
 	if (stack->direct &&
 	    (H5Dget_chunk_storage_size(all->set, start, &stored) < 0 || stored == 0))
-		return frame_load_add_lost(load, frame, err);
+		return xpcs_frame_load_add_lost(load, frame, err);
 	const bool direct = stack->direct && stored <= 2 * raw_size + 4096;
 	const struct frame_packet packet = {
 		frame, file, 0, direct ? stored : raw_size, false, {stretch->stack, NO_FILTERS}};
 	/* A compressed byte stands for about one event. */
-	void *room = frame_load_add(
+	void *room = xpcs_frame_load_add(
 		load, packet, pixels / 32 + (packet.size < pixels / 4 ? packet.size : pixels / 4));
 	if (room == NULL)
 		return error_memory(err);
@@ -351,14 +351,14 @@ decode_planes(struct frame_decoder *decoder, const struct filter *filter, const 
 	uint32_t pixel = 0;
 	ssize_t count;
 
-	if (bitshuffle_start(&walk, filter, chunk, size, raw_size, err) < 0)
+	if (hdf5_bitshuffle_start(&walk, filter, chunk, size, raw_size, err) < 0)
 		return -1;
-	for (; (count = bitshuffle_next(&walk, planes, err)) > 0; pixel += (uint32_t)count)
-		sparse_from_planes(cpu_level(), planes->data, walk.element_size, (size_t)count,
-		                   pixel, events);
+	for (; (count = hdf5_bitshuffle_next(&walk, planes, err)) > 0; pixel += (uint32_t)count)
+		xpcs_sparse_from_planes(cpu_level(), planes->data, walk.element_size, (size_t)count,
+		                        pixel, events);
 	if (count == 0)
-		sparse_from_values(cpu_level(), walk.at, walk.element_size, walk.elements_left,
-		                   pixel, events);
+		xpcs_sparse_from_values(cpu_level(), walk.at, walk.element_size, walk.elements_left,
+		                        pixel, events);
 	return (int)count;
 }
 
@@ -380,14 +380,14 @@ decode_chunk(struct frame_decoder *decoder, const struct frame_packet *packet, c
 		char *raw = buffer_array(&decoder->stages[i], raw_size, 1);
 		if (raw == NULL)
 			return error_memory(err);
-		if (filter_decode(&stack->filters[i], bytes, size, raw, raw_size, err) < 0)
+		if (hdf5_filter_decode(&stack->filters[i], bytes, size, raw, raw_size, err) < 0)
 			return -1;
 		bytes = raw;
 		size = raw_size;
 	}
 	if (size != raw_size)
 		return error_set(err, "a chunk has %zu bytes, not %zu", size, raw_size);
-	sparse_from_values(cpu_level(), bytes, stack->width, pixels, 0, events);
+	xpcs_sparse_from_values(cpu_level(), bytes, stack->width, pixels, 0, events);
 	return 0;
 }
 
@@ -423,5 +423,5 @@ stack_close(struct frame_file *file)
 	free(all);
 }
 
-const struct frame_format stack_format = {stack_open, stack_fetch, stack_finish, stack_decode,
-                                          stack_close};
+const struct frame_format xpcs_stack_format = {stack_open, stack_fetch, stack_finish, stack_decode,
+                                               stack_close};

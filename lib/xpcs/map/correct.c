@@ -16,8 +16,8 @@ struct darkness {
 };
 
 static int
-check_plane(int status, struct xpcs_plane *plane, const char *path, const struct frames_info *info,
-            struct error *err)
+check_plane(int status, struct xpcs_plane *plane, const char *path,
+            const struct xpcs_frames_info *info, struct error *err)
 {
 	if (status == 0 && (status = xpcs_check_shape(path, plane->rows, plane->cols, info->rows,
 	                                              info->cols, err)) < 0)
@@ -26,7 +26,7 @@ check_plane(int status, struct xpcs_plane *plane, const char *path, const struct
 }
 
 static int
-apply_mask(struct corrections *corrections, const char *path, const struct frames_info *info,
+apply_mask(struct corrections *corrections, const char *path, const struct xpcs_frames_info *info,
            struct error *err)
 {
 	struct xpcs_plane mask;
@@ -41,7 +41,7 @@ apply_mask(struct corrections *corrections, const char *path, const struct frame
 
 static int
 load_flat(struct corrections *corrections, const struct correction_options *options,
-          const struct frames_info *info, struct error *err)
+          const struct xpcs_frames_info *info, struct error *err)
 {
 	struct xpcs_plane flat;
 	size_t dropped = 0;
@@ -92,9 +92,9 @@ sum_dark_frames(struct darkness *darkness, struct frame_series *series, int64_t 
 	for (int64_t frame = 0; status >= 0 && (count == 0 || frame < count); frame++) {
 		bool lost = false;
 
-		frame_load_clear(&load);
+		xpcs_frame_load_clear(&load);
 		events.pixels.size = events.values.size = 0;
-		if ((status = frames_fetch(series, frame, &load, err)) == 0) {
+		if ((status = xpcs_frames_fetch(series, frame, &load, err)) == 0) {
 			status = count > 0 ? error_set(err,
 			                               "the dark file has only %" PRId64 " frames",
 			                               frame)
@@ -107,14 +107,15 @@ sum_dark_frames(struct darkness *darkness, struct frame_series *series, int64_t 
 				BUFFER_ITEMS(&load.packets, struct frame_packet) + i;
 
 			lost |= packet->file == NULL;
-			status = lost ? 0 : frames_decode(&decoder, &load, packet, &events, err);
+			status = lost ? 0
+			              : xpcs_frames_decode(&decoder, &load, packet, &events, err);
 		}
 		if (status >= 0 && !lost)
-			add_dark_frame(darkness, &events, frames_info(series)->real);
+			add_dark_frame(darkness, &events, xpcs_frames_info(series)->real);
 	}
-	frame_decoder_free(&decoder);
-	frame_events_free(&events);
-	frame_load_free(&load);
+	xpcs_frame_decoder_free(&decoder);
+	xpcs_frame_events_free(&events);
+	xpcs_frame_load_free(&load);
 	return status < 0             ? -1
 	       : darkness->frames > 0 ? 0
 	                              : error_set(err, "the dark file has no frames");
@@ -122,7 +123,8 @@ sum_dark_frames(struct darkness *darkness, struct frame_series *series, int64_t 
 
 static int
 sum_dark(struct darkness *darkness, const struct correction_options *options,
-         const struct frames_info *info, const struct frames_options *reading, struct error *err)
+         const struct xpcs_frames_info *info, const struct frames_options *reading,
+         struct error *err)
 {
 	const char *path = options->dark;
 	struct xpcs_plane mean;
@@ -138,23 +140,24 @@ sum_dark(struct darkness *darkness, const struct correction_options *options,
 	}
 	const bool hdf5 = hdf5_is_file(path);
 	struct frame_series *series =
-		frames_open((struct paths){&path, 1},
-	                    &(struct frames_options){.dataset = hdf5 ? reading->dataset : NULL,
-	                                             .channel = hdf5 ? reading->channel : 0},
-	                    err);
+		xpcs_frames_open((struct paths){&path, 1},
+	                         &(struct frames_options){.dataset = hdf5 ? reading->dataset : NULL,
+	                                                  .channel = hdf5 ? reading->channel : 0},
+	                         err);
 	if (series == NULL)
 		return -1;
-	int status = xpcs_check_shape(path, frames_info(series)->rows, frames_info(series)->cols,
-	                              info->rows, info->cols, err);
+	int status = xpcs_check_shape(path, xpcs_frames_info(series)->rows,
+	                              xpcs_frames_info(series)->cols, info->rows, info->cols, err);
 	if (status == 0)
 		status = sum_dark_frames(darkness, series, options->dark_count, err);
-	frames_close(series);
+	xpcs_frames_close(series);
 	return status;
 }
 
 static int
 load_dark(struct corrections *corrections, const struct correction_options *options,
-          const struct frames_info *info, const struct frames_options *reading, struct error *err)
+          const struct xpcs_frames_info *info, const struct frames_options *reading,
+          struct error *err)
 {
 	const size_t pixels = corrections->pixels;
 	struct darkness darkness = {memory_zeros(2 * pixels, sizeof(double), err), NULL,
@@ -190,9 +193,9 @@ load_dark(struct corrections *corrections, const struct correction_options *opti
 }
 
 int
-corrections_load(struct corrections *corrections, const struct correction_options *options,
-                 const struct frames_info *info, const struct frames_options *reading,
-                 uint64_t *fingerprint, struct error *err)
+xpcs_corrections_load(struct corrections *corrections, const struct correction_options *options,
+                      const struct xpcs_frames_info *info, const struct frames_options *reading,
+                      uint64_t *fingerprint, struct error *err)
 {
 	const size_t pixels = (size_t)info->rows * info->cols;
 	const bool darkened = options->dark != NULL || options->threshold > 0 || options->sigma > 0;
@@ -226,7 +229,7 @@ corrections_load(struct corrections *corrections, const struct correction_option
 }
 
 void
-corrections_free(struct corrections *corrections)
+xpcs_corrections_free(struct corrections *corrections)
 {
 	free(corrections->unusable);
 	free(corrections->dark);
@@ -245,8 +248,8 @@ correct(const struct corrections *corrections, uint32_t pixel, uint32_t bits)
 }
 
 int
-exposure_add(struct exposure *exposure, const struct corrections *corrections,
-             const uint32_t *places, struct frame_events *events, struct error *err)
+xpcs_exposure_add(struct exposure *exposure, const struct corrections *corrections,
+                  const uint32_t *places, struct frame_events *events, struct error *err)
 {
 	uint32_t *pixels = BUFFER_ITEMS(&events->pixels, uint32_t),
 		 *values = BUFFER_ITEMS(&events->values, uint32_t);
@@ -279,8 +282,8 @@ exposure_add(struct exposure *exposure, const struct corrections *corrections,
 }
 
 int
-exposure_take(struct exposure *exposure, const struct corrections *corrections,
-              struct frame_events *events, double *total, struct error *err)
+xpcs_exposure_take(struct exposure *exposure, const struct corrections *corrections,
+                   struct frame_events *events, double *total, struct error *err)
 {
 	const uint32_t *touched = BUFFER_ITEMS(&exposure->touched, uint32_t);
 	const size_t count = BUFFER_COUNT(&exposure->touched, uint32_t);
@@ -316,7 +319,7 @@ exposure_take(struct exposure *exposure, const struct corrections *corrections,
 }
 
 void
-exposure_free(struct exposure *exposure)
+xpcs_exposure_free(struct exposure *exposure)
 {
 	free(exposure->sums);
 	buffer_free(&exposure->touched);

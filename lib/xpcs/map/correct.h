@@ -24,10 +24,12 @@ struct corrections {
 };
 
 /* Read the files that the options name, and chain what they hold onto *fingerprint. */
-int corrections_load(struct corrections *corrections, const struct correction_options *options,
-                     const struct frames_info *info, const struct frames_options *reading,
-                     uint64_t *fingerprint, struct error *err);
-void corrections_free(struct corrections *corrections);
+MUST_CHECK int xpcs_corrections_load(struct corrections *corrections,
+                                     const struct correction_options *options,
+                                     const struct xpcs_frames_info *info,
+                                     const struct frames_options *reading, uint64_t *fingerprint,
+                                     struct error *err);
+void xpcs_corrections_free(struct corrections *corrections);
 
 /* The corrected sum of some detector frames.  A zeroed struct is empty. */
 struct exposure {
@@ -36,12 +38,13 @@ struct exposure {
 };
 
 /* Add the events of pixels that have a place.  Only the flagged ones are left in `events`. */
-int exposure_add(struct exposure *exposure, const struct corrections *corrections,
-                 const uint32_t *places, struct frame_events *events, struct error *err);
+MUST_CHECK int xpcs_exposure_add(struct exposure *exposure, const struct corrections *corrections,
+                                 const uint32_t *places, struct frame_events *events,
+                                 struct error *err);
 
 /* Move the sum into `events`, and add to *total what it was before any normalising. */
-int exposure_take(struct exposure *exposure, const struct corrections *corrections,
-                  struct frame_events *events, double *total, struct error *err);
-void exposure_free(struct exposure *exposure);
+MUST_CHECK int xpcs_exposure_take(struct exposure *exposure, const struct corrections *corrections,
+                                  struct frame_events *events, double *total, struct error *err);
+void xpcs_exposure_free(struct exposure *exposure);
 
 #endif

@@ -2,44 +2,22 @@
 
 #include <ctype.h>
 
-#include "base/number.h"
-#include "base/output.h"
+#include "base/list.h"
+#include "base/watch.h"
 #include "table/read/field.h"
 
 enum { LIST_BYTES_MAX = 64 << 20 };
 
-#define BLANKS " \t"
-#define SEPARATORS BLANKS ",;\"'[]"
-
-/* NumPy saves whole numbers as 3.000e+00. */
-static bool
-take_frame(const char **at, uint32_t *frame)
-{
-	const size_t size = strcspn(*at, SEPARATORS "-#\r\n");
-	double value;
-
-	if (!number_parse_double(*at, size, &value) || !(value < XPCS_FRAMES_MAX) ||
-	    value != floor(value))
-		return false;
-	*frame = (uint32_t)value;
-	*at += size;
-	return true;
-}
+#define SEPARATORS " \t,;\"'[]"
 
 static bool
 take_span(const char **at, struct xpcs_span *span)
 {
-	if (!take_frame(at, &span->first))
+	struct list_range range;
+
+	if (!list_take_range(at, &range) || range.last >= XPCS_FRAMES_MAX)
 		return false;
-	const char *dash = *at + strspn(*at, BLANKS);
-	span->end = span->first;
-	/* "3 -5" may be a range or a negative number, so the blanks must be alike on both sides. */
-	if (*dash == '-' && (dash > *at) == (strspn(dash + 1, BLANKS) > 0)) {
-		*at = dash + 1 + strspn(dash + 1, BLANKS);
-		if (!take_frame(at, &span->end) || span->end < span->first)
-			return false;
-	}
-	span->end++;
+	*span = (struct xpcs_span){(uint32_t)range.first, (uint32_t)range.last + 1};
 	return true;
 }
 
@@ -91,7 +69,6 @@ parse_file(struct buffer *spans, const char *at, struct error *err)
 	size_t listed = 0, pairs = 0, longer = 0; /* items; lines of two items; lines of more */
 	bool titled = false;
 
-	at += strncmp(at, BYTE_ORDER_MARK, 3) == 0 ? 3 : 0;
 	for (size_t line = 1; *at != '\0'; line++) {
 		const bool title = listed == 0 && is_title(at);
 		int items = title ? 0 : parse_line(spans, at, err);
@@ -124,19 +101,19 @@ static int
 add_file(struct buffer *spans, const char *path, struct error *err)
 {
 	struct buffer text = {0};
-	int status =
-		output_protect(path, err) < 0 ? -1 : io_slurp(path, LIST_BYTES_MAX, &text, err);
+	const char *list = watch_input(path, err) < 0
+	                           ? NULL
+	                           : io_slurp_list(path, LIST_BYTES_MAX, "frames", &text, err);
+	int status = list == NULL ? -1 : 0;
 
-	if (status == 0 && strlen(buffer_string(&text)) != text.size)
-		status = error_set(err, "%s: is not plain text; save it as ASCII or UTF-8", path);
-	else if (status == 0 && parse_file(spans, buffer_string(&text), err) < 0)
+	if (status == 0 && parse_file(spans, list, err) < 0)
 		status = error_at(err, "%s", path);
 	buffer_free(&text);
 	return status;
 }
 
 bool
-spans_parse(struct buffer *spans, const char *list)
+xpcs_spans_parse(struct buffer *spans, const char *list)
 {
 	const size_t before = spans->size;
 	struct error ignored;
@@ -147,11 +124,11 @@ spans_parse(struct buffer *spans, const char *list)
 }
 
 int
-frame_list_add(struct buffer *spans, const char *list, struct error *err)
+xpcs_frame_list_add(struct buffer *spans, const char *list, struct error *err)
 {
 	if (list[0] == '@' && add_file(spans, list + 1, err) < 0)
 		return -1;
-	if (list[0] != '@' && !spans_parse(spans, list))
+	if (list[0] != '@' && !xpcs_spans_parse(spans, list))
 		return error_misuse(err,
 		                    "--bad-frames '%.80s': expected frames from 0 and ranges, such "
 		                    "as 3,10-12, or @FILE",

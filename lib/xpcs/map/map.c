@@ -91,14 +91,14 @@ static int
 choose_frames(struct xpcs_mapper *mapper, struct error *err)
 {
 	const struct xpcs_map_options *options = mapper->options;
-	const int64_t count = frames_info(mapper->series)->count;
+	const int64_t count = xpcs_frames_info(mapper->series)->count;
 
 	if (options->start > XPCS_FRAMES_MAX || options->end > XPCS_FRAMES_MAX ||
 	    options->stride > XPCS_FRAMES_MAX ||
 	    options->average > XPCS_FRAMES_MAX / options->stride)
 		return error_misuse(err, "a run has at most %d frames", XPCS_FRAMES_MAX);
 	for (size_t i = 0; i < options->bad_frames_count; i++)
-		if (frame_list_add(&mapper->listed, options->bad_frames[i], err) < 0)
+		if (xpcs_frame_list_add(&mapper->listed, options->bad_frames[i], err) < 0)
 			return -1;
 	mapper->piped = count < 0;
 	if (mapper->piped && options->part.count > 1)
@@ -106,8 +106,8 @@ choose_frames(struct xpcs_mapper *mapper, struct error *err)
 	const int64_t frames = count_frames(mapper, mapper->piped ? XPCS_FRAMES_MAX : count, err);
 	if (frames < 0)
 		return -1;
-	mapper->first = mapper->next = (int64_t)part_start(options->part, (uint64_t)frames);
-	mapper->end = (int64_t)part_end(options->part, (uint64_t)frames);
+	mapper->first = mapper->next = (int64_t)io_part_start(options->part, (uint64_t)frames);
+	mapper->end = (int64_t)io_part_end(options->part, (uint64_t)frames);
 	const int64_t settings[] = {options->start, mapper->piped ? options->end : frames,
 	                            options->stride, options->average};
 	mapper->fingerprint = hash_bytes(hash_bytes(0, settings, sizeof settings),
@@ -118,7 +118,7 @@ choose_frames(struct xpcs_mapper *mapper, struct error *err)
 static int
 make_layout(struct xpcs_mapper *mapper, struct error *err)
 {
-	const struct frames_info *info = frames_info(mapper->series);
+	const struct xpcs_frames_info *info = xpcs_frames_info(mapper->series);
 	const char *path = mapper->options->qmap;
 	struct xpcs_qmap qmap = {0};
 
@@ -134,7 +134,7 @@ make_layout(struct xpcs_mapper *mapper, struct error *err)
 static int
 write_facts(struct xpcs_mapper *mapper, struct error *err)
 {
-	const struct frames_info *info = frames_info(mapper->series);
+	const struct xpcs_frames_info *info = xpcs_frames_info(mapper->series);
 	const struct corrections *corrections = &mapper->corrections;
 	struct kv_header *header = &mapper->header;
 	const char *values = corrections->normalize     ? "shares"
@@ -172,11 +172,11 @@ xpcs_mapper_open(struct paths paths, const struct xpcs_map_options *options, str
 	mapper->options = options;
 	if ((mapper->jobs = memory_zeros((size_t)options->threads, sizeof *mapper->jobs, err)) !=
 	            NULL &&
-	    (mapper->series = frames_open(paths, &options->reading, err)) != NULL &&
+	    (mapper->series = xpcs_frames_open(paths, &options->reading, err)) != NULL &&
 	    choose_frames(mapper, err) == 0 && make_layout(mapper, err) == 0 &&
-	    corrections_load(&mapper->corrections, &options->corrections,
-	                     frames_info(mapper->series), &options->reading, &mapper->fingerprint,
-	                     err) == 0 &&
+	    xpcs_corrections_load(&mapper->corrections, &options->corrections,
+	                          xpcs_frames_info(mapper->series), &options->reading,
+	                          &mapper->fingerprint, err) == 0 &&
 	    (mapper->is_masked = memory_zeros(mapper->layout.block_count, XPCS_BLOCK, err)) !=
 	            NULL &&
 	    write_facts(mapper, err) == 0)
@@ -193,21 +193,21 @@ xpcs_mapper_close(struct xpcs_mapper *mapper)
 	for (int i = 0; mapper->jobs != NULL && i < mapper->options->threads; i++) {
 		struct job *job = &mapper->jobs[i];
 
-		frame_load_free(&job->load);
+		xpcs_frame_load_free(&job->load);
 		buffer_free(&job->ordinals);
 		buffer_free(&job->gaps);
-		frame_decoder_free(&job->decoder);
-		frame_events_free(&job->events);
-		exposure_free(&job->exposure);
-		slab_free(&job->slab);
+		xpcs_frame_decoder_free(&job->decoder);
+		xpcs_frame_events_free(&job->events);
+		xpcs_exposure_free(&job->exposure);
+		xpcs_slab_free(&job->slab);
 		buffer_free(&job->records);
 	}
-	frames_close(mapper->series);
+	xpcs_frames_close(mapper->series);
 	xpcs_layout_free(&mapper->layout);
-	corrections_free(&mapper->corrections);
+	xpcs_corrections_free(&mapper->corrections);
 	buffer_free(&mapper->listed);
 	kv_header_free(&mapper->header);
-	frame_load_free(&mapper->discarded);
+	xpcs_frame_load_free(&mapper->discarded);
 	kv_batch_free(&mapper->masked_rows);
 	free(mapper->is_masked);
 	free(mapper->jobs);
@@ -224,7 +224,7 @@ static double
 period_of(const struct xpcs_mapper *mapper)
 {
 	return mapper->options->period_s > 0 ? mapper->options->period_s
-	                                     : frames_info(mapper->series)->period_s;
+	                                     : xpcs_frames_info(mapper->series)->period_s;
 }
 
 /* Fetch the next detector frame: 1, 0 if a pipe has ended, or -1. */
@@ -235,10 +235,10 @@ fetch_member(struct xpcs_mapper *mapper, struct job *job, bool *bad, struct erro
 	const bool listed = xpcs_spans_touch(&mapper->listed, (uint64_t)frame, (uint64_t)frame + 1);
 	struct frame_load *load = listed ? &mapper->discarded : &job->load;
 
-	frame_load_clear(&mapper->discarded);
+	xpcs_frame_load_clear(&mapper->discarded);
 	const size_t first = BUFFER_COUNT(&load->packets, struct frame_packet);
 	const int status =
-		listed && !mapper->piped ? 1 : frames_fetch(mapper->series, frame, load, err);
+		listed && !mapper->piped ? 1 : xpcs_frames_fetch(mapper->series, frame, load, err);
 	*bad |= listed;
 	for (size_t i = first; !listed && i < BUFFER_COUNT(&load->packets, struct frame_packet);
 	     i++) {
@@ -272,9 +272,9 @@ fetch_frame(struct xpcs_mapper *mapper, struct job *job, struct error *err)
 	       (!divisible || job->load.weight < 4 * SLAB_EVENTS));
 	/* A frame counts only if the whole of its last stride is there. */
 	if (status > 0 && mapper->piped && options->stride > 1)
-		status = frames_fetch(mapper->series,
-		                      detector_frame(options, mapper->next + 1, 0) - 1,
-		                      &mapper->discarded, err);
+		status = xpcs_frames_fetch(mapper->series,
+		                           detector_frame(options, mapper->next + 1, 0) - 1,
+		                           &mapper->discarded, err);
 	if (status <= 0 || bad) {
 		job->ordinals.size = packets * sizeof(uint32_t);
 		job->load.packets.size = packets * sizeof(struct frame_packet);
@@ -302,11 +302,11 @@ take_job(void *context, int worker, struct error *err)
 	if (first == mapper->end)
 		return 0;
 	if (job->slab.layout == NULL &&
-	    slab_init(&job->slab, &mapper->layout, mapper->tables.events, err) < 0)
+	    xpcs_slab_init(&job->slab, &mapper->layout, mapper->tables.events, err) < 0)
 		return -1;
 	if (pause > 0 && (first / pause + 1) * pause < end)
 		end = (first / pause + 1) * pause;
-	frame_load_clear(&job->load);
+	xpcs_frame_load_clear(&job->load);
 	job->ordinals.size = job->gaps.size = 0;
 	job->slab.first_frame = (uint32_t)first;
 	while (mapper->next < end && mapper->next < mapper->end && job->load.weight < SLAB_EVENTS) {
@@ -337,24 +337,24 @@ work_job(void *context, int worker, struct error *err)
 	for (size_t i = 0; i < count; i++) {
 		const bool ends_frame = i + 1 == count || frames[i + 1] != frames[i];
 
-		if (frames_decode(&job->decoder, &job->load,
-		                  BUFFER_ITEMS(&job->load.packets, struct frame_packet) + i,
-		                  &job->events, err) < 0)
+		if (xpcs_frames_decode(&job->decoder, &job->load,
+		                       BUFFER_ITEMS(&job->load.packets, struct frame_packet) + i,
+		                       &job->events, err) < 0)
 			return -1;
 		if (!as_they_are &&
-		    (exposure_add(&job->exposure, corrections, mapper->layout.places, &job->events,
-		                  err) < 0 ||
-		     (ends_frame && exposure_take(&job->exposure, corrections, &job->events,
-		                                  &job->total, err) < 0)))
+		    (xpcs_exposure_add(&job->exposure, corrections, mapper->layout.places,
+		                       &job->events, err) < 0 ||
+		     (ends_frame && xpcs_exposure_take(&job->exposure, corrections, &job->events,
+		                                       &job->total, err) < 0)))
 			return -1;
-		if (slab_add(&job->slab, frames[i], &job->events, err) < 0)
+		if (xpcs_slab_add(&job->slab, frames[i], &job->events, err) < 0)
 			return -1;
 		/* The weight was only a guess. */
 		if (job->slab.events > 2 * SLAB_EVENTS &&
-		    slab_encode(&job->slab, &job->records, err) < 0)
+		    xpcs_slab_encode(&job->slab, &job->records, err) < 0)
 			return -1;
 	}
-	return slab_encode(&job->slab, &job->records, err);
+	return xpcs_slab_encode(&job->slab, &job->records, err);
 }
 
 static int
@@ -451,12 +451,12 @@ static int
 conclude(struct xpcs_mapper *mapper, struct error *err)
 {
 	const struct xpcs_map_options *options = mapper->options;
-	const struct frames_info *info = frames_info(mapper->series);
+	const struct xpcs_frames_info *info = xpcs_frames_info(mapper->series);
 
 	if (mapper->piped && ((info->count >= 0 && count_frames(mapper, info->count, err) < 0) ||
 	                      kv_raise(&mapper->header, "xpcs.frames", mapper->end, err) < 0))
 		return -1;
-	if (frames_finish(mapper->series, detector_frame(options, mapper->end, 0), err) < 0)
+	if (xpcs_frames_finish(mapper->series, detector_frame(options, mapper->end, 0), err) < 0)
 		return -1;
 	if (mapper->lost_count > 0)
 		report_warning("%" PRId64

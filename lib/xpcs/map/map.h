@@ -11,7 +11,7 @@ struct xpcs_map_options {
 	const char *qmap;
 	int64_t start, end; /* detector frames; an end of 0 is the last */
 	int64_t stride, average;
-	const char *const *bad_frames; /* lists, as frame_list_add() takes them */
+	const char *const *bad_frames; /* lists, as xpcs_frame_list_add() takes them */
 	size_t bad_frames_count;
 	double period_s; /* 0 to take the file's */
 	struct part part;
@@ -32,17 +32,17 @@ typedef int xpcs_receiver(void *context, const struct xpcs_delivery *delivery, s
 struct xpcs_mapper;
 
 /* The paths and the options must outlive the mapper. */
-struct xpcs_mapper *xpcs_mapper_open(struct paths paths, const struct xpcs_map_options *options,
-                                     struct error *err);
+MUST_CHECK struct xpcs_mapper *
+xpcs_mapper_open(struct paths paths, const struct xpcs_map_options *options, struct error *err);
 void xpcs_mapper_close(struct xpcs_mapper *mapper);
 
 /* The header of the stream, which gains the frame count and the tally when the run ends. */
 struct kv_header *xpcs_mapper_header(struct xpcs_mapper *mapper);
-int xpcs_mapper_run(struct xpcs_mapper *mapper, xpcs_receiver *receive, void *context,
-                    struct error *err);
+MUST_CHECK int xpcs_mapper_run(struct xpcs_mapper *mapper, xpcs_receiver *receive, void *context,
+                               struct error *err);
 
 /* All of that, into a stream at `path` (NULL for standard output). */
-int xpcs_map(struct paths paths, const struct xpcs_map_options *options, const char *path,
-             bool text, struct error *err);
+MUST_CHECK int xpcs_map(struct paths paths, const struct xpcs_map_options *options,
+                        const char *path, bool text, struct error *err);
 
 #endif

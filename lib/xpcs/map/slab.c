@@ -18,8 +18,8 @@ struct large_event {
 };
 
 int
-slab_init(struct slab *slab, const struct xpcs_layout *layout, const struct kv_table *table,
-          struct error *err)
+xpcs_slab_init(struct slab *slab, const struct xpcs_layout *layout, const struct kv_table *table,
+               struct error *err)
 {
 	*slab = (struct slab){
 		.layout = layout,
@@ -33,7 +33,7 @@ slab_init(struct slab *slab, const struct xpcs_layout *layout, const struct kv_t
 }
 
 void
-slab_free(struct slab *slab)
+xpcs_slab_free(struct slab *slab)
 {
 	for (size_t i = 0; slab->large != NULL && i < slab->layout->block_count; i++)
 		buffer_free(&slab->large[i]);
@@ -96,7 +96,7 @@ add_large(struct slab *slab, uint32_t place, uint32_t frame, uint32_t value)
 }
 
 int
-slab_add(struct slab *slab, uint32_t frame, struct frame_events *events, struct error *err)
+xpcs_slab_add(struct slab *slab, uint32_t frame, struct frame_events *events, struct error *err)
 {
 	const uint32_t *pixels = BUFFER_ITEMS(&events->pixels, uint32_t),
 		       *values = BUFFER_ITEMS(&events->values, uint32_t);
@@ -230,7 +230,7 @@ put_mixed(struct slab *slab, size_t block, size_t count, struct buffer *records)
 }
 
 int
-slab_encode(struct slab *slab, struct buffer *records, struct error *err)
+xpcs_slab_encode(struct slab *slab, struct buffer *records, struct error *err)
 {
 	for (size_t block = 0; block < slab->layout->block_count; block++) {
 		struct slab_bucket *bucket = &slab->small[block];

@@ -27,14 +27,15 @@ struct slab {
 	struct buffer scratch[3];
 };
 
-int slab_init(struct slab *slab, const struct xpcs_layout *layout, const struct kv_table *table,
-              struct error *err);
-void slab_free(struct slab *slab);
+MUST_CHECK int xpcs_slab_init(struct slab *slab, const struct xpcs_layout *layout,
+                              const struct kv_table *table, struct error *err);
+void xpcs_slab_free(struct slab *slab);
 
 /* Take the events of pixels that have a place, and empty `events`. */
-int slab_add(struct slab *slab, uint32_t frame, struct frame_events *events, struct error *err);
+MUST_CHECK int xpcs_slab_add(struct slab *slab, uint32_t frame, struct frame_events *events,
+                             struct error *err);
 
 /* Append a record for each block that has events, and empty the slab. */
-int slab_encode(struct slab *slab, struct buffer *records, struct error *err);
+MUST_CHECK int xpcs_slab_encode(struct slab *slab, struct buffer *records, struct error *err);
 
 #endif

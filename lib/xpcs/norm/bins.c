@@ -10,8 +10,8 @@ struct range {
 };
 
 int
-bin_sums_init(struct bin_sums *sums, const struct xpcs_layout *layout, const struct tau_plan *plan,
-              struct error *err)
+xpcs_bin_sums_init(struct bin_sums *sums, const struct xpcs_layout *layout,
+                   const struct tau_plan *plan, struct error *err)
 {
 	const size_t groups = layout->group_count;
 
@@ -31,7 +31,7 @@ bin_sums_init(struct bin_sums *sums, const struct xpcs_layout *layout, const str
 }
 
 void
-bin_sums_free(struct bin_sums *sums)
+xpcs_bin_sums_free(struct bin_sums *sums)
 {
 	free(sums->totals);
 	free(sums->lags);
@@ -41,7 +41,7 @@ bin_sums_free(struct bin_sums *sums)
 }
 
 double
-bin_sums_pixels(const struct bin_sums *sums, size_t group)
+xpcs_bin_sums_pixels(const struct bin_sums *sums, size_t group)
 {
 	return (double)(sums->layout->groups[group].pixels - sums->totals[group].masked);
 }
@@ -58,7 +58,8 @@ g2_of(const struct bin_sums *sums, struct range groups, const struct tau_moments
 		const struct tau_moments *sum = &moments[group * stride];
 
 		if (sum->past * sum->future != 0) {
-			total += bin_sums_pixels(sums, group) * sum->g2 / (sum->past * sum->future);
+			total += xpcs_bin_sums_pixels(sums, group) * sum->g2 /
+			         (sum->past * sum->future);
 			count++;
 		}
 	}
@@ -74,7 +75,7 @@ error_of(const struct bin_sums *sums, struct range groups, size_t lag)
 	for (size_t group = groups.first; group < groups.end; group++) {
 		z += sums->lags[group * sums->plan->lag_count + lag].z;
 		zz += sums->lags[group * sums->plan->lag_count + lag].zz;
-		pixels += bin_sums_pixels(sums, group);
+		pixels += xpcs_bin_sums_pixels(sums, group);
 	}
 	return sqrt(fmax(zz / pixels - (z / pixels) * (z / pixels), 0) / pixels);
 }
@@ -102,10 +103,10 @@ contrast_of(const struct bin_sums *sums, struct range groups, const struct xpcs_
 
 		sum += totals->sum;
 		squares += totals->squares;
-		pixels += bin_sums_pixels(sums, group);
+		pixels += xpcs_bin_sums_pixels(sums, group);
 		if (totals->sum != 0) {
 			contrasts += contrast_from(totals->sum, totals->squares,
-			                           bin_sums_pixels(sums, group), run)
+			                           xpcs_bin_sums_pixels(sums, group), run)
 			                     .contrast;
 			lit++;
 		}
@@ -153,7 +154,7 @@ finish_static(const struct bin_sums *sums, const struct xpcs_run *run,
 	for (size_t group = 0; group < sums->layout->group_count; group++) {
 		const size_t bin = sums->layout->groups[group].sbin - 1;
 
-		products->sbin_pixels[bin] += (int64_t)bin_sums_pixels(sums, group);
+		products->sbin_pixels[bin] += (int64_t)xpcs_bin_sums_pixels(sums, group);
 		products->iq[bin] += sums->totals[group].sum;
 		for (size_t segment = 0; segment < plan->segment_count; segment++)
 			products->segment_iq[segment * bins + bin] +=
@@ -166,7 +167,7 @@ finish_static(const struct bin_sums *sums, const struct xpcs_run *run,
 		memcpy(products->segment_iq, products->iq, bins * sizeof *products->iq);
 	for (uint32_t segment = 0; segment < plan->segment_count; segment++) {
 		const double frames =
-			tau_count_pairs(plan, 0, 0, tau_segment_points(plan, segment, 0));
+			xpcs_tau_count_pairs(plan, 0, 0, tau_segment_points(plan, segment, 0));
 
 		for (size_t bin = 0; bin < bins; bin++)
 			products->segment_iq[segment * bins + bin] *=
@@ -175,8 +176,8 @@ finish_static(const struct bin_sums *sums, const struct xpcs_run *run,
 }
 
 int
-bin_sums_finish(const struct bin_sums *sums, const struct xpcs_run *run,
-                struct xpcs_products *products, struct error *err)
+xpcs_bin_sums_finish(const struct bin_sums *sums, const struct xpcs_run *run,
+                     struct xpcs_products *products, struct error *err)
 {
 	const struct xpcs_layout *layout = sums->layout;
 	const struct tau_plan *plan = sums->plan;

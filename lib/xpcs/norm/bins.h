@@ -20,17 +20,17 @@ struct bin_sums {
 };
 
 /* All zero.  The layout and the plan must outlive the sums. */
-int bin_sums_init(struct bin_sums *sums, const struct xpcs_layout *layout,
-                  const struct tau_plan *plan, struct error *err);
-void bin_sums_free(struct bin_sums *sums);
+MUST_CHECK int xpcs_bin_sums_init(struct bin_sums *sums, const struct xpcs_layout *layout,
+                                  const struct tau_plan *plan, struct error *err);
+void xpcs_bin_sums_free(struct bin_sums *sums);
 
 /* The unmasked pixels of a group. */
-double bin_sums_pixels(const struct bin_sums *sums, size_t group);
+double xpcs_bin_sums_pixels(const struct bin_sums *sums, size_t group);
 
 /* Fill in the bins, lags, g2, I(q), contrast and their segments, which xpcs_products_free() frees.
  */
-int bin_sums_finish(const struct bin_sums *sums, const struct xpcs_run *run,
-                    struct xpcs_products *products, struct error *err);
+MUST_CHECK int xpcs_bin_sums_finish(const struct bin_sums *sums, const struct xpcs_run *run,
+                                    struct xpcs_products *products, struct error *err);
 void xpcs_products_free(struct xpcs_products *products);
 
 #endif

@@ -152,7 +152,7 @@ add_record(struct gathering *all, const struct kv_record *record, struct error *
 	if (table == SUMS_C2 || table == SUMS_C2_FRAMES)
 		return all->products.matrices == NULL
 		               ? 0
-		               : matrices_add(all->products.matrices, record, err);
+		               : xpcs_matrices_add(all->products.matrices, record, err);
 	if (table == SUMS_TABLE_COUNT || (table == SUMS_MEANS && all->means == NULL))
 		return 0;
 	const bool by_block = table == SUMS_MEANS || table == SUMS_PIXELS;
@@ -201,20 +201,20 @@ prepare(struct gathering *all, struct kv_reader *reader, const struct gather_opt
 	const struct sums_settings *settings = &all->settings;
 
 	all->header = kv_header_of(reader);
-	if (sums_recognise(all->header, &all->settings, all->tables, err) < 0 ||
+	if (xpcs_sums_recognise(all->header, &all->settings, all->tables, err) < 0 ||
 	    xpcs_layout_read(&all->layout, all->header, err) < 0 ||
 	    xpcs_run_read(&all->run, all->header, err) < 0)
 		return error_at(err, "%s", kv_reader_name(reader));
 	if (prepare_qmap(all, options->qmap, err) < 0 ||
-	    tau_plan_make(&all->plan, all->run.frames, settings->dpl, settings->segments,
-	                  &all->run.gaps, err) < 0 ||
-	    bin_sums_init(&all->sums, all->layout.binned ? &all->layout : &all->rebinned,
-	                  &all->plan, err) < 0 ||
+	    xpcs_tau_plan_make(&all->plan, all->run.frames, settings->dpl, settings->segments,
+	                       &all->run.gaps, err) < 0 ||
+	    xpcs_bin_sums_init(&all->sums, all->layout.binned ? &all->layout : &all->rebinned,
+	                       &all->plan, err) < 0 ||
 	    (all->products.intensity = memory_zeros(all->run.frames, sizeof(double), err)) == NULL)
 		return -1;
 	if (options->two_time && settings->bins.size > 0 &&
-	    (all->products.matrices = matrices_create(all->header, all->tables, settings->norm,
-	                                              options->memory, err)) == NULL)
+	    (all->products.matrices = xpcs_matrices_create(all->header, all->tables, settings->norm,
+	                                                   options->memory, err)) == NULL)
 		return -1;
 	return 0;
 }
@@ -290,7 +290,7 @@ list_matrices(struct gathering *all, struct error *err)
 	for (uint32_t qbin = 1; qbin <= products->qbin_count; qbin++)
 		if (xpcs_spans_touch(&all->settings.bins, qbin, qbin + 1))
 			products->two_time_bins[products->two_time_count++] = qbin;
-	matrices_settle(products->matrices, &all->run);
+	xpcs_matrices_settle(products->matrices, &all->run);
 	return 0;
 }
 
@@ -322,7 +322,7 @@ finish(struct gathering *all, const struct gather_options *options, struct error
 	products->geometry = all->run.geometry;
 	finish_intensity(all);
 	if ((all->means != NULL && finish_image(all, err) < 0) ||
-	    bin_sums_finish(&all->sums, &all->run, products, err) < 0)
+	    xpcs_bin_sums_finish(&all->sums, &all->run, products, err) < 0)
 		return -1;
 	return products->matrices == NULL ? 0 : list_matrices(all, err);
 }
@@ -347,18 +347,18 @@ xpcs_gather(struct gathering *gathering, struct kv_reader *reader,
 }
 
 void
-gathering_free(struct gathering *gathering)
+xpcs_gathering_free(struct gathering *gathering)
 {
-	matrices_free(gathering->products.matrices);
+	xpcs_matrices_free(gathering->products.matrices);
 	xpcs_products_free(&gathering->products);
 	buffer_free(&gathering->settings.bins);
 	xpcs_run_free(&gathering->run);
-	tau_plan_free(&gathering->plan);
+	xpcs_tau_plan_free(&gathering->plan);
 	xpcs_qmap_free(&gathering->qmap);
 	xpcs_layout_free(&gathering->layout);
 	xpcs_layout_free(&gathering->rebinned);
 	free(gathering->group_of_block);
-	bin_sums_free(&gathering->sums);
+	xpcs_bin_sums_free(&gathering->sums);
 	free(gathering->means);
 	kv_batch_free(&gathering->batch);
 	buffer_free(&gathering->history);

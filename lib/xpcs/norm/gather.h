@@ -34,10 +34,11 @@ struct gathering {
 	struct buffer history;
 };
 
-/* Read the whole stream.  The products last until gathering_free(), and need the reader until then.
+/* Read the whole stream.  The products last until xpcs_gathering_free(), and need the reader until
+ * then.
  */
-int xpcs_gather(struct gathering *gathering, struct kv_reader *reader,
-                const struct gather_options *options, struct error *err);
-void gathering_free(struct gathering *gathering);
+MUST_CHECK int xpcs_gather(struct gathering *gathering, struct kv_reader *reader,
+                           const struct gather_options *options, struct error *err);
+void xpcs_gathering_free(struct gathering *gathering);
 
 #endif

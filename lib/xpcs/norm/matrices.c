@@ -22,8 +22,8 @@ struct xpcs_matrices {
 enum { FACTORS, GOOD, G2, VARIANCE, PAIRS, AGED_G2, AGED_PAIRS, ROW, CURVE_COUNT };
 
 struct xpcs_matrices *
-matrices_create(const struct kv_header *header, const struct kv_table *const *tables,
-                enum two_time_norm norm, size_t memory, struct error *err)
+xpcs_matrices_create(const struct kv_header *header, const struct kv_table *const *tables,
+                     enum two_time_norm norm, size_t memory, struct error *err)
 {
 	struct xpcs_matrices *matrices = memory_zeros(1, sizeof *matrices, err);
 
@@ -42,7 +42,7 @@ matrices_create(const struct kv_header *header, const struct kv_table *const *ta
 }
 
 void
-matrices_free(struct xpcs_matrices *matrices)
+xpcs_matrices_free(struct xpcs_matrices *matrices)
 {
 	if (matrices == NULL)
 		return;
@@ -54,14 +54,14 @@ matrices_free(struct xpcs_matrices *matrices)
 }
 
 int
-matrices_add(struct xpcs_matrices *matrices, const struct kv_record *record, struct error *err)
+xpcs_matrices_add(struct xpcs_matrices *matrices, const struct kv_record *record, struct error *err)
 {
 	return sorter_add(matrices->sorter,
 	                  (struct sorter_item){record->key, record->bytes, record->size, 0}, err);
 }
 
 void
-matrices_settle(struct xpcs_matrices *matrices, const struct xpcs_run *run)
+xpcs_matrices_settle(struct xpcs_matrices *matrices, const struct xpcs_run *run)
 {
 	matrices->run = run;
 }
@@ -136,9 +136,9 @@ find_factors(const struct xpcs_matrices *matrices, double pixels, double *factor
 
 /* Normalise the cells of a row, from the diagonal on, and add them to their diagonals' sums. */
 ALWAYS_INLINE void
-finish_row(float *restrict cells, size_t count, const double *restrict factors,
-           const double *restrict good, double *restrict row, double *restrict sums,
-           double *restrict squares, double *restrict pairs)
+finish_row_loop(float *restrict cells, size_t count, const double *restrict factors,
+                const double *restrict good, double *restrict row, double *restrict sums,
+                double *restrict squares, double *restrict pairs)
 {
 	const double own_factor = factors[0];
 
@@ -154,12 +154,10 @@ finish_row(float *restrict cells, size_t count, const double *restrict factors,
 	}
 }
 
-TARGET_AVX2 static void
-finish_row_avx2(float *cells, size_t count, const double *factors, const double *good, double *row,
-                double *sums, double *squares, double *pairs)
-{
-	finish_row(cells, count, factors, good, row, sums, squares, pairs);
-}
+VECTORIZED(finish_row,
+           (float *cells, size_t count, const double *factors, const double *good, double *row,
+            double *sums, double *squares, double *pairs),
+           (cells, count, factors, good, row, sums, squares, pairs))
 
 static void
 finish_matrix(float *matrix, size_t frames, double *const *curve)
@@ -175,9 +173,8 @@ finish_matrix(float *matrix, size_t frames, double *const *curve)
 				cells[lag] = NAN;
 			continue;
 		}
-		(cpu_level() >= CPU_AVX2 ? finish_row_avx2 : finish_row)(
-			cells, frames - t1, curve[FACTORS] + t1, curve[GOOD] + t1, curve[ROW],
-			curve[G2], curve[VARIANCE], curve[PAIRS]);
+		finish_row(cells, frames - t1, curve[FACTORS] + t1, curve[GOOD] + t1, curve[ROW],
+		           curve[G2], curve[VARIANCE], curve[PAIRS]);
 		for (size_t lag = 0; t1 < XPCS_AGES * span && t1 + lag < age_start + span; lag++) {
 			curve[AGED_G2][age_start + lag] += curve[ROW][lag];
 			curve[AGED_PAIRS][age_start + lag] += curve[GOOD][t1 + lag];

@@ -75,7 +75,7 @@ struct xpcs_products {
  * Finish the next of the two_time_count matrices, which lasts until the next call.
  * They can be gone through once, since only one need fit in memory.
  */
-int xpcs_next_two_time(const struct xpcs_products *products, struct xpcs_two_time *result,
-                       struct error *err);
+MUST_CHECK int xpcs_next_two_time(const struct xpcs_products *products,
+                                  struct xpcs_two_time *result, struct error *err);
 
 #endif

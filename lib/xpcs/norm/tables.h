@@ -25,11 +25,11 @@ extern const char *const xpcs_table_names[];
 #define XPCS_G2_COLUMNS "qbin q phi lag tau g2 g2_err"
 
 /* A NULL path is standard output. */
-int xpcs_write_table(const struct xpcs_products *products, enum xpcs_table table, const char *path,
-                     struct error *err);
+MUST_CHECK int xpcs_write_table(const struct xpcs_products *products, enum xpcs_table table,
+                                const char *path, struct error *err);
 
 /* The rows of the g2 table; if `with_frames` is set, each ends with the number of frames. */
-int xpcs_write_g2_rows(const struct xpcs_products *products, bool with_frames, struct result *out,
-                       struct error *err);
+MUST_CHECK int xpcs_write_g2_rows(const struct xpcs_products *products, bool with_frames,
+                                  struct result *out, struct error *err);
 
 #endif

@@ -1,7 +1,7 @@
 /* Planes in FITS.  Row 0 is the first in the file, as in astropy's arrays. */
 #include <fitsio.h>
 #include <stddef.h>
-#include <unistd.h>
+#include <stdlib.h>
 
 #include "xpcs/plane/formats.h"
 
@@ -51,7 +51,7 @@ read_first_image(struct xpcs_plane *plane, fitsfile *file, const char *path, str
 		axes--;
 	if (axes != 2)
 		return error_set(err, "%s: the image has %d axes, not 2", path, axes);
-	if (plane_allocate(plane, (uint64_t)sizes[1], (uint64_t)sizes[0], path, err) < 0)
+	if (xpcs_plane_allocate(plane, (uint64_t)sizes[1], (uint64_t)sizes[0], path, err) < 0)
 		return -1;
 	if (fits_read_img(file, TFLOAT, 1, sizes[0] * sizes[1], &(float){NAN}, plane->values,
 	                  &any_blank, &status) != 0)
@@ -66,7 +66,7 @@ read_first_image(struct xpcs_plane *plane, fitsfile *file, const char *path, str
 }
 
 int
-plane_read_fits(struct xpcs_plane *plane, const char *path, struct error *err)
+xpcs_plane_read_fits(struct xpcs_plane *plane, const char *path, struct error *err)
 {
 	fitsfile *file;
 	int status = 0;
@@ -78,19 +78,20 @@ plane_read_fits(struct xpcs_plane *plane, const char *path, struct error *err)
 	return result;
 }
 
+/* In memory, since cfitsio overlooks a write that fails as it closes a file. */
 int
-plane_write_fits(const struct xpcs_plane *plane, struct output *out, struct error *err)
+xpcs_plane_write_fits(const struct xpcs_plane *plane, struct output *out, struct error *err)
 {
-	const char *path = output_staging_path(out, err);
 	struct xpcs_geometry geometry = plane->geometry;
 	long sizes[] = {plane->cols, plane->rows};
 	fitsfile *file;
+	void *bytes = NULL;
+	size_t room = 0;
+	LONGLONG size = 0;
 	int status = 0;
 
-	if (path == NULL)
-		return -1;
-	unlink(path); /* cfitsio replaces no file */
-	if (fits_create_diskfile(&file, path, &status) != 0)
+	if (fits_create_memfile(&file, &bytes, &room, sizeof(float) * plane->cols * plane->rows,
+	                        realloc, &status) != 0)
 		return fits_failure(status, output_name(out), "cannot be created", err);
 	fits_create_img(file, FLOAT_IMG, 2, sizes, &status);
 	fits_write_key_str(file, "CONTENT", "XPCS detector image", "not of the sky", &status);
@@ -99,6 +100,10 @@ plane_write_fits(const struct xpcs_plane *plane, struct output *out, struct erro
 			fits_write_key_dbl(file, KEYWORDS[i].name, *field_of(&geometry, i),
 			                   EXACT_DIGITS, KEYWORDS[i].comment, &status);
 	fits_write_img(file, TFLOAT, 1, sizes[0] * sizes[1], plane->values, &status);
+	fits_get_hduaddrll(file, NULL, NULL, &size, &status);
 	fits_close_file(file, &status);
-	return status == 0 ? 0 : fits_failure(status, output_name(out), "cannot be written", err);
+	status = status == 0 ? output_write(out, bytes, (size_t)size, err)
+	                     : fits_failure(status, output_name(out), "cannot be written", err);
+	free(bytes);
+	return status;
 }

@@ -1,8 +1,8 @@
 /* Planes in HDF5. */
 #include "image/formats/hdf5.h"
 
-#include "xpcs/qmap/geometry_file.h"
 #include "xpcs/plane/formats.h"
+#include "xpcs/qmap/geometry_file.h"
 
 static const char OWN_IMAGE[] = "/entry/data/data";
 
@@ -101,8 +101,8 @@ read_set(struct xpcs_plane *plane, hid_t file, const char *path, const char *nam
 }
 
 int
-plane_read_hdf5(struct xpcs_plane *plane, const char *path, const char *set, bool is_mask,
-                struct error *err)
+xpcs_plane_read_hdf5(struct xpcs_plane *plane, const char *path, const char *set, bool is_mask,
+                     struct error *err)
 {
 	const hid_t file = hdf5_open(path, err);
 	struct search search = {0};
@@ -118,7 +118,7 @@ plane_read_hdf5(struct xpcs_plane *plane, const char *path, const char *set, boo
 }
 
 int
-plane_write_hdf5(const struct xpcs_plane *plane, struct output *out, struct error *err)
+xpcs_plane_write_hdf5(const struct xpcs_plane *plane, struct output *out, struct error *err)
 {
 	const hsize_t sizes[] = {plane->rows, plane->cols};
 	const hid_t file = hdf5_create(out, err);

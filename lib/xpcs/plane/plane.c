@@ -6,6 +6,7 @@
 
 #include "base/io.h"
 #include "base/memory.h"
+#include "base/watch.h"
 #include "image/formats/hdf5.h"
 #include "table/result.h"
 #include "xpcs/plane/formats.h"
@@ -13,8 +14,8 @@
 static const char FITS_MAGIC[] = "SIMPLE  =", PNG_MAGIC[] = "\x89PNG";
 
 int
-plane_allocate(struct xpcs_plane *plane, uint64_t rows, uint64_t cols, const char *path,
-               struct error *err)
+xpcs_plane_allocate(struct xpcs_plane *plane, uint64_t rows, uint64_t cols, const char *path,
+                    struct error *err)
 {
 	if (rows == 0 || cols == 0 || rows > XPCS_PIXELS_MAX / cols)
 		return error_set(err,
@@ -71,14 +72,14 @@ read_file(struct xpcs_plane *plane, const char *path, bool is_mask, struct error
 {
 	char head[sizeof FITS_MAGIC] = {0};
 
-	if (read_head(path, head, sizeof head, err) < 0 || output_protect(path, err) < 0)
+	if (read_head(path, head, sizeof head, err) < 0 || watch_input(path, err) < 0)
 		return -1;
 	if (starts_with(head, FITS_MAGIC))
-		return plane_read_fits(plane, path, err);
+		return xpcs_plane_read_fits(plane, path, err);
 	if (starts_with(head, PNG_MAGIC))
-		return plane_read_png(plane, path, err);
+		return xpcs_plane_read_png(plane, path, err);
 	if (hdf5_is_file(path))
-		return plane_read_hdf5(plane, path, NULL, is_mask, err);
+		return xpcs_plane_read_hdf5(plane, path, NULL, is_mask, err);
 	return error_set(err, "%s: is not an image in HDF5, FITS or PNG", path);
 }
 
@@ -95,7 +96,7 @@ read_plane(struct xpcs_plane *plane, const char *path, bool is_mask, struct erro
 		char *file = strndup(path, (size_t)(colon - path));
 
 		status = file == NULL ? error_memory(err)
-		                      : plane_read_hdf5(plane, file, colon + 1, is_mask, err);
+		                      : xpcs_plane_read_hdf5(plane, file, colon + 1, is_mask, err);
 		free(file);
 	}
 	if (status < 0) {
@@ -142,9 +143,9 @@ xpcs_plane_write(const struct xpcs_plane *plane, const char *path, struct error 
 	static const struct {
 		const char *ending;
 		int (*write)(const struct xpcs_plane *, struct output *, struct error *);
-	} formats[] = {{".fits", plane_write_fits}, {".fit", plane_write_fits},
-	               {".h5", plane_write_hdf5},   {".hdf", plane_write_hdf5},
-	               {".hdf5", plane_write_hdf5}, {".nxs", plane_write_hdf5}};
+	} formats[] = {{".fits", xpcs_plane_write_fits}, {".fit", xpcs_plane_write_fits},
+	               {".h5", xpcs_plane_write_hdf5},   {".hdf", xpcs_plane_write_hdf5},
+	               {".hdf5", xpcs_plane_write_hdf5}, {".nxs", xpcs_plane_write_hdf5}};
 
 	for (size_t i = 0; i < COUNT_OF(formats); i++) {
 		if (!io_has_ending(path, formats[i].ending))

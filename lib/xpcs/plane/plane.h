@@ -17,16 +17,17 @@ struct xpcs_plane {
 bool xpcs_is_plane(const char *path);
 
 /* Read HDF5 (FILE, or FILE:/data/set), FITS or PNG, told apart by content. */
-int xpcs_plane_read(struct xpcs_plane *plane, const char *path, struct error *err);
+MUST_CHECK int xpcs_plane_read(struct xpcs_plane *plane, const char *path, struct error *err);
 
 /*
  * The same for a mask, whose values become 1 to use a pixel and 0 to leave it
  * out.  In the file, 0 and NaN leave it out; but in a data set named pixel_mask,
  * as detectors write it, all other than 0 does.
  */
-int xpcs_mask_read(struct xpcs_plane *mask, const char *path, struct error *err);
+MUST_CHECK int xpcs_mask_read(struct xpcs_plane *mask, const char *path, struct error *err);
 
 /* Write FITS or HDF5, by the ending; else, or if `path` is NULL, the table "row col mean". */
-int xpcs_plane_write(const struct xpcs_plane *plane, const char *path, struct error *err);
+MUST_CHECK int xpcs_plane_write(const struct xpcs_plane *plane, const char *path,
+                                struct error *err);
 
 #endif

@@ -63,14 +63,14 @@ decode(struct xpcs_plane *plane, png_structp png, png_infop info, struct error *
 		return -1;
 	png_set_user_limits(png, PNG_SIDE_MAX, PNG_SIDE_MAX);
 	png_read_png(png, info, PNG_TRANSFORM_EXPAND, NULL);
-	if (plane_allocate(plane, png_get_image_height(png, info), png_get_image_width(png, info),
-	                   "PNG", err) < 0)
+	if (xpcs_plane_allocate(plane, png_get_image_height(png, info),
+	                        png_get_image_width(png, info), "PNG", err) < 0)
 		return -1;
 	return take_samples(plane, png, info, err);
 }
 
 int
-plane_read_png(struct xpcs_plane *plane, const char *path, struct error *err)
+xpcs_plane_read_png(struct xpcs_plane *plane, const char *path, struct error *err)
 {
 	FILE *file = fopen(path, "rb");
 

@@ -13,11 +13,11 @@ struct columns {
 };
 
 /* The column's values; NULL if the table lacks it, or if `name` is NULL. */
-const double *column_of(const struct columns *columns, const char *name);
+const double *xpcs_column_of(const struct columns *columns, const char *name);
 
 /* The first `most` different finite values, rising; returns their number.  NULL has one, NaN. */
-size_t column_levels(const struct columns *columns, const double *values, double *levels,
-                     size_t most);
+size_t xpcs_column_levels(const struct columns *columns, const double *values, double *levels,
+                          size_t most);
 
 /* How a table of curves is drawn. */
 struct curve_axis {
@@ -34,7 +34,7 @@ struct curve_picture {
 	bool panel_per_bin;
 };
 
-int draw_curve_table(const struct columns *columns, const struct curve_picture *picture,
-                     struct error *err);
+MUST_CHECK int xpcs_draw_curve_table(const struct columns *columns,
+                                     const struct curve_picture *picture, struct error *err);
 
 #endif

@@ -6,7 +6,7 @@
 #include "xpcs/plot/pictures.h"
 
 void
-label_bin(char label[LABEL_BYTES], int64_t qbin, double q, double phi)
+xpcs_label_bin(char label[LABEL_BYTES], int64_t qbin, double q, double phi)
 {
 	if (isnan(q))
 		snprintf(label, LABEL_BYTES, "bin %" PRId64, qbin);
@@ -18,7 +18,7 @@ label_bin(char label[LABEL_BYTES], int64_t qbin, double q, double phi)
 }
 
 void
-label_diffusion(char label[LABEL_BYTES], const struct diffusion *diffusion)
+xpcs_label_diffusion(char label[LABEL_BYTES], const struct diffusion *diffusion)
 {
 	static const char *const raised[] = {"⁰", "¹", "²", "³", "⁴", "⁵", "⁶", "⁷", "⁸", "⁹"};
 	const struct estimate d = diffusion->coefficient;
@@ -26,7 +26,7 @@ label_diffusion(char label[LABEL_BYTES], const struct diffusion *diffusion)
 	label[0] = '\0';
 	if (diffusion->bins < 3 || !(d.value > 1e-99 && d.value < 1 && d.error > 0))
 		return;
-	if (!diffusion_is_plausible(diffusion)) {
+	if (!xpcs_diffusion_is_plausible(diffusion)) {
 		snprintf(label, LABEL_BYTES, "not diffusive: decay time ∝ q^(%.2f ± %.2f)",
 		         diffusion->power.value, diffusion->power.error);
 		return;
@@ -40,11 +40,11 @@ label_diffusion(char label[LABEL_BYTES], const struct diffusion *diffusion)
 }
 
 bool
-selects_bin(const struct plot_request *request, int64_t qbin)
+xpcs_selects_bin(const struct plot_request *request, int64_t qbin)
 {
 	struct buffer spans = {0};
 	const bool selected = request->select == NULL ||
-	                      (qbin > 0 && spans_parse(&spans, request->select) &&
+	                      (qbin > 0 && xpcs_spans_parse(&spans, request->select) &&
 	                       xpcs_spans_touch(&spans, (uint64_t)qbin, (uint64_t)qbin + 1));
 
 	buffer_free(&spans);
@@ -52,7 +52,7 @@ selects_bin(const struct plot_request *request, int64_t qbin)
 }
 
 bool
-is_spread(size_t index, size_t count, size_t most)
+xpcs_is_spread(size_t index, size_t count, size_t most)
 {
 	for (size_t i = 0; count > most && i < most; i++)
 		if (index == (most == 1 ? 0 : (i * (count - 1) + (most - 1) / 2) / (most - 1)))
@@ -61,7 +61,7 @@ is_spread(size_t index, size_t count, size_t most)
 }
 
 struct chart *
-open_grid(const struct chart_page *page, size_t count, struct error *err)
+xpcs_open_grid(const struct chart_page *page, size_t count, struct error *err)
 {
 	const size_t columns = count <= 3    ? count
 	                       : count == 4  ? 2
@@ -79,14 +79,14 @@ open_grid(const struct chart_page *page, size_t count, struct error *err)
 }
 
 struct colour
-ordered_colour(size_t index, size_t count)
+xpcs_ordered_colour(size_t index, size_t count)
 {
 	return palette_colour(PALETTE_EMBER,
 	                      count < 2 ? 0.3 : 0.15 + 0.62 * (double)index / (double)(count - 1));
 }
 
 int
-need_one_file(const struct plot_request *request, struct error *err)
+xpcs_need_one_file(const struct plot_request *request, struct error *err)
 {
 	if (request->files.count == 1)
 		return 0;
@@ -94,7 +94,7 @@ need_one_file(const struct plot_request *request, struct error *err)
 }
 
 int
-refuse_bare(const struct plot_request *request, struct error *err)
+xpcs_refuse_bare(const struct plot_request *request, struct error *err)
 {
 	return request->bare ? error_misuse(err, "--bare is for a single map, and this is a chart")
 	                     : 0;

@@ -28,9 +28,9 @@ draw_series(const struct drawing *drawing, double qbin, double level, const char
             struct colour colour)
 {
 	const struct columns *columns = drawing->columns;
-	const double *x = column_of(columns, drawing->x_axis->column);
-	const double *y = column_of(columns, drawing->picture->y.column);
-	const double *series = column_of(columns, drawing->picture->series);
+	const double *x = xpcs_column_of(columns, drawing->x_axis->column);
+	const double *y = xpcs_column_of(columns, drawing->picture->y.column);
+	const double *series = xpcs_column_of(columns, drawing->picture->series);
 	bool rising = true;
 	size_t count = 0;
 
@@ -57,7 +57,8 @@ select_levels(const struct plot_request *request, double *levels, size_t count)
 	size_t kept = 0;
 
 	for (size_t i = 0; i < count; i++)
-		if (fabs(levels[i]) <= XPCS_BINS_MAX && selects_bin(request, (int64_t)levels[i]))
+		if (fabs(levels[i]) <= XPCS_BINS_MAX &&
+		    xpcs_selects_bin(request, (int64_t)levels[i]))
 			levels[kept++] = levels[i];
 	return kept;
 }
@@ -66,9 +67,9 @@ static void
 draw_panel(const struct drawing *drawing, double qbin, const char *title, bool with_legend)
 {
 	const struct curve_picture *picture = drawing->picture;
-	const double *series = column_of(drawing->columns, picture->series);
+	const double *series = xpcs_column_of(drawing->columns, picture->series);
 	double levels[LEVELS_MAX];
-	size_t count = column_levels(drawing->columns, series, levels, LEVELS_MAX);
+	size_t count = xpcs_column_levels(drawing->columns, series, levels, LEVELS_MAX);
 
 	if (series != NULL && series == drawing->qbins)
 		count = select_levels(drawing->columns->request, levels, count);
@@ -81,10 +82,10 @@ draw_panel(const struct drawing *drawing, double qbin, const char *title, bool w
 
 		if (series != NULL)
 			snprintf(name, sizeof name, "%s %.0f", picture->series_label, levels[i]);
-		if (is_spread(i, count, SERIES_SHOWN))
+		if (xpcs_is_spread(i, count, SERIES_SHOWN))
 			draw_series(drawing, qbin, levels[i],
 			            series != NULL && with_legend ? name : NULL,
-			            series != NULL ? ordered_colour(i, count)
+			            series != NULL ? xpcs_ordered_colour(i, count)
 			                           : palette_distinct(0));
 	}
 }
@@ -92,13 +93,14 @@ draw_panel(const struct drawing *drawing, double qbin, const char *title, bool w
 static void
 label_panel(const struct drawing *drawing, double qbin, char title[LABEL_BYTES])
 {
-	const double *q = column_of(drawing->columns, "q"),
-		     *phi = column_of(drawing->columns, "phi");
+	const double *q = xpcs_column_of(drawing->columns, "q"),
+		     *phi = xpcs_column_of(drawing->columns, "phi");
 	size_t row = 0;
 
 	while (drawing->qbins[row] != qbin)
 		row++;
-	label_bin(title, (int64_t)qbin, q != NULL ? q[row] : NAN, phi != NULL ? phi[row] : NAN);
+	xpcs_label_bin(title, (int64_t)qbin, q != NULL ? q[row] : NAN,
+	               phi != NULL ? phi[row] : NAN);
 }
 
 static int
@@ -112,14 +114,14 @@ draw_page(struct drawing *drawing, struct error *err)
 	if (drawing->qbins != NULL)
 		count = select_levels(
 			request, bins,
-			column_levels(drawing->columns, drawing->qbins, bins, LEVELS_MAX));
+			xpcs_column_levels(drawing->columns, drawing->qbins, bins, LEVELS_MAX));
 	if (count == 0)
 		return error_misuse(err, "%s: has none of the chosen bins", request->names[0]);
-	drawing->chart = open_grid(&request->page,
-	                           !gridded               ? 1
-	                           : count < PANELS_SHOWN ? count
-	                                                  : PANELS_SHOWN,
-	                           err);
+	drawing->chart = xpcs_open_grid(&request->page,
+	                                !gridded               ? 1
+	                                : count < PANELS_SHOWN ? count
+	                                                       : PANELS_SHOWN,
+	                                err);
 	if (drawing->chart == NULL)
 		return -1;
 	if (!gridded)
@@ -127,7 +129,7 @@ draw_page(struct drawing *drawing, struct error *err)
 	for (size_t i = 0; gridded && drawing->qbins != NULL && i < count; i++) {
 		char title[LABEL_BYTES];
 
-		if (!is_spread(i, count, PANELS_SHOWN))
+		if (!xpcs_is_spread(i, count, PANELS_SHOWN))
 			continue;
 		label_panel(drawing, bins[i], title);
 		draw_panel(drawing, bins[i], title, i + 1 == count);
@@ -136,10 +138,10 @@ draw_page(struct drawing *drawing, struct error *err)
 }
 
 int
-draw_curve_table(const struct columns *columns, const struct curve_picture *picture,
-                 struct error *err)
+xpcs_draw_curve_table(const struct columns *columns, const struct curve_picture *picture,
+                      struct error *err)
 {
-	const double *x = column_of(columns, picture->x.column);
+	const double *x = xpcs_column_of(columns, picture->x.column);
 	double *room = memory_zeros(2 * columns->count, sizeof *room, err);
 	bool known = false;
 
@@ -150,7 +152,7 @@ draw_curve_table(const struct columns *columns, const struct curve_picture *pict
 	struct drawing drawing = {columns,
 	                          picture,
 	                          known ? &picture->x : &picture->spare_x,
-	                          column_of(columns, "qbin"),
+	                          xpcs_column_of(columns, "qbin"),
 	                          room,
 	                          room + columns->count,
 	                          NULL};

@@ -46,15 +46,15 @@ suits_overlay(const struct plot_request *request, const struct g2_fit *fits, siz
               size_t last)
 {
 	if (request->select != NULL)
-		return selects_bin(request, fits[index].qbin);
+		return xpcs_selects_bin(request, fits[index].qbin);
 	return index == last || (index < last && fits[index].status <= FIT_UNRESOLVED);
 }
 
 int
-draw_g2_overlay(struct canvas canvas, const struct g2_run *run, const struct g2_fit *fits,
-                struct error *err)
+xpcs_draw_g2_overlay(struct canvas canvas, const struct g2_run *run, const struct g2_fit *fits,
+                     struct error *err)
 {
-	const size_t count = g2_run_bin_count(run);
+	const size_t count = xpcs_g2_run_bin_count(run);
 	size_t last = 0, suited = 0, seen = 0, drawn = 0;
 	struct g2_curve curve = {0};
 
@@ -72,14 +72,15 @@ draw_g2_overlay(struct canvas canvas, const struct g2_run *run, const struct g2_
 	                                                 : "g2; no bin has a fit",
 	                 run);
 	chart_panel(canvas.chart, &panel);
-	for (size_t i = 0; g2_run_next(run, &curve); i++) {
+	for (size_t i = 0; xpcs_g2_run_next(run, &curve); i++) {
 		char label[LABEL_BYTES];
 
 		if (!suits_overlay(canvas.request, fits, i, last) ||
-		    !is_spread(seen++, suited, shown))
+		    !xpcs_is_spread(seen++, suited, shown))
 			continue;
-		label_bin(label, fits[i].qbin, fits[i].q, fits[i].phi);
-		if (draw_curve(canvas.chart, curve, label, ordered_colour(drawn++, shown), err) < 0)
+		xpcs_label_bin(label, fits[i].qbin, fits[i].q, fits[i].phi);
+		if (draw_curve(canvas.chart, curve, label, xpcs_ordered_colour(drawn++, shown),
+		               err) < 0)
 			return -1;
 	}
 	return 0;
@@ -100,7 +101,7 @@ label_fit(char note[LABEL_BYTES], const struct g2_fit *fit)
 		         fit->errors[FIT_TAU], isnan(fit->seconds) ? "frames" : "s",
 		         fit->status == FIT_POOR ? " (poor)" : "");
 	else
-		snprintf(note, LABEL_BYTES, "%s", fit_status_names[fit->status]);
+		snprintf(note, LABEL_BYTES, "%s", xpcs_fit_status_names[fit->status]);
 }
 
 /* The legend names the file if there are several, and else gives the fit. */
@@ -113,7 +114,7 @@ draw_compared(struct canvas canvas, const struct compared *files, size_t index,
 	struct g2_fit fit;
 
 	if (!files[index].brings_fits) {
-		if (g2_fit_curve(curve, &FIT_DEFAULTS, &fit, err) < 0)
+		if (xpcs_g2_fit_curve(curve, &FIT_DEFAULTS, &fit, err) < 0)
 			return -1;
 		label_fit(label, &fit);
 		name = label;
@@ -129,11 +130,11 @@ draw_bin(struct canvas canvas, const struct compared *files, const struct g2_poi
 {
 	char title[LABEL_BYTES];
 
-	label_bin(title, bin->qbin, bin->q, bin->phi);
+	xpcs_label_bin(title, bin->qbin, bin->q, bin->phi);
 	const struct chart_panel panel = g2_panel(title, &files[0].run);
 	chart_panel(canvas.chart, &panel);
 	for (size_t i = 0; i < canvas.request->files.count; i++)
-		for (struct g2_curve curve = {0}; g2_run_next(&files[i].run, &curve);)
+		for (struct g2_curve curve = {0}; xpcs_g2_run_next(&files[i].run, &curve);)
 			if (curve.points[0].qbin == bin->qbin &&
 			    draw_compared(canvas, files, i, curve, err) < 0)
 				return -1;
@@ -150,19 +151,20 @@ draw_grid(const struct plot_request *request, const struct compared *files, stru
 	size_t selected = 0, seen = 0;
 	int status = 0;
 
-	for (struct g2_curve curve = {0}; g2_run_next(run, &curve);)
-		selected += selects_bin(request, curve.points[0].qbin);
+	for (struct g2_curve curve = {0}; xpcs_g2_run_next(run, &curve);)
+		selected += xpcs_selects_bin(request, curve.points[0].qbin);
 	if (selected == 0)
 		return error_misuse(err, "%s: has none of the chosen bins", run->name);
 	snprintf(caption, sizeof caption, "%zu of %zu bins; choose others with --select", most,
 	         selected);
 	page.caption = selected > most ? caption : NULL;
 
-	const struct canvas canvas = {request,
-	                              open_grid(&page, selected < most ? selected : most, err)};
+	const struct canvas canvas = {
+		request, xpcs_open_grid(&page, selected < most ? selected : most, err)};
 	for (struct g2_curve curve = {0};
-	     canvas.chart != NULL && status >= 0 && g2_run_next(run, &curve);)
-		if (selects_bin(request, curve.points[0].qbin) && is_spread(seen++, selected, most))
+	     canvas.chart != NULL && status >= 0 && xpcs_g2_run_next(run, &curve);)
+		if (xpcs_selects_bin(request, curve.points[0].qbin) &&
+		    xpcs_is_spread(seen++, selected, most))
 			status = draw_bin(canvas, files, &curve.points[0], err);
 	return chart_close(canvas.chart, status, err);
 }
@@ -174,7 +176,8 @@ check_comparable(const struct plot_request *request, const struct compared *file
 {
 	struct g2_curve first = {0}, other = {0};
 
-	while (g2_run_next(&files[0].run, &first) && g2_run_next(&files[index].run, &other)) {
+	while (xpcs_g2_run_next(&files[0].run, &first) &&
+	       xpcs_g2_run_next(&files[index].run, &other)) {
 		const struct g2_point *a = first.points, *b = other.points;
 
 		if (isnan(a->tau) != isnan(b->tau))
@@ -193,7 +196,7 @@ read_compared(const struct plot_request *request, struct compared *files, size_t
 {
 	struct compared *file = &files[index];
 
-	if (g2_run_read(&file->run, request->files.names[index], NULL, err) < 0)
+	if (xpcs_g2_run_read(&file->run, request->files.names[index], NULL, err) < 0)
 		return -1;
 	for (size_t i = 0; i < BUFFER_COUNT(&file->run.points, struct g2_point); i++)
 		file->brings_fits |=
@@ -206,14 +209,14 @@ int
 xpcs_draw_g2(const struct plot_request *request, struct error *err)
 {
 	struct compared *files = memory_zeros(request->files.count, sizeof *files, err);
-	int status = files == NULL ? -1 : refuse_bare(request, err);
+	int status = files == NULL ? -1 : xpcs_refuse_bare(request, err);
 
 	for (size_t i = 0; status >= 0 && i < request->files.count; i++)
 		status = read_compared(request, files, i, err);
 	if (status >= 0)
 		status = draw_grid(request, files, err);
 	for (size_t i = 0; files != NULL && i < request->files.count; i++)
-		g2_run_free(&files[i].run);
+		xpcs_g2_run_free(&files[i].run);
 	free(files);
 	return status;
 }

@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "xpcs/plot/pictures.h"
 #include "xpcs/plane/plane.h"
+#include "xpcs/plot/pictures.h"
 
 enum { MATRICES_SHOWN = 6, MATRIX_SIDE = 350, LONE_MATRIX_SIDE = 500, BARE_MATRIX_SIDE = 4096 };
 
@@ -32,7 +32,8 @@ detector_panel(const char *title)
 }
 
 int
-draw_mean(struct canvas canvas, const float *values, size_t rows, size_t cols, struct error *err)
+xpcs_draw_mean(struct canvas canvas, const float *values, size_t rows, size_t cols,
+               struct error *err)
 {
 	const struct chart_panel panel = detector_panel("Mean pattern");
 
@@ -52,8 +53,8 @@ is_measured(const struct xpcs_qmap *qmap, size_t pixel, float mean)
 }
 
 int
-draw_result_mean(struct canvas canvas, const struct xpcs_result *result,
-                 const struct xpcs_qmap *qmap, struct error *err)
+xpcs_draw_result_mean(struct canvas canvas, const struct xpcs_result *result,
+                      const struct xpcs_qmap *qmap, struct error *err)
 {
 	const char *place = result->places->mean_image;
 	struct hdf5_shape shape;
@@ -71,14 +72,14 @@ draw_result_mean(struct canvas canvas, const struct xpcs_result *result,
 
 		for (size_t i = 0; qmap->rows == rows && qmap->cols == cols && i < shape.count; i++)
 			values[i] = is_measured(qmap, i, values[i]) ? values[i] : NAN;
-		status = draw_mean(canvas, values, rows, cols, err);
+		status = xpcs_draw_mean(canvas, values, rows, cols, err);
 	}
 	free(values);
 	return status;
 }
 
 int
-draw_qmap(struct canvas canvas, const struct xpcs_qmap *qmap, bool dynamic, struct error *err)
+xpcs_draw_qmap(struct canvas canvas, const struct xpcs_qmap *qmap, bool dynamic, struct error *err)
 {
 	const struct xpcs_partition *partition = dynamic ? &qmap->dynamic : &qmap->fine;
 	const struct chart_panel panel = detector_panel("Q-map");
@@ -107,10 +108,10 @@ xpcs_draw_qmap_file(const struct plot_request *request, struct error *err)
 	const int kind = plot_choose_kind(request, kinds, err);
 	struct xpcs_qmap qmap;
 
-	if (kind < 0 || need_one_file(request, err) < 0 ||
+	if (kind < 0 || xpcs_need_one_file(request, err) < 0 ||
 	    xpcs_qmap_read(&qmap, request->files.names[0], err) < 0)
 		return -1;
-	const int status = draw_qmap((struct canvas){request, NULL}, &qmap, kind == 0, err);
+	const int status = xpcs_draw_qmap((struct canvas){request, NULL}, &qmap, kind == 0, err);
 	xpcs_qmap_free(&qmap);
 	return status;
 }
@@ -121,11 +122,11 @@ xpcs_draw_mean_file(const struct plot_request *request, struct error *err)
 	static const char *const kinds[] = {"mean", NULL};
 	struct xpcs_plane plane;
 
-	if (plot_choose_kind(request, kinds, err) < 0 || need_one_file(request, err) < 0 ||
+	if (plot_choose_kind(request, kinds, err) < 0 || xpcs_need_one_file(request, err) < 0 ||
 	    xpcs_plane_read(&plane, request->files.names[0], err) < 0)
 		return -1;
-	const int status = draw_mean((struct canvas){request, NULL}, plane.values, plane.rows,
-	                             plane.cols, err);
+	const int status = xpcs_draw_mean((struct canvas){request, NULL}, plane.values, plane.rows,
+	                                  plane.cols, err);
 	free(plane.values);
 	return status;
 }
@@ -159,10 +160,11 @@ choose_matrices(const struct plot_request *request, const struct xpcs_result *re
 		return -1;
 	for (size_t i = 0; i < labels.cols; i++)
 		selected += is_label(labels.values[i]) &&
-		            selects_bin(request, (int64_t)labels.values[i]);
+		            xpcs_selects_bin(request, (int64_t)labels.values[i]);
 	for (size_t i = 0; i < labels.cols; i++)
-		if (is_label(labels.values[i]) && selects_bin(request, (int64_t)labels.values[i]) &&
-		    is_spread(seen++, selected, MATRICES_SHOWN)) {
+		if (is_label(labels.values[i]) &&
+		    xpcs_selects_bin(request, (int64_t)labels.values[i]) &&
+		    xpcs_is_spread(seen++, selected, MATRICES_SHOWN)) {
 			choice->indices[choice->count] = i;
 			choice->qbins[choice->count++] = (int64_t)labels.values[i];
 		}
@@ -171,17 +173,18 @@ choose_matrices(const struct plot_request *request, const struct xpcs_result *re
 }
 
 int
-draw_matrix(struct canvas canvas, const struct xpcs_matrix_view *view, int64_t qbin,
-            struct xpcs_bin bin, double frame_s, struct error *err)
+xpcs_draw_matrix(struct canvas canvas, const struct xpcs_matrix_view *view, int64_t qbin,
+                 struct xpcs_bin bin, double frame_s, struct error *err)
 {
 	const double end = (double)(view->side * view->step) * (isnan(frame_s) ? 1 : frame_s);
 	struct chart_map map = {
 		view->side, view->side, view->values, {0, end, 0, end}, .label = "C(t₁, t₂)"};
 	char label[LABEL_BYTES], title[2 * LABEL_BYTES];
 
-	label_bin(label, qbin, bin.q, bin.phi);
+	xpcs_label_bin(label, qbin, bin.q, bin.phi);
 	snprintf(title, sizeof title, "Two-time, %s", label);
-	if (scale_fit(&map.scale, view->values, view->side * view->side, MATRIX_CLIP, err) < 0)
+	if (palette_scale_fit(&map.scale, view->values, view->side * view->side, MATRIX_CLIP, err) <
+	    0)
 		return -1;
 	return place_map(canvas,
 	                 &(struct chart_panel){
@@ -210,8 +213,8 @@ draw_matrices(struct canvas canvas, const struct xpcs_result *result, const stru
 
 		status = xpcs_result_matrix(result, choice->indices[i], side, &view, err);
 		if (status >= 0)
-			status = draw_matrix(canvas, &view, qbin, bins[qbin - 1],
-			                     xpcs_result_frame_s(result), err);
+			status = xpcs_draw_matrix(canvas, &view, qbin, bins[qbin - 1],
+			                          xpcs_result_frame_s(result), err);
 		free(view.values);
 	}
 	free(bins);
@@ -219,7 +222,7 @@ draw_matrices(struct canvas canvas, const struct xpcs_result *result, const stru
 }
 
 int
-draw_two_time(struct canvas canvas, const struct xpcs_result *result, struct error *err)
+xpcs_draw_two_time(struct canvas canvas, const struct xpcs_result *result, struct error *err)
 {
 	const struct plot_request *request = canvas.request;
 	struct choice choice;
@@ -241,7 +244,7 @@ draw_two_time(struct canvas canvas, const struct xpcs_result *result, struct err
 		return draw_matrices(canvas, result, &choice, err);
 	if (request->bare)
 		return error_misuse(err, "--bare shows one matrix; choose its bin with --select");
-	if ((canvas.chart = open_grid(&request->page, choice.count, err)) == NULL)
+	if ((canvas.chart = xpcs_open_grid(&request->page, choice.count, err)) == NULL)
 		return -1;
 	return chart_close(canvas.chart, draw_matrices(canvas, result, &choice, err), err);
 }

@@ -10,13 +10,13 @@
 #define INTENSITY_LABEL "counts per pixel and frame"
 
 /* Whole pages, by the kind of input. */
-int xpcs_draw_result(const struct plot_request *request, struct error *err);
-int xpcs_draw_qmap_file(const struct plot_request *request, struct error *err);
-int xpcs_draw_mean_file(const struct plot_request *request, struct error *err);
-enum plot_answer xpcs_draw_table(const struct plot_request *request, struct error *err);
+MUST_CHECK int xpcs_draw_result(const struct plot_request *request, struct error *err);
+MUST_CHECK int xpcs_draw_qmap_file(const struct plot_request *request, struct error *err);
+MUST_CHECK int xpcs_draw_mean_file(const struct plot_request *request, struct error *err);
+MUST_CHECK enum plot_answer xpcs_draw_table(const struct plot_request *request, struct error *err);
 
 /* A panel of g2 for each bin, from all the files, which may be tables or results. */
-int xpcs_draw_g2(const struct plot_request *request, struct error *err);
+MUST_CHECK int xpcs_draw_g2(const struct plot_request *request, struct error *err);
 
 /* Where a panel goes.  Without a chart it is a page of its own, and may be --bare. */
 struct canvas {
@@ -25,49 +25,55 @@ struct canvas {
 };
 
 /* Detector images have row 0 at the top.  NaN is masked. */
-int draw_mean(struct canvas canvas, const float *values, size_t rows, size_t cols,
-              struct error *err);
-int draw_qmap(struct canvas canvas, const struct xpcs_qmap *qmap, bool dynamic, struct error *err);
-int draw_result_mean(struct canvas canvas, const struct xpcs_result *result,
-                     const struct xpcs_qmap *qmap, struct error *err);
+MUST_CHECK int xpcs_draw_mean(struct canvas canvas, const float *values, size_t rows, size_t cols,
+                              struct error *err);
+MUST_CHECK int xpcs_draw_qmap(struct canvas canvas, const struct xpcs_qmap *qmap, bool dynamic,
+                              struct error *err);
+MUST_CHECK int xpcs_draw_result_mean(struct canvas canvas, const struct xpcs_result *result,
+                                     const struct xpcs_qmap *qmap, struct error *err);
 
 /* The stored matrices that --select allows: a page of up to six, or the first as a panel. */
-int draw_two_time(struct canvas canvas, const struct xpcs_result *result, struct error *err);
+MUST_CHECK int xpcs_draw_two_time(struct canvas canvas, const struct xpcs_result *result,
+                                  struct error *err);
 
 /* `frame_s` and the bin's centre may be NaN. */
-int draw_matrix(struct canvas canvas, const struct xpcs_matrix_view *view, int64_t qbin,
-                struct xpcs_bin bin, double frame_s, struct error *err);
+MUST_CHECK int xpcs_draw_matrix(struct canvas canvas, const struct xpcs_matrix_view *view,
+                                int64_t qbin, struct xpcs_bin bin, double frame_s,
+                                struct error *err);
 
 /* These add a panel to canvas.chart. */
-int draw_intensity(struct canvas canvas, const struct xpcs_result *result, struct error *err);
-int draw_iq(struct canvas canvas, const struct xpcs_result *result, struct error *err);
-int draw_g2_overlay(struct canvas canvas, const struct g2_run *run, const struct g2_fit *fits,
-                    struct error *err);
-int draw_decay_times(struct canvas canvas, const struct g2_fit *fits, size_t count,
-                     struct error *err);
+MUST_CHECK int xpcs_draw_intensity(struct canvas canvas, const struct xpcs_result *result,
+                                   struct error *err);
+MUST_CHECK int xpcs_draw_iq(struct canvas canvas, const struct xpcs_result *result,
+                            struct error *err);
+MUST_CHECK int xpcs_draw_g2_overlay(struct canvas canvas, const struct g2_run *run,
+                                    const struct g2_fit *fits, struct error *err);
+MUST_CHECK int xpcs_draw_decay_times(struct canvas canvas, const struct g2_fit *fits, size_t count,
+                                     struct error *err);
 
 enum { LABEL_BYTES = 160 };
 
 /* Such as "bin 3, q = 0.00123/Å"; with phi if it is not 0. */
-void label_bin(char label[LABEL_BYTES], int64_t qbin, double q, double phi);
+void xpcs_label_bin(char label[LABEL_BYTES], int64_t qbin, double q, double phi);
 
 /* Such as "D = (4.01 ± 0.02) × 10⁻¹⁴ m²/s", or the power of q if that is not -2; or "". */
-void label_diffusion(char label[LABEL_BYTES], const struct diffusion *diffusion);
+void xpcs_label_diffusion(char label[LABEL_BYTES], const struct diffusion *diffusion);
 
 /* Whether --select allows the bin. */
-bool selects_bin(const struct plot_request *request, int64_t qbin);
+bool xpcs_selects_bin(const struct plot_request *request, int64_t qbin);
 
 /* Whether item `index` of `count` is among `most` that are evenly spread, both ends included. */
-bool is_spread(size_t index, size_t count, size_t most);
+bool xpcs_is_spread(size_t index, size_t count, size_t most);
 
 /* Open a page with a grid of `count` panels. */
-struct chart *open_grid(const struct chart_page *page, size_t count, struct error *err);
+MUST_CHECK struct chart *xpcs_open_grid(const struct chart_page *page, size_t count,
+                                        struct error *err);
 
 /* A colour that runs with `index`, and is never too pale for a line. */
-struct colour ordered_colour(size_t index, size_t count);
+struct colour xpcs_ordered_colour(size_t index, size_t count);
 
 /* Each is misuse or 0. */
-int need_one_file(const struct plot_request *request, struct error *err);
-int refuse_bare(const struct plot_request *request, struct error *err);
+MUST_CHECK int xpcs_need_one_file(const struct plot_request *request, struct error *err);
+MUST_CHECK int xpcs_refuse_bare(const struct plot_request *request, struct error *err);
 
 #endif

@@ -4,6 +4,6 @@
 
 #include "image/chart/plot.h"
 
-enum plot_answer xpcs_plot(const struct plot_request *request, struct error *err);
+MUST_CHECK enum plot_answer xpcs_plot(const struct plot_request *request, struct error *err);
 
 #endif

@@ -10,7 +10,7 @@ enum { TRACE_POINTS = 1000 };
 static const struct colour GREY = {130, 130, 130};
 
 int
-draw_intensity(struct canvas canvas, const struct xpcs_result *result, struct error *err)
+xpcs_draw_intensity(struct canvas canvas, const struct xpcs_result *result, struct error *err)
 {
 	const double frame_s = xpcs_result_frame_s(result);
 	double times[TRACE_POINTS], means[TRACE_POINTS];
@@ -125,7 +125,7 @@ draw_profiles(struct chart *chart, const struct xpcs_bin *bins, const struct xpc
 }
 
 int
-draw_iq(struct canvas canvas, const struct xpcs_result *result, struct error *err)
+xpcs_draw_iq(struct canvas canvas, const struct xpcs_result *result, struct error *err)
 {
 	struct xpcs_array whole, segments = {0};
 	struct xpcs_bin *bins = NULL;
@@ -147,11 +147,11 @@ draw_iq(struct canvas canvas, const struct xpcs_result *result, struct error *er
 static void
 draw_diffusion_line(struct chart *chart, const struct g2_fit *fits, size_t count)
 {
-	const struct diffusion diffusion = diffusion_from_fits(fits, count);
+	const struct diffusion diffusion = xpcs_diffusion_from_fits(fits, count);
 	double q[] = {INFINITY, 0}, tau[2];
 	char label[LABEL_BYTES];
 
-	label_diffusion(label, &diffusion);
+	xpcs_label_diffusion(label, &diffusion);
 	if (label[0] == '\0')
 		return;
 	for (size_t i = 0; i < count; i++)
@@ -160,14 +160,15 @@ draw_diffusion_line(struct chart *chart, const struct g2_fit *fits, size_t count
 			q[1] = fmax(q[1], fits[i].q);
 		}
 	for (size_t i = 0; i < 2; i++)
-		tau[i] = diffusion_is_plausible(&diffusion)
+		tau[i] = xpcs_diffusion_is_plausible(&diffusion)
 		                 ? SQUARE_ANGSTROM_M2 / (diffusion.coefficient.value * q[i] * q[i])
 		                 : diffusion.amplitude.value * pow(q[i], diffusion.power.value);
 	chart_series(chart, &(struct chart_series){CHART_LINES, 2, q, tau, label, .colour = &GREY});
 }
 
 int
-draw_decay_times(struct canvas canvas, const struct g2_fit *fits, size_t count, struct error *err)
+xpcs_draw_decay_times(struct canvas canvas, const struct g2_fit *fits, size_t count,
+                      struct error *err)
 {
 	const bool has_q = !isnan(fits[0].q), timed = !isnan(fits[0].seconds);
 	double *x = memory_zeros(3 * count, sizeof *x, err);

@@ -36,8 +36,8 @@ load(struct contents *contents, enum kind kind, struct error *err)
 		return 0;
 	if (xpcs_result_g2(result, &contents->run, err) < 0)
 		return -1;
-	contents->bin_count = g2_run_bin_count(&contents->run);
-	contents->fits = g2_fit_run(&contents->run, &FIT_DEFAULTS, err);
+	contents->bin_count = xpcs_g2_run_bin_count(&contents->run);
+	contents->fits = xpcs_g2_fit_run(&contents->run, &FIT_DEFAULTS, err);
 	return contents->fits == NULL ? -1 : 0;
 }
 
@@ -45,7 +45,8 @@ static void
 write_caption(const struct contents *contents, struct buffer *caption)
 {
 	const struct xpcs_result *result = &contents->result;
-	const struct diffusion diffusion = diffusion_from_fits(contents->fits, contents->bin_count);
+	const struct diffusion diffusion =
+		xpcs_diffusion_from_fits(contents->fits, contents->bin_count);
 	const double frame_s = xpcs_result_frame_s(result);
 	char label[LABEL_BYTES];
 	struct hdf5_shape trace;
@@ -62,7 +63,7 @@ write_caption(const struct contents *contents, struct buffer *caption)
 	for (size_t i = 0; i < contents->bin_count; i++)
 		fitted += fit_has_parameters(&contents->fits[i]);
 	buffer_printf(caption, "%zu of %zu bins fitted", fitted, contents->bin_count);
-	label_diffusion(label, &diffusion);
+	xpcs_label_diffusion(label, &diffusion);
 	if (label[0] != '\0')
 		buffer_printf(caption, "  ·  %s", label);
 }
@@ -86,22 +87,22 @@ draw_panels(struct canvas canvas, const struct contents *contents, struct error 
 	struct chart *chart = canvas.chart;
 
 	if (present(chart, xpcs_result_has(result, places->mean_image), "Mean pattern") &&
-	    draw_result_mean(canvas, result, &contents->qmap, err) < 0)
+	    xpcs_draw_result_mean(canvas, result, &contents->qmap, err) < 0)
 		return -1;
 	if (present(chart, contents->qmap.rows > 0, "Q-map") &&
-	    draw_qmap(canvas, &contents->qmap, true, err) < 0)
+	    xpcs_draw_qmap(canvas, &contents->qmap, true, err) < 0)
 		return -1;
 	if (present(chart, xpcs_result_has(result, places->intensity), "Intensity") &&
-	    draw_intensity(canvas, result, err) < 0)
+	    xpcs_draw_intensity(canvas, result, err) < 0)
 		return -1;
 	if (present(chart, xpcs_result_has(result, places->iq), "I(q)") &&
-	    draw_iq(canvas, result, err) < 0)
+	    xpcs_draw_iq(canvas, result, err) < 0)
 		return -1;
-	if (draw_g2_overlay(canvas, &contents->run, contents->fits, err) < 0)
+	if (xpcs_draw_g2_overlay(canvas, &contents->run, contents->fits, err) < 0)
 		return -1;
 	if (xpcs_result_has(result, places->two_time_bins))
-		return draw_two_time(canvas, result, err);
-	return draw_decay_times(canvas, contents->fits, contents->bin_count, err);
+		return xpcs_draw_two_time(canvas, result, err);
+	return xpcs_draw_decay_times(canvas, contents->fits, contents->bin_count, err);
 }
 
 static int
@@ -129,12 +130,12 @@ draw_kind(const struct plot_request *request, const struct contents *contents, e
 	struct canvas canvas = {request, NULL};
 
 	if (kind == TWO_TIME)
-		return draw_two_time(canvas, &contents->result, err);
+		return xpcs_draw_two_time(canvas, &contents->result, err);
 	if (kind == MEAN)
-		return draw_result_mean(canvas, &contents->result, &contents->qmap, err);
+		return xpcs_draw_result_mean(canvas, &contents->result, &contents->qmap, err);
 	if (kind == QMAP || kind == STATIC_MAP)
-		return draw_qmap(canvas, &contents->qmap, kind == QMAP, err);
-	if (refuse_bare(request, err) < 0)
+		return xpcs_draw_qmap(canvas, &contents->qmap, kind == QMAP, err);
+	if (xpcs_refuse_bare(request, err) < 0)
 		return -1;
 	if (kind == REPORT && (request->range_given || request->stretch_given))
 		return error_misuse(err,
@@ -143,10 +144,10 @@ draw_kind(const struct plot_request *request, const struct contents *contents, e
 		return draw_report(request, contents, err);
 	if ((canvas.chart = chart_open(&request->page, 1, 1, err)) == NULL)
 		return -1;
-	const int status =
-		kind == INTENSITY ? draw_intensity(canvas, &contents->result, err)
-		: kind == IQ      ? draw_iq(canvas, &contents->result, err)
-			     : draw_decay_times(canvas, contents->fits, contents->bin_count, err);
+	const int status = kind == INTENSITY ? xpcs_draw_intensity(canvas, &contents->result, err)
+	                   : kind == IQ      ? xpcs_draw_iq(canvas, &contents->result, err)
+	                                     : xpcs_draw_decay_times(canvas, contents->fits,
+	                                                             contents->bin_count, err);
 	return chart_close(canvas.chart, status, err);
 }
 
@@ -158,7 +159,7 @@ xpcs_draw_result(const struct plot_request *request, struct error *err)
 
 	if (kind == G2 || (request->kind == NULL && request->files.count > 1))
 		return xpcs_draw_g2(request, err);
-	if (kind < 0 || need_one_file(request, err) < 0 ||
+	if (kind < 0 || xpcs_need_one_file(request, err) < 0 ||
 	    xpcs_result_open(&contents.result, request->files.names[0], err) < 0)
 		return -1;
 
@@ -166,7 +167,7 @@ xpcs_draw_result(const struct plot_request *request, struct error *err)
 	if (status >= 0)
 		status = draw_kind(request, &contents, (enum kind)kind, err);
 	free(contents.fits);
-	g2_run_free(&contents.run);
+	xpcs_g2_run_free(&contents.run);
 	xpcs_qmap_free(&contents.qmap);
 	xpcs_result_close(&contents.result);
 	return status;

@@ -59,7 +59,7 @@ static const struct known_table {
 };
 
 const double *
-column_of(const struct columns *columns, const char *name)
+xpcs_column_of(const struct columns *columns, const char *name)
 {
 	struct error absent;
 	const ssize_t place = name == NULL ? -1 : table_find(columns->table, name, &absent);
@@ -68,7 +68,7 @@ column_of(const struct columns *columns, const char *name)
 }
 
 size_t
-column_levels(const struct columns *columns, const double *values, double *levels, size_t most)
+xpcs_column_levels(const struct columns *columns, const double *values, double *levels, size_t most)
 {
 	size_t count = 0;
 
@@ -89,15 +89,16 @@ column_levels(const struct columns *columns, const double *values, double *level
 static int
 draw_fit_table(const struct columns *columns, struct error *err)
 {
-	const double *q = column_of(columns, "q"), *qbins = column_of(columns, "qbin");
+	const double *q = xpcs_column_of(columns, "q"), *qbins = xpcs_column_of(columns, "qbin");
 	struct g2_fit *fits = memory_zeros(columns->count, sizeof *fits, err);
 	double first;
 
 	if (fits == NULL)
 		return -1;
-	const bool timed = column_levels(columns, column_of(columns, "tau_c"), &first, 1) > 0;
-	const double *times = column_of(columns, timed ? "tau_c" : "lag_c");
-	const double *errors = column_of(columns, timed ? "tau_c_err" : "lag_c_err");
+	const bool timed =
+		xpcs_column_levels(columns, xpcs_column_of(columns, "tau_c"), &first, 1) > 0;
+	const double *times = xpcs_column_of(columns, timed ? "tau_c" : "lag_c");
+	const double *errors = xpcs_column_of(columns, timed ? "tau_c_err" : "lag_c_err");
 	for (size_t row = 0; row < columns->count; row++)
 		fits[row] = (struct g2_fit){
 			.qbin = fabs(qbins[row]) <= XPCS_BINS_MAX ? (int64_t)qbins[row] : 0,
@@ -109,8 +110,9 @@ draw_fit_table(const struct columns *columns, struct error *err)
 
 	const struct canvas canvas = {columns->request,
 	                              chart_open(&columns->request->page, 1, 1, err)};
-	const int status =
-		canvas.chart == NULL ? -1 : draw_decay_times(canvas, fits, columns->count, err);
+	const int status = canvas.chart == NULL
+	                           ? -1
+	                           : xpcs_draw_decay_times(canvas, fits, columns->count, err);
 	free(fits);
 	return chart_close(canvas.chart, status, err);
 }
@@ -143,7 +145,7 @@ gather_cells(const struct columns *columns, struct cells *cells, struct error *e
 			error_fill(err, ERROR_DATA,
 			           "an index is missing, negative or beyond %d cells",
 			           XPCS_PIXELS_MAX);
-			table_blame(columns->rows, i, err);
+			table_add_location(columns->rows, i, err);
 			return NULL;
 		}
 	}
@@ -163,12 +165,12 @@ gather_cells(const struct columns *columns, struct cells *cells, struct error *e
 static int
 draw_mean_table(const struct columns *columns, struct error *err)
 {
-	struct cells cells = {column_of(columns, "row"), column_of(columns, "col"),
-	                      .values = column_of(columns, "mean")};
+	struct cells cells = {xpcs_column_of(columns, "row"), xpcs_column_of(columns, "col"),
+	                      .values = xpcs_column_of(columns, "mean")};
 	float *image = gather_cells(columns, &cells, err);
 	const int status = image == NULL ? -1
-	                                 : draw_mean((struct canvas){columns->request, NULL}, image,
-	                                             cells.height, cells.width, err);
+	                                 : xpcs_draw_mean((struct canvas){columns->request, NULL},
+	                                                  image, cells.height, cells.width, err);
 
 	free(image);
 	return status;
@@ -178,12 +180,13 @@ static int
 draw_matrix_table(const struct columns *columns, struct error *err)
 {
 	const struct plot_request *request = columns->request;
-	struct cells cells = {column_of(columns, "t1"), column_of(columns, "t2"),
-	                      column_of(columns, "c2"), column_of(columns, "qbin"), .qbin = NAN};
+	struct cells cells = {xpcs_column_of(columns, "t1"), xpcs_column_of(columns, "t2"),
+	                      xpcs_column_of(columns, "c2"), xpcs_column_of(columns, "qbin"),
+	                      .qbin = NAN};
 
 	for (size_t i = 0; cells.qbins != NULL && isnan(cells.qbin) && i < columns->count; i++)
 		if (fabs(cells.qbins[i]) <= XPCS_BINS_MAX &&
-		    selects_bin(request, (int64_t)cells.qbins[i]))
+		    xpcs_selects_bin(request, (int64_t)cells.qbins[i]))
 			cells.qbin = cells.qbins[i];
 	if (isnan(cells.qbin))
 		return error_misuse(err, "%s: has none of the chosen bins", request->names[0]);
@@ -197,8 +200,9 @@ draw_matrix_table(const struct columns *columns, struct error *err)
 		status = error_set(err, "%s: t1 and t2 do not span a square", request->names[0]);
 	} else {
 		xpcs_matrix_mirror(&view);
-		status = draw_matrix((struct canvas){request, NULL}, &view, (int64_t)cells.qbin,
-		                     (struct xpcs_bin){NAN, NAN}, NAN, err);
+		status =
+			xpcs_draw_matrix((struct canvas){request, NULL}, &view, (int64_t)cells.qbin,
+		                         (struct xpcs_bin){NAN, NAN}, NAN, err);
 	}
 	free(image);
 	return status;
@@ -215,10 +219,10 @@ draw_known(struct columns *columns, const struct known_table *known, struct erro
 	if ((columns->count = table_row_count(columns->rows)) == 0)
 		return error_set(err, "%s: has no rows", table_name(columns->table));
 	if (known->draw != draw_mean_table && known->draw != draw_matrix_table &&
-	    refuse_bare(columns->request, err) < 0)
+	    xpcs_refuse_bare(columns->request, err) < 0)
 		return -1;
 	return known->draw != NULL ? known->draw(columns, err)
-	                           : draw_curve_table(columns, &known->curves, err);
+	                           : xpcs_draw_curve_table(columns, &known->curves, err);
 }
 
 /* The table reader may see other columns than a glance at the first line did. */
@@ -248,7 +252,7 @@ xpcs_draw_table(const struct plot_request *request, struct error *err)
 		               : xpcs_draw_g2(request, err);
 	}
 	if (plot_choose_kind(request, (const char *const[]){known->kind, NULL}, err) < 0 ||
-	    need_one_file(request, err) < 0)
+	    xpcs_need_one_file(request, err) < 0)
 		return PLOT_FAILED;
 
 	struct columns columns = {request, .table = table_open(request->files, NULL, err)};

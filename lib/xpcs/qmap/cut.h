@@ -23,18 +23,18 @@ struct xpcs_cut {
 double xpcs_q_at(const struct xpcs_geometry *geometry, double radius);
 
 /* Start a map in which every pixel is sound and none has a bin. */
-int xpcs_qmap_start(struct xpcs_qmap *qmap, uint32_t rows, uint32_t cols,
-                    struct xpcs_geometry geometry, struct error *err);
+MUST_CHECK int xpcs_qmap_start(struct xpcs_qmap *qmap, uint32_t rows, uint32_t cols,
+                               struct xpcs_geometry geometry, struct error *err);
 
 /*
  * Start one with the shape, the geometry and the unusable pixels of a file of any
  * kind: frames, an image, a q-map or a result.  *image becomes the file's image,
  * to be freed, or NULL.  The caller frees the map, also after a failure.
  */
-int xpcs_qmap_start_like(struct xpcs_qmap *qmap, const char *path, float **image,
-                         struct error *err);
+MUST_CHECK int xpcs_qmap_start_like(struct xpcs_qmap *qmap, const char *path, float **image,
+                                    struct error *err);
 
 /* Label the sound pixels of such a map, whose geometry must be known.  No label is left empty. */
-int xpcs_qmap_cut(struct xpcs_qmap *qmap, const struct xpcs_cut *cut, struct error *err);
+MUST_CHECK int xpcs_qmap_cut(struct xpcs_qmap *qmap, const struct xpcs_cut *cut, struct error *err);
 
 #endif

@@ -15,6 +15,7 @@ struct xpcs_geometry xpcs_geometry_read(hid_t file);
 double xpcs_seconds_read(hid_t file, const char *name, const char *usual_unit);
 
 /* Write the known values under /entry/instrument, as Dectris detectors do. */
-int xpcs_geometry_write(const struct xpcs_geometry *geometry, hid_t file, struct error *err);
+MUST_CHECK int xpcs_geometry_write(const struct xpcs_geometry *geometry, hid_t file,
+                                   struct error *err);
 
 #endif

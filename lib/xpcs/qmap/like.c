@@ -39,7 +39,7 @@ like_qmap(struct xpcs_qmap *qmap, const char *path, float **image, struct error 
 }
 
 static int
-like_frames(struct xpcs_qmap *qmap, const struct frames_info *info, struct error *err)
+like_frames(struct xpcs_qmap *qmap, const struct xpcs_frames_info *info, struct error *err)
 {
 	if (xpcs_qmap_start(qmap, info->rows, info->cols, info->geometry, err) < 0)
 		return -1;
@@ -64,8 +64,8 @@ xpcs_qmap_start_like(struct xpcs_qmap *qmap, const char *path, float **image, st
 	if (xpcs_qmap_is_in(path))
 		return like_qmap(qmap, path, image, err);
 
-	struct frame_series *series = frames_open((struct paths){&path, 1}, &usual, err);
-	const struct frames_info *info = series != NULL ? frames_info(series) : NULL;
+	struct frame_series *series = xpcs_frames_open((struct paths){&path, 1}, &usual, err);
+	const struct xpcs_frames_info *info = series != NULL ? xpcs_frames_info(series) : NULL;
 	int status = -1;
 
 	if ((info == NULL || (info->count == 1 && info->real)) &&
@@ -74,6 +74,6 @@ xpcs_qmap_start_like(struct xpcs_qmap *qmap, const char *path, float **image, st
 	else if (info != NULL)
 		status = like_frames(qmap, info, err);
 	if (series != NULL)
-		frames_close(series);
+		xpcs_frames_close(series);
 	return status;
 }

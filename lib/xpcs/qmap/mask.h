@@ -21,7 +21,8 @@ int64_t xpcs_mask_circle(struct xpcs_qmap *qmap, struct xpcs_point center, doubl
 int64_t xpcs_mask_polygon(struct xpcs_qmap *qmap, const struct xpcs_point *corners, size_t count);
 
 /* What xpcs_mask_read() leaves out; or if `marks_bad`, the pixels that are not 0 in the file. */
-int64_t xpcs_mask_file(struct xpcs_qmap *qmap, const char *path, bool marks_bad, struct error *err);
+MUST_CHECK int64_t xpcs_mask_file(struct xpcs_qmap *qmap, const char *path, bool marks_bad,
+                                  struct error *err);
 
 struct xpcs_outliers {
 	int64_t hot, dead;
@@ -32,7 +33,7 @@ struct xpcs_outliers {
  * deviations from the others at their distance from the beam.  The image has the
  * map's shape, and is finite where the map is sound.  Returns 0 or -1.
  */
-int xpcs_mask_outliers(struct xpcs_qmap *qmap, const float *mean, double limit,
-                       struct xpcs_outliers *found, struct error *err);
+MUST_CHECK int xpcs_mask_outliers(struct xpcs_qmap *qmap, const float *mean, double limit,
+                                  struct xpcs_outliers *found, struct error *err);
 
 #endif

@@ -43,20 +43,21 @@ struct xpcs_qmap {
 bool xpcs_qmap_is_in(const char *path);
 
 /* Read either layout, from a q-map or from a result file.  On failure nothing is left to free. */
-int xpcs_qmap_read(struct xpcs_qmap *qmap, const char *path, struct error *err);
+MUST_CHECK int xpcs_qmap_read(struct xpcs_qmap *qmap, const char *path, struct error *err);
 
 /* Write the current APS layout as `group`, such as "/qmap". */
-int xpcs_qmap_write(const struct xpcs_qmap *qmap, hid_t file, const char *group, struct error *err);
+MUST_CHECK int xpcs_qmap_write(const struct xpcs_qmap *qmap, hid_t file, const char *group,
+                               struct error *err);
 
 /* Write a file that holds the map alone, and the command that made it unless that is NULL. */
-int xpcs_qmap_save(const struct xpcs_qmap *qmap, const char *command, struct output *out,
-                   struct error *err);
+MUST_CHECK int xpcs_qmap_save(const struct xpcs_qmap *qmap, const char *command, struct output *out,
+                              struct error *err);
 
 /* Write the dynamic bins as the table "qbin q phi pixels". */
-int xpcs_qmap_list(const struct xpcs_qmap *qmap, const char *path, struct error *err);
+MUST_CHECK int xpcs_qmap_list(const struct xpcs_qmap *qmap, const char *path, struct error *err);
 
 /* Swap the rows and the columns of a map that was stored the wrong way round. */
-int xpcs_qmap_transpose(struct xpcs_qmap *qmap, struct error *err);
+MUST_CHECK int xpcs_qmap_transpose(struct xpcs_qmap *qmap, struct error *err);
 
 /* Does nothing to a zeroed struct. */
 void xpcs_qmap_free(struct xpcs_qmap *qmap);

@@ -41,72 +41,75 @@ static const struct {
 };
 
 static void
-write_centres(struct sheet *sheet, const char *name, const struct xpcs_bin *bins, size_t count,
-              bool phi)
+write_centres(struct xpcs_writer *writer, const char *name, const struct xpcs_bin *bins,
+              size_t count, bool phi)
 {
-	double *values = sheet_blanks(sheet, count);
+	double *values = xpcs_writer_blanks(writer, count);
 
 	for (size_t i = 0; values != NULL && i < count; i++)
 		values[i] = phi ? bins[i].phi : bins[i].q;
-	sheet_reals(sheet, name, SHAPE(count), values);
+	xpcs_writer_reals(writer, name, SHAPE(count), values);
 	free(values);
 }
 
 static void
-link_map(struct sheet *sheet, const char *stored, const char *name)
+link_map(struct xpcs_writer *writer, const char *stored, const char *name)
 {
-	if (sheet->status == 0 &&
-	    H5Lcreate_hard(sheet->file, stored, sheet->file, name, H5P_DEFAULT, H5P_DEFAULT) < 0)
-		sheet->status = hdf5_fail(sheet->file, name, "cannot be linked", sheet->err);
+	if (writer->status == 0 &&
+	    H5Lcreate_hard(writer->file, stored, writer->file, name, H5P_DEFAULT, H5P_DEFAULT) < 0)
+		writer->status = hdf5_fail(writer->file, name, "cannot be linked", writer->err);
 }
 
 static void
-describe_instrument(struct sheet *sheet)
+describe_instrument(struct xpcs_writer *writer)
 {
-	const struct xpcs_products *products = sheet->products;
-	const struct xpcs_geometry geometry = sheet_geometry(sheet);
+	const struct xpcs_products *products = writer->products;
+	const struct xpcs_geometry geometry = xpcs_writer_geometry(writer);
 
-	sheet_number(sheet, DETECTOR "count_time", products->exposure_s, "s");
-	sheet_number(sheet, DETECTOR "beam_center_x", geometry.center_x, "pixel");
-	sheet_number(sheet, DETECTOR "beam_center_y", geometry.center_y, "pixel");
-	sheet_number(sheet, DETECTOR "distance", geometry.distance_m, "m");
-	sheet_number(sheet, DETECTOR "x_pixel_size", geometry.pixel_m, "m");
-	sheet_number(sheet, DETECTOR "y_pixel_size", geometry.pixel_m, "m");
-	write_centres(sheet, sheet->places->q_list, products->qbins, products->qbin_count, false);
-	write_centres(sheet, sheet->places->phi_list, products->qbins, products->qbin_count, true);
-	write_centres(sheet, sheet->places->static_q_list, products->sbins, products->sbin_count,
+	xpcs_writer_number(writer, DETECTOR "count_time", products->exposure_s, "s");
+	xpcs_writer_number(writer, DETECTOR "beam_center_x", geometry.center_x, "pixel");
+	xpcs_writer_number(writer, DETECTOR "beam_center_y", geometry.center_y, "pixel");
+	xpcs_writer_number(writer, DETECTOR "distance", geometry.distance_m, "m");
+	xpcs_writer_number(writer, DETECTOR "x_pixel_size", geometry.pixel_m, "m");
+	xpcs_writer_number(writer, DETECTOR "y_pixel_size", geometry.pixel_m, "m");
+	write_centres(writer, writer->places->q_list, products->qbins, products->qbin_count, false);
+	write_centres(writer, writer->places->phi_list, products->qbins, products->qbin_count,
+	              true);
+	write_centres(writer, writer->places->static_q_list, products->sbins, products->sbin_count,
 	              false);
-	link_map(sheet, XPCS_RESULT_QMAP "/dynamic_roi_map", MASKS "dynamic_roi_map");
-	link_map(sheet, XPCS_RESULT_QMAP "/static_roi_map", MASKS "static_roi_map");
+	link_map(writer, XPCS_RESULT_QMAP "/dynamic_roi_map", MASKS "dynamic_roi_map");
+	link_map(writer, XPCS_RESULT_QMAP "/static_roi_map", MASKS "static_roi_map");
 }
 
 void
-sheet_describe_nexus(struct sheet *sheet, const char *path)
+xpcs_writer_describe_nexus(struct xpcs_writer *writer, const char *path)
 {
 	const char *slash = path == NULL ? NULL : strrchr(path, '/');
 
-	sheet_text(sheet, "/entry/definition", "NXxpcs");
-	sheet_text(sheet, "/entry/entry_identifier",
-	           slash != NULL  ? slash + 1
-	           : path != NULL ? path
-	                          : "-");
-	sheet_int(sheet, "/entry/scan_number", 0);
-	sheet_text(sheet, "/process/program", "Sluice");
-	sheet_text(sheet, "/process/version", SLUICE_VERSION);
-	sheet_int(sheet, "/process/layout_version", XPCS_RESULT_VERSION);
-	sheet_int(sheet, sheet->places->stride, sheet->products->stride);
-	sheet_int(sheet, sheet->places->average, sheet->products->average);
-	describe_instrument(sheet);
+	xpcs_writer_text(writer, "/entry/definition", "NXxpcs");
+	xpcs_writer_text(writer, "/entry/entry_identifier",
+	                 slash != NULL  ? slash + 1
+	                 : path != NULL ? path
+	                                : "-");
+	xpcs_writer_int(writer, "/entry/scan_number", 0);
+	xpcs_writer_text(writer, "/process/program", "Sluice");
+	xpcs_writer_text(writer, "/process/version", SLUICE_VERSION);
+	xpcs_writer_int(writer, "/process/layout_version", XPCS_RESULT_VERSION);
+	xpcs_writer_int(writer, writer->places->stride, writer->products->stride);
+	xpcs_writer_int(writer, writer->places->average, writer->products->average);
+	describe_instrument(writer);
 
-	for (size_t i = 0; sheet->status == 0 && i < COUNT_OF(LABELS); i++)
-		if (hdf5_has(sheet->file, LABELS[i].name))
-			sheet_label(sheet, LABELS[i].name, LABELS[i].attribute, LABELS[i].text);
-	sheet_label(sheet, "/entry/data", "signal",
-	            sheet->products->lag_count > 0 ? "g2" : "frame_average");
-	if (sheet->products->two_time_count > 0) {
-		sheet_label_int(sheet, sheet->places->two_time, "baseline_reference", 1);
-		sheet_label_int(sheet, sheet->places->two_time_g2, "baseline_reference", 1);
-		sheet_label_int(sheet, sheet->places->two_time_g2, "first_point_for_fit", 0);
-		sheet_label_int(sheet, sheet->places->aged_g2, "baseline_reference", 1);
+	for (size_t i = 0; writer->status == 0 && i < COUNT_OF(LABELS); i++)
+		if (hdf5_has(writer->file, LABELS[i].name))
+			xpcs_writer_label(writer, LABELS[i].name, LABELS[i].attribute,
+			                  LABELS[i].text);
+	xpcs_writer_label(writer, "/entry/data", "signal",
+	                  writer->products->lag_count > 0 ? "g2" : "frame_average");
+	if (writer->products->two_time_count > 0) {
+		xpcs_writer_label_int(writer, writer->places->two_time, "baseline_reference", 1);
+		xpcs_writer_label_int(writer, writer->places->two_time_g2, "baseline_reference", 1);
+		xpcs_writer_label_int(writer, writer->places->two_time_g2, "first_point_for_fit",
+		                      0);
+		xpcs_writer_label_int(writer, writer->places->aged_g2, "baseline_reference", 1);
 	}
 }

@@ -274,7 +274,7 @@ add_points(const struct xpcs_result *result, const struct g2_arrays *arrays, str
 			buffer_append(&run->points, &point, sizeof point);
 	}
 	free(bins);
-	return g2_run_settle(run, err);
+	return xpcs_g2_run_settle(run, err);
 }
 
 int

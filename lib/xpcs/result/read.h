@@ -23,25 +23,26 @@ struct xpcs_array {
 /* The layout of an open file, or NULL if it is not a result. */
 const struct xpcs_places *xpcs_result_layout(hid_t file);
 
-int xpcs_result_open(struct xpcs_result *result, const char *path, struct error *err);
+MUST_CHECK int xpcs_result_open(struct xpcs_result *result, const char *path, struct error *err);
 void xpcs_result_close(struct xpcs_result *result);
 
 /* `place` is one of result->places, and may be NULL. */
 bool xpcs_result_has(const struct xpcs_result *result, const char *place);
 
 /* A data set, with all axes but the last folded into rows. */
-int xpcs_result_array(const struct xpcs_result *result, const char *place, struct xpcs_array *array,
-                      struct error *err);
+MUST_CHECK int xpcs_result_array(const struct xpcs_result *result, const char *place,
+                                 struct xpcs_array *array, struct error *err);
 
 /* The seconds that a frame lasts, after stride and average; NaN if the file does not say. */
 double xpcs_result_frame_s(const struct xpcs_result *result);
 
 /* The centres of `count` dynamic or static bins, for the caller to free; NaN where unknown. */
-struct xpcs_bin *xpcs_result_bins(const struct xpcs_result *result, bool dynamic, size_t count,
-                                  struct error *err);
+MUST_CHECK struct xpcs_bin *xpcs_result_bins(const struct xpcs_result *result, bool dynamic,
+                                             size_t count, struct error *err);
 
 /* Multi-tau g2; if there is none, the g2 that was taken from the two-time matrices. */
-int xpcs_result_g2(const struct xpcs_result *result, struct g2_run *run, struct error *err);
+MUST_CHECK int xpcs_result_g2(const struct xpcs_result *result, struct g2_run *run,
+                              struct error *err);
 
 /* A two-time matrix for the eye: whole, and averaged over square blocks of `step` frames. */
 struct xpcs_matrix_view {
@@ -53,8 +54,8 @@ struct xpcs_matrix_view {
  * Read matrix `index` into at most `side_max` blocks a side.  The diagonal holds shot
  * noise, so it is left out of the blocks, or if they are single, copied from its neighbours.
  */
-int xpcs_result_matrix(const struct xpcs_result *result, size_t index, size_t side_max,
-                       struct xpcs_matrix_view *view, struct error *err);
+MUST_CHECK int xpcs_result_matrix(const struct xpcs_result *result, size_t index, size_t side_max,
+                                  struct xpcs_matrix_view *view, struct error *err);
 
 /* Copy the upper half to the lower; of single frames, also replace the diagonal. */
 void xpcs_matrix_mirror(const struct xpcs_matrix_view *view);

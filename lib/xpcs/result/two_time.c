@@ -15,19 +15,19 @@ struct curves {
 
 /* `count` matrices in one array, or one on its own if that is 0. */
 static hid_t
-create_matrices(struct sheet *sheet, const char *name, size_t count)
+create_matrices(struct xpcs_writer *writer, const char *name, size_t count)
 {
-	const hsize_t frames = sheet->products->frames, side = frames < TILE ? frames : TILE;
+	const hsize_t frames = writer->products->frames, side = frames < TILE ? frames : TILE;
 	const hsize_t sizes[] = {count, frames, frames}, tile[] = {1, side, side};
 	const int skipped = count == 0;
 	const hid_t creation = H5Pcreate(H5P_DATASET_CREATE);
 
 	H5Pset_chunk(creation, 3 - skipped, tile + skipped);
-	const hid_t set = hdf5_create_set(sheet->file, name, H5T_NATIVE_FLOAT, 3 - skipped,
-	                                  sizes + skipped, creation, sheet->err);
+	const hid_t set = hdf5_create_set(writer->file, name, H5T_NATIVE_FLOAT, 3 - skipped,
+	                                  sizes + skipped, creation, writer->err);
 	H5Pclose(creation);
 	if (set < 0)
-		sheet->status = -1;
+		writer->status = -1;
 	return set;
 }
 
@@ -55,34 +55,34 @@ write_band(hid_t set, size_t index, const float *triangle, size_t frames, size_t
 }
 
 static void
-write_matrix(struct sheet *sheet, size_t index, const float *triangle, float *band)
+write_matrix(struct xpcs_writer *writer, size_t index, const float *triangle, float *band)
 {
-	const size_t frames = sheet->products->frames;
-	const char *name = sheet->places->two_time;
+	const size_t frames = writer->products->frames;
+	const char *name = writer->places->two_time;
 	char numbered[128];
 	hid_t set;
 
-	if (sheet->layout == XPCS_LAYOUT_APS) {
+	if (writer->layout == XPCS_LAYOUT_APS) {
 		snprintf(numbered, sizeof numbered, "%s%05zu", name, index + 1);
-		set = create_matrices(sheet, numbered, 0);
+		set = create_matrices(writer, numbered, 0);
 	} else if (index == 0) {
-		set = create_matrices(sheet, name, sheet->products->two_time_count);
+		set = create_matrices(writer, name, writer->products->two_time_count);
 	} else {
-		set = H5Dopen2(sheet->file, name, H5P_DEFAULT);
+		set = H5Dopen2(writer->file, name, H5P_DEFAULT);
 	}
-	for (size_t first = 0; sheet->status == 0 && first < frames; first += TILE)
+	for (size_t first = 0; writer->status == 0 && first < frames; first += TILE)
 		if (write_band(set, index, triangle, frames, first, band) < 0)
-			sheet->status =
-				hdf5_fail(sheet->file, name, "cannot be written", sheet->err);
-	if (set >= 0 && H5Dclose(set) < 0 && sheet->status == 0)
-		sheet->status = hdf5_fail(sheet->file, name, "cannot be written", sheet->err);
+			writer->status =
+				hdf5_fail(writer->file, name, "cannot be written", writer->err);
+	if (set >= 0 && H5Dclose(set) < 0 && writer->status == 0)
+		writer->status = hdf5_fail(writer->file, name, "cannot be written", writer->err);
 }
 
 static void
-gather_curves(const struct sheet *sheet, size_t index, const struct xpcs_two_time *bin,
+gather_curves(const struct xpcs_writer *writer, size_t index, const struct xpcs_two_time *bin,
               const struct curves *curves)
 {
-	const size_t frames = sheet->products->frames, bins = sheet->products->two_time_count;
+	const size_t frames = writer->products->frames, bins = writer->products->two_time_count;
 	const size_t span = frames / XPCS_AGES;
 
 	for (size_t lag = 0; lag < frames; lag++) {
@@ -90,8 +90,8 @@ gather_curves(const struct sheet *sheet, size_t index, const struct xpcs_two_tim
 		curves->variance[lag * bins + index] = bin->variance[lag];
 	}
 	for (size_t age = 0; age < XPCS_AGES; age++) {
-		const size_t place = sheet->layout == XPCS_LAYOUT_APS ? age * bins + index
-		                                                      : index * XPCS_AGES + age;
+		const size_t place = writer->layout == XPCS_LAYOUT_APS ? age * bins + index
+		                                                       : index * XPCS_AGES + age;
 
 		for (size_t lag = 0; lag < span; lag++)
 			curves->aged[lag * bins * XPCS_AGES + place] =
@@ -100,43 +100,44 @@ gather_curves(const struct sheet *sheet, size_t index, const struct xpcs_two_tim
 }
 
 static void
-write_curves(struct sheet *sheet, const struct curves *curves)
+write_curves(struct xpcs_writer *writer, const struct curves *curves)
 {
-	const size_t frames = sheet->products->frames, bins = sheet->products->two_time_count;
+	const size_t frames = writer->products->frames, bins = writer->products->two_time_count;
 	const size_t span = frames < XPCS_AGES ? 1 : frames / XPCS_AGES;
 
 	/* Labels are far below 2^31, and signed in the beamline's files. */
-	sheet_array(sheet, sheet->places->two_time_bins, H5T_NATIVE_INT32, SHAPE(bins),
-	            sheet->products->two_time_bins);
-	sheet_reals(sheet, sheet->places->two_time_g2, SHAPE(frames, bins), curves->g2);
-	sheet_reals(sheet, sheet->places->two_time_variance, SHAPE(frames, bins), curves->variance);
-	sheet_reals(sheet, sheet->places->aged_g2,
-	            sheet->layout == XPCS_LAYOUT_APS ? SHAPE(span, XPCS_AGES, bins)
-	                                             : SHAPE(span, bins, XPCS_AGES),
-	            curves->aged);
+	xpcs_writer_array(writer, writer->places->two_time_bins, H5T_NATIVE_INT32, SHAPE(bins),
+	                  writer->products->two_time_bins);
+	xpcs_writer_reals(writer, writer->places->two_time_g2, SHAPE(frames, bins), curves->g2);
+	xpcs_writer_reals(writer, writer->places->two_time_variance, SHAPE(frames, bins),
+	                  curves->variance);
+	xpcs_writer_reals(writer, writer->places->aged_g2,
+	                  writer->layout == XPCS_LAYOUT_APS ? SHAPE(span, XPCS_AGES, bins)
+	                                                    : SHAPE(span, bins, XPCS_AGES),
+	                  curves->aged);
 }
 
 void
-sheet_two_time(struct sheet *sheet)
+xpcs_writer_two_time(struct xpcs_writer *writer)
 {
-	const size_t frames = sheet->products->frames, bins = sheet->products->two_time_count;
-	const struct curves curves = {sheet_blanks(sheet, frames * bins),
-	                              sheet_blanks(sheet, frames * bins),
-	                              sheet_blanks(sheet, (frames + XPCS_AGES) * bins)};
-	float *band = memory_zeros(frames, TILE * sizeof *band, sheet->err);
+	const size_t frames = writer->products->frames, bins = writer->products->two_time_count;
+	const struct curves curves = {xpcs_writer_blanks(writer, frames * bins),
+	                              xpcs_writer_blanks(writer, frames * bins),
+	                              xpcs_writer_blanks(writer, (frames + XPCS_AGES) * bins)};
+	float *band = memory_zeros(frames, TILE * sizeof *band, writer->err);
 	struct xpcs_two_time bin;
 
 	if (band == NULL)
-		sheet->status = -1;
-	for (size_t index = 0; sheet->status == 0 && index < bins; index++) {
-		if (xpcs_next_two_time(sheet->products, &bin, sheet->err) < 0) {
-			sheet->status = -1;
+		writer->status = -1;
+	for (size_t index = 0; writer->status == 0 && index < bins; index++) {
+		if (xpcs_next_two_time(writer->products, &bin, writer->err) < 0) {
+			writer->status = -1;
 			break;
 		}
-		write_matrix(sheet, index, bin.matrix, band);
-		gather_curves(sheet, index, &bin, &curves);
+		write_matrix(writer, index, bin.matrix, band);
+		gather_curves(writer, index, &bin, &curves);
 	}
-	write_curves(sheet, &curves);
+	write_curves(writer, &curves);
 	free(band);
 	free(curves.g2);
 	free(curves.variance);

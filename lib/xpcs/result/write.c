@@ -7,133 +7,136 @@
 
 /* The viewer takes extremes and logarithms of the whole image, so there masked pixels are 0. */
 static void
-write_mean_image(struct sheet *sheet)
+write_mean_image(struct xpcs_writer *writer)
 {
-	const struct xpcs_products *products = sheet->products;
+	const struct xpcs_products *products = writer->products;
 	const size_t rows = products->rows, cols = products->cols;
 
-	if (sheet->layout == XPCS_LAYOUT_NEXUS) {
-		sheet_array(sheet, sheet->places->mean_image, H5T_NATIVE_FLOAT, SHAPE(rows, cols),
-		            products->mean_image);
+	if (writer->layout == XPCS_LAYOUT_NEXUS) {
+		xpcs_writer_array(writer, writer->places->mean_image, H5T_NATIVE_FLOAT,
+		                  SHAPE(rows, cols), products->mean_image);
 		return;
 	}
-	double *image = sheet_blanks(sheet, rows * cols);
+	double *image = xpcs_writer_blanks(writer, rows * cols);
 	for (size_t i = 0; image != NULL && i < rows * cols; i++)
 		image[i] = isnan(products->mean_image[i]) ? 0 : products->mean_image[i];
-	sheet_reals(sheet, sheet->places->mean_image, SHAPE(1, rows, cols), image);
+	xpcs_writer_reals(writer, writer->places->mean_image, SHAPE(1, rows, cols), image);
 	free(image);
 }
 
 static void
-write_intensities(struct sheet *sheet)
+write_intensities(struct xpcs_writer *writer)
 {
-	const struct xpcs_products *products = sheet->products;
-	double *trace = sheet_blanks(sheet, 2 * products->frames);
+	const struct xpcs_products *products = writer->products;
+	double *trace = xpcs_writer_blanks(writer, 2 * products->frames);
 
 	for (size_t frame = 0; trace != NULL && frame < products->frames; frame++) {
 		trace[frame] = (double)frame;
 		trace[products->frames + frame] = products->intensity[frame];
 	}
-	sheet_reals(sheet, sheet->places->intensity, SHAPE(2, products->frames), trace);
+	xpcs_writer_reals(writer, writer->places->intensity, SHAPE(2, products->frames), trace);
 	free(trace);
-	sheet_reals(sheet, sheet->places->iq, SHAPE(1, products->sbin_count), products->iq);
-	sheet_reals(sheet, sheet->places->segment_iq,
-	            SHAPE(products->segment_count, products->sbin_count), products->segment_iq);
+	xpcs_writer_reals(writer, writer->places->iq, SHAPE(1, products->sbin_count), products->iq);
+	xpcs_writer_reals(writer, writer->places->segment_iq,
+	                  SHAPE(products->segment_count, products->sbin_count),
+	                  products->segment_iq);
 }
 
 /* Lags that a segment is too short for are NaN, and so are the errors that the viewer wants. */
 static void
-write_segment_g2(struct sheet *sheet)
+write_segment_g2(struct xpcs_writer *writer)
 {
-	const struct xpcs_products *products = sheet->products;
+	const struct xpcs_products *products = writer->products;
 	const size_t segments = products->segment_count, bins = products->qbin_count;
 	const size_t whole = products->lag_count * bins, part = products->segment_lag_count * bins;
-	const struct sheet_shape shape = SHAPE(segments, products->lag_count, bins);
-	double *values = sheet_blanks(sheet, segments * whole);
-	double *numbers = sheet_blanks(sheet, segments);
+	const struct xpcs_writer_shape shape = SHAPE(segments, products->lag_count, bins);
+	double *values = xpcs_writer_blanks(writer, segments * whole);
+	double *numbers = xpcs_writer_blanks(writer, segments);
 
-	if (sheet->layout == XPCS_LAYOUT_APS) {
+	if (writer->layout == XPCS_LAYOUT_APS) {
 		for (size_t segment = 0; numbers != NULL && segment < segments; segment++)
 			numbers[segment] = (double)segment;
-		sheet_reals(sheet, "/xpcs/multitau/normalized_g2_partial_labels", SHAPE(segments),
-		            numbers);
-		sheet_reals(sheet, "/xpcs/multitau/normalized_g2_partial_err", shape, values);
+		xpcs_writer_reals(writer, "/xpcs/multitau/normalized_g2_partial_labels",
+		                  SHAPE(segments), numbers);
+		xpcs_writer_reals(writer, "/xpcs/multitau/normalized_g2_partial_err", shape,
+		                  values);
 	}
 	for (size_t segment = 0; values != NULL && segment < segments; segment++)
 		memcpy(values + segment * whole, products->segment_g2 + segment * part,
 		       part * sizeof *values);
-	sheet_reals(sheet, sheet->places->segment_g2, shape, values);
+	xpcs_writer_reals(writer, writer->places->segment_g2, shape, values);
 	free(values);
 	free(numbers);
 }
 
 /* NXxpcs counts lags in frames of the detector, before stride and average. */
 static void
-write_multi_tau(struct sheet *sheet)
+write_multi_tau(struct xpcs_writer *writer)
 {
-	const struct xpcs_products *products = sheet->products;
+	const struct xpcs_products *products = writer->products;
 	const int64_t step =
-		sheet->layout == XPCS_LAYOUT_NEXUS ? products->stride * products->average : 1;
-	const struct sheet_shape shape = SHAPE(products->lag_count, products->qbin_count);
+		writer->layout == XPCS_LAYOUT_NEXUS ? products->stride * products->average : 1;
+	const struct xpcs_writer_shape shape = SHAPE(products->lag_count, products->qbin_count);
 	struct buffer lags = {0};
 
 	for (size_t i = 0; i < products->lag_count; i++)
 		buffer_append(&lags, &(int64_t){products->lags[i] * step}, sizeof(int64_t));
-	if (sheet->status == 0)
-		sheet->status = buffer_check(&lags, sheet->err);
-	sheet_array(sheet, sheet->places->lags, H5T_NATIVE_INT64, SHAPE(products->lag_count),
-	            lags.data);
+	if (writer->status == 0)
+		writer->status = buffer_check(&lags, writer->err);
+	xpcs_writer_array(writer, writer->places->lags, H5T_NATIVE_INT64,
+	                  SHAPE(products->lag_count), lags.data);
 	buffer_free(&lags);
-	sheet_reals(sheet, sheet->places->g2, shape, products->g2);
-	sheet_reals(sheet, sheet->places->g2_err, shape, products->g2_err);
+	xpcs_writer_reals(writer, writer->places->g2, shape, products->g2);
+	xpcs_writer_reals(writer, writer->places->g2_err, shape, products->g2_err);
 	if (products->segment_count > 1 && products->segment_lag_count > 0)
-		write_segment_g2(sheet);
+		write_segment_g2(writer);
 }
 
 static void
-describe_aps(struct sheet *sheet)
+describe_aps(struct xpcs_writer *writer)
 {
-	const struct xpcs_products *products = sheet->products;
+	const struct xpcs_products *products = writer->products;
 
-	sheet_text(sheet, "/entry/schema_version", "1");
-	sheet_number(sheet, "/entry/instrument/detector_1/count_time", products->exposure_s, "s");
-	sheet_text(sheet, "/xpcs/sluice/version", SLUICE_VERSION);
-	sheet_int(sheet, "/xpcs/sluice/layout_version", XPCS_RESULT_VERSION);
+	xpcs_writer_text(writer, "/entry/schema_version", "1");
+	xpcs_writer_number(writer, "/entry/instrument/detector_1/count_time", products->exposure_s,
+	                   "s");
+	xpcs_writer_text(writer, "/xpcs/sluice/version", SLUICE_VERSION);
+	xpcs_writer_int(writer, "/xpcs/sluice/layout_version", XPCS_RESULT_VERSION);
 	if (products->lag_count > 0) {
-		sheet_text(sheet, "/xpcs/multitau/config/analysis_type", "multitau");
-		sheet_int(sheet, sheet->places->stride, products->stride);
-		sheet_int(sheet, sheet->places->average, products->average);
+		xpcs_writer_text(writer, "/xpcs/multitau/config/analysis_type", "multitau");
+		xpcs_writer_int(writer, writer->places->stride, products->stride);
+		xpcs_writer_int(writer, writer->places->average, products->average);
 	}
 	if (products->two_time_count > 0) {
-		sheet_text(sheet, "/xpcs/twotime/config/analysis_type", "twotime");
-		sheet_int(sheet, sheet->places->two_time_stride, products->stride);
-		sheet_int(sheet, sheet->places->two_time_average, products->average);
+		xpcs_writer_text(writer, "/xpcs/twotime/config/analysis_type", "twotime");
+		xpcs_writer_int(writer, writer->places->two_time_stride, products->stride);
+		xpcs_writer_int(writer, writer->places->two_time_average, products->average);
 	}
 }
 
 static int
-fill(struct sheet *sheet, const char *path)
+fill(struct xpcs_writer *writer, const char *path)
 {
-	const struct xpcs_products *products = sheet->products;
+	const struct xpcs_products *products = writer->products;
 
-	if (xpcs_qmap_write(products->qmap, sheet->file, XPCS_RESULT_QMAP, sheet->err) < 0)
+	if (xpcs_qmap_write(products->qmap, writer->file, XPCS_RESULT_QMAP, writer->err) < 0)
 		return -1;
-	sheet_text(sheet, sheet->places->history, products->history);
-	sheet_text(sheet, "/entry/start_time", products->start_time);
-	sheet_number(sheet, sheet->places->period, products->period_s, "s");
-	sheet_number(sheet, "/entry/instrument/incident_beam/incident_energy",
-	             sheet_geometry(sheet).energy_kev, "keV");
-	write_mean_image(sheet);
-	write_intensities(sheet);
+	xpcs_writer_text(writer, writer->places->history, products->history);
+	xpcs_writer_text(writer, "/entry/start_time", products->start_time);
+	xpcs_writer_number(writer, writer->places->period, products->period_s, "s");
+	xpcs_writer_number(writer, "/entry/instrument/incident_beam/incident_energy",
+	                   xpcs_writer_geometry(writer).energy_kev, "keV");
+	write_mean_image(writer);
+	write_intensities(writer);
 	if (products->lag_count > 0)
-		write_multi_tau(sheet);
-	if (products->two_time_count > 0 && sheet->status == 0)
-		sheet_two_time(sheet);
-	if (sheet->layout == XPCS_LAYOUT_APS)
-		describe_aps(sheet);
+		write_multi_tau(writer);
+	if (products->two_time_count > 0 && writer->status == 0)
+		xpcs_writer_two_time(writer);
+	if (writer->layout == XPCS_LAYOUT_APS)
+		describe_aps(writer);
 	else
-		sheet_describe_nexus(sheet, path);
-	return sheet->status;
+		xpcs_writer_describe_nexus(writer, path);
+	return writer->status;
 }
 
 int
@@ -151,13 +154,13 @@ xpcs_write_result_file(const char *path, enum xpcs_result_layout layout,
 	struct output *out = output_open(path, err);
 	if (out == NULL)
 		return -1;
-	struct sheet sheet = {.file = hdf5_create(out, err),
-	                      .layout = layout,
-	                      .places = aps ? &xpcs_aps_places : &xpcs_nexus_places,
-	                      .products = products,
-	                      .err = err};
-	sheet.real = aps ? H5T_NATIVE_FLOAT : H5T_NATIVE_DOUBLE;
-	const int status = sheet.file < 0 ? -1 : hdf5_close(sheet.file, fill(&sheet, path), err);
+	struct xpcs_writer writer = {.file = hdf5_create(out, err),
+	                             .layout = layout,
+	                             .places = aps ? &xpcs_aps_places : &xpcs_nexus_places,
+	                             .products = products,
+	                             .err = err};
+	writer.real = aps ? H5T_NATIVE_FLOAT : H5T_NATIVE_DOUBLE;
+	const int status = writer.file < 0 ? -1 : hdf5_close(writer.file, fill(&writer, path), err);
 	if (status >= 0 && isnan(products->period_s))
 		report_warning(
 			"%s: the frame period is unknown, so viewers will have no time axis; "

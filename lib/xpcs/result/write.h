@@ -10,7 +10,7 @@ enum xpcs_result_layout {
 };
 
 /* The products must have a q-map.  This goes through their two-time matrices. */
-int xpcs_write_result_file(const char *path, enum xpcs_result_layout layout,
-                           const struct xpcs_products *products, struct error *err);
+MUST_CHECK int xpcs_write_result_file(const char *path, enum xpcs_result_layout layout,
+                                      const struct xpcs_products *products, struct error *err);
 
 #endif

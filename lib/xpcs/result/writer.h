@@ -5,7 +5,7 @@
 #include "xpcs/result/layout.h"
 #include "xpcs/result/write.h"
 
-struct sheet {
+struct xpcs_writer {
 	hid_t file;
 	enum xpcs_result_layout layout;
 	const struct xpcs_places *places;
@@ -16,31 +16,34 @@ struct sheet {
 };
 
 /* Sizes after the last are 0; so none is a scalar. */
-struct sheet_shape {
+struct xpcs_writer_shape {
 	hsize_t sizes[3];
 };
 
-#define SHAPE(...) ((struct sheet_shape){{__VA_ARGS__}})
+#define SHAPE(...) ((struct xpcs_writer_shape){{__VA_ARGS__}})
 
 /* `type` is that of the values. */
-void sheet_array(struct sheet *sheet, const char *name, hid_t type, struct sheet_shape shape,
-                 const void *values);
-void sheet_reals(struct sheet *sheet, const char *name, struct sheet_shape shape,
-                 const double *values);
-void sheet_number(struct sheet *sheet, const char *name, double value, const char *units);
-void sheet_int(struct sheet *sheet, const char *name, int64_t value);
-void sheet_text(struct sheet *sheet, const char *name, const char *text);
-void sheet_label(struct sheet *sheet, const char *name, const char *attribute, const char *text);
-void sheet_label_int(struct sheet *sheet, const char *name, const char *attribute, int64_t value);
+void xpcs_writer_array(struct xpcs_writer *writer, const char *name, hid_t type,
+                       struct xpcs_writer_shape shape, const void *values);
+void xpcs_writer_reals(struct xpcs_writer *writer, const char *name, struct xpcs_writer_shape shape,
+                       const double *values);
+void xpcs_writer_number(struct xpcs_writer *writer, const char *name, double value,
+                        const char *units);
+void xpcs_writer_int(struct xpcs_writer *writer, const char *name, int64_t value);
+void xpcs_writer_text(struct xpcs_writer *writer, const char *name, const char *text);
+void xpcs_writer_label(struct xpcs_writer *writer, const char *name, const char *attribute,
+                       const char *text);
+void xpcs_writer_label_int(struct xpcs_writer *writer, const char *name, const char *attribute,
+                           int64_t value);
 
 /* Scratch space that the caller frees, with every value NaN; or NULL. */
-double *sheet_blanks(struct sheet *sheet, size_t count);
+double *xpcs_writer_blanks(struct xpcs_writer *writer, size_t count);
 
 /* The parts that have a file each. */
-void sheet_two_time(struct sheet *sheet);
-void sheet_describe_nexus(struct sheet *sheet, const char *path);
+void xpcs_writer_two_time(struct xpcs_writer *writer);
+void xpcs_writer_describe_nexus(struct xpcs_writer *writer, const char *path);
 
 /* The q-map's, or where it does not say, the detector's. */
-struct xpcs_geometry sheet_geometry(const struct sheet *sheet);
+struct xpcs_geometry xpcs_writer_geometry(const struct xpcs_writer *writer);
 
 #endif

@@ -151,8 +151,8 @@ put_shuffled(const struct sim_camera *camera, const struct sim_frame *frame, str
 }
 
 int
-sim_encode(const struct sim_camera *camera, const struct sim_frame *frame, struct buffer *bytes,
-           struct buffer *scratch, struct error *err)
+xpcs_sim_encode(const struct sim_camera *camera, const struct sim_frame *frame,
+                struct buffer *bytes, struct buffer *scratch, struct error *err)
 {
 	bytes->size = scratch->size = 0;
 	switch (camera->format) {

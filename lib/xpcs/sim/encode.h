@@ -25,7 +25,7 @@ struct sim_camera {
 };
 
 /* Replace the content of `bytes`.  `scratch` may be kept between calls. */
-int sim_encode(const struct sim_camera *camera, const struct sim_frame *frame, struct buffer *bytes,
-               struct buffer *scratch, struct error *err);
+MUST_CHECK int xpcs_sim_encode(const struct sim_camera *camera, const struct sim_frame *frame,
+                               struct buffer *bytes, struct buffer *scratch, struct error *err);
 
 #endif

@@ -53,10 +53,10 @@ make_frame(void *context, int worker, struct error *err)
 	if (own->frame.pixels == NULL || own->frame.counts == NULL)
 		return error_memory(err);
 	if (recorder->uniform != NULL)
-		sim_uniform_expose(recorder->uniform, &own->frame);
+		xpcs_sim_uniform_expose(recorder->uniform, &own->frame);
 	else
-		sim_speckle_expose(recorder->speckle, &own->frame);
-	return sim_encode(camera, &own->frame, &own->bytes, &own->scratch, err);
+		xpcs_sim_speckle_expose(recorder->speckle, &own->frame);
+	return xpcs_sim_encode(camera, &own->frame, &own->bytes, &own->scratch, err);
 }
 
 static int
@@ -159,21 +159,21 @@ start_source(struct recorder *recorder, const struct xpcs_qmap *qmap, struct err
 		recorder->uniform = memory_zeros(1, sizeof *recorder->uniform, err);
 		if (recorder->uniform == NULL)
 			return -1;
-		sim_uniform_start(recorder->uniform, pixels, run->occupancy, run->seed);
+		xpcs_sim_uniform_start(recorder->uniform, pixels, run->occupancy, run->seed);
 		return 0;
 	}
-	struct sim_light *light = sim_make_light(run, qmap, err);
+	struct sim_light *light = xpcs_sim_make_light(run, qmap, err);
 	if (light == NULL)
 		return -1;
 	recorder->speckle =
-		sim_speckle_new(light, pixels, run->frames, run->dynamics, run->seed, err);
+		xpcs_sim_speckle_new(light, pixels, run->frames, run->dynamics, run->seed, err);
 	free(light);
 	return recorder->speckle != NULL ? 0 : -1;
 }
 
 int
-sim_record(const struct sim_run *run, const struct xpcs_qmap *qmap, struct output *out,
-           struct error *err)
+xpcs_sim_record(const struct sim_run *run, const struct xpcs_qmap *qmap, struct output *out,
+                struct error *err)
 {
 	struct recorder recorder = {.run = run, .out = out};
 	int status = start_source(&recorder, qmap, err);

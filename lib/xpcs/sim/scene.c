@@ -16,7 +16,7 @@ outer_radius(const struct sim_run *run)
 }
 
 int
-sim_make_qmap(const struct sim_run *run, struct xpcs_qmap *qmap, struct error *err)
+xpcs_sim_make_qmap(const struct sim_run *run, struct xpcs_qmap *qmap, struct error *err)
 {
 	const struct xpcs_point beam = {run->geometry.center_x, run->geometry.center_y};
 	const double outer = outer_radius(run), arm = ARM_HALF_WIDTH * outer;
@@ -48,7 +48,7 @@ brightness(double x)
 }
 
 struct sim_light *
-sim_make_light(const struct sim_run *run, const struct xpcs_qmap *qmap, struct error *err)
+xpcs_sim_make_light(const struct sim_run *run, const struct xpcs_qmap *qmap, struct error *err)
 {
 	const uint32_t pixels = qmap->rows * qmap->cols;
 	const double outer = outer_radius(run);

@@ -21,14 +21,15 @@ struct sim_run {
 };
 
 /* The caller frees the map, also after a failure. */
-int sim_make_qmap(const struct sim_run *run, struct xpcs_qmap *qmap, struct error *err);
+MUST_CHECK int xpcs_sim_make_qmap(const struct sim_run *run, struct xpcs_qmap *qmap,
+                                  struct error *err);
 
 /* What each pixel of that map sees, to be freed by the caller. */
-struct sim_light *sim_make_light(const struct sim_run *run, const struct xpcs_qmap *qmap,
-                                 struct error *err);
+MUST_CHECK struct sim_light *xpcs_sim_make_light(const struct sim_run *run,
+                                                 const struct xpcs_qmap *qmap, struct error *err);
 
 /* Write all frames.  The bytes do not depend on the number of threads. */
-int sim_record(const struct sim_run *run, const struct xpcs_qmap *qmap, struct output *out,
-               struct error *err);
+MUST_CHECK int xpcs_sim_record(const struct sim_run *run, const struct xpcs_qmap *qmap,
+                               struct output *out, struct error *err);
 
 #endif

@@ -77,8 +77,8 @@ draw_waves(struct lit_pixel *pixel, double rate, double stretch, struct random *
 }
 
 struct sim_speckle *
-sim_speckle_new(const struct sim_light *light, size_t pixels, uint32_t frames,
-                struct sim_dynamics dynamics, uint64_t seed, struct error *err)
+xpcs_sim_speckle_new(const struct sim_light *light, size_t pixels, uint32_t frames,
+                     struct sim_dynamics dynamics, uint64_t seed, struct error *err)
 {
 	struct sim_speckle *speckle =
 		memory_zeros(1, sizeof *speckle + pixels * sizeof *speckle->lit, err);
@@ -132,7 +132,7 @@ intensity_at(const struct sim_speckle *speckle, const struct lit_pixel *pixel, u
 }
 
 void
-sim_speckle_expose(const struct sim_speckle *speckle, struct sim_frame *frame)
+xpcs_sim_speckle_expose(const struct sim_speckle *speckle, struct sim_frame *frame)
 {
 	const uint64_t ticks = ticks_at(speckle, frame->number);
 	struct random random = sim_frame_random(speckle->seed, frame->number);

@@ -29,10 +29,11 @@ struct sim_light {
 struct sim_speckle;
 
 /* Release it with free(). */
-struct sim_speckle *sim_speckle_new(const struct sim_light *light, size_t pixels, uint32_t frames,
-                                    struct sim_dynamics dynamics, uint64_t seed, struct error *err);
+MUST_CHECK struct sim_speckle *xpcs_sim_speckle_new(const struct sim_light *light, size_t pixels,
+                                                    uint32_t frames, struct sim_dynamics dynamics,
+                                                    uint64_t seed, struct error *err);
 
 /* Fill the frame whose number is set. */
-void sim_speckle_expose(const struct sim_speckle *speckle, struct sim_frame *frame);
+void xpcs_sim_speckle_expose(const struct sim_speckle *speckle, struct sim_frame *frame);
 
 #endif

@@ -13,7 +13,7 @@ gap_at(double quantile, double photons)
 }
 
 void
-sim_uniform_start(struct sim_uniform *uniform, size_t pixels, double occupancy, uint64_t seed)
+xpcs_sim_uniform_start(struct sim_uniform *uniform, size_t pixels, double occupancy, uint64_t seed)
 {
 	const double photons = -log1p(-occupancy);
 	double chance = photons * (1 - occupancy) / occupancy;
@@ -36,7 +36,7 @@ sim_uniform_start(struct sim_uniform *uniform, size_t pixels, double occupancy, 
 }
 
 void
-sim_uniform_expose(const struct sim_uniform *uniform, struct sim_frame *frame)
+xpcs_sim_uniform_expose(const struct sim_uniform *uniform, struct sim_frame *frame)
 {
 	const bool tabled = uniform->photons >= TABLED_PHOTONS;
 	const size_t pixels = uniform->pixels;

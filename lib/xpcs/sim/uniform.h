@@ -15,9 +15,10 @@ struct sim_uniform {
 };
 
 /* `occupancy`, the chance that a pixel is not empty, lies strictly between 0 and 1. */
-void sim_uniform_start(struct sim_uniform *uniform, size_t pixels, double occupancy, uint64_t seed);
+void xpcs_sim_uniform_start(struct sim_uniform *uniform, size_t pixels, double occupancy,
+                            uint64_t seed);
 
 /* Fill the frame whose number is set. */
-void sim_uniform_expose(const struct sim_uniform *uniform, struct sim_frame *frame);
+void xpcs_sim_uniform_expose(const struct sim_uniform *uniform, struct sim_frame *frame);
 
 #endif

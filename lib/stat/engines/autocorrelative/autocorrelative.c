@@ -5,9 +5,9 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "stat/engines/autocorrelative/series.h"
 #include "stat/engines/covariance/covariance.h"
 #include "stat/math/tails.h"
-#include "stat/engines/autocorrelative/series.h"
 
 struct correlogram {
 	struct series series;
@@ -30,7 +30,7 @@ clear(struct stat_state *state)
 {
 	struct correlogram *own = state->own;
 
-	series_clear(state);
+	stat_series_clear(state);
 	free(own->lags);
 	free(own->r);
 	buffer_free(&own->assessed.values);
@@ -39,7 +39,7 @@ clear(struct stat_state *state)
 static struct bivariate
 pair_at(const struct stat_state *state, size_t lag)
 {
-	return bivariate_of(((const struct series *)state->own)->pairs + 3 * lag);
+	return stat_bivariate_of(((const struct series *)state->own)->pairs + 3 * lag);
 }
 
 /* Of slabs, Pearson's r.  Of a series, the products about the one mean, over the one variance. */
@@ -64,15 +64,15 @@ autocorrelation(const struct stat_state *state, size_t lag)
 
 /* The moments of one lag, as the columns of the correlogram give them. */
 static int
-recall(struct stat_state *state, const struct stat_prior *row, struct error *err)
+load_row(struct stat_state *state, const struct stat_prior *row, struct error *err)
 {
 	struct series *own = state->own;
 	int64_t lag;
 	size_t index;
 
 	if (stat_prior_count(row, "lag", &lag, err) < 0 ||
-	    series_find_lag(spec_of(state), lag, &index, err) < 0 ||
-	    comoments_recall(own->pairs + 3 * index, row, err) < 0)
+	    stat_series_find_lag(spec_of(state), lag, &index, err) < 0 ||
+	    stat_comoments_load_row(own->pairs + 3 * index, row, err) < 0)
 		return -1;
 	if (lag == 0)
 		own->whole = own->pairs[3 * index];
@@ -85,12 +85,12 @@ derive(struct stat_state *state, struct error *err)
 	const struct stat_list lags = spec_of(state)->lags;
 	struct correlogram *own = state->own;
 
-	if (series_stitch(state, err) < 0 ||
+	if (stat_series_stitch(state, err) < 0 ||
 	    (own->lags = memory_zeros(lags.count, sizeof *own->lags, err)) == NULL ||
 	    (own->r = memory_zeros(lags.count, sizeof *own->r, err)) == NULL)
 		return -1;
 	for (size_t i = 0; i < lags.count; i++) {
-		if (comoments_check(own->series.pairs + 3 * i, 2, err) < 0)
+		if (stat_comoments_check(own->series.pairs + 3 * i, 2, err) < 0)
 			return -1;
 		if (own->series.pairs[3 * i].n > 0) {
 			own->lags[own->count] = (double)lags.items[i];
@@ -241,7 +241,7 @@ score_pairs(void *context, size_t lag, const double *earlier, const double *late
 
 	for (size_t i = 0; lag != scoring->zero && i < count; i++)
 		scoring->scores[column][place + i] =
-			bivariate_distance(&pair, earlier[i], later[i]);
+			stat_bivariate_distance(&pair, earlier[i], later[i]);
 }
 
 static int
@@ -254,8 +254,8 @@ assess(const struct stat_state *state, const struct stat_rows *rows, double *con
 
 	while (scoring.zero < lags.count && lags.items[scoring.zero] != 0)
 		scoring.zero++;
-	return series_advance(&own->assessed, spec_of(state), rows->numbers[0], rows->count,
-	                      score_pairs, &scoring, err);
+	return stat_series_advance(&own->assessed, spec_of(state), rows->numbers[0], rows->count,
+	                           score_pairs, &scoring, err);
 }
 
 static int
@@ -278,7 +278,7 @@ write_test(const struct stat_state *state, struct result *table, struct error *e
 	result_text(table, "ljung-box");
 	result_int(table, own->whole.n);
 	STAT_PUT(table, freedom > 0 ? statistic : NAN, freedom,
-	         tail_of_chi_square(statistic, freedom));
+	         stat_tail_of_chi_square(statistic, freedom));
 	return result_end_row(table, err);
 }
 
@@ -297,14 +297,14 @@ const struct stat_engine stat_autocorrelative = {
 	.width = 1,
 	.in_order = true,
 	.size = sizeof(struct correlogram),
-	.start = series_start,
+	.start = stat_series_start,
 	.clear = clear,
-	.learn = series_learn,
-	.conclude = series_conclude,
+	.learn = stat_series_learn,
+	.conclude = stat_series_conclude,
 	.layouts = SERIES_LAYOUTS,
-	.save = series_save,
-	.load = series_load,
-	.recall = recall,
+	.save = stat_series_save,
+	.load = stat_series_load,
+	.load_row = load_row,
 	.derive = derive,
 	.products = products,
 	.name_scores = name_scores,

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/bounds.h"
 #include "base/memory.h"
 #include "stat/engines/covariance/covariance.h"
 #include "stat/math/kernels.h"
@@ -14,12 +15,6 @@ struct edge {
 	int64_t source, part, length, place;
 	double value;
 };
-
-static int64_t
-least(int64_t a, int64_t b)
-{
-	return a < b ? a : b;
-}
 
 static int64_t
 longest_lag(const struct stat_spec *spec)
@@ -39,7 +34,7 @@ visit_slabs(const struct series_window *window, const struct stat_spec *spec, co
 	for (size_t i = 0; i < spec->lags.count; i++) {
 		const int64_t slab_start = spec->lags.items[i] * spec->slab;
 		const int64_t first = slab_start > window->length ? slab_start : window->length;
-		const int64_t end = least(slab_start + spec->slab, window->length + count);
+		const int64_t end = int_min(slab_start + spec->slab, window->length + count);
 
 		if (first < end)
 			visit(context, i,
@@ -80,12 +75,14 @@ keep_latest(struct buffer *values, int64_t count)
 }
 
 int
-series_advance(struct series_window *window, const struct stat_spec *spec, const double *values,
-               size_t count, series_visitor *visit, void *context, struct error *err)
+stat_series_advance(struct series_window *window, const struct stat_spec *spec,
+                    const double *values, size_t count, series_visitor *visit, void *context,
+                    struct error *err)
 {
 	const size_t old = BUFFER_COUNT(&window->values, double);
-	const size_t kept =
-		spec->slab == 0 ? count : (size_t)least((int64_t)count, spec->slab - (int64_t)old);
+	const size_t kept = spec->slab == 0
+	                            ? count
+	                            : (size_t)int_min((int64_t)count, spec->slab - (int64_t)old);
 
 	buffer_append(&window->values, values, kept * sizeof *values);
 	if (buffer_check(&window->values, err) < 0)
@@ -122,7 +119,7 @@ add_present(struct comoment *triangle, size_t width, const double *x, const doub
 			columns[0] = present[0];
 			columns[1] = present[1];
 		}
-		comoments_add(triangle, columns, width, size, scratch);
+		stat_comoments_add(triangle, columns, width, size, scratch);
 	}
 }
 
@@ -135,7 +132,7 @@ add_pairs(void *series, size_t lag, const double *earlier, const double *later, 
 }
 
 int
-series_start(struct stat_state *state, struct error *err)
+stat_series_start(struct stat_state *state, struct error *err)
 {
 	struct series *own = state->own;
 
@@ -144,7 +141,7 @@ series_start(struct stat_state *state, struct error *err)
 }
 
 void
-series_clear(struct stat_state *state)
+stat_series_clear(struct stat_state *state)
 {
 	struct series *own = state->own;
 
@@ -170,7 +167,7 @@ head_size(const struct stat_spec *spec, struct part part)
 }
 
 int
-series_learn(struct stat_state *state, const struct stat_rows *rows, struct error *err)
+stat_series_learn(struct stat_state *state, const struct stat_rows *rows, struct error *err)
 {
 	const struct stat_spec *spec = &state->context->spec;
 	struct series *own = state->own;
@@ -179,12 +176,13 @@ series_learn(struct stat_state *state, const struct stat_rows *rows, struct erro
 		head_size(spec, state->context->part) - (int64_t)BUFFER_COUNT(&own->head, double);
 
 	buffer_append(&own->head, values,
-	              (size_t)least(room, (int64_t)rows->count) * sizeof *values);
+	              (size_t)int_min(room, (int64_t)rows->count) * sizeof *values);
 	add_present(&own->whole, 1, values, values, rows->count);
 	if (buffer_check(&own->head, err) < 0)
 		return -1;
 	if (spec->slab == 0 || state->context->part.index == 1)
-		return series_advance(&own->window, spec, values, rows->count, add_pairs, own, err);
+		return stat_series_advance(&own->window, spec, values, rows->count, add_pairs, own,
+		                           err);
 	own->window.length += (int64_t)rows->count;
 	return 0;
 }
@@ -203,7 +201,7 @@ check_slabs(const struct stat_spec *spec, int64_t length, struct error *err)
 }
 
 int
-series_conclude(struct stat_state *state, int threads, struct error *err)
+stat_series_conclude(struct stat_state *state, int threads, struct error *err)
 {
 	const struct stat_context *context = state->context;
 
@@ -240,7 +238,8 @@ save_ends(const struct stat_state *state, struct stat_sink *sink)
 		edge.value = BUFFER_ITEMS(&own->head, double)[edge.place];
 		save_edge(sink, edge);
 	}
-	for (edge.place = length - least(tail, length - head); edge.place < length; edge.place++) {
+	for (edge.place = length - int_min(tail, length - head); edge.place < length;
+	     edge.place++) {
 		edge.value =
 			BUFFER_ITEMS(&own->window.values, double)[edge.place - (length - tail)];
 		save_edge(sink, edge);
@@ -248,20 +247,20 @@ save_ends(const struct stat_state *state, struct stat_sink *sink)
 }
 
 int
-series_save(const struct stat_state *state, struct stat_sink *sink, struct error *err)
+stat_series_save(const struct stat_state *state, struct stat_sink *sink, struct error *err)
 {
 	const struct stat_list lags = state->context->spec.lags;
 	const struct series *own = state->own;
 
 	(void)err;
-	comoment_save(&own->whole, stat_sink_row(sink, WHOLE));
+	stat_comoment_save(&own->whole, stat_sink_row(sink, WHOLE));
 	for (size_t i = 0; i < 3 * lags.count; i++)
 		if (own->pairs[i].n > 0) {
 			struct kv_batch *row = stat_sink_row(sink, LAGS);
 
 			kv_add_int(row, lags.items[i / 3]);
 			kv_add_int(row, (int64_t)(i % 3));
-			comoment_save(&own->pairs[i], row);
+			stat_comoment_save(&own->pairs[i], row);
 		}
 	save_ends(state, sink);
 	for (size_t i = 0; i < BUFFER_COUNT(&own->edges, struct edge); i++)
@@ -270,7 +269,7 @@ series_save(const struct stat_state *state, struct stat_sink *sink, struct error
 }
 
 int
-series_find_lag(const struct stat_spec *spec, int64_t lag, size_t *index, struct error *err)
+stat_series_find_lag(const struct stat_spec *spec, int64_t lag, size_t *index, struct error *err)
 {
 	/* Lags mostly count from 0 or 1, so the search starts where this one would then be. */
 	for (size_t i = 0; i < spec->lags.count; i++) {
@@ -288,15 +287,16 @@ load_row(struct stat_state *state, const struct stat_saved *saved, size_t row, s
 	size_t lag;
 
 	if (saved->layout == WHOLE)
-		return comoment_load(&own->whole, saved, 0, row, err);
+		return stat_comoment_load(&own->whole, saved, 0, row, err);
 	const int64_t first = stat_saved_ints(saved, 0)[row],
 		      second = stat_saved_ints(saved, 1)[row];
 	if (saved->layout == LAGS) {
 		if (second < 0 || second > 2)
 			return error_set(err, "a term must be 0, 1 or 2");
-		if (series_find_lag(&state->context->spec, first, &lag, err) < 0)
+		if (stat_series_find_lag(&state->context->spec, first, &lag, err) < 0)
 			return -1;
-		return comoment_load(&own->pairs[3 * lag + (size_t)second], saved, 2, row, err);
+		return stat_comoment_load(&own->pairs[3 * lag + (size_t)second], saved, 2, row,
+		                          err);
 	}
 	const struct edge edge = {first, second, stat_saved_ints(saved, 2)[row],
 	                          stat_saved_ints(saved, 3)[row],
@@ -308,7 +308,7 @@ load_row(struct stat_state *state, const struct stat_saved *saved, size_t row, s
 }
 
 int
-series_load(struct stat_state *state, const struct stat_saved *saved, struct error *err)
+stat_series_load(struct stat_state *state, const struct stat_saved *saved, struct error *err)
 {
 	for (size_t row = 0; row < saved->count; row++)
 		if (load_row(state, saved, row, err) < 0)
@@ -357,7 +357,7 @@ join_series(const struct stat_state *state, struct series_window *window, struct
 {
 	const struct stat_spec *spec = &state->context->spec;
 	const size_t old = BUFFER_COUNT(&window->values, double);
-	const int64_t longest = longest_lag(spec), reach = least(longest, piece.length);
+	const int64_t longest = longest_lag(spec), reach = int_min(longest, piece.length);
 
 	if (copy_values(piece, 0, 0, reach, &window->values, err) < 0)
 		return -1;
@@ -381,20 +381,21 @@ join_slabs(const struct stat_state *state, struct series_window *window, struct 
 	int status = stat_add_count(&length, piece.length, err);
 
 	if (status == 0 && piece.edges->part == 1 && !last) /* its own pairs are counted already */
-		status = copy_values(piece, 0, 0, least(spec->slab, piece.length), &window->values,
-		                     err);
+		status = copy_values(piece, 0, 0, int_min(spec->slab, piece.length),
+		                     &window->values, err);
 	if (status == 0 && piece.edges->part > 1 && wanted > 0)
-		status = copy_values(piece, 0, 0, least(wanted, piece.length), &values, err);
+		status = copy_values(piece, 0, 0, int_min(wanted, piece.length), &values, err);
 	if (status == 0 && values.size > 0)
-		status = series_advance(window, spec, BUFFER_ITEMS(&values, double),
-		                        BUFFER_COUNT(&values, double), add_pairs, state->own, err);
+		status = stat_series_advance(window, spec, BUFFER_ITEMS(&values, double),
+		                             BUFFER_COUNT(&values, double), add_pairs, state->own,
+		                             err);
 	buffer_free(&values);
 	window->length = length;
 	return status == 0 && last ? check_slabs(spec, length, err) : status;
 }
 
 int
-series_stitch(struct stat_state *state, struct error *err)
+stat_series_stitch(struct stat_state *state, struct error *err)
 {
 	const struct stat_context *context = state->context;
 	struct series *own = state->own;

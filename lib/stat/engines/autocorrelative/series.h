@@ -21,8 +21,9 @@ typedef void series_visitor(void *context, size_t lag, const double *earlier, co
                             size_t place, size_t count);
 
 /* Visit the pairs that end in the new values, and move the window past them. */
-int series_advance(struct series_window *window, const struct stat_spec *spec, const double *values,
-                   size_t count, series_visitor *visit, void *context, struct error *err);
+MUST_CHECK int stat_series_advance(struct series_window *window, const struct stat_spec *spec,
+                                   const double *values, size_t count, series_visitor *visit,
+                                   void *context, struct error *err);
 
 struct series {
 	struct comoment whole;  /* of the column with itself */
@@ -44,17 +45,21 @@ struct series {
 	}
 
 /* The steps of an engine whose state begins with a struct series. */
-int series_start(struct stat_state *state, struct error *err);
-void series_clear(struct stat_state *state);
-int series_learn(struct stat_state *state, const struct stat_rows *rows, struct error *err);
-int series_conclude(struct stat_state *state, int threads, struct error *err);
-int series_save(const struct stat_state *state, struct stat_sink *sink, struct error *err);
-int series_load(struct stat_state *state, const struct stat_saved *saved, struct error *err);
+MUST_CHECK int stat_series_start(struct stat_state *state, struct error *err);
+void stat_series_clear(struct stat_state *state);
+MUST_CHECK int stat_series_learn(struct stat_state *state, const struct stat_rows *rows,
+                                 struct error *err);
+MUST_CHECK int stat_series_conclude(struct stat_state *state, int threads, struct error *err);
+MUST_CHECK int stat_series_save(const struct stat_state *state, struct stat_sink *sink,
+                                struct error *err);
+MUST_CHECK int stat_series_load(struct stat_state *state, const struct stat_saved *saved,
+                                struct error *err);
 
 /* Add the pairs that span the cuts between loaded parts. */
-int series_stitch(struct stat_state *state, struct error *err);
+MUST_CHECK int stat_series_stitch(struct stat_state *state, struct error *err);
 
 /* The place of a lag in the spec's list, or -1. */
-int series_find_lag(const struct stat_spec *spec, int64_t lag, size_t *index, struct error *err);
+MUST_CHECK int stat_series_find_lag(const struct stat_spec *spec, int64_t lag, size_t *index,
+                                    struct error *err);
 
 #endif

@@ -4,13 +4,13 @@
 static struct bivariate
 pair_of(const struct stat_state *state)
 {
-	return bivariate_of(((const struct covariance *)state->own)->triangle);
+	return stat_bivariate_of(((const struct covariance *)state->own)->triangle);
 }
 
 static int
-recall(struct stat_state *state, const struct stat_prior *row, struct error *err)
+load_row(struct stat_state *state, const struct stat_prior *row, struct error *err)
 {
-	return comoments_recall(((struct covariance *)state->own)->triangle, row, err);
+	return stat_comoments_load_row(((struct covariance *)state->own)->triangle, row, err);
 }
 
 static int
@@ -18,13 +18,13 @@ derive(struct stat_state *state, struct error *err)
 {
 	const struct covariance *own = state->own;
 
-	if (covariance_derive(state, err) < 0)
+	if (stat_covariance_derive(state, err) < 0)
 		return -1;
 	if (!own->regular && own->n > 2) {
-		covariance_explain(state, err);
+		stat_covariance_explain(state, err);
 		stat_warn(state, "%.*s", (int)(strrchr(err->text, ';') - err->text), err->text);
 	}
-	return covariance_decompose(state, err);
+	return stat_covariance_decompose(state, err);
 }
 
 static int
@@ -60,7 +60,7 @@ assess(const struct stat_state *state, const struct stat_rows *rows, double *con
 		const double dx = wide_deviation(x, pair.mean_x),
 			     dy = wide_deviation(y, pair.mean_y);
 
-		scores[0][i] = bivariate_distance(&pair, x, y);
+		scores[0][i] = stat_bivariate_distance(&pair, x, y);
 		scores[1][i] = dy - pair.slope * dx;
 		scores[2][i] = dx - pair.slope_x * dy;
 	}
@@ -79,7 +79,7 @@ const struct stat_engine stat_correlative = {
 	.options = "",
 	.width = 2,
 	COVARIANCE_STEPS,
-	.recall = recall,
+	.load_row = load_row,
 	.derive = derive,
 	.products = products,
 	.name_scores = name_scores,

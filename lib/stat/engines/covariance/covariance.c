@@ -10,7 +10,7 @@
 _Static_assert((int)STAT_WIDTH_MAX <= (int)MATRIX_SIZE_MAX, "a request's matrix must fit");
 
 int
-covariance_start(struct stat_state *state, struct error *err)
+stat_covariance_start(struct stat_state *state, struct error *err)
 {
 	struct covariance *own = state->own;
 
@@ -19,7 +19,7 @@ covariance_start(struct stat_state *state, struct error *err)
 }
 
 void
-covariance_clear(struct stat_state *state)
+stat_covariance_clear(struct stat_state *state)
 {
 	struct covariance *own = state->own;
 
@@ -34,7 +34,7 @@ covariance_clear(struct stat_state *state)
 }
 
 int
-covariance_learn(struct stat_state *state, const struct stat_rows *rows, struct error *err)
+stat_covariance_learn(struct stat_state *state, const struct stat_rows *rows, struct error *err)
 {
 	struct covariance *own = state->own;
 	double *scratch =
@@ -42,25 +42,25 @@ covariance_learn(struct stat_state *state, const struct stat_rows *rows, struct 
 
 	if (scratch == NULL)
 		return -1;
-	comoments_add(own->triangle, rows->numbers, state->width, rows->count, scratch);
+	stat_comoments_add(own->triangle, rows->numbers, state->width, rows->count, scratch);
 	free(scratch);
 	return 0;
 }
 
 int
-covariance_merge(struct stat_state *state, const struct stat_state *later, struct error *err)
+stat_covariance_merge(struct stat_state *state, const struct stat_state *later, struct error *err)
 {
 	struct covariance *own = state->own;
 	const struct covariance *other = later->own;
 
 	(void)err;
 	for (size_t i = 0; i < triangle_size(state->width); i++)
-		comoment_merge(&own->triangle[i], &other->triangle[i]);
+		stat_comoment_merge(&own->triangle[i], &other->triangle[i]);
 	return 0;
 }
 
 void
-comoment_save(const struct comoment *comoment, struct kv_batch *row)
+stat_comoment_save(const struct comoment *comoment, struct kv_batch *row)
 {
 	kv_add_int(row, comoment->n);
 	kv_add_real(row, comoment->sum_x.high);
@@ -71,8 +71,8 @@ comoment_save(const struct comoment *comoment, struct kv_batch *row)
 }
 
 int
-comoment_load(struct comoment *comoment, const struct stat_saved *saved, size_t column, size_t row,
-              struct error *err)
+stat_comoment_load(struct comoment *comoment, const struct stat_saved *saved, size_t column,
+                   size_t row, struct error *err)
 {
 	const int64_t n = stat_saved_ints(saved, column)[row];
 	int64_t total = comoment->n;
@@ -82,12 +82,12 @@ comoment_load(struct comoment *comoment, const struct stat_saved *saved, size_t 
 		v[i] = stat_saved_doubles(saved, column + 1 + i)[row];
 	if (stat_add_count(&total, n, err) < 0)
 		return -1;
-	comoment_merge(comoment, &(struct comoment){n, {v[0], v[1]}, {v[2], v[3]}, v[4]});
+	stat_comoment_merge(comoment, &(struct comoment){n, {v[0], v[1]}, {v[2], v[3]}, v[4]});
 	return 0;
 }
 
 int
-comoments_check(const struct comoment *triangle, size_t width, struct error *err)
+stat_comoments_check(const struct comoment *triangle, size_t width, struct error *err)
 {
 	for (size_t y = 0; y < width; y++)
 		for (size_t x = 0; x <= y; x++) {
@@ -107,7 +107,8 @@ comoments_check(const struct comoment *triangle, size_t width, struct error *err
 }
 
 int
-comoments_recall(struct comoment triangle[3], const struct stat_prior *row, struct error *err)
+stat_comoments_load_row(struct comoment triangle[3], const struct stat_prior *row,
+                        struct error *err)
 {
 	static const char *const names[] = {"mean_x", "mean_y", "variance_x", "covariance",
 	                                    "variance_y"};
@@ -125,12 +126,12 @@ comoments_recall(struct comoment triangle[3], const struct stat_prior *row, stru
 	const struct comoment part[] = {
 		{n, x, x, v[2] * freedom}, {n, x, y, v[3] * freedom}, {n, y, y, v[4] * freedom}};
 	for (size_t i = 0; i < COUNT_OF(part); i++)
-		comoment_merge(&triangle[i], &part[i]);
-	return comoments_check(part, 2, err);
+		stat_comoment_merge(&triangle[i], &part[i]);
+	return stat_comoments_check(part, 2, err);
 }
 
 int
-covariance_save(const struct stat_state *state, struct stat_sink *sink, struct error *err)
+stat_covariance_save(const struct stat_state *state, struct stat_sink *sink, struct error *err)
 {
 	const struct comoment *next = ((const struct covariance *)state->own)->triangle;
 
@@ -141,13 +142,13 @@ covariance_save(const struct stat_state *state, struct stat_sink *sink, struct e
 
 			kv_add_int(row, x);
 			kv_add_int(row, y);
-			comoment_save(next++, row);
+			stat_comoment_save(next++, row);
 		}
 	return 0;
 }
 
 int
-covariance_load(struct stat_state *state, const struct stat_saved *saved, struct error *err)
+stat_covariance_load(struct stat_state *state, const struct stat_saved *saved, struct error *err)
 {
 	struct covariance *own = state->own;
 
@@ -158,8 +159,8 @@ covariance_load(struct stat_state *state, const struct stat_saved *saved, struct
 		if (x < 1 || x > y || y > (int64_t)state->width)
 			return error_set(err, "a comoment must have 1 <= x <= y <= %zu",
 			                 state->width);
-		if (comoment_load(&own->triangle[triangle_size((size_t)y - 1) + (size_t)x - 1],
-		                  saved, 2, row, err) < 0)
+		if (stat_comoment_load(&own->triangle[triangle_size((size_t)y - 1) + (size_t)x - 1],
+		                       saved, 2, row, err) < 0)
 			return -1;
 	}
 	return 0;
@@ -167,7 +168,7 @@ covariance_load(struct stat_state *state, const struct stat_saved *saved, struct
 
 /* One row of the matrix, with that column's count and mean. */
 int
-covariance_recall(struct stat_state *state, const struct stat_prior *row, struct error *err)
+stat_covariance_load_row(struct stat_state *state, const struct stat_prior *row, struct error *err)
 {
 	struct comoment *triangle = ((struct covariance *)state->own)->triangle;
 	char *const *names = state->request->columns.items;
@@ -205,12 +206,12 @@ covariance_recall(struct stat_state *state, const struct stat_prior *row, struct
 }
 
 int
-covariance_derive(struct stat_state *state, struct error *err)
+stat_covariance_derive(struct stat_state *state, struct error *err)
 {
 	struct covariance *own = state->own;
 	const size_t width = state->width;
 
-	if (comoments_check(own->triangle, width, err) < 0 ||
+	if (stat_comoments_check(own->triangle, width, err) < 0 ||
 	    (own->means = memory_zeros(width, sizeof *own->means, err)) == NULL ||
 	    (own->matrix = memory_zeros(width * width, sizeof *own->matrix, err)) == NULL ||
 	    (own->factor = memory_zeros(width * width, sizeof *own->factor, err)) == NULL ||
@@ -230,7 +231,7 @@ covariance_derive(struct stat_state *state, struct error *err)
 			own->matrix[y * width + x] = own->matrix[x * width + y] =
 				own->n > 1 ? row[x].m / (double)(own->n - 1) : NAN;
 	}
-	own->regular = matrix_cholesky(own->matrix, width, own->factor, own->at_fault);
+	own->regular = stat_matrix_cholesky(own->matrix, width, own->factor, own->at_fault);
 	return 0;
 }
 
@@ -256,7 +257,7 @@ list_faults(const struct stat_state *state, bool constant, struct buffer *text)
 }
 
 int
-covariance_explain(const struct stat_state *state, struct error *err)
+stat_covariance_explain(const struct stat_state *state, struct error *err)
 {
 	const struct covariance *own = state->own;
 	struct buffer faults = {0};
@@ -274,7 +275,7 @@ covariance_explain(const struct stat_state *state, struct error *err)
 }
 
 int
-covariance_excuse(const struct stat_state *state, const struct error *err)
+stat_covariance_excuse(const struct stat_state *state, const struct error *err)
 {
 	if (state->context->spec.by.count == 0)
 		return -1;
@@ -317,7 +318,7 @@ scale_matrix(const struct stat_state *state, double *scaled)
 }
 
 int
-covariance_decompose(const struct stat_state *state, struct error *err)
+stat_covariance_decompose(const struct stat_state *state, struct error *err)
 {
 	struct covariance *own = state->own;
 	const size_t width = state->width;
@@ -330,7 +331,7 @@ covariance_decompose(const struct stat_state *state, struct error *err)
 		return -1;
 	scale_matrix(state, scaled);
 	if (stat_all_finite(scaled, width * width)) {
-		matrix_eigen(scaled, width, own->eigenvalues, own->eigenvectors);
+		stat_matrix_eigen(scaled, width, own->eigenvalues, own->eigenvectors);
 	} else {
 		for (size_t i = 0; i < width * width; i++)
 			own->eigenvalues[i / width] = own->eigenvectors[i] = NAN;
@@ -341,8 +342,8 @@ covariance_decompose(const struct stat_state *state, struct error *err)
 }
 
 void
-covariance_project(const struct stat_state *state, size_t component, const struct stat_rows *rows,
-                   size_t start, size_t count, double *scores)
+stat_covariance_project(const struct stat_state *state, size_t component,
+                        const struct stat_rows *rows, size_t start, size_t count, double *scores)
 {
 	const struct covariance *own = state->own;
 

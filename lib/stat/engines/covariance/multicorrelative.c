@@ -4,7 +4,7 @@
 static int
 derive(struct stat_state *state, struct error *err)
 {
-	return covariance_derive(state, err) < 0 ? -1 : covariance_decompose(state, err);
+	return stat_covariance_derive(state, err) < 0 ? -1 : stat_covariance_decompose(state, err);
 }
 
 /* For what needs the factor. */
@@ -13,8 +13,8 @@ demand_regular(const struct stat_state *state, struct error *err)
 {
 	if (((const struct covariance *)state->own)->regular)
 		return 0;
-	covariance_explain(state, err);
-	return covariance_excuse(state, err) < 0 ? stat_blame(state, err) : 0;
+	stat_covariance_explain(state, err);
+	return stat_covariance_excuse(state, err) < 0 ? stat_add_location(state, err) : 0;
 }
 
 static void
@@ -75,7 +75,7 @@ write_correlation(const struct stat_state *state, struct result *table, struct e
 			                                triangle[triangle_size(y) + x],
 			                                triangle[triangle_size(y) + y]};
 
-			r[j] = bivariate_of(pair).r;
+			r[j] = stat_bivariate_of(pair).r;
 		}
 		start_row(state, table, i);
 		stat_put_by_column(state, table, r);
@@ -133,7 +133,7 @@ const struct stat_engine stat_multicorrelative = {
 	.name = "multicorrelative",
 	.options = "",
 	COVARIANCE_STEPS,
-	.recall = covariance_recall,
+	.load_row = stat_covariance_load_row,
 	.prior_prefix = "cov_",
 	.derive = derive,
 	.products = products,

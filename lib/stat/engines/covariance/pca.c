@@ -22,7 +22,7 @@ check_scaling(const struct stat_state *state, struct error *err)
 				err, ERROR_DATA,
 				"%s is constant, and cannot be scaled to variance 1; leave it out",
 				state->request->columns.items[i]);
-			return covariance_excuse(state, err);
+			return stat_covariance_excuse(state, err);
 		}
 	return 0;
 }
@@ -77,12 +77,12 @@ derive(struct stat_state *state, struct error *err)
 {
 	struct covariance *own = state->own;
 
-	if (covariance_derive(state, err) < 0 || check_scaling(state, err) < 0 ||
-	    covariance_decompose(state, err) < 0 || check_eigenvalues(state, err) < 0)
+	if (stat_covariance_derive(state, err) < 0 || check_scaling(state, err) < 0 ||
+	    stat_covariance_decompose(state, err) < 0 || check_eigenvalues(state, err) < 0)
 		return -1;
 	own->kept = basis_size(state);
 	if (!own->regular && own->kept == state->width && !isnan(own->eigenvalues[0])) {
-		covariance_explain(state, err);
+		stat_covariance_explain(state, err);
 		stat_warn(state, "%s", err->text);
 	}
 	return 0;
@@ -141,7 +141,7 @@ assess(const struct stat_state *state, const struct stat_rows *rows, double *con
 {
 	(void)err;
 	for (size_t i = 0; i < ((const struct covariance *)state->own)->kept; i++)
-		covariance_project(state, i, rows, 0, rows->count, scores[i]);
+		stat_covariance_project(state, i, rows, 0, rows->count, scores[i]);
 	return 0;
 }
 
@@ -155,7 +155,7 @@ const struct stat_engine stat_pca = {
 	.name = "pca",
 	.options = "normalize variances components share",
 	COVARIANCE_STEPS,
-	.recall = covariance_recall,
+	.load_row = stat_covariance_load_row,
 	.prior_prefix = "cov_",
 	.derive = derive,
 	.products = products,

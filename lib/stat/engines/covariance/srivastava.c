@@ -46,7 +46,7 @@ learn(struct stat_state *state, const struct stat_rows *rows, struct error *err)
 			const double per_sd = 1 / sqrt(model->eigenvalues[axis]);
 			double scores[STAT_BLOCK], powers[3];
 
-			covariance_project(state->known, axis, rows, first, size, scores);
+			stat_covariance_project(state->known, axis, rows, first, size, scores);
 			for (size_t i = 0; i < size; i++)
 				scores[i] *= per_sd;
 			stat_power_sums(scores, size, powers);
@@ -83,7 +83,7 @@ is_testable(const struct stat_state *model)
 }
 
 int
-covariance_write_test(const struct stat_state *state, struct result *table, struct error *err)
+stat_covariance_write_test(const struct stat_state *state, struct result *table, struct error *err)
 {
 	const struct shape *own = state->own;
 	const double n = (double)own->n, p = (double)model_of(state)->kept;
@@ -94,20 +94,21 @@ covariance_write_test(const struct stat_state *state, struct result *table, stru
 		kurtosis += own->sums[2 * axis + 1] / n / p;
 	}
 	if (!is_testable(state->known)) {
-		covariance_explain(state->known, err);
-		if (covariance_excuse(state, err) < 0)
-			return stat_blame(state, err);
+		stat_covariance_explain(state->known, err);
+		if (stat_covariance_excuse(state, err) < 0)
+			return stat_add_location(state, err);
 		skewness = kurtosis = NAN;
 	}
 	const double statistic = n * p * (skewness / 6 + pow(kurtosis - 3, 2) / 24);
 	stat_start_row(state, table);
 	result_text(table, "jarque-bera-srivastava");
 	result_int(table, own->n);
-	STAT_PUT(table, skewness, kurtosis, statistic, p + 1, tail_of_chi_square(statistic, p + 1));
+	STAT_PUT(table, skewness, kurtosis, statistic, p + 1,
+	         stat_tail_of_chi_square(statistic, p + 1));
 	return result_end_row(table, err);
 }
 
-const struct stat_engine covariance_trial = {
+const struct stat_engine stat_covariance_trial = {
 	.size = sizeof(struct shape),
 	.start = start,
 	.clear = clear,

@@ -18,7 +18,7 @@ struct run {
 	struct lloyd lloyd;
 	int64_t n; /* of the clusters loaded so far */
 	bool has_pass;
-	size_t recalled; /* centers taken from a table so far */
+	size_t loaded; /* centers taken from a table so far */
 
 	double *means;
 	struct cluster total;
@@ -48,14 +48,15 @@ start(struct stat_state *state, struct error *err)
 	for (size_t i = 0; i < own->run_count; i++) {
 		struct lloyd *run = &own->runs[i].lloyd;
 
-		if (lloyd_start(run, (size_t)spec->runs.items[i], state->width, err) < 0)
+		if (stat_lloyd_start(run, (size_t)spec->runs.items[i], state->width, err) < 0)
 			return -1;
 		if (state->known != NULL) {
 			const struct lloyd *last =
 				&((struct clustering *)state->known->own)->runs[i].lloyd;
 
-			lloyd_follow(run, last,
-			             state->context->start_only || lloyd_is_done(last, spec));
+			stat_lloyd_follow(run, last,
+			                  state->context->start_only ||
+			                          stat_lloyd_is_done(last, spec));
 		}
 	}
 	return 0;
@@ -67,11 +68,11 @@ clear(struct stat_state *state)
 	struct clustering *own = state->own;
 
 	for (size_t i = 0; i < own->run_count; i++) {
-		lloyd_free(&own->runs[i].lloyd);
+		stat_lloyd_free(&own->runs[i].lloyd);
 		free(own->runs[i].means);
 	}
 	free(own->runs);
-	points_free(&own->points);
+	stat_points_free(&own->points);
 }
 
 static bool
@@ -86,11 +87,11 @@ learn(struct stat_state *state, const struct stat_rows *rows, struct error *err)
 	struct clustering *own = state->own;
 
 	if (!state->context->one_pass)
-		return points_add(&own->points, rows, err);
+		return stat_points_add(&own->points, rows, err);
 	if (!has_centers(&own->runs->lloyd))
 		return error_set(err, "the model has no centers");
 	for (size_t i = 0; i < own->run_count; i++)
-		lloyd_add(&own->runs[i].lloyd, rows);
+		stat_lloyd_add(&own->runs[i].lloyd, rows);
 	return 0;
 }
 
@@ -101,14 +102,14 @@ merge(struct stat_state *state, const struct stat_state *later, struct error *er
 	const struct clustering *other = later->own;
 
 	for (size_t i = 0; i < own->run_count; i++)
-		lloyd_merge(&own->runs[i].lloyd, &other->runs[i].lloyd);
-	return points_merge(&own->points, &other->points, err);
+		stat_lloyd_merge(&own->runs[i].lloyd, &other->runs[i].lloyd);
+	return stat_points_merge(&own->points, &other->points, err);
 }
 
 static int
-shed(struct stat_state *state, struct error *err)
+spill(struct stat_state *state, struct error *err)
 {
-	return points_shed(&((struct clustering *)state->own)->points, err);
+	return stat_points_spill(&((struct clustering *)state->own)->points, err);
 }
 
 static int
@@ -119,12 +120,12 @@ seed(const struct stat_state *state, size_t index, struct error *err)
 	struct lloyd *run = &own->runs[index].lloyd;
 	const struct random random = {hash_int(context->seed, (int64_t)index)};
 
-	if ((context->first_rows
-	             ? points_seed_first(&own->points, run->k, run->centers, err)
-	             : points_seed_spread(&own->points, run->k, random, run->centers, err)) < 0)
+	if ((context->first_rows ? stat_points_seed_first(&own->points, run->k, run->centers, err)
+	                         : stat_points_seed_spread(&own->points, run->k, random,
+	                                                   run->centers, err)) < 0)
 		return -1;
 	if (!context->start_only)
-		lloyd_follow(run, run, false);
+		stat_lloyd_follow(run, run, false);
 	return 0;
 }
 
@@ -137,11 +138,11 @@ conclude(struct stat_state *state, int threads, struct error *err)
 	for (size_t i = 0; own->points.count > 0 && i < own->run_count; i++) {
 		if (state->known == NULL && seed(state, i, err) < 0)
 			return -1;
-		if (!context->start_only && lloyd_iterate(&own->runs[i].lloyd, &own->points,
-		                                          &context->spec, threads, err) < 0)
+		if (!context->start_only && stat_lloyd_iterate(&own->runs[i].lloyd, &own->points,
+		                                               &context->spec, threads, err) < 0)
 			return -1;
 	}
-	points_free(&own->points);
+	stat_points_free(&own->points);
 	return 0;
 }
 
@@ -262,15 +263,15 @@ load(struct stat_state *state, const struct stat_saved *saved, struct error *err
 
 /* The next center of the first run that still lacks one. */
 static int
-recall(struct stat_state *state, const struct stat_prior *row, struct error *err)
+load_row(struct stat_state *state, const struct stat_prior *row, struct error *err)
 {
 	struct clustering *own = state->own;
 	struct run *run = own->runs;
 
-	while (run->recalled == run->lloyd.k)
+	while (run->loaded == run->lloyd.k)
 		if (++run == own->runs + own->run_count)
 			return error_set(err, "this group has more centers than the first");
-	double *center = run->lloyd.centers + state->width * run->recalled++;
+	double *center = run->lloyd.centers + state->width * run->loaded++;
 	for (size_t j = 0; j < state->width; j++) {
 		const char *name = state->request->columns.items[j];
 		const char *prefix = stat_prior_has(row, "center_", name) ? "center_" : "";
@@ -295,8 +296,8 @@ derive(struct stat_state *state, struct error *err)
 			                 run - own->runs + 1);
 		if ((run->means = memory_zeros(size, sizeof *run->means, err)) == NULL)
 			return -1;
-		lloyd_means(&run->lloyd, run->means);
-		run->total = lloyd_total(&run->lloyd);
+		stat_lloyd_means(&run->lloyd, run->means);
+		run->total = stat_lloyd_total(&run->lloyd);
 		if (!isfinite(run->total.error))
 			return error_set(
 				err, "distances are beyond the range of a double; change the unit");
@@ -366,7 +367,7 @@ write_runs(const struct stat_state *state, struct result *table, struct error *e
 		put_standing(own, run, table);
 		result_int(table, run->total.changed);
 		result_int(table, state->missing);
-		result_int(table, lloyd_is_done(&run->lloyd, &state->context->spec));
+		result_int(table, stat_lloyd_is_done(&run->lloyd, &state->context->spec));
 		if (result_end_row(table, err) < 0)
 			return -1;
 	}
@@ -424,7 +425,7 @@ const struct stat_engine stat_kmeans = {
 	.clear = clear,
 	.learn = learn,
 	.merge = merge,
-	.shed = shed,
+	.spill = spill,
 	.conclude = conclude,
 	.layouts = {[CLUSTERS] = {"clusters",
                                   "run:int,cluster:int,pass:int,n:int,changed:int,error:f64"},
@@ -432,7 +433,7 @@ const struct stat_engine stat_kmeans = {
                                       "sum_low:f64"}},
 	.save = save,
 	.load = load,
-	.recall = recall,
+	.load_row = load_row,
 	.prior_prefix = "center_",
 	.derive = derive,
 	.products = products,

@@ -8,7 +8,7 @@
 #include "stat/math/kernels.h"
 
 int
-lloyd_start(struct lloyd *run, size_t k, size_t width, struct error *err)
+stat_lloyd_start(struct lloyd *run, size_t k, size_t width, struct error *err)
 {
 	*run = (struct lloyd){.k = k, .width = width};
 	if ((run->centers = memory_zeros(3 * k * width, sizeof *run->centers, err)) == NULL ||
@@ -23,7 +23,7 @@ lloyd_start(struct lloyd *run, size_t k, size_t width, struct error *err)
 }
 
 void
-lloyd_free(struct lloyd *run)
+stat_lloyd_free(struct lloyd *run)
 {
 	free(run->centers);
 	free(run->clusters);
@@ -61,7 +61,7 @@ add_block(struct lloyd *run, const double *const *columns, size_t start, size_t 
 }
 
 void
-lloyd_add(struct lloyd *run, const struct stat_rows *rows)
+stat_lloyd_add(struct lloyd *run, const struct stat_rows *rows)
 {
 	for (size_t start = 0; start < rows->count; start += STAT_BLOCK)
 		add_block(run, rows->numbers, start, stat_block_size(start, rows->count));
@@ -76,7 +76,7 @@ add_cluster(struct cluster *sum, struct cluster cluster)
 }
 
 void
-lloyd_merge(struct lloyd *run, const struct lloyd *other)
+stat_lloyd_merge(struct lloyd *run, const struct lloyd *other)
 {
 	for (size_t c = 0; c < run->k; c++)
 		add_cluster(&run->clusters[c], other->clusters[c]);
@@ -85,7 +85,7 @@ lloyd_merge(struct lloyd *run, const struct lloyd *other)
 }
 
 struct cluster
-lloyd_total(const struct lloyd *run)
+stat_lloyd_total(const struct lloyd *run)
 {
 	struct cluster total = {0};
 
@@ -95,7 +95,7 @@ lloyd_total(const struct lloyd *run)
 }
 
 void
-lloyd_means(const struct lloyd *run, double *means)
+stat_lloyd_means(const struct lloyd *run, double *means)
 {
 	for (size_t i = 0; i < run->k * run->width; i++) {
 		const int64_t n = run->clusters[i / run->width].n;
@@ -105,9 +105,9 @@ lloyd_means(const struct lloyd *run, double *means)
 }
 
 bool
-lloyd_is_done(const struct lloyd *run, const struct stat_spec *spec)
+stat_lloyd_is_done(const struct lloyd *run, const struct stat_spec *spec)
 {
-	const struct cluster total = lloyd_total(run);
+	const struct cluster total = stat_lloyd_total(run);
 
 	if (run->pass == 0)
 		return isnan(run->centers[0]);
@@ -116,7 +116,7 @@ lloyd_is_done(const struct lloyd *run, const struct stat_spec *spec)
 }
 
 void
-lloyd_follow(struct lloyd *run, const struct lloyd *last, bool again)
+stat_lloyd_follow(struct lloyd *run, const struct lloyd *last, bool again)
 {
 	const size_t size = run->k * run->width;
 
@@ -124,7 +124,7 @@ lloyd_follow(struct lloyd *run, const struct lloyd *last, bool again)
 	if (again)
 		memmove(run->centers, last->centers, size * sizeof *run->centers);
 	else
-		lloyd_means(last, run->centers);
+		stat_lloyd_means(last, run->centers);
 	run->pass = last->pass + !again;
 	memset(run->clusters, 0, run->k * sizeof *run->clusters);
 	memset(run->sums, 0, size * sizeof *run->sums);
@@ -132,7 +132,7 @@ lloyd_follow(struct lloyd *run, const struct lloyd *last, bool again)
 
 struct worker {
 	size_t block;
-	struct points_view view;
+	struct stat_points_view view;
 	struct lloyd run;
 };
 
@@ -150,7 +150,7 @@ take_block(void *context, int worker, struct error *err)
 
 	(void)err;
 	pass->workers[worker].block = pass->next_block;
-	return pass->next_block++ < points_block_count(pass->points);
+	return pass->next_block++ < stat_points_block_count(pass->points);
 }
 
 static int
@@ -159,10 +159,10 @@ sum_block(void *context, int worker, struct error *err)
 	const struct pass *pass = context;
 	struct worker *own = &pass->workers[worker];
 
-	if (points_view(pass->points, own->block, &own->view, err) < 0)
+	if (stat_points_view(pass->points, own->block, &own->view, err) < 0)
 		return -1;
-	lloyd_follow(&own->run, pass->run, true);
-	lloyd_add(&own->run, &own->view.rows);
+	stat_lloyd_follow(&own->run, pass->run, true);
+	stat_lloyd_add(&own->run, &own->view.rows);
 	return 0;
 }
 
@@ -172,31 +172,31 @@ give_block(void *context, int worker, struct error *err)
 	const struct pass *pass = context;
 
 	(void)err;
-	lloyd_merge(pass->run, &pass->workers[worker].run);
+	stat_lloyd_merge(pass->run, &pass->workers[worker].run);
 	return 0;
 }
 
 int
-lloyd_iterate(struct lloyd *run, const struct points *points, const struct stat_spec *spec,
-              int threads, struct error *err)
+stat_lloyd_iterate(struct lloyd *run, const struct points *points, const struct stat_spec *spec,
+                   int threads, struct error *err)
 {
 	static const struct conveyor steps = {take_block, sum_block, give_block};
-	const int crew = points_block_count(points) > 1 ? threads : 1;
+	const int crew = stat_points_block_count(points) > 1 ? threads : 1;
 	struct worker *workers = memory_zeros((size_t)crew, sizeof *workers, err);
 	int status = workers == NULL ? -1 : 0;
 
 	for (int i = 0; status == 0 && i < crew; i++)
-		status = lloyd_start(&workers[i].run, run->k, run->width, err);
+		status = stat_lloyd_start(&workers[i].run, run->k, run->width, err);
 	while (status == 0) {
 		report_progress("passes", (uint64_t)run->pass, (uint64_t)spec->passes);
 		status = threads_convey(crew, &steps, &(struct pass){run, points, 0, workers}, err);
-		if (lloyd_is_done(run, spec))
+		if (stat_lloyd_is_done(run, spec))
 			break;
-		lloyd_follow(run, run, false);
+		stat_lloyd_follow(run, run, false);
 	}
 	for (int i = 0; workers != NULL && i < crew; i++) {
-		lloyd_free(&workers[i].run);
-		points_view_free(&workers[i].view);
+		stat_lloyd_free(&workers[i].run);
+		stat_points_view_free(&workers[i].view);
 	}
 	free(workers);
 	return status;

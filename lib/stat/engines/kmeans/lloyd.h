@@ -2,8 +2,8 @@
 #ifndef SLUICE_STAT_ENGINES_KMEANS_LLOYD_H
 #define SLUICE_STAT_ENGINES_KMEANS_LLOYD_H
 
-#include "stat/math/wide.h"
 #include "stat/engines/kmeans/points.h"
+#include "stat/math/wide.h"
 
 struct cluster {
 	int64_t n;
@@ -22,27 +22,27 @@ struct lloyd {
 	double *scratch;
 };
 
-int lloyd_start(struct lloyd *run, size_t k, size_t width, struct error *err);
-void lloyd_free(struct lloyd *run);
+MUST_CHECK int stat_lloyd_start(struct lloyd *run, size_t k, size_t width, struct error *err);
+void stat_lloyd_free(struct lloyd *run);
 
 /* Give the rows to their nearest centers. */
-void lloyd_add(struct lloyd *run, const struct stat_rows *rows);
+void stat_lloyd_add(struct lloyd *run, const struct stat_rows *rows);
 
 /* Add the sums of the same pass over other rows. */
-void lloyd_merge(struct lloyd *run, const struct lloyd *other);
+void stat_lloyd_merge(struct lloyd *run, const struct lloyd *other);
 
-struct cluster lloyd_total(const struct lloyd *run);
+struct cluster stat_lloyd_total(const struct lloyd *run);
 
 /* The means of the clusters; an empty one keeps its center. */
-void lloyd_means(const struct lloyd *run, double *means);
-bool lloyd_is_done(const struct lloyd *run, const struct stat_spec *spec);
+void stat_lloyd_means(const struct lloyd *run, double *means);
+bool stat_lloyd_is_done(const struct lloyd *run, const struct stat_spec *spec);
 
 /* Make `run` ready for the pass after `last`, or for the same pass again; they may be one run. */
-void lloyd_follow(struct lloyd *run, const struct lloyd *last, bool again);
+void stat_lloyd_follow(struct lloyd *run, const struct lloyd *last, bool again);
 
 /* Make passes over the points, starting with the one for which the run is ready, until it is done.
  */
-int lloyd_iterate(struct lloyd *run, const struct points *points, const struct stat_spec *spec,
-                  int threads, struct error *err);
+MUST_CHECK int stat_lloyd_iterate(struct lloyd *run, const struct points *points,
+                                  const struct stat_spec *spec, int threads, struct error *err);
 
 #endif

@@ -30,14 +30,14 @@ drop_columns(struct points *points)
 }
 
 void
-points_free(struct points *points)
+stat_points_free(struct points *points)
 {
 	drop_columns(points);
 	buffer_free(&points->spilled);
 }
 
 int
-points_add(struct points *points, const struct stat_rows *rows, struct error *err)
+stat_points_add(struct points *points, const struct stat_rows *rows, struct error *err)
 {
 	if (points->columns == NULL &&
 	    (points->columns = memory_zeros(points->width, sizeof *points->columns, err)) == NULL)
@@ -52,7 +52,7 @@ points_add(struct points *points, const struct stat_rows *rows, struct error *er
 }
 
 int
-points_merge(struct points *points, const struct points *other, struct error *err)
+stat_points_merge(struct points *points, const struct points *other, struct error *err)
 {
 	const double *columns[STAT_WIDTH_MAX];
 	const struct stat_rows rows = {.count = rows_in_memory(other), .numbers = columns};
@@ -62,7 +62,7 @@ points_merge(struct points *points, const struct points *other, struct error *er
 	for (size_t i = 0; i < points->width; i++)
 		columns[i] = BUFFER_ITEMS(&other->columns[i], double);
 	points->store->held += rows.count * points->width * sizeof(double);
-	return points_add(points, &rows, err);
+	return stat_points_add(points, &rows, err);
 }
 
 static size_t
@@ -72,7 +72,7 @@ block_rows(size_t start, size_t count)
 }
 
 int
-points_shed(struct points *points, struct error *err)
+stat_points_spill(struct points *points, struct error *err)
 {
 	const size_t count = rows_in_memory(points);
 	struct buffer bytes = {0};
@@ -96,14 +96,15 @@ points_shed(struct points *points, struct error *err)
 }
 
 size_t
-points_block_count(const struct points *points)
+stat_points_block_count(const struct points *points)
 {
 	return BUFFER_COUNT(&points->spilled, struct block) +
 	       (rows_in_memory(points) + BLOCK_ROWS - 1) / BLOCK_ROWS;
 }
 
 int
-points_view(const struct points *points, size_t block, struct points_view *view, struct error *err)
+stat_points_view(const struct points *points, size_t block, struct stat_points_view *view,
+                 struct error *err)
 {
 	const size_t spilled = BUFFER_COUNT(&points->spilled, struct block);
 	const double **columns = buffer_array(&view->columns, points->width, sizeof *columns);
@@ -126,11 +127,11 @@ points_view(const struct points *points, size_t block, struct points_view *view,
 	view->rows.count = place.rows;
 	for (size_t i = 0; i < points->width; i++)
 		columns[i] = values + i * place.rows;
-	return stat_store_get(points->store, values, view->values.size, place.offset, err);
+	return scratch_read(&points->store->file, values, view->values.size, place.offset, err);
 }
 
 void
-points_view_free(struct points_view *view)
+stat_points_view_free(struct stat_points_view *view)
 {
 	buffer_free(&view->columns);
 	buffer_free(&view->values);
@@ -144,16 +145,16 @@ copy_row(const double *const *columns, size_t width, size_t row, double *point)
 }
 
 int
-points_seed_first(const struct points *points, size_t k, double *centers, struct error *err)
+stat_points_seed_first(const struct points *points, size_t k, double *centers, struct error *err)
 {
 	const size_t width = points->width;
-	struct points_view view = {0};
+	struct stat_points_view view = {0};
 	size_t found = 0;
 	int status = 0;
 
-	for (size_t block = 0; status == 0 && found < k && block < points_block_count(points);
+	for (size_t block = 0; status == 0 && found < k && block < stat_points_block_count(points);
 	     block++) {
-		status = points_view(points, block, &view, err);
+		status = stat_points_view(points, block, &view, err);
 		for (size_t row = 0; status == 0 && found < k && row < view.rows.count; row++) {
 			int64_t nearest;
 			double distance;
@@ -167,7 +168,7 @@ points_seed_first(const struct points *points, size_t k, double *centers, struct
 	}
 	for (size_t i = found * width; status == 0 && i < k * width; i++)
 		centers[i] = centers[i - width];
-	points_view_free(&view);
+	stat_points_view_free(&view);
 	return status;
 }
 
@@ -185,26 +186,26 @@ draw_sample(const struct points *points, struct random *random, struct sample *s
             struct error *err)
 {
 	const uint32_t count = (uint32_t)sample->count;
-	struct points_view view = {0};
+	struct stat_points_view view = {0};
 	uint64_t view_start = 0;
 	size_t block = 0;
 	int status = 0;
 
 	for (uint32_t i = 0; status == 0 && i < count; i++) {
 		const struct part stretch = {i + 1, count};
-		const uint64_t start = part_start(stretch, (uint64_t)points->count);
+		const uint64_t start = io_part_start(stretch, (uint64_t)points->count);
 		const uint64_t row =
 			start +
-			random_below(random, part_end(stretch, (uint64_t)points->count) - start);
+			random_below(random, io_part_end(stretch, (uint64_t)points->count) - start);
 
 		while (status == 0 && row >= view_start + view.rows.count) {
 			view_start += view.rows.count;
-			status = points_view(points, block++, &view, err);
+			status = stat_points_view(points, block++, &view, err);
 		}
 		for (size_t j = 0; status == 0 && j < points->width; j++)
 			sample->values[j * count + i] = view.rows.numbers[j][row - view_start];
 	}
-	points_view_free(&view);
+	stat_points_view_free(&view);
 	return status;
 }
 
@@ -272,8 +273,8 @@ spread(const struct sample *sample, size_t width, size_t k, struct random *rando
 }
 
 int
-points_seed_spread(const struct points *points, size_t k, struct random random, double *centers,
-                   struct error *err)
+stat_points_seed_spread(const struct points *points, size_t k, struct random random,
+                        double *centers, struct error *err)
 {
 	struct sample sample = {.count = points->count < SAMPLE_ROWS ? (size_t)points->count
 	                                                             : SAMPLE_ROWS};

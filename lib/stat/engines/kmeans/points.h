@@ -13,30 +13,33 @@ struct points {
 	struct buffer spilled;  /* the blocks before them */
 };
 
-void points_free(struct points *points);
-int points_add(struct points *points, const struct stat_rows *rows, struct error *err);
+void stat_points_free(struct points *points);
+MUST_CHECK int stat_points_add(struct points *points, const struct stat_rows *rows,
+                               struct error *err);
 
 /* Add the rows of `other`, which has none on the disk, and charge them to the store. */
-int points_merge(struct points *points, const struct points *other, struct error *err);
-int points_shed(struct points *points, struct error *err);
+MUST_CHECK int stat_points_merge(struct points *points, const struct points *other,
+                                 struct error *err);
+MUST_CHECK int stat_points_spill(struct points *points, struct error *err);
 
 /* Room in which one thread views blocks of rows.  A zeroed struct is ready. */
-struct points_view {
+struct stat_points_view {
 	struct stat_rows rows;
 	struct buffer columns, values;
 };
 
-size_t points_block_count(const struct points *points);
-int points_view(const struct points *points, size_t block, struct points_view *view,
-                struct error *err);
-void points_view_free(struct points_view *view);
+size_t stat_points_block_count(const struct points *points);
+MUST_CHECK int stat_points_view(const struct points *points, size_t block,
+                                struct stat_points_view *view, struct error *err);
+void stat_points_view_free(struct stat_points_view *view);
 
 /*
  * Each picks `k` centers, one after another, from points that must not be empty.  They differ
  * as long as there are distinct rows; the rest repeat one.
  */
-int points_seed_first(const struct points *points, size_t k, double *centers, struct error *err);
-int points_seed_spread(const struct points *points, size_t k, struct random random, double *centers,
-                       struct error *err);
+MUST_CHECK int stat_points_seed_first(const struct points *points, size_t k, double *centers,
+                                      struct error *err);
+MUST_CHECK int stat_points_seed_spread(const struct points *points, size_t k, struct random random,
+                                       double *centers, struct error *err);
 
 #endif

@@ -9,7 +9,7 @@ enum { ENTRY_BYTES = 96, RUN_BYTES = 128 };
 static const int64_t WORD_COUNT_MAX = SORT_LEAST - 1;
 
 void
-histogram_free(struct histogram *histogram)
+stat_histogram_free(struct histogram *histogram)
 {
 	buffer_free(&histogram->keys);
 	stat_dictionary_free(&histogram->counted);
@@ -18,8 +18,8 @@ histogram_free(struct histogram *histogram)
 }
 
 int
-histogram_add_numbers(struct histogram *histogram, const double *values, size_t count,
-                      struct error *err)
+stat_histogram_add_numbers(struct histogram *histogram, const double *values, size_t count,
+                           struct error *err)
 {
 	uint64_t *keys = buffer_extend(&histogram->keys, count * sizeof *keys);
 
@@ -32,7 +32,7 @@ histogram_add_numbers(struct histogram *histogram, const double *values, size_t 
 
 /* A number is counted under its big-endian key, whose bytes sort as it does. */
 int
-histogram_count(struct histogram *histogram, const struct bin *bin, struct error *err)
+stat_histogram_count(struct histogram *histogram, const struct bin *bin, struct error *err)
 {
 	const uint64_t key = __builtin_bswap64(sort_key(bin->value));
 	const struct table_text text =
@@ -44,7 +44,7 @@ histogram_count(struct histogram *histogram, const struct bin *bin, struct error
 }
 
 int
-histogram_merge(struct histogram *histogram, const struct histogram *other, struct error *err)
+stat_histogram_merge(struct histogram *histogram, const struct histogram *other, struct error *err)
 {
 	struct stat_dictionary *counted = &histogram->counted;
 	const size_t entries = stat_dictionary_size(counted), bytes = counted->bytes.size;
@@ -113,7 +113,7 @@ enlist(struct histogram *histogram, size_t start, size_t last_bin, struct error 
 }
 
 int
-histogram_append(struct histogram *histogram, const struct bin *bin, struct error *err)
+stat_histogram_append(struct histogram *histogram, const struct bin *bin, struct error *err)
 {
 	const size_t start = histogram->bins.size;
 
@@ -143,8 +143,8 @@ append_rising(struct histogram *histogram, const double *values, const int64_t *
 		used += more > 0 ? 2 : 1;
 	}
 	if (taken == 0)
-		return histogram_append(histogram, &(struct bin){*values, .count = *counts}, err) <
-		                       0
+		return stat_histogram_append(histogram, &(struct bin){*values, .count = *counts},
+		                             err) < 0
 		               ? -1
 		               : 1;
 	histogram->bins.size += used * sizeof *words;
@@ -153,8 +153,8 @@ append_rising(struct histogram *histogram, const double *values, const int64_t *
 }
 
 int
-histogram_append_numbers(struct histogram *histogram, const double *values, const int64_t *counts,
-                         size_t count, struct error *err)
+stat_histogram_append_numbers(struct histogram *histogram, const double *values,
+                              const int64_t *counts, size_t count, struct error *err)
 {
 	for (size_t done = 0; done < count;) {
 		const ssize_t taken =
@@ -194,7 +194,7 @@ settle_keys(struct histogram *histogram, struct error *err)
 
 	if (scratch == NULL)
 		return error_memory(err);
-	sort_keys(words, count, scratch);
+	stat_sort_keys(words, count, scratch);
 	free(scratch);
 	const size_t used = count_repeats(words, count);
 	const size_t last = used - 1 - (words[used - 1] < SORT_LEAST);
@@ -222,7 +222,7 @@ settle_counted(struct histogram *histogram, struct error *err)
 			memcpy(&key, bin.text.bytes, sizeof key);
 			bin.value = sort_value(__builtin_bswap64(key));
 		}
-		status = histogram_append(histogram, &bin, err);
+		status = stat_histogram_append(histogram, &bin, err);
 	}
 	free(order);
 	stat_dictionary_free(counted);
@@ -230,7 +230,7 @@ settle_counted(struct histogram *histogram, struct error *err)
 }
 
 int
-histogram_settle(struct histogram *histogram, struct error *err)
+stat_histogram_settle(struct histogram *histogram, struct error *err)
 {
 	if (histogram->keys.size > 0 && settle_keys(histogram, err) < 0)
 		return -1;
@@ -243,11 +243,11 @@ merge_runs(struct histogram *histogram, size_t first, struct error *err)
 {
 	struct histogram_cursor cursor;
 	struct buffer merged = {0};
-	int status = histogram_open_from(&cursor, histogram, first, err);
+	int status = stat_histogram_open_from(&cursor, histogram, first, err);
 
-	while (status >= 0 && (status = histogram_next(&cursor, err)) > 0)
+	while (status >= 0 && (status = stat_histogram_next(&cursor, err)) > 0)
 		encode(&merged, &cursor.bin, histogram->strings);
-	histogram_close(&cursor);
+	stat_histogram_close(&cursor);
 	buffer_free(&histogram->bins);
 	histogram->bins = merged;
 	histogram->runs.size = (first + 1) * sizeof(struct run);
@@ -255,9 +255,9 @@ merge_runs(struct histogram *histogram, size_t first, struct error *err)
 }
 
 int
-histogram_shed(struct histogram *histogram, struct error *err)
+stat_histogram_spill(struct histogram *histogram, struct error *err)
 {
-	if (histogram_settle(histogram, err) < 0)
+	if (stat_histogram_settle(histogram, err) < 0)
 		return -1;
 	if (histogram->bins.size == 0)
 		return 0;

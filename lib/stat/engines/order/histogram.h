@@ -36,28 +36,32 @@ struct histogram {
 	struct buffer runs;
 };
 
-void histogram_free(struct histogram *histogram);
+void stat_histogram_free(struct histogram *histogram);
 
 /* Not to be mixed with the other ways of adding values. */
-int histogram_add_numbers(struct histogram *histogram, const double *values, size_t count,
-                          struct error *err);
+MUST_CHECK int stat_histogram_add_numbers(struct histogram *histogram, const double *values,
+                                          size_t count, struct error *err);
 
 /* Quicker and smaller for values that repeat. */
-int histogram_count(struct histogram *histogram, const struct bin *bin, struct error *err);
+MUST_CHECK int stat_histogram_count(struct histogram *histogram, const struct bin *bin,
+                                    struct error *err);
 
 /* Add what `other` has been given by the two functions above, and charge it to the store. */
-int histogram_merge(struct histogram *histogram, const struct histogram *other, struct error *err);
+MUST_CHECK int stat_histogram_merge(struct histogram *histogram, const struct histogram *other,
+                                    struct error *err);
 
 /* Add bins, quickly if they rise, and charge them to the store. */
-int histogram_append(struct histogram *histogram, const struct bin *bin, struct error *err);
-int histogram_append_numbers(struct histogram *histogram, const double *values,
-                             const int64_t *counts, size_t count, struct error *err);
+MUST_CHECK int stat_histogram_append(struct histogram *histogram, const struct bin *bin,
+                                     struct error *err);
+MUST_CHECK int stat_histogram_append_numbers(struct histogram *histogram, const double *values,
+                                             const int64_t *counts, size_t count,
+                                             struct error *err);
 
 /* Put everything in order, as a cursor needs it. */
-int histogram_settle(struct histogram *histogram, struct error *err);
+MUST_CHECK int stat_histogram_settle(struct histogram *histogram, struct error *err);
 
 /* Move everything to the disk. */
-int histogram_shed(struct histogram *histogram, struct error *err);
+MUST_CHECK int stat_histogram_spill(struct histogram *histogram, struct error *err);
 
 struct histogram_cursor {
 	struct bin bin; /* the current one */
@@ -71,18 +75,19 @@ struct histogram_cursor {
 };
 
 /* Close the cursor whether or not this succeeds. */
-int histogram_open(struct histogram_cursor *cursor, const struct histogram *histogram,
-                   struct error *err);
+MUST_CHECK int stat_histogram_open(struct histogram_cursor *cursor,
+                                   const struct histogram *histogram, struct error *err);
 
 /* Move to the next distinct value: 1, 0 at the end, or -1. */
-int histogram_next(struct histogram_cursor *cursor, struct error *err);
+MUST_CHECK int stat_histogram_next(struct histogram_cursor *cursor, struct error *err);
 
 /* Move on, unless the cursor is already there or past it, to the bin that holds a rank. */
-int histogram_seek(struct histogram_cursor *cursor, int64_t rank, struct error *err);
+MUST_CHECK int stat_histogram_seek(struct histogram_cursor *cursor, int64_t rank,
+                                   struct error *err);
 
 /* For numbers: up to `limit` bins at once, where that is over 2.  Returns how many, or -1. */
-ssize_t histogram_next_numbers(struct histogram_cursor *cursor, double *values, int64_t *counts,
-                               size_t limit, struct error *err);
-void histogram_close(struct histogram_cursor *cursor);
+MUST_CHECK ssize_t stat_histogram_next_numbers(struct histogram_cursor *cursor, double *values,
+                                               int64_t *counts, size_t limit, struct error *err);
+void stat_histogram_close(struct histogram_cursor *cursor);
 
 #endif

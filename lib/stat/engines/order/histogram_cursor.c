@@ -1,6 +1,7 @@
 /* Reading a histogram: a merge of its runs. */
 #include <stdlib.h>
 
+#include "base/heap.h"
 #include "base/memory.h"
 #include "stat/engines/order/histogram_runs.h"
 
@@ -31,7 +32,8 @@ refill(const struct histogram *histogram, struct histogram_reader *reader, size_
 	reader->next = room;
 	reader->end = room + size;
 	rest->start += size;
-	return stat_store_get(histogram->store, room, size, rest->start - size, err) < 0 ? -1 : 1;
+	return scratch_read(&histogram->store->file, room, size, rest->start - size, err) < 0 ? -1
+	                                                                                      : 1;
 }
 
 static inline int
@@ -89,24 +91,17 @@ advance(const struct histogram *histogram, struct histogram_reader *reader, stru
 	}
 }
 
-static inline void
-sift_down(struct histogram_reader **heap, size_t count, size_t at)
+static inline bool
+reader_leads(struct histogram_reader *const *a, struct histogram_reader *const *b)
 {
-	struct histogram_reader *moving = heap[at];
-
-	for (size_t child; (child = 2 * at + 1) < count; at = child) {
-		child += child + 1 < count &&
-		         bin_compare(&heap[child + 1]->bin, &heap[child]->bin) < 0;
-		if (bin_compare(&moving->bin, &heap[child]->bin) <= 0)
-			break;
-		heap[at] = heap[child];
-	}
-	heap[at] = moving;
+	return bin_compare(&(*a)->bin, &(*b)->bin) < 0;
 }
 
+HEAP_DEFINE(readers, struct histogram_reader *, reader_leads)
+
 int
-histogram_open_from(struct histogram_cursor *cursor, const struct histogram *histogram,
-                    size_t first, struct error *err)
+stat_histogram_open_from(struct histogram_cursor *cursor, const struct histogram *histogram,
+                         size_t first, struct error *err)
 {
 	const size_t count = BUFFER_COUNT(&histogram->runs, struct run) - first;
 
@@ -128,20 +123,19 @@ histogram_open_from(struct histogram_cursor *cursor, const struct histogram *his
 		if (advance(histogram, reader, err) < 0)
 			return -1;
 	}
-	for (size_t i = count / 2; i-- > 0;)
-		sift_down(cursor->heap, count, i);
+	readers_build(cursor->heap, count);
 	return 0;
 }
 
 int
-histogram_open(struct histogram_cursor *cursor, const struct histogram *histogram,
-               struct error *err)
+stat_histogram_open(struct histogram_cursor *cursor, const struct histogram *histogram,
+                    struct error *err)
 {
-	return histogram_open_from(cursor, histogram, 0, err);
+	return stat_histogram_open_from(cursor, histogram, 0, err);
 }
 
 int
-histogram_next(struct histogram_cursor *cursor, struct error *err)
+stat_histogram_next(struct histogram_cursor *cursor, struct error *err)
 {
 	struct histogram_reader **heap = cursor->heap;
 	struct bin *bin = &cursor->bin;
@@ -164,7 +158,7 @@ histogram_next(struct histogram_cursor *cursor, struct error *err)
 			return -1;
 		if (status == 0)
 			heap[0] = heap[--cursor->active];
-		sift_down(heap, cursor->active, 0);
+		readers_sink(heap, cursor->active, 0);
 	} while (cursor->active > 0 && bin_compare(&heap[0]->bin, bin) == 0);
 	cursor->rank += bin->count;
 	return 1;
@@ -213,7 +207,7 @@ count_values(const char *words, size_t count)
 }
 
 int
-histogram_seek(struct histogram_cursor *cursor, int64_t rank, struct error *err)
+stat_histogram_seek(struct histogram_cursor *cursor, int64_t rank, struct error *err)
 {
 	enum { STRIDE = 1024 };
 
@@ -227,7 +221,7 @@ histogram_seek(struct histogram_cursor *cursor, int64_t rank, struct error *err)
 			return -1;
 	}
 	while (cursor->rank < rank) {
-		const int status = histogram_next(cursor, err);
+		const int status = stat_histogram_next(cursor, err);
 
 		if (status <= 0)
 			return status < 0 ? -1 : error_set(err, "the histogram ends early");
@@ -255,8 +249,8 @@ decode_words(const char *words, size_t count, double *values, int64_t *counts)
 }
 
 ssize_t
-histogram_next_numbers(struct histogram_cursor *cursor, double *values, int64_t *counts,
-                       size_t limit, struct error *err)
+stat_histogram_next_numbers(struct histogram_cursor *cursor, double *values, int64_t *counts,
+                            size_t limit, struct error *err)
 {
 	const size_t words = plain_words(cursor, limit - 2);
 	size_t count = 0;
@@ -272,7 +266,7 @@ histogram_next_numbers(struct histogram_cursor *cursor, double *values, int64_t 
 		               : (ssize_t)count;
 	}
 	for (; count < limit && cursor->active > 0; count++) {
-		if (histogram_next(cursor, err) < 0)
+		if (stat_histogram_next(cursor, err) < 0)
 			return -1;
 		values[count] = cursor->bin.value;
 		counts[count] = cursor->bin.count;
@@ -281,7 +275,7 @@ histogram_next_numbers(struct histogram_cursor *cursor, double *values, int64_t 
 }
 
 void
-histogram_close(struct histogram_cursor *cursor)
+stat_histogram_close(struct histogram_cursor *cursor)
 {
 	for (size_t i = 0; i < cursor->count; i++)
 		buffer_free(&cursor->readers[i].window);

@@ -25,7 +25,8 @@ struct run {
 };
 
 /* A cursor over the runs from number `first`. */
-int histogram_open_from(struct histogram_cursor *cursor, const struct histogram *histogram,
-                        size_t first, struct error *err);
+MUST_CHECK int stat_histogram_open_from(struct histogram_cursor *cursor,
+                                        const struct histogram *histogram, size_t first,
+                                        struct error *err);
 
 #endif

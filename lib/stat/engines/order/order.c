@@ -68,7 +68,7 @@ clear(struct stat_state *state)
 {
 	struct order *own = state->own;
 
-	histogram_free(&own->histogram);
+	stat_histogram_free(&own->histogram);
 	free_quantiles(own->quantiles, own->quantile_count);
 }
 
@@ -88,7 +88,8 @@ learn(struct stat_state *state, const struct stat_rows *rows, struct error *err)
 
 	own->n += (int64_t)rows->count;
 	if (!state->request->strings && bits == 0)
-		return histogram_add_numbers(&own->histogram, rows->numbers[0], rows->count, err);
+		return stat_histogram_add_numbers(&own->histogram, rows->numbers[0], rows->count,
+		                                  err);
 	if (bits > 0)
 		stat_extend_range(rows->numbers[0], rows->count, own->range);
 	for (size_t row = 0; row < rows->count; row++) {
@@ -96,7 +97,7 @@ learn(struct stat_state *state, const struct stat_rows *rows, struct error *err)
 
 		if (bits > 0)
 			bin.value = rounded(bin.value, bits);
-		if (histogram_count(&own->histogram, &bin, err) < 0)
+		if (stat_histogram_count(&own->histogram, &bin, err) < 0)
 			return -1;
 	}
 	return 0;
@@ -117,20 +118,20 @@ merge(struct stat_state *state, const struct stat_state *later, struct error *er
 
 	own->n += other->n;
 	widen(own, other->range[0], other->range[1]);
-	return histogram_merge(&own->histogram, &other->histogram, err);
+	return stat_histogram_merge(&own->histogram, &other->histogram, err);
 }
 
 static int
-shed(struct stat_state *state, struct error *err)
+spill(struct stat_state *state, struct error *err)
 {
-	return histogram_shed(&((struct order *)state->own)->histogram, err);
+	return stat_histogram_spill(&((struct order *)state->own)->histogram, err);
 }
 
 static int
 conclude(struct stat_state *state, int threads, struct error *err)
 {
 	(void)threads;
-	return histogram_settle(&((struct order *)state->own)->histogram, err);
+	return stat_histogram_settle(&((struct order *)state->own)->histogram, err);
 }
 
 static int
@@ -140,7 +141,7 @@ save_numbers(struct histogram_cursor *cursor, struct stat_sink *sink, struct err
 	int64_t counts[BATCH];
 	ssize_t size;
 
-	while ((size = histogram_next_numbers(cursor, values, counts, BATCH, err)) > 0) {
+	while ((size = stat_histogram_next_numbers(cursor, values, counts, BATCH, err)) > 0) {
 		struct buffer *out = stat_sink_begin(sink, (size_t)size);
 
 		kv_put_doubles(out, values, (size_t)size);
@@ -156,7 +157,7 @@ save_strings(struct histogram_cursor *cursor, struct stat_sink *sink, struct err
 {
 	int status;
 
-	while ((status = histogram_next(cursor, err)) > 0) {
+	while ((status = stat_histogram_next(cursor, err)) > 0) {
 		struct kv_batch *row = stat_sink_row(sink, STRINGS);
 
 		kv_add_text(row, cursor->bin.text.bytes, cursor->bin.text.size);
@@ -170,7 +171,7 @@ save(const struct stat_state *state, struct stat_sink *sink, struct error *err)
 {
 	const struct order *own = state->own;
 	struct histogram_cursor cursor;
-	int status = histogram_open(&cursor, &own->histogram, err);
+	int status = stat_histogram_open(&cursor, &own->histogram, err);
 
 	if (own->range[0] <= own->range[1]) {
 		struct kv_batch *row = stat_sink_row(sink, RANGE);
@@ -181,7 +182,7 @@ save(const struct stat_state *state, struct stat_sink *sink, struct error *err)
 	if (status == 0)
 		status =
 			(state->request->strings ? save_strings : save_numbers)(&cursor, sink, err);
-	histogram_close(&cursor);
+	stat_histogram_close(&cursor);
 	return status;
 }
 
@@ -209,17 +210,18 @@ load(struct stat_state *state, const struct stat_saved *saved, struct error *err
 	}
 	own->n = n;
 	if (values != NULL)
-		return histogram_append_numbers(&own->histogram, values, counts, saved->count, err);
+		return stat_histogram_append_numbers(&own->histogram, values, counts, saved->count,
+		                                     err);
 	for (size_t row = 0; row < saved->count; row++)
-		if (histogram_append(&own->histogram,
-		                     &(struct bin){0, stat_saved_text(saved, 0, row), counts[row]},
-		                     err) < 0)
+		if (stat_histogram_append(
+			    &own->histogram,
+			    &(struct bin){0, stat_saved_text(saved, 0, row), counts[row]}, err) < 0)
 			return -1;
 	return 0;
 }
 
 static int
-recall(struct stat_state *state, const struct stat_prior *row, struct error *err)
+load_row(struct stat_state *state, const struct stat_prior *row, struct error *err)
 {
 	struct order *own = state->own;
 	struct bin bin = {0};
@@ -229,7 +231,7 @@ recall(struct stat_state *state, const struct stat_prior *row, struct error *err
 	    (state->request->strings ? stat_prior_text(row, "value", &bin.text, err)
 	                             : stat_prior_number(row, "", "value", &bin.value, err)) < 0)
 		return -1;
-	return bin.count == 0 ? 0 : histogram_append(&own->histogram, &bin, err);
+	return bin.count == 0 ? 0 : stat_histogram_append(&own->histogram, &bin, err);
 }
 
 /* A quantile lies `weight` of the way from the value of this rank to the next. */
@@ -283,7 +285,7 @@ find_quantile(const struct stat_state *state, struct histogram_cursor *cursor,
 	/* The last quantile may have taken the cursor one value past this one's rank. */
 	const bool passed = position.rank <= cursor->rank - cursor->bin.count;
 
-	if (histogram_seek(cursor, position.rank, err) < 0)
+	if (stat_histogram_seek(cursor, position.rank, err) < 0)
 		return -1;
 	if (state->request->strings) {
 		char *copy = memory_zeros(cursor->bin.text.size, 1, err);
@@ -297,7 +299,7 @@ find_quantile(const struct stat_state *state, struct histogram_cursor *cursor,
 	}
 	if (!passed)
 		*below = cursor->bin.value;
-	if (position.weight > 0 && histogram_seek(cursor, position.rank + 1, err) < 0)
+	if (position.weight > 0 && stat_histogram_seek(cursor, position.rank + 1, err) < 0)
 		return -1;
 	const double above = position.weight > 0 ? cursor->bin.value : *below;
 	quantile->at.value = between(*below, above, position.weight);
@@ -316,7 +318,7 @@ find_quantiles(const struct stat_state *state, const struct stat_fraction *p, si
 	struct quantile *quantiles = memory_zeros(count, sizeof *quantiles, err);
 	struct histogram_cursor cursor = {0};
 	double below = 0;
-	int status = quantiles == NULL ? -1 : histogram_open(&cursor, &own->histogram, err);
+	int status = quantiles == NULL ? -1 : stat_histogram_open(&cursor, &own->histogram, err);
 
 	for (size_t i = 0; status == 0 && i < count; i++)
 		if (own->n == 0)
@@ -324,7 +326,7 @@ find_quantiles(const struct stat_state *state, const struct stat_fraction *p, si
 		else
 			status = find_quantile(state, &cursor, position_of(p[i], own->n, type),
 			                       &below, &quantiles[i], err);
-	histogram_close(&cursor);
+	stat_histogram_close(&cursor);
 	if (status == 0)
 		return quantiles;
 	free_quantiles(quantiles, count);
@@ -383,10 +385,10 @@ write_histogram(const struct stat_state *state, struct result *table, struct err
 {
 	const struct order *own = state->own;
 	struct histogram_cursor cursor = {0};
-	int status = histogram_open(&cursor, &own->histogram, err);
+	int status = stat_histogram_open(&cursor, &own->histogram, err);
 
 	while (status == 0 && cursor.rank < own->n &&
-	       (status = histogram_seek(&cursor, cursor.rank + 1, err)) == 0) {
+	       (status = stat_histogram_seek(&cursor, cursor.rank + 1, err)) == 0) {
 		stat_start_row(state, table);
 		put_value(table, &cursor.bin);
 		result_int(table, cursor.bin.count);
@@ -394,7 +396,7 @@ write_histogram(const struct stat_state *state, struct result *table, struct err
 		         (double)cursor.rank / (double)own->n);
 		status = result_end_row(table, err);
 	}
-	histogram_close(&cursor);
+	stat_histogram_close(&cursor);
 	return status;
 }
 
@@ -406,7 +408,7 @@ write_equal_bins(const struct stat_state *state, struct histogram_cursor *cursor
 	const int64_t bins = min == max ? 1 : state->context->choices->bins;
 	const double n = (double)((const struct order *)state->own)->n;
 	const double step = (max - min) / (double)bins;
-	int more = histogram_next(cursor, err);
+	int more = stat_histogram_next(cursor, err);
 
 	for (int64_t i = 0; i < bins; i++) {
 		const bool last = i + 1 == bins;
@@ -415,7 +417,7 @@ write_equal_bins(const struct stat_state *state, struct histogram_cursor *cursor
 		int64_t count = 0;
 
 		for (; more > 0 && (last || cursor->bin.value < high);
-		     more = histogram_next(cursor, err))
+		     more = stat_histogram_next(cursor, err))
 			count += cursor->bin.count;
 		if (more < 0)
 			return -1;
@@ -446,12 +448,12 @@ write_bins(const struct stat_state *state, struct result *table, struct error *e
 	if (state->request->strings || !isfinite(max - min)) {
 		error_fill(err, ERROR_DATA,
 		           "only finite numbers go in bins; try --table histogram");
-		return stat_blame(state, err);
+		return stat_add_location(state, err);
 	}
-	int status = histogram_open(&cursor, &own->histogram, err);
+	int status = stat_histogram_open(&cursor, &own->histogram, err);
 	if (status == 0)
 		status = write_equal_bins(state, &cursor, min, max, table, err);
-	histogram_close(&cursor);
+	stat_histogram_close(&cursor);
 	return status;
 }
 
@@ -495,13 +497,13 @@ find_gap(const struct order *a, const struct order *b, __int128 *gap, struct err
 {
 	struct histogram_cursor x = {0}, y = {0};
 	int64_t below_x = 0, below_y = 0;
-	int status = histogram_open(&x, &a->histogram, err);
+	int status = stat_histogram_open(&x, &a->histogram, err);
 
 	if (status == 0)
-		status = histogram_open(&y, &b->histogram, err);
+		status = stat_histogram_open(&y, &b->histogram, err);
 	while (status == 0 && below_x < a->n && below_y < b->n) {
-		if (histogram_seek(&x, below_x + 1, err) < 0 ||
-		    histogram_seek(&y, below_y + 1, err) < 0) {
+		if (stat_histogram_seek(&x, below_x + 1, err) < 0 ||
+		    stat_histogram_seek(&y, below_y + 1, err) < 0) {
 			status = -1;
 			break;
 		}
@@ -512,8 +514,8 @@ find_gap(const struct order *a, const struct order *b, __int128 *gap, struct err
 		if (lead > *gap || -lead > *gap)
 			*gap = lead < 0 ? -lead : lead;
 	}
-	histogram_close(&x);
-	histogram_close(&y);
+	stat_histogram_close(&x);
+	stat_histogram_close(&y);
 	return status;
 }
 
@@ -531,7 +533,7 @@ write_test(const struct stat_state *state, struct result *table, struct error *e
 	result_text(table, "kolmogorov-smirnov");
 	result_int(table, own->n);
 	result_int(table, model->n);
-	STAT_PUT(table, distance, statistic, NAN, tail_of_kolmogorov(statistic));
+	STAT_PUT(table, distance, statistic, NAN, stat_tail_of_kolmogorov(statistic));
 	return result_end_row(table, err);
 }
 
@@ -551,14 +553,14 @@ const struct stat_engine stat_order = {
 	.clear = clear,
 	.learn = learn,
 	.merge = merge,
-	.shed = shed,
+	.spill = spill,
 	.conclude = conclude,
 	.layouts = {[NUMBERS] = {"numbers", "value:f64,count:int"},
                     [STRINGS] = {"strings", "value:text,count:int"},
                     [RANGE] = {"range", "min:f64,max:f64"}},
 	.save = save,
 	.load = load,
-	.recall = recall,
+	.load_row = load_row,
 	.derive = derive,
 	.products = products,
 	.name_scores = name_scores,
