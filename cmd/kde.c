@@ -29,6 +29,7 @@ main(int argc, char **argv)
 		CLI_TEXT_FORM(&text),
 		CLI_COUNT(0, "expect", &demand.sources, "demand that the streams hold N sources"),
 		CLI_INCOMPLETE(&demand.incomplete),
+		CLI_REPEATS(&demand.repeats),
 		CLI_THREADS(&task.resources.threads),
 		CLI_MEMORY(&task.resources.memory),
 		CLI_OUTPUT(&output, "a .tif, .flt, .asc, .png, .tsv or .csv (default: a table)"),

@@ -11,6 +11,7 @@ main(int argc, char **argv)
 	                 "the table to add up, if a stream has several"),
 		CLI_COUNT(0, "expect", &sum.demand.sources, "demand that a stream holds N sources"),
 		CLI_INCOMPLETE(&sum.demand.incomplete),
+		CLI_REPEATS(&sum.demand.repeats),
 		CLI_MEMORY(&sum.memory),
 		CLI_OUTPUT(&sum.output, "write to FILE"),
 		CLI_END};

@@ -54,8 +54,9 @@ check_operand_options(bool streams)
 	                                         "posix-seconds", "format", "source",
 	                                         "name",          "prune",  "part"};
 
-	if (!streams && (cli_given("expect") || cli_given("incomplete")))
-		cli_misuse("--expect and --incomplete are for loading streams");
+	if (!streams &&
+	    (cli_given("expect") || cli_given("incomplete") || cli_given("allow-repeats")))
+		cli_misuse("--expect, --allow-repeats and --incomplete are for loading streams");
 	for (size_t i = 0; streams && i < COUNT_OF(for_frames); i++)
 		if (cli_given(for_frames[i]))
 			cli_misuse("--%s is for reading files of frames, not for loading streams",
@@ -201,6 +202,7 @@ main(int argc, char **argv)
 		CLI_FLAG(0, "remove", &request.remove, "drop these files and folders"),
 		CLI_COUNT(0, "expect", &request.demand.sources, "demand streams of N sources"),
 		CLI_INCOMPLETE(&request.demand.incomplete),
+		CLI_REPEATS(&request.demand.repeats),
 		CLI_PART(&job->part),
 		CLI_THREADS(&job->threads),
 		CLI_TEXT_FORM(&request.text),
@@ -226,5 +228,5 @@ main(int argc, char **argv)
 
 	free(description);
 	cli_check(status, &err);
-	return status;
+	return cli_finish() + status;
 }

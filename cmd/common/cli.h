@@ -102,6 +102,8 @@ MUST_CHECK int cli_parse_sides(const char *text, int64_t most, int64_t sides[2],
 	{0, "text", NULL, cli_parse_flag, CLI_TYPED(bool, target), "write the stream as text", true}
 #define CLI_INCOMPLETE(target) \
 	CLI_FLAG(0, "incomplete", target, "go on although parts or shards are missing")
+#define CLI_REPEATS(target) \
+	CLI_FLAG(0, "allow-repeats", target, "count inputs with the same content, each time")
 #define CLI_END {0}
 /* clang-format on */
 

@@ -26,6 +26,7 @@ struct stat_model_options {
 /* clang-format off */
 #define CLI_STAT_TALLY(model) \
 	CLI_COUNT(0, "expect", &(model)->demand.sources, "demand that the models hold N sources"), \
+	CLI_REPEATS(&(model)->demand.repeats), \
 	CLI_INCOMPLETE(&(model)->demand.incomplete)
 
 #define CLI_STAT_QUANTILES(model) \

@@ -125,14 +125,16 @@ spread_points(struct pass *pass, struct error *err)
 }
 
 /* The spec needs no part in it: streams with different specs do not merge at all. */
-static uint64_t
+static struct kv_input
 source_of(const struct pass *pass)
 {
 	const struct kde_columns *columns = &pass->columns;
 	const int64_t choices[] = {(int64_t)columns->x, (int64_t)columns->y, columns->weight,
 	                           columns->degrees};
+	struct kv_input input = table_input(pass->table);
 
-	return hash_bytes(table_fingerprint(pass->table), choices, sizeof choices);
+	input.fingerprint = hash_bytes(input.fingerprint, choices, sizeof choices);
+	return input;
 }
 
 static int
@@ -149,7 +151,7 @@ run_pass(struct pass *pass, struct error *err)
 		report_note("using%s", buffer_string(&pass->choices));
 	if (kde_spec_check(&density->spec, err) < 0 || spread_points(pass, err) < 0)
 		return -1;
-	return kv_tally_add(&density->header, source_of(pass), pass->task->part, err);
+	return kv_tally_add_input(&density->header, source_of(pass), pass->task->part, err);
 }
 
 int

@@ -4,6 +4,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/hash.h"
 #include "base/report.h"
 
 #define ORDER(a, b) (((a) > (b)) - ((a) < (b)))
@@ -13,6 +14,7 @@ static const char INCOMPLETE_FACT[] = "incomplete";
 /* The cells that are missing, and the first of them in words. */
 struct shortfall {
 	uint64_t cells;
+	uint64_t source;
 	char first[128];
 };
 
@@ -23,6 +25,63 @@ kv_tally_add(struct kv_header *header, uint64_t source, struct part part, struct
 
 	buffer_append(&header->cells, &cell, sizeof cell);
 	return buffer_check(&header->cells, err);
+}
+
+/* The name of a fact about a source, or the start of several. */
+struct source_fact {
+	char name[64];
+};
+
+static struct source_fact
+fact_of(uint64_t source, const char *ending)
+{
+	struct source_fact fact;
+
+	snprintf(fact.name, sizeof fact.name, "source.%016" PRIx64 ".%s", source, ending);
+	return fact;
+}
+
+int
+kv_tally_add_input(struct kv_header *header, struct kv_input input, struct part part,
+                   struct error *err)
+{
+	const uint64_t source = input.content != 0
+	                                ? hash_int(input.fingerprint, (int64_t)input.content)
+	                                : input.fingerprint;
+	char files[256], ending[32];
+
+	snprintf(files, sizeof files, "%.200s%s", io_name(input.files.names[0]),
+	         input.files.count > 1 ? " ..." : "");
+	snprintf(ending, sizeof ending, "file.%08" PRIx32, (uint32_t)hash_text(0, files));
+	if (kv_set(header, fact_of(source, ending).name, files, err) < 0 ||
+	    kv_raise(header, fact_of(source, "used").name, !input.empty, err) < 0)
+		return -1;
+	if (input.content != 0 &&
+	    kv_set(header, fact_of(input.fingerprint, "whole").name, "yes", err) < 0)
+		return -1;
+	return kv_tally_add(header, source, part, err);
+}
+
+static bool
+is_empty(const struct kv_header *header, uint64_t source)
+{
+	const struct kv_fact *used = kv_find_fact(header, fact_of(source, "used").name);
+
+	return used != NULL && used->merge == KV_MAX && used->number == 0;
+}
+
+/* Put the files that a source was read from, if any are known, in front of the message. */
+static int
+add_files(const struct kv_header *header, uint64_t source, struct error *err)
+{
+	size_t count;
+	const struct kv_fact *files = kv_facts_under(header, fact_of(source, "file.").name, &count);
+
+	if (count == 0 || files[0].text == NULL)
+		return -1;
+	if (count == 1 || files[1].text == NULL)
+		return error_at(err, "%s", files[0].text);
+	return error_at(err, "%s and %s", files[0].text, files[1].text);
 }
 
 static int
@@ -86,16 +145,21 @@ static void
 miss(struct shortfall *missing, uint64_t cells, const struct kv_cell *like, uint32_t part,
      uint32_t shard)
 {
-	if (cells > 0 && missing->cells == 0)
+	if (cells > 0 && missing->cells == 0) {
 		name_cell(missing->first, sizeof missing->first, like, part, shard);
+		missing->source = like->source;
+	}
 	missing->cells += cells;
 }
 
 /* Sweep the ordered cells of one source. */
 static int
-check_source(const struct kv_cell *cells, size_t count, bool all_shards, struct shortfall *missing,
-             struct error *err)
+check_source(const struct kv_cell *cells, size_t count, struct kv_demand demand,
+             struct shortfall *missing, struct error *err)
 {
+	const char *advice =
+		demand.one_source ? "" : ", or --allow-repeats if the data really repeat";
+	const bool all_shards = demand.coverage == KV_EVERYTHING;
 	const uint32_t parts = cells->parts;
 	uint32_t shard = 0, next_part = parts + 1;
 
@@ -120,7 +184,8 @@ check_source(const struct kv_cell *cells, size_t count, bool all_shards, struct 
 			char name[sizeof missing->first];
 
 			name_cell(name, sizeof name, cell, cell->first, shard);
-			return error_set(err, "%s is counted twice; give each input once", name);
+			return error_set(err, "%s is counted twice; give each input once%s", name,
+			                 advice);
 		}
 		miss(missing, cell->first - next_part, cell, next_part, shard);
 		next_part = cell->last + 1;
@@ -131,26 +196,61 @@ check_source(const struct kv_cell *cells, size_t count, bool all_shards, struct 
 	return 0;
 }
 
-static int
-check_sources(const struct buffer *ordered, struct kv_demand demand, struct shortfall *missing,
-              struct error *err)
+/* Move the ordered cells of one copy of a source to the front, and return their number. */
+static size_t
+take_one_copy(struct kv_cell *cells, size_t count)
 {
-	const struct kv_cell *cells = BUFFER_ITEMS(ordered, struct kv_cell);
+	size_t taken = 1;
+
+	for (size_t i = 1; i < count; i++) {
+		const struct kv_cell cell = cells[i], *last = &cells[taken - 1];
+
+		if (cell.parts != last->parts ||
+		    (cell.shard.index == last->shard.index && cell.first <= last->last))
+			continue;
+		memmove(cells + taken + 1, cells + taken, (i - taken) * sizeof cell);
+		cells[taken++] = cell;
+	}
+	return taken;
+}
+
+/* A large file that was read whole has a source of its own, beside that of its samples. */
+static int
+refuse_whole_twin(const struct kv_header *header, uint64_t source, struct error *err)
+{
+	if (kv_get(header, fact_of(source, "whole").name) == NULL)
+		return 0;
+	return error_set(err,
+	                 "source %016" PRIx64 " is counted twice, as it was also read whole; give "
+	                 "each input once, or --allow-repeats if the data really repeat",
+	                 source);
+}
+
+static int
+check_sources(const struct kv_header *header, const struct buffer *ordered, struct kv_demand demand,
+              struct shortfall *missing, struct error *err)
+{
+	struct kv_cell *cells = BUFFER_ITEMS(ordered, struct kv_cell);
 	const size_t count = BUFFER_COUNT(ordered, struct kv_cell);
 	int64_t sources = 0;
 
 	for (size_t start = 0, end = 0; start < count; start = end, sources++) {
-		while (end < count && cells[end].source == cells[start].source)
+		const uint64_t source = cells[start].source;
+		const bool may_repeat = demand.repeats || is_empty(header, source);
+
+		while (end < count && cells[end].source == source)
 			end++;
+		if (may_repeat)
+			end = start + take_one_copy(cells + start, end - start);
 		if (demand.one_source && start > 0)
 			return error_set(
 				err,
 				"sources %016" PRIx64 " and %016" PRIx64
 				" are mixed; the parts come from different runs or options",
 				cells[0].source, cells[start].source);
-		if (check_source(cells + start, end - start, demand.coverage == KV_EVERYTHING,
-		                 missing, err) < 0)
-			return -1;
+		if (check_source(cells + start, end - start, demand, missing, err) < 0 ||
+		    (!may_repeat && refuse_whole_twin(header, source, err) < 0))
+			return add_files(header, source, err);
 	}
 	if (demand.one_source && sources == 0)
 		return error_set(err, "the stream has no tally; keep its #kv.cell lines");
@@ -173,8 +273,8 @@ kv_tally_check(struct kv_header *header, struct kv_demand demand, struct error *
 
 	buffer_append(&ordered, header->cells.data, header->cells.size);
 	kv_tally_compact(&ordered);
-	const int status =
-		ordered.failed ? error_memory(err) : check_sources(&ordered, demand, &missing, err);
+	const int status = ordered.failed ? error_memory(err)
+	                                  : check_sources(header, &ordered, demand, &missing, err);
 	buffer_free(&ordered);
 	if (status < 0 || demand.coverage == KV_ANY_CELLS)
 		return status;
@@ -188,11 +288,12 @@ kv_tally_check(struct kv_header *header, struct kv_demand demand, struct error *
 			snprintf(others, sizeof others, ", and %" PRIu64 " more",
 			         missing.cells - 1);
 		error_set(err, "%s is missing%s", missing.first, others);
+		add_files(header, missing.source, err);
 	}
 	if (!demand.incomplete) {
 		const struct error found = *err;
 
-		return error_set(err, "%.300s; %s, or take a quick look with --incomplete",
+		return error_set(err, "%.800s; %s, or take a quick look with --incomplete",
 		                 found.text,
 		                 demand.coverage == KV_WHOLE_SHARDS || missing.cells == 0
 		                         ? "sort all the parts together before they are reduced"

@@ -8,6 +8,18 @@
 MUST_CHECK int kv_tally_add(struct kv_header *header, uint64_t source, struct part part,
                             struct error *err);
 
+/* What a mapper of a job with many sources has read. */
+struct kv_input {
+	uint64_t fingerprint; /* on which all parts agree, so it only samples a large file */
+	uint64_t content; /* of all bytes, if they were all read and the fingerprint lacks some */
+	struct paths files;
+	bool empty; /* it had no rows, so counting it twice does no harm */
+};
+
+/* kv_tally_add() for such an input, with the facts that tell it from others and name it. */
+MUST_CHECK int kv_tally_add_input(struct kv_header *header, struct kv_input input, struct part part,
+                                  struct error *err);
+
 enum kv_coverage {
 	KV_ANY_CELLS,    /* a plain sum that is passed on: only doubles are refused */
 	KV_WHOLE_SHARDS, /* any other reducer: every part of each shard that it holds */
@@ -19,6 +31,7 @@ struct kv_demand {
 	bool one_source;
 	int64_t sources; /* --expect; 0 for any number */
 	bool incomplete; /* --incomplete: a missing cell gets a warning, not an error */
+	bool repeats;    /* --allow-repeats: a source may come several times, each one whole */
 };
 
 /*

@@ -5,7 +5,7 @@
 
 #include "base/memory.h"
 #include "ndb/clock.h"
-#include "table/reader.h"
+#include "table/loaded.h"
 
 enum column { START, END, SOURCE, THREAD, LOST, LOSS, COVERAGE, COLUMNS };
 enum { GAP_COLUMNS = LOST + 1, LEGEND_MAX = 12 };
@@ -26,21 +26,21 @@ struct figure {
 };
 
 static int
-read_row(const struct table_rows *rows, size_t index, const size_t places[], size_t columns,
-         struct row *row, struct error *err)
+read_row(const struct table_loaded *table, size_t index, size_t columns, struct row *row,
+         struct error *err)
 {
 	for (size_t i = START; i <= END; i++) {
-		const struct table_text text = table_texts(rows, places[i])[index];
+		const struct table_text text = table_loaded_texts(table, column_names[i])[index];
 		int64_t time;
 
 		if (ndb_time_parse(text.bytes, text.size, &time, err) < 0)
-			return table_add_location(rows, index, err);
+			return table_add_location(table->rows, index, err);
 		row->values[i] = (double)ndb_posix_seconds(time / NDB_SECOND) +
 		                 (double)(time % NDB_SECOND) / NDB_SECOND;
 	}
-	row->source = table_texts(rows, places[SOURCE])[index];
+	row->source = table_loaded_texts(table, column_names[SOURCE])[index];
 	for (size_t i = THREAD; i < columns; i++)
-		row->values[i] = table_numbers(rows, places[i])[index];
+		row->values[i] = table_loaded_numbers(table, column_names[i])[index];
 	return 0;
 }
 
@@ -71,26 +71,17 @@ compare_rows(const void *left, const void *right)
 }
 
 static int
-read_rows(struct table *table, const struct plot_request *request, struct figure *figure,
+read_rows(struct table_loaded *table, const struct plot_request *request, struct figure *figure,
           struct error *err)
 {
-	size_t places[COLUMNS] = {0};
+	const char *numbers =
+		figure->columns == COLUMNS ? "thread lost loss coverage" : "thread lost";
 	struct buffer name = {0};
 	struct row row = {0};
+	int status = table_loaded_open(table, request->files, numbers, "start end source", err);
 
-	for (size_t i = 0; i < figure->columns; i++) {
-		const ssize_t place = table_find(table, column_names[i], err);
-
-		if (place < 0)
-			return -1;
-		places[i] = (size_t)place;
-		table_want(table, places[i], i <= SOURCE ? TABLE_TEXTS : TABLE_NUMBERS);
-	}
-	const struct table_rows *rows = table_load(table, err);
-	int status = rows != NULL ? 0 : -1;
-
-	for (size_t i = 0; status == 0 && i < table_row_count(rows); i++) {
-		status = read_row(rows, i, places, figure->columns, &row, err);
+	for (size_t i = 0; status == 0 && i < table->count; i++) {
+		status = read_row(table, i, figure->columns, &row, err);
 		name.size = 0;
 		buffer_append(&name, row.source.bytes, row.source.size);
 		if (plot_selects(request, buffer_string(&name)))
@@ -216,14 +207,12 @@ ndb_plot(const struct plot_request *request, struct error *err)
 		return PLOT_NOT_MINE;
 	struct figure figure = {
 		.columns = plot_has_columns(request, "loss coverage") ? COLUMNS : GAP_COLUMNS};
-	const struct table_options options = {.header = true};
-	struct table *table = table_open(request->files, &options, err);
-	const bool drew = table != NULL && read_rows(table, request, &figure, err) == 0 &&
+	struct table_loaded table;
+	const bool drew = read_rows(&table, request, &figure, err) == 0 &&
 	                  arrange(&figure, request->names[0], err) == 0 &&
 	                  draw(request, &figure, err) == 0;
 
 	buffer_free(&figure.rows);
-	if (table != NULL)
-		table_close(table);
+	table_loaded_close(&table);
 	return drew ? PLOT_DREW : PLOT_FAILED;
 }

@@ -147,10 +147,9 @@ report_losses(const struct learning *learning)
 
 /* The spec is not part of it: models that differ in that are refused by their facts. */
 static uint64_t
-fingerprint(const struct stat_model *model, const struct source *source,
-            const struct stat_input *input)
+fingerprint(const struct stat_model *model, uint64_t of_files, const struct stat_input *input)
 {
-	uint64_t hash = hash_double(source_fingerprint(source), input->sample);
+	uint64_t hash = hash_double(of_files, input->sample);
 
 	hash = hash_int(hash, input->sample > 0 ? input->seed : 0);
 	return hash_int(hash, model->known != NULL ? (int64_t)model->known->context.source : 0);
@@ -212,11 +211,12 @@ stat_learn(struct stat_model *model, struct source *source, const struct stat_in
 	if (status < 0)
 		return -1;
 	report_losses(&learning);
-	model->context.source = fingerprint(model, source, input);
+	struct kv_input read = source_input(source);
+	model->context.source = read.fingerprint = fingerprint(model, read.fingerprint, input);
 	if (settle_part(&model->context, part_of(source, input), err) < 0 ||
 	    stat_model_conclude(model, input->threads, err) < 0)
 		return error_at(err, "%s", source_name(source));
-	return kv_tally_add(&model->header, model->context.source, model->context.part, err);
+	return kv_tally_add_input(&model->header, read, model->context.part, err);
 }
 
 static int

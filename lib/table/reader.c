@@ -1,5 +1,6 @@
 #include "table/reader.h"
 
+#include <stdatomic.h>
 #include <stdlib.h>
 #include <strings.h>
 
@@ -17,6 +18,7 @@ struct table {
 	struct table_request request;
 	struct table_rows loaded;
 	struct buffer stores; /* of struct buffer: the text that `loaded` points into */
+	atomic_bool has_rows;
 };
 
 struct scanner {
@@ -221,6 +223,8 @@ parse_chunk(void *context, int worker, struct error *err)
 
 	if (table_rows_parse(&scanner->rows[worker], &scanner->table->request, err) < 0)
 		return -1;
+	if (table_row_count(&scanner->rows[worker]) > 0)
+		scanner->table->has_rows = true;
 	return scan->work != NULL ? scan->work(scan->context, &scanner->rows[worker], worker, err)
 	                          : 0;
 }
@@ -293,8 +297,8 @@ hash_words(uint64_t hash, struct table_words words)
 	return hash_int(hash, (int64_t)words.count);
 }
 
-uint64_t
-table_fingerprint(const struct table *table)
+struct kv_input
+table_input(const struct table *table)
 {
 	const struct table_options *options = table->request.options;
 	const int64_t choices[] = {options->separator,
@@ -306,5 +310,6 @@ table_fingerprint(const struct table *table)
 	                           options->skip_given ? options->skip : -1};
 	const uint64_t hash = hash_bytes(table->feed.fingerprint, choices, sizeof choices);
 
-	return hash_words(hash_words(hash, options->missing), options->where);
+	return (struct kv_input){hash_words(hash_words(hash, options->missing), options->where),
+	                         table->feed.content, table->feed.paths, !table->has_rows};
 }

@@ -10,6 +10,7 @@
 #define SLUICE_TABLE_READER_H
 
 #include "base/input.h"
+#include "kv/tally.h"
 #include "table/options.h"
 #include "table/read/field.h"
 
@@ -94,9 +95,9 @@ MUST_CHECK const struct table_rows *table_load(struct table *table, struct error
 enum { TABLE_LOAD_MAX = 1 << 30 };
 
 /*
- * After a scan: the fingerprint of the files, pipes included, and of the options.
- * All parts agree on it.  Chain on the columns chosen to get a source for the tally.
+ * After a scan: what was read, for the tally.  The fingerprint is of the files, pipes included,
+ * and of the options; chain on the columns that were chosen.
  */
-uint64_t table_fingerprint(const struct table *table);
+struct kv_input table_input(const struct table *table);
 
 #endif

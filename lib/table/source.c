@@ -10,6 +10,7 @@
 struct source {
 	struct table *table; /* one of these two */
 	struct stream_table *stream;
+	struct paths paths;
 };
 
 struct source *
@@ -21,6 +22,7 @@ source_open(struct paths paths, const struct source_options *options, struct err
 	if (source != NULL && input_open(&first, paths.names[0], err) == 0) {
 		const int is_stream = kv_is_stream(&first, err);
 
+		source->paths = paths;
 		if (is_stream < 0)
 			input_close(&first);
 		else if (is_stream)
@@ -159,12 +161,13 @@ source_own_part(const struct source *source)
 	return cell != NULL ? (struct part){cell->first, cell->parts} : PART_WHOLE;
 }
 
-uint64_t
-source_fingerprint(const struct source *source)
+struct kv_input
+source_input(const struct source *source)
 {
 	if (source->table != NULL)
-		return table_fingerprint(source->table);
+		return table_input(source->table);
 	const struct kv_cell *cell = stream_only_cell(source->stream);
-	return hash_int(source->stream->options_hash,
-	                (int64_t)(cell != NULL ? cell->source : source->stream->content_hash));
+	const uint64_t content = cell != NULL ? cell->source : source->stream->content_hash;
+	return (struct kv_input){hash_int(source->stream->options_hash, (int64_t)content), 0,
+	                         source->paths, !source->stream->has_rows};
 }

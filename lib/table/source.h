@@ -61,6 +61,6 @@ MUST_CHECK int source_scan(struct source *source, const struct source_scan *scan
 struct part source_own_part(const struct source *source);
 
 /* All parts agree on it, whether the scan cuts them or each is a stream of its own. */
-uint64_t source_fingerprint(const struct source *source);
+struct kv_input source_input(const struct source *source);
 
 #endif

@@ -6,8 +6,9 @@ setup() {
 	seq 100000 199999 | sed 's/$/\t1/' >in
 }
 
-has_temporary() {
-	[ -n "$(find . -name '.sluice.*')" ]
+# has_output_open PID: a file in this folder, which may have no name yet.
+has_output_open() {
+	[ -n "$(find "/proc/$1/fd" -lname "$PWD/[#.]*")" ]
 }
 
 @test "-o replaces a file only on success, and keeps its mode" {
@@ -90,15 +91,19 @@ has_temporary() {
 	done
 }
 
-@test "a signal leaves no temporary file" {
-	local status=0
+@test "a signal leaves no temporary file, not even SIGKILL" {
+	local signal status
 	mkfifo pipe
-	kv-sort -o out pipe &
-	exec 5>pipe
-	head -n 5 in >&5
-	await has_temporary
-	kill -TERM $!
-	wait $! || status=$?
-	[ $status = 143 ]
-	[ "$(ls -A)" = $'in\npipe' ]
+	for signal in 15 9; do
+		kv-sort -o out pipe &
+		exec 5>pipe
+		head -n 5 in >&5
+		await has_output_open $!
+		kill -$signal $!
+		status=0
+		wait $! || status=$?
+		exec 5>&-
+		[ $status = $((128 + signal)) ]
+		[ "$(ls -A)" = $'in\npipe' ]
+	done
 }

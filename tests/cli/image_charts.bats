@@ -64,7 +64,7 @@ gallery() {
 	refuses 1 'stdin: not a result' kv-plot -o out.png <things.tsv
 	refuses 1 'stdin: is empty' kv-plot -o out.png </dev/null
 	refuses 1 'absent.tsv: No such file' kv-plot absent.tsv -o out.png
-	refuses 2 'width and a height' kv-plot --size 800 things.tsv
+	refuses 2 'width and a height' kv-plot --size 800x things.tsv
 	refuses 2 'lower and a higher' kv-plot --range 2,1 things.tsv
 	refuses 2 'above 0' kv-plot --range 0,1 --stretch log things.tsv
 	refuses 2 'ocean' kv-plot --palette rainbow things.tsv

@@ -72,7 +72,7 @@ completes() {
 	refuses 2 'unknown option -x' kv-sort -x
 	refuses 2 '-S needs a value' kv-sort -S
 	refuses 2 'value is empty' kv-sort -o ''
-	for size in 500 1X 1Gx -1G 1K 1e3M; do refuses 2 'expected a size' kv-sort -S $size; done
+	for size in 500 1X 1Gx -1G 1K 1e3; do refuses 2 'expected a size' kv-sort -S $size; done
 	for size in 64k 1.5G 500MB 2GiB; do echo a | kv-sort -S $size; done
 	for count in 0 -1 2x 1.5; do refuses 2 'whole number from 1' kv-split -o x -n $count; done
 	for part in 0/2 3/2 1 1/ /2 1/2/3; do refuses 2 'expected I/N' "$SLUICE_BUILD/tests/cli/kv_mapper" --part $part; done

@@ -112,7 +112,7 @@ check() {
 	refuses 1 'q.h5: is not an XPCS result' xpcs-fit q.h5
 	refuses 2 'has no bin 9' xpcs-fit --bins 2,9 g2.tsv
 	refuses 2 'such as 1,3,5-8' xpcs-fit --bins 3-1 g2.tsv
-	refuses 2 'K or C' xpcs-fit --temperature 25 --viscosity 1cP g2.tsv
+	refuses 2 'units K C' xpcs-fit --temperature 25 --viscosity 1cP g2.tsv
 	refuses 2 'needs both' xpcs-fit --temperature 25C g2.tsv
 	refuses 2 'also an input' xpcs-fit g2.tsv -o g2.tsv
 }

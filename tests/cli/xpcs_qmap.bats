@@ -247,7 +247,7 @@ small() {
 @test "options that cannot work are refused" {
 	refuses 2 'one of --like FILE and --shape' xpcs-qmap "${PLACE[@]}"
 	refuses 2 "give --distance" xpcs-qmap --shape 4x4 --center 1,1
-	refuses 2 "distance '5': expected a number above 0 and one of the units" small --distance 5
+	refuses 2 "distance '5': expected a number above 0, with one of the units" small --distance 5
 	refuses 2 'not both' small --wavelength 1A
 	refuses 2 'ask for a multiple' small --bins 4 --static-bins 10
 	refuses 2 'at most 1048576' small --bins 10000 --phi-bins 100

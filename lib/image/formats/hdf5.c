@@ -1,5 +1,6 @@
 #include "image/formats/hdf5.h"
 
+#include <errno.h>
 #include <math.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -54,8 +55,12 @@ int
 hdf5_fail(hid_t file, const char *name, const char *what, struct error *err)
 {
 	char complaint[COMPLAINT_BYTES] = "", path[1024] = "";
+	const int cause = errno;
 
 	H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, keep_innermost, complaint);
+	/* Not every driver says why a write failed. */
+	if (cause == ENOSPC || cause == EFBIG || cause == EDQUOT)
+		snprintf(complaint, sizeof complaint, "%s", strerror(cause));
 	error_set(err, "%s: %s%s%s%s", name, what, complaint[0] != '\0' ? " (" : "", complaint,
 	          complaint[0] != '\0' ? ")" : "");
 	/* The temporary name of an output would tell the user nothing. */

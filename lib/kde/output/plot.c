@@ -8,6 +8,7 @@
 #include "kde/output/files.h"
 #include "kde/output/finish.h"
 #include "kde/output/picture.h"
+#include "table/loaded.h"
 
 enum { SIDE_MAX = 4096, STREAM_MEMORY = 1 << 30 };
 
@@ -69,30 +70,19 @@ infer_grid(const double *xs, const double *ys, size_t count, struct raster_grid 
 }
 
 static int
-view_rows(struct table *table, struct raster_view *view, struct error *err)
+view_rows(const struct table_loaded *cells, struct raster_view *view, struct error *err)
 {
-	static const char *const names[] = {"x", "y", "density"};
 	const struct raster_grid *grid = &view->grid;
-	size_t columns[COUNT_OF(names)];
+	const double *xs = table_loaded_numbers(cells, "x"), *ys = table_loaded_numbers(cells, "y");
+	const double *densities = table_loaded_numbers(cells, "density");
 
-	for (size_t i = 0; i < COUNT_OF(names); i++) {
-		const ssize_t column = table_find(table, names[i], err);
-
-		if (column < 0)
-			return -1;
-		table_want(table, columns[i] = (size_t)column, TABLE_NUMBERS);
-	}
-	const struct table_rows *rows = table_load(table, err);
-	if (rows == NULL)
-		return -1;
-	const double *xs = table_numbers(rows, columns[0]), *ys = table_numbers(rows, columns[1]);
-	if (infer_grid(xs, ys, table_row_count(rows), &view->grid, err) < 0 ||
+	if (infer_grid(xs, ys, cells->count, &view->grid, err) < 0 ||
 	    raster_view_start(view, err) < 0)
-		return error_at(err, "%s", table_name(table));
-	for (size_t i = 0; i < table_row_count(rows); i++) {
+		return error_at(err, "%s", table_name(cells->table));
+	for (size_t i = 0; i < cells->count; i++) {
 		const double x = fmin((xs[i] - grid->west) / grid->cell, (double)grid->columns - 1);
 		const double y = fmin((ys[i] - grid->south) / grid->cell, (double)grid->rows - 1);
-		const float value = (float)table_numbers(rows, columns[2])[i];
+		const float value = (float)densities[i];
 
 		raster_view_add(view, (size_t)x, grid->rows - 1 - (size_t)y, &value, 1);
 	}
@@ -102,10 +92,12 @@ view_rows(struct table *table, struct raster_view *view, struct error *err)
 static int
 view_table(const struct plot_request *request, struct raster_view *view, struct error *err)
 {
-	struct table *table = table_open(request->files, NULL, err);
-	const int status = table != NULL ? view_rows(table, view, err) : -1;
+	struct table_loaded cells;
+	const int status = table_loaded_open(&cells, request->files, "x y density", "", err) < 0
+	                           ? -1
+	                           : view_rows(&cells, view, err);
 
-	table_close(table);
+	table_loaded_close(&cells);
 	return status;
 }
 

@@ -316,7 +316,7 @@ load_table(struct stat_model *model, struct table *table, const struct stat_wish
 		table_want(table, j, TABLE_TEXTS);
 	if ((row.rows = table_load(table, err)) == NULL || load_rows(model, row, wishes, err) < 0)
 		return -1;
-	model->context.source = table_fingerprint(table);
+	model->context.source = table_input(table).fingerprint;
 	return kv_tally_add(&model->header, model->context.source, PART_WHOLE, err);
 }
 

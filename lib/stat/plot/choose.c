@@ -5,7 +5,7 @@
 #include "base/scratch.h"
 #include "kv/reader.h"
 #include "stat/model/model.h"
-#include "stat/plot/sheet.h"
+#include "stat/plot/data.h"
 
 enum { PANELS_MAX = 36, MODEL_MEMORY = 1 << 30 };
 
@@ -60,20 +60,20 @@ static const struct {
 
 /* The rows of each panel.  The --by columns come first, and then those that name the request. */
 static struct subsets
-divide_page(struct sheet *sheet, const struct view *view, size_t *by)
+divide_page(struct plot_data *data, const struct view *view, size_t *by)
 {
 	const char *lead = view->columns[0] == 'r'   ? "request"
 	                   : view->columns[0] == 'x' ? "x"
 	                                             : "column";
 	const size_t width = lead[0] == 'x' ? 2 : 1;
 
-	*by = (size_t)stat_sheet_column(sheet, lead);
-	const struct subsets requests = stat_sheet_divide(sheet, stat_sheet_all(sheet), *by, width);
-	struct subset chosen = {"", stat_sheet_keep(sheet, sheet->count, sizeof(size_t)), 0};
-	for (size_t i = 0; !sheet->failed && i < requests.count; i++) {
+	*by = (size_t)table_loaded_column(&data->loaded, lead);
+	const struct subsets requests = stat_plot_divide(data, stat_plot_all(data), *by, width);
+	struct subset chosen = {"", stat_plot_keep(data, data->loaded.count, sizeof(size_t)), 0};
+	for (size_t i = 0; !data->failed && i < requests.count; i++) {
 		const struct subset request = requests.items[i];
 
-		if (plot_selects(sheet->request, request.name)) {
+		if (plot_selects(data->request, request.name)) {
 			memcpy(chosen.rows + chosen.count, request.rows,
 			       request.count * sizeof(size_t));
 			chosen.count += request.count;
@@ -81,28 +81,28 @@ divide_page(struct sheet *sheet, const struct view *view, size_t *by)
 	}
 	/* The number of the only request would tell nothing. */
 	const size_t named = lead[0] == 'r' && requests.count == 1 ? 0 : width;
-	return view->by_group ? stat_sheet_divide(sheet, chosen, 0, *by + named)
-	                      : stat_sheet_divide(sheet, chosen, *by, named);
+	return view->by_group ? stat_plot_divide(data, chosen, 0, *by + named)
+	                      : stat_plot_divide(data, chosen, *by, named);
 }
 
 static int
-draw_page(struct sheet *sheet, const struct view *view, struct error *err)
+draw_page(struct plot_data *data, const struct view *view, struct error *err)
 {
 	size_t by;
-	const struct subsets panels = divide_page(sheet, view, &by);
+	const struct subsets panels = divide_page(data, view, &by);
 
-	if (sheet->failed)
+	if (data->failed)
 		return error_memory(err);
 	if (panels.count == 0 || panels.count > PANELS_MAX)
 		return error_set(err, "%s: would fill %zu panels, where 1 to %d fit; see --select",
-		                 sheet->request->names[0], panels.count, PANELS_MAX);
+		                 data->request->names[0], panels.count, PANELS_MAX);
 	const size_t across = (size_t)ceil(sqrt((double)panels.count));
-	struct chart *chart = chart_open(&sheet->request->page,
-	                                 (panels.count + across - 1) / across, across, err);
+	struct chart *chart =
+		chart_open(&data->request->page, (panels.count + across - 1) / across, across, err);
 	for (size_t i = 0; chart != NULL && i < panels.count; i++)
-		view->draw(&(struct scene){sheet, chart, view, panels.items[i],
-		                           stat_sheet_divide(sheet, panels.items[i], 0, by)});
-	return chart == NULL ? -1 : chart_close(chart, sheet->failed ? error_memory(err) : 0, err);
+		view->draw(&(struct scene){data, chart, view, panels.items[i],
+		                           stat_plot_divide(data, panels.items[i], 0, by)});
+	return chart == NULL ? -1 : chart_close(chart, data->failed ? error_memory(err) : 0, err);
 }
 
 static enum plot_answer
@@ -111,7 +111,7 @@ plot_table(const struct plot_request *request, struct error *err)
 	const struct view *fitting[COUNT_OF(views) + 2] = {0};
 	const char *kinds[COUNT_OF(views) + 3] = {0};
 	size_t count = 0;
-	struct sheet sheet;
+	struct plot_data data = {request};
 
 	for (const struct view *view = views; view < views + COUNT_OF(views); view++)
 		if (plot_has_columns(request, view->columns)) {
@@ -129,13 +129,14 @@ plot_table(const struct plot_request *request, struct error *err)
 	if (kind < 0 || request->files.count > 1)
 		return kind < 0 ? PLOT_FAILED
 		                : error_misuse(err, "a table of statistics is drawn by itself");
-	int status = stat_sheet_open(&sheet, request, request->files.names[0], err);
+	int status = table_loaded_open(&data.loaded, (struct paths){request->files.names, 1}, "",
+	                               "*", err);
 	if (status == 0 && fitting[kind] != NULL)
-		status = draw_page(&sheet, fitting[kind], err);
+		status = draw_page(&data, fitting[kind], err);
 	else if (status == 0)
 		status = (strcmp(kinds[kind], "scores") == 0 ? stat_draw_scores
-		                                             : stat_draw_clusters)(&sheet, err);
-	stat_sheet_close(&sheet);
+		                                             : stat_draw_clusters)(&data, err);
+	stat_plot_close(&data);
 	return status;
 }
 

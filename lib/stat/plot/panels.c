@@ -1,31 +1,33 @@
 /* The panels for the tables of stat-derive. */
 #include <math.h>
 
-#include "stat/plot/sheet.h"
+#include "stat/plot/data.h"
 
 static double *
 numbers_of(const struct scene *scene, struct subset rows, const char *column)
 {
-	return stat_sheet_numbers(scene->sheet, rows, stat_sheet_column(scene->sheet, column));
+	return stat_plot_numbers(scene->data, rows,
+	                         table_loaded_column(&scene->data->loaded, column));
 }
 
 static double
 number_of(const struct scene *scene, size_t row, const char *column)
 {
-	return stat_sheet_number(scene->sheet, stat_sheet_column(scene->sheet, column), row);
+	return stat_plot_number(scene->data, table_loaded_column(&scene->data->loaded, column),
+	                        row);
 }
 
 static struct subsets
 divide_by(const struct scene *scene, const char *column)
 {
-	return stat_sheet_divide(scene->sheet, scene->rows,
-	                         (size_t)stat_sheet_column(scene->sheet, column), 1);
+	return stat_plot_divide(scene->data, scene->rows,
+	                        (size_t)table_loaded_column(&scene->data->loaded, column), 1);
 }
 
 static struct chart_axis
 axis_of_names(const struct scene *scene, const char *label, struct subsets parts)
 {
-	const char **names = stat_sheet_keep(scene->sheet, parts.count, sizeof *names);
+	const char **names = stat_plot_keep(scene->data, parts.count, sizeof *names);
 
 	for (size_t i = 0; names != NULL && i < parts.count; i++)
 		names[i] = parts.items[i].name;
@@ -44,7 +46,7 @@ add_series(const struct scene *scene, struct chart_series series)
 {
 	if (series.name != NULL && series.name[0] == '\0')
 		series.name = NULL;
-	if (!scene->sheet->failed)
+	if (!scene->data->failed)
 		chart_series(scene->chart, &series);
 }
 
@@ -74,10 +76,10 @@ static struct chart_series
 outline_of(const struct scene *scene, struct chart_series bars)
 {
 	const size_t count = 2 * bars.count + 2;
-	double *x = stat_sheet_keep(scene->sheet, count, sizeof *x),
-	       *y = stat_sheet_keep(scene->sheet, count, sizeof *y);
+	double *x = stat_plot_keep(scene->data, count, sizeof *x),
+	       *y = stat_plot_keep(scene->data, count, sizeof *y);
 
-	for (size_t i = 0; !scene->sheet->failed && i < bars.count; i++) {
+	for (size_t i = 0; !scene->data->failed && i < bars.count; i++) {
 		x[2 * i] = x[2 * i + 1] = bars.x[i];
 		x[2 * i + 2] = x[2 * i + 3] = bars.x_end[i];
 		y[2 * i + 1] = y[2 * i + 2] = bars.y[i];
@@ -106,11 +108,11 @@ stat_draw_bins(const struct scene *scene)
 	}
 }
 
-/* The place of each of the scene's rows among some names, by the row's number in the sheet. */
+/* The place of each of the scene's rows among some names, by the row's number in the data. */
 static size_t *
 places_among(const struct scene *scene, struct subsets parts)
 {
-	size_t *places = stat_sheet_keep(scene->sheet, scene->sheet->count, sizeof *places);
+	size_t *places = stat_plot_keep(scene->data, scene->data->loaded.count, sizeof *places);
 
 	for (size_t part = 0; places != NULL && part < parts.count; part++)
 		for (size_t i = 0; i < parts.items[part].count; i++)
@@ -121,12 +123,13 @@ places_among(const struct scene *scene, struct subsets parts)
 static bool
 has_words(const struct scene *scene, const char *name)
 {
-	const size_t column = (size_t)stat_sheet_column(scene->sheet, name);
+	const size_t column = (size_t)table_loaded_column(&scene->data->loaded, name);
 
 	for (size_t i = 0; i < scene->rows.count; i++)
-		if (!table_to_number(scene->sheet->rows,
-		                     table_texts(scene->sheet->rows, column)[scene->rows.rows[i]],
-		                     &(double){0}))
+		if (!table_to_number(
+			    scene->data->loaded.rows,
+			    table_texts(scene->data->loaded.rows, column)[scene->rows.rows[i]],
+			    &(double){0}))
 			return true;
 	return false;
 }
@@ -146,9 +149,9 @@ stat_draw_counts(const struct scene *scene)
 	            (struct chart_axis){.label = "count"});
 	for (size_t g = 0; g < scene->groups.count; g++) {
 		const struct subset group = scene->groups.items[g];
-		double *x = stat_sheet_keep(scene->sheet, group.count, sizeof *x);
+		double *x = stat_plot_keep(scene->data, group.count, sizeof *x);
 
-		for (size_t i = 0; !scene->sheet->failed && i < group.count; i++)
+		for (size_t i = 0; !scene->data->failed && i < group.count; i++)
 			x[i] = (double)places[group.rows[i]] - 0.4 + ((double)g + 0.5) * width;
 		add_series(scene, (struct chart_series){CHART_BARS, group.count, x,
 		                                        numbers_of(scene, group, "count"),
@@ -169,7 +172,7 @@ quantile_at(const struct scene *scene, struct subset group, double p)
 void
 stat_draw_boxes(const struct scene *scene)
 {
-	struct chart_box *boxes = stat_sheet_keep(scene->sheet, scene->groups.count, sizeof *boxes);
+	struct chart_box *boxes = stat_plot_keep(scene->data, scene->groups.count, sizeof *boxes);
 	size_t count = 0;
 
 	for (size_t i = 0; boxes != NULL && i < scene->groups.count; i++) {
@@ -199,8 +202,8 @@ stat_draw_boxes(const struct scene *scene)
 void
 stat_draw_groups(const struct scene *scene)
 {
-	const bool spread = stat_sheet_column(scene->sheet, "sd") >= 0;
-	double *x = stat_sheet_keep(scene->sheet, scene->rows.count, sizeof *x);
+	const bool spread = table_loaded_column(&scene->data->loaded, "sd") >= 0;
+	double *x = stat_plot_keep(scene->data, scene->rows.count, sizeof *x);
 
 	for (size_t i = 0; x != NULL && i < scene->rows.count; i++)
 		x[i] = (double)i;
@@ -222,9 +225,9 @@ add_map(const struct scene *scene, struct subsets across, struct subsets down, s
 	y.to = -0.5;
 	map.width = across.count;
 	map.height = down.count;
-	map.scale = plot_scale(scene->sheet->request, map.scale);
+	map.scale = plot_scale(scene->data->request, map.scale);
 	start_panel(scene, axis_of_names(scene, NULL, across), y);
-	if (!scene->sheet->failed)
+	if (!scene->data->failed)
 		chart_map(scene->chart, &map);
 }
 
@@ -233,9 +236,9 @@ stat_draw_cells(const struct scene *scene)
 {
 	const struct subsets xs = divide_by(scene, "x_value"), ys = divide_by(scene, "y_value");
 	const size_t *x = places_among(scene, xs), *y = places_among(scene, ys);
-	float *counts = stat_sheet_keep(scene->sheet, xs.count * ys.count, sizeof *counts);
+	float *counts = stat_plot_keep(scene->data, xs.count * ys.count, sizeof *counts);
 
-	for (size_t i = 0; !scene->sheet->failed && i < scene->rows.count; i++) {
+	for (size_t i = 0; !scene->data->failed && i < scene->rows.count; i++) {
 		const size_t row = scene->rows.rows[i];
 
 		counts[y[row] * xs.count + x[row]] = (float)number_of(scene, row, "count");
@@ -245,12 +248,12 @@ stat_draw_cells(const struct scene *scene)
 
 /* The column called PREFIX NAME, or -1. */
 static ssize_t
-prefixed_column(const struct sheet *sheet, const char *prefix, const char *name)
+prefixed_column(const struct plot_data *data, const char *prefix, const char *name)
 {
 	struct buffer whole = {0};
 
 	buffer_printf(&whole, "%s%s", prefix, name);
-	const ssize_t column = stat_sheet_column(sheet, buffer_string(&whole));
+	const ssize_t column = table_loaded_column(&data->loaded, buffer_string(&whole));
 	buffer_free(&whole);
 	return column;
 }
@@ -260,12 +263,12 @@ stat_draw_correlations(const struct scene *scene)
 {
 	const struct subsets names = divide_by(scene, "column");
 	const size_t size = names.count;
-	float *r = stat_sheet_keep(scene->sheet, size * size, sizeof *r);
+	float *r = stat_plot_keep(scene->data, size * size, sizeof *r);
 
 	for (size_t j = 0; r != NULL && j < size; j++) {
-		const ssize_t given = prefixed_column(scene->sheet, "r_", names.items[j].name);
+		const ssize_t given = prefixed_column(scene->data, "r_", names.items[j].name);
 		const ssize_t covariance =
-			prefixed_column(scene->sheet, "cov_", names.items[j].name);
+			prefixed_column(scene->data, "cov_", names.items[j].name);
 		const double sd = number_of(scene, names.items[j].rows[0], "sd");
 
 		for (size_t i = 0; i < size; i++) {
@@ -273,8 +276,8 @@ stat_draw_correlations(const struct scene *scene)
 
 			r[i * size + j] =
 				(float)(given >= 0
-			                        ? stat_sheet_number(scene->sheet, given, row)
-			                        : stat_sheet_number(scene->sheet, covariance, row) /
+			                        ? stat_plot_number(scene->data, given, row)
+			                        : stat_plot_number(scene->data, covariance, row) /
 			                                  sd / number_of(scene, row, "sd"));
 		}
 	}
@@ -292,30 +295,30 @@ stat_draw_centers(const struct scene *scene)
 	const struct subsets runs = divide_by(scene, "run");
 	struct subset best = scene->rows;
 	struct chart_axis axes[2] = {{.label = "cluster"}, {.label = "cluster"}};
-	ssize_t columns[2] = {stat_sheet_column(scene->sheet, "cluster"),
-	                      stat_sheet_column(scene->sheet, "cluster")};
+	ssize_t columns[2] = {table_loaded_column(&scene->data->loaded, "cluster"),
+	                      table_loaded_column(&scene->data->loaded, "cluster")};
 	size_t found = 0;
 
 	for (size_t i = 0; i < runs.count; i++)
 		if (number_of(scene, runs.items[i].rows[0], "global_rank") == 1)
 			best = runs.items[i];
-	for (size_t j = 0; found < 2 && j < table_column_count(scene->sheet->table); j++) {
-		const char *name = table_column_name(scene->sheet->table, j);
+	for (size_t j = 0; found < 2 && j < table_column_count(scene->data->loaded.table); j++) {
+		const char *name = table_column_name(scene->data->loaded.table, j);
 
 		if (strncmp(name, PREFIX, strlen(PREFIX)) == 0 &&
-		    !isnan(stat_sheet_number(scene->sheet, (ssize_t)j, best.rows[0]))) {
+		    !isnan(stat_plot_number(scene->data, (ssize_t)j, best.rows[0]))) {
 			axes[found].label = name + strlen(PREFIX);
 			columns[found++] = (ssize_t)j;
 		}
 	}
 	start_panel(scene, axes[0], axes[1]);
-	const struct subsets clusters = stat_sheet_divide(
-		scene->sheet, best, (size_t)stat_sheet_column(scene->sheet, "cluster"), 1);
+	const struct subsets clusters = stat_plot_divide(
+		scene->data, best, (size_t)table_loaded_column(&scene->data->loaded, "cluster"), 1);
 	for (const struct subset *cluster = clusters.items;
 	     cluster < clusters.items + clusters.count; cluster++)
 		add_series(scene, (struct chart_series){
 					  CHART_MARKS, cluster->count,
-					  stat_sheet_numbers(scene->sheet, *cluster, columns[0]),
-					  stat_sheet_numbers(scene->sheet, *cluster, columns[1]),
+					  stat_plot_numbers(scene->data, *cluster, columns[0]),
+					  stat_plot_numbers(scene->data, *cluster, columns[1]),
 					  .name = cluster->name});
 }

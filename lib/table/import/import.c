@@ -201,10 +201,12 @@ import_table(const struct import *import, struct table *table, struct table_word
 
 	job.encoders = memory_zeros((size_t)threads, sizeof *job.encoders, err);
 	if (job.encoders != NULL && lay_out(table, strings, &job.stream.layout, err) == 0 &&
-	    import_start(&job.stream, NULL, err) == 0 && table_scan(table, &scan, err) == 0)
-		status = kv_tally_add(&job.stream.header,
-		                      hash_text(table_fingerprint(table), job.stream.layout.data),
-		                      import->part, err);
+	    import_start(&job.stream, NULL, err) == 0 && table_scan(table, &scan, err) == 0) {
+		struct kv_input input = table_input(table);
+
+		input.fingerprint = hash_text(input.fingerprint, job.stream.layout.data);
+		status = kv_tally_add_input(&job.stream.header, input, import->part, err);
+	}
 	for (int i = 0; job.encoders != NULL && i < threads; i++) {
 		buffer_free(&job.encoders[i].record);
 		buffer_free(&job.encoders[i].sizes);

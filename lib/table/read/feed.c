@@ -240,6 +240,8 @@ enter_file(struct table_feed *feed, struct error *err)
 	const uint64_t before = feed->before;
 
 	feed->piped = size < 0;
+	feed->hashes_rows =
+		size > HASH_WHOLE_FILE_BYTES && feed->start == 0 && feed->end == UINT64_MAX;
 	feed->stop = 0;
 	if (!feed->piped && hash_file(&feed->fingerprint, feed->in.fd, feed->in.name, err) < 0)
 		return -1;
@@ -293,6 +295,8 @@ table_feed_next(struct table_feed *feed, size_t size, struct table_chunk *chunk,
 	}
 	if (feed->piped)
 		feed->fingerprint = hash_bytes(feed->fingerprint, chunk->text, chunk->size);
+	if (feed->hashes_rows)
+		feed->content = hash_bytes(feed->content, chunk->text, chunk->size);
 	if (!table_is_line_end(chunk->text[chunk->size - 1]))
 		chunk->text[chunk->size++] = '\n';
 	return 1;

@@ -33,6 +33,8 @@ struct table_feed {
 	uint64_t start, end; /* the part, in all files' bytes */
 	bool piped;
 	uint64_t fingerprint;
+	uint64_t content; /* of the rows of files that the fingerprint only samples; else 0 */
+	bool hashes_rows; /* of the current file, into `content` */
 };
 
 /* Take over the open first file and read its layout.  Close the feed even after a failure. */

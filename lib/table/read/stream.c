@@ -409,6 +409,7 @@ take_records(void *context, int worker, struct error *err)
 		scanner->bytes += record.size;
 		if (record.table != stream->table->index)
 			continue;
+		stream->has_rows |= record.rows > 0;
 		stream->content_hash =
 			hash_bytes(stream->content_hash, record.bytes, sizeof(struct kv_block));
 		if (in_part && rows->count == 0) {

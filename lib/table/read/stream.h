@@ -16,6 +16,7 @@ struct stream_table {
 	size_t width;
 	struct stream_column *columns; /* the key, then the table's */
 	uint64_t options_hash, content_hash;
+	bool has_rows;
 
 	struct paths paths;
 	const struct source_options *options;

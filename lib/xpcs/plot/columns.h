@@ -2,18 +2,13 @@
 #ifndef SLUICE_XPCS_PLOT_COLUMNS_H
 #define SLUICE_XPCS_PLOT_COLUMNS_H
 
-#include "table/reader.h"
+#include "table/loaded.h"
 #include "xpcs/plot/pictures.h"
 
 struct columns {
 	const struct plot_request *request;
-	struct table *table;
-	const struct table_rows *rows;
-	size_t count; /* of rows; at least 1 */
+	struct table_loaded loaded;
 };
-
-/* The column's values; NULL if the table lacks it, or if `name` is NULL. */
-const double *xpcs_column_of(const struct columns *columns, const char *name);
 
 /* The first `most` different finite values, rising; returns their number.  NULL has one, NaN. */
 size_t xpcs_column_levels(const struct columns *columns, const double *values, double *levels,

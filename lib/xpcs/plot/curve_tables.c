@@ -28,13 +28,13 @@ draw_series(const struct drawing *drawing, double qbin, double level, const char
             struct colour colour)
 {
 	const struct columns *columns = drawing->columns;
-	const double *x = xpcs_column_of(columns, drawing->x_axis->column);
-	const double *y = xpcs_column_of(columns, drawing->picture->y.column);
-	const double *series = xpcs_column_of(columns, drawing->picture->series);
+	const double *x = table_loaded_numbers(&columns->loaded, drawing->x_axis->column);
+	const double *y = table_loaded_numbers(&columns->loaded, drawing->picture->y.column);
+	const double *series = table_loaded_numbers(&columns->loaded, drawing->picture->series);
 	bool rising = true;
 	size_t count = 0;
 
-	for (size_t row = 0; row < columns->count; row++) {
+	for (size_t row = 0; row < columns->loaded.count; row++) {
 		if (!is_at(drawing->qbins, row, qbin) || !is_at(series, row, level) ||
 		    isnan(y[row]))
 			continue;
@@ -67,7 +67,7 @@ static void
 draw_panel(const struct drawing *drawing, double qbin, const char *title, bool with_legend)
 {
 	const struct curve_picture *picture = drawing->picture;
-	const double *series = xpcs_column_of(drawing->columns, picture->series);
+	const double *series = table_loaded_numbers(&drawing->columns->loaded, picture->series);
 	double levels[LEVELS_MAX];
 	size_t count = xpcs_column_levels(drawing->columns, series, levels, LEVELS_MAX);
 
@@ -93,8 +93,8 @@ draw_panel(const struct drawing *drawing, double qbin, const char *title, bool w
 static void
 label_panel(const struct drawing *drawing, double qbin, char title[LABEL_BYTES])
 {
-	const double *q = xpcs_column_of(drawing->columns, "q"),
-		     *phi = xpcs_column_of(drawing->columns, "phi");
+	const double *q = table_loaded_numbers(&drawing->columns->loaded, "q"),
+		     *phi = table_loaded_numbers(&drawing->columns->loaded, "phi");
 	size_t row = 0;
 
 	while (drawing->qbins[row] != qbin)
@@ -141,20 +141,20 @@ int
 xpcs_draw_curve_table(const struct columns *columns, const struct curve_picture *picture,
                       struct error *err)
 {
-	const double *x = xpcs_column_of(columns, picture->x.column);
-	double *room = memory_zeros(2 * columns->count, sizeof *room, err);
+	const double *x = table_loaded_numbers(&columns->loaded, picture->x.column);
+	double *room = memory_zeros(2 * columns->loaded.count, sizeof *room, err);
 	bool known = false;
 
 	if (room == NULL)
 		return -1;
-	for (size_t row = 0; row < columns->count; row++)
+	for (size_t row = 0; row < columns->loaded.count; row++)
 		known |= !isnan(x[row]);
 	struct drawing drawing = {columns,
 	                          picture,
 	                          known ? &picture->x : &picture->spare_x,
-	                          xpcs_column_of(columns, "qbin"),
+	                          table_loaded_numbers(&columns->loaded, "qbin"),
 	                          room,
-	                          room + columns->count,
+	                          room + columns->loaded.count,
 	                          NULL};
 	const int status = draw_page(&drawing, err);
 	free(room);

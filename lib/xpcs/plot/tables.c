@@ -58,22 +58,13 @@ static const struct known_table {
 	{"mean", "row col mean", .draw = draw_mean_table},
 };
 
-const double *
-xpcs_column_of(const struct columns *columns, const char *name)
-{
-	struct error absent;
-	const ssize_t place = name == NULL ? -1 : table_find(columns->table, name, &absent);
-
-	return place < 0 ? NULL : table_numbers(columns->rows, (size_t)place);
-}
-
 size_t
 xpcs_column_levels(const struct columns *columns, const double *values, double *levels, size_t most)
 {
 	size_t count = 0;
 
 	levels[0] = NAN;
-	for (size_t row = 0; values != NULL && row < columns->count && count < most; row++) {
+	for (size_t row = 0; values != NULL && row < columns->loaded.count && count < most; row++) {
 		size_t place = count;
 
 		while (place > 0 && levels[place - 1] > values[row])
@@ -89,17 +80,20 @@ xpcs_column_levels(const struct columns *columns, const double *values, double *
 static int
 draw_fit_table(const struct columns *columns, struct error *err)
 {
-	const double *q = xpcs_column_of(columns, "q"), *qbins = xpcs_column_of(columns, "qbin");
-	struct g2_fit *fits = memory_zeros(columns->count, sizeof *fits, err);
+	const double *q = table_loaded_numbers(&columns->loaded, "q"),
+		     *qbins = table_loaded_numbers(&columns->loaded, "qbin");
+	struct g2_fit *fits = memory_zeros(columns->loaded.count, sizeof *fits, err);
 	double first;
 
 	if (fits == NULL)
 		return -1;
 	const bool timed =
-		xpcs_column_levels(columns, xpcs_column_of(columns, "tau_c"), &first, 1) > 0;
-	const double *times = xpcs_column_of(columns, timed ? "tau_c" : "lag_c");
-	const double *errors = xpcs_column_of(columns, timed ? "tau_c_err" : "lag_c_err");
-	for (size_t row = 0; row < columns->count; row++)
+		xpcs_column_levels(columns, table_loaded_numbers(&columns->loaded, "tau_c"), &first,
+	                           1) > 0;
+	const double *times = table_loaded_numbers(&columns->loaded, timed ? "tau_c" : "lag_c");
+	const double *errors =
+		table_loaded_numbers(&columns->loaded, timed ? "tau_c_err" : "lag_c_err");
+	for (size_t row = 0; row < columns->loaded.count; row++)
 		fits[row] = (struct g2_fit){
 			.qbin = fabs(qbins[row]) <= XPCS_BINS_MAX ? (int64_t)qbins[row] : 0,
 			.q = q[row],
@@ -110,9 +104,9 @@ draw_fit_table(const struct columns *columns, struct error *err)
 
 	const struct canvas canvas = {columns->request,
 	                              chart_open(&columns->request->page, 1, 1, err)};
-	const int status = canvas.chart == NULL
-	                           ? -1
-	                           : xpcs_draw_decay_times(canvas, fits, columns->count, err);
+	const int status = canvas.chart == NULL ? -1
+	                                        : xpcs_draw_decay_times(canvas, fits,
+	                                                                columns->loaded.count, err);
 	free(fits);
 	return chart_close(canvas.chart, status, err);
 }
@@ -137,7 +131,7 @@ gather_cells(const struct columns *columns, struct cells *cells, struct error *e
 {
 	double last_row = 0, last_col = 0;
 
-	for (size_t i = 0; i < columns->count; i++) {
+	for (size_t i = 0; i < columns->loaded.count; i++) {
 		last_row = fmax(last_row, cells->rows[i]);
 		last_col = fmax(last_col, cells->cols[i]);
 		if (!(cells->rows[i] >= 0 && cells->cols[i] >= 0) ||
@@ -145,7 +139,7 @@ gather_cells(const struct columns *columns, struct cells *cells, struct error *e
 			error_fill(err, ERROR_DATA,
 			           "an index is missing, negative or beyond %d cells",
 			           XPCS_PIXELS_MAX);
-			table_add_location(columns->rows, i, err);
+			table_add_location(columns->loaded.rows, i, err);
 			return NULL;
 		}
 	}
@@ -155,7 +149,7 @@ gather_cells(const struct columns *columns, struct cells *cells, struct error *e
 	float *image = memory_zeros(cells->height * cells->width, sizeof *image, err);
 	for (size_t i = 0; image != NULL && i < cells->height * cells->width; i++)
 		image[i] = NAN;
-	for (size_t i = 0; image != NULL && i < columns->count; i++)
+	for (size_t i = 0; image != NULL && i < columns->loaded.count; i++)
 		if (counts(cells, i))
 			image[(size_t)cells->rows[i] * cells->width + (size_t)cells->cols[i]] =
 				(float)cells->values[i];
@@ -165,8 +159,9 @@ gather_cells(const struct columns *columns, struct cells *cells, struct error *e
 static int
 draw_mean_table(const struct columns *columns, struct error *err)
 {
-	struct cells cells = {xpcs_column_of(columns, "row"), xpcs_column_of(columns, "col"),
-	                      .values = xpcs_column_of(columns, "mean")};
+	struct cells cells = {table_loaded_numbers(&columns->loaded, "row"),
+	                      table_loaded_numbers(&columns->loaded, "col"),
+	                      .values = table_loaded_numbers(&columns->loaded, "mean")};
 	float *image = gather_cells(columns, &cells, err);
 	const int status = image == NULL ? -1
 	                                 : xpcs_draw_mean((struct canvas){columns->request, NULL},
@@ -180,11 +175,13 @@ static int
 draw_matrix_table(const struct columns *columns, struct error *err)
 {
 	const struct plot_request *request = columns->request;
-	struct cells cells = {xpcs_column_of(columns, "t1"), xpcs_column_of(columns, "t2"),
-	                      xpcs_column_of(columns, "c2"), xpcs_column_of(columns, "qbin"),
-	                      .qbin = NAN};
+	struct cells cells = {table_loaded_numbers(&columns->loaded, "t1"),
+	                      table_loaded_numbers(&columns->loaded, "t2"),
+	                      table_loaded_numbers(&columns->loaded, "c2"),
+	                      table_loaded_numbers(&columns->loaded, "qbin"), .qbin = NAN};
 
-	for (size_t i = 0; cells.qbins != NULL && isnan(cells.qbin) && i < columns->count; i++)
+	for (size_t i = 0; cells.qbins != NULL && isnan(cells.qbin) && i < columns->loaded.count;
+	     i++)
 		if (fabs(cells.qbins[i]) <= XPCS_BINS_MAX &&
 		    xpcs_selects_bin(request, (int64_t)cells.qbins[i]))
 			cells.qbin = cells.qbins[i];
@@ -211,30 +208,16 @@ draw_matrix_table(const struct columns *columns, struct error *err)
 static int
 draw_known(struct columns *columns, const struct known_table *known, struct error *err)
 {
-	for (size_t i = 0; i < table_column_count(columns->table); i++)
-		if (strcmp(table_column_name(columns->table, i), "status") != 0)
-			table_want(columns->table, i, TABLE_NUMBERS);
-	if ((columns->rows = table_load(columns->table, err)) == NULL)
+	char names[LABEL_BYTES];
+
+	snprintf(names, sizeof names, "%s *", known->columns);
+	if (table_loaded_open(&columns->loaded, columns->request->files, names, "", err) < 0)
 		return -1;
-	if ((columns->count = table_row_count(columns->rows)) == 0)
-		return error_set(err, "%s: has no rows", table_name(columns->table));
 	if (known->draw != draw_mean_table && known->draw != draw_matrix_table &&
 	    xpcs_refuse_bare(columns->request, err) < 0)
 		return -1;
 	return known->draw != NULL ? known->draw(columns, err)
 	                           : xpcs_draw_curve_table(columns, &known->curves, err);
-}
-
-/* The table reader may see other columns than a glance at the first line did. */
-static int
-check_columns(const struct table *table, const char *names, struct error *err)
-{
-	char name[LABEL_BYTES];
-
-	for (int used; sscanf(names, "%63s%n", name, &used) == 1; names += used)
-		if (table_find(table, name, err) < 0)
-			return -1;
-	return 0;
 }
 
 enum plot_answer
@@ -255,12 +238,8 @@ xpcs_draw_table(const struct plot_request *request, struct error *err)
 	    xpcs_need_one_file(request, err) < 0)
 		return PLOT_FAILED;
 
-	struct columns columns = {request, .table = table_open(request->files, NULL, err)};
-	if (columns.table == NULL)
-		return PLOT_FAILED;
-	const int status = check_columns(columns.table, known->columns, err) < 0
-	                           ? -1
-	                           : draw_known(&columns, known, err);
-	table_close(columns.table);
+	struct columns columns = {request};
+	const int status = draw_known(&columns, known, err);
+	table_loaded_close(&columns.loaded);
 	return status;
 }

@@ -1,34 +1,25 @@
 /* A result table in memory, and the pictures that are drawn from one. */
-#ifndef SLUICE_STAT_PLOT_SHEET_H
-#define SLUICE_STAT_PLOT_SHEET_H
+#ifndef SLUICE_STAT_PLOT_DATA_H
+#define SLUICE_STAT_PLOT_DATA_H
 
 #include "stat/dictionary.h"
 #include "stat/plot/plot.h"
-#include "table/reader.h"
+#include "table/loaded.h"
 
-struct sheet {
+struct plot_data {
 	const struct plot_request *request;
-	const char *path;
-	struct table *table;
-	const struct table_rows *rows;
-	size_t count;
-	struct buffer kept; /* of void *: what stat_sheet_keep() has handed out */
-	bool failed;        /* memory ran out */
+	struct table_loaded loaded; /* as texts */
+	struct buffer kept;         /* of void *: what stat_plot_keep() has handed out */
+	bool failed;                /* memory ran out */
 };
 
-/* Close the sheet whether or not this succeeds. */
-MUST_CHECK int stat_sheet_open(struct sheet *sheet, const struct plot_request *request,
-                               const char *path, struct error *err);
-void stat_sheet_close(struct sheet *sheet);
+void stat_plot_close(struct plot_data *data);
 
-/* Zeroed items that last as long as the sheet, or NULL. */
-void *stat_sheet_keep(struct sheet *sheet, size_t count, size_t size);
-
-/* The last column of this name, or -1. */
-ssize_t stat_sheet_column(const struct sheet *sheet, const char *name);
+/* Zeroed items that last as long as the data, or NULL. */
+void *stat_plot_keep(struct plot_data *data, size_t count, size_t size);
 
 /* NaN for a word, or for column -1. */
-double stat_sheet_number(const struct sheet *sheet, ssize_t column, size_t row);
+double stat_plot_number(const struct plot_data *data, ssize_t column, size_t row);
 
 /* Some of the rows, with what they have in common. */
 struct subset {
@@ -41,18 +32,18 @@ struct subsets {
 	size_t count;
 };
 
-struct subset stat_sheet_all(struct sheet *sheet);
+struct subset stat_plot_all(struct plot_data *data);
 
 /* Divide rows by the values of `width` columns from `first`, in the order of their first rows. */
-struct subsets stat_sheet_divide(struct sheet *sheet, struct subset rows, size_t first,
-                                 size_t width);
+struct subsets stat_plot_divide(struct plot_data *data, struct subset rows, size_t first,
+                                size_t width);
 
 /* The rows' numbers in one column. */
-double *stat_sheet_numbers(struct sheet *sheet, struct subset rows, ssize_t column);
+double *stat_plot_numbers(struct plot_data *data, struct subset rows, ssize_t column);
 
 /* One panel's worth of a table of stat-derive: the rows of one request. */
 struct scene {
-	struct sheet *sheet;
+	struct plot_data *data;
 	struct chart *chart;
 	const struct view *view;
 	struct subset rows;
@@ -80,7 +71,7 @@ void stat_draw_correlations(const struct scene *scene);
 void stat_draw_centers(const struct scene *scene);
 
 /* Of a table of stat-assess, as a whole page. */
-MUST_CHECK int stat_draw_scores(struct sheet *sheet, struct error *err);
-MUST_CHECK int stat_draw_clusters(struct sheet *sheet, struct error *err);
+MUST_CHECK int stat_draw_scores(struct plot_data *data, struct error *err);
+MUST_CHECK int stat_draw_clusters(struct plot_data *data, struct error *err);
 
 #endif
