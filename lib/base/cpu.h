@@ -47,7 +47,11 @@ enum cpu_level { CPU_PLAIN, CPU_AVX2, CPU_AVX512 };
 /* The best level of this processor, or less if $SLUICE_CPU says "plain" or "avx2". */
 enum cpu_level cpu_level(void);
 
-/* The processors that this process may run on. */
+/* The processors that this process may run on, or fewer if its cgroup has a CPU quota. */
 int cpu_count(void);
+
+/* That quota in processors, or INFINITY, from /proc/self/cgroup and /sys/fs/cgroup or their like.
+ */
+double cpu_quota(const char *membership, const char *mount);
 
 #endif
