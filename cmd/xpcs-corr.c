@@ -50,10 +50,9 @@ main(int argc, char **argv)
 		cli_misuse("--bins and --norm need --two-time");
 	if (!multi_tau && cli_given("dpl"))
 		cli_misuse("--dpl with --two-time needs --multi-tau");
-	corr.settings.dpl = multi_tau ? (uint32_t)dpl : 0;
-	corr.settings.segments = (uint32_t)segments;
-	corr.settings.norm =
-		(enum two_time_norm)cli_choose("--norm", norm, xpcs_two_time_norm_names);
+	corr.settings.dpl = multi_tau ? dpl : 0;
+	corr.settings.segments = segments;
+	corr.settings.norm = cli_choose("--norm", norm, xpcs_two_time_norm_names);
 	corr.command = cli_history();
 
 	struct kv_reader *reader = kv_open(paths, &err);

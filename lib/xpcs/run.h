@@ -42,11 +42,10 @@ MUST_CHECK int xpcs_write_geometry(struct kv_header *header, const struct xpcs_g
                                    struct error *err);
 MUST_CHECK int xpcs_write_gap(struct kv_header *header, struct xpcs_span gap, struct error *err);
 
-/* Under --incomplete: make gaps of the parts that some shard lacks, lest they pass for dark frames.
- */
+/* Under --incomplete: mark the parts that a shard lacks as gaps, not as dark frames. */
 MUST_CHECK int xpcs_write_missing_parts(struct kv_header *header, struct error *err);
 
-/* For a reducer under --incomplete: count itself among those of its shards. */
+/* Under --incomplete: add this reducer to the count of reducers of each of its shards. */
 MUST_CHECK int xpcs_write_reducer(struct kv_header *header, struct error *err);
 
 /* Fail if several reducers shared the parts of a shard, since their means do not add. */
@@ -55,8 +54,7 @@ MUST_CHECK int xpcs_check_reducers(const struct kv_header *header, struct error 
 /* Whether all shards that the stream has hold the same parts. */
 bool xpcs_shards_are_alike(struct kv_header *header);
 
-/* Note the command of a step, where steps count from 1; xpcs_history() lists them, one to a line.
- */
+/* Record the command of a step (from 1).  xpcs_history() lists them, one to a line. */
 MUST_CHECK int xpcs_write_history(struct kv_header *header, int step, const char *command,
                                   struct error *err);
 void xpcs_history(const struct kv_header *header, struct buffer *lines);

@@ -8,7 +8,7 @@
 enum { SLOT, FRAME, COUNT, COLUMNS };
 
 /* Between these, a product of two values or points is a normal float. */
-static const float LEAST_TAME = 1e-18F, MOST_TAME = 1e10F;
+static const float LEAST_SAFE = 1e-18F, MOST_SAFE = 1e10F;
 
 void
 xpcs_block_start(struct block *block, size_t pixels)
@@ -109,7 +109,7 @@ unpack_values(struct block *block, const struct kv_view *view, enum kv_type type
 		const float size = fabsf(values[i]);
 
 		unsound |= !isfinite(size);
-		extreme |= (size > MOST_TAME) | ((size < LEAST_TAME) & (size > 0));
+		extreme |= (size > MOST_SAFE) | ((size < LEAST_SAFE) & (size > 0));
 	}
 	block->extreme |= extreme;
 	return unsound ? error_set(err, "a count is not a finite number") : 0;

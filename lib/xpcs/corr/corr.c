@@ -152,7 +152,7 @@ correlate_block(void *context, int worker, struct error *err)
 		return -1;
 	if (!reducer->layout.binned)
 		return encode_pixels(reducer, job, err);
-	xpcs_tau_take_moments(&reducer->plan, &job->sums, job->id.pixels, cpu_level(), moments);
+	xpcs_tau_take_moments(&reducer->plan, &job->sums, job->id.pixels, moments);
 	return 0;
 }
 
@@ -321,12 +321,13 @@ prepare(struct reducer *reducer, struct error *err)
 	const struct tau_plan *plan = &reducer->plan;
 	struct open_group *open = &reducer->open;
 
-	if (options->two_time && (reducer->two_time = xpcs_two_time_create(
-					  &reducer->run, settings->norm, TWO_TIME_BY_OCCUPANCY,
-					  options->memory, options->threads, err)) == NULL)
+	if (options->two_time &&
+	    (reducer->two_time = xpcs_two_time_create(
+		     &reducer->run, (enum two_time_norm)settings->norm, TWO_TIME_BY_OCCUPANCY,
+		     options->memory, options->threads, err)) == NULL)
 		return -1;
-	if (xpcs_tau_plan_make(&reducer->plan, reducer->run.frames, settings->dpl,
-	                       settings->segments, &reducer->run.gaps, err) < 0 ||
+	if (xpcs_tau_plan_make(&reducer->plan, reducer->run.frames, (uint32_t)settings->dpl,
+	                       (uint32_t)settings->segments, &reducer->run.gaps, err) < 0 ||
 	    (reducer->jobs = memory_zeros((size_t)options->threads, sizeof *reducer->jobs, err)) ==
 	            NULL ||
 	    (reducer->intensity = memory_zeros(plan->frames, sizeof(double), err)) == NULL ||

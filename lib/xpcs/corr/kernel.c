@@ -58,32 +58,27 @@ add_between_cuts(const struct tau_plan *plan, const struct block *block, double 
 }
 
 ALWAYS_INLINE void
-accumulate_cuts(double *before, size_t cuts, size_t pixels)
+accumulate_cuts_loop(double *before, size_t cuts, size_t pixels)
 {
 	for (double *row = before + TAU_ROW; row < before + cuts * TAU_ROW; row += TAU_ROW)
 		for (size_t slot = 0; slot < pixels; slot++)
 			row[slot] += (row - TAU_ROW)[slot];
 }
 
-TARGET_AVX2 static void
-accumulate_cuts_avx2(double *before, size_t cuts, size_t pixels)
-{
-	accumulate_cuts(before, cuts, pixels);
-}
+VECTORIZED(accumulate_cuts, (double *before, size_t cuts, size_t pixels), (before, cuts, pixels))
 
 int
 xpcs_tau_correlate(const struct tau_plan *plan, const struct block *block, uint32_t split,
                    enum cpu_level cpu, struct tau_sums *sums, struct error *err)
 {
 	if (clear_sums(plan, sums, err) < 0 ||
-	    (split > 0 && xpcs_tau_pairs(plan, block, split, cpu, sums, err) < 0) ||
+	    (split > 0 && xpcs_tau_pairs(plan, block, split, sums, err) < 0) ||
 	    (split < tau_level_count(plan) &&
 	     xpcs_tau_dense(plan, block, split, block->extreme ? CPU_PLAIN : cpu, sums, err) < 0))
 		return -1;
 	if (split > 0 && plan->cut_count > 0)
 		add_between_cuts(plan, block, sums->before);
-	(cpu >= CPU_AVX2 ? accumulate_cuts_avx2 : accumulate_cuts)(sums->before, plan->cut_count,
-	                                                           block->pixels);
+	accumulate_cuts(sums->before, plan->cut_count, block->pixels);
 	return 0;
 }
 
@@ -130,8 +125,9 @@ xpcs_tau_pixel_means(const struct tau_plan *plan, const struct tau_sums *sums, s
 
 #define LANE_TOTAL(x) (((x)[0] + (x)[1]) + ((x)[2] + (x)[3]))
 
-ALWAYS_INLINE struct tau_moments
-moments_of(const struct tau_lag *lag, struct tau_rows rows, size_t pixels)
+ALWAYS_INLINE void
+moments_of_loop(const struct tau_lag *lag, struct tau_rows rows, size_t pixels,
+                struct tau_moments *moments)
 {
 	const double factor = mean_factor(lag);
 	lanes g2_sum = {0}, past_sum = {0}, future_sum = {0}, z_sum = {0}, zz_sum = {0};
@@ -150,31 +146,28 @@ moments_of(const struct tau_lag *lag, struct tau_rows rows, size_t pixels)
 		z_sum += z;
 		zz_sum += z * z;
 	}
-	return (struct tau_moments){LANE_TOTAL(g2_sum) * factor / (1U << lag->level),
-	                            LANE_TOTAL(past_sum) * factor, LANE_TOTAL(future_sum) * factor,
-	                            LANE_TOTAL(z_sum) * lag->pairs,
-	                            LANE_TOTAL(zz_sum) * lag->pairs * lag->pairs};
+	*moments = (struct tau_moments){
+		LANE_TOTAL(g2_sum) * factor / (1U << lag->level), LANE_TOTAL(past_sum) * factor,
+		LANE_TOTAL(future_sum) * factor, LANE_TOTAL(z_sum) * lag->pairs,
+		LANE_TOTAL(zz_sum) * lag->pairs * lag->pairs};
 }
 
-TARGET_AVX2 static struct tau_moments
-moments_of_avx2(const struct tau_lag *lag, struct tau_rows rows, size_t pixels)
-{
-	return moments_of(lag, rows, pixels);
-}
+VECTORIZED(moments_of,
+           (const struct tau_lag *lag, struct tau_rows rows, size_t pixels,
+            struct tau_moments *moments),
+           (lag, rows, pixels, moments))
 
-struct tau_moments
+void
 xpcs_tau_moments_of(const struct tau_lag *lag, struct tau_rows rows, size_t pixels,
-                    enum cpu_level level)
+                    struct tau_moments *moments)
 {
-	return level >= CPU_AVX2 ? moments_of_avx2(lag, rows, pixels)
-	                         : moments_of(lag, rows, pixels);
+	moments_of(lag, rows, pixels, moments);
 }
 
 void
 xpcs_tau_take_moments(const struct tau_plan *plan, const struct tau_sums *sums, size_t pixels,
-                      enum cpu_level level, struct tau_moments *moments)
+                      struct tau_moments *moments)
 {
 	for (size_t lag = 0; lag < plan->lag_count; lag++)
-		moments[lag] = xpcs_tau_moments_of(&plan->lags[lag], rows_of(plan, sums, lag),
-		                                   pixels, level);
+		moments_of(&plan->lags[lag], rows_of(plan, sums, lag), pixels, &moments[lag]);
 }

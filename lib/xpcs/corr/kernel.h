@@ -48,12 +48,12 @@ struct tau_rows {
 	const double *g2, *past, *future, *early;
 };
 
-struct tau_moments xpcs_tau_moments_of(const struct tau_lag *lag, struct tau_rows rows,
-                                       size_t pixels, enum cpu_level level);
+void xpcs_tau_moments_of(const struct tau_lag *lag, struct tau_rows rows, size_t pixels,
+                         struct tau_moments *moments);
 
 /* Fill moments[lag] for every lag. */
 void xpcs_tau_take_moments(const struct tau_plan *plan, const struct tau_sums *sums, size_t pixels,
-                           enum cpu_level level, struct tau_moments *moments);
+                           struct tau_moments *moments);
 
 static inline void
 tau_add_moments(struct tau_moments *sum, const struct tau_moments *more)
@@ -69,8 +69,7 @@ tau_add_moments(struct tau_moments *sum, const struct tau_moments *more)
  * each two cuts to the later one's row.
  */
 MUST_CHECK int xpcs_tau_pairs(const struct tau_plan *plan, const struct block *block,
-                              uint32_t levels, enum cpu_level cpu, struct tau_sums *sums,
-                              struct error *err);
+                              uint32_t levels, struct tau_sums *sums, struct error *err);
 MUST_CHECK int xpcs_tau_dense(const struct tau_plan *plan, const struct block *block,
                               uint32_t split, enum cpu_level cpu, struct tau_sums *sums,
                               struct error *err);

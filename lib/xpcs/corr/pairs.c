@@ -41,8 +41,8 @@ add_pair(const struct tau_plan *plan, uint32_t early, uint32_t late, double prod
 }
 
 ALWAYS_INLINE void
-add_pairs(const struct tau_plan *plan, const struct block *block, uint32_t levels,
-          struct link *links, struct tau_sums *sums)
+add_pairs_loop(const struct tau_plan *plan, const struct block *block, uint32_t levels,
+               struct link *links, struct tau_sums *sums)
 {
 	const struct burst *end = xpcs_block_bursts_from(block, UINT32_MAX);
 	const uint8_t *slots = BUFFER_ITEMS(&block->slots, uint8_t);
@@ -85,12 +85,10 @@ add_pairs(const struct tau_plan *plan, const struct block *block, uint32_t level
 	}
 }
 
-TARGET_AVX2 static void
-add_pairs_avx2(const struct tau_plan *plan, const struct block *block, uint32_t levels,
-               struct link *links, struct tau_sums *sums)
-{
-	add_pairs(plan, block, levels, links, sums);
-}
+VECTORIZED(add_pairs,
+           (const struct tau_plan *plan, const struct block *block, uint32_t levels,
+            struct link *links, struct tau_sums *sums),
+           (plan, block, levels, links, sums))
 
 /* With gaps a point is a factor only where its partner, lit or not, is good. */
 static void
@@ -141,16 +139,13 @@ add_factors(const struct tau_plan *plan, const struct block *block, uint32_t lev
 
 int
 xpcs_tau_pairs(const struct tau_plan *plan, const struct block *block, uint32_t levels,
-               enum cpu_level cpu, struct tau_sums *sums, struct error *err)
+               struct tau_sums *sums, struct error *err)
 {
 	struct link *links = buffer_array(&sums->links, block_events(block), sizeof *links);
 
 	if (links == NULL)
 		return error_memory(err);
-	if (cpu >= CPU_AVX2)
-		add_pairs_avx2(plan, block, levels, links, sums);
-	else
-		add_pairs(plan, block, levels, links, sums);
+	add_pairs(plan, block, levels, links, sums);
 	if (plan->gaps->size > 0)
 		add_factors(plan, block, levels, sums);
 	return 0;

@@ -133,8 +133,7 @@ take_moments(const struct running_sums *running, size_t index, const struct bloc
 		} else {
 			widen(&factors, block, plan, lag);
 		}
-		moments[lag] =
-			xpcs_tau_moments_of(&plan->lags[lag], rows, block->pixels, cpu_level());
+		xpcs_tau_moments_of(&plan->lags[lag], rows, block->pixels, &moments[lag]);
 	}
 }
 

@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "kv/fields.h"
 #include "xpcs/map/frame_list.h"
 
 const char *const xpcs_two_time_norm_names[] = {"dyn", "static", "time", NULL};
@@ -18,6 +19,12 @@ static const char *const declarations[SUMS_TABLE_COUNT][2] = {
 	{"c2_frames", "frame:int,sum:f64"},
 };
 
+static const struct kv_field settings_facts[] = {
+	KV_FIELD_INT(struct sums_settings, "xpcs.dpl", dpl, 0, TAU_DPL_MAX),
+	KV_FIELD_INT(struct sums_settings, "xpcs.segments", segments, 0, TAU_SEGMENTS_MAX),
+	KV_FIELD_WORD(struct sums_settings, "xpcs.norm", norm, xpcs_two_time_norm_names),
+	KV_FIELD_END};
+
 static int
 declare_two_time(struct kv_header *header, const struct sums_settings *settings, struct error *err)
 {
@@ -32,9 +39,7 @@ declare_two_time(struct kv_header *header, const struct sums_settings *settings,
 	const int status =
 		kv_set(header, "xpcs.two_time", list.size > 0 ? buffer_string(&list) : "none", err);
 	buffer_free(&list);
-	return status < 0
-	               ? -1
-	               : kv_set(header, "xpcs.norm", xpcs_two_time_norm_names[settings->norm], err);
+	return status;
 }
 
 int
@@ -47,8 +52,7 @@ xpcs_sums_declare(struct kv_header *header, const struct sums_settings *settings
 			return -1;
 	kv_unset(header, "kind");
 	if (kv_set(header, "kind", XPCS_SUMS_KIND, err) < 0 ||
-	    kv_set_int(header, "xpcs.dpl", settings->dpl, err) < 0 ||
-	    kv_set_int(header, "xpcs.segments", settings->segments, err) < 0)
+	    kv_fields_to_facts(settings_facts, settings, header, err) < 0)
 		return -1;
 	return declare_two_time(header, settings, err);
 }
@@ -57,27 +61,18 @@ int
 xpcs_sums_recognise(const struct kv_header *header, struct sums_settings *settings,
                     const struct kv_table *tables[SUMS_TABLE_COUNT], struct error *err)
 {
-	const char *bins = kv_get(header, "xpcs.two_time"), *norm = kv_get(header, "xpcs.norm");
-	int64_t dpl, segments;
-	size_t chosen = 0;
+	const char *bins = kv_get(header, "xpcs.two_time");
 
+	*settings = (struct sums_settings){0};
 	if (kv_need_kind(header, XPCS_SUMS_KIND, "give the output of xpcs-corr", err) < 0 ||
 	    xpcs_need_version(header, err) < 0 ||
-	    kv_get_int(header, "xpcs.dpl", 0, TAU_DPL_MAX, &dpl, err) < 0 ||
-	    kv_get_int(header, "xpcs.segments", 0, TAU_SEGMENTS_MAX, &segments, err) < 0)
+	    kv_fields_from_facts(settings_facts, settings, header, err) < 0)
 		return -1;
 	for (size_t i = 0; i < SUMS_TABLE_COUNT; i++)
 		if ((tables[i] = kv_need_table(header, declarations[i][0], declarations[i][1],
 		                               err)) == NULL)
 			return -1;
-	while (norm != NULL && xpcs_two_time_norm_names[chosen] != NULL &&
-	       strcmp(norm, xpcs_two_time_norm_names[chosen]) != 0)
-		chosen++;
-	*settings = (struct sums_settings){
-		(uint32_t)dpl, (uint32_t)segments, {0}, (enum two_time_norm)chosen};
-	if (bins == NULL || norm == NULL || xpcs_two_time_norm_names[chosen] == NULL ||
-	    (strcmp(bins, "none") != 0 && !xpcs_spans_parse(&settings->bins, bins)))
-		return error_set(err,
-		                 "the facts xpcs.two_time and xpcs.norm are missing or damaged");
+	if (bins == NULL || (strcmp(bins, "none") != 0 && !xpcs_spans_parse(&settings->bins, bins)))
+		return error_set(err, "the fact xpcs.two_time is missing or damaged");
 	return 0;
 }

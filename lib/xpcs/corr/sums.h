@@ -25,10 +25,10 @@ extern const char *const xpcs_two_time_norm_names[];
 
 /* What was asked of xpcs-corr. */
 struct sums_settings {
-	uint32_t dpl; /* 0 for no multi-tau */
-	uint32_t segments;
+	int64_t dpl; /* 0 for no multi-tau */
+	int64_t segments;
 	struct buffer bins; /* of struct xpcs_span: the dynamic bins that get a two-time matrix */
-	enum two_time_norm norm;
+	int64_t norm;       /* an enum two_time_norm */
 };
 
 MUST_CHECK int xpcs_sums_declare(struct kv_header *header, const struct sums_settings *settings,

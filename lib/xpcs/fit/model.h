@@ -1,8 +1,8 @@
 /*
  * The models of g2, which are all cases of
  *
- *	baseline + contrast * (f exp(-(t / tau_c)^exponent) + (1 - f) exp(-(t /
- *tau_c2)^exponent2))^2
+ *	baseline + contrast * (f exp(-(t / tau_c)^exponent)
+ *	                       + (1 - f) exp(-(t / tau_c2)^exponent2))^2
  *
  * with f the fraction.  Those with one step hold f at 1, and the single one its exponent too.
  */

@@ -206,20 +206,21 @@ prepare(struct gathering *all, struct kv_reader *reader, const struct gather_opt
 	    xpcs_run_read(&all->run, all->header, err) < 0)
 		return error_at(err, "%s", kv_reader_name(reader));
 	if (prepare_qmap(all, options->qmap, err) < 0 ||
-	    xpcs_tau_plan_make(&all->plan, all->run.frames, settings->dpl, settings->segments,
-	                       &all->run.gaps, err) < 0 ||
+	    xpcs_tau_plan_make(&all->plan, all->run.frames, (uint32_t)settings->dpl,
+	                       (uint32_t)settings->segments, &all->run.gaps, err) < 0 ||
 	    xpcs_bin_sums_init(&all->sums, all->layout.binned ? &all->layout : &all->rebinned,
 	                       &all->plan, err) < 0 ||
 	    (all->products.intensity = memory_zeros(all->run.frames, sizeof(double), err)) == NULL)
 		return -1;
 	if (options->two_time && settings->bins.size > 0 &&
-	    (all->products.matrices = xpcs_matrices_create(all->header, all->tables, settings->norm,
+	    (all->products.matrices = xpcs_matrices_create(all->header, all->tables,
+	                                                   (enum two_time_norm)settings->norm,
 	                                                   options->memory, err)) == NULL)
 		return -1;
 	return 0;
 }
 
-/* Under --incomplete, what is missing must not pass for a fainter signal. */
+/* Under --incomplete, missing data must not be counted as a fainter signal. */
 static int
 allow_for_missing(struct gathering *all, struct error *err)
 {
