@@ -8,7 +8,7 @@
 #include "table/reader.h"
 
 struct source_options {
-	struct table_options table; /* of these, a stream heeds `where` and `missing` */
+	struct table_options table; /* of these, a stream uses only `where` and `missing` */
 	const char *stream_table;   /* NULL if a stream has only one */
 	bool incomplete;            /* accept a stream whose tally lacks cells */
 };

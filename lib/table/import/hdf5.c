@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/bounds.h"
 #include "base/hash.h"
 #include "base/memory.h"
 #include "base/report.h"
@@ -130,7 +131,7 @@ match_shape(struct importer *job, const struct column *column, struct error *err
 	return 0;
 }
 
-/* Chunks may span many slabs, so the cache is large, lest each be unpacked again and again. */
+/* Chunks may span many slabs, so a large cache saves unpacking each one many times. */
 static int
 open_set(struct importer *job, struct column *column, const char *path, struct error *err)
 {
@@ -180,8 +181,7 @@ open_file(struct importer *job, struct error *err)
 	return 0;
 }
 
-/* The largest box of at most `most` elements that runs on from element `first`; returns its size.
- */
+/* The largest box of at most `most` elements that starts at element `first`; returns its size. */
 static size_t
 find_box(const struct hdf5_shape *shape, uint64_t first, uint64_t most, hsize_t *start,
          hsize_t *sizes)
@@ -193,9 +193,7 @@ find_box(const struct hdf5_shape *shape, uint64_t first, uint64_t most, hsize_t 
 		start[axis] = first / stride % shape->sizes[axis];
 		sizes[axis] = size > 0 ? shape->sizes[axis] : 1;
 		if (size == 0 && first % stride == 0 && stride <= most) {
-			const uint64_t left = shape->sizes[axis] - start[axis];
-
-			sizes[axis] = most / stride < left ? most / stride : left;
+			sizes[axis] = size_min(most / stride, shape->sizes[axis] - start[axis]);
 			size = sizes[axis] * stride;
 		}
 	}
@@ -242,13 +240,11 @@ copy_rows(struct importer *job, uint64_t first, uint64_t end, struct error *err)
 
 	if (values == NULL)
 		return error_memory(err);
-	end = end < file_end ? end : file_end;
-	for (stream->row = first > stream->file_start ? first : stream->file_start;
-	     stream->row < end;) {
+	end = size_min(end, file_end);
+	for (stream->row = size_max(first, stream->file_start); stream->row < end;) {
 		hsize_t start[HDF5_RANK_MAX + 1], sizes[HDF5_RANK_MAX + 1];
-		const size_t count =
-			find_box(&job->shape, stream->row - stream->file_start,
-		                 end - stream->row < most ? end - stream->row : most, start, sizes);
+		const size_t count = find_box(&job->shape, stream->row - stream->file_start,
+		                              size_min(end - stream->row, most), start, sizes);
 
 		for (size_t j = 0; j < job->width; j++) {
 			columns[j] = values + j * count;

@@ -5,6 +5,7 @@
 #include <math.h>
 #include <stdlib.h>
 
+#include "base/bounds.h"
 #include "base/hash.h"
 #include "base/memory.h"
 #include "table/result.h"
@@ -59,9 +60,8 @@ import_arrays(struct import_stream *stream, const void *const *columns, size_t r
 			slab > 0 ? stream->row % slab : stream->row - stream->file_start;
 		const size_t start = kv_begin(&stream->record);
 
-		size = 1 + RECORD_VALUES / stream->table->column_count;
-		size = size < rows - done ? size : rows - done;
-		size = slab > 0 && slab - place < size ? slab - place : size;
+		size = size_min(1 + RECORD_VALUES / stream->table->column_count, rows - done);
+		size = slab > 0 ? size_min(slab - place, size) : size;
 		put_arrays(stream, columns, done, size);
 		if (stream->import->places)
 			kv_put_runs(&stream->record, &(int64_t){(int64_t)place},
@@ -216,8 +216,7 @@ import_table(const struct import *import, struct table *table, struct table_word
 	return import_finish(&job.stream, status, err);
 }
 
-struct export
-{
+struct exporter {
 	struct result *table;
 	size_t width;
 };
@@ -225,7 +224,7 @@ struct export
 static int
 export_rows(void *context, const struct source_rows *rows, int worker, struct error *err)
 {
-	const struct export *job = context;
+	const struct exporter *job = context;
 
 	(void)worker;
 	for (size_t row = 0; row < rows->count; row++) {
@@ -241,7 +240,7 @@ export_rows(void *context, const struct source_rows *rows, int worker, struct er
 int
 table_export(struct source *source, const char *path, int threads, struct error *err)
 {
-	struct export job = {result_open(path, NULL, err), source_column_count(source)};
+	struct exporter job = {result_open(path, NULL, err), source_column_count(source)};
 
 	if (job.table == NULL)
 		return -1;

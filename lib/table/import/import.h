@@ -12,8 +12,7 @@ struct import {
 	bool text;
 
 	/* Of arrays. */
-	int64_t slab; /* rows that share a key; 0 for a data set's own slabs, or else a file's rows
-	               */
+	int64_t slab; /* rows that share a key; 0 for a data set's own slabs, or whole files */
 	bool places;  /* add a column with each row's place among those of its key */
 };
 

@@ -4,6 +4,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/bounds.h"
 #include "base/hash.h"
 #include "base/memory.h"
 #include "base/report.h"
@@ -147,7 +148,7 @@ skip_start(struct raw *raw, int fd, const char *name, struct error *err)
 		const uint64_t rows = ((uint64_t)size - raw->offset) / raw->row_size;
 		const uint64_t before =
 			raw->first > raw->stream.row ? raw->first - raw->stream.row : 0;
-		const uint64_t skipped = before < rows ? before : rows;
+		const uint64_t skipped = size_min(before, rows);
 
 		raw->stream.row += skipped;
 		return lseek(fd, (off_t)(raw->offset + skipped * raw->row_size), SEEK_SET) < 0
@@ -155,8 +156,8 @@ skip_start(struct raw *raw, int fd, const char *name, struct error *err)
 		               : 0;
 	}
 	for (uint64_t left = raw->offset; left > 0;) {
-		const ssize_t got = io_read(fd, raw->bytes.data,
-		                            left < READ_BYTES ? left : READ_BYTES, name, err);
+		const ssize_t got =
+			io_read(fd, raw->bytes.data, size_min(left, READ_BYTES), name, err);
 
 		if (got <= 0)
 			return got < 0 ? -1 : refuse_size(raw, name, err);
@@ -174,7 +175,7 @@ read_file(struct raw *raw, int fd, const char *name, struct error *err)
 	while (raw->stream.row < raw->end) {
 		const uint64_t left = raw->end - raw->stream.row, most = READ_BYTES / raw->row_size;
 		const ssize_t got = io_read(fd, raw->bytes.data,
-		                            (left < most ? left : most) * raw->row_size, name, err);
+		                            size_min(left, most) * raw->row_size, name, err);
 
 		if (got == 0 && raw->piped && raw->stream.row == raw->stream.file_start)
 			return error_set(

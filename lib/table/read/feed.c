@@ -6,6 +6,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/bounds.h"
 #include "base/hash.h"
 #include "base/memory.h"
 #include "base/report.h"
@@ -116,7 +117,7 @@ fill(struct input *in, struct table_chunk *chunk, size_t size, struct error *err
 	chunk->text = chunk->store.data + TABLE_FIELD_MARGIN;
 
 	const size_t seen = in->window.size - in->start, lacking = size - chunk->size;
-	const size_t taken = seen < lacking ? seen : lacking;
+	const size_t taken = size_min(seen, lacking);
 	if (taken > 0)
 		memcpy(chunk->text + chunk->size, input_bytes(in), taken);
 	in->start += taken;

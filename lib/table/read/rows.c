@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#include "base/bounds.h"
 #include "base/memory.h"
 #include "base/report.h"
 
@@ -316,7 +317,7 @@ refuse_word(const struct parser *parser, size_t column, size_t row, struct error
 		advice = by_point ? "has a decimal point, where commas are expected; see --decimal"
 		                  : "has a decimal comma, where points are expected; see --decimal";
 	const char *name = parser->request->model->columns[column].name;
-	const int shown = (int)(word.size < SHOWN_MAX ? word.size : SHOWN_MAX);
+	const int shown = (int)size_min(word.size, SHOWN_MAX);
 
 	if (!by_point && !by_comma && row == 0 &&
 	    parser->rows->chunk.lines == parser->layout->lines)

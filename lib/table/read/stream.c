@@ -94,7 +94,7 @@ add_filter(struct stream_table *stream, const char *text, struct error *err)
 }
 
 static int
-heed_options(struct stream_table *stream, struct error *err)
+apply_options(struct stream_table *stream, struct error *err)
 {
 	const struct table_options *options = &stream->options->table;
 
@@ -127,7 +127,7 @@ stream_table_open(struct input *first, struct paths paths, const struct source_o
 	                                .options = options,
 	                                .reader = reader};
 	if (choose_table(stream, err) == 0 && list_columns(stream, err) == 0 &&
-	    heed_options(stream, err) == 0)
+	    apply_options(stream, err) == 0)
 		return stream;
 	stream_table_close(stream);
 	return NULL;
@@ -519,9 +519,9 @@ stream_table_scan(struct stream_table *stream, const struct source_scan *scan, s
 		free_rows(&scanner.rows[i], stream->width);
 	free(scanner.rows);
 	kv_header_free(&scanner.tables);
-	const bool excused =
+	const bool part_is_enough =
 		scan->one_part_will_do && scan->part.count <= 1 && stream_only_cell(stream) != NULL;
-	if (status == 0 && !excused && kv_tally_check(header, whole, err) < 0)
+	if (status == 0 && !part_is_enough && kv_tally_check(header, whole, err) < 0)
 		return error_at(err, "%s", stream->name);
 	return status;
 }
