@@ -66,6 +66,13 @@ bool table_is_missing(const struct table *table, struct table_text text);
 /* Read a field of these rows as table_numbers() would: false for a word. */
 bool table_to_number(const struct table_rows *rows, struct table_text text, double *value);
 
+/*
+ * A field of this column, fit to be passed on or grouped: in a column of numbers, 1.234,50
+ * becomes 1234.50, in `room`.  Digits never change, so identifiers stay whole.
+ */
+struct table_text table_plain_text(const struct table_rows *rows, size_t column,
+                                   struct table_text text, char room[TABLE_NUMBER_MAX]);
+
 /* A number that no other row has, the same for any part and thread count: a seed for sampling. */
 uint64_t table_row_id(const struct table_rows *rows, size_t row);
 

@@ -106,6 +106,13 @@ source_texts(const struct source_rows *rows, size_t column)
 	               : BUFFER_ITEMS(&rows->stream->columns[column].texts, struct table_text);
 }
 
+struct table_text
+source_plain_text(const struct source_rows *rows, size_t column, struct table_text text,
+                  char room[TABLE_NUMBER_MAX])
+{
+	return rows->table != NULL ? table_plain_text(rows->table, column, text, room) : text;
+}
+
 uint64_t
 source_row_id(const struct source_rows *rows, size_t row)
 {

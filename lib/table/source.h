@@ -39,6 +39,8 @@ struct source_rows {
 
 const double *source_numbers(const struct source_rows *rows, size_t column);
 const struct table_text *source_texts(const struct source_rows *rows, size_t column);
+struct table_text source_plain_text(const struct source_rows *rows, size_t column,
+                                    struct table_text text, char room[TABLE_NUMBER_MAX]);
 uint64_t source_row_id(const struct source_rows *rows, size_t row);
 int source_add_location(const struct source_rows *rows, size_t row, struct error *err);
 

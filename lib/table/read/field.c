@@ -13,9 +13,8 @@
 #include <immintrin.h>
 #endif
 
-enum { RESPELT_MAX = 128 };
-
 #define NO_BREAK_SPACE "\xc2\xa0"
+#define NARROW_NO_BREAK_SPACE "\xe2\x80\xaf"
 
 static const double POWERS_OF_TEN[] = {1e0,  1e1,  1e2,  1e3,  1e4,  1e5,  1e6,  1e7,
                                        1e8,  1e9,  1e10, 1e11, 1e12, 1e13, 1e14, 1e15,
@@ -60,11 +59,23 @@ take_last(struct table_text *text, const char *suffix)
 struct table_text
 table_trim(struct table_text text)
 {
-	while (take(&text, " ") || take(&text, "\t") || take(&text, NO_BREAK_SPACE))
+	while (take(&text, " ") || take(&text, "\t") || take(&text, NO_BREAK_SPACE) ||
+	       take(&text, NARROW_NO_BREAK_SPACE))
 		continue;
-	while (take_last(&text, " ") || take_last(&text, "\t") || take_last(&text, NO_BREAK_SPACE))
+	while (take_last(&text, " ") || take_last(&text, "\t") ||
+	       take_last(&text, NO_BREAK_SPACE) || take_last(&text, NARROW_NO_BREAK_SPACE))
 		continue;
 	return text;
+}
+
+size_t
+table_no_break_space(struct table_text text)
+{
+	struct table_text rest = text;
+
+	return take(&rest, NO_BREAK_SPACE) || take(&rest, NARROW_NO_BREAK_SPACE)
+	               ? text.size - rest.size
+	               : 0;
 }
 
 bool
@@ -125,7 +136,7 @@ static bool
 move_whole_part(struct table_text *text, const struct table_notation *notation, char **out)
 {
 	const char *const marks[] = {notation->decimal == ',' ? "." : ",", "'", NO_BREAK_SPACE,
-	                             "\xe2\x80\xaf"};
+	                             NARROW_NO_BREAK_SPACE};
 	const char *const first = *out;
 	const size_t leading = move_digits(text, out);
 
@@ -145,33 +156,49 @@ move_whole_part(struct table_text *text, const struct table_notation *notation, 
 	return true;
 }
 
-/* A number with a decimal comma, marked thousands or a typeset minus sign. */
-static bool
-parse_respelt(struct table_text text, const struct table_notation *notation, double *value)
+/* Rewrite a decimal comma, marked thousands or a typeset minus sign.  0 if it is no number. */
+static size_t
+make_plain(struct table_text text, const struct table_notation *notation, char *plain,
+           double *value)
 {
-	char plain[RESPELT_MAX], *out = plain;
+	char *out = plain;
 
-	if (text.size > sizeof plain)
-		return false;
+	if (text.size > TABLE_NUMBER_MAX)
+		return 0;
 	if (take(&text, "-") || take(&text, "\xe2\x88\x92"))
 		*out++ = '-';
 	else if (take(&text, "+"))
 		*out++ = '+';
 	if (!move_whole_part(&text, notation, &out))
-		return false;
+		return 0;
 	if (take(&text, notation->decimal == ',' ? "," : "."))
 		*out++ = '.';
 	if (memchr(text.bytes, '.', text.size) != NULL)
-		return false;
+		return 0;
 	memcpy(out, text.bytes, text.size);
-	return number_parse_double(plain, (size_t)(out - plain) + text.size, value);
+	const size_t size = (size_t)(out - plain) + text.size;
+	return number_parse_double(plain, size, value) ? size : 0;
 }
 
 static bool
 parse(struct table_text text, const struct table_notation *notation, double *value)
 {
+	char plain[TABLE_NUMBER_MAX];
+
 	return (notation->decimal != ',' && number_parse_double(text.bytes, text.size, value)) ||
-	       parse_respelt(table_trim(text), notation, value);
+	       make_plain(table_trim(text), notation, plain, value) > 0;
+}
+
+struct table_text
+table_field_plain(struct table_text text, const struct table_notation *notation,
+                  char room[TABLE_NUMBER_MAX])
+{
+	double value;
+
+	if (notation->decimal != ',' && (!notation->certain || !memchr(text.bytes, ',', text.size)))
+		return text;
+	const size_t size = make_plain(table_trim(text), notation, room, &value);
+	return size > 0 ? (struct table_text){room, size} : text;
 }
 
 bool

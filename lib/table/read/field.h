@@ -14,6 +14,9 @@ struct table_text table_text_of(const char *string);
 
 /* Without the spaces, tabs and no-break spaces at either end. */
 struct table_text table_trim(struct table_text text);
+
+/* The size of the no-break space, wide or narrow, with which the text starts; else 0. */
+size_t table_no_break_space(struct table_text text);
 bool table_text_is(struct table_text text, const char *string);
 
 /* Whether the text starts with #, but not with a spreadsheet's error such as #DIV/0!. */
@@ -31,6 +34,15 @@ bool table_field_is_missing(struct table_text text, struct table_words missing);
 /* NaN for a missing value; false for a word. */
 bool table_field_number(struct table_text text, const struct table_notation *notation,
                         double *value);
+
+enum { TABLE_NUMBER_MAX = 128 };
+
+/*
+ * A number that only its own notation reads rightly, rewritten in `room` with the same digits,
+ * a decimal point and no marks between thousands.  Any other text is returned as it is.
+ */
+struct table_text table_field_plain(struct table_text text, const struct table_notation *notation,
+                                    char room[TABLE_NUMBER_MAX]);
 
 /* A number in an option: written as the file does, or with a decimal point. */
 bool table_typed_number(struct table_text text, const struct table_notation *notation,

@@ -534,6 +534,18 @@ table_to_number(const struct table_rows *rows, struct table_text text, double *v
 	return table_field_number(text, &rows->chunk.file->layout.notation, value);
 }
 
+struct table_text
+table_plain_text(const struct table_rows *rows, size_t column, struct table_text text,
+                 char room[TABLE_NUMBER_MAX])
+{
+	const struct table_file *file = rows->chunk.file;
+
+	return table_numbers(rows, column) != NULL ||
+	                       file->layout.columns[file->places[column]].numeric
+	               ? table_field_plain(text, &file->layout.notation, room)
+	               : text;
+}
+
 uint64_t
 table_row_id(const struct table_rows *rows, size_t row)
 {

@@ -1,0 +1,106 @@
+#include "table/date.h"
+
+#include <ctype.h>
+#include <string.h>
+
+/* Remove the first character if it is one of `choices`. */
+static bool
+take_any(struct table_text *text, const char *choices)
+{
+	if (text->size == 0 || text->bytes[0] == '\0' || strchr(choices, text->bytes[0]) == NULL)
+		return false;
+	text->bytes++;
+	text->size--;
+	return true;
+}
+
+/* Remove exactly `count` digits, whose value is at most `most`. */
+static bool
+take_digits(struct table_text *text, size_t count, int most, int *value)
+{
+	int sum = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		if (i == text->size || !isdigit((unsigned char)text->bytes[i]))
+			return false;
+		sum = 10 * sum + text->bytes[i] - '0';
+	}
+	text->bytes += count;
+	text->size -= count;
+	*value = sum;
+	return sum <= most;
+}
+
+/* Days from 1970 to the first of a month, which may be 13.  Years are counted from March. */
+static int64_t
+days_before(int year, int month)
+{
+	const int years = year + 400 - (month < 3), months = month + (month < 3 ? 9 : -3);
+
+	return 365 * years + years / 4 - years / 100 + years / 400 + (153 * months + 2) / 5 -
+	       865565;
+}
+
+/* Add the time of day.  A leap second counts as the second before it. */
+static bool
+take_time(struct table_text *text, struct table_date *date)
+{
+	int hour, minute = 0, second = 0, digit;
+
+	if (!take_digits(text, 2, 24, &hour) ||
+	    (take_any(text, ":") && !take_digits(text, 2, 59, &minute)))
+		return false;
+	if (take_any(text, ":")) {
+		if (!take_digits(text, 2, 60, &second))
+			return false;
+		if (take_any(text, ".,"))
+			for (int unit = 100000000; take_digits(text, 1, 9, &digit); unit /= 10)
+				date->nanoseconds += digit * unit;
+	}
+	date->seconds += 3600 * hour + 60 * minute + second - (second == 60);
+	return hour < 24 || minute + second + date->nanoseconds == 0;
+}
+
+static bool
+take_offset(struct table_text *text, struct table_date *date)
+{
+	int hour, minute = 0;
+
+	take_any(text, " ");
+	if (text->size == 0 || take_any(text, "Zz"))
+		return true;
+	const int64_t sign = text->bytes[0] == '-' ? -1 : 1;
+	if (!take_any(text, "+-") || !take_digits(text, 2, 23, &hour) ||
+	    ((take_any(text, ":") || text->size > 0) && !take_digits(text, 2, 59, &minute)))
+		return false;
+	date->seconds -= sign * (3600 * hour + 60 * minute);
+	return true;
+}
+
+bool
+table_date_parse(struct table_text text, struct table_date *date)
+{
+	int year, month, day = 1;
+
+	text = table_trim(text);
+	if (!take_digits(&text, 4, 9999, &year) || !take_any(&text, "-") ||
+	    !take_digits(&text, 2, 12, &month) || month == 0)
+		return false;
+	const int64_t first = days_before(year, month);
+	const int length = (int)(days_before(year, month + 1) - first);
+	if (text.size > 0 &&
+	    !(take_any(&text, "-") && take_digits(&text, 2, length, &day) && day > 0))
+		return false;
+	*date = (struct table_date){86400 * (first + day - 1), 0};
+	if (take_any(&text, "Tt ") && !(take_time(&text, date) && take_offset(&text, date)))
+		return false;
+	return text.size == 0;
+}
+
+int
+table_date_compare(struct table_date a, struct table_date b)
+{
+	if (a.seconds != b.seconds)
+		return a.seconds < b.seconds ? -1 : 1;
+	return (a.nanoseconds > b.nanoseconds) - (a.nanoseconds < b.nanoseconds);
+}

@@ -1,0 +1,21 @@
+/* Dates and times in users' tables: ISO 8601, in UTC unless they carry an offset. */
+#ifndef SLUICE_TABLE_DATE_H
+#define SLUICE_TABLE_DATE_H
+
+#include "table/read/field.h"
+
+struct table_date {
+	int64_t seconds; /* since 1970, without leap seconds */
+	int32_t nanoseconds;
+};
+
+/*
+ * From 2024-03 to 2024-03-01T12:30:15.25+01:00; a space may stand for the T.  What is left out
+ * at the end is the earliest possible.  False for other text, and for days that do not exist.
+ */
+bool table_date_parse(struct table_text text, struct table_date *date);
+
+/* -1, 0 or 1. */
+int table_date_compare(struct table_date a, struct table_date b);
+
+#endif

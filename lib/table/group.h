@@ -1,0 +1,34 @@
+/* The group to which a field belongs, for --by and --every.  See sluice-table(5). */
+#ifndef SLUICE_TABLE_GROUP_H
+#define SLUICE_TABLE_GROUP_H
+
+#include "base/buffer.h"
+#include "table/read/field.h"
+
+enum table_every_kind {
+	TABLE_EVERY_TEXT, /* no --every: each text is a group */
+	TABLE_EVERY_YEAR,
+	TABLE_EVERY_MONTH,
+	TABLE_EVERY_SPAN, /* of time; a day is one */
+	TABLE_EVERY_WIDTH
+};
+
+/* A zeroed struct groups by text. */
+struct table_every {
+	enum table_every_kind kind;
+	double units, scale; /* the width, or the span in seconds, is units / scale */
+};
+
+/* "day", "month", "year", a span of time such as 6h, or a width such as 0.5. */
+MUST_CHECK int table_every_parse(const char *text, struct table_every *every, struct error *err);
+
+/*
+ * Append the label of the field's group.  That is the lower edge of a number's interval, the
+ * start of a date's period in UTC (such labels sort as text), or else the text itself, trimmed
+ * and with plain spaces for no-break ones.  Callers deal with missing values first, and pass
+ * numbers through table_plain_text().  They add the column and the line to an error.
+ */
+MUST_CHECK int table_group_label(const struct table_every *every, struct table_text field,
+                                 struct buffer *label, struct error *err);
+
+#endif
