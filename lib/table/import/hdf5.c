@@ -1,7 +1,6 @@
 /* Importing HDF5 data sets of one shape as columns, with the last axis running fastest. */
 #include <inttypes.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "base/bounds.h"
 #include "base/hash.h"
@@ -277,7 +276,7 @@ warn_of_packing(const struct importer *job)
 
 /* Count the open file's rows, and take its fingerprint and its slab. */
 static int
-survey_file(struct importer *job, uint64_t *rows, uint64_t *source, struct error *err)
+survey_file(struct importer *job, uint64_t *rows, struct error *err)
 {
 	struct import_stream *stream = &job->stream;
 	const char *path = stream->import->paths.names[stream->file];
@@ -295,12 +294,7 @@ survey_file(struct importer *job, uint64_t *rows, uint64_t *source, struct error
 		warn_of_packing(job);
 	stream->slab = slab;
 	*rows += job->shape.count;
-	const int fd = io_open(path, err);
-	if (fd < 0)
-		return -1;
-	const int status = hash_file(source, fd, path, err);
-	close(fd);
-	return status;
+	return import_hash_file(stream, path, err);
 }
 
 static int
@@ -308,26 +302,26 @@ import_files(struct importer *job, struct error *err)
 {
 	struct import_stream *stream = &job->stream;
 	const struct import *import = stream->import;
-	uint64_t rows = 0, source = hash_int(0, import->slab);
+	uint64_t rows = 0;
 
+	stream->fingerprint = hash_int(0, import->slab);
 	for (size_t i = 0; i < job->sets.count; i++) {
-		source = hash_text(source, job->sets.items[i]);
+		stream->fingerprint = hash_text(stream->fingerprint, job->sets.items[i]);
 		if (add_columns(job, job->sets.items[i], err) < 0)
 			return -1;
 	}
 	for (stream->file = 0; stream->file < import->paths.count; stream->file++)
-		if (open_file(job, err) < 0 || survey_file(job, &rows, &source, err) < 0)
+		if (open_file(job, err) < 0 || survey_file(job, &rows, err) < 0)
 			return -1;
 	for (size_t j = 0, at = 0; j < job->width; j++, at += strlen(job->names.data + at) + 1)
 		kv_layout_add(&stream->layout, job->names.data + at, job->columns[j].type);
-	if (import_check_slabs(rows, stream->slab, err) < 0 ||
-	    import_start(stream, &source, err) < 0)
+	if (import_check_slabs(rows, stream->slab, err) < 0 || import_start_arrays(stream, err) < 0)
 		return -1;
 	for (stream->file = 0; stream->file < import->paths.count; stream->file++)
 		if (open_file(job, err) < 0 || copy_rows(job, io_part_start(import->part, rows),
 		                                         io_part_end(import->part, rows), err) < 0)
 			return -1;
-	return 0;
+	return import_end_arrays(stream, err);
 }
 
 int

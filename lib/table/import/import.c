@@ -4,6 +4,7 @@
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/bounds.h"
 #include "base/hash.h"
@@ -13,7 +14,20 @@
 enum { RECORD_VALUES = 1 << 16, IMPORT_VERSION = 1 };
 
 int
-import_start(struct import_stream *stream, const uint64_t *source, struct error *err)
+import_hash_file(struct import_stream *stream, const char *path, struct error *err)
+{
+	const int fd = io_open(path, err);
+
+	if (fd < 0)
+		return -1;
+	stream->sampled |= io_size(fd) > HASH_WHOLE_FILE_BYTES;
+	const int status = hash_file(&stream->fingerprint, fd, path, err);
+	close(fd);
+	return status;
+}
+
+int
+import_start(struct import_stream *stream, struct error *err)
 {
 	const struct import *import = stream->import;
 	struct kv_header *header = &stream->header;
@@ -25,12 +39,33 @@ import_start(struct import_stream *stream, const uint64_t *source, struct error 
 	    (stream->table = kv_declare(header, "rows", stream->layout.data, err)) == NULL ||
 	    kv_set(header, "kind", "import", err) < 0 ||
 	    kv_set_int(header, "import.version", IMPORT_VERSION, err) < 0 ||
-	    (stream->slab > 0 &&
-	     kv_set_int(header, "import.slab", (int64_t)stream->slab, err) < 0) ||
-	    (source != NULL && kv_tally_add(header, *source, import->part, err) < 0))
+	    (stream->slab > 0 && kv_set_int(header, "import.slab", (int64_t)stream->slab, err) < 0))
 		return -1;
 	stream->writer = kv_create(import->output, import->text, header, err);
 	return stream->writer == NULL ? -1 : 0;
+}
+
+static int
+add_cell(struct import_stream *stream, struct error *err)
+{
+	const struct kv_input input = {stream->fingerprint, stream->content, stream->import->paths,
+	                               stream->writer != NULL && stream->row == 0};
+
+	return kv_tally_add_input(&stream->header, input, stream->import->part, err);
+}
+
+int
+import_start_arrays(struct import_stream *stream, struct error *err)
+{
+	return stream->import->part.count > 1 && add_cell(stream, err) < 0
+	               ? -1
+	               : import_start(stream, err);
+}
+
+int
+import_end_arrays(struct import_stream *stream, struct error *err)
+{
+	return stream->import->part.count > 1 ? 0 : add_cell(stream, err);
 }
 
 static void
@@ -66,8 +101,12 @@ import_arrays(struct import_stream *stream, const void *const *columns, size_t r
 		if (stream->import->places)
 			kv_put_runs(&stream->record, &(int64_t){(int64_t)place},
 			            &(int64_t){(int64_t)size}, 1, 1);
-		if (kv_end(&stream->record, start, key, stream->table, size, err) < 0 ||
-		    kv_write_all(stream->writer, &stream->record, err) < 0)
+		if (kv_end(&stream->record, start, key, stream->table, size, err) < 0)
+			return -1;
+		if (stream->sampled)
+			stream->content = hash_bytes(stream->content, stream->record.data + start,
+			                             stream->record.size - start);
+		if (kv_write_all(stream->writer, &stream->record, err) < 0)
 			return -1;
 	}
 	return 0;
@@ -201,7 +240,7 @@ import_table(const struct import *import, struct table *table, struct table_word
 
 	job.encoders = memory_zeros((size_t)threads, sizeof *job.encoders, err);
 	if (job.encoders != NULL && lay_out(table, strings, &job.stream.layout, err) == 0 &&
-	    import_start(&job.stream, NULL, err) == 0 && table_scan(table, &scan, err) == 0) {
+	    import_start(&job.stream, err) == 0 && table_scan(table, &scan, err) == 0) {
 		struct kv_input input = table_input(table);
 
 		input.fingerprint = hash_text(input.fingerprint, job.stream.layout.data);

@@ -41,14 +41,25 @@ struct import_stream {
 	struct buffer record;
 
 	/* Of arrays. */
+	uint64_t fingerprint; /* of the options and the files */
+	bool sampled;         /* it lacks some of their bytes */
+	uint64_t content;     /* then, of all records */
 	uint64_t slab;
 	uint64_t file, file_start; /* the current file's number from 0, and its first row */
 	uint64_t row;              /* the next one, over all files */
 };
 
-/* If the source is known, the cell goes in front, so that readers know their part at once. */
-MUST_CHECK int import_start(struct import_stream *stream, const uint64_t *source,
-                            struct error *err);
+/* Chain a regular file onto the fingerprint. */
+MUST_CHECK int import_hash_file(struct import_stream *stream, const char *path, struct error *err);
+
+MUST_CHECK int import_start(struct import_stream *stream, struct error *err);
+
+/*
+ * Arrays start and end with these.  A part's cell goes in front, so that readers know it at
+ * once.  That of a whole input goes at the end, when all its rows have been hashed.
+ */
+MUST_CHECK int import_start_arrays(struct import_stream *stream, struct error *err);
+MUST_CHECK int import_end_arrays(struct import_stream *stream, struct error *err);
 
 /* Write rows from arrays of int64_t, double or float, one for each column. */
 MUST_CHECK int import_arrays(struct import_stream *stream, const void *const *columns, size_t rows,

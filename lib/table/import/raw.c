@@ -25,7 +25,6 @@ struct raw {
 	uint64_t offset;
 	uint64_t first, end; /* the part's rows */
 	bool piped;
-	uint64_t source;
 	struct buffer bytes, values;
 };
 
@@ -184,8 +183,6 @@ read_file(struct raw *raw, int fd, const char *name, struct error *err)
 			return (int)got;
 		if ((size_t)got % raw->row_size != 0)
 			return refuse_size(raw, name, err);
-		if (raw->piped)
-			raw->source = hash_bytes(raw->source, raw->bytes.data, (size_t)got);
 		if (write_rows(raw, (size_t)got / raw->row_size, err) < 0)
 			return error_at(err, "%s", name);
 		report_progress("rows", raw->stream.row, 0);
@@ -199,20 +196,17 @@ survey_file(struct raw *raw, const char *path, uint64_t *rows, struct error *err
 {
 	struct stat file;
 
-	if (io_is_stdin(path) || (stat(path, &file) == 0 && !S_ISREG(file.st_mode))) {
-		raw->piped = true;
+	if (!io_is_stdin(path) && stat(path, &file) < 0)
+		return error_system(err, "%s", path);
+	if (io_is_stdin(path) || !S_ISREG(file.st_mode)) {
+		raw->piped = raw->stream.sampled = true;
 		return 0;
 	}
-	const int fd = io_open(path, err);
-	if (fd < 0)
-		return -1;
-	const uint64_t size = (uint64_t)io_size(fd);
-	const int status = size <= raw->offset || (size - raw->offset) % raw->row_size != 0
-	                           ? refuse_size(raw, path, err)
-	                           : hash_file(&raw->source, fd, path, err);
-	close(fd);
+	const uint64_t size = (uint64_t)file.st_size;
+	if (size <= raw->offset || (size - raw->offset) % raw->row_size != 0)
+		return refuse_size(raw, path, err);
 	*rows += (size - raw->offset) / raw->row_size;
-	return status;
+	return import_hash_file(&raw->stream, path, err);
 }
 
 static int
@@ -232,7 +226,7 @@ import_files(struct raw *raw, struct error *err)
 	if (buffer_zeros(&raw->bytes, READ_BYTES, 1) == NULL)
 		return error_memory(err);
 	if ((!raw->piped && import_check_slabs(rows, raw->stream.slab, err) < 0) ||
-	    import_start(&raw->stream, raw->piped ? NULL : &raw->source, err) < 0)
+	    import_start_arrays(&raw->stream, err) < 0)
 		return -1;
 	for (; status == 0 && raw->stream.file < import->paths.count; raw->stream.file++) {
 		const char *path = import->paths.names[raw->stream.file];
@@ -243,11 +237,10 @@ import_files(struct raw *raw, struct error *err)
 		status = read_file(raw, fd, io_name(path), err);
 		close(fd);
 	}
-	if (status < 0 || !raw->piped)
-		return status;
-	if (import_check_slabs(raw->stream.row, raw->stream.slab, err) < 0)
+	if (status < 0 ||
+	    (raw->piped && import_check_slabs(raw->stream.row, raw->stream.slab, err) < 0))
 		return -1;
-	return kv_tally_add(&raw->stream.header, raw->source, PART_WHOLE, err);
+	return import_end_arrays(&raw->stream, err);
 }
 
 int
@@ -259,7 +252,7 @@ import_raw(const struct import *import, const char *layout, int64_t offset, stru
 		return -1;
 	raw->stream = (struct import_stream){.import = import, .slab = (uint64_t)import->slab};
 	raw->offset = (uint64_t)offset;
-	raw->source = hash_int(hash_int(hash_text(0, layout), offset), import->slab);
+	raw->stream.fingerprint = hash_int(hash_int(hash_text(0, layout), offset), import->slab);
 	int status = parse_layout(raw, layout, err) < 0 ? -1 : import_files(raw, err);
 	status = import_finish(&raw->stream, status, err);
 	buffer_free(&raw->bytes);
