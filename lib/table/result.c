@@ -1,17 +1,39 @@
 #include "table/result.h"
 
+#include <ctype.h>
 #include <stdlib.h>
 
 #include "base/io.h"
 #include "base/memory.h"
 #include "base/output.h"
+#include "base/report.h"
+#include "base/watch.h"
+#include "table/read/field.h"
 
 struct result {
 	struct output *out;
 	char separator;
 	bool row_started;
+	uint64_t writes;
 	struct buffer row;
 };
+
+/* Other programs take a file's ending for its format. */
+static void
+warn_of_ending(const char *path)
+{
+	static const char *const plain[] = {".tsv", ".csv", ".txt", ".tab", ".dat", ".out", ".tmp"};
+	const char *dot = path != NULL ? strrchr(path, '.') : NULL;
+
+	if (dot == NULL || strchr(dot, '/') != NULL || !isalpha((unsigned char)dot[1]))
+		return;
+	for (size_t i = 0; i < COUNT_OF(plain); i++)
+		if (io_has_ending(path, plain[i]))
+			return;
+	report_warning(
+		"%s: is written as plain tab-separated text, not as %s; name it .tsv or .csv", path,
+		dot);
+}
 
 struct result *
 result_open(const char *path, const char *columns, struct error *err)
@@ -22,6 +44,8 @@ result_open(const char *path, const char *columns, struct error *err)
 		return NULL;
 	table->separator = io_has_ending(path, ".csv") ? ',' : '\t';
 	table->out = output_open(path, err);
+	if (table->out != NULL)
+		warn_of_ending(path);
 	for (const char *name = columns; name != NULL && *name != '\0'; name += strspn(name, " ")) {
 		result_bytes(table, name, strcspn(name, " "));
 		name += strcspn(name, " ");
@@ -66,10 +90,49 @@ result_text(struct result *table, const char *text)
 	result_bytes(table, text, strlen(text));
 }
 
+/* Whether a spreadsheet would compute this text. */
+static bool
+is_formula(struct table_text text)
+{
+	const struct table_notation point = {'.', true, {0}}, comma = {',', true, {0}};
+	double value;
+
+	text = table_trim(text);
+	while (text.size > 0 && (text.bytes[0] == '\r' || text.bytes[0] == '\n'))
+		text = table_trim((struct table_text){text.bytes + 1, text.size - 1});
+	return text.size > 1 && memchr("=+-@", text.bytes[0], 4) != NULL &&
+	       !table_field_number(text, &point, &value) &&
+	       !table_field_number(text, &comma, &value);
+}
+
+static void
+put_text(const struct result *table, struct buffer *row, struct table_text text, bool quoted)
+{
+	for (size_t i = 0; i < text.size; i++)
+		quoted |= text.bytes[i] == table->separator || text.bytes[i] == '"' ||
+		          text.bytes[i] == '\n' || text.bytes[i] == '\r';
+	if (quoted)
+		buffer_char(row, '"');
+	if (table->separator == ',' && is_formula(text))
+		buffer_char(row, '\'');
+	if (!quoted) {
+		buffer_append(row, text.bytes, text.size);
+		return;
+	}
+	for (size_t i = 0; i < text.size; i++) {
+		if (text.bytes[i] == '"')
+			buffer_char(row, '"');
+		buffer_char(row, text.bytes[i]);
+	}
+	buffer_char(row, '"');
+}
+
 void
 result_bytes(struct result *table, const char *bytes, size_t size)
 {
-	result_quote(table, next_field(table), bytes, size);
+	const bool like_comment = !table->row_started && size > 0 && bytes[0] == '#';
+
+	put_text(table, next_field(table), (struct table_text){bytes, size}, like_comment);
 }
 
 char
@@ -81,28 +144,17 @@ result_separator(const struct result *table)
 int
 result_rows(struct result *table, const char *rows, size_t size, struct error *err)
 {
+	/* A pipe cannot take rows back, so the inputs are checked before the header and the first.
+	 */
+	if (table->writes++ < 2 && watch_check(err) < 0)
+		return -1;
 	return output_write(table->out, rows, size, err);
 }
 
 void
 result_quote(const struct result *table, struct buffer *row, const char *bytes, size_t size)
 {
-	bool plain = true;
-
-	for (size_t i = 0; i < size; i++)
-		plain &= bytes[i] != table->separator && bytes[i] != '"' && bytes[i] != '\n' &&
-		         bytes[i] != '\r';
-	if (plain) {
-		buffer_append(row, bytes, size);
-		return;
-	}
-	buffer_char(row, '"');
-	for (size_t i = 0; i < size; i++) {
-		if (bytes[i] == '"')
-			buffer_char(row, '"');
-		buffer_char(row, bytes[i]);
-	}
-	buffer_char(row, '"');
+	put_text(table, row, (struct table_text){bytes, size}, false);
 }
 
 int
@@ -113,7 +165,7 @@ result_end_row(struct result *table, struct error *err)
 	table->row.size = 0;
 	table->row_started = false;
 	return table->row.failed ? error_memory(err)
-	                         : output_write(table->out, table->row.data, size, err);
+	                         : result_rows(table, table->row.data, size, err);
 }
 
 int

@@ -2,6 +2,7 @@
  * Result tables: one header row, then rows of tab-separated fields, or of
  * comma-separated ones for a file that ends in .csv.  Text that holds a separator,
  * a quote or a line end is quoted as in RFC 4180, which pandas, R and Miller read.
+ * In a .csv file, text that a spreadsheet would compute gets an apostrophe in front.
  */
 #ifndef SLUICE_TABLE_RESULT_H
 #define SLUICE_TABLE_RESULT_H

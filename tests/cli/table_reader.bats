@@ -69,7 +69,7 @@ rejects() {
 }
 
 @test "fields come back unchanged" {
-	reads 'a,b\n" x ""y"", z", 1.50\n5" pipe,2\n#7,3\n' 'a|b/" x ""y"", z"| 1.50/"5"" pipe"|2/#7|3' --verbatim
+	reads 'a,b\n" x ""y"", z", 1.50\n5" pipe,2\n#7,3\n' 'a|b/" x ""y"", z"| 1.50/"5"" pipe"|2/"#7"|3' --verbatim
 	reads 'a\tb\n"two\nlines"\t1\n\xe9\t2\n' $'a|b/"two/lines"|1/\xe9|2' --verbatim
 	reads 'a\tb\n"open\t1\nc\t2\n' 'a|b/"""open"|1/c|2' --no-quotes
 }
