@@ -1,4 +1,4 @@
-/* ndb-sim: make up MUSER files, with losses and jitter. */
+/* ndb-sim: simulate MUSER files, with losses and jitter. */
 #include "common/ndb_options.h"
 #include "ndb/query/rows.h"
 #include "ndb/sim.h"
@@ -38,7 +38,7 @@ main(int argc, char **argv)
 	                   "write only the I-th of N consecutive shares of the files"),
 		CLI_END};
 	const struct cli_command command = {
-		"ndb-sim", NULL, "Make up MUSER files, with losses and jitter.",
+		"ndb-sim", NULL, "Simulate MUSER files, with losses and jitter.",
 		"ndb-sim --files 3 --frames 1920 --loss 0.01 -o obs", options};
 	struct result *truth = NULL;
 	struct ndb_sim sim;

@@ -192,11 +192,11 @@ ndb_instant_parse(const char *text, size_t size, int64_t *seconds, int64_t *nano
 	const int quoted = size < QUOTED_MAX ? (int)size : QUOTED_MAX;
 	struct civil civil = {0};
 	int64_t minute;
-	bool sound = take_date(&in, &civil);
+	bool ok = take_date(&in, &civil);
 
-	if (sound && (take(&in, "T") || take(&in, "t") || take(&in, " ")))
-		sound = take_clock(&in, &civil) && take_zone(&in, &civil.minutes_east);
-	if (!sound || in.at != in.end)
+	if (ok && (take(&in, "T") || take(&in, "t") || take(&in, " ")))
+		ok = take_clock(&in, &civil) && take_zone(&in, &civil.minutes_east);
+	if (!ok || in.at != in.end)
 		return error_set(
 			err,
 			"'%.*s' is not an ISO 8601 time, such as 2015-11-01T04:08:49.5Z or "
@@ -275,14 +275,14 @@ ndb_duration_parse(const char *text, struct ndb_ratio *duration, struct error *e
 {
 	struct scanner in = {text, text + strlen(text)};
 	ndb_wide top, top_scale, bottom = 1, bottom_scale = 1, num;
-	bool sound = take_decimal(&in, &top, &top_scale);
+	bool ok = take_decimal(&in, &top, &top_scale);
 
-	if (sound && take(&in, "/")) {
+	if (ok && take(&in, "/")) {
 		take(&in, " ");
-		sound = take_decimal(&in, &bottom, &bottom_scale);
+		ok = take_decimal(&in, &bottom, &bottom_scale);
 	}
 	const struct quantity_unit *unit = quantity_find_unit(in.at, QUANTITY_TIME | QUANTITY_BARE);
-	if (sound && unit != NULL &&
+	if (ok && unit != NULL &&
 	    !__builtin_mul_overflow(top * bottom_scale,
 	                            (int64_t)unit->times * NDB_SECOND / (int64_t)unit->over,
 	                            &num) &&

@@ -22,7 +22,7 @@ within(int64_t value, int64_t least, int64_t most)
 }
 
 static bool
-has_sound_times(const struct ndb_run *run)
+has_valid_times(const struct ndb_run *run)
 {
 	const int64_t num = run->period.num, den = run->period.den;
 
@@ -34,7 +34,7 @@ has_sound_times(const struct ndb_run *run)
 }
 
 static bool
-has_sound_places(const struct ndb_run *run)
+has_valid_places(const struct ndb_run *run)
 {
 	return within(run->offset, 0, NDB_OFFSET_MAX) && within(run->bytes, 1, NDB_FRAME_MAX) &&
 	       within(run->burst, 1, run->count) && run->stride <= NDB_OFFSET_MAX &&
@@ -43,7 +43,7 @@ has_sound_places(const struct ndb_run *run)
 }
 
 static bool
-has_sound_cycle(const struct ndb_run *run)
+has_valid_cycle(const struct ndb_run *run)
 {
 	if (run->bands == 0)
 		return run->pols == 0 && within(run->band, NDB_NONE, INT32_MAX) &&
@@ -53,10 +53,10 @@ has_sound_cycle(const struct ndb_run *run)
 }
 
 bool
-ndb_run_is_sound(const struct ndb_run *run)
+ndb_run_is_valid(const struct ndb_run *run)
 {
-	return run->count >= 1 && within(run->thread, 0, NDB_THREADS - 1) && has_sound_times(run) &&
-	       has_sound_places(run) && has_sound_cycle(run);
+	return run->count >= 1 && within(run->thread, 0, NDB_THREADS - 1) && has_valid_times(run) &&
+	       has_valid_places(run) && has_valid_cycle(run);
 }
 
 /* Long division is slow, and most periods are whole nanoseconds. */

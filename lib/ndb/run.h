@@ -1,5 +1,5 @@
 /*
- * A run: frames of one thread in one file that keep to a pattern, from which each
+ * A run: frames of one thread in one file that follow a pattern, from which each
  * one's time, place, band and polarisation are derived.  See ndb(5).
  */
 #ifndef SLUICE_NDB_RUN_H
@@ -16,7 +16,7 @@ enum {
 	NDB_FRAME_MAX = INT32_MAX
 };
 
-/* A lone frame is a run of one.  All members are int64_t, which the stored forms rely on. */
+/* A single frame is a run of one.  All members are int64_t, which the stored forms rely on. */
 struct ndb_run {
 	int64_t start; /* frame i is at start + floor((phase + i * num) / den) */
 	int64_t count;
@@ -43,7 +43,7 @@ struct ndb_range {
 bool ndb_run_set_start(struct ndb_run *run, ndb_wide ticks);
 
 /* Whether deriving frames from a run that came from outside is safe. */
-bool ndb_run_is_sound(const struct ndb_run *run);
+bool ndb_run_is_valid(const struct ndb_run *run);
 
 /* These take any index from 0, also past the end, as if the run went on. */
 int64_t ndb_run_time(const struct ndb_run *run, int64_t index);
@@ -60,10 +60,10 @@ int64_t ndb_run_tally(const struct ndb_run *run, int64_t first, int64_t end, int
 /* The first index from `index` on whose frame has this band and pol, up to the run's count. */
 int64_t ndb_run_seek(const struct ndb_run *run, int64_t index, int64_t band, int64_t pol);
 
-/* Whether two lone frames are alike but for their place, and for `tolerance` ns in time. */
+/* Whether two single frames are alike but for their place, and for `tolerance` ns in time. */
 bool ndb_frames_agree(const struct ndb_run *a, const struct ndb_run *b, int64_t tolerance);
 
-/* Make a lone frame the next of its run, which has it at `index`: ndb_run_frame(), but faster. */
+/* Make a single frame the next of its run, which has it at `index`: ndb_run_frame(), but faster. */
 static inline void
 ndb_run_step(const struct ndb_run *run, int64_t index, struct ndb_run *frame)
 {

@@ -1,4 +1,4 @@
-/* Made-up MUSER observations, with losses and jitter. */
+/* Simulated MUSER observations, with losses and jitter. */
 #ifndef SLUICE_NDB_SIM_H
 #define SLUICE_NDB_SIM_H
 
@@ -20,7 +20,7 @@ struct ndb_sim_plan {
 	int64_t seed;
 };
 
-/* The array at work: start it, then take each file, and each of its frames, in turn. */
+/* A simulation: start it, then take each file, and each of its frames, in turn. */
 struct ndb_sim {
 	struct ndb_sim_plan plan;
 	struct random losses, jitters; /* apart, so that jitter does not move the losses */

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# Index half a minute of MUSER-I that has a bad spell and a pause, then ask about it.
+# Index half a minute of MUSER-I that has a period of heavy loss and a pause, then ask about it.
 set -euo pipefail
 
 echo "== ndb: an index of telescope frames"

@@ -238,7 +238,7 @@ REAL=(sample.vdif sample_vlbi.vdif 'sample_arochime.vdif --rate=390625' 'sample_
 	rows --exact | diff - truth
 }
 
-@test "too high a --rate is remarked on" {
+@test "too high a --rate draws a warning" {
 	frames <<<'write("v", Vdif(edv=0), START, slots([*range(240), *range(250, 490), *range(500, 600)]))'
 	says 'at 500 frames a second, the end of every second is lost' index --rate 500 v
 	index --rate 250 v 2>said

@@ -26,7 +26,7 @@ setup() {
 	[ "$(count --band 4 --source muser-1) $(count --pol 2) $(count --thread 1)" = '0 0 0' ]
 }
 
-@test "a source that the index lacks is remarked on" {
+@test "a source that the index lacks draws a note" {
 	says "no frames of source 'muser1', but some of muser-[12]" ask --source muser1
 }
 
@@ -111,9 +111,11 @@ setup() {
 	cp -p obs/a saved
 	flip_bit obs/a 5050000
 	refused 'obs/a: has changed since it was indexed'
-	echo >>obs/a && touch -r saved obs/a
+	echo >>obs/a
+	touch -r saved obs/a
 	refused 'has changed'
-	flip_bit obs/a 1000 && touch -r saved obs/a
+	flip_bit obs/a 1000
+	touch -r saved obs/a
 	refused 'has changed'
 	rm obs/a
 	refused 'obs/a: No such file'

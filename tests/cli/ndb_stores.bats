@@ -59,13 +59,14 @@ removing() {
 	says 'removed 4 files' index --remove a
 	[ "$(count)" = 60 ]
 	refuses 1 'a: is not in the index' index --remove a
-	rm b/*1 && rm -r ab a0
+	rm -r b/*1 ab a0
 	says '1 indexed files have vanished; --prune' index b
 	[ "$(count)" = 60 ]
 	says 'removed 3 files' index --prune b ab
 	says 'removed 2 files' index --prune
 	[ "$(rows --files | cut -f 1)" = "$(realpath b/*)" ]
-	gone=$(echo b/*) && rm -r b
+	gone=$(echo b/*)
+	rm -r b
 	index --remove "$gone"
 	[ "$(count)" = 0 ]
 }
@@ -85,7 +86,8 @@ wait_for_files() {
 
 killing() {
 	ndb-sim --files 1500 --frames 12 --loss 0.3 --truth truth -o obs
-	mkdir nothing && index nothing
+	mkdir nothing
+	index nothing
 	held=0
 	for delay in 0 0.001 0.002 0.003 0.005 0.007 wait wait wait; do
 		ndb-index --quiet --db "$DB" obs &
@@ -161,10 +163,13 @@ long_files() {
 	in_both_stores long_files
 }
 
-@test "folders: links count once, bystanders are passed over, and strangers are named" {
+@test "folders: links count once, notes are passed over, and unknown files are named" {
 	ndb-sim --files 2 --frames 10 -o obs
-	ln -s "$(realpath obs/*1)" obs/link && ln -s .. obs/loop
-	echo notes >obs/README && : >obs/new && head -c 99 /dev/zero >obs/.hidden
+	ln -s "$(realpath obs/*1)" obs/link
+	ln -s .. obs/loop
+	echo notes >obs/README
+	: >obs/new
+	head -c 99 /dev/zero >obs/.hidden
 	DB=obs/index.ndb
 	index obs
 	says '2 unchanged, 3 not of frames, 0 faulty' index obs obs/link
@@ -186,7 +191,8 @@ long_files() {
 	[ "$(echo index*)" = index.ndb ]
 	[ "$(sqlite3 "$DB" 'PRAGMA journal_mode')" = delete ]
 	cp "$DB" before
-	index obs && ask
+	index obs
+	ask
 	cmp "$DB" before
 	DB=:memory:
 	index obs

@@ -11,7 +11,7 @@ check_runs(struct ndb_recording *file, const struct buffer *runs)
 	for (size_t i = 0; i < BUFFER_COUNT(runs, struct ndb_run); i++) {
 		const struct ndb_run *run = BUFFER_ITEMS(runs, struct ndb_run) + i;
 
-		if (!ndb_run_is_sound(run))
+		if (!ndb_run_is_valid(run))
 			abort();
 		for (int64_t index = 0; index < run->count; index++) {
 			const struct ndb_run frame = ndb_run_frame(run, index);

@@ -83,7 +83,7 @@ random_run(struct random *random)
 	run.pols = run.bands > 0 ? 1 + below(random, 4) : 0;
 	run.band = run.bands > 0 ? below(random, run.bands) : below(random, 3) - 1;
 	run.pol = run.bands > 0 ? below(random, run.pols) : below(random, 3) - 1;
-	assert_true(ndb_run_is_sound(&run));
+	assert_true(ndb_run_is_valid(&run));
 	return run;
 }
 

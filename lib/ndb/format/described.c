@@ -107,7 +107,7 @@ read_frame(struct ndb_recording *file, struct ndb_run *frame)
 		return NDB_JUNK;
 	if (invalid != 0)
 		return NDB_INVALID;
-	return read_time(file, frame) && read_labels(file, frame) && ndb_run_is_sound(frame)
+	return read_time(file, frame) && read_labels(file, frame) && ndb_run_is_valid(frame)
 	               ? NDB_FRAME
 	               : NDB_JUNK;
 }

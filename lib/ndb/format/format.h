@@ -10,10 +10,10 @@ struct ndb_format {
 	/* Whether a recording in this format starts at file->first. */
 	bool (*recognise)(struct ndb_recording *file);
 
-	/* Settle the source, and whatever else `read` needs. */
+	/* Set the source, and whatever else `read` needs. */
 	int (*prepare)(struct ndb_recording *file, struct error *err);
 
-	/* Fill in the lone frame whose offset is given. */
+	/* Fill in the single frame whose offset is given. */
 	enum ndb_verdict (*read)(struct ndb_recording *file, struct ndb_run *frame);
 };
 
@@ -41,7 +41,7 @@ ndb_bits(uint64_t word, int high, int low)
 	return (int)(word >> low & ((UINT64_C(1) << (high - low + 1)) - 1));
 }
 
-/* For formats that number frames within each second, which is an elapsed one. */
+/* For formats that number frames within each second, given as an elapsed second. */
 static inline enum ndb_verdict
 ndb_number_frame(struct ndb_run *frame, int64_t second, int64_t number, int64_t rate)
 {

@@ -150,7 +150,7 @@ read_frame(struct ndb_recording *file, struct ndb_run *frame)
 	frame->period.den = sample.den;
 	frame->stride = frame->bytes = header.bytes + (int64_t)value[BLOCSIZE];
 	return ndb_run_set_start(frame, start * sample.den + (ndb_wide)before * sample.num) &&
-	                       ndb_run_is_sound(frame)
+	                       ndb_run_is_valid(frame)
 	               ? NDB_FRAME
 	               : NDB_JUNK;
 }

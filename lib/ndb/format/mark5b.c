@@ -20,7 +20,7 @@ struct header {
 	int day, second, fraction, number; /* the day is the MJD modulo 1000 */
 };
 
-/* -1 if a digit is none. */
+/* -1 if a digit is above 9. */
 static int
 from_bcd(int digits)
 {
@@ -159,13 +159,12 @@ static enum ndb_verdict
 read_frame(struct ndb_recording *file, struct ndb_run *frame)
 {
 	struct header header;
-	const bool sound = read_header(file, frame->offset, &header);
+	const bool ok = read_header(file, frame->offset, &header);
 
 	frame->bytes = FRAME_BYTES;
-	if (is_filler(file, frame->offset + (sound ? HEADER_BYTES : 0),
-	              frame->offset + FRAME_BYTES))
+	if (is_filler(file, frame->offset + (ok ? HEADER_BYTES : 0), frame->offset + FRAME_BYTES))
 		return NDB_INVALID;
-	if (!sound || !ndb_number_fits(file, frame, header.number, numbering) ||
+	if (!ok || !ndb_number_fits(file, frame, header.number, numbering) ||
 	    !fraction_fits(&header, file->rate, 1))
 		return NDB_JUNK;
 	const int64_t mjd = file->near + (header.day - file->near % 1000 + 1500) % 1000 - 500;

@@ -6,19 +6,19 @@
 /* Losses hide the highest number only if they hit the last frame of every second that is seen. */
 enum { SECONDS_WATCHED = 16 };
 
-enum { STRAY_STEP = 64 }; /* more than threads are out of step, or short losses skip */
+enum { OUTLIER_STEP = 64 }; /* more than threads are out of step, or short losses skip */
 
 /* Whether a frame number stands far above those of its neighbours, as after a flipped bit. */
 static bool
-is_stray(struct ndb_recording *file, int64_t offset, int64_t frame_bytes, int64_t number,
-         ndb_numbering *numbering)
+is_outlier(struct ndb_recording *file, int64_t offset, int64_t frame_bytes, int64_t number,
+           ndb_numbering *numbering)
 {
 	bool compared = false;
 	int64_t second, other;
 
 	for (int side = -1; side <= 1; side += 2)
 		if (numbering(file, offset + side * frame_bytes, &second, &other)) {
-			if (number <= other + STRAY_STEP)
+			if (number <= other + OUTLIER_STEP)
 				return false;
 			compared = true;
 		}
@@ -40,7 +40,7 @@ ndb_guess_rate(struct ndb_recording *file, int64_t frame_bytes, ndb_numbering *n
 			latest = second;
 		}
 		previous = second;
-		if (number > highest && !is_stray(file, at, frame_bytes, number, numbering))
+		if (number > highest && !is_outlier(file, at, frame_bytes, number, numbering))
 			highest = number;
 	}
 	file->rate = highest + 1;
@@ -58,7 +58,7 @@ ndb_number_fits(struct ndb_recording *file, const struct ndb_run *frame, int64_t
 {
 	if (number < file->rate)
 		return true;
-	if (is_stray(file, frame->offset, frame->bytes, number, numbering))
+	if (is_outlier(file, frame->offset, frame->bytes, number, numbering))
 		return false;
 	error_fill(&file->failure, ERROR_DATA,
 	           "%s: byte %" PRId64 ": frame number %" PRId64 " is too high for %" PRId64

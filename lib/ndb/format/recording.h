@@ -7,7 +7,7 @@
 
 enum { NDB_RATE_MAX = 1 << 24 };
 
-/* What a user may have to say about files.  A zeroed struct says nothing. */
+/* The user's options for reading files.  A zeroed struct has none. */
 struct ndb_settings {
 	const char *source;      /* in place of the name that the format gives */
 	const char *description; /* the text of a description file */
@@ -44,7 +44,7 @@ struct ndb_recording {
 	int64_t rate, near;
 	bool rate_guessed;
 	bool has_threads;
-	bool needs_scan;   /* bisection would miss what this format is known for */
+	bool needs_scan; /* its recorders fill the place of a lost frame, which bisection misses */
 	bool needs_rescan; /* frames that are appended may change what earlier ones mean */
 	union {
 		struct {
@@ -60,7 +60,7 @@ struct ndb_recording {
 MUST_CHECK int ndb_recording_open(struct ndb_recording *file, const char *path, struct error *err);
 void ndb_recording_close(struct ndb_recording *file);
 
-/* Find the format from the content: 1, 0 if it is none that is known, or -1. */
+/* Find the format from the content: 1, 0 if it is unknown, or -1. */
 MUST_CHECK int ndb_recording_identify(struct ndb_recording *file,
                                       const struct ndb_settings *settings, struct error *err);
 
@@ -77,7 +77,7 @@ int64_t ndb_recording_search(struct ndb_recording *file, int64_t from, int64_t l
 /* Bytes of the file, until the next call; NULL past its end, or after a failure. */
 const uint8_t *ndb_recording_view(struct ndb_recording *file, int64_t offset, size_t size);
 
-/* Reading gives only verdicts, so ask this before believing them. */
+/* A failed read looks like NDB_JUNK, so call this before using any verdict. */
 MUST_CHECK int ndb_recording_check(const struct ndb_recording *file, struct error *err);
 
 /* See struct ndb_facts; `last` is the offset of the last frame. */

@@ -42,7 +42,7 @@ station_of(const uint32_t word[WORDS])
 
 /* Whether two valid headers agree in all that stays the same throughout a recording. */
 static bool
-are_akin(const uint32_t a[WORDS], const uint32_t b[WORDS])
+same_layout(const uint32_t a[WORDS], const uint32_t b[WORDS])
 {
 	return is_legacy(a) == is_legacy(b) && a[2] == b[2] && station_of(a) == station_of(b) &&
 	       ndb_bits(a[3], 31, 26) == ndb_bits(b[3], 31, 26);
@@ -61,9 +61,9 @@ recognise(struct ndb_recording *file)
 		return false;
 	if (!read_words(file, bytes, next))
 		return true;
-	/* The third header stands in for a damaged second. */
+	/* If the second header is damaged, try the third. */
 	return length_of(next) == bytes ||
-	       (read_words(file, 2 * bytes, next) && are_akin(first, next));
+	       (read_words(file, 2 * bytes, next) && same_layout(first, next));
 }
 
 /* Keep the first valid header as the model for all. */
@@ -81,7 +81,7 @@ find_model(struct ndb_recording *file, struct error *err)
 	return 0;
 }
 
-/* With no sync word to go by, headers that disagree this often cannot be told from noise. */
+/* VDIF has no sync word, so headers that often disagree cannot be told from noise. */
 static int
 check_consistency(struct ndb_recording *file, struct error *err)
 {
@@ -95,7 +95,7 @@ check_consistency(struct ndb_recording *file, struct error *err)
 		if (is_invalid(word) || length_of(word) != bytes)
 			continue;
 		valid++;
-		if (!are_akin(word, file->vdif) && odd++ == 0)
+		if (!same_layout(word, file->vdif) && odd++ == 0)
 			first_odd = at;
 	}
 	if (odd < 2 || 4 * odd <= valid)
@@ -131,7 +131,7 @@ numbering(struct ndb_recording *file, int64_t offset, int64_t *second, int64_t *
 {
 	uint32_t word[WORDS];
 
-	if (!read_words(file, offset, word) || is_invalid(word) || !are_akin(word, file->vdif))
+	if (!read_words(file, offset, word) || is_invalid(word) || !same_layout(word, file->vdif))
 		return false;
 	*second = ndb_bits(word[0], 29, 0);
 	*number = ndb_bits(word[1], 23, 0);
@@ -162,8 +162,8 @@ find_rate(struct ndb_recording *file, struct error *err)
 }
 
 /*
- * A --rate that was meant for other files of a folder must not retime this one.  It
- * overrules a stated rate only if the frame numbers bear it out, or refute the headers.
+ * A --rate that was meant for other files of a folder must not retime this one.  It replaces
+ * the headers' rate only if the frame numbers match it, or are too high for the headers' rate.
  */
 static int
 take_given_rate(struct ndb_recording *file, struct error *err)
@@ -216,7 +216,7 @@ read_frame(struct ndb_recording *file, struct ndb_run *frame)
 	if (is_invalid(word))
 		return NDB_INVALID;
 	const int half_years = ndb_bits(word[1], 29, 24), number = ndb_bits(word[1], 23, 0);
-	if (!are_akin(word, file->vdif) || !ndb_number_fits(file, frame, number, numbering) ||
+	if (!same_layout(word, file->vdif) || !ndb_number_fits(file, frame, number, numbering) ||
 	    !ndb_posix_minute(2000 + half_years / 2, 1 + half_years % 2 * 6, 1, 0, 0, &epoch))
 		return NDB_JUNK;
 	const int seconds = ndb_bits(word[0], 29, 0);

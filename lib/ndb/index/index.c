@@ -14,7 +14,7 @@
 #include "ndb/index/scan.h"
 #include "ndb/index/walk.h"
 
-enum fate { INDEXED, UNCHANGED, PASSED_OVER, FAULTY };
+enum file_state { INDEXED, UNCHANGED, PASSED_OVER, FAULTY };
 
 /* One worker's file. */
 struct task {
@@ -24,11 +24,11 @@ struct task {
 	bool outdated; /* that record is of other content */
 	struct ndb_recording file;
 	struct ndb_findings found;
-	enum fate fate;
+	enum file_state state;
 	struct error fault;
 };
 
-struct crew {
+struct indexer {
 	struct ndb_sink *sink;
 	const struct ndb_indexing *job;
 	struct ndb_outcome *outcome;
@@ -39,15 +39,15 @@ struct crew {
 	struct task *tasks;
 };
 
-/* Besides being no frames, opening and closing these would drop SQLite's locks. */
+/* To open and close one of these would drop SQLite's locks. */
 static bool
-is_store_file(const struct crew *crew, const char *path)
+is_store_file(const struct indexer *indexer, const char *path)
 {
 	static const char *const endings[] = {"", "-wal", "-shm", "-journal"};
-	const size_t size = crew->store_path != NULL ? strlen(crew->store_path) : 0;
+	const size_t size = indexer->store_path != NULL ? strlen(indexer->store_path) : 0;
 
 	for (size_t i = 0; size > 0 && i < COUNT_OF(endings); i++)
-		if (strncmp(path, crew->store_path, size) == 0 &&
+		if (strncmp(path, indexer->store_path, size) == 0 &&
 		    strcmp(path + size, endings[i]) == 0)
 			return true;
 	return false;
@@ -55,7 +55,7 @@ is_store_file(const struct crew *crew, const char *path)
 
 /* What folders hold besides frames: logs and notes, indexes, streams, pictures, empty files. */
 static bool
-is_bystander(struct ndb_recording *file)
+is_other_kind(struct ndb_recording *file)
 {
 	static const char *const magics[] = {"SQLite format 3", KV_MAGIC, "\211PNG", "%PDF"};
 	const size_t size = (size_t)int_min(file->size, 256);
@@ -78,7 +78,8 @@ same_text(const char *a, const char *b)
 	return a == NULL || b == NULL ? a == b : strcmp(a, b) == 0;
 }
 
-/* Fill in what the user left unsaid from the entry; returns whether the two then agree. */
+/* Fill in the settings that the user did not give from the entry; returns whether the two then
+ * agree. */
 static bool
 inherit(struct ndb_settings *settings, const struct ndb_entry *entry)
 {
@@ -101,7 +102,7 @@ inherit(struct ndb_settings *settings, const struct ndb_entry *entry)
 	        (settings->rate == before.rate && settings->posix_seconds == before.posix_seconds));
 }
 
-static enum fate
+static enum file_state
 read_file(struct task *task, const struct ndb_settings *settings, bool scan, bool grown)
 {
 	struct ndb_recording *file = &task->file;
@@ -123,7 +124,7 @@ read_file(struct task *task, const struct ndb_settings *settings, bool scan, boo
 	return INDEXED;
 }
 
-static enum fate
+static enum file_state
 examine(struct task *task, const struct ndb_indexing *job)
 {
 	struct ndb_recording *file = &task->file;
@@ -140,7 +141,7 @@ examine(struct task *task, const struct ndb_indexing *job)
 	if (ndb_recording_check(file, &task->fault) < 0)
 		return FAULTY;
 	task->outdated = task->stored.size > 0 && !continues;
-	if (!task->path->named && !continues && is_bystander(file))
+	if (!task->path->named && !continues && is_other_kind(file))
 		return PASSED_OVER;
 	if (!known || job->force)
 		return read_file(task, &settings, job->scan, false);
@@ -157,30 +158,32 @@ examine(struct task *task, const struct ndb_indexing *job)
 static int
 take(void *context, int worker, struct error *err)
 {
-	struct crew *crew = context;
-	struct task *task = &crew->tasks[worker];
+	struct indexer *indexer = context;
+	struct task *task = &indexer->tasks[worker];
 
-	if (crew->taken == crew->count)
+	if (indexer->taken == indexer->count)
 		return 0;
-	task->path = &crew->paths[crew->taken++];
-	if (crew->sink->store == NULL)
+	task->path = &indexer->paths[indexer->taken++];
+	if (indexer->sink->store == NULL)
 		return 1;
-	pthread_mutex_lock(&crew->store_lock);
-	const int status = ndb_store_get(crew->sink->store, task->path->path, &task->stored, err);
-	pthread_mutex_unlock(&crew->store_lock);
+	pthread_mutex_lock(&indexer->store_lock);
+	const int status =
+		ndb_store_get(indexer->sink->store, task->path->path, &task->stored, err);
+	pthread_mutex_unlock(&indexer->store_lock);
 	return status < 0 ? -1 : 1;
 }
 
 static int
 work(void *context, int worker, struct error *err)
 {
-	struct crew *crew = context;
-	struct task *task = &crew->tasks[worker];
+	struct indexer *indexer = context;
+	struct task *task = &indexer->tasks[worker];
 
 	(void)err;
 	buffer_free(&task->found.runs);
 	task->outdated = false;
-	task->fate = is_store_file(crew, task->path->path) ? PASSED_OVER : examine(task, crew->job);
+	task->state = is_store_file(indexer, task->path->path) ? PASSED_OVER
+	                                                       : examine(task, indexer->job);
 	ndb_recording_close(&task->file);
 	return 0;
 }
@@ -233,7 +236,7 @@ report_findings(const struct task *task, struct ndb_outcome *outcome)
 		               path, found->repeats);
 	if (facts->unreadable > 0)
 		report_warning("%s: byte %" PRId64 ": damaged; left out %" PRId64
-		               " bytes that hold no sound frame, and indexed the rest",
+		               " bytes that hold no readable frame, and indexed the rest",
 		               path, found->first_damage, facts->unreadable);
 	outcome->faulty += facts->unreadable > 0;
 	outcome->headers_read += found->headers_read;
@@ -246,7 +249,7 @@ report(const struct task *task, struct ndb_outcome *outcome)
 {
 	const int64_t unreadable = task->earlier.entry.facts.unreadable;
 
-	switch (task->fate) {
+	switch (task->state) {
 	case INDEXED:
 		outcome->indexed++;
 		report_findings(task, outcome);
@@ -256,7 +259,7 @@ report(const struct task *task, struct ndb_outcome *outcome)
 		outcome->faulty += unreadable > 0;
 		if (unreadable > 0)
 			report_warning("%s: is still damaged: %" PRId64
-			               " bytes hold no sound frame",
+			               " bytes hold no readable frame",
 			               task->path->path, unreadable);
 		break;
 	case PASSED_OVER:
@@ -272,46 +275,46 @@ report(const struct task *task, struct ndb_outcome *outcome)
 static int
 give(void *context, int worker, struct error *err)
 {
-	struct crew *crew = context;
-	const struct task *task = &crew->tasks[worker];
+	struct indexer *indexer = context;
+	const struct task *task = &indexer->tasks[worker];
 	int status = 0;
 
-	report(task, crew->outcome);
-	if (crew->sink->store == NULL && task->fate != PASSED_OVER &&
+	report(task, indexer->outcome);
+	if (indexer->sink->store == NULL && task->state != PASSED_OVER &&
 	    watch_allow(task->path->path, WATCH_ANY, err) < 0)
 		return -1;
-	pthread_mutex_lock(&crew->store_lock);
-	if (task->fate == INDEXED) {
-		status = ndb_sink_put(crew->sink, &task->found.entry, &task->found.runs, err);
+	pthread_mutex_lock(&indexer->store_lock);
+	if (task->state == INDEXED) {
+		status = ndb_sink_put(indexer->sink, &task->found.entry, &task->found.runs, err);
 	} else if (task->outdated) {
 		report_warning("%s: has changed, so its old frames leave the index",
 		               task->path->path);
-		status = ndb_store_remove(crew->sink->store, task->path->path, err);
+		status = ndb_store_remove(indexer->sink->store, task->path->path, err);
 	}
-	pthread_mutex_unlock(&crew->store_lock);
-	report_progress("files", ++crew->given, crew->count);
+	pthread_mutex_unlock(&indexer->store_lock);
+	report_progress("files", ++indexer->given, indexer->count);
 	return status < 0 ? -1 : 0;
 }
 
 static int
-convey(struct crew *crew, struct error *err)
+convey(struct indexer *indexer, struct error *err)
 {
 	static const struct conveyor steps = {take, work, give};
-	const struct ndb_indexing *job = crew->job;
+	const struct ndb_indexing *job = indexer->job;
 
 	if (job->store_path != NULL &&
-	    (crew->store_path = ndb_resolve(job->store_path, err)) == NULL)
+	    (indexer->store_path = ndb_resolve(job->store_path, err)) == NULL)
 		return -1;
-	crew->tasks = memory_zeros((size_t)job->threads, sizeof *crew->tasks, err);
+	indexer->tasks = memory_zeros((size_t)job->threads, sizeof *indexer->tasks, err);
 	const int status =
-		crew->tasks != NULL ? threads_convey(job->threads, &steps, crew, err) : -1;
+		indexer->tasks != NULL ? threads_convey(job->threads, &steps, indexer, err) : -1;
 
-	for (int i = 0; crew->tasks != NULL && i < job->threads; i++) {
-		buffer_free(&crew->tasks[i].stored);
-		buffer_free(&crew->tasks[i].found.runs);
+	for (int i = 0; indexer->tasks != NULL && i < job->threads; i++) {
+		buffer_free(&indexer->tasks[i].stored);
+		buffer_free(&indexer->tasks[i].found.runs);
 	}
-	free(crew->tasks);
-	free(crew->store_path);
+	free(indexer->tasks);
+	free(indexer->store_path);
 	return status;
 }
 
@@ -345,14 +348,14 @@ ndb_index(struct ndb_sink *sink, struct paths operands, const struct ndb_indexin
 
 	*outcome = (struct ndb_outcome){.faulty = listing.problems};
 	if (status == 0 && first < end) {
-		struct crew crew = {sink,
-		                    job,
-		                    outcome,
-		                    BUFFER_ITEMS(&listing.paths, struct ndb_path) + first,
-		                    .count = end - first,
-		                    .store_lock = PTHREAD_MUTEX_INITIALIZER};
+		struct indexer indexer = {sink,
+		                          job,
+		                          outcome,
+		                          BUFFER_ITEMS(&listing.paths, struct ndb_path) + first,
+		                          .count = end - first,
+		                          .store_lock = PTHREAD_MUTEX_INITIALIZER};
 
-		status = convey(&crew, err);
+		status = convey(&indexer, err);
 	}
 	if (status == 0 && sink->store == NULL)
 		status = kv_tally_add(&sink->header, source_of(&listing, job), job->part, err);

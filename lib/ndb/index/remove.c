@@ -6,7 +6,7 @@
 #include "ndb/index/index.h"
 #include "ndb/index/walk.h"
 
-/* Only a clear answer counts: a folder that may not be read, or a failing disk, hides nothing. */
+/* A file in an unreadable folder, or on a failing disk, has not vanished. */
 static bool
 has_vanished(const char *path)
 {

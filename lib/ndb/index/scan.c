@@ -5,9 +5,10 @@
 #include "ndb/index/tracker.h"
 
 enum {
-	LEAP_MAX = 1024, /* sets between probes, so that a wandering clock is seen */
-	LANES_MAX = 64,
-	ROLL_CALL_FRAMES = 256, /* read first, since a thread that is not known can hide a loss */
+	SKIP_MAX = 1024, /* sets between probes, so that a wandering clock is seen */
+	SET_MAX = 64,
+	THREAD_SURVEY_FRAMES =
+		256, /* read first, since a thread that is not known can hide a loss */
 	SMALL_FRAME_BYTES =
 		1 << 14, /* up to which skipping payloads costs more than reading them */
 	BULK_READ_BYTES = 1 << 18
@@ -19,12 +20,12 @@ struct pass {
 	struct ndb_findings *found;
 	struct ndb_tracker tracker;
 	bool bisecting;
-	bool unsound;             /* bisection has met a reason to read every header */
-	int64_t at;               /* the offset of the next header */
-	int64_t last;             /* that of the last whole frame */
-	int64_t leap;             /* how many sets to try for next */
-	int64_t known_break;      /* no leap starts before this offset */
-	int64_t lanes[LANES_MAX]; /* the threads of the latest frames, in a ring */
+	bool must_scan;                  /* bisection has found that every header must be read */
+	int64_t at;                      /* the offset of the next header */
+	int64_t last;                    /* that of the last whole frame */
+	int64_t skip;                    /* how many sets to try for next */
+	int64_t known_break;             /* no skip starts before this offset */
+	int64_t recent_threads[SET_MAX]; /* the threads of the latest frames, in a ring */
 	int64_t frames_seen;
 };
 
@@ -37,38 +38,40 @@ read_header(struct pass *pass, int64_t offset, struct ndb_run *frame)
 
 /* Find the runs that the next set would extend, in order.  0 unless all threads take turns. */
 static int64_t
-steady_lanes(const struct pass *pass, struct ndb_run *lanes[LANES_MAX])
+runs_of_next_set(const struct pass *pass, struct ndb_run *runs[SET_MAX])
 {
 	const struct ndb_run *latest = &pass->tracker.latest;
 	const int64_t count = pass->tracker.thread_count;
 
-	if (count > LANES_MAX || (pass->file->has_threads && pass->frames_seen < ROLL_CALL_FRAMES))
+	if (count > SET_MAX ||
+	    (pass->file->has_threads && pass->frames_seen < THREAD_SURVEY_FRAMES))
 		return 0;
 	for (int64_t i = 0; i < count; i++) {
 		struct ndb_run *run = ndb_tracker_open_run(
-			&pass->tracker, pass->lanes[(pass->frames_seen - count + i) % LANES_MAX]);
+			&pass->tracker,
+			pass->recent_threads[(pass->frames_seen - count + i) % SET_MAX]);
 
 		if (run->count < 2 || run->burst != 1 || run->stride != count * latest->bytes ||
 		    run->bytes != latest->bytes ||
 		    ndb_run_offset(run, run->count) != pass->at + i * run->bytes)
 			return 0;
-		lanes[i] = run;
+		runs[i] = run;
 	}
 	return count;
 }
 
-/* Whether the set that lies `ahead` sets on is what the runs foretell. */
+/* Whether the set that lies `ahead` sets on is what the runs predict. */
 static bool
-probe(struct pass *pass, struct ndb_run *const lanes[], int64_t count, int64_t ahead)
+probe(struct pass *pass, struct ndb_run *const runs[], int64_t count, int64_t ahead)
 {
 	for (int64_t i = 0; i < count; i++) {
-		const struct ndb_run due = ndb_run_frame(lanes[i], lanes[i]->count + ahead);
+		const struct ndb_run due = ndb_run_frame(runs[i], runs[i]->count + ahead);
 		struct ndb_run frame;
 
 		if (read_header(pass, due.offset, &frame) != NDB_FRAME ||
 		    (frame.thread == due.thread && frame.start < due.start - ndb_half_period(&due)))
-			pass->unsound = true;
-		if (pass->unsound || due.start >= NDB_TIME_END ||
+			pass->must_scan = true;
+		if (pass->must_scan || due.start >= NDB_TIME_END ||
 		    !ndb_frames_agree(&due, &frame, pass->tracker.tolerance))
 			return false;
 	}
@@ -76,42 +79,42 @@ probe(struct pass *pass, struct ndb_run *const lanes[], int64_t count, int64_t a
 }
 
 /*
- * Skip the frames up to a set that keeps to the pattern.  A loss between would have
- * made that set late, unless a repeat made up for it.
+ * Skip the frames up to a set that follows the pattern.  A loss among them would have
+ * made that set late, unless a repeated frame took the place of the lost one.
  */
 static void
-leap_ahead(struct pass *pass)
+skip_ahead(struct pass *pass)
 {
-	struct ndb_run *lanes[LANES_MAX];
-	const int64_t count = pass->at >= pass->known_break ? steady_lanes(pass, lanes) : 0;
+	struct ndb_run *runs[SET_MAX];
+	const int64_t count = pass->at >= pass->known_break ? runs_of_next_set(pass, runs) : 0;
 
 	if (count <= 0)
 		return;
-	const int64_t stride = lanes[0]->stride;
-	int64_t good = int_min(pass->leap, (pass->file->size - pass->at) / stride - 1);
+	const int64_t stride = runs[0]->stride;
+	int64_t good = int_min(pass->skip, (pass->file->size - pass->at) / stride - 1);
 
 	if (good <= 0)
 		return;
-	if (!probe(pass, lanes, count, good)) {
+	if (!probe(pass, runs, count, good)) {
 		int64_t bad = good;
 
-		for (good = 0; bad - good > 1 && !pass->unsound;) {
+		for (good = 0; bad - good > 1 && !pass->must_scan;) {
 			const int64_t middle = good + (bad - good) / 2;
 
-			*(probe(pass, lanes, count, middle) ? &good : &bad) = middle;
+			*(probe(pass, runs, count, middle) ? &good : &bad) = middle;
 		}
 		pass->known_break = pass->at + (bad + 1) * stride;
 	}
-	pass->leap = int_min(2 * good + 2, LEAP_MAX);
+	pass->skip = int_min(2 * good + 2, SKIP_MAX);
 	pass->at += good * stride;
 	pass->last += good * stride;
 	for (int64_t i = 0; i < count; i++)
-		lanes[i]->count += good;
+		runs[i]->count += good;
 }
 
 /* Whether a header at `offset` is more than payload that happens to look like one. */
 static bool
-is_credible(struct pass *pass, int64_t offset, bool in_step)
+is_real_header(struct pass *pass, int64_t offset, bool in_step)
 {
 	struct ndb_run frame, next;
 
@@ -131,11 +134,11 @@ regain_sync(struct pass *pass, int64_t origin, int64_t bytes)
 	if (file->sync.size == 0) {
 		do
 			at += bytes;
-		while (at < file->size && !is_credible(pass, at, true));
+		while (at < file->size && !is_real_header(pass, at, true));
 		return int_min(at, file->size);
 	}
 	while ((at = ndb_recording_search(file, at + 1, file->size)) >= 0)
-		if (is_credible(pass, at, (at - origin) % bytes == 0))
+		if (is_real_header(pass, at, (at - origin) % bytes == 0))
 			return at;
 	return file->size;
 }
@@ -152,7 +155,7 @@ leave_out(struct pass *pass, int64_t from, int64_t end, int64_t frame_bytes)
 		if (facts->unreadable == 0)
 			pass->found->first_damage = from;
 		facts->unreadable += end - from;
-		pass->unsound = true;
+		pass->must_scan = true;
 	}
 }
 
@@ -162,13 +165,13 @@ keep(struct pass *pass, enum ndb_verdict verdict, const struct ndb_run *frame, s
 	pass->last = frame->offset;
 	if (verdict == NDB_INVALID) {
 		pass->found->entry.facts.invalid++;
-		pass->unsound = true;
+		pass->must_scan = true;
 		return 0;
 	}
 	if (ndb_tracker_add(&pass->tracker, frame, err) < 0)
 		return error_at(err, "%s", pass->file->path);
-	pass->lanes[pass->frames_seen++ % LANES_MAX] = frame->thread;
-	pass->unsound |= pass->tracker.repeats > 0 || pass->tracker.reordered;
+	pass->recent_threads[pass->frames_seen++ % SET_MAX] = frame->thread;
+	pass->must_scan |= pass->tracker.repeats > 0 || pass->tracker.reordered;
 	return 0;
 }
 
@@ -182,7 +185,7 @@ walk(struct pass *pass, struct error *err)
 
 	if (!pass->bisecting && frame.bytes <= SMALL_FRAME_BYTES)
 		pass->file->read_ahead = BULK_READ_BYTES;
-	while (pass->at < size && !(pass->bisecting && pass->unsound)) {
+	while (pass->at < size && !(pass->bisecting && pass->must_scan)) {
 		const int64_t bytes = frame.bytes > 0 ? frame.bytes : size, end = pass->at + bytes;
 		const bool is_junk = verdict == NDB_JUNK;
 		enum ndb_verdict next_verdict = is_junk ? NDB_JUNK : read_header(pass, end, &next);
@@ -193,8 +196,8 @@ walk(struct pass *pass, struct error *err)
 		if (whole && keep(pass, verdict, &frame, err) < 0)
 			return -1;
 		leave_out(pass, whole ? end : frame.offset, pass->at, bytes);
-		if (pass->bisecting && !pass->unsound && in_sync)
-			leap_ahead(pass);
+		if (pass->bisecting && !pass->must_scan && in_sync)
+			skip_ahead(pass);
 		if (pass->at != end || !in_sync)
 			next_verdict = read_header(pass, pass->at, &next);
 		frame = next;
@@ -260,7 +263,7 @@ static int
 make_pass(struct pass *pass, const struct ndb_record *earlier, struct error *err)
 {
 	pass->tracker.tolerance = pass->file->tolerance;
-	pass->leap = LEAP_MAX;
+	pass->skip = SKIP_MAX;
 	pass->found->entry.facts = (struct ndb_facts){0};
 	posix_fadvise(pass->file->fd, 0, 0,
 	              pass->bisecting ? POSIX_FADV_RANDOM : POSIX_FADV_NORMAL);
@@ -279,7 +282,7 @@ ndb_scan(struct ndb_recording *file, bool every_header, const struct ndb_record 
 
 	*found = (struct ndb_findings){0};
 	int status = make_pass(&pass, earlier, err);
-	if (status == 0 && pass.bisecting && pass.unsound) {
+	if (status == 0 && pass.bisecting && pass.must_scan) {
 		ndb_tracker_free(&pass.tracker);
 		pass = (struct pass){.file = file, .found = found};
 		status = make_pass(&pass, NULL, err);

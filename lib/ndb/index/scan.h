@@ -13,8 +13,8 @@ struct ndb_findings {
 };
 
 /*
- * Index an identified recording.  Bisection gives way to a scan when it meets what
- * makes it unsound.  `earlier`, unless NULL, is the record of the file before it
+ * Index an identified recording.  Bisection changes to a scan when it meets a repeat,
+ * fill or damage.  `earlier`, unless NULL, is the record of the file before it
  * grew, and only the rest is read.  The caller frees found->runs, always.
  */
 MUST_CHECK int ndb_scan(struct ndb_recording *file, bool every_header,

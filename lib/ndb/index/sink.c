@@ -130,7 +130,7 @@ take_file(struct load *load, uint64_t key, const struct kv_batch *batch, size_t 
 		if ((file->texts[i] = strndup(size > 0 ? text : "", size)) == NULL)
 			return error_memory(err);
 	}
-	if (file->texts[PATH_COLUMN][0] != '/' || !ndb_facts_are_sound(&file->facts))
+	if (file->texts[PATH_COLUMN][0] != '/' || !ndb_facts_are_valid(&file->facts))
 		return error_set(err, "key %" PRIu64 ": a file that no ndb-index has written", key);
 	return 0;
 }
@@ -142,7 +142,7 @@ take_run(struct load *load, uint64_t key, const struct kv_batch *batch, size_t r
 	struct loaded_run loaded = {.key = key};
 
 	take_numbers(batch, row, 0, &loaded.run, NDB_RUN_NUMBERS);
-	if (!ndb_run_is_sound(&loaded.run))
+	if (!ndb_run_is_valid(&loaded.run))
 		return error_set(err, "key %" PRIu64 ": a run that no ndb-index has written", key);
 	buffer_append(&load->runs, &loaded, sizeof loaded);
 	return buffer_check(&load->runs, err);
@@ -154,7 +154,7 @@ take_record(struct load *load, const struct kv_header *header, const struct kv_r
 {
 	const bool is_file = record->table == kv_find_table(header, "file")->index;
 
-	/* A few bytes can stand for millions of equal rows, which no two runs or files are. */
+	/* Equal rows pack into a few bytes, but no two runs or files are equal. */
 	if (record->rows > record->size)
 		return error_set(err, "key %" PRIu64 ": rows are repeated", record->key);
 	if (kv_decode(batch, header, record, err) < 0)

@@ -51,7 +51,7 @@ ndb_tracker_adopt(struct ndb_tracker *tracker, const struct ndb_run *run, struct
 	return 0;
 }
 
-/* Extend the run if its next frame can lie at `offset`.  The first jump settles its layout. */
+/* Extend the run if its next frame can lie at `offset`.  The first jump sets its stride. */
 static bool
 extend(struct ndb_run *run, int64_t offset)
 {
@@ -65,7 +65,7 @@ extend(struct ndb_run *run, int64_t offset)
 	return true;
 }
 
-/* Take back the jump that settled a layout, and return the frame after it as a run. */
+/* Undo the jump that set the stride, and return the frame after it as a run. */
 static struct ndb_run
 undo_jump(struct ndb_run *run)
 {
@@ -108,7 +108,7 @@ ndb_tracker_add(struct ndb_tracker *tracker, const struct ndb_run *frame, struct
 		return 0;
 	if (run->count != run->burst + 1)
 		return ndb_tracker_adopt(tracker, frame, err);
-	/* The run began inside a burst.  Starting afresh at a whole one finds the true layout. */
+	/* The run began inside a burst.  A new run from a whole burst finds the true stride. */
 	struct ndb_run fresh = undo_jump(run);
 	extend(&fresh, frame->offset);
 	return ndb_tracker_adopt(tracker, &fresh, err);

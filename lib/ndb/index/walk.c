@@ -43,7 +43,7 @@ ndb_resolve(const char *path, struct error *err)
 }
 
 static void
-complain(struct ndb_listing *listing, const char *path, int code)
+warn_unreadable(struct ndb_listing *listing, const char *path, int code)
 {
 	report_warning("%s: %s", path, strerror(code));
 	listing->problems++;
@@ -55,7 +55,7 @@ add(struct ndb_listing *listing, const FTSENT *node)
 	const struct ndb_path found = {realpath(node->fts_path, NULL), node->fts_level == 0};
 
 	if (found.path == NULL) {
-		complain(listing, node->fts_path, errno);
+		warn_unreadable(listing, node->fts_path, errno);
 		return;
 	}
 	buffer_append(&listing->paths, &found, sizeof found);
@@ -81,13 +81,13 @@ visit(FTS *tree, FTSENT *node, const char *pattern, bool may_be_gone, struct ndb
 		break;
 	case FTS_SLNONE:
 		if (wanted && !may_be_gone)
-			complain(listing, node->fts_path, ENOENT);
+			warn_unreadable(listing, node->fts_path, ENOENT);
 		break;
 	case FTS_NS:
 	case FTS_DNR:
 	case FTS_ERR:
 		if (node->fts_errno != ENOENT || (named && !may_be_gone))
-			complain(listing, node->fts_path, node->fts_errno);
+			warn_unreadable(listing, node->fts_path, node->fts_errno);
 		break;
 	default:
 		break;
@@ -134,7 +134,7 @@ ndb_walk(struct paths operands, const char *pattern, bool may_be_gone, struct nd
 		for (FTSENT *node; (node = fts_read(tree)) != NULL;)
 			visit(tree, node, pattern, may_be_gone, listing);
 		if (errno != 0)
-			complain(listing, operands.names[i], errno);
+			warn_unreadable(listing, operands.names[i], errno);
 		fts_close(tree);
 	}
 	keep_each_once(&listing->paths);

@@ -12,9 +12,9 @@ struct loading {
 };
 
 static int
-shelve(struct ndb_catalog *catalog, struct ndb_file *file, struct error *err)
+add_file(struct ndb_catalog *catalog, struct ndb_file *file, struct error *err)
 {
-	struct ndb_shelved_page shelved = {.file = file};
+	struct ndb_file_page listed = {.file = file};
 	int status;
 
 	file->number = BUFFER_COUNT(&catalog->files, struct ndb_file *);
@@ -24,8 +24,8 @@ shelve(struct ndb_catalog *catalog, struct ndb_file *file, struct error *err)
 		return error_memory(err);
 	}
 	catalog->bound = int_max(catalog->bound, ndb_entry_bound(&file->record.entry));
-	while ((status = ndb_record_page(&file->record, &shelved.page, err)) > 0)
-		buffer_append(&catalog->pages, &shelved, sizeof shelved);
+	while ((status = ndb_record_page(&file->record, &listed.page, err)) > 0)
+		buffer_append(&catalog->pages, &listed, sizeof listed);
 	return status < 0 ? -1 : buffer_check(&catalog->pages, err);
 }
 
@@ -44,7 +44,7 @@ receive(void *context, const char *path, const void *record, size_t size, struct
 
 	if (status == 0 &&
 	    (loading->source == NULL || strcmp(loading->source, file->record.entry.source) == 0))
-		return shelve(loading->catalog, file, err);
+		return add_file(loading->catalog, file, err);
 	if (status == 0)
 		snprintf(loading->catalog->other_source, NDB_SOURCE_MAX, "%s",
 		         file->record.entry.source);
@@ -63,13 +63,13 @@ compare_ranges(const void *left, const void *right)
 static int
 compare_pages(const void *left, const void *right)
 {
-	const struct ndb_shelved_page *a = left, *b = right;
+	const struct ndb_file_page *a = left, *b = right;
 
 	return (a->page.first > b->page.first) - (a->page.first < b->page.first);
 }
 
 static void
-order_pages(struct ndb_shelved_page *pages, size_t count)
+order_pages(struct ndb_file_page *pages, size_t count)
 {
 	for (size_t i = 1; i < count; i++)
 		if (compare_pages(&pages[i - 1], &pages[i]) > 0) { /* seldom, with one source */
@@ -92,8 +92,8 @@ ndb_catalog_load(struct ndb_catalog *catalog, struct ndb_store *store, struct nd
 	qsort(ranges, count, sizeof *ranges, compare_ranges);
 	if (ndb_store_fetch(store, ranges, count, receive, &loading, err) < 0)
 		return -1;
-	order_pages(BUFFER_ITEMS(&catalog->pages, struct ndb_shelved_page),
-	            BUFFER_COUNT(&catalog->pages, struct ndb_shelved_page));
+	order_pages(BUFFER_ITEMS(&catalog->pages, struct ndb_file_page),
+	            BUFFER_COUNT(&catalog->pages, struct ndb_file_page));
 	if (catalog->files.size == 0 && catalog->other_source[0] != '\0')
 		report_note("found no frames of source '%s', but some of %s", source,
 		            catalog->other_source);
@@ -113,9 +113,8 @@ ndb_catalog_free(struct ndb_catalog *catalog)
 size_t
 ndb_catalog_find(const struct ndb_catalog *catalog, int64_t time)
 {
-	const struct ndb_shelved_page *pages =
-		BUFFER_ITEMS(&catalog->pages, struct ndb_shelved_page);
-	size_t low = 0, high = BUFFER_COUNT(&catalog->pages, struct ndb_shelved_page);
+	const struct ndb_file_page *pages = BUFFER_ITEMS(&catalog->pages, struct ndb_file_page);
+	size_t low = 0, high = BUFFER_COUNT(&catalog->pages, struct ndb_file_page);
 
 	while (low < high) {
 		const size_t middle = low + (high - low) / 2;

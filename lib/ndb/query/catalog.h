@@ -10,7 +10,7 @@ struct ndb_file {
 	char bytes[];  /* the record, then the path */
 };
 
-struct ndb_shelved_page {
+struct ndb_file_page {
 	struct ndb_page page;
 	int64_t reach; /* the latest time in this page or any before it */
 	const struct ndb_file *file;
@@ -19,7 +19,7 @@ struct ndb_shelved_page {
 /* A zeroed struct is empty. */
 struct ndb_catalog {
 	struct buffer files;               /* of struct ndb_file * */
-	struct buffer pages;               /* of struct ndb_shelved_page, in order of first time */
+	struct buffer pages;               /* of struct ndb_file_page, in order of first time */
 	char other_source[NDB_SOURCE_MAX]; /* one that was passed over, if any */
 	int64_t bound;                     /* the greatest ndb_entry_bound() */
 };

@@ -3,7 +3,7 @@
 #include "base/heap.h"
 
 static bool
-wins_tie(const struct ndb_frame *a, const struct ndb_frame *b)
+precedes_at_same_time(const struct ndb_frame *a, const struct ndb_frame *b)
 {
 	const struct ndb_entry *left = &a->file->record.entry, *right = &b->file->record.entry;
 	const int sources = left == right ? 0 : strcmp(left->source, right->source);
@@ -17,55 +17,54 @@ wins_tie(const struct ndb_frame *a, const struct ndb_frame *b)
 }
 
 static inline bool
-precedes(const struct ndb_strand *a, const struct ndb_strand *b)
+precedes(const struct ndb_slice *a, const struct ndb_slice *b)
 {
 	if (a->frame.alone.start != b->frame.alone.start)
 		return a->frame.alone.start < b->frame.alone.start;
-	return wins_tie(&a->frame, &b->frame);
+	return precedes_at_same_time(&a->frame, &b->frame);
 }
 
-HEAP_DEFINE(strands, struct ndb_strand, precedes)
+HEAP_DEFINE(slices, struct ndb_slice, precedes)
 
 static int
-push(struct ndb_cursor *cursor, const struct ndb_strand *strand, struct error *err)
+push(struct ndb_cursor *cursor, const struct ndb_slice *slice, struct error *err)
 {
-	const size_t at = BUFFER_COUNT(&cursor->heap, struct ndb_strand);
+	const size_t at = BUFFER_COUNT(&cursor->heap, struct ndb_slice);
 
-	buffer_append(&cursor->heap, strand, sizeof *strand);
+	buffer_append(&cursor->heap, slice, sizeof *slice);
 	if (buffer_check(&cursor->heap, err) < 0)
 		return -1;
-	strands_lift(BUFFER_ITEMS(&cursor->heap, struct ndb_strand), at);
+	slices_lift(BUFFER_ITEMS(&cursor->heap, struct ndb_slice), at);
 	return 0;
 }
 
-/* Restore the order after the top has changed, or drop the top if it is `spent`. */
+/* Restore the order after the top has changed, or drop the top if it is `finished`. */
 static void
-settle(struct ndb_cursor *cursor, bool spent)
+reorder(struct ndb_cursor *cursor, bool finished)
 {
-	struct ndb_strand *heap = BUFFER_ITEMS(&cursor->heap, struct ndb_strand);
-	const size_t count = BUFFER_COUNT(&cursor->heap, struct ndb_strand) - spent;
+	struct ndb_slice *heap = BUFFER_ITEMS(&cursor->heap, struct ndb_slice);
+	const size_t count = BUFFER_COUNT(&cursor->heap, struct ndb_slice) - finished;
 
 	cursor->heap.size = count * sizeof *heap;
-	if (spent && count > 0)
+	if (finished && count > 0)
 		heap[0] = heap[count];
-	strands_sink(heap, count, 0);
+	slices_sink(heap, count, 0);
 }
 
-/* Move the strand to the first wanted frame from `index` on: 1, 0 if there is none, or -1. */
+/* Move the slice to the first wanted frame from `index` on: 1, 0 if there is none, or -1. */
 static int
-advance(const struct ndb_cursor *cursor, struct ndb_strand *strand, int64_t index,
-        struct error *err)
+advance(const struct ndb_cursor *cursor, struct ndb_slice *slice, int64_t index, struct error *err)
 {
 	const struct ndb_filter *filter = &cursor->filter;
-	struct ndb_run *frame = &strand->frame.alone;
+	struct ndb_run *frame = &slice->frame.alone;
 
-	for (; (index = ndb_run_seek(&strand->run, index, filter->band, filter->pol)) < strand->end;
+	for (; (index = ndb_run_seek(&slice->run, index, filter->band, filter->pol)) < slice->end;
 	     index++) {
-		strand->index = index;
-		*frame = ndb_run_frame(&strand->run, index);
+		slice->index = index;
+		*frame = ndb_run_frame(&slice->run, index);
 		if (cursor->verifier == NULL)
 			return 1;
-		if (ndb_verify_stamp(cursor->verifier, strand->frame.file, frame, err) < 0)
+		if (ndb_verify_stamp(cursor->verifier, slice->frame.file, frame, err) < 0)
 			return -1;
 		if (frame->start >= filter->range.start && frame->start < filter->range.end)
 			return 1;
@@ -74,28 +73,28 @@ advance(const struct ndb_cursor *cursor, struct ndb_strand *strand, int64_t inde
 }
 
 static int
-open_page(struct ndb_cursor *cursor, const struct ndb_shelved_page *shelved, struct error *err)
+open_page(struct ndb_cursor *cursor, const struct ndb_file_page *listed, struct error *err)
 {
 	const struct ndb_filter *filter = &cursor->filter;
-	const struct ndb_record *record = &shelved->file->record;
+	const struct ndb_record *record = &listed->file->record;
 	const int64_t margin = cursor->verifier != NULL ? ndb_entry_bound(&record->entry) : 0;
 	const struct ndb_range range = {filter->range.start - margin, filter->range.end + margin};
 	struct ndb_run runs[NDB_PAGE_RUNS];
 
-	if (shelved->page.last < range.start)
+	if (listed->page.last < range.start)
 		return 0;
-	int status = ndb_page_runs(record, &shelved->page, range.end, runs, err);
+	int status = ndb_page_runs(record, &listed->page, range.end, runs, err);
 	for (int i = 0, count = status; i < count && status >= 0; i++) {
 		if ((filter->thread != NDB_NONE && runs[i].thread != filter->thread) ||
 		    ndb_run_last(&runs[i]) < range.start)
 			continue;
-		struct ndb_strand strand = {.frame.file = shelved->file,
-		                            .end = ndb_run_index(&runs[i], range.end),
-		                            .run = runs[i]};
+		struct ndb_slice slice = {.frame.file = listed->file,
+		                          .end = ndb_run_index(&runs[i], range.end),
+		                          .run = runs[i]};
 
-		status = advance(cursor, &strand, ndb_run_index(&runs[i], range.start), err);
+		status = advance(cursor, &slice, ndb_run_index(&runs[i], range.start), err);
 		if (status > 0)
-			status = push(cursor, &strand, err);
+			status = push(cursor, &slice, err);
 	}
 	return status;
 }
@@ -107,13 +106,12 @@ fill(struct ndb_cursor *cursor, struct error *err)
 	const struct buffer *pages = &cursor->catalog->pages;
 	const int64_t margin = cursor->verifier != NULL ? cursor->catalog->bound : 0;
 
-	for (; cursor->next_page < BUFFER_COUNT(pages, struct ndb_shelved_page);
-	     cursor->next_page++) {
-		const struct ndb_shelved_page *next =
-			BUFFER_ITEMS(pages, struct ndb_shelved_page) + cursor->next_page;
+	for (; cursor->next_page < BUFFER_COUNT(pages, struct ndb_file_page); cursor->next_page++) {
+		const struct ndb_file_page *next =
+			BUFFER_ITEMS(pages, struct ndb_file_page) + cursor->next_page;
 		const int64_t horizon =
 			cursor->heap.size > 0
-				? BUFFER_ITEMS(&cursor->heap, struct ndb_strand)->frame.alone.start
+				? BUFFER_ITEMS(&cursor->heap, struct ndb_slice)->frame.alone.start
 				: cursor->filter.range.end - 1;
 
 		if (next->page.first - margin > horizon)
@@ -137,14 +135,14 @@ ndb_cursor_start(struct ndb_cursor *cursor, const struct ndb_catalog *catalog,
 	cursor->heap.size = 0;
 }
 
-/* Move the top strand on to `index`; 1 or -1. */
+/* Move the top slice on to `index`; 1 or -1. */
 static int
 consume(struct ndb_cursor *cursor, int64_t index, struct error *err)
 {
 	const int status =
-		advance(cursor, BUFFER_ITEMS(&cursor->heap, struct ndb_strand), index, err);
+		advance(cursor, BUFFER_ITEMS(&cursor->heap, struct ndb_slice), index, err);
 
-	settle(cursor, status <= 0);
+	reorder(cursor, status <= 0);
 	return status < 0 ? -1 : 1;
 }
 
@@ -155,54 +153,54 @@ ndb_cursor_next(struct ndb_cursor *cursor, struct ndb_frame *frame, struct error
 
 	if (status <= 0)
 		return status;
-	const struct ndb_strand *top = BUFFER_ITEMS(&cursor->heap, struct ndb_strand);
+	const struct ndb_slice *top = BUFFER_ITEMS(&cursor->heap, struct ndb_slice);
 
 	*frame = top->frame;
 	return consume(cursor, top->index + 1, err);
 }
 
-/* The earliest time of any frame that is not in the top strand. */
+/* The earliest time of any frame that is not in the top slice. */
 static int64_t
-next_rival(const struct ndb_cursor *cursor)
+next_other_time(const struct ndb_cursor *cursor)
 {
-	const struct ndb_strand *heap = BUFFER_ITEMS(&cursor->heap, struct ndb_strand);
+	const struct ndb_slice *heap = BUFFER_ITEMS(&cursor->heap, struct ndb_slice);
 	const struct buffer *pages = &cursor->catalog->pages;
 	int64_t time = NDB_TIME_END;
 
-	if (cursor->next_page < BUFFER_COUNT(pages, struct ndb_shelved_page))
-		time = BUFFER_ITEMS(pages, struct ndb_shelved_page)[cursor->next_page].page.first;
-	for (size_t i = 1; i <= 2 && i < BUFFER_COUNT(&cursor->heap, struct ndb_strand); i++)
+	if (cursor->next_page < BUFFER_COUNT(pages, struct ndb_file_page))
+		time = BUFFER_ITEMS(pages, struct ndb_file_page)[cursor->next_page].page.first;
+	for (size_t i = 1; i <= 2 && i < BUFFER_COUNT(&cursor->heap, struct ndb_slice); i++)
 		time = int_min(time, heap[i].frame.alone.start);
 	return time;
 }
 
 int
-ndb_cursor_next_stretch(struct ndb_cursor *cursor, struct ndb_strand *strand, struct error *err)
+ndb_cursor_next_stretch(struct ndb_cursor *cursor, struct ndb_slice *slice, struct error *err)
 {
 	const struct ndb_filter *filter = &cursor->filter;
 	const int status = fill(cursor, err);
 
 	if (status <= 0)
 		return status;
-	*strand = *BUFFER_ITEMS(&cursor->heap, struct ndb_strand);
+	*slice = *BUFFER_ITEMS(&cursor->heap, struct ndb_slice);
 	const bool skips =
-		strand->run.bands > 0 && (filter->band != NDB_NONE || filter->pol != NDB_NONE);
+		slice->run.bands > 0 && (filter->band != NDB_NONE || filter->pol != NDB_NONE);
 	const int64_t end = skips || cursor->verifier != NULL
 	                            ? 0
-	                            : ndb_run_index(&strand->run, next_rival(cursor));
+	                            : ndb_run_index(&slice->run, next_other_time(cursor));
 
-	strand->end = int_min(int_max(end, strand->index + 1), strand->end);
-	return consume(cursor, strand->end, err);
+	slice->end = int_min(int_max(end, slice->index + 1), slice->end);
+	return consume(cursor, slice->end, err);
 }
 
 int
-ndb_cursor_next_run(struct ndb_cursor *cursor, struct ndb_strand *strand, struct error *err)
+ndb_cursor_next_run(struct ndb_cursor *cursor, struct ndb_slice *slice, struct error *err)
 {
 	const int status = fill(cursor, err);
 
 	if (status > 0) {
-		*strand = *BUFFER_ITEMS(&cursor->heap, struct ndb_strand);
-		settle(cursor, true);
+		*slice = *BUFFER_ITEMS(&cursor->heap, struct ndb_slice);
+		reorder(cursor, true);
 	}
 	return status;
 }

@@ -18,7 +18,7 @@ struct ndb_frame {
 };
 
 /* What is left of a run: `frame`, which is at `index`, and those after it up to `end`. */
-struct ndb_strand {
+struct ndb_slice {
 	struct ndb_frame frame;
 	int64_t index, end;
 	struct ndb_run run;
@@ -30,7 +30,7 @@ struct ndb_cursor {
 	struct ndb_filter filter;
 	struct ndb_verifier *verifier;
 	size_t next_page;
-	struct buffer heap; /* of struct ndb_strand */
+	struct buffer heap; /* of struct ndb_slice */
 };
 
 /* With a verifier, true stamps take the place of derived times, also against the range. */
@@ -42,11 +42,11 @@ MUST_CHECK int ndb_cursor_next(struct ndb_cursor *cursor, struct ndb_frame *fram
                                struct error *err);
 
 /* Likewise, but take as many frames of one run as come next, one after the other. */
-MUST_CHECK int ndb_cursor_next_stretch(struct ndb_cursor *cursor, struct ndb_strand *strand,
+MUST_CHECK int ndb_cursor_next_stretch(struct ndb_cursor *cursor, struct ndb_slice *slice,
                                        struct error *err);
 
 /* Likewise, but take all that is left of the next frame's run. */
-MUST_CHECK int ndb_cursor_next_run(struct ndb_cursor *cursor, struct ndb_strand *strand,
+MUST_CHECK int ndb_cursor_next_run(struct ndb_cursor *cursor, struct ndb_slice *slice,
                                    struct error *err);
 
 void ndb_cursor_free(struct ndb_cursor *cursor);

@@ -1,4 +1,4 @@
-/* Letting through only the frames of complete band cycles, each frame once. */
+/* Selecting only the frames of complete band cycles, each frame once. */
 #ifndef SLUICE_NDB_CYCLES_H
 #define SLUICE_NDB_CYCLES_H
 
@@ -6,7 +6,7 @@
 
 /* A zeroed struct is ready. */
 struct ndb_cycles {
-	struct buffer queue; /* frames whose turn waits on an unfinished cycle */
+	struct buffer queue; /* frames that wait for an unfinished cycle */
 	size_t head;         /* the first of them that is still there */
 	size_t dropped;      /* how many have left the front of the buffer */
 	struct buffer channels;

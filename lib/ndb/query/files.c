@@ -7,51 +7,51 @@
 
 #define COLUMNS "file source start end frames runs scanned bound invalid leftover unreadable"
 
-struct holding {
+struct file_row {
 	const struct ndb_entry *entry;
 	struct ndb_range range;
 	int64_t frames, runs;
 };
 
-/* `holdings` are in order of their first frames, and `places` finds them by file, from 1. */
+/* `rows` are in order of their first frames, and `places` finds them by file, from 1. */
 static int
-add_up(struct ndb_cursor *cursor, struct holding *holdings, size_t *places, struct error *err)
+add_up(struct ndb_cursor *cursor, struct file_row *rows, size_t *places, struct error *err)
 {
 	const struct ndb_filter *filter = &cursor->filter;
-	struct ndb_strand strand;
+	struct ndb_slice slice;
 	size_t count = 0;
 	int status;
 
-	while ((status = ndb_cursor_next_run(cursor, &strand, err)) > 0) {
-		size_t *place = &places[strand.frame.file->number];
+	while ((status = ndb_cursor_next_run(cursor, &slice, err)) > 0) {
+		size_t *place = &places[slice.frame.file->number];
 
 		if (*place == 0) {
-			holdings[count].entry = &strand.frame.file->record.entry;
-			holdings[count].range.start = strand.frame.alone.start;
+			rows[count].entry = &slice.frame.file->record.entry;
+			rows[count].range.start = slice.frame.alone.start;
 			*place = ++count;
 		}
-		struct holding *held = &holdings[*place - 1];
-		held->range.end = int_max(held->range.end, ndb_run_time(&strand.run, strand.end));
-		held->frames += ndb_run_tally(&strand.run, strand.index, strand.end, filter->band,
-		                              filter->pol);
-		held->runs++;
+		struct file_row *row = &rows[*place - 1];
+		row->range.end = int_max(row->range.end, ndb_run_time(&slice.run, slice.end));
+		row->frames += ndb_run_tally(&slice.run, slice.index, slice.end, filter->band,
+		                             filter->pol);
+		row->runs++;
 	}
 	return status;
 }
 
 static int
-write_row(struct result *table, const struct holding *held, struct error *err)
+write_row(struct result *table, const struct file_row *row, struct error *err)
 {
-	const struct ndb_facts *facts = &held->entry->facts;
+	const struct ndb_facts *facts = &row->entry->facts;
 
-	result_text(table, held->entry->path);
-	result_text(table, held->entry->source);
-	result_text(table, ndb_time_format(held->range.start).text);
-	result_text(table, ndb_time_format(held->range.end).text);
-	result_int(table, held->frames);
-	result_int(table, held->runs);
+	result_text(table, row->entry->path);
+	result_text(table, row->entry->source);
+	result_text(table, ndb_time_format(row->range.start).text);
+	result_text(table, ndb_time_format(row->range.end).text);
+	result_int(table, row->frames);
+	result_int(table, row->runs);
 	result_int(table, facts->flags & NDB_SCANNED);
-	result_double(table, (double)ndb_entry_bound(held->entry) / NDB_SECOND);
+	result_double(table, (double)ndb_entry_bound(row->entry) / NDB_SECOND);
 	result_int(table, facts->invalid);
 	result_int(table, facts->leftover);
 	result_int(table, facts->unreadable);
@@ -62,20 +62,19 @@ static int
 list_files(const struct ndb_catalog *catalog, const struct ndb_query *query, struct error *err)
 {
 	const size_t count = BUFFER_COUNT(&catalog->files, struct ndb_file *);
-	struct holding *holdings = memory_zeros(count, sizeof *holdings, err);
+	struct file_row *rows = memory_zeros(count, sizeof *rows, err);
 	size_t *places = memory_zeros(count, sizeof *places, err);
-	struct result *table = holdings != NULL && places != NULL
-	                               ? result_open(query->output, COLUMNS, err)
-	                               : NULL;
+	struct result *table =
+		rows != NULL && places != NULL ? result_open(query->output, COLUMNS, err) : NULL;
 	struct ndb_cursor cursor = {0};
 
 	ndb_cursor_start(&cursor, catalog, &query->filter, NULL);
-	int status = table != NULL ? add_up(&cursor, holdings, places, err) : -1;
-	for (size_t i = 0; status == 0 && i < count && holdings[i].entry != NULL; i++)
-		status = write_row(table, &holdings[i], err);
+	int status = table != NULL ? add_up(&cursor, rows, places, err) : -1;
+	for (size_t i = 0; status == 0 && i < count && rows[i].entry != NULL; i++)
+		status = write_row(table, &rows[i], err);
 	ndb_cursor_free(&cursor);
 	free(places);
-	free(holdings);
+	free(rows);
 	return result_close(table, status, err);
 }
 

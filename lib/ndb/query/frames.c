@@ -8,7 +8,7 @@
 #include "ndb/query/ranges.h"
 #include "ndb/query/rows.h"
 
-struct session {
+struct answering {
 	struct ndb_store *store;
 	const struct ndb_query *query;
 	int64_t number; /* of the range being answered in a batch, from 1; otherwise 0 */
@@ -25,9 +25,9 @@ struct session {
 };
 
 static struct ndb_filter
-filter_for(const struct session *session, struct ndb_range range)
+filter_for(const struct answering *job, struct ndb_range range)
 {
-	struct ndb_filter filter = session->query->filter;
+	struct ndb_filter filter = job->query->filter;
 
 	filter.range.start = int_max(filter.range.start, range.start);
 	filter.range.end = int_min(filter.range.end, range.end);
@@ -35,50 +35,50 @@ filter_for(const struct session *session, struct ndb_range range)
 }
 
 static void
-start_cursor(struct session *session, struct ndb_range range)
+start_cursor(struct answering *job, struct ndb_range range)
 {
-	struct ndb_filter filter = filter_for(session, range);
+	struct ndb_filter filter = filter_for(job, range);
 
-	if (session->query->cycles) {
+	if (job->query->cycles) {
 		filter.band = filter.pol = NDB_NONE;
-		ndb_cycles_free(&session->cycles);
+		ndb_cycles_free(&job->cycles);
 	}
-	ndb_cursor_start(&session->cursor, &session->catalog, &filter,
-	                 session->query->exact ? &session->verifier : NULL);
+	ndb_cursor_start(&job->cursor, &job->catalog, &filter,
+	                 job->query->exact ? &job->verifier : NULL);
 }
 
 static int
-next_frame(struct session *session, struct ndb_frame *frame, struct error *err)
+next_frame(struct answering *job, struct ndb_frame *frame, struct error *err)
 {
-	const struct ndb_filter *filter = &session->query->filter;
+	const struct ndb_filter *filter = &job->query->filter;
 	int status;
 
-	if (!session->query->cycles)
-		return ndb_cursor_next(&session->cursor, frame, err);
+	if (!job->query->cycles)
+		return ndb_cursor_next(&job->cursor, frame, err);
 	do
-		status = ndb_cycles_next(&session->cycles, &session->cursor, frame, err);
+		status = ndb_cycles_next(&job->cycles, &job->cursor, frame, err);
 	while (status > 0 && ndb_run_tally(&frame->alone, 0, 1, filter->band, filter->pol) == 0);
 	return status;
 }
 
 static int
-list_frames(struct session *session, struct error *err)
+list_frames(struct answering *job, struct error *err)
 {
-	struct ndb_strand stretch = {.end = 1};
+	struct ndb_slice stretch = {.end = 1};
 	struct ndb_frame *frame = &stretch.frame;
 	int status;
 
-	while ((status = session->query->cycles
-	                         ? next_frame(session, frame, err)
-	                         : ndb_cursor_next_stretch(&session->cursor, &stretch, err)) > 0) {
+	while ((status = job->query->cycles
+	                         ? next_frame(job, frame, err)
+	                         : ndb_cursor_next_stretch(&job->cursor, &stretch, err)) > 0) {
 		const struct ndb_entry *entry = &frame->file->record.entry;
 
-		if (frame->file != session->named)
-			ndb_rows_name(&session->rows, entry->source, entry->path);
-		session->named = frame->file;
+		if (frame->file != job->named)
+			ndb_rows_name(&job->rows, entry->source, entry->path);
+		job->named = frame->file;
 		for (int64_t index = stretch.index;;
 		     ndb_run_step(&stretch.run, index++, &frame->alone)) {
-			if (ndb_rows_add(&session->rows, &frame->alone, session->number, err) < 0)
+			if (ndb_rows_add(&job->rows, &frame->alone, job->number, err) < 0)
 				return -1;
 			if (index + 1 == stretch.end)
 				break;
@@ -88,77 +88,75 @@ list_frames(struct session *session, struct error *err)
 }
 
 static int
-count_frames(struct session *session, struct error *err)
+count_frames(struct answering *job, struct error *err)
 {
-	const struct ndb_query *query = session->query;
-	struct ndb_strand strand;
+	const struct ndb_query *query = job->query;
+	struct ndb_slice slice;
 	int64_t count = 0;
 	int status;
 
 	if (query->exact || query->cycles)
-		while ((status = next_frame(session, &strand.frame, err)) > 0)
+		while ((status = next_frame(job, &slice.frame, err)) > 0)
 			count++;
 	else
-		while ((status = ndb_cursor_next_run(&session->cursor, &strand, err)) > 0)
-			count += ndb_run_tally(&strand.run, strand.index, strand.end,
+		while ((status = ndb_cursor_next_run(&job->cursor, &slice, err)) > 0)
+			count += ndb_run_tally(&slice.run, slice.index, slice.end,
 			                       query->filter.band, query->filter.pol);
 	if (status < 0)
 		return -1;
-	result_int(session->rows.table, count);
-	if (session->number > 0)
-		result_int(session->rows.table, session->number);
-	return result_end_row(session->rows.table, err);
+	result_int(job->rows.table, count);
+	if (job->number > 0)
+		result_int(job->rows.table, job->number);
+	return result_end_row(job->rows.table, err);
 }
 
 static int
-extract_frames(struct session *session, struct error *err)
+extract_frames(struct answering *job, struct error *err)
 {
 	struct ndb_frame frame;
 	int status;
 
-	while ((status = next_frame(session, &frame, err)) > 0)
-		if (ndb_verify_copy(&session->verifier, frame.file, &frame.alone, session->bytes,
-		                    err) < 0)
+	while ((status = next_frame(job, &frame, err)) > 0)
+		if (ndb_verify_copy(&job->verifier, frame.file, &frame.alone, job->bytes, err) < 0)
 			return -1;
 	return status;
 }
 
 static int
-check_files(struct session *session, struct ndb_range range, struct error *err)
+check_files(struct answering *job, struct ndb_range range, struct error *err)
 {
-	struct ndb_strand strand;
+	struct ndb_slice slice;
 	int status;
 
-	start_cursor(session, range);
-	while ((status = ndb_cursor_next_run(&session->cursor, &strand, err)) > 0)
-		if (ndb_verify_frame(&session->verifier, strand.frame.file, err) < 0)
+	start_cursor(job, range);
+	while ((status = ndb_cursor_next_run(&job->cursor, &slice, err)) > 0)
+		if (ndb_verify_file(&job->verifier, slice.frame.file, err) < 0)
 			return -1;
 	return status;
 }
 
 static int
-load_catalog(struct session *session, const struct ndb_range *ranges, size_t count,
-             struct error *err)
+load_catalog(struct answering *job, const struct ndb_range *ranges, size_t count, struct error *err)
 {
 	/* No file's bound is known yet, so allow for the greatest. */
-	const int64_t margin = session->query->exact ? 2 * NDB_SECOND : 0;
+	const int64_t margin = job->query->exact ? 2 * NDB_SECOND : 0;
 
-	session->wanted.size = 0;
+	job->wanted.size = 0;
 	for (size_t i = 0; i < count; i++) {
-		const struct ndb_range range = filter_for(session, ranges[i]).range;
+		const struct ndb_range range = filter_for(job, ranges[i]).range;
 		const struct ndb_range wide = {int_max(range.start - margin, 0),
 		                               range.end + margin};
 
 		if (range.start < range.end)
-			buffer_append(&session->wanted, &wide, sizeof wide);
+			buffer_append(&job->wanted, &wide, sizeof wide);
 	}
-	ndb_verifier_free(&session->verifier);
-	session->named = NULL;
-	if (buffer_check(&session->wanted, err) < 0)
+	ndb_verifier_free(&job->verifier);
+	job->named = NULL;
+	if (buffer_check(&job->wanted, err) < 0)
 		return -1;
 	return ndb_catalog_load(
-		&session->catalog, session->store, BUFFER_ITEMS(&session->wanted, struct ndb_range),
-		BUFFER_COUNT(&session->wanted, struct ndb_range), session->query->source, err);
+		&job->catalog, job->store, BUFFER_ITEMS(&job->wanted, struct ndb_range),
+		BUFFER_COUNT(&job->wanted, struct ndb_range), job->query->source, err);
 }
 
 /* Recordings that may be read are inputs, which the output must not replace. */
@@ -176,40 +174,40 @@ protect_files(const struct ndb_catalog *catalog, struct error *err)
 static int
 answer(void *context, const struct ndb_range *ranges, size_t count, struct error *err)
 {
-	struct session *session = context;
-	const struct ndb_query *query = session->query;
-	int status = load_catalog(session, ranges, count, err);
+	struct answering *job = context;
+	const struct ndb_query *query = job->query;
+	int status = load_catalog(job, ranges, count, err);
 
 	if (status >= 0 && query->output != NULL && (query->exact || query->answer == NDB_BYTES))
-		status = protect_files(&session->catalog, err);
+		status = protect_files(&job->catalog, err);
 	for (size_t i = 0; status >= 0 && query->answer == NDB_BYTES && i < count; i++)
-		status = check_files(session, ranges[i], err);
+		status = check_files(job, ranges[i], err);
 	for (size_t i = 0; status >= 0 && i < count; i++) {
-		session->number += query->batch.count > 0;
-		start_cursor(session, ranges[i]);
-		status = query->answer == NDB_FRAMES  ? list_frames(session, err)
-		         : query->answer == NDB_COUNT ? count_frames(session, err)
-		                                      : extract_frames(session, err);
+		job->number += query->batch.count > 0;
+		start_cursor(job, ranges[i]);
+		status = query->answer == NDB_FRAMES  ? list_frames(job, err)
+		         : query->answer == NDB_COUNT ? count_frames(job, err)
+		                                      : extract_frames(job, err);
 	}
-	return status < 0 ? -1 : ndb_rows_flush(&session->rows, err);
+	return status < 0 ? -1 : ndb_rows_flush(&job->rows, err);
 }
 
 static int
-open_output(struct session *session, struct error *err)
+open_output(struct answering *job, struct error *err)
 {
 	static const char *const columns[][2] = {
 		[NDB_FRAMES] = {NDB_FRAME_COLUMNS, NDB_FRAME_COLUMNS " query"},
 		[NDB_COUNT] = {"count", "count query"}};
-	const struct ndb_query *query = session->query;
+	const struct ndb_query *query = job->query;
 
 	if (query->answer != NDB_BYTES) {
-		session->rows.table = result_open(
-			query->output, columns[query->answer][query->batch.count > 0], err);
-		return session->rows.table != NULL ? 0 : -1;
+		job->rows.table = result_open(query->output,
+		                              columns[query->answer][query->batch.count > 0], err);
+		return job->rows.table != NULL ? 0 : -1;
 	}
-	if ((session->bytes = output_open(query->output, err)) == NULL)
+	if ((job->bytes = output_open(query->output, err)) == NULL)
 		return -1;
-	if (output_is_terminal(session->bytes))
+	if (output_is_terminal(job->bytes))
 		return error_misuse(err, "frames are not for a terminal; use a pipe or -o");
 	return 0;
 }
@@ -217,24 +215,23 @@ open_output(struct session *session, struct error *err)
 int
 ndb_query_frames(struct ndb_store *store, const struct ndb_query *query, struct error *err)
 {
-	struct session session = {.store = store, .query = query};
-	int status = open_output(&session, err);
+	struct answering job = {.store = store, .query = query};
+	int status = open_output(&job, err);
 
 	if (status == 0 && query->batch.count > 0)
-		status =
-			ndb_ranges_read(query->batch, &query->batch_options, answer, &session, err);
+		status = ndb_ranges_read(query->batch, &query->batch_options, answer, &job, err);
 	else if (status == 0)
-		status = answer(&session, &query->filter.range, 1, err);
-	if (status >= 0 && session.cycles.left_out > 0)
+		status = answer(&job, &query->filter.range, 1, err);
+	if (status >= 0 && job.cycles.left_out > 0)
 		report_warning("left out %" PRId64
 		               " frames that are repeats or in no complete cycle",
-		               session.cycles.left_out);
-	ndb_rows_free(&session.rows);
-	ndb_verifier_free(&session.verifier);
-	ndb_cycles_free(&session.cycles);
-	ndb_cursor_free(&session.cursor);
-	ndb_catalog_free(&session.catalog);
-	buffer_free(&session.wanted);
-	return session.bytes != NULL ? output_close(session.bytes, status, err)
-	                             : result_close(session.rows.table, status, err);
+		               job.cycles.left_out);
+	ndb_rows_free(&job.rows);
+	ndb_verifier_free(&job.verifier);
+	ndb_cycles_free(&job.cycles);
+	ndb_cursor_free(&job.cursor);
+	ndb_catalog_free(&job.catalog);
+	buffer_free(&job.wanted);
+	return job.bytes != NULL ? output_close(job.bytes, status, err)
+	                         : result_close(job.rows.table, status, err);
 }

@@ -1,4 +1,4 @@
-/* The questions that an index answers.  See ndb-query(1) for the tables. */
+/* The kinds of query.  See ndb-query(1) for the tables. */
 #ifndef SLUICE_NDB_QUERY_H
 #define SLUICE_NDB_QUERY_H
 

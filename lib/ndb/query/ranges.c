@@ -80,9 +80,9 @@ take_rows(void *context, const struct table_rows *rows, int worker, struct error
 	return reading->take(reading->context, ranges, count, err);
 }
 
-/* A first line of mistyped times looks like a header, and must not vanish unremarked. */
+/* A first line of mistyped times looks like a header, so it is not dropped in silence. */
 static int
-question_header(const struct table *table, const struct reading *reading, struct error *err)
+warn_of_header(const struct table *table, const struct reading *reading, struct error *err)
 {
 	const char *start = table_column_name(table, 0), *end = table_column_name(table, 1);
 	struct ndb_range range;
@@ -107,11 +107,11 @@ ndb_ranges_read(struct paths paths, const struct table_options *options, ndb_ran
 	if (input_open(&first, paths.names[0], err) < 0)
 		return -1;
 	const ssize_t seen = input_want(&first, PEEK_BYTES, err);
-	if (seen < 0 || (seen == 0 && paths.count == 1)) { /* no ranges are a fair question */
+	if (seen < 0 || (seen == 0 && paths.count == 1)) { /* an empty batch is no error */
 		input_close(&first);
 		return (int)seen;
 	}
-	/* A first range that passed for a header or a title would shift every query's number. */
+	/* A first range that was taken for a header or a title would shift every query's number. */
 	struct table_options layout = *options;
 	if (!layout.header && !layout.skip_given &&
 	    begins_with_date(input_bytes(&first), (size_t)seen))
@@ -121,7 +121,7 @@ ndb_ranges_read(struct paths paths, const struct table_options *options, ndb_ran
 		return -1;
 	int status = choose_columns(table, &reading, err) < 0 ? -1 : table_scan(table, &scan, err);
 	if (status >= 0 && reading.unnamed)
-		status = question_header(table, &reading, err);
+		status = warn_of_header(table, &reading, err);
 	table_close(table);
 	buffer_free(&reading.ranges);
 	return status;

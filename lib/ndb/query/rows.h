@@ -1,4 +1,4 @@
-/* Writing the table of frames.  A query's time is mostly spent here. */
+/* Writing the table of frames.  A query's time is mostly finished here. */
 #ifndef SLUICE_NDB_ROWS_H
 #define SLUICE_NDB_ROWS_H
 
@@ -28,7 +28,7 @@ struct ndb_rows {
 /* Name the source and the file of the rows that follow. */
 void ndb_rows_name(struct ndb_rows *rows, const char *source, const char *path);
 
-/* Write a lone frame, and then its query's number unless that is 0. */
+/* Write a single frame, and then its query's number unless that is 0. */
 MUST_CHECK int ndb_rows_add(struct ndb_rows *rows, const struct ndb_run *frame, int64_t query,
                             struct error *err);
 

@@ -1,8 +1,8 @@
 #include "ndb/query/sweep.h"
 
 static int
-hand_over(const struct ndb_sweep *sweep, struct ndb_swept *channel, struct ndb_piece piece,
-          struct error *err)
+emit(const struct ndb_sweep *sweep, struct ndb_swept *channel, struct ndb_piece piece,
+     struct error *err)
 {
 	const int64_t end = ndb_run_index(&piece.run, sweep->range.end);
 
@@ -16,8 +16,7 @@ hand_over(const struct ndb_sweep *sweep, struct ndb_swept *channel, struct ndb_p
 
 /* Stamps jitter, so a step is rounded to whole periods. */
 static int
-hand_over_gap(const struct ndb_sweep *sweep, struct ndb_swept *channel, int64_t until,
-              struct error *err)
+emit_gap(const struct ndb_sweep *sweep, struct ndb_swept *channel, int64_t until, struct error *err)
 {
 	struct ndb_run due = ndb_run_frame(&channel->latest, 1);
 
@@ -25,8 +24,7 @@ hand_over_gap(const struct ndb_sweep *sweep, struct ndb_swept *channel, int64_t 
 	due.count = ndb_run_index(&due, until - ndb_half_period(&due) + 1);
 	if (sweep->max_gap > 0 && ndb_run_time(&due, due.count) - due.start > sweep->max_gap)
 		return 0;
-	return hand_over(sweep, channel, (struct ndb_piece){NDB_LOST, due, 0, due.count, until},
-	                 err);
+	return emit(sweep, channel, (struct ndb_piece){NDB_LOST, due, 0, due.count, until}, err);
 }
 
 static int
@@ -37,7 +35,7 @@ take_run(const struct ndb_sweep *sweep, struct ndb_swept *channel, const struct 
 
 	if (channel->latest.count > 0) {
 		repeats = ndb_run_index(run, channel->latest.start + ndb_half_period(run));
-		if (hand_over_gap(sweep, channel, run->start, err) < 0)
+		if (emit_gap(sweep, channel, run->start, err) < 0)
 			return -1;
 	}
 	const struct ndb_piece old = {NDB_REPEATED, *run, 0, repeats, ndb_run_time(run, repeats)};
@@ -46,7 +44,7 @@ take_run(const struct ndb_sweep *sweep, struct ndb_swept *channel, const struct 
 
 	if (repeats < run->count)
 		channel->latest = ndb_run_frame(run, run->count - 1);
-	return hand_over(sweep, channel, old, err) < 0 ? -1 : hand_over(sweep, channel, fresh, err);
+	return emit(sweep, channel, old, err) < 0 ? -1 : emit(sweep, channel, fresh, err);
 }
 
 int
@@ -55,16 +53,16 @@ ndb_sweep(const struct ndb_catalog *catalog, const struct ndb_sweep *sweep, stru
 {
 	struct ndb_filter filter = NDB_ANY_FRAME;
 	struct ndb_cursor cursor = {0};
-	struct ndb_strand strand;
+	struct ndb_slice slice;
 	int status;
 
 	filter.thread = sweep->thread;
 	ndb_cursor_start(&cursor, catalog, &filter, NULL);
-	while ((status = ndb_cursor_next_run(&cursor, &strand, err)) > 0) {
+	while ((status = ndb_cursor_next_run(&cursor, &slice, err)) > 0) {
 		struct ndb_swept *channel =
-			ndb_channel_of(channels, &strand.frame, sweep->channel_size, err);
+			ndb_channel_of(channels, &slice.frame, sweep->channel_size, err);
 
-		status = channel != NULL ? take_run(sweep, channel, &strand.run, err) : -1;
+		status = channel != NULL ? take_run(sweep, channel, &slice.run, err) : -1;
 		if (status < 0)
 			break;
 	}

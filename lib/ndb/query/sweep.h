@@ -1,4 +1,4 @@
-/* Telling, for each channel, the frames that it has from those it has twice and those it lost. */
+/* Sorting the frames of each channel into present, repeated and lost. */
 #ifndef SLUICE_NDB_SWEEP_H
 #define SLUICE_NDB_SWEEP_H
 

@@ -54,7 +54,7 @@ recording_of(struct ndb_verifier *verifier, const struct ndb_file *file, struct 
 }
 
 int
-ndb_verify_frame(struct ndb_verifier *verifier, const struct ndb_file *file, struct error *err)
+ndb_verify_file(struct ndb_verifier *verifier, const struct ndb_file *file, struct error *err)
 {
 	return recording_of(verifier, file, err) != NULL ? 0 : -1;
 }

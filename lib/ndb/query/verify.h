@@ -1,4 +1,4 @@
-/* Checking what the index says against the files.  A zeroed struct is ready. */
+/* Comparing the index with the files.  A zeroed struct is ready. */
 #ifndef SLUICE_NDB_QUERY_VERIFY_H
 #define SLUICE_NDB_QUERY_VERIFY_H
 
@@ -15,10 +15,10 @@ struct ndb_verifier {
 };
 
 /* Fail unless the file is as it was when it was indexed. */
-MUST_CHECK int ndb_verify_frame(struct ndb_verifier *verifier, const struct ndb_file *file,
-                                struct error *err);
+MUST_CHECK int ndb_verify_file(struct ndb_verifier *verifier, const struct ndb_file *file,
+                               struct error *err);
 
-/* The same; then hold a lone frame against its header, and give it the true stamp. */
+/* The same; then compare a single frame with its header, and take the time from there. */
 MUST_CHECK int ndb_verify_stamp(struct ndb_verifier *verifier, const struct ndb_file *file,
                                 struct ndb_run *frame, struct error *err);
 

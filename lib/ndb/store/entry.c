@@ -7,7 +7,7 @@
 enum { CHECKSUM_BYTES = 4, FLAGS_KNOWN = 2 * NDB_SOURCE_GIVEN - 1 };
 
 bool
-ndb_facts_are_sound(const struct ndb_facts *facts)
+ndb_facts_are_valid(const struct ndb_facts *facts)
 {
 	return facts->size >= 0 && facts->tail >= 0 && facts->tail <= facts->size &&
 	       facts->tolerance >= 0 && facts->tolerance <= NDB_SECOND &&
@@ -202,10 +202,10 @@ ndb_record_open(struct ndb_record *record, const char *path, const void *bytes, 
 	record->end = (const uint8_t *)bytes + size;
 	if (sum != checksum(path, record->at, size - CHECKSUM_BYTES) ||
 	    !take_changes(&record->at, record->end, &entry->facts, NDB_FACT_NUMBERS) ||
-	    !ndb_facts_are_sound(&entry->facts) || !take_text(record, &entry->source) ||
+	    !ndb_facts_are_valid(&entry->facts) || !take_text(record, &entry->source) ||
 	    !take_text(record, &entry->description) ||
 	    !take_changes(&record->at, record->end, &record->model, NDB_RUN_NUMBERS) ||
-	    !ndb_run_is_sound(&record->model) || record->at == record->end)
+	    !ndb_run_is_valid(&record->model) || record->at == record->end)
 		return damaged(record, err);
 	const int64_t second = record->model.start / NDB_SECOND;
 	if (entry->facts.leaps != second - ndb_posix_seconds(second))
@@ -248,7 +248,7 @@ ndb_page_runs(const struct ndb_record *record, const struct ndb_page *page, int6
 	for (const uint8_t *at = page->at; at < page->end; runs[count++] = run) {
 		if (count == NDB_PAGE_RUNS ||
 		    !take_changes(&at, page->end, &run, NDB_RUN_NUMBERS) ||
-		    !ndb_run_is_sound(&run) || run.start < page->first)
+		    !ndb_run_is_valid(&run) || run.start < page->first)
 			return damaged(record, err);
 		if (run.start >= end)
 			break;

@@ -63,7 +63,7 @@ ndb_entry_bound(const struct ndb_entry *entry)
 	return 2 * entry->facts.tolerance;
 }
 
-bool ndb_facts_are_sound(const struct ndb_facts *facts);
+bool ndb_facts_are_valid(const struct ndb_facts *facts);
 
 /* Put a buffer of struct ndb_run in order of start, then of offset. */
 void ndb_runs_sort(struct buffer *runs);

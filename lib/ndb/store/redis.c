@@ -15,7 +15,7 @@
 
 enum { CONNECT_SECONDS = 10, REPLY_SECONDS = 120, HOST_MAX = 256 };
 
-/* The write that a full server may refuse comes first; it refuses none after that. */
+/* A full server refuses only the first write of a script, so the largest comes first. */
 static const char PUT[] = "redis.call('HSET', KEYS[1], ARGV[1], ARGV[3]) "
 			  "redis.call('ZADD', KEYS[2], 0, ARGV[1]) "
 			  "return redis.call('ZADD', KEYS[3], ARGV[2], ARGV[1])";
@@ -78,10 +78,10 @@ ask(struct server *server, int type, struct error *err, const char *format, ...)
 		                                              : "");
 	if (reply->type == REDIS_REPLY_NIL && type == REDIS_REPLY_STRING)
 		return 0;
-	bool sound = reply->type == type;
-	for (size_t i = 0; sound && type == REDIS_REPLY_ARRAY && i < reply->elements; i++)
-		sound = reply->element[i]->type == REDIS_REPLY_STRING;
-	return sound ? 1 : error_set(err, "the server's answer is not that of a frame index");
+	bool ok = reply->type == type;
+	for (size_t i = 0; ok && type == REDIS_REPLY_ARRAY && i < reply->elements; i++)
+		ok = reply->element[i]->type == REDIS_REPLY_STRING;
+	return ok ? 1 : error_set(err, "the server's answer is not that of a frame index");
 }
 
 static bool

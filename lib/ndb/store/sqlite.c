@@ -12,7 +12,7 @@
 #define TEXT_OF(number) #number
 #define QUOTED(macro) TEXT_OF(macro)
 
-enum { PATIENCE_MS = 60000, RETRY_MS = 5 };
+enum { LOCK_WAIT_MS = 60000, RETRY_MS = 5 };
 
 static const char SCHEMA[] =
 	"CREATE TABLE folders(id INTEGER PRIMARY KEY, path TEXT NOT NULL UNIQUE);"
@@ -68,7 +68,7 @@ execute(struct database *db, const char *text, struct error *err)
 
 /* Commit unless `status` is negative, and pass it on. */
 static int
-conclude(struct database *db, int status, struct error *err)
+end_transaction(struct database *db, int status, struct error *err)
 {
 	if (status >= 0 && execute(db, "COMMIT", err) == 0)
 		return status;
@@ -148,7 +148,7 @@ check_file(struct database *db, bool create, struct error *err)
 {
 	if (execute(db, create ? "PRAGMA page_size = 1024; BEGIN IMMEDIATE" : "BEGIN", err) < 0)
 		return -1;
-	return conclude(db, check_schema(db, create, err), err);
+	return end_transaction(db, check_schema(db, create, err), err);
 }
 
 static int
@@ -169,7 +169,7 @@ open_file(void *state, const char *name, enum ndb_access access, struct error *e
 	sqlite3_free(path);
 	if (code != SQLITE_OK)
 		return fail(db, err);
-	sqlite3_busy_timeout(db->handle, PATIENCE_MS);
+	sqlite3_busy_timeout(db->handle, LOCK_WAIT_MS);
 	sqlite3_db_config(db->handle, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
 	sqlite3_db_config(db->handle, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
 	if (check_file(db, false, err) < 0)
@@ -200,7 +200,7 @@ begin_writing(struct database *db, struct error *err)
 		                      err) == 0;
 		if (db->logging)
 			break;
-		if (sqlite3_errcode(db->handle) != SQLITE_BUSY || waited >= PATIENCE_MS)
+		if (sqlite3_errcode(db->handle) != SQLITE_BUSY || waited >= LOCK_WAIT_MS)
 			return -1;
 		sqlite3_sleep(RETRY_MS);
 	}
@@ -234,11 +234,11 @@ put(void *state, const char *path, int64_t slot, const struct buffer *record, st
 	if (begin_writing(db, err) < 0)
 		return -1;
 	if (step(db, for_path(db, ADD_FOLDER, path), err) < 0)
-		return conclude(db, -1, err);
+		return end_transaction(db, -1, err);
 	sqlite3_stmt *statement = for_path(db, PUT, path);
 	sqlite3_bind_int64(statement, 3, slot);
 	sqlite3_bind_blob64(statement, 4, record->data, record->size, SQLITE_STATIC);
-	return conclude(db, step(db, statement, err), err);
+	return end_transaction(db, step(db, statement, err), err);
 }
 
 static int
@@ -251,12 +251,13 @@ remove_file(void *state, const char *path, struct error *err)
 	if (begin_writing(db, err) < 0)
 		return -1;
 	if (step(db, for_path(db, REMOVE, path), err) < 0)
-		return conclude(db, -1, err);
+		return end_transaction(db, -1, err);
 	const int removed = sqlite3_changes(db->handle);
-	return conclude(db, step(db, for_path(db, DROP_FOLDER, path), err) < 0 ? -1 : removed, err);
+	return end_transaction(
+		db, step(db, for_path(db, DROP_FOLDER, path), err) < 0 ? -1 : removed, err);
 }
 
-/* The first column, which a sound index makes an absolute path. */
+/* The first column, which an undamaged index makes an absolute path. */
 static const char *
 path_in(sqlite3_stmt *statement)
 {
@@ -313,7 +314,7 @@ fetch(void *state, const struct ndb_slots *slots, size_t count, ndb_receiver *re
 	int status = execute(db, "BEGIN", err);
 	for (size_t i = 0; status == 0 && i < count; i++)
 		status = fetch_slots(db, slots[i], receive, context, err);
-	return conclude(db, status, err);
+	return end_transaction(db, status, err);
 }
 
 const struct ndb_backend ndb_sqlite = {
