@@ -24,13 +24,13 @@ solve_draft(struct sky_plan *plan, const char *draft, struct paths streams, int 
 int
 main(int argc, char **argv)
 {
-	struct sky_options wishes = {.request = sky_request_defaults()};
+	struct sky_options settings = {.request = sky_request_defaults()};
 	const char *output = NULL, *draft = NULL;
 	bool text = false, unsolved = false, list = false;
 	int threads;
 	size_t memory;
 	const struct cli_option options[] = {
-		SKY_PLAN_OPTIONS(wishes),
+		SKY_PLAN_OPTIONS(settings),
 		{0, "unsolved", NULL, cli_parse_flag, &unsolved,
 	         "with --sky match: read no pixels, and write a draft", true},
 		CLI_INPUT(0, "solve", &draft, "complete this draft from the output of its mappers"),
@@ -56,10 +56,10 @@ main(int argc, char **argv)
 	} else {
 		if (io_is_stdin(paths.names[0]))
 			cli_misuse("name the images; @- reads a list of them from standard input");
-		sky_options_finish(&wishes, threads);
-		if (unsolved && wishes.request.job.method != SKY_MATCH)
+		sky_options_finish(&settings, threads);
+		if (unsolved && settings.request.job.method != SKY_MATCH)
 			cli_misuse("--unsolved needs --sky match");
-		status = sky_plan_make(&plan, paths, &wishes.request, &err);
+		status = sky_plan_make(&plan, paths, &settings.request, &err);
 	}
 	if (status == 0 && !plan.job.solved && !unsolved)
 		status = sky_match_images(&plan, threads, memory, &err);

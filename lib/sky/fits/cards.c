@@ -247,7 +247,7 @@ skip_blanks(const char *at, const char *end)
 	return at;
 }
 
-/* Make a card of a line that may have been typed with free spacing.  False if it is none. */
+/* Make a card of a line that may have been typed with free spacing.  False if it is not a card. */
 static bool
 tidy_line(const char *at, const char *end, char card[CARD_BYTES])
 {

@@ -53,15 +53,15 @@ sky_input_stats_add(struct kv_header *header, uint64_t source, const struct sky_
 }
 
 static int
-read_entry(struct sky_input_stats *stats, const struct kv_fact *fact, struct error *err)
+read_entry(struct sky_input_stats *inputs, const struct kv_fact *fact, struct error *err)
 {
 	const char *digits = fact->name + strlen(PREFIX);
 	int64_t number;
 
 	if (!number_parse_int(digits, strlen(digits), &number) || number < 1 ||
-	    number > (int64_t)stats->count || fact->merge != KV_EQUAL)
+	    number > (int64_t)inputs->count || fact->merge != KV_EQUAL)
 		return error_set(err, "names no image of the plan");
-	struct sky_entry *entry = &stats->entries[number - 1];
+	struct sky_entry *entry = &inputs->entries[number - 1];
 	if (kv_fields_from_line(ENTRY_FIELDS, entry, fact->text, err) < 0)
 		return -1;
 	if ((entry->state == SKY_USED || entry->state == SKY_CONSTANT) &&
@@ -71,43 +71,43 @@ read_entry(struct sky_input_stats *stats, const struct kv_fact *fact, struct err
 }
 
 int
-sky_input_stats_read(struct sky_input_stats *stats, const struct kv_header *header,
+sky_input_stats_read(struct sky_input_stats *inputs, const struct kv_header *header,
                      const struct sky_job *job, struct error *err)
 {
 	size_t count;
 	const struct kv_fact *facts = kv_facts_under(header, PREFIX, &count);
 	bool any_used = false;
 
-	stats->entries = memory_zeros((size_t)job->images, sizeof *stats->entries, err);
-	if (stats->entries == NULL)
+	inputs->entries = memory_zeros((size_t)job->images, sizeof *inputs->entries, err);
+	if (inputs->entries == NULL)
 		return -1;
-	stats->count = (size_t)job->images;
+	inputs->count = (size_t)job->images;
 	for (size_t i = 0; i < count; i++)
-		if (read_entry(stats, &facts[i], err) < 0)
+		if (read_entry(inputs, &facts[i], err) < 0)
 			return error_at(err, "%s", facts[i].name);
-	for (size_t i = 0; i < stats->count; i++)
-		any_used |= stats->entries[i].state == SKY_USED;
-	for (size_t i = 0; !any_used && i < stats->count; i++)
-		if (stats->entries[i].state == SKY_CONSTANT)
-			stats->entries[i].state = SKY_USED;
+	for (size_t i = 0; i < inputs->count; i++)
+		any_used |= inputs->entries[i].state == SKY_USED;
+	for (size_t i = 0; !any_used && i < inputs->count; i++)
+		if (inputs->entries[i].state == SKY_CONSTANT)
+			inputs->entries[i].state = SKY_USED;
 	return 0;
 }
 
 void
-sky_input_stats_free(struct sky_input_stats *stats)
+sky_input_stats_free(struct sky_input_stats *inputs)
 {
-	for (size_t i = 0; i < stats->count; i++)
-		kv_fields_free(ENTRY_FIELDS, &stats->entries[i]);
-	free(stats->entries);
+	for (size_t i = 0; i < inputs->count; i++)
+		kv_fields_free(ENTRY_FIELDS, &inputs->entries[i]);
+	free(inputs->entries);
 }
 
 static void
-warn_of_unused(const struct sky_input_stats *stats)
+warn_of_unused(const struct sky_input_stats *inputs)
 {
 	size_t unused = 0, missed = 0;
 
-	for (size_t i = 0; i < stats->count; i++) {
-		const struct sky_entry *entry = &stats->entries[i];
+	for (size_t i = 0; i < inputs->count; i++) {
+		const struct sky_entry *entry = &inputs->entries[i];
 		const char *reason = entry->state == SKY_CONSTANT ? "all its pixels are equal"
 		                     : entry->state == SKY_EMPTY  ? "it has no good pixel"
 		                                                  : NULL;
@@ -118,7 +118,7 @@ warn_of_unused(const struct sky_input_stats *stats)
 			               entry->hdu, reason);
 	}
 	if (unused > 0)
-		report_warning("%zu of %zu images were left out", unused, stats->count);
+		report_warning("%zu of %zu images were left out", unused, inputs->count);
 }
 
 static double
@@ -132,12 +132,12 @@ measure_of(const struct sky_entry *entry, size_t offset)
 
 /* The median of |measure - center|, or for a NaN center that of the measure itself. */
 static double
-median_measure(const struct sky_input_stats *stats, size_t offset, double center, double *values)
+median_measure(const struct sky_input_stats *inputs, size_t offset, double center, double *values)
 {
 	size_t count = 0;
 
-	for (size_t i = 0; i < stats->count; i++) {
-		const double value = measure_of(&stats->entries[i], offset);
+	for (size_t i = 0; i < inputs->count; i++) {
+		const double value = measure_of(&inputs->entries[i], offset);
 
 		if (!isnan(value))
 			values[count++] = isnan(center) ? value : fabs(value - center);
@@ -147,13 +147,13 @@ median_measure(const struct sky_input_stats *stats, size_t offset, double center
 
 /* Name the images whose measure is not within low..high. */
 static void
-warn_outside(const struct sky_input_stats *stats, size_t offset, const char *noun, double median,
+warn_outside(const struct sky_input_stats *inputs, size_t offset, const char *noun, double median,
              double low, double high)
 {
 	size_t count = 0;
 
-	for (size_t i = 0; i < stats->count; i++) {
-		const struct sky_entry *entry = &stats->entries[i];
+	for (size_t i = 0; i < inputs->count; i++) {
+		const struct sky_entry *entry = &inputs->entries[i];
 		const double value = measure_of(entry, offset);
 
 		if ((value < low || value > high) && count++ < WARNINGS_MAX)
@@ -167,7 +167,7 @@ warn_outside(const struct sky_input_stats *stats, size_t offset, const char *nou
 }
 
 static void
-warn_of_outliers(const struct sky_input_stats *stats, double *values)
+warn_of_outliers(const struct sky_input_stats *inputs, double *values)
 {
 	static const struct {
 		size_t offset;
@@ -178,26 +178,26 @@ warn_of_outliers(const struct sky_input_stats *stats, double *values)
 	const size_t sky = offsetof(struct sky_entry, sky);
 
 	for (size_t i = 0; i < COUNT_OF(factors); i++) {
-		const double median = median_measure(stats, factors[i].offset, NAN, values);
+		const double median = median_measure(inputs, factors[i].offset, NAN, values);
 
-		warn_outside(stats, factors[i].offset, factors[i].noun, median,
+		warn_outside(inputs, factors[i].offset, factors[i].noun, median,
 		             median / OUTLIER_FACTOR, median * OUTLIER_FACTOR);
 	}
-	const double median = median_measure(stats, sky, NAN, values);
+	const double median = median_measure(inputs, sky, NAN, values);
 	const double reach = fmax(
 		fabs(median),
-		OUTLIER_SCATTERS * fmax(median_measure(stats, sky, median, values),
-	                                median_measure(stats, factors[0].offset, NAN, values)));
-	warn_outside(stats, sky, "sky", median, median - reach, median + reach);
+		OUTLIER_SCATTERS * fmax(median_measure(inputs, sky, median, values),
+	                                median_measure(inputs, factors[0].offset, NAN, values)));
+	warn_outside(inputs, sky, "sky", median, median - reach, median + reach);
 }
 
 static void
-warn_of_bumps(const struct sky_input_stats *stats)
+warn_of_bumps(const struct sky_input_stats *inputs)
 {
 	const struct sky_entry *worst = NULL;
 	size_t count = 0;
 
-	for (const struct sky_entry *at = stats->entries; at < stats->entries + stats->count;
+	for (const struct sky_entry *at = inputs->entries; at < inputs->entries + inputs->count;
 	     at++) {
 		if (at->state != SKY_USED || !(at->bump > BUMP_NOISES_MIN))
 			continue;
@@ -210,30 +210,30 @@ warn_of_bumps(const struct sky_input_stats *stats)
 			"]: the sky mesh is removing an extended source or halo, at %.2g "
 			"times the noise (%zu of %zu images have one); to keep it, use --sky match "
 			"or a larger --mesh",
-			worst->file, worst->hdu, worst->bump, count, stats->count);
+			worst->file, worst->hdu, worst->bump, count, inputs->count);
 }
 
 int
-sky_input_stats_review(const struct sky_input_stats *stats, const struct sky_job *job,
+sky_input_stats_review(const struct sky_input_stats *inputs, const struct sky_job *job,
                        struct error *err)
 {
-	double *values = memory_zeros(stats->count, sizeof *values, err);
+	double *values = memory_zeros(inputs->count, sizeof *values, err);
 
 	if (values == NULL)
 		return -1;
-	warn_of_unused(stats);
-	warn_of_outliers(stats, values);
+	warn_of_unused(inputs);
+	warn_of_outliers(inputs, values);
 	if (job->method == SKY_MESH)
-		warn_of_bumps(stats);
+		warn_of_bumps(inputs);
 	free(values);
 	return 0;
 }
 
 int
-sky_input_stats_tabulate(const struct sky_input_stats *stats, struct result *table,
+sky_input_stats_tabulate(const struct sky_input_stats *inputs, struct result *table,
                          struct error *err)
 {
-	for (const struct sky_entry *at = stats->entries; at < stats->entries + stats->count;
+	for (const struct sky_entry *at = inputs->entries; at < inputs->entries + inputs->count;
 	     at++) {
 		if (at->state == SKY_ABSENT)
 			continue;

@@ -36,16 +36,16 @@ MUST_CHECK int sky_input_stats_add(struct kv_header *header, uint64_t source,
                                    const struct sky_entry *entry, struct error *err);
 
 /* Free the statistics even after a failure.  Dead detectors come back as SKY_CONSTANT. */
-MUST_CHECK int sky_input_stats_read(struct sky_input_stats *stats, const struct kv_header *header,
+MUST_CHECK int sky_input_stats_read(struct sky_input_stats *inputs, const struct kv_header *header,
                                     const struct sky_job *job, struct error *err);
-void sky_input_stats_free(struct sky_input_stats *stats);
+void sky_input_stats_free(struct sky_input_stats *inputs);
 
 /* Warn of inputs that were left out or stand out. */
-MUST_CHECK int sky_input_stats_review(const struct sky_input_stats *stats,
+MUST_CHECK int sky_input_stats_review(const struct sky_input_stats *inputs,
                                       const struct sky_job *job, struct error *err);
 
 struct result;
-MUST_CHECK int sky_input_stats_tabulate(const struct sky_input_stats *stats, struct result *table,
+MUST_CHECK int sky_input_stats_tabulate(const struct sky_input_stats *inputs, struct result *table,
                                         struct error *err);
 #define SKY_INPUT_STATS_COLUMNS "file hdu state sky noise scale weight_scale weight"
 

@@ -96,7 +96,7 @@ fill(float *block, float value)
 /* What decoding one block needs. */
 struct decoding {
 	struct sky_stack *stack;
-	const struct sky_input_stats *stats;
+	const struct sky_input_stats *inputs;
 	bool has_variances; /* of the record in hand */
 };
 
@@ -128,11 +128,11 @@ layer_of(const struct decoding *decoding, int64_t number, bool will_be_filled,
 	struct sky_stack *stack = decoding->stack;
 
 	*layer = NULL;
-	if (number < 1 || number > (int64_t)decoding->stats->count ||
-	    decoding->stats->entries[number - 1].state == SKY_ABSENT)
+	if (number < 1 || number > (int64_t)decoding->inputs->count ||
+	    decoding->inputs->entries[number - 1].state == SKY_ABSENT)
 		return error_set(err, "no fact describes image %" PRId64 "; keep all the # lines",
 		                 number);
-	const struct sky_entry *entry = &decoding->stats->entries[number - 1];
+	const struct sky_entry *entry = &decoding->inputs->entries[number - 1];
 	const uint32_t slot = BUFFER_ITEMS(&stack->slots, uint32_t)[number - 1];
 	if (entry->state != SKY_USED)
 		return 0;
@@ -245,12 +245,12 @@ blank_weightless(struct sky_layer *layer)
 int
 sky_stack_decode(struct sky_stack *stack, const char *records, size_t size,
                  const struct kv_header *header, const struct sky_layer_tables *tables,
-                 const struct sky_input_stats *stats, struct error *err)
+                 const struct sky_input_stats *inputs, struct error *err)
 {
-	struct decoding decoding = {stack, stats, false};
+	struct decoding decoding = {stack, inputs, false};
 
 	if (stack->slots.size == 0 &&
-	    buffer_zeros(&stack->slots, stats->count, sizeof(uint32_t)) == NULL)
+	    buffer_zeros(&stack->slots, inputs->count, sizeof(uint32_t)) == NULL)
 		return error_memory(err);
 	while (stack->count > 0)
 		BUFFER_ITEMS(&stack->slots, uint32_t)[stack->items[--stack->count].image] = 0;

@@ -49,7 +49,7 @@ struct sky_stack {
 MUST_CHECK int sky_stack_decode(struct sky_stack *stack, const char *records, size_t size,
                                 const struct kv_header *header,
                                 const struct sky_layer_tables *tables,
-                                const struct sky_input_stats *stats, struct error *err);
+                                const struct sky_input_stats *inputs, struct error *err);
 void sky_stack_free(struct sky_stack *stack);
 
 #endif

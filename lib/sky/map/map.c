@@ -136,7 +136,7 @@ take_task(void *context, int number, struct error *err)
 			return -1;
 	}
 	const size_t left = BUFFER_COUNT(&mapper->patches, struct sky_box) - mapper->next_patch;
-	const size_t most = patches_per_task(mapper->warp.image), count = left < most ? left : most;
+	const size_t count = size_min(left, patches_per_task(mapper->warp.image));
 	worker->image = mapper->image;
 	worker->is_last = count == left;
 	worker->patches.size = 0;

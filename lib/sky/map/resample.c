@@ -53,20 +53,19 @@ sky_resampler_load(struct sky_resampler *resampler, const struct sky_job *job,
                    const struct sky_image *image, struct error *err)
 {
 	resampler->job = job;
-	resampler->entry = (struct sky_entry){SKY_SKIPPED,
-	                                      image->pixels.hdu,
-	                                      {0},
-	                                      NAN,
-	                                      NAN,
-	                                      image->scale,
-	                                      NAN,
-	                                      NAN,
-	                                      NAN,
-	                                      NAN,
-	                                      image->exposure,
-	                                      image->date,
-	                                      NAN,
-	                                      image->pixels.file};
+	resampler->entry = (struct sky_entry){.state = SKY_SKIPPED,
+	                                      .hdu = image->pixels.hdu,
+	                                      .sky = NAN,
+	                                      .noise = NAN,
+	                                      .scale = image->scale,
+	                                      .weight_scale = NAN,
+	                                      .bump = NAN,
+	                                      .variance = NAN,
+	                                      .gain = NAN,
+	                                      .exposure = image->exposure,
+	                                      .date = image->date,
+	                                      .saturation = NAN,
+	                                      .file = image->pixels.file};
 	if (sky_warp_start(&resampler->warp, &job->grid, image, err) < 0 ||
 	    sky_exposure_load(&resampler->exposure, job, image, err) < 0)
 		return -1;

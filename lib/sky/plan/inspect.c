@@ -209,11 +209,11 @@ describe(const struct inspection *file, int64_t number, struct sky_image *image,
 }
 
 static int
-add_image(const struct inspection *file, int64_t number, struct sky_finds *finds, struct error *err)
+add_image(const struct inspection *file, int64_t number, struct sky_found *found, struct error *err)
 {
-	struct sky_label *label = buffer_extend(&finds->labels, sizeof *label);
+	struct sky_label *label = buffer_extend(&found->labels, sizeof *label);
 	struct sky_image *image =
-		label == NULL ? NULL : buffer_extend(&finds->images, sizeof *image);
+		label == NULL ? NULL : buffer_extend(&found->images, sizeof *image);
 
 	if (image == NULL)
 		return error_memory(err);
@@ -225,7 +225,7 @@ add_image(const struct inspection *file, int64_t number, struct sky_finds *finds
 
 /* Where other HDUs have a WCS, one that has none is a dead detector or a calibration. */
 static int
-add_all_images(const struct inspection *file, struct sky_finds *finds, struct error *err)
+add_all_images(const struct inspection *file, struct sky_found *found, struct error *err)
 {
 	const struct sky_contents *contents = &file->contents;
 	bool any_wcs = false;
@@ -244,14 +244,14 @@ add_all_images(const struct inspection *file, struct sky_finds *finds, struct er
 		if (any_wcs && !sky_header_has_wcs(&hdu->header))
 			report_warning("%s[%" PRId64 "]: has no WCS, and is left out",
 			               file->name.path, number);
-		else if (add_image(file, number, finds, err) < 0)
+		else if (add_image(file, number, found, err) < 0)
 			return -1;
 	}
 	return 0;
 }
 
 static int
-inspect(struct inspection *file, struct sky_finds *finds, struct error *err)
+inspect(struct inspection *file, struct sky_found *found, struct error *err)
 {
 	const char *path = file->name.path;
 	char creator[CARD_BYTES];
@@ -269,16 +269,16 @@ inspect(struct inspection *file, struct sky_finds *finds, struct error *err)
 	if (sky_fingerprint(path, &file->fingerprint, err) < 0 || apply_head(file, err) < 0 ||
 	    open_companions(file, err) < 0)
 		return -1;
-	return file->name.hdu == SKY_EVERY_HDU ? add_all_images(file, finds, err)
-	                                       : add_image(file, file->name.hdu, finds, err);
+	return file->name.hdu == SKY_EVERY_HDU ? add_all_images(file, found, err)
+	                                       : add_image(file, file->name.hdu, found, err);
 }
 
 int
-sky_inspect(struct sky_name name, const struct sky_request *request, struct sky_finds *finds,
+sky_inspect(struct sky_name name, const struct sky_request *request, struct sky_found *found,
             struct error *err)
 {
 	struct inspection file = {.request = request, .name = name};
-	const int status = inspect(&file, finds, err);
+	const int status = inspect(&file, found, err);
 
 	sky_contents_free(&file.contents);
 	sky_contents_free(&file.weights.contents);
@@ -289,10 +289,10 @@ sky_inspect(struct sky_name name, const struct sky_request *request, struct sky_
 }
 
 void
-sky_finds_free(struct sky_finds *finds)
+sky_found_free(struct sky_found *found)
 {
-	for (size_t i = 0; i < BUFFER_COUNT(&finds->images, struct sky_image); i++)
-		sky_image_free(&BUFFER_ITEMS(&finds->images, struct sky_image)[i]);
-	buffer_free(&finds->images);
-	buffer_free(&finds->labels);
+	for (size_t i = 0; i < BUFFER_COUNT(&found->images, struct sky_image); i++)
+		sky_image_free(&BUFFER_ITEMS(&found->images, struct sky_image)[i]);
+	buffer_free(&found->images);
+	buffer_free(&found->labels);
 }

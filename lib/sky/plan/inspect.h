@@ -4,14 +4,14 @@
 
 #include "sky/fits/photometry.h"
 
-struct sky_finds {
+struct sky_found {
 	struct buffer images; /* of struct sky_image */
 	struct buffer labels; /* of struct sky_label */
 };
 
-/* *finds must be zeroed, and freed even after a failure. */
+/* *found must be zeroed, and freed even after a failure. */
 MUST_CHECK int sky_inspect(struct sky_name name, const struct sky_request *request,
-                           struct sky_finds *finds, struct error *err);
-void sky_finds_free(struct sky_finds *finds);
+                           struct sky_found *found, struct error *err);
+void sky_found_free(struct sky_found *found);
 
 #endif

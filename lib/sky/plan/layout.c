@@ -19,7 +19,7 @@ const char *const SKY_PROJECTION_NAMES[] = {"TAN", "SIN", "STG", "ARC", "ZEA", "
 enum { TAN = 0, AIT = 5, FIRST_EQUATORIAL = AIT };
 
 static const double TAN_RADIUS_MAX = 60 * SKY_DEGREE;
-static const double HAIR = 1.0 / 64; /* of a pixel: what an image may stick out of the grid */
+static const double EDGE_SLACK = 1.0 / 64; /* of a pixel: what an image may stick out of the grid */
 
 struct layout {
 	struct sky_plan *plan;
@@ -139,9 +139,9 @@ span_images(struct layout *layout, struct error *err)
 }
 
 static double
-nearest_hair(double pixels)
+round_to_slack(double pixels)
 {
-	return round(pixels / HAIR) * HAIR;
+	return round(pixels / EDGE_SLACK) * EDGE_SLACK;
 }
 
 /*
@@ -156,12 +156,12 @@ fit_to_images(struct layout *layout, const char *name, struct error *err)
 	if (span_images(layout, err) < 0)
 		return -1;
 	const bool by_whole_pixels = layout->request->template != NULL;
-	const double x0 =
-		by_whole_pixels ? round(layout->low.x + HAIR) : nearest_hair(layout->low.x + 0.5);
-	const double y0 =
-		by_whole_pixels ? round(layout->low.y + HAIR) : nearest_hair(layout->low.y + 0.5);
-	grid->width = int_max(llround(layout->high.x - x0 - HAIR) + 1, 1);
-	grid->height = int_max(llround(layout->high.y - y0 - HAIR) + 1, 1);
+	const double x0 = by_whole_pixels ? round(layout->low.x + EDGE_SLACK)
+	                                  : round_to_slack(layout->low.x + 0.5);
+	const double y0 = by_whole_pixels ? round(layout->low.y + EDGE_SLACK)
+	                                  : round_to_slack(layout->low.y + 0.5);
+	grid->width = int_max(llround(layout->high.x - x0 - EDGE_SLACK) + 1, 1);
+	grid->height = int_max(llround(layout->high.y - y0 - EDGE_SLACK) + 1, 1);
 	sky_header_crop(&layout->header, x0, y0);
 	return adopt_header(layout, name, err);
 }

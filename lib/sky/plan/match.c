@@ -20,7 +20,7 @@ static const double SLOPE_NOISES = 100;
 struct matcher {
 	struct sky_plan *plan;
 	const struct kv_header *header;
-	struct sky_input_stats stats;
+	struct sky_input_stats inputs;
 	struct sky_binned *images;
 	struct buffer *pairs; /* for each image, of struct sky_overlap: those with later images */
 };
@@ -45,7 +45,7 @@ finish(struct matcher *matcher)
 	}
 	free(matcher->images);
 	free(matcher->pairs);
-	sky_input_stats_free(&matcher->stats);
+	sky_input_stats_free(&matcher->inputs);
 }
 
 /* Of a box of bins, in grid pixels. */
@@ -98,13 +98,13 @@ static int
 pair_image(void *context, size_t a, int worker, struct error *err)
 {
 	const struct matcher *matcher = context;
-	const struct sky_entry *entries = matcher->stats.entries;
+	const struct sky_entry *entries = matcher->inputs.entries;
 	const struct sky_binned *images = matcher->images;
 	const int64_t side = matcher->plan->job.bin;
 	struct buffer differences = {0};
 
 	(void)worker;
-	for (size_t b = a + 1; entries[a].state == SKY_USED && b < matcher->stats.count; b++) {
+	for (size_t b = a + 1; entries[a].state == SKY_USED && b < matcher->inputs.count; b++) {
 		struct sky_overlap overlap = {.a = a, .b = b};
 
 		if (!sky_boxes_overlap(images[a].box, images[b].box) ||
@@ -133,10 +133,10 @@ pair_image(void *context, size_t a, int worker, struct error *err)
 static void
 warn_of_islands(const struct matcher *matcher, const size_t *groups)
 {
-	const struct sky_entry *entries = matcher->stats.entries, *roots[2] = {0};
+	const struct sky_entry *entries = matcher->inputs.entries, *roots[2] = {0};
 	size_t count = 0;
 
-	for (size_t i = 0; i < matcher->stats.count; i++)
+	for (size_t i = 0; i < matcher->inputs.count; i++)
 		if (entries[i].state == SKY_USED && groups[i] == i && count++ < COUNT_OF(roots))
 			roots[count - 1] = &entries[i];
 	if (roots[1] != NULL)
@@ -156,7 +156,7 @@ solve(struct matcher *matcher, struct buffer *overlaps, double *stiffness, size_
 		const struct sky_box box = matcher->images[i].box;
 		const double width =
 			(double)(int_max(box.x1 - box.x0, box.y1 - box.y0) * plan->job.bin);
-		const struct sky_entry *entry = &matcher->stats.entries[i];
+		const struct sky_entry *entry = &matcher->inputs.entries[i];
 
 		find_center(box, plan->job.bin, sky_plan_image(plan, i)->origin);
 		stiffness[i] = entry->state == SKY_USED
@@ -183,7 +183,7 @@ match(struct matcher *matcher, int threads, struct error *err)
 
 	for (size_t i = 0; i < count; i++)
 		sky_binned_order(&matcher->images[i]);
-	if (sky_input_stats_read(&matcher->stats, matcher->header, &matcher->plan->job, err) < 0 ||
+	if (sky_input_stats_read(&matcher->inputs, matcher->header, &matcher->plan->job, err) < 0 ||
 	    threads_for(threads, count, pair_image, matcher, err) < 0)
 		return -1;
 	double *stiffness = memory_zeros(count, sizeof *stiffness, err);

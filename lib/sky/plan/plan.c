@@ -120,7 +120,7 @@ add_other(struct sky_plan *plan, const char *file, size_t size, struct error *er
 }
 
 int
-sky_plan_pass_over(struct sky_plan *plan, const char *file, struct error *err)
+sky_plan_ignore_file(struct sky_plan *plan, const char *file, struct error *err)
 {
 	return add_other(plan, file, strlen(file), err);
 }
@@ -138,7 +138,7 @@ sky_plan_drop(struct sky_plan *plan, const bool *dropped, struct error *err)
 			*sky_plan_image(plan, kept++) = *image;
 			continue;
 		}
-		status |= sky_plan_pass_over(plan, image->pixels.file, err);
+		status |= sky_plan_ignore_file(plan, image->pixels.file, err);
 		sky_image_free(image);
 	}
 	plan->images.size = kept * sizeof(struct sky_image);

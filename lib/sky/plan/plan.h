@@ -78,10 +78,10 @@ void sky_image_free(struct sky_image *image);
 void sky_job_free(struct sky_job *job);
 void sky_plan_free(struct sky_plan *plan);
 
-/* Note that a file was named and is not stacked, so that mappers pass over it. */
-MUST_CHECK int sky_plan_pass_over(struct sky_plan *plan, const char *file, struct error *err);
+/* Note that a file was named and is not stacked, so that mappers ignore it. */
+MUST_CHECK int sky_plan_ignore_file(struct sky_plan *plan, const char *file, struct error *err);
 
-/* Remove the images whose flag is set, and pass over their files. */
+/* Remove the images whose flag is set, and ignore their files. */
 MUST_CHECK int sky_plan_drop(struct sky_plan *plan, const bool *dropped, struct error *err);
 
 MUST_CHECK int sky_fingerprint(const char *path, int64_t *fingerprint, struct error *err);

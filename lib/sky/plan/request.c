@@ -90,8 +90,8 @@ find_tiles(struct finder *finder, const struct sky_plan *plan, size_t image, str
 	return 0;
 }
 
-/* The search for images that the wanted tiles have no use for. */
-struct sieve {
+/* The search for images that touch none of the wanted tiles. */
+struct selection {
 	const struct sky_plan *plan;
 	struct finder *finders;
 	bool *wanted, *dropped;
@@ -100,35 +100,35 @@ struct sieve {
 };
 
 static int
-sift_image(void *context, size_t index, int worker, struct error *err)
+select_image(void *context, size_t index, int worker, struct error *err)
 {
-	const struct sieve *sieve = context;
-	const struct sky_image *image = sky_plan_image(sieve->plan, index);
-	struct finder *finder = &sieve->finders[worker];
+	const struct selection *selection = context;
+	const struct sky_image *image = sky_plan_image(selection->plan, index);
+	struct finder *finder = &selection->finders[worker];
 
-	if (find_tiles(finder, sieve->plan, index, err) < 0)
+	if (find_tiles(finder, selection->plan, index, err) < 0)
 		return -1;
-	sieve->sides[index] =
+	selection->sides[index] =
 		(double)int_min(image->width, image->height) / sqrt(finder->warp.area);
-	sieve->areas[index] = finder->warp.area;
-	sieve->dropped[index] = true;
+	selection->areas[index] = finder->warp.area;
+	selection->dropped[index] = true;
 	for (size_t i = 0; i < BUFFER_COUNT(&finder->tiles, int64_t); i++)
-		if (sieve->wanted[BUFFER_ITEMS(&finder->tiles, int64_t)[i]])
-			sieve->dropped[index] = false;
+		if (selection->wanted[BUFFER_ITEMS(&finder->tiles, int64_t)[i]])
+			selection->dropped[index] = false;
 	return 0;
 }
 
 /* Where brightness is kept, the total of a source changes with the area of a pixel. */
 static void
-move_zero_point(struct sky_plan *plan, const struct sieve *sieve)
+move_zero_point(struct sky_plan *plan, const struct selection *selection)
 {
 	double low = NAN, high = NAN;
 
 	for (size_t i = 0; i < sky_plan_count(plan); i++) {
-		if (sieve->dropped[i])
+		if (selection->dropped[i])
 			continue;
 		const double shift = sky_plan_image(plan, i)->conserved == SKY_BRIGHTNESS
-		                             ? -2.5 * log10(sieve->areas[i])
+		                             ? -2.5 * log10(selection->areas[i])
 		                             : 0;
 		low = fmin(low, shift);
 		high = fmax(high, shift);
@@ -137,19 +137,19 @@ move_zero_point(struct sky_plan *plan, const struct sieve *sieve)
 }
 
 static int
-keep_useful(struct sky_plan *plan, struct sieve *sieve, int threads, struct error *err)
+keep_useful(struct sky_plan *plan, struct selection *selection, int threads, struct error *err)
 {
 	const size_t count = sky_plan_count(plan);
 	size_t dropped = 0, first = 0;
 
-	if (threads_for(threads, count, sift_image, sieve, err) < 0)
+	if (threads_for(threads, count, select_image, selection, err) < 0)
 		return -1;
-	const double side = sky_median(sieve->sides, count);
+	const double side = sky_median(selection->sides, count);
 	while (plan->job.method == SKY_MATCH && plan->job.bin < SKY_BLOCK &&
 	       (double)(2 * plan->job.bin * BINS_ACROSS) <= side)
 		plan->job.bin *= 2;
 	for (size_t i = 0; i < count; i++)
-		if (sieve->dropped[i] && dropped++ == 0)
+		if (selection->dropped[i] && dropped++ == 0)
 			first = i;
 	const char *name = sky_plan_image(plan, first)->pixels.file;
 	if (dropped == count)
@@ -158,8 +158,8 @@ keep_useful(struct sky_plan *plan, struct sieve *sieve, int threads, struct erro
 	if (dropped > 0 && plan->job.only[0] == '\0')
 		report_warning("%zu of %zu images lie outside the grid, the first being %s",
 		               dropped, count, name);
-	move_zero_point(plan, sieve);
-	return sky_plan_drop(plan, sieve->dropped, err);
+	move_zero_point(plan, selection);
+	return sky_plan_drop(plan, selection->dropped, err);
 }
 
 /* Planes must be solved over the whole grid, whichever tiles are made. */
@@ -167,27 +167,27 @@ static int
 drop_useless(struct sky_plan *plan, int threads, struct error *err)
 {
 	const size_t count = sky_plan_count(plan);
-	struct sieve sieve = {plan,
-	                      memory_zeros((size_t)threads, sizeof *sieve.finders, err),
-	                      sky_tiles_named(&plan->job.grid, plan->job.only, err),
-	                      memory_zeros(count, sizeof *sieve.dropped, err),
-	                      memory_zeros(count, sizeof *sieve.sides, err),
-	                      memory_zeros(count, sizeof *sieve.areas, err)};
+	struct selection selection = {plan,
+	                              memory_zeros((size_t)threads, sizeof *selection.finders, err),
+	                              sky_tiles_named(&plan->job.grid, plan->job.only, err),
+	                              memory_zeros(count, sizeof *selection.dropped, err),
+	                              memory_zeros(count, sizeof *selection.sides, err),
+	                              memory_zeros(count, sizeof *selection.areas, err)};
 	int status = -1;
 
-	if (sieve.finders != NULL && sieve.wanted != NULL && sieve.dropped != NULL &&
-	    sieve.sides != NULL && sieve.areas != NULL) {
+	if (selection.finders != NULL && selection.wanted != NULL && selection.dropped != NULL &&
+	    selection.sides != NULL && selection.areas != NULL) {
 		if (plan->job.method == SKY_MATCH)
-			memset(sieve.wanted, true, (size_t)sky_tile_count(&plan->job.grid));
-		status = keep_useful(plan, &sieve, threads, err);
+			memset(selection.wanted, true, (size_t)sky_tile_count(&plan->job.grid));
+		status = keep_useful(plan, &selection, threads, err);
 	}
-	for (int i = 0; sieve.finders != NULL && i < threads; i++)
-		finder_free(&sieve.finders[i]);
-	free(sieve.finders);
-	free(sieve.wanted);
-	free(sieve.dropped);
-	free(sieve.sides);
-	free(sieve.areas);
+	for (int i = 0; selection.finders != NULL && i < threads; i++)
+		finder_free(&selection.finders[i]);
+	free(selection.finders);
+	free(selection.wanted);
+	free(selection.dropped);
+	free(selection.sides);
+	free(selection.areas);
 	return status;
 }
 

@@ -58,7 +58,7 @@ list_mentions(struct directory *directory, struct error *err)
 
 /* The number of bytes that two paths share at their ends; more if they are equal. */
 static size_t
-likeness(const char *a, const char *b)
+shared_ending(const char *a, const char *b)
 {
 	const size_t size_a = strlen(a), size_b = strlen(b);
 	size_t shared = 0;
@@ -87,7 +87,7 @@ claim(struct directory *directory, struct sky_name name, struct error *err)
 		first--;
 	const struct mention *end = first, *best = first;
 	for (; end < all + count && compare_mentions(end, &wanted) == 0; end++)
-		if (likeness(end->path, name.path) > likeness(best->path, name.path))
+		if (shared_ending(end->path, name.path) > shared_ending(best->path, name.path))
 			best = end;
 	for (const struct mention *at = first; at < end; at++)
 		if (at->image != NO_IMAGE && strcmp(at->path, best->path) == 0 &&

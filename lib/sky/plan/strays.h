@@ -1,4 +1,4 @@
-/* Images that do not belong with the rest, and would blow an automatic grid up. */
+/* Images that do not belong with the rest, and would make an automatic grid huge. */
 #ifndef SLUICE_SKY_PLAN_STRAYS_H
 #define SLUICE_SKY_PLAN_STRAYS_H
 

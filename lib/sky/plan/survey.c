@@ -9,7 +9,7 @@
 /* One input on its way through a worker. */
 struct visit {
 	struct sky_name name;
-	struct sky_finds finds;
+	struct sky_found found;
 	int status;
 	struct error failure;
 };
@@ -30,7 +30,7 @@ is_map(const struct survey *survey, struct sky_name name, size_t *stem)
 	       sky_map_type_of(name.path, survey->request->suffixes, stem) != SKY_NO_MAP;
 }
 
-/* Lists that name a .head file for kv-run to carry along are as safe as those with maps. */
+/* A list may name maps and .head files, so that kv-run copies them to the nodes. */
 static bool
 is_companion(const struct survey *survey, struct sky_name name)
 {
@@ -48,7 +48,7 @@ static int
 compare_stems(const void *left, const void *right)
 {
 	const struct stem *a = left, *b = right;
-	const int order = memcmp(a->path, b->path, a->size < b->size ? a->size : b->size);
+	const int order = memcmp(a->path, b->path, size_min(a->size, b->size));
 
 	return order != 0 ? order : (a->size > b->size) - (a->size < b->size);
 }
@@ -141,12 +141,12 @@ inspect_file(void *context, int worker, struct error *err)
 	struct visit *visit = &survey->visits[worker];
 
 	(void)err;
-	sky_finds_free(&visit->finds);
-	visit->finds = (struct sky_finds){0};
+	sky_found_free(&visit->found);
+	visit->found = (struct sky_found){0};
 	visit->status =
 		is_companion(survey, visit->name)
 			? 0
-			: sky_inspect(visit->name, survey->request, &visit->finds, &visit->failure);
+			: sky_inspect(visit->name, survey->request, &visit->found, &visit->failure);
 	return 0;
 }
 
@@ -155,7 +155,7 @@ give_images(void *context, int worker, struct error *err)
 {
 	struct survey *survey = context;
 	struct visit *visit = &survey->visits[worker];
-	struct sky_finds *finds = &visit->finds;
+	struct sky_found *found = &visit->found;
 	struct sky_plan *plan = survey->plan;
 
 	if (visit->status < 0 && !plan->job.skip_bad) {
@@ -166,13 +166,13 @@ give_images(void *context, int worker, struct error *err)
 		report_warning("skipped: %s", visit->failure.text);
 		survey->skipped++;
 	}
-	if (visit->status < 0 || finds->images.size == 0)
-		return sky_plan_pass_over(plan, visit->name.path, err);
-	buffer_append(&survey->labels, finds->labels.data, finds->labels.size);
-	buffer_append(&plan->images, finds->images.data, finds->images.size);
+	if (visit->status < 0 || found->images.size == 0)
+		return sky_plan_ignore_file(plan, visit->name.path, err);
+	buffer_append(&survey->labels, found->labels.data, found->labels.size);
+	buffer_append(&plan->images, found->images.data, found->images.size);
 	if (buffer_check(&plan->images, err) < 0)
 		return -1;
-	finds->images.size = 0;
+	found->images.size = 0;
 	if (sky_plan_count(plan) > SKY_IMAGES_MAX)
 		return error_set(err, "a plan holds at most %d images", SKY_IMAGES_MAX);
 	return buffer_check(&survey->labels, err);
@@ -250,7 +250,7 @@ sky_survey(struct sky_plan *plan, struct paths operands, const struct sky_reques
 		return -1;
 	const int status = run_survey(&survey, operands, err);
 	for (int i = 0; i < request->threads; i++)
-		sky_finds_free(&survey.visits[i].finds);
+		sky_found_free(&survey.visits[i].found);
 	free(survey.visits);
 	sky_names_free(&survey.names);
 	buffer_free(&survey.labels);

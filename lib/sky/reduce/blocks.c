@@ -150,7 +150,7 @@ make_block(const struct runner *runner, struct worker *worker, struct group *gro
 	if (run->is_combined)
 		return decode_combined(run, worker, group, err);
 	if (sky_stack_decode(&worker->stack, worker->records.data + group->start,
-	                     group->end - group->start, run->header, &runner->tables, run->stats,
+	                     group->end - group->start, run->header, &runner->tables, run->inputs,
 	                     err) < 0)
 		return -1;
 	return sky_combine(&worker->stack, run->rule, &worker->scratch, &group->block, err);
@@ -193,7 +193,7 @@ threads_that_fit(const struct sky_block_run *run)
 {
 	const double need =
 		(double)sizeof(struct worker) + TASK_BYTES +
-		1.5 * (double)sizeof(struct sky_layer) * fmin((double)run->stats->count, 1000);
+		1.5 * (double)sizeof(struct sky_layer) * fmin((double)run->inputs->count, 1000);
 
 	return (int)fmax(fmin(run->threads, (FREE_MEMORY + (double)run->memory) / need), 1);
 }

@@ -23,7 +23,7 @@ struct sky_block_run {
 	const struct kv_header *header; /* of the records */
 	bool is_combined;               /* they are of SKY_COMBINED_KIND, not SKY_PIXELS_KIND */
 	const struct sky_job *job;
-	const struct sky_input_stats *stats;
+	const struct sky_input_stats *inputs;
 	const struct sky_rule *rule;
 	int threads;
 	size_t memory;

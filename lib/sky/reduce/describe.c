@@ -103,22 +103,22 @@ sweep(struct edge *edges, size_t count, int64_t *depths, int64_t y0)
 
 /* A place within `box` where the most inputs' boxes overlap. */
 static int
-find_deepest(const struct sky_input_stats *stats, struct sky_box box, struct sky_box *deepest,
+find_deepest(const struct sky_input_stats *inputs, struct sky_box box, struct sky_box *deepest,
              struct error *err)
 {
 	const int64_t y0 = box.y0 / SKY_BLOCK * SKY_BLOCK;
 	int64_t *depths =
 		memory_zeros((size_t)((box.y1 - y0) / SKY_BLOCK + 1), sizeof *depths, err);
 	struct edge *edges =
-		depths == NULL ? NULL : memory_zeros(2 * stats->count, sizeof *edges, err);
+		depths == NULL ? NULL : memory_zeros(2 * inputs->count, sizeof *edges, err);
 	size_t count = 0;
 
-	for (size_t i = 0; edges != NULL && i < stats->count; i++) {
-		const struct sky_box part = sky_box_meet(stats->entries[i].box, box);
+	for (size_t i = 0; edges != NULL && i < inputs->count; i++) {
+		const struct sky_box part = sky_box_meet(inputs->entries[i].box, box);
 		const int64_t first = (part.y0 - y0) / SKY_BLOCK,
 			      end = (part.y1 - 1 - y0) / SKY_BLOCK + 1;
 
-		if (!is_in(&stats->entries[i], box))
+		if (!is_in(&inputs->entries[i], box))
 			continue;
 		edges[count++] = (struct edge){part.x0, 1, first, end};
 		edges[count++] = (struct edge){part.x1, -1, first, end};
@@ -141,10 +141,10 @@ static void
 add_depth(struct buffer *header, const struct sky_provenance *provenance, struct sky_box deepest)
 {
 	const int64_t statistic = provenance->rule->statistic;
-	const struct sky_input_stats *stats = provenance->stats;
+	const struct sky_input_stats *inputs = provenance->inputs;
 	double exposure = 0, count = 0, weights = 0, noise = 0;
 
-	for (const struct sky_entry *at = stats->entries; at < stats->entries + stats->count;
+	for (const struct sky_entry *at = inputs->entries; at < inputs->entries + inputs->count;
 	     at++) {
 		if (!is_in(at, deepest))
 			continue;
@@ -171,11 +171,11 @@ static void
 add_photometry(struct buffer *header, const struct sky_provenance *provenance, struct sky_box box)
 {
 	const struct sky_job *job = provenance->job;
-	const struct sky_input_stats *stats = provenance->stats;
+	const struct sky_input_stats *inputs = provenance->inputs;
 	double date = NAN, saturation = NAN;
 	int64_t count = 0;
 
-	for (const struct sky_entry *at = stats->entries; at < stats->entries + stats->count;
+	for (const struct sky_entry *at = inputs->entries; at < inputs->entries + inputs->count;
 	     at++) {
 		if (!is_in(at, box))
 			continue;
@@ -202,7 +202,7 @@ static void
 add_methods(struct buffer *header, const struct sky_provenance *provenance, struct sky_box box)
 {
 	const struct sky_job *job = provenance->job;
-	const struct sky_input_stats *stats = provenance->stats;
+	const struct sky_input_stats *inputs = provenance->inputs;
 	struct buffer line = {0};
 
 	sky_cards_set_text(header, "SKYTYPE", SKY_METHOD_NAMES[job->method], "--sky");
@@ -213,7 +213,7 @@ add_methods(struct buffer *header, const struct sky_provenance *provenance, stru
 		sky_cards_set_true(header, "INCOMPL");
 	sky_cards_add_history(header, job->history);
 	sky_cards_add_history(header, provenance->history);
-	for (const struct sky_entry *at = stats->entries; at < stats->entries + stats->count;
+	for (const struct sky_entry *at = inputs->entries; at < inputs->entries + inputs->count;
 	     at++) {
 		if (!is_in(at, box))
 			continue;
@@ -236,7 +236,7 @@ sky_describe(const struct sky_provenance *provenance, struct sky_box box, enum s
 	if (add_wcs(header, &provenance->job->grid, box, err) < 0)
 		return -1;
 	if (plane == SKY_VALUES) {
-		if (find_deepest(provenance->stats, box, &deepest, err) < 0)
+		if (find_deepest(provenance->inputs, box, &deepest, err) < 0)
 			return -1;
 		add_photometry(header, provenance, box);
 		add_depth(header, provenance, deepest);

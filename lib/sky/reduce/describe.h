@@ -10,7 +10,7 @@ enum sky_plane { SKY_VALUES, SKY_WEIGHTS, SKY_DEPTHS, SKY_PLANES };
 struct sky_provenance {
 	const struct sky_job *job;
 	const struct sky_rule *rule;
-	const struct sky_input_stats *stats;
+	const struct sky_input_stats *inputs;
 	const char *history; /* the reducer's command; "" if it is that of the plan */
 	bool incomplete;
 };

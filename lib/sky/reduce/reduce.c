@@ -27,7 +27,7 @@ struct reducer {
 	struct kv_header *header;
 	struct sky_block_run run;
 	struct sky_job job;
-	struct sky_input_stats stats;
+	struct sky_input_stats inputs;
 	struct sky_rule rule;
 
 	struct sky_mosaic *mosaic;
@@ -46,9 +46,10 @@ is_kind(const struct kv_header *header, const char *kind)
 }
 
 static int
-check_variances(const struct sky_input_stats *stats, struct error *err)
+check_variances(const struct sky_input_stats *inputs, struct error *err)
 {
-	for (const struct sky_entry *at = stats->entries; at < stats->entries + stats->count; at++)
+	for (const struct sky_entry *at = inputs->entries; at < inputs->entries + inputs->count;
+	     at++)
 		if (at->state == SKY_USED &&
 		    (at->variance < VARIANCE_MIN || at->variance > VARIANCE_MAX))
 			return error_set(
@@ -90,9 +91,9 @@ read_header(struct reducer *reducer, struct error *err)
 
 	if (sky_job_from_facts(&reducer->job, reducer->header, err) < 0 ||
 	    kv_tally_check(reducer->header, demand, err) < 0 || adopt_rule(reducer, err) < 0 ||
-	    sky_input_stats_read(&reducer->stats, reducer->header, &reducer->job, err) < 0)
+	    sky_input_stats_read(&reducer->inputs, reducer->header, &reducer->job, err) < 0)
 		return error_at(err, "%s", reducer->run.supply.name);
-	return check_variances(&reducer->stats, err);
+	return check_variances(&reducer->inputs, err);
 }
 
 static int
@@ -149,7 +150,7 @@ static int
 write_mosaic(struct reducer *reducer, struct error *err)
 {
 	const struct sky_reduction *reduction = reducer->reduction;
-	const struct sky_provenance provenance = {&reducer->job, &reducer->rule, &reducer->stats,
+	const struct sky_provenance provenance = {&reducer->job, &reducer->rule, &reducer->inputs,
 	                                          reduction->history, reduction->incomplete};
 
 	if (check_outputs(reduction, &reducer->job.grid, err) < 0)
@@ -163,7 +164,7 @@ write_mosaic(struct reducer *reducer, struct error *err)
 }
 
 static int
-write_receipt(struct reducer *reducer, struct error *err)
+write_tile_list(struct reducer *reducer, struct error *err)
 {
 	struct kv_batch batch = {0};
 	struct buffer name = {0};
@@ -188,7 +189,7 @@ write_receipt(struct reducer *reducer, struct error *err)
 }
 
 static int
-list_receipts(struct reducer *reducer, struct error *err)
+print_tile_lists(struct reducer *reducer, struct error *err)
 {
 	const struct sky_grid *grid = &reducer->job.grid;
 	struct result *table = result_open(reducer->reduction->output, "tile file", err);
@@ -239,12 +240,12 @@ finish(struct reducer *reducer, struct error *err)
 
 	if (path != NULL && table == NULL)
 		return -1;
-	int status = sky_input_stats_review(&reducer->stats, &reducer->job, err);
+	int status = sky_input_stats_review(&reducer->inputs, &reducer->job, err);
 	if (status == 0)
-		status = is_kind(reducer->header, TILES_KIND) ? list_receipts(reducer, err)
+		status = is_kind(reducer->header, TILES_KIND) ? print_tile_lists(reducer, err)
 		                                              : finish_mosaic(reducer, err);
 	if (status == 0 && table != NULL)
-		status = sky_input_stats_tabulate(&reducer->stats, table, err);
+		status = sky_input_stats_tabulate(&reducer->inputs, table, err);
 	return table != NULL ? result_close(table, status, err) : status;
 }
 
@@ -255,7 +256,7 @@ reach_goal(struct reducer *reducer, struct error *err)
 	case SKY_PARTIAL:
 		return write_partial(reducer, err);
 	case SKY_OWN_TILES:
-		return write_mosaic(reducer, err) < 0 ? -1 : write_receipt(reducer, err);
+		return write_mosaic(reducer, err) < 0 ? -1 : write_tile_list(reducer, err);
 	default:
 		return finish(reducer, err);
 	}
@@ -272,7 +273,7 @@ reduce(struct sky_supply supply, struct kv_header *header, const struct sky_redu
 	                               .header = header,
 	                               .is_combined = is_kind(header, SKY_COMBINED_KIND),
 	                               .job = &reducer.job,
-	                               .stats = &reducer.stats,
+	                               .inputs = &reducer.inputs,
 	                               .rule = &reducer.rule,
 	                               .threads = reduction->threads,
 	                               .memory = supply.sorter == NULL ? reduction->memory : 0,
@@ -280,7 +281,7 @@ reduce(struct sky_supply supply, struct kv_header *header, const struct sky_redu
 	                               .context = &reducer};
 	const int status = read_header(&reducer, err) < 0 ? -1 : reach_goal(&reducer, err);
 	sky_job_free(&reducer.job);
-	sky_input_stats_free(&reducer.stats);
+	sky_input_stats_free(&reducer.inputs);
 	buffer_free(&reducer.tiles);
 	buffer_free(&reducer.encoded);
 	kv_header_free(&reducer.out);

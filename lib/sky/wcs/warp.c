@@ -149,7 +149,7 @@ has_sky_on_edge(struct sky_warp *warp, struct sky_box box)
 	return false;
 }
 
-/* Compare the image's cap with one round the box.  Caps are blind to seams and poles. */
+/* Compare the image's cap with one round the box.  Seams and poles do not affect caps. */
 static bool
 may_see_image(struct sky_warp *warp, struct sky_box box)
 {
@@ -495,7 +495,7 @@ spread_loop(const float corners[4], int side, float *out)
 
 VECTORIZED(spread, (const float corners[4], int side, float *out), (corners, side, out))
 
-/* A pixel within a hair of a seam gets the nominal area, not the width of the sky. */
+/* A pixel very near a seam gets the nominal area, not the width of the sky. */
 static void
 measure_exactly(struct sky_warp *warp, struct sky_box part, float *areas)
 {

@@ -135,8 +135,7 @@ sky_wcs_to_sky(struct sky_wcs *wcs, const struct sky_point *pixels, size_t count
                struct sky_direction *directions)
 {
 	for (size_t at = 0; at < count; at += CHUNK)
-		chunk_to_sky(wcs, pixels + at, count - at < CHUNK ? (int)(count - at) : CHUNK,
-		             directions + at);
+		chunk_to_sky(wcs, pixels + at, (int)size_min(count - at, CHUNK), directions + at);
 }
 
 /* One at a time, since a distortion that cannot be inverted at one point fails the whole call. */
@@ -165,7 +164,7 @@ sky_wcs_transfer(struct sky_wcs *from, struct sky_wcs *to, struct sky_point *pix
 	struct sky_direction directions[CHUNK];
 
 	for (size_t at = 0; at < count; at += CHUNK) {
-		const size_t size = count - at < CHUNK ? count - at : CHUNK;
+		const size_t size = size_min(count - at, CHUNK);
 
 		sky_wcs_to_sky(from, pixels + at, size, directions);
 		sky_wcs_to_pixels(to, directions, size, pixels + at);

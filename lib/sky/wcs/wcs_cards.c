@@ -119,7 +119,7 @@ set_projection(struct buffer *wcs, const char *code)
 
 /* PV1_0 to PV1_4 alone have a meaning of their own on TAN; any more are SCAMP's polynomial. */
 static void
-mend_polynomial(struct buffer *wcs)
+repair_polynomial(struct buffer *wcs)
 {
 	bool polynomial = sky_cards_find(wcs, "PV2_#") != NULL;
 
@@ -245,7 +245,7 @@ check_complete(const struct buffer *wcs, struct error *err)
 		return error_set(err, "its WCS has no pixel scale in CD, PC or CDELT cards");
 	if (sky_cards_find(wcs, CD_KEYS) != NULL && determinant(wcs, CD_ELEMENTS) == 0)
 		return error_set(err,
-		                 "its CD matrix gives a pixel no area; mend it in a .head file");
+		                 "its CD matrix gives a pixel no area; correct it in a .head file");
 	return 0;
 }
 
@@ -261,7 +261,7 @@ sky_header_wcs(const struct buffer *header, const char *name, struct error *err)
 	if (status == 0) {
 		modernize(&wcs, "RADECSYS", "RADESYS");
 		modernize(&wcs, "EPOCH", "EQUINOX");
-		mend_polynomial(&wcs);
+		repair_polynomial(&wcs);
 		warn_of_unnamed_sip(&wcs, name);
 		drop_unused(&wcs, header, name);
 		fold_scale(&wcs);

@@ -1,4 +1,4 @@
-/* The cards of a header that place it on the sky, mended so that wcslib reads them rightly. */
+/* The cards of a header that place it on the sky, repaired where wcslib would misread them. */
 #ifndef SLUICE_SKY_WCS_WCS_CARDS_H
 #define SLUICE_SKY_WCS_WCS_CARDS_H
 
