@@ -1,5 +1,6 @@
 /* coadd-map: resample images on the grid of a plan. */
 #include "common/cli.h"
+#include "sky/fits/fits.h"
 #include "sky/map/map.h"
 #include "sky/plan/share.h"
 
@@ -53,6 +54,7 @@ main(int argc, char **argv)
 		cli_misuse("--plan is needed; make one with coadd-plan");
 	if (paths.count == 1 && io_is_stdin(paths.names[0]))
 		paths.count = 0;
+	mapping.threads = sky_fits_threads(mapping.threads);
 	int status = sky_plan_read(&plan, plan_path, &err) < 0
 	                     ? -1
 	                     : sky_plan_share(&plan, paths, part, &images, &err);

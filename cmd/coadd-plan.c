@@ -50,6 +50,7 @@ main(int argc, char **argv)
 	struct error err;
 	int status;
 
+	threads = sky_fits_threads(threads);
 	if (draft != NULL) {
 		sky_options_refuse("the draft has settled this already");
 		status = solve_draft(&plan, draft, paths, threads, &err);

@@ -37,11 +37,12 @@ reduce_stream(struct input *first, struct paths paths, struct sky_reduction *red
 }
 
 static void
-stack_images(struct paths paths, struct sky_options *options, const struct sky_reduction *reduction)
+stack_images(struct paths paths, struct sky_options *options, struct sky_reduction *reduction)
 {
 	struct sky_plan plan = {0};
 	struct error err;
 
+	reduction->threads = sky_fits_threads(reduction->threads);
 	sky_options_finish(options, reduction->threads);
 	int status = sky_plan_make(&plan, paths, &options->request, &err);
 	if (status == 0 && !plan.job.solved)

@@ -120,12 +120,24 @@ same_result() {
 	refuses 1 'is missing' coadd receipt1
 }
 
+@test "old tiles beside new ones draw a warning" {
+	coadd --tile 100 f00?.fits -o t.fits
+	run -0 coadd --tile 100 --only 1-1 f00?.fits -o t.fits
+	[[ $output != *'earlier run'* ]]
+	run -0 coadd --tile 200 f00?.fits -o t.fits
+	[[ $output == *'is a tile of an earlier run'* ]]
+	coadd --tile 200 --own-tiles f00?.fits -o t.fits >written
+	run -0 coadd written
+	[[ $output == *'is a tile of an earlier run'* ]]
+}
+
 @test "the recipe makes only the tiles that have changed" {
 	printf '%s\n' 'NAXIS1=600' 'NAXIS2=600' "CTYPE1='RA---TAN'" "CTYPE2='DEC--TAN'" 'CRVAL1=150' \
 		'CRVAL2=2' 'CRPIX1=300' 'CRPIX2=300' 'CDELT1=-1.1e-4' 'CDELT2=1.1e-4' >grid.head
 	survey() { make -f "$ROOT/share/make/coadd.mk" IMAGES='f0*.fits' GRID=grid.head TILE=128 "$@"; }
 	agrees() {
-		rm -rf fresh && mkdir fresh
+		rm -rf fresh
+		mkdir fresh
 		coadd --grid grid.head --tile 128 "$@" f0*.fits -o fresh/coadd.fits
 		diff <(cd fresh && ls -- *.fits) <(cd tiles && ls -- *.fits)
 		for tile in fresh/*; do same_result "$tile" "tiles/${tile#*/}"; done

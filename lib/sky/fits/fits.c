@@ -9,6 +9,7 @@
 
 #include "base/io.h"
 #include "base/memory.h"
+#include "base/report.h"
 #include "sky/fits/unpack.h"
 
 enum { AXES_MAX = 9, PEEK_BYTES = 32 * FITS_BLOCK_BYTES };
@@ -30,6 +31,15 @@ sky_fits_starts(const char *bytes, size_t size)
 {
 	return (size >= SKY_PACKED_MAGIC_BYTES && sky_is_packed(bytes)) ||
 	       (size >= 7 && memcmp(bytes, "SIMPLE ", 7) == 0);
+}
+
+int
+sky_fits_threads(int threads)
+{
+	if (threads == 1 || fits_is_reentrant())
+		return threads;
+	report_note("this cfitsio was built without --enable-reentrant, so one thread is used");
+	return 1;
 }
 
 static int

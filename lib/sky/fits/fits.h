@@ -17,6 +17,9 @@ struct sky_hdu {
 /* Whether a file's first bytes are those of FITS, or of a packed file. */
 bool sky_fits_starts(const char *bytes, size_t size);
 
+/* How many of these threads may read FITS files: 1, with a note, if cfitsio is not reentrant. */
+int sky_fits_threads(int threads);
+
 /* The name is taken literally, with none of cfitsio's syntax. */
 MUST_CHECK struct sky_fits *sky_fits_open(const char *path, struct error *err);
 void sky_fits_close(struct sky_fits *fits);

@@ -102,9 +102,8 @@ sky_tile_name(const struct sky_grid *grid, int64_t tile, char name[SKY_TILE_NAME
 	         tile / across(grid).count + 1);
 }
 
-/* The number of the tile, or -1. */
-static int64_t
-parse_tile(const struct sky_grid *grid, const char *name, size_t size)
+int64_t
+sky_tile_number(const struct sky_grid *grid, const char *name, size_t size)
 {
 	const char *dash = memchr(name, '-', size);
 	int64_t column, row;
@@ -126,7 +125,7 @@ sky_tiles_named(const struct sky_grid *grid, const char *names, struct error *er
 		memset(wanted, true, count);
 	while (wanted != NULL && names[0] != '\0') {
 		const size_t size = strcspn(names, ",");
-		const int64_t tile = parse_tile(grid, names, size);
+		const int64_t tile = sky_tile_number(grid, names, size);
 
 		if (tile < 0) {
 			error_misuse(err,

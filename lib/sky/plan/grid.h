@@ -47,6 +47,9 @@ struct sky_box sky_tiles_under(const struct sky_grid *grid, struct sky_box box);
 /* "COLUMN-ROW", counted from 1. */
 void sky_tile_name(const struct sky_grid *grid, int64_t tile, char name[SKY_TILE_NAME_MAX]);
 
+/* The tile that has this name, or -1. */
+int64_t sky_tile_number(const struct sky_grid *grid, const char *name, size_t size);
+
 /* Turn names with commas between into one flag a tile, to be freed.  "" names them all. */
 MUST_CHECK bool *sky_tiles_named(const struct sky_grid *grid, const char *names, struct error *err);
 

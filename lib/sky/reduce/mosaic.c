@@ -1,6 +1,7 @@
 /* The three planes of a file grow side by side, so they are written at their offsets directly. */
 #include "sky/reduce/mosaic.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -8,6 +9,7 @@
 #include "base/cpu.h"
 #include "base/memory.h"
 #include "base/output.h"
+#include "base/report.h"
 #include "sky/fits/cards.h"
 
 enum { NO_TILE = -1 };
@@ -40,16 +42,72 @@ struct sky_mosaic {
 	struct sky_block blank;
 };
 
+/* Where in `path` the name of a tile goes. */
+static size_t
+tile_stem(const char *path)
+{
+	size_t stem;
+
+	return sky_map_type_of(path, (struct sky_suffixes){0}, &stem) == SKY_NO_MAP
+	               ? sky_stem_length(path)
+	               : stem;
+}
+
 void
 sky_tile_path(const struct sky_grid *grid, int64_t tile, const char *path, struct buffer *name)
 {
+	const size_t stem = tile_stem(path);
 	char tile_name[SKY_TILE_NAME_MAX];
-	size_t stem;
 
-	if (sky_map_type_of(path, (struct sky_suffixes){0}, &stem) == SKY_NO_MAP)
-		stem = sky_stem_length(path);
 	sky_tile_name(grid, tile, tile_name);
 	buffer_printf(name, "%.*s-%s%s", (int)stem, path, tile_name, path + stem);
+}
+
+/* Whether `file` is named as a tile of `base`, and is either off the grid or `is_stale`. */
+static bool
+is_old_tile(const struct sky_grid *grid, const char *file, const char *base, const bool *is_stale)
+{
+	const size_t stem = tile_stem(base);
+
+	if (strncmp(file, base, stem) != 0 || file[stem] != '-')
+		return false;
+	const char *name = file + stem + 1;
+	const size_t column = strspn(name, "0123456789");
+	const size_t row = name[column] == '-' ? strspn(name + column + 1, "0123456789") : 0;
+	if (column == 0 || row == 0 || strcmp(name + column + 1 + row, base + stem) != 0)
+		return false;
+	const int64_t tile = sky_tile_number(grid, name, column + 1 + row);
+	return tile < 0 || is_stale[tile];
+}
+
+int
+sky_warn_of_old_tiles(const struct sky_job *job, const char *path, const struct buffer *written,
+                      struct error *err)
+{
+	const char *base = sky_base_name(path);
+	bool *is_stale = sky_tiles_named(&job->grid, job->only, err);
+	struct buffer name = {0};
+	size_t count = 0;
+
+	if (is_stale == NULL)
+		return -1;
+	for (size_t i = 0; i < BUFFER_COUNT(written, int64_t); i++)
+		is_stale[BUFFER_ITEMS(written, int64_t)[i]] = false;
+	buffer_printf(&name, "%.*s.", (int)(base - path), path);
+	DIR *folder = opendir(buffer_string(&name));
+	name.size = 0;
+	for (const struct dirent *file; folder != NULL && (file = readdir(folder)) != NULL;)
+		if (is_old_tile(&job->grid, file->d_name, base, is_stale) && count++ == 0)
+			buffer_printf(&name, "%.*s%s", (int)(base - path), path, file->d_name);
+	if (count > 0)
+		report_warning("%s: is a tile of an earlier run (%zu in all); remove the old tiles "
+		               "before you use the new ones",
+		               buffer_string(&name), count);
+	if (folder != NULL)
+		closedir(folder);
+	buffer_free(&name);
+	free(is_stale);
+	return 0;
 }
 
 struct sky_mosaic *

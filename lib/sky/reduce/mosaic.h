@@ -28,4 +28,11 @@ MUST_CHECK int sky_mosaic_close(struct sky_mosaic *mosaic, int status, struct bu
 void sky_tile_path(const struct sky_grid *grid, int64_t tile, const char *path,
                    struct buffer *name);
 
+/*
+ * Warn of files that are named like tiles of `path` but are not from this job.  `written` holds
+ * the job's tiles as int64_t.  Tiles that --only left out are expected to be there.
+ */
+MUST_CHECK int sky_warn_of_old_tiles(const struct sky_job *job, const char *path,
+                                     const struct buffer *written, struct error *err);
+
 #endif

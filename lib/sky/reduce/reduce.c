@@ -188,30 +188,54 @@ write_tile_list(struct reducer *reducer, struct error *err)
 	return kv_finish(reducer->writer, status, err);
 }
 
+/* The reducers' -o: the name of a tile's file, less the name of the tile. */
+static void
+recover_path(const char *file, size_t size, const char *tile, struct buffer *path)
+{
+	const size_t length = strlen(tile);
+
+	for (size_t end = size; path->size == 0 && end > length; end--) {
+		if (memcmp(file + end - length, tile, length) == 0) {
+			buffer_append(path, file, end - length - 1);
+			buffer_append(path, file + end, size - end);
+		}
+	}
+}
+
 static int
 print_tile_lists(struct reducer *reducer, struct error *err)
 {
 	const struct sky_grid *grid = &reducer->job.grid;
 	struct result *table = result_open(reducer->reduction->output, "tile file", err);
 	struct kv_batch batch = {0};
+	struct buffer path = {0};
 	struct sorter_item item;
 	int status = table == NULL ? -1 : 0;
 
 	while (status == 0 && (status = sorter_next(reducer->run.supply.sorter, &item, err)) > 0) {
 		const struct kv_record record = kv_record_at(item.bytes);
 		char name[SKY_TILE_NAME_MAX];
+		const int64_t tile = (int64_t)record.key - 1;
 
-		status = kv_decode(&batch, reducer->header, &record, err);
-		sky_tile_name(grid, (int64_t)record.key - 1, name);
+		status = tile < 0 || tile >= sky_tile_count(grid)
+		                 ? error_set(err, "a listed tile is not on the grid")
+		                 : kv_decode(&batch, reducer->header, &record, err);
+		sky_tile_name(grid, tile, name);
+		buffer_append(&reducer->tiles, &tile, sizeof tile);
 		for (size_t row = 0; status == 0 && row < batch.rows; row++) {
 			size_t size;
 			const char *file = kv_text(&batch, 0, row, &size);
 
+			recover_path(file, size, name, &path);
 			result_text(table, name);
 			result_bytes(table, file, size);
 			status = result_end_row(table, err);
 		}
 	}
+	if (status == 0 && path.size > 0)
+		status = sky_warn_of_old_tiles(&reducer->job, buffer_string(&path), &reducer->tiles,
+		                               err);
+	buffer_free(&path);
 	kv_batch_free(&batch);
 	return result_close(table, status, err);
 }
@@ -225,10 +249,12 @@ finish_mosaic(struct reducer *reducer, struct error *err)
 		return -1;
 	if (reducer->tiles.size == 0 && (reducer->job.only[0] == '\0' || !sky_grid_is_tiled(grid)))
 		return error_set(err, "no good pixel of any image falls on the grid");
-	if (sky_grid_is_tiled(grid))
-		report_note("wrote %zu of the %" PRId64 " tiles",
-		            BUFFER_COUNT(&reducer->tiles, int64_t), sky_tile_count(grid));
-	return 0;
+	if (!sky_grid_is_tiled(grid))
+		return 0;
+	report_note("wrote %zu of the %" PRId64 " tiles", BUFFER_COUNT(&reducer->tiles, int64_t),
+	            sky_tile_count(grid));
+	return sky_warn_of_old_tiles(&reducer->job, reducer->reduction->output, &reducer->tiles,
+	                             err);
 }
 
 static int
