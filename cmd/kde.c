@@ -3,7 +3,7 @@
 #include "kde/output/files.h"
 #include "kde/output/finish.h"
 
-/* A stream has settled all that these options could. */
+/* These options were given to kde-map, and the stream holds their values. */
 static void
 refuse_point_options(struct kde_request *request)
 {
@@ -58,8 +58,8 @@ main(int argc, char **argv)
 		cli_check(kde_density_from_streams(&density, &first, &task, demand, &err), &err);
 	} else {
 		if (demand.sources > 0 || demand.incomplete)
-			cli_misuse(
-				"--expect and --incomplete are for streams, but the input is none");
+			cli_misuse("--expect and --incomplete are for streams, but the input is a "
+			           "table");
 		cli_check(kde_density_from_points(&density, &first, &request, &task, &err), &err);
 	}
 	cli_check(partial ? kde_density_to_stream(&density, output, text, &err)

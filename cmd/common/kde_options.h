@@ -46,10 +46,9 @@ parse_crs(const char *text, void *target, struct error *err)
 static inline int
 parse_kernel(const char *text, void *target, struct error *err)
 {
-	(void)err;
-	*(enum kde_kernel *)target =
-		(enum kde_kernel)cli_choose("--kernel", text, kde_kernel_names);
-	return 0;
+	const struct kde_kernel **kernel = target;
+
+	return (*kernel = kde_kernel_find(text, err)) != NULL ? 0 : -1;
 }
 
 /* With no text, this is --counts. */
@@ -59,8 +58,7 @@ parse_per(const char *text, void *target, struct error *err)
 	struct kde_request *request = target;
 
 	(void)err;
-	request->per =
-		text ? (enum kde_area)cli_choose("--per", text, kde_area_names) : KDE_PER_CELL;
+	request->per = text ? (enum kde_per)cli_choose("--per", text, kde_per_names) : KDE_PER_CELL;
 	request->has_per = true;
 	return 0;
 }

@@ -38,15 +38,15 @@ raster_grid_check(const struct raster_grid *grid, struct error *err)
 }
 
 int
-raster_next_row(const struct raster_source *source, size_t row, struct raster_band *band,
+raster_next_row(const struct raster_source *source, size_t row, struct raster_strip *strip,
                 float *values, struct error *err)
 {
 	const size_t columns = source->grid.columns;
 
-	if (row % RASTER_TILE == 0 && source->next(source->context, band, err) < 0)
+	if (row % RASTER_TILE == 0 && source->next(source->context, strip, err) < 0)
 		return -1;
 	for (size_t left = 0; left < columns; left += RASTER_TILE) {
-		const double *tile = band->tiles[left / RASTER_TILE];
+		const double *tile = strip->tiles[left / RASTER_TILE];
 		const size_t count = columns - left < RASTER_TILE ? columns - left : RASTER_TILE;
 
 		for (size_t x = 0; x < count; x++)
@@ -109,7 +109,7 @@ raster_view_free(struct raster_view *view)
 int
 raster_view_fill(struct raster_view *view, const struct raster_source *source, struct error *err)
 {
-	struct raster_band band = {0};
+	struct raster_strip strip = {0};
 
 	view->grid = source->grid;
 	view->description = strdup(source->description);
@@ -118,7 +118,7 @@ raster_view_fill(struct raster_view *view, const struct raster_source *source, s
 	float *values = memory_zeros(view->grid.columns, sizeof *values, err);
 	int status = values != NULL ? 0 : -1;
 	for (size_t row = 0; status == 0 && view->values != NULL && row < view->grid.rows; row++) {
-		status = raster_next_row(source, row, &band, values, err);
+		status = raster_next_row(source, row, &strip, values, err);
 		raster_view_add(view, 0, row, values, view->grid.columns);
 	}
 	free(values);

@@ -54,7 +54,7 @@ MUST_CHECK int raster_grid_size(struct raster_grid *grid, double columns, double
 MUST_CHECK int raster_grid_check(const struct raster_grid *grid, struct error *err);
 
 /* RASTER_TILE rows, as tiles from west to east.  A tile that is NULL is all 0. */
-struct raster_band {
+struct raster_strip {
 	const double *const *tiles;
 };
 
@@ -64,15 +64,15 @@ struct raster_source {
 	const char *wkt; /* the coordinate system in Esri's words; NULL if unknown */
 	bool geographic;
 	const char *description;
-	/* The next band from the north, valid until the next call. */
-	int (*next)(void *context, struct raster_band *band, struct error *err);
+	/* The next strip from the north, valid until the next call. */
+	int (*next)(void *context, struct raster_strip *strip, struct error *err);
 	void *context;
 };
 
-/* Fetch the next band if `row` starts one, and copy that row out of it.  Rows must come in order.
+/* Fetch the next strip if `row` starts one, and copy that row out of it.  Rows must come in order.
  */
 MUST_CHECK int raster_next_row(const struct raster_source *source, size_t row,
-                               struct raster_band *band, float *values, struct error *err);
+                               struct raster_strip *strip, float *values, struct error *err);
 
 /* What a reader fills: the grid, and the cells averaged down to a size that can be shown. */
 struct raster_view {

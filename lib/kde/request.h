@@ -22,13 +22,13 @@ struct kde_request {
 	bool has_extent;
 	const char *grid; /* a raster whose grid is to be copied */
 	int epsg;
-	enum kde_kernel kernel;
-	enum kde_area per;
+	const struct kde_kernel *kernel;
+	enum kde_per per;
 	bool has_per;
 	double tolerance;
 };
 
-#define KDE_REQUEST_DEFAULT ((struct kde_request){.kernel = KDE_QUARTIC})
+#define KDE_REQUEST_DEFAULT ((struct kde_request){.kernel = kde_kernels})
 
 /*
  * Fill in all that the request settles; the radius, the cell and the number of columns may

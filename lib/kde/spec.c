@@ -6,10 +6,7 @@
 static const double DEGREES_LEAST = 1e-8;
 static const double RADIUS_CELLS_LEAST = 1e-6;
 
-const char *const kde_kernel_names[] = {"uniform",    "epanechnikov", "quartic", "triweight",
-                                        "triangular", "gaussian",     NULL};
-const char *const kde_area_names[] = {"unit", "cell", "m2",  "ha", "km2",
-                                      "ft2",  "acre", "mi2", NULL};
+const char *const kde_per_names[] = {"unit", "cell", "m2", "ha", "km2", "ft2", "acre", "mi2", NULL};
 
 static const struct {
 	const char *label;
@@ -52,18 +49,10 @@ kde_spec_check(const struct kde_spec *spec, struct error *err)
 		                    cells, RADIUS_CELLS_LEAST, KDE_RADIUS_CELLS_MAX);
 	if (spec->per > KDE_PER_CELL && !(spec->unit_metres > 0))
 		return error_misuse(err, "--per %s needs the unit of x and y; name it with --crs",
-		                    kde_area_names[spec->per]);
+		                    kde_per_names[spec->per]);
 	if (!(spec->tolerance >= 0 && spec->tolerance <= 0.1))
 		return error_misuse(err, "--tolerance must be from 0 to 0.1");
 	return kde_on_sphere(spec) ? check_sphere(spec, err) : 0;
-}
-
-double
-kde_kernel_height(enum kde_kernel kernel)
-{
-	if (kernel == KDE_GAUSSIAN)
-		return KDE_GAUSSIAN_RATE / -expm1(-KDE_GAUSSIAN_RATE);
-	return kernel == KDE_TRIANGULAR ? 3 : (double)kernel + 1;
 }
 
 /* The area of a cell on the sphere, over the square of its side.  A pole may cut it short. */

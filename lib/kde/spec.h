@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "image/raster.h"
+#include "kde/kernel.h"
 
 #define KDE_EARTH_RADIUS 6371008.8 /* metres: the mean radius of WGS 84 */
 #define KDE_RADIANS (M_PI / 180)
@@ -13,21 +14,8 @@
 
 enum { KDE_WGS84 = 4326, KDE_EPSG_MAX = 32766, KDE_RADIUS_CELLS_MAX = 1 << 20 };
 
-/* The polynomial kernels come first: each is (1 - u^2) to the power of its value. */
-enum kde_kernel {
-	KDE_UNIFORM,
-	KDE_EPANECHNIKOV,
-	KDE_QUARTIC,
-	KDE_TRIWEIGHT,
-	KDE_TRIANGULAR,
-	KDE_GAUSSIAN
-};
-
-/* The Gaussian is exp(-this * u^2), so its radius is four standard deviations. */
-#define KDE_GAUSSIAN_RATE 8.0
-
 /* What a value is the weight per.  KDE_PER_UNIT is the square of the grid's own unit. */
-enum kde_area {
+enum kde_per {
 	KDE_PER_UNIT,
 	KDE_PER_CELL,
 	KDE_PER_M2,
@@ -38,16 +26,15 @@ enum kde_area {
 	KDE_PER_MI2
 };
 
-/* In the order of the enums, ending with NULL. */
-extern const char *const kde_kernel_names[];
-extern const char *const kde_area_names[];
+/* In the order of the enum, ending with NULL. */
+extern const char *const kde_per_names[];
 
 struct kde_spec {
 	struct raster_grid grid; /* on the sphere if its `epsg` is KDE_WGS84 */
 	double unit_metres;      /* the length of the grid's unit; 0 if unknown */
-	enum kde_kernel kernel;
+	const struct kde_kernel *kernel;
 	double radius; /* in the grid's unit, which on the sphere is a degree of arc */
-	enum kde_area per;
+	enum kde_per per;
 	double tolerance; /* as a share of the peak; 0 for exact */
 };
 
@@ -64,9 +51,6 @@ kde_on_sphere(const struct kde_spec *spec)
 
 /* Refuse what cannot be computed, such as a grid past a pole or a radius past the antipode. */
 MUST_CHECK int kde_spec_check(const struct kde_spec *spec, struct error *err);
-
-/* The height of a kernel of volume 1 over a disc of area 1. */
-double kde_kernel_height(enum kde_kernel kernel);
 
 /* What turns a weight per square cell into the value of a cell in this row, from the north. */
 double kde_row_scale(const struct kde_spec *spec, size_t row);

@@ -4,6 +4,7 @@
 
 #include "kde/density.h"
 #include "kde/output/files.h"
+#include "kv/fields.h"
 
 enum { LAYOUT_VERSION = 1, SPLIT_SHIFT = 2 };
 
@@ -14,82 +15,67 @@ enum { LAYOUT_VERSION = 1, SPLIT_SHIFT = 2 };
 static const char *const COUNT_FACTS[] = {"kde.points", "kde.no_place", "kde.no_weight",
                                           "kde.no_projection"};
 
-static int64_t *
-count_at(struct kde_counts *counts, size_t index)
-{
-	int64_t *const places[] = {&counts->points, &counts->no_place, &counts->no_weight,
-	                           &counts->no_projection};
+/* The spec, with members of the types that facts have. */
+struct facts {
+	int64_t version, columns, rows, epsg, per;
+	double west, south, cell, unit, radius, tolerance;
+	char *kernel;
+};
 
-	return places[index];
-}
+static const struct kv_field FACTS[] = {
+	KV_FIELD_INT(struct facts, "kde.version", version, 1, LAYOUT_VERSION),
+	KV_FIELD_INT(struct facts, "kde.columns", columns, 1, RASTER_SIDE_MAX),
+	KV_FIELD_INT(struct facts, "kde.rows", rows, 1, RASTER_SIDE_MAX),
+	KV_FIELD_REAL(struct facts, "kde.west", west),
+	KV_FIELD_REAL(struct facts, "kde.south", south),
+	KV_FIELD_REAL(struct facts, "kde.cell", cell),
+	KV_FIELD_INT(struct facts, "kde.epsg", epsg, 0, KDE_EPSG_MAX),
+	KV_FIELD_REAL(struct facts, "kde.unit", unit),
+	KV_FIELD_TEXT(struct facts, "kde.kernel", kernel),
+	KV_FIELD_REAL(struct facts, "kde.radius", radius),
+	KV_FIELD_WORD(struct facts, "kde.per", per, kde_per_names),
+	KV_FIELD_REAL(struct facts, "kde.tolerance", tolerance),
+	KV_FIELD_END};
 
 static int
-describe(struct kv_header *header, const struct kde_spec *spec, struct kde_counts counts,
+describe(struct kv_header *header, const struct kde_spec *spec, const struct kde_counts *counts,
          struct error *err)
 {
 	const struct raster_grid *grid = &spec->grid;
+	const struct facts facts = {LAYOUT_VERSION,      (int64_t)grid->columns,
+	                            (int64_t)grid->rows, grid->epsg,
+	                            spec->per,           grid->west,
+	                            grid->south,         grid->cell,
+	                            spec->unit_metres,   spec->radius,
+	                            spec->tolerance,     (char *)spec->kernel->name};
 
 	for (size_t i = 0; i < COUNT_OF(COUNT_FACTS); i++) {
 		kv_unset(header, COUNT_FACTS[i]);
-		if (kv_add(header, COUNT_FACTS[i], *count_at(&counts, i), err) < 0)
+		if (kv_add(header, COUNT_FACTS[i], counts->of[i], err) < 0)
 			return -1;
 	}
-	const bool failed = kv_set(header, "kind", KIND, err) < 0 ||
-	                    kv_set_int(header, KV_SPLIT_SHIFT_FACT, SPLIT_SHIFT, err) < 0 ||
-	                    kv_set_int(header, "kde.version", LAYOUT_VERSION, err) < 0 ||
-	                    kv_set_int(header, "kde.columns", (int64_t)grid->columns, err) < 0 ||
-	                    kv_set_int(header, "kde.rows", (int64_t)grid->rows, err) < 0 ||
-	                    kv_set_double(header, "kde.west", grid->west, err) < 0 ||
-	                    kv_set_double(header, "kde.south", grid->south, err) < 0 ||
-	                    kv_set_double(header, "kde.cell", grid->cell, err) < 0 ||
-	                    kv_set_int(header, "kde.epsg", grid->epsg, err) < 0 ||
-	                    kv_set_double(header, "kde.unit", spec->unit_metres, err) < 0 ||
-	                    kv_set(header, "kde.kernel", kde_kernel_names[spec->kernel], err) < 0 ||
-	                    kv_set_double(header, "kde.radius", spec->radius, err) < 0 ||
-	                    kv_set(header, "kde.per", kde_area_names[spec->per], err) < 0 ||
-	                    kv_set_double(header, "kde.tolerance", spec->tolerance, err) < 0;
-	return failed ? -1 : 0;
-}
-
-/* The index of a fact's value among names that end with NULL, or -1. */
-static int
-get_choice(const struct kv_header *header, const char *fact, const char *const *names,
-           struct error *err)
-{
-	const char *text = kv_get(header, fact);
-
-	for (int i = 0; text != NULL && names[i] != NULL; i++)
-		if (strcmp(text, names[i]) == 0)
-			return i;
-	return error_set(err, "the fact %s is missing or unknown", fact);
+	if (kv_set(header, "kind", KIND, err) < 0 ||
+	    kv_set_int(header, KV_SPLIT_SHIFT_FACT, SPLIT_SHIFT, err) < 0)
+		return -1;
+	return kv_fields_to_facts(FACTS, &facts, header, err);
 }
 
 static int
 read_spec(const struct kv_header *header, struct kde_spec *spec, struct error *err)
 {
-	int64_t version, columns, rows, epsg;
-	int kernel, per;
+	struct facts facts = {0};
+	const bool found = kv_need_kind(header, KIND, "it must come from kde-map", err) == 0 &&
+	                   kv_fields_from_facts(FACTS, &facts, header, err) == 0;
 
-	if (kv_need_kind(header, KIND, "it must come from kde-map", err) < 0 ||
-	    kv_get_int(header, "kde.version", 1, LAYOUT_VERSION, &version, err) < 0 ||
-	    kv_get_int(header, "kde.columns", 1, RASTER_SIDE_MAX, &columns, err) < 0 ||
-	    kv_get_int(header, "kde.rows", 1, RASTER_SIDE_MAX, &rows, err) < 0 ||
-	    kv_get_double(header, "kde.west", &spec->grid.west, err) < 0 ||
-	    kv_get_double(header, "kde.south", &spec->grid.south, err) < 0 ||
-	    kv_get_double(header, "kde.cell", &spec->grid.cell, err) < 0 ||
-	    kv_get_int(header, "kde.epsg", 0, KDE_EPSG_MAX, &epsg, err) < 0 ||
-	    kv_get_double(header, "kde.unit", &spec->unit_metres, err) < 0 ||
-	    (kernel = get_choice(header, "kde.kernel", kde_kernel_names, err)) < 0 ||
-	    kv_get_double(header, "kde.radius", &spec->radius, err) < 0 ||
-	    (per = get_choice(header, "kde.per", kde_area_names, err)) < 0 ||
-	    kv_get_double(header, "kde.tolerance", &spec->tolerance, err) < 0)
-		return -1;
-	spec->grid.columns = (size_t)columns;
-	spec->grid.rows = (size_t)rows;
-	spec->grid.epsg = (int)epsg;
-	spec->kernel = (enum kde_kernel)kernel;
-	spec->per = (enum kde_area)per;
-	if (kde_spec_check(spec, err) == 0)
+	*spec = (struct kde_spec){{(size_t)facts.columns, (size_t)facts.rows, facts.west,
+	                           facts.south, facts.cell, (int)facts.epsg},
+	                          facts.unit,
+	                          found ? kde_kernel_find(facts.kernel, err) : NULL,
+	                          facts.radius,
+	                          (enum kde_per)facts.per,
+	                          facts.tolerance};
+	kv_fields_free(FACTS, &facts);
+	if (spec->kernel != NULL && kde_spec_check(spec, err) == 0)
 		return 0;
 	err->kind = ERROR_DATA;
 	return -1;
@@ -167,7 +153,7 @@ read_streams(struct kde_density *density, struct kv_reader *reader, const struct
 	for (size_t i = 0; i < COUNT_OF(COUNT_FACTS); i++) {
 		const struct kv_fact *fact = kv_find_fact(header, COUNT_FACTS[i]);
 
-		*count_at(&density->counts, i) = fact != NULL ? fact->number : 0;
+		density->counts.of[i] = fact != NULL ? fact->number : 0;
 	}
 	if (demand.coverage == KV_EVERYTHING)
 		kde_counts_report(&density->counts);
@@ -246,7 +232,7 @@ kde_density_to_stream(struct kde_density *density, const char *path, bool text, 
 {
 	struct kv_header *header = &density->header;
 
-	if (describe(header, &density->spec, density->counts, err) < 0 ||
+	if (describe(header, &density->spec, &density->counts, err) < 0 ||
 	    kv_declare(header, "sums", SUMS_LAYOUT, err) == NULL ||
 	    (density->spec.tolerance > 0 &&
 	     kv_declare(header, "bounds", BOUNDS_LAYOUT, err) == NULL))

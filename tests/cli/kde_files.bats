@@ -24,7 +24,10 @@ through_gdal() {
 		grep -E 'Origin = \(177\.0+,52\.50+\)' info
 		grep -E 'Pixel Size = \(0\.031250+,-0\.031250+\)' info
 		grep 'GEOGCRS\["WGS 84"' info
-		[ "$ending" = png ] || { through_gdal "d.$ending" >found.tsv && same_table wanted.tsv found.tsv 1e-7; }
+		if [ "$ending" != png ]; then
+			through_gdal "d.$ending" >found.tsv
+			same_table wanted.tsv found.tsv 1e-7
+		fi
 
 		kde --crs EPSG:32660 --radius 20km --cell 2km --extent 500000,5400000,900000,5700000 points.csv -o "utm.$ending"
 		gdalinfo "utm.$ending" >info

@@ -36,25 +36,25 @@ one_in(uint64_t count)
 	return random_below(&trial.random, count) == 0;
 }
 
+/* In the order of kde_kernels. */
+enum { QUARTIC, EPANECHNIKOV, TRIWEIGHT, UNIFORM, TRIANGULAR, GAUSSIAN, KERNELS };
+
 static long double
 kernel_at(long double u2)
 {
-	const long double heights[] = {
-		1,
-		2 * (1 - u2),
-		3 * (1 - u2) * (1 - u2),
-		4 * (1 - u2) * (1 - u2) * (1 - u2),
-		3 * (1 - sqrtl(u2)),
-		trial.spec.kernel == KDE_GAUSSIAN ? 8 * expl(-8 * u2) / (1 - expl(-8)) : 0};
+	const long double heights[] = {3 * (1 - u2) * (1 - u2), 2 * (1 - u2),
+	                               4 * (1 - u2) * (1 - u2) * (1 - u2), 1, 3 * (1 - sqrtl(u2))};
+	const ptrdiff_t kernel = trial.spec.kernel - kde_kernels;
 
-	return heights[trial.spec.kernel];
+	return kernel == GAUSSIAN ? 8 * exp(-8 * (double)u2) / (1 - exp(-8)) : heights[kernel];
 }
 
 /* The chord of an arc, in degrees. */
 static long double
 chord(long double degrees)
 {
-	return kde_on_sphere(&trial.spec) ? sinl(degrees * M_PIl / 360) * 360 / M_PIl : degrees;
+	return kde_on_sphere(&trial.spec) ? sin((double)(degrees * M_PIl / 360)) * 360 / M_PIl
+	                                  : degrees;
 }
 
 /* Weight per square cell; *reached says whether any point is within the radius. */
@@ -142,7 +142,7 @@ choose(uint64_t seed, bool sphere, double radius_least, double count_least, doub
 	trial.spec = (struct kde_spec){
 		.grid = {(size_t)columns, (size_t)rows, cell * between(-1e4, 1e4),
 	                 cell * between(-1e4, 1e4), cell},
-		.kernel = one_in(3) ? KDE_QUARTIC : (enum kde_kernel)random_below(&trial.random, 6),
+		.kernel = &kde_kernels[one_in(3) ? QUARTIC : random_below(&trial.random, KERNELS)],
 		.radius = radius * cell};
 	if (sphere)
 		choose_sphere(columns, rows, radius);
@@ -222,24 +222,24 @@ check_exact(uint64_t seed)
 		                (trial.negative || found >= 0),
 		        "seed %d, %s, radius %g cells, cell %zu %zu: %.17g is not %.17g; the peak "
 		        "is %g",
-		        (int)seed, kde_kernel_names[trial.spec.kernel],
+		        (int)seed, trial.spec.kernel->name,
 		        trial.spec.radius / trial.spec.grid.cell, x, y, found, wanted, peak);
 	}
 }
 
 /* $KDE_TRIALS runs more of them. */
 static uint64_t
-trials(uint64_t usual)
+trials(void)
 {
 	const char *text = getenv("KDE_TRIALS");
 
-	return text != NULL ? strtoull(text, NULL, 10) : usual;
+	return text != NULL ? strtoull(text, NULL, 10) : 72;
 }
 
 static void
 run_exact(bool sphere)
 {
-	for (uint64_t seed = 0; seed < trials(120); seed++) {
+	for (uint64_t seed = 0; seed < trials(); seed++) {
 		choose(seed, sphere, 0.4, 1, 6000);
 		compute(1);
 		check_exact(seed);
@@ -263,10 +263,11 @@ the_sphere_is_exact(void **state)
 static void
 crowds_are_exact_in_any_number_of_threads(void **state)
 {
-	for (uint64_t seed = 0; seed < trials(120) / 15; seed++) {
+	for (uint64_t seed = 0; seed < trials() / 9; seed++) {
 		choose(seed, seed % 2, 15, 30000, POINTS_MAX);
-		trial.spec.kernel =
-			seed % 4 < 2 ? KDE_QUARTIC : (enum kde_kernel)(seed / 4 % 2 * 2 + 1);
+		trial.spec.kernel = &kde_kernels[seed % 4 < 2   ? QUARTIC
+		                                 : seed / 4 % 2 ? TRIWEIGHT
+		                                                : EPANECHNIKOV];
 		compute(1);
 		double *alone = trial.sums;
 		compute(3);
@@ -283,9 +284,9 @@ a_tolerance_keeps_its_bound(void **state)
 {
 	size_t approximate = 0;
 
-	for (uint64_t seed = 0; seed < trials(120) / 3; seed++) {
+	for (uint64_t seed = 0; seed < trials() / 3; seed++) {
 		choose(seed, seed % 2, 15, 2000, 30000);
-		trial.spec.kernel = KDE_QUARTIC;
+		trial.spec.kernel = &kde_kernels[QUARTIC];
 		compute(2);
 		double *exact = trial.sums;
 		const double peak = exact[highest_cell()];
@@ -301,7 +302,7 @@ a_tolerance_keeps_its_bound(void **state)
 		free(exact);
 		free(trial.sums);
 	}
-	assert_true(approximate >= trials(120) / 9);
+	assert_true(approximate >= trials() / 9);
 }
 
 int

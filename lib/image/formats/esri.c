@@ -64,13 +64,13 @@ write_cells(struct output *out, const struct raster_source *source, bool as_text
 	const size_t columns = source->grid.columns;
 	float *values = memory_zeros(columns, sizeof *values, err);
 	struct buffer bytes = {0};
-	struct raster_band band = {0};
+	struct raster_strip strip = {0};
 	int status = values != NULL ? 0 : -1;
 
 	if (as_text)
 		format_header(&bytes, &source->grid);
 	for (size_t row = 0; status == 0 && row < source->grid.rows; row++, bytes.size = 0) {
-		status = raster_next_row(source, row, &band, values, err);
+		status = raster_next_row(source, row, &strip, values, err);
 		if (as_text)
 			format_row(&bytes, values, columns);
 		else

@@ -18,13 +18,13 @@ enum { BLOCK_BYTES_MAX = 256 << 20 };
 static const double CLASSIC_BYTES_MAX = 4e9;
 
 /* libtiff reports through a handler that has no argument of ours. */
-static _Thread_local char complaint[256];
+static _Thread_local char last_error[256];
 
 __attribute__((format(printf, 2, 0))) static void
-keep_complaint(const char *module, const char *format, va_list args)
+keep_error(const char *module, const char *format, va_list args)
 {
 	(void)module;
-	vsnprintf(complaint, sizeof complaint, format, args);
+	vsnprintf(last_error, sizeof last_error, format, args);
 }
 
 static void
@@ -38,7 +38,7 @@ ignore_key_error(GTIF *keys, int level, const char *format, ...)
 static TIFF *
 open_tiff(const char *path, const char *mode)
 {
-	TIFFSetErrorHandler(keep_complaint);
+	TIFFSetErrorHandler(keep_error);
 	TIFFSetWarningHandler(NULL);
 	return XTIFFOpen(path, mode);
 }
@@ -100,21 +100,21 @@ write_tiles(TIFF *tiff, const char *path, const struct raster_source *source, st
 	float cells[RASTER_TILE_CELLS] = {0};
 	Bytef empty[256];
 	uLongf empty_size = sizeof empty;
-	struct raster_band band = {0};
+	struct raster_strip strip = {0};
 
 	if (compress(empty, &empty_size, (const Bytef *)cells, sizeof cells) != Z_OK)
 		return error_memory(err);
 	for (uint32_t i = 0; i < across * raster_tiles(source->grid.rows); i++) {
-		if (i % across == 0 && source->next(source->context, &band, err) < 0)
+		if (i % across == 0 && source->next(source->context, &strip, err) < 0)
 			return -1;
-		const double *tile = band.tiles[i % across];
+		const double *tile = strip.tiles[i % across];
 		for (size_t k = 0; tile != NULL && k < RASTER_TILE_CELLS; k++)
 			cells[k] = (float)tile[k];
 		if ((tile != NULL ? TIFFWriteEncodedTile(tiff, i, cells, sizeof cells)
 		                  : TIFFWriteRawTile(tiff, i, empty, (tmsize_t)empty_size)) < 0)
-			return error_system(err, "%s: %s", path, complaint);
+			return error_system(err, "%s: %s", path, last_error);
 	}
-	return TIFFWriteDirectory(tiff) ? 0 : error_system(err, "%s: %s", path, complaint);
+	return TIFFWriteDirectory(tiff) ? 0 : error_system(err, "%s: %s", path, last_error);
 }
 
 static int
@@ -129,10 +129,10 @@ write_staged(struct output *out, const struct raster_source *source, struct erro
 		return -1;
 	TIFF *tiff = open_tiff(staging, bytes > CLASSIC_BYTES_MAX ? "w8" : "w");
 	if (tiff == NULL)
-		return error_set(err, "%s: %s", output_name(out), complaint);
+		return error_set(err, "%s: %s", output_name(out), last_error);
 	const int status = write_tags(tiff, source)
 	                           ? write_tiles(tiff, output_name(out), source, err)
-	                           : error_set(err, "%s: %s", output_name(out), complaint);
+	                           : error_set(err, "%s: %s", output_name(out), last_error);
 	XTIFFClose(tiff);
 	return status;
 }
@@ -234,7 +234,7 @@ read_block(TIFF *tiff, struct block block, uint32_t left, uint32_t top, struct r
 	                                             block.cells, size)
 	                       : TIFFReadEncodedStrip(tiff, TIFFComputeStrip(tiff, top, 0),
 	                                              block.cells, size)) < 0)
-		return error_set(err, "%s", complaint);
+		return error_set(err, "%s", last_error);
 	for (size_t y = 0; y < block.height && top + y < view->grid.rows; y++)
 		raster_view_add(view, left, top + y, block.cells + y * block.width,
 		                right < block.width ? right : block.width);
@@ -281,7 +281,7 @@ geotiff_read(const char *path, struct raster_view *view, struct error *err)
 		return error_system(err, "%s", path);
 	TIFF *tiff = open_tiff(path, "rm");
 	if (tiff == NULL)
-		return error_set(err, "%s: %s", path, complaint);
+		return error_set(err, "%s: %s", path, last_error);
 	if (TIFFGetField(tiff, TIFFTAG_IMAGEDESCRIPTION, &description))
 		view->description = strdup(description);
 	const bool failed = read_grid(tiff, &view->grid, err) < 0 ||

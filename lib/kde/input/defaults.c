@@ -41,8 +41,8 @@ choose_radius(struct kde_spec *spec, double radius, struct buffer *options, stru
 	struct quantity length;
 
 	if (!(radius > 0 && isfinite(radius)))
-		return error_misuse(
-			err, "the points have no spread to choose a radius by; give --radius");
+		return error_misuse(err, "all the weight is at one place, so no radius can be "
+		                         "chosen; give --radius");
 	const double shown = !kde_on_sphere(spec) ? radius
 	                     : metres >= 1000     ? metres / 1000
 	                                          : metres;
@@ -144,7 +144,7 @@ kde_choose_defaults(struct kde_spec *spec, struct kde_spool *spool, struct buffe
 
 	if (kde_spool_count(spool) == 0)
 		return error_set(err,
-		                 "there are no points to choose a map by; for an empty one give "
+		                 "there are no points to choose a grid from; for an empty map give "
 		                 "--radius, --cell and --extent");
 	if (kde_survey(spool, kde_on_sphere(spec), &survey, err) < 0 ||
 	    (spec->radius == 0 && choose_radius(spec, survey.radius, options, err) < 0))

@@ -60,9 +60,9 @@ collect(const struct reading *reading, const struct table_rows *rows, struct kde
 		    fabs(point.weight) <= DBL_MAX) {
 			points[count++] = point;
 		} else if (isnan(point.x) || isnan(point.y)) {
-			counts->no_place++;
+			counts->of[KDE_NO_COORDINATES]++;
 		} else if (isnan(point.weight)) {
-			counts->no_weight++;
+			counts->of[KDE_NO_WEIGHT]++;
 		} else {
 			refuse_point(reading, point, err);
 			return table_add_location(rows, i, err);
@@ -83,7 +83,7 @@ project(struct lot *lot, int epsg, size_t count, struct error *err)
 	for (size_t i = 0; i < count; i++)
 		if (isfinite(points[i].x) && isfinite(points[i].y))
 			points[kept++] = points[i];
-	lot->counts.no_projection = (int64_t)count - kept;
+	lot->counts.of[KDE_NO_PROJECTION] = (int64_t)count - kept;
 	return kept;
 }
 
@@ -103,7 +103,7 @@ read_lot(void *context, const struct table_rows *rows, int worker, struct error 
 		count = project(lot, reading->projected, (size_t)count, err);
 	if (count < 0)
 		return -1;
-	lot->counts.points = count;
+	lot->counts.of[KDE_POINTS] = count;
 	return reading->sink.prepare(reading->sink.context, worker, points, (size_t)count, err);
 }
 
@@ -114,10 +114,8 @@ give_lot(void *context, const struct table_rows *rows, int worker, struct error 
 	const struct kde_counts *counts = &reading->lots[worker].counts;
 
 	(void)rows;
-	reading->counts->points += counts->points;
-	reading->counts->no_place += counts->no_place;
-	reading->counts->no_weight += counts->no_weight;
-	reading->counts->no_projection += counts->no_projection;
+	for (size_t i = 0; i < KDE_COUNTS; i++)
+		reading->counts->of[i] += counts->of[i];
 	return reading->sink.accept(reading->sink.context, worker, err);
 }
 
@@ -147,12 +145,11 @@ kde_points_read(struct table *table, struct kde_columns columns, int epsg, struc
 void
 kde_counts_report(const struct kde_counts *counts)
 {
-	const int64_t lost[] = {counts->no_place, counts->no_weight, counts->no_projection};
-	static const char *const reasons[] = {"without coordinates", "without a weight",
-	                                      "that the projection has no place for"};
+	static const char *const reasons[] = {NULL, "without coordinates", "without a weight",
+	                                      "that cannot be projected"};
 
-	for (size_t i = 0; i < COUNT_OF(lost); i++)
-		if (lost[i] > 0)
-			report_warning("left out %" PRId64 " row%s %s", lost[i],
-			               lost[i] > 1 ? "s" : "", reasons[i]);
+	for (size_t i = KDE_NO_COORDINATES; i < KDE_COUNTS; i++)
+		if (counts->of[i] > 0)
+			report_warning("left out %" PRId64 " row%s %s", counts->of[i],
+			               counts->of[i] > 1 ? "s" : "", reasons[i]);
 }

@@ -12,9 +12,10 @@ struct kde_columns {
 };
 
 /* Rows, by what became of them. */
+enum kde_count { KDE_POINTS, KDE_NO_COORDINATES, KDE_NO_WEIGHT, KDE_NO_PROJECTION, KDE_COUNTS };
+
 struct kde_counts {
-	int64_t points;
-	int64_t no_place, no_weight, no_projection;
+	int64_t of[KDE_COUNTS];
 };
 
 /* Where points go: each lot to `prepare` in any thread, then to `accept` in order. */

@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/bounds.h"
 #include "base/memory.h"
 #include "base/report.h"
 #include "base/scratch.h"
@@ -75,8 +76,7 @@ keep(void *context, int worker, struct error *err)
 	if (held->size < HELD_BYTES || held->failed)
 		return buffer_check(held, err);
 	if (scratch_append(&spool->file, held->data, held->size, err) < 0)
-		return error_at(err,
-		                "keeping the points, for want of --radius, --cell or --extent");
+		return error_at(err, "storing the points to choose a radius or a grid");
 	spool->written += BUFFER_COUNT(held, struct kde_point);
 	held->size = 0;
 	return 0;
@@ -106,7 +106,7 @@ take_lot(void *context, int worker, struct error *err)
 	if (left == 0)
 		return 0;
 	report_progress("points", first, kde_spool_count(spool));
-	lot->count = left < LOT_POINTS ? (size_t)left : LOT_POINTS;
+	lot->count = size_min(left, LOT_POINTS);
 	spool->replayed += lot->count;
 	if (first >= spool->written) {
 		lot->points =

@@ -80,11 +80,11 @@ kde_check_room(const char *path, const struct raster_grid *grid, struct error *e
 }
 
 static int
-write_row(struct result *table, const struct raster_grid *grid, struct raster_band band, size_t row,
-          struct error *err)
+write_row(struct result *table, const struct raster_grid *grid, struct raster_strip strip,
+          size_t row, struct error *err)
 {
 	for (size_t left = 0; left < grid->columns; left += RASTER_TILE) {
-		const double *tile = band.tiles[left / RASTER_TILE];
+		const double *tile = strip.tiles[left / RASTER_TILE];
 
 		for (size_t x = 0; tile != NULL && x < RASTER_TILE; x++) {
 			const double value = tile[row % RASTER_TILE * RASTER_TILE + x];
@@ -105,14 +105,14 @@ static int
 write_table(const char *path, const struct raster_source *source, struct error *err)
 {
 	struct result *table = result_open(path, "x y density", err);
-	struct raster_band band = {0};
+	struct raster_strip strip = {0};
 	int status = table != NULL ? 0 : -1;
 
 	for (size_t row = 0; status == 0 && row < source->grid.rows; row++) {
 		if (row % RASTER_TILE == 0)
-			status = source->next(source->context, &band, err);
+			status = source->next(source->context, &strip, err);
 		if (status == 0)
-			status = write_row(table, &source->grid, band, row, err);
+			status = write_row(table, &source->grid, strip, row, err);
 	}
 	return result_close(table, status, err);
 }

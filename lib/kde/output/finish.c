@@ -12,8 +12,8 @@ static const double DISTORTION_MAX = 0.05;
 
 struct finisher {
 	struct kde_density *density;
-	size_t band; /* the next */
-	int more;    /* whether `tile` and `sums` are waiting */
+	size_t strip; /* the next */
+	int more;     /* whether `tile` and `sums` are waiting */
 	uint64_t tile;
 	const double *sums;
 	struct buffer cells, places, tiles;
@@ -49,12 +49,12 @@ add_tile(struct finisher *finisher, size_t place, const double *scales, struct e
 }
 
 static int
-next_band(void *context, struct raster_band *band, struct error *err)
+next_strip(void *context, struct raster_strip *strip, struct error *err)
 {
 	struct finisher *finisher = context;
 	const struct kde_spec *spec = &finisher->density->spec;
 	struct kde_sums *sums = finisher->density->sums;
-	const size_t across = raster_tiles(spec->grid.columns), top = finisher->band * RASTER_TILE;
+	const size_t across = raster_tiles(spec->grid.columns), top = finisher->strip * RASTER_TILE;
 	const double **tiles = buffer_zeros(&finisher->tiles, across, sizeof *tiles);
 	double scales[RASTER_TILE] = {0};
 
@@ -66,7 +66,7 @@ next_band(void *context, struct raster_band *band, struct error *err)
 	finisher->cells.size = finisher->places.size = 0;
 	if (top == 0)
 		finisher->more = kde_sums_next(sums, &finisher->tile, &finisher->sums, err);
-	while (finisher->more > 0 && finisher->tile / across == finisher->band) {
+	while (finisher->more > 0 && finisher->tile / across == finisher->strip) {
 		if (add_tile(finisher, finisher->tile % across, scales, err) < 0)
 			return -1;
 		finisher->more = kde_sums_next(sums, &finisher->tile, &finisher->sums, err);
@@ -74,8 +74,8 @@ next_band(void *context, struct raster_band *band, struct error *err)
 	for (size_t i = 0; i < BUFFER_COUNT(&finisher->places, size_t); i++)
 		tiles[BUFFER_ITEMS(&finisher->places, size_t)[i]] =
 			BUFFER_ITEMS(&finisher->cells, double) + i * RASTER_TILE_CELLS;
-	finisher->band++;
-	band->tiles = tiles;
+	finisher->strip++;
+	strip->tiles = tiles;
 	return finisher->more < 0 ? -1 : 0;
 }
 
@@ -87,7 +87,7 @@ source_of(struct finisher *finisher)
 	return (struct raster_source){.grid = spec->grid,
 	                              .geographic = kde_on_sphere(spec),
 	                              .description = kde_value_label(spec),
-	                              .next = next_band,
+	                              .next = next_strip,
 	                              .context = finisher};
 }
 
@@ -128,7 +128,7 @@ warn_of_values(const struct finisher *finisher)
 
 	if (finisher->peak == 0)
 		report_warning("every cell is 0: %s",
-		               density->counts.points == 0
+		               density->counts.of[KDE_POINTS] == 0
 		                       ? "there are no points"
 		                       : "no weight lies within the radius of a cell");
 	else if (finisher->limit == FLT_MAX && finisher->greatest < FLT_MIN / FLT_EPSILON)

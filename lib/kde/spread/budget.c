@@ -23,7 +23,7 @@ kde_budget_start(struct kde_budget *budget, const struct kde_spec *spec,
 	const double radius = pool->metric.radius;
 
 	*budget = (struct kde_budget){.side = 1};
-	if (spec->kernel == KDE_QUARTIC && radius >= RADIUS_LEAST)
+	if (spec->kernel->power == KDE_QUARTIC_POWER && radius >= RADIUS_LEAST)
 		budget->tolerance = tolerance;
 	while (budget->side << KDE_LEVELS <= 1 << pool->shift &&
 	       2 * budget->side <= radius * cbrt(tolerance) / 4)
@@ -54,7 +54,7 @@ density_at(const struct kde_pool *pool, size_t column, size_t row, size_t stride
 		                    kde_locate(metric, &frame, points[i].x, points[i].y).at[3];
 		total += room > 0 ? points[i].weight * room * room : 0;
 	}
-	return total * kde_weight_scale(metric, KDE_QUARTIC);
+	return total * 3 / (M_PI * pow(metric->radius, 6));
 }
 
 static size_t

@@ -172,7 +172,7 @@ sweep_power(const struct kde_discs *discs, const struct kde_job *job, const stru
 		    discs->cell_start[rows.first] >= discs->cell_start[rows.end])
 			continue;
 		mark_discs(discs, job, series, row, kde_lanes(power), find_spans);
-		if (power == KDE_QUARTIC)
+		if (power == KDE_QUARTIC_POWER)
 			mark_cells(discs, job, row, kde_lanes(power));
 		add_row(discs, job, row, power);
 	}
@@ -182,14 +182,14 @@ ALWAYS_INLINE void
 sweep(const struct kde_discs *discs, const struct kde_job *job, const struct arcsine *series,
       span_finder *find_spans)
 {
-	if (job->kernel == KDE_UNIFORM)
-		sweep_power(discs, job, series, KDE_UNIFORM, find_spans);
-	else if (job->kernel == KDE_EPANECHNIKOV)
-		sweep_power(discs, job, series, KDE_EPANECHNIKOV, find_spans);
-	else if (job->kernel == KDE_QUARTIC)
-		sweep_power(discs, job, series, KDE_QUARTIC, find_spans);
+	if (job->kernel->power == 0)
+		sweep_power(discs, job, series, 0, find_spans);
+	else if (job->kernel->power == 1)
+		sweep_power(discs, job, series, 1, find_spans);
+	else if (job->kernel->power == 2)
+		sweep_power(discs, job, series, 2, find_spans);
 	else
-		sweep_power(discs, job, series, KDE_TRIWEIGHT, find_spans);
+		sweep_power(discs, job, series, KDE_POWER_MAX, find_spans);
 }
 
 #if CPU_X86

@@ -23,7 +23,7 @@ struct kde_blocks {
 
 struct kde_job {
 	struct kde_metric metric;
-	enum kde_kernel kernel;
+	const struct kde_kernel *kernel;
 	struct kde_patch patch; /* zeroed, with rows that are aligned for vectors */
 	const struct kde_point *points;
 	size_t count;
@@ -33,7 +33,8 @@ struct kde_job {
 	struct kde_frame frame; /* in the middle of the square */
 	double reach_across;
 	bool polar; /* a disc may cover much of a row, or all of it */
-	bool copy;  /* the points were moved once round the Earth; whole rows are not theirs */
+	bool copy;  /* the points were moved once round the Earth; they skip rows that they cover
+	               whole */
 	struct kde_blocks blocks;
 	const struct kde_arc *columns, *rows; /* from the frame to each of the patch's */
 	const double *cosines;                /* of each row */
@@ -95,11 +96,9 @@ MUST_CHECK int kde_sweep(struct kde_job *job, struct kde_scratch *scratch, struc
  * kernels are summed as powers of radius^2 - distance^2, with no division.
  */
 static inline double
-kde_weight_scale(const struct kde_metric *metric, enum kde_kernel kernel)
+kde_weight_scale(const struct kde_metric *metric, const struct kde_kernel *kernel)
 {
-	const double power = kernel <= KDE_TRIWEIGHT ? 2 * (int)kernel + 2 : 2;
-
-	return kde_kernel_height(kernel) / (M_PI * pow(metric->radius, power));
+	return kernel->height / (M_PI * pow(metric->radius, 2 * fmax(kernel->power, 0) + 2));
 }
 
 #endif

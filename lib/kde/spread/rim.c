@@ -19,8 +19,9 @@ kde_rim_possible(const struct kde_job *job)
 {
 	const struct kde_metric *metric = &job->metric;
 
-	return job->kernel == KDE_QUARTIC && !job->polar && !job->copy && metric->radius > 2 &&
-	       job->reach_across < REACH_MAX && (metric->radius + 1) * metric->step < 1;
+	return job->kernel->power == KDE_QUARTIC_POWER && !job->polar && !job->copy &&
+	       metric->radius > 2 && job->reach_across < REACH_MAX &&
+	       (metric->radius + 1) * metric->step < 1;
 }
 
 /* How many columns to each side a point reaches in a row `dy` away, with `extra`; -1 for none. */

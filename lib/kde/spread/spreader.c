@@ -31,7 +31,7 @@ struct worker {
 };
 
 struct kde_spreader {
-	enum kde_kernel kernel;
+	const struct kde_kernel *kernel;
 	struct kde_sums *sums;
 	int threads;
 	size_t batch_bytes;
@@ -256,8 +256,8 @@ is_worth_sweeping(const struct kde_job *job)
 	const double stamping = 4 + 0.4 * fmin(2 * job->reach_across, job->patch.width);
 	const double sweeping = 12 + 16.0 * job->patch.width * job->patch.height / (count * rows);
 
-	return job->kernel <= KDE_TRIWEIGHT && sweeping < stamping &&
-	       pow(M_SQRT2 * job->side / radius + 1, 2 * (int)job->kernel) <= SWEEP_GROWTH_MAX;
+	return job->kernel->power != KDE_NO_POWER && sweeping < stamping &&
+	       pow(M_SQRT2 * job->side / radius + 1, 2 * job->kernel->power) <= SWEEP_GROWTH_MAX;
 }
 
 static int

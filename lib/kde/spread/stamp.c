@@ -10,63 +10,17 @@ static const double BOX_REACH_MAX = 24;
 
 enum { SMALL_VECTORS = 4 };
 
-/* Cells of one row, whose squared distances from a point are `above` + `squeeze` * widths[x]. */
-struct row {
-	double *cells;
-	const double *widths;
-	int count;
-	double above, squeeze;
-};
-
-struct brush {
-	enum kde_kernel kernel;
-	double square, inverse; /* of the radius, and 1 over that */
-	double weight;
-};
-
-typedef void row_painter(struct brush brush, struct row row);
-
-static inline double
-kernel_value(struct brush brush, double distance_squared)
-{
-	const double room = brush.square - distance_squared;
-
-	if (!(room > 0))
-		return 0;
-	switch (brush.kernel) {
-	case KDE_UNIFORM:
-		return 1;
-	case KDE_EPANECHNIKOV:
-		return room;
-	case KDE_QUARTIC:
-		return room * room;
-	case KDE_TRIWEIGHT:
-		return room * room * room;
-	case KDE_TRIANGULAR:
-		return 1 - sqrt(distance_squared / brush.square);
-	default:
-		return exp(-KDE_GAUSSIAN_RATE * distance_squared * brush.inverse);
-	}
-}
-
-ALWAYS_INLINE void
-paint_plain(struct brush brush, struct row row)
-{
-	for (int x = 0; x < row.count; x++)
-		row.cells[x] +=
-			brush.weight * kernel_value(brush, row.above + row.squeeze * row.widths[x]);
-}
-
 /* Vectors run past the end of a row, where the kernel is 0 unless the row wraps round a pole. */
 ALWAYS_INLINE void
-stamp_points(const struct kde_job *job, row_painter *paint, double *restrict widths)
+stamp_points_loop(const struct kde_job *job, double *restrict widths)
 {
 	const struct kde_metric metric = job->metric;
 	const struct kde_patch patch = job->patch;
 	const struct kde_frame frame = job->frame;
 	const bool by_span = job->polar || job->reach_across > BOX_REACH_MAX;
 	const double square = metric.radius * metric.radius;
-	struct brush brush = {job->kernel, square, 1 / square, 0};
+	const double full = pow(square, fmax(job->kernel->power, 0)); /* see kde_weight_scale() */
+	struct kde_row row = {.square = square, .inverse = 1 / square};
 
 	for (size_t i = 0; i < job->count; i++) {
 		const struct kde_point point = job->points[i];
@@ -82,7 +36,7 @@ stamp_points(const struct kde_job *job, row_painter *paint, double *restrict wid
 				const double dx = kde_chord_between(job->columns[k], across);
 				widths[k - box.first] = dx * dx;
 			}
-		brush.weight = point.weight;
+		row.weight = point.weight * full;
 		for (int y = rows.first; y < rows.end; y++) {
 			const double dy = kde_chord_between(job->rows[y], down);
 			const double squeeze = cosine * job->cosines[y];
@@ -93,69 +47,20 @@ stamp_points(const struct kde_job *job, row_painter *paint, double *restrict wid
 				span.first = span.first > box.first ? span.first : box.first;
 				span.end = span.end < box.end ? span.end : box.end;
 			}
-			paint(brush,
-			      (struct row){patch.cells + (size_t)y * patch.stride + span.first,
-			                   widths + (span.first - box.first), span.end - span.first,
-			                   dy * dy, squeeze});
+			row.cells = patch.cells + (size_t)y * patch.stride + span.first;
+			row.widths = widths + (span.first - box.first);
+			row.count = job->polar ? span.end - span.first
+			                       : (span.end - span.first + 3) & ~3;
+			row.above = dy * dy;
+			row.squeeze = squeeze;
+			job->kernel->paint(&row);
 		}
 	}
 }
 
+VECTORIZED(stamp_points, (const struct kde_job *job, double *widths), (job, widths))
+
 #if CPU_X86
-
-/* exp(-8 u^2), as the 16th power of a short series about u^2 = 1/2. */
-TARGET_AVX2 ALWAYS_INLINE __m256d
-gaussian_avx2(__m256d u_squared)
-{
-	static const double terms[] = {1. / 39916800, 1. / 3628800, 1. / 362880, 1. / 40320,
-	                               1. / 5040,     1. / 720,     1. / 120,    1. / 24,
-	                               1. / 6,        1. / 2,       1,           1};
-	const __m256d z = (0.5 - u_squared) * (KDE_GAUSSIAN_RATE / 16);
-	__m256d value = _mm256_set1_pd(terms[0]);
-
-	for (size_t i = 1; i < COUNT_OF(terms); i++)
-		value = _mm256_fmadd_pd(value, z, _mm256_set1_pd(terms[i]));
-	for (int i = 0; i < 4; i++)
-		value *= value;
-	return value * exp(-KDE_GAUSSIAN_RATE / 2);
-}
-
-TARGET_AVX2 ALWAYS_INLINE __m256d
-kernel_avx2(struct brush brush, struct row row, __m256d widths)
-{
-	const __m256d zero = _mm256_setzero_pd(), squeeze = _mm256_set1_pd(row.squeeze);
-	const __m256d room = _mm256_max_pd(
-		_mm256_fnmadd_pd(squeeze, widths, _mm256_set1_pd(brush.square - row.above)), zero);
-	const __m256d inside = _mm256_cmp_pd(room, zero, _CMP_GT_OQ);
-	const __m256d u_squared =
-		_mm256_fmadd_pd(squeeze, widths, _mm256_set1_pd(row.above)) * brush.inverse;
-
-	switch (brush.kernel) {
-	case KDE_UNIFORM:
-		return _mm256_and_pd(inside, _mm256_set1_pd(1));
-	case KDE_EPANECHNIKOV:
-		return room;
-	case KDE_QUARTIC:
-		return room * room;
-	case KDE_TRIWEIGHT:
-		return room * room * room;
-	case KDE_TRIANGULAR:
-		return _mm256_and_pd(inside, _mm256_max_pd(1 - _mm256_sqrt_pd(u_squared), zero));
-	default:
-		return _mm256_and_pd(inside, gaussian_avx2(u_squared));
-	}
-}
-
-TARGET_AVX2 ALWAYS_INLINE void
-paint_avx2(struct brush brush, struct row row)
-{
-	for (int x = 0; x < row.count; x += 4) {
-		const __m256d value = kernel_avx2(brush, row, _mm256_loadu_pd(row.widths + x));
-
-		_mm256_storeu_pd(row.cells + x, _mm256_fmadd_pd(value, _mm256_set1_pd(brush.weight),
-		                                                _mm256_loadu_pd(row.cells + x)));
-	}
-}
 
 /* `vectors` is a small constant, so that the widths stay in registers from row to row. */
 TARGET_AVX2 ALWAYS_INLINE void
@@ -225,11 +130,9 @@ stamp_small(const struct kde_job *shared, bool flat)
 }
 
 TARGET_AVX2 static void
-stamp_avx2(const struct kde_job *job, double *widths)
+stamp_small_avx2(const struct kde_job *job)
 {
-	if (job->kernel != KDE_QUARTIC || job->reach_across > BOX_REACH_MAX)
-		stamp_points(job, paint_avx2, widths);
-	else if (job->metric.step == 0)
+	if (job->metric.step == 0)
 		stamp_small(job, true);
 	else
 		stamp_small(job, false);
@@ -245,11 +148,12 @@ kde_stamp(const struct kde_job *job, struct kde_scratch *scratch, struct error *
 	if (widths == NULL)
 		return error_memory(err);
 #if CPU_X86
-	if (cpu_level() >= CPU_AVX2 && !job->polar) {
-		stamp_avx2(job, widths);
+	if (cpu_level() >= CPU_AVX2 && !job->polar && job->kernel->power == KDE_QUARTIC_POWER &&
+	    job->reach_across <= BOX_REACH_MAX) {
+		stamp_small_avx2(job);
 		return 0;
 	}
 #endif
-	stamp_points(job, paint_plain, widths);
+	stamp_points(job, widths);
 	return 0;
 }

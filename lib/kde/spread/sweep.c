@@ -165,10 +165,10 @@ add_moments(const struct builder *builder, double *restrict moments, size_t from
 		const struct kde_place place =
 			kde_locate(&job->metric, &job->frame, point.x, point.y);
 
-		if (job->kernel == KDE_QUARTIC)
-			kde_moments_add(moments, KDE_QUARTIC, point.weight, place);
+		if (job->kernel->power == KDE_QUARTIC_POWER)
+			kde_moments_add(moments, KDE_QUARTIC_POWER, point.weight, place);
 		else
-			kde_moments_add(moments, (int)job->kernel, point.weight, place);
+			kde_moments_add(moments, job->kernel->power, point.weight, place);
 	}
 }
 
@@ -262,7 +262,7 @@ kde_sweep(struct kde_job *job, struct kde_scratch *scratch, struct error *err)
 {
 	struct builder builder = {.job = job,
 	                          .scratch = scratch,
-	                          .lanes = kde_lanes((int)job->kernel),
+	                          .lanes = kde_lanes(job->kernel->power),
 	                          .discs = {.slack = job->blocks.side << (KDE_LEVELS - 2)},
 	                          .rims = kde_rim_possible(job)};
 
