@@ -5,7 +5,7 @@
 #include "base/report.h"
 #include "common/stat_options.h"
 
-/* A script's standard input may be meant for another command, so it is not read unasked. */
+/* A script's standard input may be meant for another command, so it is read only on request. */
 static void
 note_unread_input(const struct stat_model_options *with)
 {

@@ -19,7 +19,7 @@ stat_check_options(const struct stat_engine *engine)
 
 		for (const char *rest = (*other)->options;
 		     sscanf(rest, "%31s%n", option, &size) == 1; rest += size)
-			if (cli_given(option) && !stat_engine_takes(engine, option))
+			if (cli_given(option) && !stat_word_is_in(option, engine->options))
 				cli_misuse("--%s is for %s, not for %s", option, (*other)->name,
 				           engine->name);
 	}

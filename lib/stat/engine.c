@@ -7,15 +7,22 @@
 
 #include "base/report.h"
 
-const struct stat_engine *const stat_engines[] = {&stat_descriptive,
-                                                  &stat_order,
-                                                  &stat_correlative,
-                                                  &stat_autocorrelative,
-                                                  &stat_contingency,
-                                                  &stat_multicorrelative,
-                                                  &stat_pca,
-                                                  &stat_kmeans,
-                                                  NULL};
+/* clang-format off */
+#define ENGINES(row) \
+	row(stat_descriptive) \
+	row(stat_order) \
+	row(stat_correlative) \
+	row(stat_autocorrelative) \
+	row(stat_contingency) \
+	row(stat_multicorrelative) \
+	row(stat_pca) \
+	row(stat_kmeans)
+/* clang-format on */
+
+#define DECLARE(engine) extern const struct stat_engine engine;
+#define LIST(engine) &(engine),
+ENGINES(DECLARE)
+const struct stat_engine *const stat_engines[] = {ENGINES(LIST) NULL};
 
 const struct stat_engine *
 stat_engine_named(const char *name)
@@ -28,14 +35,14 @@ stat_engine_named(const char *name)
 }
 
 bool
-stat_engine_takes(const struct stat_engine *engine, const char *option)
+stat_word_is_in(const char *word, const char *list)
 {
-	for (const char *word = engine->options; *word != '\0'; word += strspn(word, " ")) {
-		const size_t size = strcspn(word, " ");
+	for (; *list != '\0'; list += strspn(list, " ")) {
+		const size_t size = strcspn(list, " ");
 
-		if (table_text_is((struct table_text){word, size}, option))
+		if (table_text_is((struct table_text){list, size}, word))
 			return true;
-		word += size;
+		list += size;
 	}
 	return false;
 }

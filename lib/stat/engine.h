@@ -8,8 +8,9 @@
 #ifndef SLUICE_STAT_ENGINE_H
 #define SLUICE_STAT_ENGINE_H
 
-#include "kv/batch.h"
+#include "kv/fields.h"
 #include "stat/model/choices.h"
+#include "stat/model/settings.h"
 #include "stat/model/store.h"
 #include "table/read/field.h"
 #include "table/result.h"
@@ -87,6 +88,28 @@ struct stat_product {
 	int (*write)(const struct stat_state *state, struct result *table, struct error *err);
 };
 
+/* A picture that kv-plot draws of a model: its kind in plot/choose.c, and the table it shows. */
+struct stat_picture {
+	const char *kind, *product;
+	bool for_strings; /* the default, if a request is of strings */
+};
+
+enum { STAT_PICTURES_MAX = 4 };
+
+/* A fact that holds a struct stat_list of the spec. */
+struct stat_list_fact {
+	const char *name;
+	size_t offset;
+	int64_t least, most;
+	size_t longest;
+};
+
+/* What an engine remembers between the rows of its survey_row(). */
+struct stat_survey {
+	bool first_group; /* the row is of the first row's group */
+	int64_t run, left;
+};
+
 enum stat_values { STAT_NUMBERS, STAT_TEXTS, STAT_EITHER };
 
 /* Functions return -1 on failure.  Those marked "optional" may be NULL. */
@@ -97,6 +120,16 @@ struct stat_engine {
 	enum stat_values values;
 	bool in_order; /* rows come in the input's order, with NaN where missing; no merge() */
 	size_t size;
+
+	/* Optional: its own members of the spec, as facts of the stream. */
+	const struct kv_field *facts;
+	struct stat_list_fact list_fact;
+	/* Optional: before learning.  `start` is the spec of the model to refine, or NULL. */
+	int (*configure)(struct stat_context *context, const struct stat_settings *settings,
+	                 const struct stat_spec *start, struct error *err);
+	bool refines; /* it can go on from an earlier model */
+	/* Optional: refuse an input that turns out, at its end, to be this part of a source. */
+	int (*check_part)(const struct stat_context *context, struct part part, struct error *err);
 
 	int (*start)(struct stat_state *state, struct error *err); /* optional */
 	void (*clear)(struct stat_state *state);                   /* optional */
@@ -113,11 +146,17 @@ struct stat_engine {
 	int (*load)(struct stat_state *state, const struct stat_saved *saved, struct error *err);
 	/* Take in one row of a table of prior knowledge. */
 	int (*load_row)(struct stat_state *state, const struct stat_prior *row, struct error *err);
+	/* Optional: complete the spec from such a row, in a pass before load_row(). */
+	int (*survey_row)(struct stat_spec *spec, const struct stat_prior *row,
+	                  struct stat_survey *survey, struct error *err);
 	const char *prior_prefix; /* with a width of 0: of the fields that name the columns */
+	const char
+		*prior_labels; /* if the prefix may be left out: the fields that are no columns */
 
 	/* Optional: once the model is whole, and before all that follows. */
 	int (*derive)(struct stat_state *state, struct error *err);
 	const struct stat_product *products; /* the default first; ends with a NULL name */
+	struct stat_picture pictures[STAT_PICTURES_MAX]; /* the default first */
 
 	/* Name the columns that assess() fills for this state. */
 	int (*name_scores)(const struct stat_state *state, struct stat_names *names,
@@ -134,15 +173,14 @@ struct stat_engine {
 	struct stat_product test; /* zeroed if there is none */
 };
 
-extern const struct stat_engine stat_descriptive, stat_order, stat_correlative,
-	stat_autocorrelative, stat_contingency, stat_multicorrelative, stat_pca, stat_kmeans;
-
 /* Ends with NULL. */
 extern const struct stat_engine *const stat_engines[];
 
 /* NULL if there is none. */
 const struct stat_engine *stat_engine_named(const char *name);
-bool stat_engine_takes(const struct stat_engine *engine, const char *option);
+
+/* Whether a word is in a list that has blanks between its words. */
+bool stat_word_is_in(const char *word, const char *list);
 
 /* For save(): start a row of a layout, and return the batch to which its values are added. */
 struct kv_batch *stat_sink_row(struct stat_sink *sink, size_t layout);

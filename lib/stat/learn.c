@@ -185,14 +185,10 @@ part_of(const struct source *source, const struct stat_input *input)
 static int
 settle_part(struct stat_context *context, struct part part, struct error *err)
 {
-	const bool learnt_as_needed =
-		part.index == context->part.index && (part.count == 1 || context->part.count > 1);
+	const struct stat_engine *engine = context->spec.engine;
 
-	if (context->spec.slab > 0 && !learnt_as_needed)
-		return error_set(err,
-		                 "slabs need a whole stream in its order, or a part of an array");
-	if (context->spec.engine == &stat_kmeans && !context->one_pass && part.count > 1)
-		return error_set(err, "is only a part; for those, give kmeans a --model");
+	if (engine->check_part != NULL && engine->check_part(context, part, err) < 0)
+		return -1;
 	context->part = part;
 	return 0;
 }

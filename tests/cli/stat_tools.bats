@@ -92,7 +92,9 @@ load stat
 		stat-learn $engine --by site t.csv >m.kv
 		kv-plot m.kv -o model.svg
 		grep -q east model.svg
-		[[ $engine == *--strings ]] || { stat-derive m.kv | kv-plot -o table.svg && grep -q east table.svg; }
+		[[ $engine != *--strings ]] || continue
+		stat-derive m.kv | kv-plot -o table.svg
+		grep -q east table.svg
 	done
 	stat-assess -m m.kv t.csv | kv-plot -o clusters.svg
 	grep -q '>cluster<' clusters.svg

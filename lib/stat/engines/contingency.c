@@ -439,6 +439,7 @@ const struct stat_engine stat_contingency = {
 	.load_row = load_row,
 	.derive = derive,
 	.products = products,
+	.pictures = {{"cells", "cells"}},
 	.name_scores = name_scores,
 	.assess = assess,
 	.test = {"test", "test n yates yates_p statistic df p", write_test},

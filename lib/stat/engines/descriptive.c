@@ -223,6 +223,7 @@ const struct stat_engine stat_descriptive = {
 	.load_row = load_row,
 	.derive = derive,
 	.products = products,
+	.pictures = {{"means", "summary"}},
 	.name_scores = name_scores,
 	.assess = assess,
 	.test = {"test", "test n skewness_g1 kurtosis_g2 statistic df p", write_test},

@@ -99,7 +99,8 @@ intercept_of(struct wide mean_y, double slope, struct wide mean_x)
 	return fma(-slope, mean_x.high, mean_y.high) + (mean_y.low - slope * mean_x.low);
 }
 
-/* NaN for a sum that has overflowed, lest it pass for a slope or a correlation of 0. */
+/* NaN for a sum that has overflowed, which could otherwise pass for a slope or a correlation of 0.
+ */
 static double
 finite_or_nan(double value)
 {

@@ -151,7 +151,7 @@ static int
 find_wide_request(struct stat_spec *spec, const struct table *table,
                   const struct stat_wishes *wishes, struct error *err)
 {
-	const char *prefix = spec->engine->prior_prefix;
+	const char *prefix = spec->engine->prior_prefix, *labels = spec->engine->prior_labels;
 	struct stat_names names = {0}, bare = {0};
 	int status = 0;
 
@@ -165,8 +165,7 @@ find_wide_request(struct stat_spec *spec, const struct table *table,
 
 		if (strncmp(name, prefix, strlen(prefix)) == 0)
 			status = stat_names_add(&names, name + strlen(prefix), err);
-		else if (spec->engine == &stat_kmeans && strcmp(name, "run") != 0 &&
-		         strcmp(name, "k") != 0 && strcmp(name, "cluster") != 0 &&
+		else if (labels != NULL && !stat_word_is_in(name, labels) &&
 		         stat_names_find(&spec->by, name) == spec->by.count)
 			status = stat_names_add(&bare, name, err);
 	}
@@ -183,59 +182,9 @@ find_wide_request(struct stat_spec *spec, const struct table *table,
 struct survey {
 	size_t typed; /* requests that are known to be of numbers or of strings */
 
-	/* The runs of k-means are those of the first group. */
 	struct buffer first_group, group;
-	int64_t run, left;
+	struct stat_survey of_engine;
 };
-
-static bool
-has_label(const struct stat_spec *spec, const struct stat_prior *row, const char *name)
-{
-	return stat_prior_has(row, "", name) &&
-	       (stat_prior_has(row, "center_", name) ||
-	        stat_names_find(&spec->columns, name) == spec->columns.count);
-}
-
-/* A run ends where the column `run` changes, or after `k` rows; with neither there is one. */
-static int
-survey_runs(struct stat_spec *spec, const struct stat_prior *row, struct survey *survey,
-            struct error *err)
-{
-	struct stat_list *runs = &spec->runs;
-	int64_t run = 0, k = 0;
-
-	if (name_group(spec, row, row->row == 0 ? &survey->first_group : &survey->group, err) < 0)
-		return -1;
-	if (row->row > 0 && strcmp(survey->group.data, survey->first_group.data) != 0)
-		return 0;
-	if ((has_label(spec, row, "run") && stat_prior_count(row, "run", &run, err) < 0) ||
-	    (has_label(spec, row, "k") && stat_prior_count(row, "k", &k, err) < 0))
-		return -1;
-	if ((row->row == 0 || run != survey->run || survey->left == 0) &&
-	    stat_list_add(runs, 0, err) < 0)
-		return -1;
-	survey->left = (runs->items[runs->count - 1] == 0 ? k : survey->left) - 1;
-	survey->run = run;
-	if (++runs->items[runs->count - 1] > STAT_K_MAX || runs->count > STAT_RUNS_MAX)
-		return error_set(err, "over %d centers in a run, or over %d runs", STAT_K_MAX,
-		                 STAT_RUNS_MAX);
-	return 0;
-}
-
-static int
-survey_lags(struct stat_spec *spec, const struct stat_prior *row, struct error *err)
-{
-	int64_t lag;
-
-	if (stat_prior_count(row, "lag", &lag, err) < 0)
-		return -1;
-	if (lag > STAT_LAG_MAX)
-		return error_set(err, "a lag is at most %d", STAT_LAG_MAX);
-	for (size_t i = 0; i < spec->lags.count; i++)
-		if (spec->lags.items[i] == lag)
-			return 0;
-	return stat_list_add(&spec->lags, lag, err);
-}
 
 /* A first pass over the rows completes the spec, which states need. */
 static int
@@ -256,9 +205,13 @@ survey_row(struct stat_spec *spec, const struct stat_prior *row, const struct st
 				wishes->strings || (word && !wishes->numbers);
 		survey->typed = spec->request_count;
 	}
-	if (spec->engine == &stat_kmeans)
-		return survey_runs(spec, row, survey, err);
-	return spec->engine == &stat_autocorrelative ? survey_lags(spec, row, err) : 0;
+	if (spec->engine->survey_row == NULL)
+		return 0;
+	if (name_group(spec, row, row->row == 0 ? &survey->first_group : &survey->group, err) < 0)
+		return -1;
+	survey->of_engine.first_group =
+		row->row == 0 || strcmp(survey->group.data, survey->first_group.data) == 0;
+	return spec->engine->survey_row(spec, row, &survey->of_engine, err);
 }
 
 static int

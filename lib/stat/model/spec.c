@@ -105,18 +105,14 @@ name_of(const char *fact, size_t request)
 static int
 write_settings(const struct stat_spec *spec, struct kv_header *header, struct error *err)
 {
-	if (spec->engine == &stat_order)
-		return kv_set_int(header, "stat.sketch_bits", spec->sketch_bits, err);
-	if (spec->engine == &stat_autocorrelative &&
-	    (set_list(header, "stat.lags", spec->lags, err) < 0 ||
-	     kv_set_int(header, "stat.slab", spec->slab, err) < 0))
+	const struct stat_engine *engine = spec->engine;
+	const struct stat_list *list =
+		(const void *)((const char *)spec + engine->list_fact.offset);
+
+	if (engine->list_fact.name != NULL &&
+	    set_list(header, engine->list_fact.name, *list, err) < 0)
 		return -1;
-	if (spec->engine == &stat_kmeans &&
-	    (set_list(header, "stat.runs", spec->runs, err) < 0 ||
-	     kv_set_int(header, "stat.passes", spec->passes, err) < 0 ||
-	     kv_set_double(header, "stat.tolerance", spec->tolerance, err) < 0))
-		return -1;
-	return 0;
+	return engine->facts != NULL ? kv_fields_to_facts(engine->facts, spec, header, err) : 0;
 }
 
 int
@@ -152,31 +148,29 @@ need_fact(const struct kv_header *header, const char *fact, struct error *err)
 }
 
 static int
-get_list(const struct kv_header *header, const char *fact, int64_t least, int64_t most,
-         struct stat_list *list, struct error *err)
+get_list(const struct kv_header *header, struct stat_list_fact fact, struct stat_spec *spec,
+         struct error *err)
 {
-	const char *text = need_fact(header, fact, err);
+	struct stat_list *list = (void *)((char *)spec + fact.offset);
+	const char *text = need_fact(header, fact.name, err);
 
 	if (text == NULL)
 		return -1;
-	return stat_list_parse(list, text, least, most, err) < 0 ? error_at(err, "%s", fact) : 0;
+	if (stat_list_parse(list, text, fact.least, fact.most, err) < 0)
+		return error_at(err, "%s", fact.name);
+	return list->count > fact.longest
+	               ? error_set(err, "%s has over %zu numbers", fact.name, fact.longest)
+	               : 0;
 }
 
 static int
 read_settings(struct stat_spec *spec, const struct kv_header *header, struct error *err)
 {
-	if (spec->engine == &stat_order)
-		return kv_get_int(header, "stat.sketch_bits", 0, 51, &spec->sketch_bits, err);
-	if (spec->engine == &stat_autocorrelative &&
-	    (get_list(header, "stat.lags", 0, STAT_LAG_MAX, &spec->lags, err) < 0 ||
-	     kv_get_int(header, "stat.slab", 0, STAT_SLAB_MAX, &spec->slab, err) < 0))
+	const struct stat_engine *engine = spec->engine;
+
+	if (engine->list_fact.name != NULL && get_list(header, engine->list_fact, spec, err) < 0)
 		return -1;
-	if (spec->engine == &stat_kmeans &&
-	    (get_list(header, "stat.runs", 1, STAT_K_MAX, &spec->runs, err) < 0 ||
-	     kv_get_int(header, "stat.passes", 1, INT64_MAX, &spec->passes, err) < 0 ||
-	     kv_get_double(header, "stat.tolerance", &spec->tolerance, err) < 0))
-		return -1;
-	return spec->runs.count > STAT_RUNS_MAX ? error_set(err, "over %d runs", STAT_RUNS_MAX) : 0;
+	return engine->facts != NULL ? kv_fields_from_facts(engine->facts, spec, header, err) : 0;
 }
 
 static int

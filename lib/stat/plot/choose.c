@@ -37,27 +37,6 @@ static const struct view views[] = {
 	{"r", "x y n r slope intercept", stat_draw_groups, .y = "r"},
 };
 
-/* The pictures of models, and the tables from which they are drawn. */
-static const struct {
-	const struct stat_engine *engine;
-	const char *kind, *product;
-} of_models[] = {
-	{&stat_descriptive, "means", "summary"},
-	{&stat_order, "histogram", "bins"},
-	{&stat_order, "box", "quantiles"},
-	{&stat_order, "counts", "histogram"},
-	{&stat_order, "cumulative", "histogram"},
-	{&stat_correlative, "r", "summary"},
-	{&stat_autocorrelative, "correlogram", "correlogram"},
-	{&stat_autocorrelative, "spectrum", "spectrum"},
-	{&stat_contingency, "cells", "cells"},
-	{&stat_multicorrelative, "correlations", "correlation"},
-	{&stat_pca, "scree", "components"},
-	{&stat_pca, "cumulative", "components"},
-	{&stat_kmeans, "centers", "clusters"},
-	{&stat_kmeans, "elbow", "runs"},
-};
-
 /* The rows of each panel.  The --by columns come first, and then those that name the request. */
 static struct subsets
 divide_page(struct plot_data *data, const struct view *view, size_t *by)
@@ -165,24 +144,23 @@ plot_model(struct stat_model *model, struct stat_choices *choices, struct plot_r
            struct error *err)
 {
 	const struct stat_spec *spec = &model->context.spec;
-	const char *kinds[COUNT_OF(of_models) + 1] = {0}, *products[COUNT_OF(of_models)] = {0};
-	size_t count = 0;
+	const struct stat_picture *pictures = spec->engine->pictures;
+	const char *kinds[STAT_PICTURES_MAX + 1] = {0};
+	bool strings = false;
 
-	for (size_t i = 0; i < COUNT_OF(of_models); i++)
-		if (of_models[i].engine == spec->engine) {
-			kinds[count] = of_models[i].kind;
-			products[count++] = of_models[i].product;
-		}
 	for (size_t i = 0; i < spec->request_count; i++)
-		if (request.kind == NULL && spec->engine == &stat_order &&
-		    spec->requests[i].strings)
-			request.kind = "counts";
+		strings |= spec->requests[i].strings;
+	for (size_t i = 0; i < STAT_PICTURES_MAX; i++) {
+		kinds[i] = pictures[i].kind;
+		if (request.kind == NULL && strings && pictures[i].for_strings)
+			request.kind = kinds[i];
+	}
 	const int kind = plot_choose_kind(&request, kinds, err);
 	if (kind < 0 || stat_choose_intervals(choices, 4, err) < 0 ||
 	    stat_model_derive(model, choices, 1, err) < 0)
 		return -1;
 	request.kind = kinds[kind];
-	return plot_product(model, products[kind], request, err);
+	return plot_product(model, pictures[kind].product, request, err);
 }
 
 static bool

@@ -19,6 +19,51 @@ struct correlogram {
 	struct series_window assessed;
 };
 
+enum { DEFAULT_MAX_LAG = 40 };
+
+static const struct kv_field facts[] = {
+	KV_FIELD_INT(struct stat_spec, "stat.slab", slab, 0, STAT_SLAB_MAX), KV_FIELD_END};
+
+static int
+configure(struct stat_context *context, const struct stat_settings *settings,
+          const struct stat_spec *start, struct error *err)
+{
+	struct stat_list *lags = &context->spec.lags;
+	const int64_t max_lag = settings->max_lag < 0 ? DEFAULT_MAX_LAG : settings->max_lag;
+
+	(void)start;
+	if (settings->slab > STAT_SLAB_MAX || max_lag > STAT_LAG_MAX)
+		return error_misuse(err, "--slab is at most 2^40, and --max-lag at most %d",
+		                    STAT_LAG_MAX);
+	context->spec.slab = settings->slab;
+	if (settings->prior)
+		return 0;
+	if (settings->sampled)
+		return error_misuse(err, "autocorrelative needs every row, and takes no --sample");
+	if (settings->slab > 0 && settings->lags == NULL && settings->max_lag < 0)
+		return error_misuse(err, "--slab needs --lags or --max-lag");
+	if (settings->lags != NULL && stat_lags_parse(lags, settings->lags, err) < 0) {
+		err->kind = ERROR_MISUSE;
+		return error_at(err, "--lags '%s'", settings->lags);
+	}
+	for (int64_t lag = 0; settings->lags == NULL && lag <= max_lag; lag++)
+		if (stat_list_add(lags, lag, err) < 0)
+			return -1;
+	return 0;
+}
+
+static int
+check_part(const struct stat_context *context, struct part part, struct error *err)
+{
+	const bool learnt_as_needed =
+		part.index == context->part.index && (part.count == 1 || context->part.count > 1);
+
+	if (context->spec.slab > 0 && !learnt_as_needed)
+		return error_set(err,
+		                 "slabs need a whole stream in its order, or a part of an array");
+	return 0;
+}
+
 static const struct stat_spec *
 spec_of(const struct stat_state *state)
 {
@@ -60,6 +105,23 @@ autocorrelation(const struct stat_state *state, size_t lag)
 	return (products->m + (double)pair.n * wide_difference(pair.mean_x, mean) *
 	                              wide_difference(pair.mean_y, mean)) /
 	       whole->m;
+}
+
+static int
+survey_row(struct stat_spec *spec, const struct stat_prior *row, struct stat_survey *survey,
+           struct error *err)
+{
+	int64_t lag;
+
+	(void)survey;
+	if (stat_prior_count(row, "lag", &lag, err) < 0)
+		return -1;
+	if (lag > STAT_LAG_MAX)
+		return error_set(err, "a lag is at most %d", STAT_LAG_MAX);
+	for (size_t i = 0; i < spec->lags.count; i++)
+		if (spec->lags.items[i] == lag)
+			return 0;
+	return stat_list_add(&spec->lags, lag, err);
 }
 
 /* The moments of one lag, as the columns of the correlogram give them. */
@@ -297,6 +359,11 @@ const struct stat_engine stat_autocorrelative = {
 	.width = 1,
 	.in_order = true,
 	.size = sizeof(struct correlogram),
+	.facts = facts,
+	.list_fact = {"stat.lags", offsetof(struct stat_spec, lags), 0, STAT_LAG_MAX,
+                      STAT_LAG_MAX + 1},
+	.configure = configure,
+	.check_part = check_part,
 	.start = stat_series_start,
 	.clear = clear,
 	.learn = stat_series_learn,
@@ -305,8 +372,10 @@ const struct stat_engine stat_autocorrelative = {
 	.save = stat_series_save,
 	.load = stat_series_load,
 	.load_row = load_row,
+	.survey_row = survey_row,
 	.derive = derive,
 	.products = products,
+	.pictures = {{"correlogram", "correlogram"}, {"spectrum", "spectrum"}},
 	.name_scores = name_scores,
 	.assess = assess,
 	.test = {"test", "test n statistic df p", write_test},

@@ -82,6 +82,7 @@ const struct stat_engine stat_correlative = {
 	.load_row = load_row,
 	.derive = derive,
 	.products = products,
+	.pictures = {{"r", "summary"}},
 	.name_scores = name_scores,
 	.assess = assess,
 };

@@ -137,6 +137,7 @@ const struct stat_engine stat_multicorrelative = {
 	.prior_prefix = "cov_",
 	.derive = derive,
 	.products = products,
+	.pictures = {{"correlations", "correlation"}},
 	.name_scores = name_scores,
 	.assess = assess,
 };

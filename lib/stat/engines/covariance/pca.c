@@ -159,6 +159,7 @@ const struct stat_engine stat_pca = {
 	.prior_prefix = "cov_",
 	.derive = derive,
 	.products = products,
+	.pictures = {{"scree", "components"}, {"cumulative", "components"}},
 	.name_scores = name_scores,
 	.assess = assess,
 };

@@ -9,6 +9,7 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "stat/engines/kmeans/lloyd.h"
+#include "stat/engines/kmeans/setup.h"
 #include "stat/math/kernels.h"
 
 enum { CLUSTERS, AXES }; /* the layouts */
@@ -305,7 +306,8 @@ derive(struct stat_state *state, struct error *err)
 	return 0;
 }
 
-/* Errors that agree to rounding are ties, lest a rank depend on how the rows were cut. */
+/* Errors that agree to rounding are ties, so that a rank does not depend on how the rows were cut.
+ */
 static bool
 ranks_before(const struct run *a, const struct run *b)
 {
@@ -410,6 +412,10 @@ assess(const struct stat_state *state, const struct stat_rows *rows, double *con
 	return 0;
 }
 
+static const struct kv_field facts[] = {
+	KV_FIELD_INT(struct stat_spec, "stat.passes", passes, 1, INT64_MAX),
+	KV_FIELD_REAL(struct stat_spec, "stat.tolerance", tolerance), KV_FIELD_END};
+
 static const struct stat_product products[] = {
 	{"clusters", "run k cluster n error passes total_error local_rank global_rank center_*",
          write_clusters},
@@ -421,6 +427,11 @@ const struct stat_engine stat_kmeans = {
 	.name = "kmeans",
 	.options = "clusters starts init centers passes tolerance start-only",
 	.size = sizeof(struct clustering),
+	.facts = facts,
+	.list_fact = {"stat.runs", offsetof(struct stat_spec, runs), 1, STAT_K_MAX, STAT_RUNS_MAX},
+	.configure = stat_kmeans_configure,
+	.refines = true,
+	.check_part = stat_kmeans_check_part,
 	.start = start,
 	.clear = clear,
 	.learn = learn,
@@ -434,9 +445,12 @@ const struct stat_engine stat_kmeans = {
 	.save = save,
 	.load = load,
 	.load_row = load_row,
+	.survey_row = stat_kmeans_survey_row,
 	.prior_prefix = "center_",
+	.prior_labels = "run k cluster",
 	.derive = derive,
 	.products = products,
+	.pictures = {{"centers", "clusters"}, {"elbow", "runs"}},
 	.name_scores = name_scores,
 	.assess = assess,
 };

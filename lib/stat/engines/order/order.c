@@ -9,7 +9,7 @@
 #include "stat/math/tails.h"
 
 enum { NUMBERS, STRINGS, RANGE }; /* the layouts */
-enum { BATCH = 8192 };
+enum { BATCH = 8192, SKETCH_BITS_MAX = 51 };
 
 struct quantile {
 	struct bin at;
@@ -24,6 +24,23 @@ struct order {
 	struct quantile *quantiles; /* they own their texts */
 	size_t quantile_count;
 };
+
+static const struct kv_field facts[] = {
+	KV_FIELD_INT(struct stat_spec, "stat.sketch_bits", sketch_bits, 0, SKETCH_BITS_MAX),
+	KV_FIELD_END};
+
+static int
+configure(struct stat_context *context, const struct stat_settings *settings,
+          const struct stat_spec *start, struct error *err)
+{
+	(void)start;
+	if (settings->sketch == 0)
+		return 0;
+	if (settings->sketch > 0.25 || settings->sketch < ldexp(1, -SKETCH_BITS_MAX - 1))
+		return error_misuse(err, "--sketch is a relative error from 3e-16 to 0.25");
+	context->spec.sketch_bits = -ilogb(settings->sketch) - 1;
+	return 0;
+}
 
 static int64_t
 sketch_bits(const struct stat_state *state)
@@ -537,6 +554,8 @@ write_test(const struct stat_state *state, struct result *table, struct error *e
 	return result_end_row(table, err);
 }
 
+extern const struct stat_engine stat_order;
+
 static const struct stat_product products[] = {
 	{"quantiles", "p quantile error n missing", write_quantiles},
 	{"histogram", "value count p cumulative", write_histogram},
@@ -549,6 +568,8 @@ const struct stat_engine stat_order = {
 	.width = 1,
 	.values = STAT_EITHER,
 	.size = sizeof(struct order),
+	.facts = facts,
+	.configure = configure,
 	.start = start,
 	.clear = clear,
 	.learn = learn,
@@ -563,6 +584,10 @@ const struct stat_engine stat_order = {
 	.load_row = load_row,
 	.derive = derive,
 	.products = products,
+	.pictures = {{"histogram", "bins"},
+                     {"box", "quantiles"},
+                     {"counts", "histogram", true},
+                     {"cumulative", "histogram"}},
 	.name_scores = name_scores,
 	.assess = assess,
 	.trial = &stat_order,
