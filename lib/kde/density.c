@@ -74,15 +74,16 @@ settle_spec(struct pass *pass, struct error *err)
 		return error_misuse(err,
 		                    "all mappers must agree, so give --radius, and either --cell "
 		                    "and --extent or --grid");
-	if (request->has_extent && kde_choose_grid(spec, request->extent, &pass->choices, err) < 0)
-		return -1;
 	if (spec->grid.columns > 0 && kde_check_room(task->raster, &spec->grid, err) < 0)
 		return -1;
-	if (spec->radius > 0 && spec->grid.columns > 0)
-		return 0;
-	pass->spool = kde_spool_create(task->resources.threads, err);
-	if (pass->spool == NULL || read_points(pass, kde_spool_sink(pass->spool), err) < 0 ||
-	    kde_choose_defaults(spec, pass->spool, &pass->choices, err) < 0)
+	if (spec->radius == 0 || (spec->grid.columns == 0 && !request->has_extent)) {
+		pass->spool = kde_spool_create(task->resources.threads, err);
+		if (pass->spool == NULL || read_points(pass, kde_spool_sink(pass->spool), err) < 0)
+			return -1;
+	}
+	if (kde_choose_defaults(spec, request->has_extent ? &request->extent : NULL, pass->spool,
+	                        &pass->choices, err) < 0 ||
+	    kde_spec_check_radius(spec, err) < 0)
 		return -1;
 	return kde_check_room(task->raster, &spec->grid, err);
 }

@@ -55,6 +55,25 @@ kde_spec_check(const struct kde_spec *spec, struct error *err)
 	return kde_on_sphere(spec) ? check_sphere(spec, err) : 0;
 }
 
+int
+kde_spec_check_radius(const struct kde_spec *spec, struct error *err)
+{
+	const double cell = spec->grid.cell;
+
+	if (spec->radius >= cell / 10)
+		return 0;
+	if (kde_on_sphere(spec))
+		return error_misuse(
+			err,
+			"a cell of %g degrees (%.4g km) is over ten times the radius, so most "
+		        "points would miss the map; give a smaller --cell, with a unit as in 100m",
+			cell, cell * spec->unit_metres / 1000);
+	return error_misuse(err,
+	                    "a cell of %g is over ten times the radius of %g, so most points would "
+	                    "miss the map; give a smaller --cell",
+	                    cell, spec->radius);
+}
+
 /* The area of a cell on the sphere, over the square of its side.  A pole may cut it short. */
 static double
 area_on_sphere(const struct raster_grid *grid, size_t row)

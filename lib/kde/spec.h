@@ -52,6 +52,9 @@ kde_on_sphere(const struct kde_spec *spec)
 /* Refuse what cannot be computed, such as a grid past a pole or a radius past the antipode. */
 MUST_CHECK int kde_spec_check(const struct kde_spec *spec, struct error *err);
 
+/* Refuse a radius so far below the cell that nearly all points would miss every centre. */
+MUST_CHECK int kde_spec_check_radius(const struct kde_spec *spec, struct error *err);
+
 /* What turns a weight per square cell into the value of a cell in this row, from the north. */
 double kde_row_scale(const struct kde_spec *spec, size_t row);
 

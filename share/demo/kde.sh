@@ -15,6 +15,6 @@ BEGIN {
 	}
 }' >quakes.csv
 
-kde --radius 60km --cell 0.05 quakes.csv -o quakes.tif
+kde --radius 60km --cell 0.05 --extent 143,41,210,58 quakes.csv -o quakes.tif
 kv-plot --title 'Made-up earthquakes' quakes.tif -o quakes.png
 echo "kde: 200,000 points across the antimeridian: quakes.tif, quakes.png"

@@ -39,6 +39,11 @@ through_gdal() {
 	grep 'Block=128x128 Type=Float32' info
 }
 
+@test "a PNG is transparent where the density is 0" {
+	echo '5 5' | kde --x 1 --y 2 --radius 3 --cell 1 --extent 0,0,20,10 -o d.png
+	[ "$(printf '5 5\n15 5\n' | gdallocationinfo -valonly -b 4 -geoloc d.png | xargs)" = '255 0' ]
+}
+
 @test "whole numbers in an .asc are still floats" {
 	echo '0.5 0.5 3e12' | kde --x 1 --y 2 --weight 3 --radius 2 --cell 1 --extent 0,0,4,1 -o d.asc
 	gdalinfo d.asc | grep Type=Float32
@@ -125,7 +130,7 @@ through_gdal() {
 }
 
 @test "the same table, saved in other ways, gives the same raster" {
-	kde points.csv -o wanted.flt
+	kde --cell 0.2 points.csv -o wanted.flt
 	sed 's/$/\r/' points.csv >crlf
 	tr '\n' '\r' <points.csv >cr
 	sed 's/[^,]*/"&"/g' points.csv >quoted
@@ -138,7 +143,7 @@ through_gdal() {
 	tail -n +2 points.csv | cut -d , -f 2- >bare
 	awk -F , -v OFS=, '{ print $4, $3, $1, $2 }' points.csv >reordered
 	for file in crlf cr quoted semicolons tabbed blanks capitals words titled bare reordered; do
-		kde "$file" -o found.flt
+		kde --cell 0.2 "$file" -o found.flt
 		cmp wanted.flt found.flt
 	done
 }

@@ -102,18 +102,47 @@ load kde_common
 	near "$(grep -o 'radius [0-9.]*' said | cut -d ' ' -f 2)" "$(awk 'BEGIN { print 0.9 * 111.195080 * 2 ^ -0.2 }')" 1e-5
 }
 
-@test "defaults cross the antimeridian, leave strays outside, and can be repeated" {
+@test "defaults span the antimeridian, leave strays outside, and can be repeated" {
 	make_points
 	printf 'a,0,0,1\nb,0,0,1\nc,,,1\nd,50,180,NA\n' >>points.csv
 	kde points.csv -o first.flt 2>said
 	grep 'leaves outside 2 of 3002 points' said
 	grep '1 row without coordinates' said
 	grep '1 row without a weight' said
-	grep -E -- '--extent 177\.[0-9]+,48\.[0-9]+,181\.[0-9]+,51\.' said
-	grep -x 'NROWS 250' first.hdr
+	grep -E 'using.* --extent -180,48\.[0-9]+,180,51\.' said
+	grep -E -- 'compact one give --extent 177\.[0-9]+,48\.[0-9]+,181\.[0-9]+,51\.' said
+	grep -E '^NROWS 25[01]$' first.hdr
 	eval "kde $(sed -n 's/^kde: using//p' said) points.csv -o again.flt"
 	cmp first.flt again.flt
 	cmp first.hdr again.hdr
+}
+
+@test "a default grid puts every point where GDAL looks for it" {
+	for places in '-179.9 52\n179.8 51\n-170 55' '-179.99 10\n-179 11' '200 10\n201 11' '179 0\n179.99 1'; do
+		printf 'lon lat\n%b\n' "$places" >places.txt
+		kde places.txt -o map.tif
+		awk 'NR > 1 { print ($1 > 180 ? $1 - 360 : $1), $2 }' places.txt | gdallocationinfo -valonly -wgs84 map.tif >values
+		[ "$(awk '$1 > 0' values | wc -l)" = "$(($(wc -l <places.txt) - 1))" ]
+	done
+}
+
+@test "a default grid goes round the Earth exactly once" {
+	printf '0 179.99\n3 -179.99\n40 -60\n-40 60\n0 0\n' >world.txt
+	near "$(kde --counts world.txt | total)" 5 2e-5
+	near "$(kde --counts --cell 0.7 world.txt | total)" 5 2e-5
+	kde --cell 0.7 --extent -180,-90,180,90 world.txt 2>&1 >/dev/null | grep 'fail to meet by 0.29'
+}
+
+@test "no default leaves the radius under two cells, and weights get a warning" {
+	printf 'x,y,weight\n0,0,4e8\n3,1,1e8\n100,100,1e8\n40,70,4e8\n' >heavy.csv
+	near "$(kde --counts heavy.csv 2>said | total)" 1e9 3e-3
+	grep 'depends on the unit of the weights.* 47.8 times' said
+	near "$(kde --counts --cell 5 heavy.csv 2>said | total)" 1e9 1.5e-2
+	grep -- '--radius 10.01 ' said
+	near "$(kde --counts --radius 0.3 heavy.csv | total)" 1e9 3e-3
+	kde --weight none heavy.csv 2>said >/dev/null
+	run -1 grep 'unit of the weights' said
+	refuses 2 'a cell of 100 degrees .* with a unit' kde --radius 1km --cell 100 <<<'40 -74'
 }
 
 @test "defaults need no second look at a pipe, however long" {
@@ -142,9 +171,17 @@ load kde_common
 	matches_definition "$folder/earthquakes-23k.csv" '2 3 4' --weight Magnitude --cell 2
 	matches_definition "$folder/earthquake.csv" '7 8' --lat 7 --lon 8 --cell 1.5 --kernel triweight
 	matches_definition "$folder/volcano_db.csv" '5 6 7' --weight Elev --radius 3000km --cell 1.3
-	matches_definition "$folder/2014_us_cities.csv" '3 4 2' --weight pop --kernel gaussian
-	matches_definition "$folder/airports.csv" '6 7' --kernel epanechnikov
+	matches_definition "$folder/2014_us_cities.csv" '3 4 2' --weight pop --cell 0.2 --kernel gaussian
+	matches_definition "$folder/airports.csv" '6 7' --cell 0.5 --kernel epanechnikov
 	matches_definition "$folder/nyc_crashes_202301.csv" '5 6 11' --weight 'number of persons injured'
+}
+
+@test "real files keep their weight and their place on a default grid" {
+	need_data points
+	near "$(kde --counts "$DATA/points/earthquakes-23k.csv" | total)" 23412 2e-5
+	near "$(kde --counts --weight pop "$DATA/points/2014_us_cities.csv" | total)" 157766145 2e-3
+	kde "$DATA/points/airports.csv" -o airports.tif
+	gdallocationinfo -valonly -wgs84 airports.tif -87.9 41.98 | awk '$1 > 1e-4' | grep .
 }
 
 @test "New York's crashes give a map of New York" {

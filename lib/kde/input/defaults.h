@@ -6,13 +6,11 @@
 
 /*
  * Fill in what the spec lacks, with numbers short enough to type again, and append those
- * choices to `options` as " --radius 2km ...".
+ * choices to `options` as " --radius 2km ...".  `given` is the extent, or NULL.  With an extent
+ * and a radius no points are needed, and `spool` may be NULL.
  */
-MUST_CHECK int kde_choose_defaults(struct kde_spec *spec, struct kde_spool *spool,
-                                   struct buffer *options, struct error *err);
-
-/* Likewise, the part of it that needs no points: cover an extent, choosing the cell if need be. */
-MUST_CHECK int kde_choose_grid(struct kde_spec *spec, struct kde_extent extent,
-                               struct buffer *options, struct error *err);
+MUST_CHECK int kde_choose_defaults(struct kde_spec *spec, const struct kde_extent *given,
+                                   struct kde_spool *spool, struct buffer *options,
+                                   struct error *err);
 
 #endif

@@ -26,7 +26,7 @@ struct surveyor {
 	struct random random;
 	double cut; /* longitudes are taken from here to 360 degrees further east */
 	struct kde_extent fence, box;
-	double weight; /* inside the fence */
+	double weight, count; /* inside the fence */
 };
 
 static double
@@ -141,6 +141,7 @@ bound_points(void *context, int worker, const struct kde_point *points, size_t c
 			*box = (struct kde_extent){fmin(box->west, x), fmin(box->south, y),
 			                           fmax(box->east, x), fmax(box->north, y)};
 		surveyor->weight += fabs(points[i].weight);
+		surveyor->count += points[i].weight != 0;
 	}
 	return 0;
 }
@@ -230,7 +231,11 @@ run_survey(struct surveyor *surveyor, struct kde_spool *spool, struct kde_survey
 	set_fence(surveyor);
 	if (kde_spool_replay(spool, (struct kde_sink){bound_points, NULL, surveyor}, err) < 0)
 		return -1;
+	const double turn = surveyor->sphere ? 360 * floor((surveyor->box.west + 180) / 360) : 0;
 	survey->box = surveyor->box;
+	survey->box.west -= turn;
+	survey->box.east -= turn;
+	survey->mean_weight = surveyor->weight / surveyor->count;
 	const bool one_place =
 		survey->box.west == survey->box.east && survey->box.south == survey->box.north;
 	survey->radius = one_place ? 0 : rule_of_thumb(surveyor);

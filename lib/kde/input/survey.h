@@ -8,6 +8,7 @@ struct kde_survey {
 	/* On the sphere, longitudes run on from the widest gap between points, even past 180. */
 	struct kde_extent box;
 	double radius; /* by ArcGIS's rule, in the grid's unit; 0 if all weight is in one place */
+	double mean_weight; /* without signs */
 };
 
 /* There must be a point. */

@@ -109,6 +109,11 @@ warn_of_grid(const struct kde_spec *spec)
 			"the radius is %.3g cells; under two cells, a point's weight on the map "
 			"depends on where it falls; give a larger --radius or a smaller --cell",
 			spec->radius / grid->cell);
+	const double overlap = (double)grid->columns - 360 / grid->cell;
+	if (kde_on_sphere(spec) && fabs(overlap) > 1e-3 && fabs(overlap) <= 0.5)
+		report_warning("the cell does not divide 360 degrees, so the first and last "
+		               "columns %s by %.2g of a cell",
+		               overlap > 0 ? "overlap" : "fail to meet", fabs(overlap));
 	if (grid->epsg == 0 || kde_on_sphere(spec))
 		return;
 	const double scale = kde_crs_area_scale(grid->epsg, raster_x(grid, grid->columns / 2),

@@ -25,6 +25,13 @@ kde_natural_scale(const struct raster_view *view)
 	return (struct colour_scale){PALETTE_EMBER, STRETCH_SQRT, 0, high > 0 ? high : 1};
 }
 
+void
+kde_clear_zeros(struct raster_view *view)
+{
+	for (size_t i = 0; i < view->width * view->height; i++)
+		view->values[i] = view->values[i] == 0 ? NAN : view->values[i];
+}
+
 static void
 format_place(struct buffer *text, const struct raster_source *source)
 {
@@ -60,7 +67,7 @@ write_place(const char *path, const struct raster_source *source, struct error *
 }
 
 static int
-write_view(const char *path, const struct raster_view *view, struct error *err)
+write_view(const char *path, struct raster_view *view, struct error *err)
 {
 	const struct colour_scale scale = kde_natural_scale(view);
 	const struct picture picture = {
@@ -69,6 +76,7 @@ write_view(const char *path, const struct raster_view *view, struct error *err)
 
 	if (picture.pixels == NULL)
 		return -1;
+	kde_clear_zeros(view);
 	picture_paint(picture.pixels, view->values, view->width * view->height, &scale);
 	const int status = picture_write_png(path, &picture, err);
 	free(picture.pixels);

@@ -147,6 +147,8 @@ kde_plot(const struct plot_request *request, struct error *err)
 	int status = raster  ? kde_read_raster(path, &view, err)
 	             : table ? view_table(request, &view, err)
 	                     : view_stream(request, &view, err);
+	if (status == 0 && request->bare)
+		kde_clear_zeros(&view);
 	if (status == 0)
 		status = draw(request, &view, err);
 	raster_view_free(&view);
