@@ -4,6 +4,7 @@
 
 #include "base/io.h"
 #include "base/scratch.h"
+#include "image/formats/image.h"
 #include "image/formats/picture.h"
 #include "unit.h"
 
@@ -86,27 +87,34 @@ png_files_read_back(void **state)
 {
 	uint8_t pixels[7 * 5 * PICTURE_RGBA];
 	struct random random = {1};
-	struct picture copy;
+	struct image_file file;
 	struct error err;
 	char path[4096];
 
-	snprintf(path, sizeof path, "%s/image_colours.%d.png", scratch_folder(), getpid());
-	for (size_t i = 0; i < sizeof pixels; i++)
-		pixels[i] = (uint8_t)random_bits(&random);
 	for (int i = 0; i < 3; i++) {
 		const enum picture_format format =
 			(enum picture_format[]){PICTURE_GREY, PICTURE_RGB, PICTURE_RGBA}[i];
 
+		snprintf(path, sizeof path, "%s/image_colours.%d.%d.png", scratch_folder(),
+		         getpid(), i);
+		for (size_t pixel = 0; pixel < 35; pixel++)
+			memset(pixels + pixel * format, (uint8_t)random_bits(&random), format);
 		assert_ok(picture_write_png(path, &(struct picture){7, 5, format, pixels}, &err));
-		assert_ok(picture_read_png(path, format, &copy, &err));
-		assert_true(copy.width == 7 && copy.height == 5);
-		assert_memory_equal(copy.pixels, pixels, (size_t)7 * 5 * format);
-		free(copy.pixels);
+		assert_ok(image_open(&file, path, NULL, &err));
+		assert_true(file.cols == 7 && file.rows == 5);
+		double *values = image_read_values(&file, &err);
+		assert_non_null(values);
+		for (size_t pixel = 0; pixel < 35; pixel++)
+			assert_true(values[pixel] == pixels[pixel * format]);
+		free(values);
+		image_close(&file);
+		assert_int_equal(truncate(path, 100), 0);
+		assert_ok(image_open(&file, path, NULL, &err));
+		assert_null(image_read_values(&file, &err));
+		assert_non_null(strstr(err.text, "cannot be read as PNG"));
+		image_close(&file);
+		unlink(path);
 	}
-	assert_int_equal(truncate(path, 100), 0);
-	assert_int_equal(picture_read_png(path, PICTURE_GREY, &copy, &err), -1);
-	assert_non_null(strstr(err.text, "not a whole PNG"));
-	unlink(path);
 }
 
 int

@@ -4,16 +4,10 @@
 #include <png.h>
 #include <stdlib.h>
 
-#include "base/io.h"
 #include "base/memory.h"
 #include "base/output.h"
 
-enum {
-	SIGNATURE_BYTES = 8,
-	FILE_BYTES_MAX = 1 << 30,
-	PAINT_LEVELS = 256,
-	DEFLATE_RATIO_MAX = 1032
-};
+enum { PAINT_LEVELS = 256 };
 
 static png_uint_32
 libpng_format(enum picture_format format)
@@ -63,55 +57,6 @@ picture_write_png(const char *path, const struct picture *picture, struct error 
 	struct output *out = output_open(path, err);
 
 	return out == NULL ? -1 : output_close(out, write_png(out, picture, err), err);
-}
-
-bool
-picture_is_png(const void *head, size_t size)
-{
-	return size >= SIGNATURE_BYTES && png_sig_cmp(head, 0, SIGNATURE_BYTES) == 0;
-}
-
-static int
-decode(png_image *image, const struct buffer *file, const char *name, struct picture *picture,
-       struct error *err)
-{
-	if (!png_image_begin_read_from_memory(image, file->data, file->size))
-		return error_set(err, "%s: not a whole PNG file: %s", name, image->message);
-	picture->width = image->width;
-	picture->height = image->height;
-	if (check_size(name, picture->width, picture->height, err) < 0)
-		return -1;
-	if (picture->width * picture->height / 8 / DEFLATE_RATIO_MAX > file->size)
-		return error_set(err, "%s: not a whole PNG file: too short for its size", name);
-
-	picture->pixels = memory_zeros(picture->width * picture->height, picture->format, err);
-	if (picture->pixels == NULL)
-		return -1;
-	image->format = libpng_format(picture->format);
-	image->flags |= PNG_IMAGE_FLAG_16BIT_sRGB;
-	if (!png_image_finish_read(image, NULL, picture->pixels, 0, NULL))
-		return error_set(err, "%s: not a whole PNG file: %s", name, image->message);
-	return 0;
-}
-
-int
-picture_read_png(const char *path, enum picture_format format, struct picture *picture,
-                 struct error *err)
-{
-	png_image image = {.version = PNG_IMAGE_VERSION};
-	struct buffer file = {0};
-	int status = io_slurp(path, FILE_BYTES_MAX, &file, err);
-
-	*picture = (struct picture){.format = format};
-	if (status >= 0)
-		status = decode(&image, &file, io_name(path), picture, err);
-	if (status < 0) {
-		free(picture->pixels);
-		picture->pixels = NULL;
-	}
-	png_image_free(&image);
-	buffer_free(&file);
-	return status;
 }
 
 void

@@ -1,4 +1,4 @@
-/* PNG files, through libpng. */
+/* Writing pictures as PNG, through libpng. */
 #ifndef SLUICE_IMAGE_FORMATS_PICTURE_H
 #define SLUICE_IMAGE_FORMATS_PICTURE_H
 
@@ -19,16 +19,6 @@ struct picture {
 /* `path` is NULL for standard output. */
 MUST_CHECK int picture_write_png(const char *path, const struct picture *picture,
                                  struct error *err);
-
-/* Whether a file that starts with these bytes is a PNG. */
-bool picture_is_png(const void *head, size_t size);
-
-/*
- * Read a PNG of any kind, converted to `format`; the caller frees the pixels.
- * Where the format has no alpha, transparent pixels are black.
- */
-MUST_CHECK int picture_read_png(const char *path, enum picture_format format,
-                                struct picture *picture, struct error *err);
 
 /* Colour `count` values as RGBA, with NaN transparent. */
 void picture_paint(uint8_t *rgba, const float *values, size_t count,

@@ -3,6 +3,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
+#include "base/bounds.h"
 #include "base/memory.h"
 #include "base/report.h"
 #include "xpcs/frames/format.h"
@@ -270,25 +271,23 @@ imm_fetch(struct frame_file *file, int64_t frame, struct frame_load *load, struc
 	return add_packet(file, &index[imm->next], frame, NULL, load, err);
 }
 
-ALWAYS_INLINE uint32_t
-widen_and_find_last(const uint32_t *restrict pixels, const uint16_t *restrict narrow,
-                    uint32_t *restrict values, size_t count)
+ALWAYS_INLINE void
+widen_and_find_last_loop(const uint32_t *restrict pixels, const uint16_t *restrict narrow,
+                         uint32_t *restrict values, size_t count, uint32_t *restrict last)
 {
-	uint32_t last = 0;
+	uint32_t highest = 0;
 
 	for (size_t i = 0; narrow != NULL && i < count; i++)
 		values[i] = narrow[i];
 	for (size_t i = 0; i < count; i++)
-		last = pixels[i] > last ? pixels[i] : last;
-	return last;
+		highest = u32_max(highest, pixels[i]);
+	*last = highest;
 }
 
-TARGET_AVX2 static uint32_t
-widen_and_find_last_avx2(const uint32_t *pixels, const uint16_t *narrow, uint32_t *values,
-                         size_t count)
-{
-	return widen_and_find_last(pixels, narrow, values, count);
-}
+VECTORIZED(widen_and_find_last,
+           (const uint32_t *pixels, const uint16_t *narrow, uint32_t *values, size_t count,
+            uint32_t *last),
+           (pixels, narrow, values, count, last))
 
 static int
 decode_sparse(struct frame_decoder *decoder, const struct frame_packet *packet, const char *bytes,
@@ -308,9 +307,8 @@ decode_sparse(struct frame_decoder *decoder, const struct frame_packet *packet, 
 	    xpcs_frame_packet_read(decoder, packet, bytes, count * sizeof *pixels,
 	                           width == 2 ? (void *)narrow : values, count * width, err) < 0)
 		return -1;
-	const uint32_t last = cpu_level() >= CPU_AVX2
-	                              ? widen_and_find_last_avx2(pixels, narrow, values, count)
-	                              : widen_and_find_last(pixels, narrow, values, count);
+	uint32_t last;
+	widen_and_find_last(pixels, narrow, values, count, &last);
 	if (last >= info->rows * info->cols)
 		return error_set(err,
 		                 "pixel %" PRIu32 " is outside the %" PRIu32 " x %" PRIu32

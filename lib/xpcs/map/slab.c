@@ -130,26 +130,21 @@ xpcs_slab_add(struct slab *slab, uint32_t frame, struct frame_events *events, st
 }
 
 ALWAYS_INLINE void
-take_bytes(const uint32_t *restrict words, size_t count, int shift, uint8_t *restrict bytes)
+take_bytes_loop(const uint32_t *restrict words, size_t count, int shift, uint8_t *restrict bytes)
 {
 	for (size_t i = 0; i < count; i++)
 		bytes[i] = (uint8_t)(words[i] >> shift);
 }
 
-TARGET_AVX2 static void
-take_bytes_avx2(const uint32_t *words, size_t count, int shift, uint8_t *bytes)
-{
-	take_bytes(words, count, shift, bytes);
-}
+VECTORIZED(take_bytes, (const uint32_t *words, size_t count, int shift, uint8_t *bytes),
+           (words, count, shift, bytes))
 
 static void
 put_bytes(struct buffer *records, const uint32_t *words, size_t count, int shift)
 {
 	uint8_t *bytes = kv_put_narrow(records, 1, count);
 
-	if (bytes != NULL && cpu_level() >= CPU_AVX2)
-		take_bytes_avx2(words, count, shift, bytes);
-	else if (bytes != NULL)
+	if (bytes != NULL)
 		take_bytes(words, count, shift, bytes);
 }
 

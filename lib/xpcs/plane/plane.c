@@ -1,108 +1,108 @@
 #include "xpcs/plane/plane.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
-#include <unistd.h>
 
-#include "base/io.h"
 #include "base/memory.h"
-#include "base/watch.h"
-#include "image/formats/hdf5.h"
+#include "image/formats/image.h"
 #include "table/result.h"
-#include "xpcs/plane/formats.h"
+#include "xpcs/qmap/geometry_file.h"
 
-static const char FITS_MAGIC[] = "SIMPLE  =", PNG_MAGIC[] = "\x89PNG";
+static const char OWN_IMAGE[] = "/entry/data/data";
 
-int
-xpcs_plane_allocate(struct xpcs_plane *plane, uint64_t rows, uint64_t cols, const char *path,
-                    struct error *err)
+/* Where HDF5 files keep their image or their mask, by preference. */
+static const char *const IMAGES[] = {OWN_IMAGE, "/xpcs/temporal_mean/scattering_2d",
+                                     "/exchange/pixelSum", NULL};
+static const char *const MASKS[] = {"/qmap/mask",
+                                    "/xpcs/qmap/mask",
+                                    "/data/mask",
+                                    "/xpcs/mask",
+                                    "/mask",
+                                    "/entry/instrument/detector/detectorSpecific/pixel_mask",
+                                    "/entry/instrument/detector/pixel_mask",
+                                    "/entry/instrument/detector/threshold_1_channel/pixel_mask",
+                                    NULL};
+
+static const struct {
+	const char *name, *comment;
+	size_t offset;
+} KEYWORDS[] = {
+	{"BEAMCOL", "[pixel] column of the beam, from 0", offsetof(struct xpcs_geometry, center_x)},
+	{"BEAMROW", "[pixel] row of the beam, from 0", offsetof(struct xpcs_geometry, center_y)},
+	{"DETDISTM", "[m] from sample to detector", offsetof(struct xpcs_geometry, distance_m)},
+	{"PIXSIZEM", "[m] side of a pixel", offsetof(struct xpcs_geometry, pixel_m)},
+	{"BEAMKEV", "[keV] energy of the photons", offsetof(struct xpcs_geometry, energy_kev)},
+};
+
+static double *
+field_of(struct xpcs_geometry *geometry, size_t keyword)
 {
-	if (rows == 0 || cols == 0 || rows > XPCS_PIXELS_MAX / cols)
-		return error_set(err,
-		                 "%s: the image is %" PRIu64 " x %" PRIu64
-		                 "; a detector has from 1 to %d pixels",
-		                 path, rows, cols, XPCS_PIXELS_MAX);
-	plane->rows = (uint32_t)rows;
-	plane->cols = (uint32_t)cols;
-	plane->values = memory_zeros(rows * cols, sizeof *plane->values, err);
-	return plane->values != NULL ? 0 : error_at(err, "%s", path);
-}
-
-static int
-read_head(const char *path, char *head, size_t size, struct error *err)
-{
-	const int fd = io_open(path, err);
-
-	if (fd < 0)
-		return -1;
-	const ssize_t got =
-		io_is_stdin(path) || io_size(fd) < 0
-			? error_set(err, "%s: an image must be a regular file", io_name(path))
-			: io_read(fd, head, size, path, err);
-	close(fd);
-	return got < 0 ? -1 : 0;
-}
-
-static bool
-starts_with(const char *head, const char *magic)
-{
-	return memcmp(head, magic, strlen(magic)) == 0;
-}
-
-/* The colon of FILE:/data/set, or NULL. */
-static const char *
-find_colon(const char *path)
-{
-	return access(path, F_OK) == 0 ? NULL : strstr(path, ":/");
+	return (double *)(void *)((char *)geometry + KEYWORDS[keyword].offset);
 }
 
 bool
 xpcs_is_plane(const char *path)
 {
-	char head[sizeof FITS_MAGIC] = {0};
+	struct image_file file;
 	struct error ignored;
 
-	return find_colon(path) != NULL ||
-	       (read_head(path, head, sizeof head, &ignored) == 0 &&
-	        (starts_with(head, FITS_MAGIC) || starts_with(head, PNG_MAGIC)));
+	if (!image_is_named(path))
+		return false;
+	const bool several =
+		image_open(&file, path, NULL, &ignored) == 0 && image_page_count(&file) > 1;
+	image_close(&file);
+	return !several;
 }
 
 static int
-read_file(struct xpcs_plane *plane, const char *path, bool is_mask, struct error *err)
+read_geometry(struct xpcs_geometry *geometry, const struct image_file *file, struct error *err)
 {
-	char head[sizeof FITS_MAGIC] = {0};
-
-	if (read_head(path, head, sizeof head, err) < 0 || watch_input(path, err) < 0)
+	if (file->set == NULL) {
+		for (size_t i = 0; i < COUNT_OF(KEYWORDS); i++)
+			*field_of(geometry, i) = image_header_number(file, KEYWORDS[i].name);
+		return 0;
+	}
+	const hid_t h5 = hdf5_open(file->path, err);
+	if (h5 < 0)
 		return -1;
-	if (starts_with(head, FITS_MAGIC))
-		return xpcs_plane_read_fits(plane, path, err);
-	if (starts_with(head, PNG_MAGIC))
-		return xpcs_plane_read_png(plane, path, err);
-	if (hdf5_is_file(path))
-		return xpcs_plane_read_hdf5(plane, path, NULL, is_mask, err);
-	return error_set(err, "%s: is not an image in HDF5, FITS or PNG", path);
+	*geometry = xpcs_geometry_read(h5);
+	H5Fclose(h5);
+	return 0;
+}
+
+static int
+take_values(struct xpcs_plane *plane, const struct image_file *file, const char *path, bool is_mask,
+            struct error *err)
+{
+	const size_t pixels = (size_t)file->rows * file->cols;
+	const bool is_pixel_mask = io_has_ending(file->set, "/pixel_mask");
+
+	if (is_pixel_mask && !is_mask && strcmp(path, file->path) == 0)
+		return error_set(err, "%s: holds no single image; xpcs-mean makes one from frames",
+		                 path);
+	double *values = read_geometry(&plane->geometry, file, err) < 0
+	                         ? NULL
+	                         : image_read_values(file, err);
+	plane->rows = file->rows;
+	plane->cols = file->cols;
+	plane->values = values == NULL ? NULL : memory_zeros(pixels, sizeof *plane->values, err);
+	for (size_t p = 0; plane->values != NULL && p < pixels; p++)
+		plane->values[p] = !is_mask        ? (float)values[p]
+		                   : is_pixel_mask ? (float)(values[p] == 0)
+		                                   : (float)(values[p] != 0 && !isnan(values[p]));
+	free(values);
+	return plane->values == NULL ? -1 : 0;
 }
 
 static int
 read_plane(struct xpcs_plane *plane, const char *path, bool is_mask, struct error *err)
 {
-	const char *colon = find_colon(path);
-	int status;
+	struct image_file file;
 
 	*plane = (struct xpcs_plane){.geometry = XPCS_GEOMETRY_UNKNOWN};
-	if (colon == NULL) {
-		status = read_file(plane, path, is_mask, err);
-	} else {
-		char *file = strndup(path, (size_t)(colon - path));
-
-		status = file == NULL ? error_memory(err)
-		                      : xpcs_plane_read_hdf5(plane, file, colon + 1, is_mask, err);
-		free(file);
-	}
-	if (status < 0) {
-		free(plane->values);
-		plane->values = NULL;
-	}
+	const int status = image_open(&file, path, is_mask ? MASKS : IMAGES, err) < 0
+	                           ? -1
+	                           : take_values(plane, &file, path, is_mask, err);
+	image_close(&file);
 	return status;
 }
 
@@ -115,11 +115,34 @@ xpcs_plane_read(struct xpcs_plane *plane, const char *path, struct error *err)
 int
 xpcs_mask_read(struct xpcs_plane *mask, const char *path, struct error *err)
 {
-	if (read_plane(mask, path, true, err) < 0)
+	return read_plane(mask, path, true, err);
+}
+
+static int
+write_fits(const struct xpcs_plane *plane, struct output *out, struct error *err)
+{
+	struct xpcs_geometry geometry = plane->geometry;
+	struct image_keyword keywords[COUNT_OF(KEYWORDS)];
+
+	for (size_t i = 0; i < COUNT_OF(KEYWORDS); i++)
+		keywords[i] = (struct image_keyword){KEYWORDS[i].name, KEYWORDS[i].comment,
+		                                     *field_of(&geometry, i)};
+	return image_write_fits(out, plane->values, plane->rows, plane->cols, "XPCS detector image",
+	                        keywords, COUNT_OF(keywords), err);
+}
+
+static int
+write_hdf5(const struct xpcs_plane *plane, struct output *out, struct error *err)
+{
+	const hsize_t sizes[] = {plane->rows, plane->cols};
+	const hid_t file = hdf5_create(out, err);
+
+	if (file < 0)
 		return -1;
-	for (size_t p = 0; p < (size_t)mask->rows * mask->cols; p++)
-		mask->values[p] = mask->values[p] != 0 && !isnan(mask->values[p]);
-	return 0;
+	int status = hdf5_write(file, OWN_IMAGE, H5T_NATIVE_FLOAT, 2, sizes, plane->values, err);
+	if (status == 0)
+		status = xpcs_geometry_write(&plane->geometry, file, err);
+	return hdf5_close(file, status, err);
 }
 
 static int
@@ -143,9 +166,8 @@ xpcs_plane_write(const struct xpcs_plane *plane, const char *path, struct error 
 	static const struct {
 		const char *ending;
 		int (*write)(const struct xpcs_plane *, struct output *, struct error *);
-	} formats[] = {{".fits", xpcs_plane_write_fits}, {".fit", xpcs_plane_write_fits},
-	               {".h5", xpcs_plane_write_hdf5},   {".hdf", xpcs_plane_write_hdf5},
-	               {".hdf5", xpcs_plane_write_hdf5}, {".nxs", xpcs_plane_write_hdf5}};
+	} formats[] = {{".fits", write_fits}, {".fit", write_fits},  {".h5", write_hdf5},
+	               {".hdf", write_hdf5},  {".hdf5", write_hdf5}, {".nxs", write_hdf5}};
 
 	for (size_t i = 0; i < COUNT_OF(formats); i++) {
 		if (!io_has_ending(path, formats[i].ending))

@@ -13,10 +13,10 @@ struct xpcs_plane {
 	struct xpcs_geometry geometry;
 };
 
-/* Whether the path can only mean a plane: it is FITS or PNG, or has the form FILE:/data/set. */
+/* Whether the path can only mean a plane: one image that is not HDF5, or FILE:/data/set. */
 bool xpcs_is_plane(const char *path);
 
-/* Read HDF5 (FILE, or FILE:/data/set), FITS or PNG, told apart by content. */
+/* Read any format of image/formats/image.h. */
 MUST_CHECK int xpcs_plane_read(struct xpcs_plane *plane, const char *path, struct error *err);
 
 /*
