@@ -10,6 +10,7 @@ PACKAGES = build-essential pkg-config gnuplot-nox fonts-dejavu-core parallel rsy
 CHECK_PACKAGES = bats libcmocka-dev locales man-db git procps util-linux iproute2
 LINT_PACKAGES = clang clang-format clang-tidy libcmocka-dev shellcheck mandoc flake8
 BENCH_PACKAGES = hyperfine time
+DEB_PACKAGES = debhelper git
 FUZZ_PACKAGES = clang libclang-rt-dev
 
 ifneq ($(filter setup,$(MAKECMDGOALS)),)
@@ -23,6 +24,7 @@ setup:
 		$(if $(filter check fuzz,$(LATER)),$(CHECK_PACKAGES)) \
 		$(if $(filter fuzz,$(LATER)),$(FUZZ_PACKAGES)) \
 		$(if $(filter lint format,$(LATER)),$(LINT_PACKAGES)) \
+		$(if $(filter deb,$(LATER)),$(DEB_PACKAGES)) \
 		$(if $(filter bench,$(LATER)),$(BENCH_PACKAGES)))
 	$(if $(LATER),$(MAKE) $(if $(filter -j%,$(MAKEFLAGS)),,-j$(shell nproc)) $(LATER))
 $(LATER): setup
@@ -30,10 +32,10 @@ $(LATER): setup
 
 else
 
-.PHONY: all check demo bench lint format install uninstall dist clean
+.PHONY: all check demo bench lint format install uninstall dist deb clean
 all:
 
-ifeq ($(filter clean dist,$(MAKECMDGOALS)),)
+ifeq ($(filter clean dist deb,$(MAKECMDGOALS)),)
 include config.mk
 endif
 # What is given to one run of make, such as DESTDIR, must not stay in config.mk for all the others.
@@ -106,14 +108,20 @@ $(HELPERS): $(BUILD)/%: $(BUILD)/obj/%.o $(BUILD)/libcli.a $(LIBRARY)
 	@mkdir -p $(@D)
 	$(LINK)
 
+$(BUILD)/tests/cli/cut_input.so: tests/cli/cut_input.c
+	@mkdir -p $(@D)
+	$(call say,cc,$<) $(CC) -std=c11 -D_GNU_SOURCE -Wall -shared -fPIC -o $@ $< -ldl
+
 # ONLY narrows check, demo, bench and fuzz to the names that start with one of its words: ONLY=xpcs.
 # EXCEPT leaves names out in the same way.
 is_chosen = $(filter-out $(EXCEPT:=%),$(filter $(or $(ONLY:=%),%),$(notdir $(1))))
 chosen = $(foreach file,$(1),$(if $(call is_chosen,$(file)),$(file)))
+BATS = $(FOLDERS:%=tests/cli/%_*.bats)
 IN_BUILD = PATH="$(abspath $(BUILD))/bin:$$PATH" SLUICE_BUILD="$(abspath $(BUILD))"
 
-check: all $(filter $(BUILD)/tests/cli/%,$(HELPERS)) $(call chosen,$(UNITS) $(HELPERS) $(FUZZERS))
-	@$(IN_BUILD) tests/run $(call chosen,$(wildcard $(FOLDERS:%=tests/cli/%_*.bats)) $(UNITS) $(FUZZERS))
+check: all $(BUILD)/tests/cli/cut_input.so $(filter $(BUILD)/tests/cli/%,$(HELPERS)) \
+		$(call chosen,$(UNITS) $(HELPERS) $(FUZZERS))
+	@$(IN_BUILD) tests/run $(call chosen,$(sort $(wildcard $(BATS))) $(UNITS) $(FUZZERS))
 
 # XPCS comes last, so that its result is what stays on the screen.
 DEMOS = $(filter-out xpcs,$(FAMILIES)) $(filter xpcs,$(FAMILIES))

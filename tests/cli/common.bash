@@ -22,6 +22,11 @@ need_data() {
 	[ -e "$DATA/$1" ] || skip "needs the outside data $1"
 }
 
+# Skip the test if configure left this tool's family out.
+need_tool() {
+	[ -x "$SLUICE_BUILD/bin/$1" ] || skip "needs $1"
+}
+
 # Sanitizers reserve terabytes of address space, so tests of memory limits cannot run under them.
 need_plain_build() {
 	! ldd "$SLUICE_BUILD/bin/kv-sort" | grep -q 'lib[at]san' || skip "not under a sanitizer"

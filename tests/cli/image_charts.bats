@@ -26,9 +26,10 @@ gallery() {
 	local text shown
 	# shellcheck disable=SC2016,SC1003 # nothing here is to be expanded
 	for text in '`touch made`' "it's" "a''; system \"touch made\" #" '@x $y 50% %s a_b^c {d}' 'C:\' \
-		'<b> & "q"' $'two\nlines' 'Å μ 日本' $'caf\xe9'; do
+		'<b> & "q"' $'two\nlines' 'Å μ 日本' $'caf\xe9' 'a[b[0]]>1' $'\xef\xbf\xbf'; do
 		gallery page.svg "$text"
 		shown=${text//\'/’} shown=${shown//$'\n'/ } shown=${shown//$'\xe9'/?}
+		shown=${shown//]]>/]]$'\xe2\x81\xa0'>} shown=${shown//$'\xef\xbf\xbf'/???}
 		# The title, caption, panel, axes, legend, label, note, tick and two colour bars.
 		"$PYTHON" - "$shown" <<-'END'
 			import os, sys, xml.etree.ElementTree as tree

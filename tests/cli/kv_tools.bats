@@ -78,6 +78,22 @@ completes() {
 	for part in 0/2 3/2 1 1/ /2 1/2/3; do refuses 2 'expected I/N' "$SLUICE_BUILD/tests/cli/kv_mapper" --part $part; done
 }
 
+@test "an option that is given twice is never dropped in silence" {
+	echo a | kv-sort -o first -o second --quiet 2>said
+	grep -qF -- "--output is given twice; 'second' is used, not 'first'" said
+	[ "$(echo ./*)" = './said ./second' ]
+	echo a | kv-sort -S 1G -S 1G 2>said
+	[ ! -s said ]
+}
+
+@test "every time takes the same units" {
+	local sums=$ROOT/tests/fixtures/v1/xpcs_sums.kv period
+	need_tool qnorm
+	qnorm --period 0.002 "$sums" >wanted
+	for period in 2ms '2000 us' 2000µs 1/500s 2e6ns; do qnorm --period "$period" "$sums" | cmp - wanted; done
+	refuses 2 'units ns us ms s min h d' qnorm --period 2m "$sums"
+}
+
 @test "messages do not pass control characters on" {
 	refuses 1 "the value '\?\[2J'" kv-sum <(printf 'a\t\033[2J\n')
 }

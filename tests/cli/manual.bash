@@ -23,7 +23,7 @@ run_examples() {
 	manual_examples "$@" >"$script"
 	[ -s "$script" ] || { echo "$1 has no examples under ${2:-EXAMPLES}" >&2 && return 1; }
 	# shellcheck disable=SC2016 # expanded by the inner shell
-	env -u MAKEFLAGS -u MAKELEVEL bash -e -o pipefail -c '
+	bash -e -o pipefail -c '
 		head() { command head "$@" && cat >/dev/null; }
 		trap "echo \"this example failed: \$BASH_COMMAND\" >&2" ERR
 		. "$0"' "$script" >"$printed" 2>"$printed.err" </dev/null ||

@@ -21,7 +21,7 @@ append_label(struct buffer *script, const char *text, bool is_format)
 		wchar_t letter;
 
 		size = mbrtowc(&letter, text + at, strnlen(text + at, 4), &state);
-		if (size > 4) {
+		if (size > 4 || letter == 0xfffe || letter == 0xffff || letter > 0x10ffff) {
 			size = 1;
 			buffer_char(script, '?');
 		} else if (letter < ' ' || (letter >= 0x7f && letter < 0xa0)) {
@@ -29,6 +29,10 @@ append_label(struct buffer *script, const char *text, bool is_format)
 		} else if (letter == '\'') {
 			/* Doubling is not enough: gnuplot 5.4 ends the string at four in a row. */
 			buffer_text(script, "\u2019");
+		} else if (letter == '>' && at >= 2 && strncmp(text + at - 2, "]]", 2) == 0) {
+			/* XML forbids ]]> in text, and gnuplot does not escape it: part it unseen.
+			 */
+			buffer_text(script, "\u2060>");
 		} else {
 			buffer_append(script, text + at, size);
 			if (letter == '%' && is_format)
