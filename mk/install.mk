@@ -8,7 +8,7 @@ COMPLETIONDIR = $(PREFIX)/share/bash-completion/completions
 
 NAMES = $(notdir $(PROGRAMS))
 MANUAL = $(wildcard $(NAMES:%=man/%.1) man/*.5 man/*.7)
-RECIPES = $(wildcard share/make/*.mk)
+RECIPES = $(wildcard share/make/*)
 DIST = sluice-$(VERSION).tar.gz
 
 install: all
