@@ -243,6 +243,15 @@ kv_facts_under(const struct kv_header *header, const char *prefix, size_t *count
 	return end > first ? facts + first : NULL;
 }
 
+void
+kv_unset_under(struct kv_header *header, const char *prefix)
+{
+	size_t count;
+
+	for (const struct kv_fact *facts = kv_facts_under(header, prefix, &count); count-- > 0;)
+		kv_unset(header, facts[count].name);
+}
+
 /* Whether "#kv.NAME=" would be read back as something other than a fact of that name. */
 static bool
 is_reserved(const char *name)

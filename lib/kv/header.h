@@ -85,6 +85,7 @@ MUST_CHECK int kv_raise(struct kv_header *header, const char *name, int64_t valu
 MUST_CHECK int kv_merge_fact(struct kv_header *header, const struct kv_fact *fact,
                              struct error *err);
 void kv_unset(struct kv_header *header, const char *name);
+void kv_unset_under(struct kv_header *header, const char *prefix);
 
 /* NULL if absent.  The pointers last until the header next changes. */
 const struct kv_fact *kv_find_fact(const struct kv_header *header, const char *name);

@@ -20,6 +20,8 @@ struct kv_reader {
 	enum place place;
 
 	struct kv_header header;
+	const char *const *local_facts; /* or NULL */
+	uint64_t segments;
 	bool tables_fixed;
 	bool has_late_facts;    /* some came after the first record */
 	uint64_t records_given; /* over all files */
@@ -206,6 +208,20 @@ at_line(const struct kv_reader *reader, struct error *err)
 	return error_at(err, "%s: line %" PRIu64, reader->in.name, reader->line_number);
 }
 
+/* With local facts: whether a segment starts here, and all rows of earlier ones have come. */
+static int
+at_text_boundary(struct kv_reader *reader, struct error *err)
+{
+	static const char start[] = KV_LINE_PREFIX "version=";
+	const struct kv_marks marks = reader->marks;
+
+	if (reader->local_facts == NULL || marks.starts == 0 || marks.ends != marks.starts ||
+	    marks.rows != reader->rows)
+		return 0;
+	const ssize_t seen = input_want(&reader->in, strlen(start), err);
+	return seen < 0 ? -1 : starts_with(&reader->in, seen, start);
+}
+
 /* Take in "#" lines up to the next row, which is then held: 1, or 0 where the text ends. */
 static int
 hold_row(struct kv_reader *reader, struct error *err)
@@ -216,6 +232,9 @@ hold_row(struct kv_reader *reader, struct error *err)
 
 		if (seen <= 0 || input_bytes(&reader->in)[0] == KV_MAGIC[0])
 			return seen < 0 ? -1 : 0;
+		const int boundary = at_text_boundary(reader, err);
+		if (boundary != 0)
+			return boundary < 0 ? -1 : 0;
 		if (input_line(&reader->in, KV_PAYLOAD_MAX, &line, err) <= 0)
 			return -1;
 		reader->line_number++;
@@ -333,6 +352,9 @@ start_segment(struct kv_reader *reader, struct error *err)
 		return error_set(
 			err, "%s: is not a Sluice stream (text must keep its #kv. lines, in front)",
 			in->name);
+	for (size_t i = 0; reader->local_facts != NULL && reader->local_facts[i] != NULL; i++)
+		kv_unset_under(&reader->header, reader->local_facts[i]);
+	reader->segments++;
 	reader->marks = (struct kv_marks){0};
 	reader->records = reader->rows = 0;
 	if (input_bytes(in)[0] == '#')
@@ -388,6 +410,18 @@ struct kv_header *
 kv_header_of(struct kv_reader *reader)
 {
 	return &reader->header;
+}
+
+void
+kv_set_local_facts(struct kv_reader *reader, const char *const *prefixes)
+{
+	reader->local_facts = prefixes;
+}
+
+uint64_t
+kv_segment_of(const struct kv_reader *reader)
+{
+	return reader->segments;
 }
 
 const char *

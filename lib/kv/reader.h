@@ -22,6 +22,15 @@ void kv_close(struct kv_reader *reader);
 /* The tables are fixed from the start.  Facts and cells grow until the last record is past. */
 struct kv_header *kv_header_of(struct kv_reader *reader);
 
+/*
+ * Facts that begin with one of the prefixes, which end with NULL, need not agree between segments:
+ * the header holds those of the segment being read.  Text whose rows are mixed is one segment.
+ */
+void kv_set_local_facts(struct kv_reader *reader, const char *const *prefixes);
+
+/* The number of the segment being read, from 1. */
+uint64_t kv_segment_of(const struct kv_reader *reader);
+
 /* The file being read, for messages. */
 const char *kv_reader_name(const struct kv_reader *reader);
 
