@@ -8,7 +8,7 @@ BUILD = build
 # Each family's lib/*/family.mk adds to these: its Debian packages, by the goal that needs them.
 PACKAGES = build-essential pkg-config gnuplot-nox fonts-dejavu-core parallel rsync
 CHECK_PACKAGES = bats libcmocka-dev locales man-db git procps util-linux iproute2 \
-	python3-numpy python3-h5py python3-astropy zstd xz-utils bzip2
+	python3-numpy python3-h5py python3-astropy python3-pil zstd xz-utils bzip2
 LINT_PACKAGES = clang clang-format clang-tidy libcmocka-dev shellcheck mandoc flake8
 BENCH_PACKAGES = hyperfine time
 DEB_PACKAGES = debhelper git

@@ -73,6 +73,10 @@ main(int argc, char **argv)
 		CLI_TEXT('t', "title", "TEXT", &request.page.title, "the title of the page"),
 		CLI_CUSTOM(0, "size", "WxH", parse_size, &request.page,
 	                   "the page's size in pixels"),
+		CLI_POSITIVE(0, "font-size", "POINTS", &request.page.font_size,
+	                     "of the text (default: 10, or less on a small page)"),
+		CLI_RANGE("x-range", "LOW,HIGH", request.page.x_range, "the ends of the x axis"),
+		CLI_RANGE("y-range", "LOW,HIGH", request.page.y_range, "the ends of the y axis"),
 		CLI_TEXT(0, "palette", "NAME", &palette, "for maps: ocean, ember, grey or balance"),
 		CLI_TEXT(0, "stretch", "NAME", &stretch, "for maps: linear, sqrt, log or asinh"),
 		CLI_RANGE("range", "LOW,HIGH", range,
@@ -97,6 +101,8 @@ main(int argc, char **argv)
 	request.range_given = cli_given("range");
 	if (request.range_given && request.scale.stretch == STRETCH_LOG && request.scale.low <= 0)
 		cli_misuse("a log stretch needs a range above 0");
+	if (request.bare && (cli_given("x-range") || cli_given("y-range")))
+		cli_misuse("--bare has no axes to give a range");
 	if (request.bare &&
 	    (io_has_ending(request.page.path, ".svg") || io_has_ending(request.page.path, ".pdf")))
 		cli_misuse("--bare writes only PNG");

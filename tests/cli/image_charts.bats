@@ -17,6 +17,34 @@ gallery() {
 	[ -z "$(ls -A "$TMPDIR")" ]
 }
 
+# sides PNG
+sides() {
+	od -An -tu4 --endian=big -j16 -N8 "$1" | xargs
+}
+
+@test "a page fits the shape of its map, and takes ranges and a font size" {
+	need_tool kde
+	printf 'x,y\n10,5\n90,5\n' | kde --x x --y y --radius 4 --cell 1 --extent 0,0,100,20 -o wide.tif
+	kv-plot wide.tif -o wide.png
+	[ "$(sides wide.png)" = '960 234' ]
+	kv-plot --size 490x400 --font-size 7 wide.tif -o small.png
+	[ "$(sides small.png)" = '490 400' ]
+	kv-plot --x-range 60,100 --y-range 2,8 wide.tif -o part.svg
+	grep -q '>70<' part.svg
+	run ! grep -E '>(20|40|10)<' part.svg
+	refuses 2 'leaves no room' kv-plot --size 490x400 --font-size 40 wide.tif -o x.png
+}
+
+@test "a long title is broken into lines that fit a small page" {
+	need_tool qnorm
+	qnorm "$ROOT/tests/fixtures/v1/xpcs_sums.kv" >g2.tsv
+	kv-plot --select 1 --size 490x400 --title "$(seq -s ' ' 100 125)" g2.tsv -o page.png
+	"$PYTHON" -c 'import numpy, PIL.Image
+page = numpy.array(PIL.Image.open("page.png").convert("L"))
+assert page[:, :4].min() == page[:, -4:].min() == page[:2].min() == 255 and page[70:90].min() < 99'
+	refuses 2 'logarithmic axis needs a range above 0' kv-plot --x-range 0,1 g2.tsv -o x.png
+}
+
 @test "the same chart gives the same bytes" {
 	gallery a.png text
 	gallery - text | cmp - a.png

@@ -78,6 +78,29 @@ fit_range(struct axis *axis)
 	axis->to = axis->reversed ? low : high;
 }
 
+void
+axis_settle(struct axis *axis, const double wanted[2])
+{
+	if (wanted[0] != wanted[1] && axis_shows(axis, wanted[0])) {
+		const bool reversed = axis->reversed || axis->from > axis->to;
+
+		axis->from = wanted[reversed];
+		axis->to = wanted[!reversed];
+	}
+	if (axis->from != axis->to && axis_shows(axis, axis->from) && axis_shows(axis, axis->to))
+		return;
+	fit_range(axis);
+	axis->is_empty = axis->least > axis->most && axis->name_count == 0;
+}
+
+double
+axis_share(const struct axis *axis, double value)
+{
+	if (axis->kind == AXIS_LOG)
+		return log(value / axis->from) / log(axis->to / axis->from);
+	return (value - axis->from) / (axis->to - axis->from);
+}
+
 /* The least of 1, 2, 5, 10, 20 ... and their tenths that is not below `least`. */
 static double
 round_step(double least)
@@ -85,6 +108,15 @@ round_step(double least)
 	const double power = pow(10, floor(log10(least)));
 
 	return power * (least <= power ? 1 : least <= 2 * power ? 2 : least <= 5 * power ? 5 : 10);
+}
+
+/* A round step that gives up to `ticks` of them, but at least two. */
+static double
+step_between(double least, double most, double ticks)
+{
+	const double step = round_step((most - least) / ticks);
+
+	return floor(most / step) > ceil(least / step) ? step : round_step(0.39 * step);
 }
 
 /* Only the ticks that are listed, each with as many digits as it needs. */
@@ -114,17 +146,19 @@ list_ticks(const char *name, double least, double most, double step, struct buff
 }
 
 void
-axis_log_ticks(const char *name, double least, double most, struct buffer *script)
+axis_log_ticks(const char *name, double least, double most, double room, struct buffer *script)
 {
 	const double decades = log10(most / least);
 
 	buffer_printf(script, "set logscale %s\n", name);
 	if (decades < 0.8) {
-		list_ticks(name, least, most, round_step((most - least) / 5), script);
+		list_ticks(name, least, most, step_between(least, most, fmin(fmax(room / 8, 3), 5)),
+		           script);
 		return;
 	}
-	if (decades > 2.2) {
-		buffer_printf(script, "set format %s '10^{%%L}'\n", name);
+	if (decades > 2.2 || (decades > 1.1 && room < 24 * decades)) {
+		buffer_printf(script, "set format %s '10^{%%L}'\nset %stics %g\n", name, name,
+		              pow(10, ceil(fmax(decades * 5 / room, 1))));
 		return;
 	}
 	buffer_printf(script, "set format %s '%%g'\n", name);
@@ -132,9 +166,22 @@ axis_log_ticks(const char *name, double least, double most, struct buffer *scrip
 		buffer_printf(script, "set %stics add (2e%d, 5e%d)\n", name, power, power);
 }
 
+/* The least step that is round on a clock and not below `least`. */
+static double
+clock_step(double least)
+{
+	static const double steps[] = {10,  15,   30,   60,   120,   300,   600,
+	                               900, 1800, 3600, 7200, 10800, 21600, 43200};
+
+	for (size_t i = 0; least > 5 && i < COUNT_OF(steps); i++)
+		if (steps[i] >= least)
+			return steps[i];
+	return least > 5 ? DAY * round_step(fmax(least / DAY, 1)) : round_step(least);
+}
+
 /* Ticks give the time of day where they can, and the label then gives the day. */
 static void
-time_ticks(struct axis *axis, double least, double most, struct buffer *script)
+time_ticks(struct axis *axis, double least, double most, double room, struct buffer *script)
 {
 	const double span = most - least;
 	const time_t start = (time_t)fmax(fmin(axis->least, most), least);
@@ -149,8 +196,8 @@ time_ticks(struct axis *axis, double least, double most, struct buffer *script)
 
 	buffer_printf(script, "set %ctics time\nset format %c \"%s\" timedate\n", axis->letter,
 	              axis->letter, format);
-	if (span < 10)
-		buffer_printf(script, "set %ctics %.17e\n", axis->letter, round_step(span / 6));
+	buffer_printf(script, "set %ctics %.17e\n", axis->letter,
+	              clock_step(span / fmin(fmax(room / (span < 10 ? 13 : 9), 2), 8)));
 	if (span < 8 * DAY && gmtime_r(&start, &date) != NULL &&
 	    strftime(day, sizeof day, "%F", &date) > 0)
 		buffer_printf(&axis->label, "%sfrom %s", axis->label.size > 0 ? ", " : "", day);
@@ -161,7 +208,8 @@ write_ticks(struct axis *axis, double room, struct buffer *script)
 {
 	const char name[] = {axis->letter, '\0'};
 	const double least = fmin(axis->from, axis->to), most = fmax(axis->from, axis->to);
-	const double step = round_step((most - least) / fmin(fmax(room / 7, 3), 9));
+	const double step =
+		step_between(least, most, fmin(fmax(room / (axis->letter == 'x' ? 7 : 5), 3), 9));
 
 	if (axis->name_count > 0) {
 		const bool crowded = (double)((axis->name_length + 1) * axis->name_count) > room;
@@ -170,9 +218,9 @@ write_ticks(struct axis *axis, double room, struct buffer *script)
 		              crowded && axis->letter == 'x' ? "rotate by 40 right" : "",
 		              buffer_string(&axis->names));
 	} else if (axis->kind == AXIS_LOG) {
-		axis_log_ticks(name, least, most, script);
+		axis_log_ticks(name, least, most, axis->letter == 'x' ? room : 3 * room, script);
 	} else if (axis->kind == AXIS_TIME) {
-		time_ticks(axis, least, most, script);
+		time_ticks(axis, least, most, room, script);
 	} else {
 		list_ticks(name, least, most, axis->kind == AXIS_INTEGER ? fmax(step, 1) : step,
 		           script);
@@ -182,18 +230,14 @@ write_ticks(struct axis *axis, double room, struct buffer *script)
 void
 axis_write(struct axis *axis, double room, struct buffer *script)
 {
-	const bool fitted = axis->from == axis->to || !axis_shows(axis, axis->from) ||
-	                    !axis_shows(axis, axis->to);
-
-	if (fitted)
-		fit_range(axis);
 	buffer_printf(script, "set %crange [%.17e:%.17e]\n", axis->letter, axis->from, axis->to);
-	if (fitted && axis->least > axis->most && axis->name_count == 0)
+	if (axis->is_empty)
 		buffer_printf(script, "unset %ctics\n", axis->letter);
 	else
-		write_ticks(axis, room, script);
+		write_ticks(axis, room / LETTER_WIDTH, script);
 	buffer_printf(script, "set %clabel ", axis->letter);
 	gnuplot_quote(script, buffer_string(&axis->label), false);
-	buffer_text(script, " noenhanced\n");
+	buffer_printf(script, " noenhanced font ',%.1f'\n",
+	              layout_font_to_fit(buffer_string(&axis->label), 10, room + 40));
 	script->failed |= axis->label.failed || axis->names.failed;
 }

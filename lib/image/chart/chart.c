@@ -8,14 +8,7 @@
 #include "image/chart/parts.h"
 
 /* In pixels. */
-enum {
-	LETTER_WIDTH = 9,
-	FOOT_HEIGHT = 8,
-	TITLE_HEIGHT = 40,
-	CAPTION_HEIGHT = 24,
-	SIDE_MIN = 200,
-	SIDE_MAX = 16384
-};
+enum { SIDE_MIN = 200, SIDE_MAX = 16384 };
 
 static const char PANEL_STYLE[] =
 	"reset\n"
@@ -27,43 +20,31 @@ static const char PANEL_STYLE[] =
 	"set pointintervalbox 0.01\n"
 	"set key noautotitle noenhanced Left reverse samplen 1.5 font ',9'\n";
 
-static int
-choose_terminal(struct chart *chart, const char *path, struct error *err)
+static bool
+is_png(const char *path)
 {
-	const bool unnamed =
-		path == NULL || strcmp(path, "-") == 0 || strncmp(path, "/dev/", 5) == 0;
-	struct buffer *script = &chart->script;
-
-	buffer_text(script, "set encoding utf8\nset terminal ");
-	if (unnamed || io_has_ending(path, ".png"))
-		buffer_printf(script, "pngcairo size %.0f, %.0f font 'DejaVu Sans,10'",
-		              chart->width, chart->height);
-	else if (io_has_ending(path, ".svg"))
-		buffer_printf(script, "svg size %.0f, %.0f font 'DejaVu Sans,10' fontscale 1.3",
-		              chart->width, chart->height);
-	else if (io_has_ending(path, ".pdf"))
-		buffer_printf(script,
-		              "pdfcairo size %.2f, %.2f font 'DejaVu Sans,10' fontscale 0.5 "
-		              "linewidth 0.7 pointscale 0.6",
-		              chart->width / 144, chart->height / 144);
-	else
-		return error_misuse(err, "%s: the name of a chart must end in .png, .svg or .pdf",
-		                    path);
-	buffer_text(script, " background rgb 'white'\nset multiplot\n");
-	return 0;
+	return path == NULL || strcmp(path, "-") == 0 || strncmp(path, "/dev/", 5) == 0 ||
+	       io_has_ending(path, ".png");
 }
 
-/* A line across the top of the page, which is drawn along with the first panel. */
 static void
-add_heading(struct chart *chart, const char *text, const char *font, double height)
+write_terminal(const struct chart *chart, struct buffer *script)
 {
-	if (text == NULL || text[0] == '\0')
-		return;
-	buffer_text(&chart->script, "set label ");
-	gnuplot_quote(&chart->script, text, false);
-	buffer_printf(&chart->script, " at screen 0.5, %f center noenhanced font '%s'\n",
-	              1 - (chart->heading + height / 2) / chart->height, font);
-	chart->heading += height;
+	const double zoom = chart->zoom, width = chart->width * zoom, height = chart->height * zoom;
+
+	buffer_text(script, "set encoding utf8\nset terminal ");
+	if (is_png(chart->page.path))
+		buffer_printf(script,
+		              "pngcairo size %.0f, %.0f fontscale %f linewidth %f pointscale %f",
+		              width, height, zoom, zoom, zoom);
+	else if (io_has_ending(chart->page.path, ".svg"))
+		buffer_printf(script, "svg size %.0f, %.0f fontscale %f linewidth %f", width,
+		              height, 1.3 * zoom, zoom);
+	else
+		buffer_printf(script,
+		              "pdfcairo size %.3f, %.3f fontscale %f linewidth %f pointscale %f",
+		              width / 144, height / 144, 0.5 * zoom, 0.7 * zoom, 0.6 * zoom);
+	buffer_text(script, " font 'DejaVu Sans,10' background rgb 'white'\nset multiplot\n");
 }
 
 static int
@@ -82,14 +63,32 @@ start_page(struct chart *chart, const struct chart_page *page, struct error *err
 		return error_misuse(
 			err, "a chart of %.0f x %.0f pixels; each side must be from %d to %d",
 			chart->width, chart->height, SIDE_MIN, SIDE_MAX);
-	if (choose_terminal(chart, page->path, err) < 0 ||
-	    (chart->out = output_open(page->path, err)) == NULL)
+	if (!is_png(page->path) && !io_has_ending(page->path, ".svg") &&
+	    !io_has_ending(page->path, ".pdf"))
+		return error_misuse(err, "%s: the name of a chart must end in .png, .svg or .pdf",
+		                    page->path);
+	if ((chart->out = output_open(page->path, err)) == NULL)
 		return -1;
 	if (output_is_terminal(chart->out))
 		return error_misuse(err, "will not write a picture to a terminal; use -o FILE.png");
 	buffer_text(&chart->script, PANEL_STYLE);
-	add_heading(chart, page->title, ",14", TITLE_HEIGHT);
-	add_heading(chart, page->caption, ",10", CAPTION_HEIGHT);
+	buffer_text(&chart->title, page->title != NULL ? page->title : "");
+	buffer_text(&chart->caption, page->caption != NULL ? page->caption : "");
+	chart->page = *page;
+	chart->zoom =
+		page->font_size > 0
+			? page->font_size / 10
+			: fmin(1,
+	                       fmin(chart->width / (PANEL_WIDTH_MIN * (double)chart->columns),
+	                            chart->height / (PANEL_HEIGHT_MIN * (double)chart->rows + 60)));
+	chart->width /= chart->zoom;
+	chart->height /= chart->zoom;
+	if (chart->width < 170 * (double)chart->columns ||
+	    chart->height < 120 * (double)chart->rows)
+		return error_misuse(err,
+		                    "text of %g points leaves no room for the data; give a smaller "
+		                    "--font-size or a larger --size",
+		                    page->font_size);
 	return 0;
 }
 
@@ -114,6 +113,8 @@ free_panel(struct panel *panel)
 {
 	axis_free(&panel->x);
 	axis_free(&panel->y);
+	buffer_free(&panel->title);
+	buffer_free(&panel->spots);
 	buffer_free(&panel->settings);
 	buffer_free(&panel->clauses);
 	buffer_free(&panel->data);
@@ -127,30 +128,6 @@ move_text(struct buffer *script, const struct buffer *part)
 	script->failed |= part->failed;
 }
 
-/* Side margins are fixed, so that the frames of a page line up. */
-static void
-place_panel(struct chart *chart)
-{
-	struct panel *panel = &chart->panel;
-	const size_t row = (chart->panels_begun - 1) / chart->columns;
-	const size_t column = (chart->panels_begun - 1) % chart->columns;
-	const double width = 1 / (double)chart->columns;
-	const double foot = FOOT_HEIGHT / chart->height;
-	const double height = (1 - foot - chart->heading / chart->height) / (double)chart->rows;
-	const double left = fmax(11, fmin((double)panel->y.name_length, 30) + 5);
-	const double legend =
-		panel->legend_outside ? fmin((double)panel->legend_length, 30) + 6 : 0;
-	const double right = fmax(panel->has_colour_bar ? 14 : 4, legend);
-
-	buffer_printf(&chart->script, "set origin %f, %f\nset size %f, %f\n",
-	              (double)column * width, foot + (double)(chart->rows - 1 - row) * height,
-	              width, height);
-	buffer_printf(&chart->script, "set lmargin %f\nset rmargin %f\nset tmargin %f\n", left,
-	              right, panel->has_title ? 2.4 : 1.0);
-	axis_write(&panel->x, width * chart->width / LETTER_WIDTH - left - right, &chart->script);
-	axis_write(&panel->y, height * chart->height / LETTER_WIDTH, &chart->script);
-}
-
 static void
 finish_panel(struct chart *chart)
 {
@@ -158,7 +135,8 @@ finish_panel(struct chart *chart)
 
 	if (chart->panels_begun == 0)
 		return;
-	place_panel(chart);
+	layout_panel(chart);
+	chart->script.failed |= panel->title.failed || panel->spots.failed;
 	move_text(&chart->script, &panel->settings);
 	buffer_text(&chart->script, panel->clauses.size > 0 ? "plot " : "plot NaN");
 	move_text(&chart->script, &panel->clauses);
@@ -180,8 +158,6 @@ add_setting(struct panel *panel, const char *command, const char *text, const ch
 void
 chart_panel(struct chart *chart, const struct chart_panel *wanted)
 {
-	static const char *const corners[] = {"top right", "top left", "bottom right",
-	                                      "bottom left", "rmargin top left"};
 	struct panel *panel = &chart->panel;
 
 	finish_panel(chart);
@@ -191,15 +167,23 @@ chart_panel(struct chart *chart, const struct chart_panel *wanted)
 	}
 	axis_start(&panel->x, 'x', &wanted->x);
 	axis_start(&panel->y, 'y', &wanted->y);
-	panel->has_title = wanted->title != NULL;
-	panel->legend_outside = wanted->legend == LEGEND_OUTSIDE;
-	buffer_printf(&panel->settings, "set key %s\n", corners[wanted->legend]);
-	if (wanted->title != NULL)
-		add_setting(panel, "title", wanted->title, "font ',11' offset 0, -0.5\n");
-	if (wanted->legend_title != NULL)
+	if ((wanted->x.kind == AXIS_LOG && chart->page.x_range[0] <= 0 &&
+	     chart->page.x_range[1] != 0) ||
+	    (wanted->y.kind == AXIS_LOG && chart->page.y_range[0] <= 0 &&
+	     chart->page.y_range[1] != 0)) {
+		chart->failed = true;
+		error_fill(&chart->failure, ERROR_MISUSE,
+		           "a logarithmic axis needs a range above 0");
+	}
+	buffer_text(&panel->title, wanted->title != NULL ? wanted->title : "");
+	panel->aspect = wanted->aspect;
+	panel->legend = wanted->legend;
+	panel->has_legend_title = wanted->legend_title != NULL;
+	if (panel->has_legend_title) {
 		add_setting(panel, "key title", wanted->legend_title, "\n");
-	if (wanted->aspect > 0 && isfinite(wanted->aspect))
-		buffer_printf(&panel->settings, "set size ratio %e\n", -wanted->aspect);
+		panel->legend_length =
+			gnuplot_letters(wanted->legend_title, strlen(wanted->legend_title));
+	}
 }
 
 struct buffer *
@@ -233,9 +217,11 @@ chart_label(struct chart *chart, double x, double y, const char *text)
 void
 chart_note(struct chart *chart, const char *text)
 {
+	const double room = chart->width / (double)chart->columns - 17 * LETTER_WIDTH;
+
 	add_setting(&chart->panel, "label", text, "front at graph 0, 0 ");
-	buffer_printf(&chart->panel.settings, "offset 1.2, %f\n",
-	              1 + 1.2 * (double)chart->panel.notes++);
+	buffer_printf(&chart->panel.settings, "font ',%.1f' offset 1.2, %f\n",
+	              layout_font_to_fit(text, 10, room), 1 + 1.2 * (double)chart->panel.notes++);
 }
 
 static int
@@ -246,10 +232,14 @@ draw_page(struct chart *chart, struct error *err)
 		return -1;
 	}
 	finish_panel(chart);
-	buffer_text(&chart->script, "unset multiplot\nunset output\n");
-	if (buffer_check(&chart->script, err) < 0)
-		return -1;
-	return gnuplot_run(&chart->script, chart->out, err);
+	struct buffer whole = {0};
+	write_terminal(chart, &whole);
+	move_text(&whole, &chart->script);
+	buffer_text(&whole, "unset multiplot\nunset output\n");
+	const int status =
+		buffer_check(&whole, err) < 0 ? -1 : gnuplot_run(&whole, chart->out, err);
+	buffer_free(&whole);
+	return status;
 }
 
 int
@@ -259,6 +249,8 @@ chart_close(struct chart *chart, int status, struct error *err)
 		return -1;
 	status = output_close(chart->out, status < 0 ? -1 : draw_page(chart, err), err);
 	free_panel(&chart->panel);
+	buffer_free(&chart->title);
+	buffer_free(&chart->caption);
 	buffer_free(&chart->script);
 	free(chart);
 	return status;

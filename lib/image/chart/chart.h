@@ -19,7 +19,9 @@ struct chart_page {
 	const char *path; /* ends in .png, .svg or .pdf; NULL is a PNG on standard output */
 	const char *title;
 	const char *caption;  /* a line of smaller text under the title */
-	size_t width, height; /* pixels; by default they follow from the number of panels */
+	size_t width, height; /* pixels; by default they follow from the panels */
+	double font_size;     /* in points; by default 10, or less if the panels are small */
+	double x_range[2], y_range[2]; /* of every panel, unless both ends are 0 */
 };
 
 enum axis_kind {
@@ -38,6 +40,7 @@ struct chart_axis {
 	size_t name_count;
 };
 
+/* Where a legend goes if it covers no data there. */
 enum chart_legend {
 	LEGEND_RIGHT,
 	LEGEND_LEFT,

@@ -55,6 +55,16 @@ gnuplot_quote(struct buffer *script, const char *text, bool is_format)
 		freelocale(utf8);
 }
 
+size_t
+gnuplot_letters(const char *text, size_t size)
+{
+	size_t letters = 0;
+
+	for (size_t i = 0; i < size && i < LABEL_BYTES_MAX; i++)
+		letters += (text[i] & 0xc0) != 0x80;
+	return letters;
+}
+
 /* The end of what gnuplot wrote to its standard error, on one line. */
 static int
 fail_with_complaint(int fd, struct error *err)

@@ -15,4 +15,7 @@ void gnuplot_quote(struct buffer *script, const char *text, bool is_format);
 /* Run a script that holds its own data, and send what it draws to `out`. */
 MUST_CHECK int gnuplot_run(const struct buffer *script, struct output *out, struct error *err);
 
+/* The number of letters in so many bytes of UTF-8. */
+size_t gnuplot_letters(const char *text, size_t size);
+
 #endif

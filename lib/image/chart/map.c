@@ -34,8 +34,9 @@ lay_grid(const struct chart *chart, size_t width, size_t height, struct chart_ex
 	if (extent.x_first == extent.x_last || extent.y_first == extent.y_last)
 		extent = (struct chart_extent){-0.5, (double)width - 0.5, -0.5,
 		                               (double)height - 0.5};
-	return (struct grid){cells_for(width, 0.7 * chart->width / (double)chart->columns),
-	                     cells_for(height, 0.75 * chart->height / (double)chart->rows), extent};
+	return (struct grid){
+		cells_for(width, 0.8 * chart->zoom * chart->width / (double)chart->columns),
+		cells_for(height, 0.8 * chart->zoom * chart->height / (double)chart->rows), extent};
 }
 
 static struct run
@@ -110,7 +111,7 @@ add_colour_bar(struct panel *panel, const struct chart_map *map, const struct co
 	gnuplot_quote(script, map->label == NULL ? "" : map->label, false);
 	buffer_text(script, " noenhanced offset 1.6, 0\nset format cb '%g'\n");
 	if (logarithmic)
-		axis_log_ticks("cb", scale->low, scale->high, script);
+		axis_log_ticks("cb", scale->low, scale->high, INFINITY, script);
 	if (map->categories && scale->high - scale->low < 8)
 		buffer_text(script, "set cbtics 1\n");
 	/* gnuplot draws the bar only for a plot that uses the palette. */

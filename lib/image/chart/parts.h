@@ -6,6 +6,13 @@
 #include "base/output.h"
 #include "image/chart/chart.h"
 
+/* In pixels. */
+enum {
+	LETTER_WIDTH = 9,      /* the unit in which gnuplot counts margins */
+	PANEL_WIDTH_MIN = 430, /* smaller panels get smaller text */
+	PANEL_HEIGHT_MIN = 220
+};
+
 /* An axis, with the span of what has been drawn along it. */
 struct axis {
 	char letter;
@@ -17,6 +24,7 @@ struct axis {
 	struct buffer label;
 	struct buffer names; /* as a list of ticks */
 	double least, most;
+	bool is_empty; /* nothing was drawn along it, so it has no ticks */
 	bool snug;     /* a map fills the panel to its edges */
 	bool grounded; /* bars stand on the edge at 0 */
 };
@@ -30,11 +38,24 @@ bool axis_shows(const struct axis *axis, double value);
 /* Make room for the value. */
 void axis_include(struct axis *axis, double value);
 
-/* Settle the range, and write it with its ticks and label.  `room` is its length in letters. */
+/* Fix the range, once all is drawn.  `wanted` is the user's, unless both its ends are 0. */
+void axis_settle(struct axis *axis, const double wanted[2]);
+
+/* Where a value lies along a settled axis, from 0 to 1. */
+double axis_share(const struct axis *axis, double value);
+
+/* Write a settled axis with its ticks and label.  `room` is its length in pixels. */
 void axis_write(struct axis *axis, double room, struct buffer *script);
 
 /* Ticks for the log axis called `name` in gnuplot. */
-void axis_log_ticks(const char *name, double least, double most, struct buffer *script);
+void axis_log_ticks(const char *name, double least, double most, double room,
+                    struct buffer *script);
+
+/* A point of the data, which a line may join to the one before. */
+struct spot {
+	double x, y;
+	bool joined;
+};
 
 struct panel {
 	struct axis x, y;
@@ -43,19 +64,27 @@ struct panel {
 	struct buffer data;     /* that follow it */
 	size_t colours_used;
 	size_t notes;
+	struct buffer title;
+	struct buffer spots;
+	double aspect;
+	enum chart_legend legend;
+	size_t legend_entries;
 	size_t legend_length; /* of the longest name */
-	bool legend_outside;
-	bool has_title;
+	bool has_legend_title;
 	bool has_colour_bar;
 };
 
+/* Pixels here are those of a page with text of 10 points, which is then enlarged by `zoom`. */
 struct chart {
 	struct output *out;
+	struct chart_page page;
+	struct buffer title, caption;
 	struct buffer script;
 	size_t rows, columns;
 	size_t panels_begun;
 	double width, height; /* of the page, in pixels */
-	double heading;       /* pixels taken by the title and the caption */
+	double zoom;
+	double heading; /* pixels taken by the title and the caption */
 	struct panel panel;
 	bool failed;
 	struct error failure;
@@ -63,5 +92,17 @@ struct chart {
 
 /* Begin a clause of the plot command, which reads its data inline. */
 struct buffer *chart_panel_clause(struct panel *panel);
+
+/* The size in points, at most `size`, at which the text is no longer than `room` pixels. */
+double layout_font_to_fit(const char *text, double size, double room);
+
+/* Once the current panel is drawn: write its place, axes, title and legend to the script. */
+void layout_panel(struct chart *chart);
+
+/* Keep the legend off this point. */
+void legend_avoid(struct panel *panel, double x, double y, bool joined);
+
+/* Place it in a frame of this size.  Returns the pixels that it needs beside the frame. */
+double legend_write(const struct panel *panel, double width, double height, struct buffer *script);
 
 #endif

@@ -1,6 +1,7 @@
 /* Lines, points, bars and boxes. */
 #include <math.h>
 
+#include "base/bounds.h"
 #include "image/chart/gnuplot.h"
 #include "image/chart/parts.h"
 
@@ -35,8 +36,9 @@ end_clause(struct panel *panel, struct colour colour, const char *name)
 		buffer_text(&panel->clauses, " title ");
 		gnuplot_quote(&panel->clauses, name, false);
 		buffer_text(&panel->clauses, " noenhanced");
-		if (strlen(name) > panel->legend_length)
-			panel->legend_length = strlen(name);
+		panel->legend_length =
+			size_max(panel->legend_length, gnuplot_letters(name, strlen(name)));
+		panel->legend_entries++;
 	}
 	buffer_text(&panel->data, "e\n");
 }
@@ -62,6 +64,7 @@ add_rectangle(struct panel *panel, const struct chart_series *series, size_t i)
 	axis_include(&panel->x, left);
 	axis_include(&panel->x, right);
 	axis_include(&panel->y, foot);
+	legend_avoid(panel, x, above_floor(&panel->y, foot), true);
 	add_row(panel,
 	        (const double[]){x, y, above_floor(&panel->x, left), right,
 	                         above_floor(&panel->y, foot), y},
@@ -87,6 +90,8 @@ chart_series(struct chart *chart, const struct chart_series *series)
 		series->errors != NULL && (style == CHART_POINTS || style == CHART_RINGS);
 	const struct colour colour =
 		series->colour != NULL ? *series->colour : palette_distinct(panel->colours_used++);
+	const bool is_line =
+		style == CHART_LINES || style == CHART_LINES_POINTS || style == CHART_DASHES;
 	const size_t start = panel->data.size;
 
 	for (size_t i = 0; i < series->count; i++) {
@@ -99,6 +104,7 @@ chart_series(struct chart *chart, const struct chart_series *series)
 		}
 		axis_include(&panel->x, x);
 		axis_include(&panel->y, y);
+		legend_avoid(panel, x, y, is_line && panel->data.size > start);
 		if (style == CHART_BARS || style == CHART_BLOCKS)
 			add_rectangle(panel, series, i);
 		else if (barred)
