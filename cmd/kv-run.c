@@ -81,8 +81,7 @@ main(int argc, char **argv)
 		job.files.count = 0;
 	job.with = (struct paths){with.items, with.count};
 	check_options(&job, &run);
-	cli_check(dry_run ? run_rehearse(&job, &run, output, &err)
-	                  : run_job(&job, &run, output, &err),
+	cli_check(dry_run ? run_dry(&job, &run, output, &err) : run_job(&job, &run, output, &err),
 	          &err);
 	return cli_finish();
 }

@@ -45,7 +45,7 @@ settle_geometry(struct xpcs_geometry *geometry, const struct xpcs_geometry *give
 }
 
 static void
-tell(const char *option, const char *value, int64_t taken)
+report_mask(const char *option, const char *value, int64_t taken)
 {
 	report_note("--%s %s leaves out %" PRId64 " more pixels", option, value, taken);
 }
@@ -60,16 +60,17 @@ mask_shapes(struct xpcs_qmap *qmap, const struct request *request)
 
 		if (list_numbers(text, v, 4) != 4)
 			cli_misuse("--rectangle '%s': expected X1,Y1,X2,Y2", text);
-		tell("rectangle", text,
-		     xpcs_mask_rectangle(qmap, (struct xpcs_point){v[0], v[1]},
-		                         (struct xpcs_point){v[2], v[3]}));
+		report_mask("rectangle", text,
+		            xpcs_mask_rectangle(qmap, (struct xpcs_point){v[0], v[1]},
+		                                (struct xpcs_point){v[2], v[3]}));
 	}
 	for (size_t i = 0; i < request->circles.count; i++) {
 		const char *text = request->circles.items[i];
 
 		if (list_numbers(text, v, 3) != 3 || v[2] < 0)
 			cli_misuse("--circle '%s': expected X,Y,RADIUS", text);
-		tell("circle", text, xpcs_mask_circle(qmap, (struct xpcs_point){v[0], v[1]}, v[2]));
+		report_mask("circle", text,
+		            xpcs_mask_circle(qmap, (struct xpcs_point){v[0], v[1]}, v[2]));
 	}
 	for (size_t i = 0; i < request->polygons.count; i++) {
 		const char *text = request->polygons.items[i];
@@ -81,7 +82,7 @@ mask_shapes(struct xpcs_qmap *qmap, const struct request *request)
 			           CORNERS_MAX);
 		for (size_t c = 0; c < count / 2; c++)
 			corners[c] = (struct xpcs_point){v[2 * c], v[2 * c + 1]};
-		tell("polygon", text, xpcs_mask_polygon(qmap, corners, count / 2));
+		report_mask("polygon", text, xpcs_mask_polygon(qmap, corners, count / 2));
 	}
 }
 
@@ -94,7 +95,7 @@ mask_files(struct xpcs_qmap *qmap, struct cli_list paths, bool marks_bad)
 
 		if (taken < 0)
 			cli_die(&err);
-		tell(marks_bad ? "bad" : "mask", paths.items[i], taken);
+		report_mask(marks_bad ? "bad" : "mask", paths.items[i], taken);
 	}
 }
 

@@ -73,7 +73,7 @@ make_folders(const char *path, struct error *err)
 	return run_helper(&make, "the work folder cannot be made", err);
 }
 
-/* Whether it is more than what a run leaves that is killed before it has written "job". */
+/* A run that is killed before it writes "job" leaves only the lock and hidden files. */
 static int
 is_content(const struct dirent *entry)
 {
@@ -119,7 +119,7 @@ claim(struct run_folder *folder, const struct run_job *job, const struct run_opt
       struct buffer *identity, struct error *err)
 {
 	struct buffer earlier = {0};
-	/* Read first so as to leave no lock in a stranger's folder, and again under the lock. */
+	/* Read first, to leave no lock in a folder that is not ours; then again under the lock. */
 	int status = read_identity(folder, &earlier, err) < 0 || take_lock(folder, err) < 0
 	                     ? -1
 	                     : read_identity(folder, &earlier, err);

@@ -13,7 +13,7 @@
 
 enum { QUOTED_MAX = 300 };
 
-enum depth { GLANCE, CONTENT };
+enum depth { SIZE_AND_TIME, CONTENT };
 
 static bool
 is_same_file(const struct stat *a, const char *path)
@@ -30,9 +30,9 @@ hash_regular(uint64_t *hash, const FTSENT *file, enum depth depth, struct error 
 
 	*hash = hash_int(*hash, status->st_size);
 	/* A large file is only sampled, so its time stands in for the bytes in between. */
-	if (depth == GLANCE || status->st_size > HASH_WHOLE_FILE_BYTES)
+	if (depth == SIZE_AND_TIME || status->st_size > HASH_WHOLE_FILE_BYTES)
 		*hash = hash_int(hash_int(*hash, status->st_mtim.tv_sec), status->st_mtim.tv_nsec);
-	if (depth == GLANCE)
+	if (depth == SIZE_AND_TIME)
 		return 0;
 	const int fd = io_open(file->fts_path, err);
 	if (fd < 0)
@@ -129,11 +129,11 @@ input_at(const struct run_job *job, size_t index)
 }
 
 int
-run_glance(const struct run_job *job, const char *work, uint64_t *stamp, struct error *err)
+run_stamp_inputs(const struct run_job *job, const char *work, uint64_t *stamp, struct error *err)
 {
 	*stamp = 0;
 	for (size_t i = 0; i < job->files.count + job->with.count; i++)
-		if (hash_tree(stamp, input_at(job, i), work, GLANCE, err) < 0)
+		if (hash_tree(stamp, input_at(job, i), work, SIZE_AND_TIME, err) < 0)
 			return -1;
 	return 0;
 }

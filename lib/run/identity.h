@@ -11,8 +11,8 @@ MUST_CHECK int run_identify(const struct run_job *job, const char *work, struct 
                             struct error *err);
 
 /* A quick fingerprint of the inputs' sizes and times, to notice changes while the job runs. */
-MUST_CHECK int run_glance(const struct run_job *job, const char *work, uint64_t *stamp,
-                          struct error *err);
+MUST_CHECK int run_stamp_inputs(const struct run_job *job, const char *work, uint64_t *stamp,
+                                struct error *err);
 
 /* Fail, and quote the first line that differs, unless the two identities are equal. */
 MUST_CHECK int run_compare(const char *earlier, const char *present, struct error *err);

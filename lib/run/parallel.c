@@ -86,8 +86,7 @@ parallel_list_nodes(const struct run_options *options, struct buffer *nodes, str
 }
 
 void
-parallel_for_roll_call(struct process *parallel, const struct run_options *options,
-                       const char *work)
+parallel_for_probe(struct process *parallel, const struct run_options *options, const char *work)
 {
 	start_command(parallel, options);
 	parallel->folder = work;
@@ -95,7 +94,7 @@ parallel_for_roll_call(struct process *parallel, const struct run_options *optio
 	process_add(&parallel->words, "--keep-order");
 	process_add(&parallel->words, "--jobs=%d", CALLS_AT_ONCE);
 	process_add(&parallel->words, "--arg-file=scripts/nodes");
-	process_add(&parallel->words, "bash scripts/task.bash call {}");
+	process_add(&parallel->words, "bash scripts/task.bash probe {}");
 }
 
 static int
@@ -115,8 +114,7 @@ add_slurm(struct process *parallel, int64_t slots, struct error *err)
 	return 0;
 }
 
-/* Parallel transfers only plain names reliably, so it runs in the work folder and sees no others.
- */
+/* Parallel transfers only plain names reliably, so it runs in the work folder. */
 static void
 add_transfers(struct process *parallel, const char *stage, const char *work, const char *alias)
 {

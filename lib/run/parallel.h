@@ -15,8 +15,8 @@ MUST_CHECK int parallel_list_nodes(const struct run_options *options, struct buf
                                    struct error *err);
 
 /* The command that prints those logins in `work`/scripts/nodes that can take tasks. */
-void parallel_for_roll_call(struct process *parallel, const struct run_options *options,
-                            const char *work);
+void parallel_for_probe(struct process *parallel, const struct run_options *options,
+                        const char *work);
 
 /*
  * The command that runs the tasks listed in `work`/scripts/queue: paths of scripts,

@@ -127,13 +127,13 @@ list_nodes(struct driver *driver, struct error *err)
 	return status;
 }
 
-/* Strike off the nodes that cannot work: one that fails at once would swallow the queue. */
+/* Drop the nodes that cannot work: one that fails at once would take and fail every task. */
 static int
-call_roll(struct driver *driver, struct error *err)
+probe_nodes(struct driver *driver, struct error *err)
 {
 	struct process parallel = {0};
 
-	parallel_for_roll_call(&parallel, driver->options, driver->folder.path);
+	parallel_for_probe(&parallel, driver->options, driver->folder.path);
 	int status = process_run(&parallel, err);
 	if (status >= 0 && parallel.printed.size == 0)
 		status = error_set(err, "no node can take tasks; when one can, the same command "
@@ -164,13 +164,13 @@ check_inputs(struct driver *driver, struct error *err)
 {
 	uint64_t stamp;
 
-	if (run_glance(driver->job, driver->options->work, &stamp, err) == 0 &&
+	if (run_stamp_inputs(driver->job, driver->options->work, &stamp, err) == 0 &&
 	    stamp == driver->stamp)
 		return 0;
 	if (run_folder_discard(&driver->folder, err) < 0)
 		return -1;
 	return error_set(err, "an input changed while the job ran, so its work is discarded; "
-	                      "run it again when the inputs are at rest");
+	                      "run it again when the inputs no longer change");
 }
 
 /* Hand the stage's pending tasks to Parallel.  Returns its status, or -1. */
@@ -186,7 +186,7 @@ run_stage(struct driver *driver, enum run_stage stage, struct error *err)
 		            total, run_stage_names[stage]);
 	if (pending == 0)
 		return 0;
-	if (parallel_is_remote(options) && call_roll(driver, err) < 0)
+	if (parallel_is_remote(options) && probe_nodes(driver, err) < 0)
 		return -1;
 	driver->stage = stage;
 	driver->has_sent = options->transfer;
@@ -219,7 +219,7 @@ report_failure(const struct driver *driver, struct error *err)
 
 	return error_set(err,
 	                 "%s: %" PRId64 " of %" PRId64 " %s tasks did not finish; "
-	                 "mend the cause, and the same command will resume the job",
+	                 "fix the cause, and the same command will resume the job",
 	                 driver->options->work, driver->pending[stage], driver->job->tasks[stage],
 	                 run_stage_names[stage]);
 }
@@ -250,7 +250,7 @@ finish_tasks(struct driver *driver, struct error *err)
 	}
 }
 
-/* What cannot be removed is only litter, so failures here do not fail the job. */
+/* Files that cannot be removed do no harm, so failures here do not fail the job. */
 static void
 clean_up(struct driver *driver)
 {
@@ -319,7 +319,7 @@ run_job(const struct run_job *job, const struct run_options *options, const char
 	struct output *out = NULL;
 
 	if (check_job(job, options, err) < 0 ||
-	    run_glance(job, options->work, &driver.stamp, err) < 0)
+	    run_stamp_inputs(job, options->work, &driver.stamp, err) < 0)
 		return -1;
 	int status = run_folder_open(&driver.folder, job, options, err);
 	if (status == 0 && (out = output_open(output, err)) == NULL)
@@ -333,8 +333,8 @@ run_job(const struct run_job *job, const struct run_options *options, const char
 }
 
 static int
-rehearse_stage(struct buffer *text, const struct run_job *job, const struct run_options *options,
-               enum run_stage stage, struct error *err)
+show_stage(struct buffer *text, const struct run_job *job, const struct run_options *options,
+           enum run_stage stage, struct error *err)
 {
 	const char *name = run_stage_names[stage];
 	struct process parallel = {0};
@@ -354,15 +354,15 @@ rehearse_stage(struct buffer *text, const struct run_job *job, const struct run_
 }
 
 int
-run_rehearse(const struct run_job *job, const struct run_options *options, const char *output,
-             struct error *err)
+run_dry(const struct run_job *job, const struct run_options *options, const char *output,
+        struct error *err)
 {
 	struct buffer text = {0};
 	int status = check_job(job, options, err);
 
 	buffer_text(&text, "set -e -o pipefail\n");
 	for (enum run_stage stage = 0; status == 0 && stage < RUN_STAGES; stage++)
-		status = rehearse_stage(&text, job, options, stage, err);
+		status = show_stage(&text, job, options, stage, err);
 	buffer_text(&text, "cat -- ");
 	shell_quote(&text, options->work);
 	buffer_printf(&text, "/reduce/{1..%" PRId64 "}/output", job->tasks[RUN_REDUCE]);

@@ -1,7 +1,7 @@
 /*
  * Map, split, sort and reduce as tasks under GNU Parallel, which does all the
- * scheduling, remote execution and retrying.  Its word is never taken for
- * success: a task is done when its files are there and match their checksums.
+ * scheduling, remote execution and retrying.  Its exit status is not
+ * trusted: a task is done when its files are there and match their checksums.
  * See kv-run(1).
  */
 #ifndef SLUICE_RUN_H
@@ -39,7 +39,7 @@ MUST_CHECK int run_job(const struct run_job *job, const struct run_options *opti
                        const char *output, struct error *err);
 
 /* Instead, print a bash script that would do the same on this machine. */
-MUST_CHECK int run_rehearse(const struct run_job *job, const struct run_options *options,
-                            const char *output, struct error *err);
+MUST_CHECK int run_dry(const struct run_job *job, const struct run_options *options,
+                       const char *output, struct error *err);
 
 #endif

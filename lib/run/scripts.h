@@ -9,7 +9,7 @@
 
 extern const char *const run_stage_names[RUN_STAGES];
 
-/* Whether each map task gets a share of the files, for want of {} in the command. */
+/* Whether each map task gets a share of the files, because the command has no {}. */
 bool run_deals_files(const struct run_job *job);
 
 /* Fill scripts/.  `alias` is the folder's name on the nodes, or "" if nothing is transferred. */

@@ -75,7 +75,7 @@ reduce() {
 	local parts
 	begin_task reduce "$1"
 	mapfile -t parts < <(seq -f "${transfer:+send/shards/$1/}map/%.0f" "$maps")
-	# Streams guard themselves, but plain lines do not.
+	# Streams have their own checksums, but plain lines do not.
 	if ! cmp -s <(cksum "${parts[@]/%//shard$1}" | cut -d ' ' -f 1,2) \
 		<(grep -h "/shard$1\$" "${parts[@]/%//checksums}" | cut -d ' ' -f 1,2); then
 		echo "kv-run: a piece of shard $1 is missing or damaged" >&2
@@ -104,9 +104,9 @@ survey() {
 	done
 }
 
-# call LOGIN: print this line of a login file if the node can take tasks.  Parallel's own
+# probe LOGIN: print this line of a login file if the node can take tasks.  Parallel's own
 # --filter-hosts is slower, and fails when a node is frozen.
-call() {
+probe() {
 	local login answer
 	read -r login <<<"$1"
 	[ -n "$login" ] || return 0

@@ -58,7 +58,8 @@ start_scale(struct scale *scale, const struct xpcs_division *division, int64_t u
 		return error_misuse(err, "a q-map has at most %d static bins", XPCS_BINS_MAX);
 	if (division->fine_bins % bins != 0)
 		return error_misuse(err,
-		                    "%" PRId64 " static bins of %s do not share out among %" PRId64
+		                    "%" PRId64
+		                    " static bins of %s cannot be divided evenly among %" PRId64
 		                    " dynamic ones; ask for a multiple",
 		                    division->fine_bins, name, bins);
 	*scale =

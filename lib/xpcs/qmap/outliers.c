@@ -16,7 +16,7 @@ struct member {
 	uint32_t pixel;
 };
 
-struct hunt {
+struct search {
 	struct xpcs_qmap *qmap;
 	const float *mean;
 	double limit;
@@ -37,33 +37,34 @@ compare_members(const void *left, const void *right)
 }
 
 static void
-list_members(struct hunt *hunt)
+list_members(struct search *search)
 {
-	const struct xpcs_qmap *qmap = hunt->qmap;
+	const struct xpcs_qmap *qmap = search->qmap;
 
 	for (uint32_t p = 0; p < qmap->rows * qmap->cols; p++) {
 		const uint32_t row = p / qmap->cols, col = p % qmap->cols;
 
 		if (!qmap->mask[p])
 			continue;
-		hunt->members[hunt->count++] = (struct member){
+		search->members[search->count++] = (struct member){
 			(float)hypot(col - qmap->geometry.center_x, row - qmap->geometry.center_y),
 			p};
-		if (hunt->mean[p] > 0)
-			hunt->faintest = fmin(hunt->faintest, hunt->mean[p]);
+		if (search->mean[p] > 0)
+			search->faintest = fmin(search->faintest, search->mean[p]);
 	}
-	qsort(hunt->members, hunt->count, sizeof *hunt->members, compare_members);
+	qsort(search->members, search->count, sizeof *search->members, compare_members);
 }
 
 static size_t
-ring_end(const struct hunt *hunt, size_t start)
+ring_end(const struct search *search, size_t start)
 {
 	size_t end = start;
 
-	while (end < hunt->count && (end - start < RING_PIXELS_MIN ||
-	                             hunt->members[end].radius < hunt->members[start].radius + 1))
+	while (end < search->count &&
+	       (end - start < RING_PIXELS_MIN ||
+	        search->members[end].radius < search->members[start].radius + 1))
 		end++;
-	return hunt->count - end < RING_PIXELS_MIN ? hunt->count : end;
+	return search->count - end < RING_PIXELS_MIN ? search->count : end;
 }
 
 static double
@@ -73,21 +74,22 @@ signed_root(double value)
 }
 
 static void
-judge_ring(struct hunt *hunt, const struct member *ring, size_t count, struct xpcs_outliers *found)
+judge_ring(struct search *search, const struct member *ring, size_t count,
+           struct xpcs_outliers *found)
 {
 	for (size_t i = 0; i < count; i++)
-		hunt->roots[i] = signed_root(hunt->mean[ring[i].pixel]);
-	double spread = gsl_stats_mad(hunt->roots, 1, count, hunt->scratch);
-	const double middle = gsl_stats_median(hunt->roots, 1, count);
+		search->roots[i] = signed_root(search->mean[ring[i].pixel]);
+	double spread = gsl_stats_mad(search->roots, 1, count, search->scratch);
+	const double middle = gsl_stats_median(search->roots, 1, count);
 
 	/* Where most pixels saw nothing, one photon is no outlier: allow for shot noise. */
 	if (spread == 0)
-		spread = sqrt(hunt->faintest) / 2;
+		spread = sqrt(search->faintest) / 2;
 	for (size_t i = 0; i < count; i++) {
-		const double excess = signed_root(hunt->mean[ring[i].pixel]) - middle;
+		const double excess = signed_root(search->mean[ring[i].pixel]) - middle;
 
-		if (fabs(excess) > hunt->limit * spread) {
-			hunt->qmap->mask[ring[i].pixel] = 0;
+		if (fabs(excess) > search->limit * spread) {
+			search->qmap->mask[ring[i].pixel] = 0;
 			++*(excess > 0 ? &found->hot : &found->dead);
 		}
 	}
@@ -98,24 +100,24 @@ xpcs_mask_outliers(struct xpcs_qmap *qmap, const float *mean, double limit,
                    struct xpcs_outliers *found, struct error *err)
 {
 	const size_t pixels = (size_t)qmap->rows * qmap->cols;
-	struct hunt hunt = {.qmap = qmap,
-	                    .mean = mean,
-	                    .limit = limit,
-	                    .faintest = INFINITY,
-	                    .members = memory_zeros(pixels, sizeof *hunt.members, err),
-	                    .roots = memory_zeros(pixels, sizeof *hunt.roots, err),
-	                    .scratch = memory_zeros(pixels, sizeof *hunt.scratch, err)};
-	const bool made = hunt.members != NULL && hunt.roots != NULL && hunt.scratch != NULL;
+	struct search search = {.qmap = qmap,
+	                        .mean = mean,
+	                        .limit = limit,
+	                        .faintest = INFINITY,
+	                        .members = memory_zeros(pixels, sizeof *search.members, err),
+	                        .roots = memory_zeros(pixels, sizeof *search.roots, err),
+	                        .scratch = memory_zeros(pixels, sizeof *search.scratch, err)};
+	const bool made = search.members != NULL && search.roots != NULL && search.scratch != NULL;
 
 	*found = (struct xpcs_outliers){0};
 	if (made)
-		list_members(&hunt);
-	for (size_t start = 0, end; start < hunt.count; start = end) {
-		end = ring_end(&hunt, start);
-		judge_ring(&hunt, hunt.members + start, end - start, found);
+		list_members(&search);
+	for (size_t start = 0, end; start < search.count; start = end) {
+		end = ring_end(&search, start);
+		judge_ring(&search, search.members + start, end - start, found);
 	}
-	free(hunt.members);
-	free(hunt.roots);
-	free(hunt.scratch);
+	free(search.members);
+	free(search.roots);
+	free(search.scratch);
 	return made ? 0 : -1;
 }
