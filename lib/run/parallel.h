@@ -5,7 +5,7 @@
 #include "run/process.h"
 #include "run/run.h"
 
-/* Parallel's status when it fails itself, or when ssh loses a node. */
+/* Parallel's status when ssh loses a node, among other failures. */
 enum { PARALLEL_LOST = 255 };
 
 bool parallel_is_remote(const struct run_options *options);

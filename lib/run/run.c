@@ -25,6 +25,7 @@ struct driver {
 	const struct run_options *options;
 	struct run_folder folder;
 	char alias[32];                   /* the folder's name on the nodes, with transfers */
+	size_t node_bytes;                /* of the list of nodes that last answered */
 	bool has_sent;                    /* some files to the nodes */
 	uint64_t stamp;                   /* of the inputs, at the start */
 	struct buffer states[RUN_STAGES]; /* a letter for each task, as last surveyed */
@@ -138,6 +139,7 @@ probe_nodes(struct driver *driver, struct error *err)
 	if (status >= 0 && parallel.printed.size == 0)
 		status = error_set(err, "no node can take tasks; when one can, the same command "
 		                        "will resume the job");
+	driver->node_bytes = parallel.printed.size;
 	if (status >= 0)
 		status = run_folder_write(run_folder_path(&driver->folder, "scripts/nodes"),
 		                          &parallel.printed, err);
@@ -224,6 +226,20 @@ report_failure(const struct driver *driver, struct error *err)
 	                 run_stage_names[stage]);
 }
 
+/*
+ * Whether the last stage, which failed with `status`, lost a node; or -1.  A task that
+ * times out or exits with 255 gives the same status as ssh, so the nodes are asked.
+ */
+static int
+has_lost_node(struct driver *driver, int status, struct error *err)
+{
+	const size_t before = driver->node_bytes;
+
+	if (status != PARALLEL_LOST || !parallel_is_remote(driver->options))
+		return 0;
+	return probe_nodes(driver, err) < 0 ? -1 : driver->node_bytes < before;
+}
+
 /* Shards are checked by the reducers that read them, and here only on resuming or on trouble. */
 static int
 finish_tasks(struct driver *driver, struct error *err)
@@ -240,7 +256,10 @@ finish_tasks(struct driver *driver, struct error *err)
 		if (survey(driver, RUN_MAP, err) < 0)
 			return -1;
 		const bool shard_lost = driver->stage == RUN_REDUCE && driver->pending[RUN_MAP] > 0;
-		if (round == ROUNDS_MAX || (status != 0 && status != PARALLEL_LOST && !shard_lost))
+		const int node_lost = has_lost_node(driver, status, err);
+		if (node_lost < 0)
+			return -1;
+		if (round == ROUNDS_MAX || (status != 0 && !node_lost && !shard_lost))
 			return report_failure(driver, err);
 		status = run_stage(driver, RUN_MAP, err);
 		if (status == 0 && !lacks_a_map(driver))

@@ -4,6 +4,8 @@ load common
 load nodes
 load words
 
+FEW=(--maps 2 --reduces 1)
+
 setup() {
 	enter_sandbox
 	make_texts
@@ -22,7 +24,7 @@ nodes_used() {
 strike() {
 	local hang='[ "$NODE" != node2 ] || ! once hung || sleep 600'
 	if [ "$2" = map ]; then BEFORE_MAP=$hang; else BEFORE_REDUCE=$hang; fi
-	count_words --sshloginfile "$LOGINS" "${@:3}" >counts 3>&- &
+	count_words --sshloginfile "$LOGINS" --maps 3 "${@:3}" >counts 3>&- &
 	await test -d "$TRACE/hung"
 	signal_node "$1" node2
 	wait $!
@@ -53,14 +55,14 @@ strike() {
 
 @test "a node that is down from the start" {
 	signal_node KILL node1
-	count_words --sshlogin 1/node1,1/node2,1/node3 2>said | is_right
+	count_words "${FEW[@]}" --sshlogin 1/node1,1/node2,1/node3 2>said | is_right
 	[ "$(nodes_used map)" = "node2 node3" ]
 	grep 'node1: does not answer' said
 }
 
 @test "transfers, with a node down and this machine helping" {
 	signal_node KILL node1
-	count_words --sshlogin 1/node1,1/node2,1/: --transfer | is_right
+	count_words "${FEW[@]}" --sshlogin 1/node1,1/node2,1/: --transfer | is_right
 	[ "$(nodes_used map)" = "here node2" ]
 }
 
@@ -69,7 +71,7 @@ strike() {
 		'\357\273\2772/node1 # big, new\r1/node3\r' '1/node1, 1/node3\n'; do
 		printf '%b' "$text" >logins
 		rm -rf work "${TRACE:?}"/*
-		count_words --sshloginfile logins 2>said | is_right
+		count_words "${FEW[@]}" --sshloginfile logins 2>said | is_right
 		[ "$(nodes_used map)" = "node1 node3" ]
 		run ! grep 'left out' said
 	done
@@ -84,20 +86,26 @@ strike() {
 	[ ! -e "$TRACE/map" ]
 }
 
+@test "a task that exits with 255 is not taken for a lost node" {
+	refuses 1 'did not finish' kv-run --work work --maps 1 --tries 2 --sshlogin 1/node1 \
+		--map 'echo {} >>tries; exit 255' --reduce cat
+	[ "$(wc -l <tries)" = 2 ]
+}
+
 @test "a node killed in a map task" {
-	strike KILL map
+	strike KILL map --reduces 1
 	is_right counts
-	[ "$(tasks_begun map)" = 7 ]
+	[ "$(tasks_begun map)" = 4 ]
 }
 
 @test "a node killed in a reduce task, with transfers" {
 	strike KILL reduce --transfer
 	is_right counts
-	[ "$(tasks_begun map)" = 6 ]
+	[ "$(tasks_begun map)" = 3 ]
 }
 
 @test "a frozen node" {
-	strike STOP map --ssh-timeout 4
+	strike STOP map --reduces 1 --ssh-timeout 2
 	is_right counts
 }
 
@@ -111,9 +119,9 @@ strike() {
 		exit 0
 	END
 	chmod +x "$BATS_TEST_TMPDIR/bin/rsync"
-	PATH=$BATS_TEST_TMPDIR/bin:$PATH count_words --sshloginfile "$LOGINS" --transfer 2>said | is_right
+	PATH=$BATS_TEST_TMPDIR/bin:$PATH count_words "${FEW[@]}" --sshlogin 1/node1 --transfer 2>said | is_right
 	grep 'work/map/2: is damaged' said
-	[ "$(tasks_begun map)" = 7 ]
+	[ "$(tasks_begun map)" = 3 ]
 }
 
 @test "a recipe takes NODES as a list or a file" {
@@ -131,7 +139,7 @@ strike() {
 	END
 	chmod +x mapper
 	for nodes in '' '1/node1 1/node3' "$LOGINS"; do
-		env -u MAKEFLAGS make -B NODES="$nodes" MAPS=3 REDUCES=2
+		env -u MAKEFLAGS make -B NODES="$nodes" MAPS=2 REDUCES=1
 		is_right counts
 		[ ! -e counts.work ]
 	done

@@ -61,7 +61,16 @@ setup() {
 
 @test "a task that hangs is ended by --timeout" {
 	BEFORE_MAP='! once m || sleep 600'
-	count_words --timeout 3 | is_right
+	count_words --timeout 2 | is_right
+}
+
+@test "a task that times out or exits with 255 is tried no more than --tries times" {
+	for ending in 'exit 255' 'exec sleep 600'; do
+		rm -rf work tries
+		refuses 1 'did not finish' kv-run --work work --maps 1 --tries 2 --timeout 1 \
+			--map "echo {} >>tries; $ending" --reduce cat
+		[ "$(wc -l <tries)" = 2 ]
+	done
 }
 
 @test "a failure within a pipeline fails the job, which then resumes" {
@@ -138,9 +147,9 @@ setup() {
 
 @test "a change between the samples of a large file is noticed" {
 	truncate -s 20M large
-	count_words --with large >/dev/null
+	count_words --maps 1 --reduces 1 --with large >/dev/null
 	flip_bit large 10000
-	refuses 1 'now has "--with large' count_words --with large
+	refuses 1 'now has "--with large' count_words --maps 1 --reduces 1 --with large
 }
 
 @test "an input that changes while the job runs spoils it" {
@@ -151,8 +160,8 @@ setup() {
 
 @test "resuming warns of a file that is named but not watched" {
 	BEFORE_MAP='test -e wanted'
-	count_words >/dev/null
-	count_words 2>&1 >/dev/null | grep 'wanted: is neither watched'
+	count_words --maps 1 --reduces 1 >/dev/null
+	count_words --maps 1 --reduces 1 2>&1 >/dev/null | grep 'wanted: is neither watched'
 }
 
 @test "a full disk is a failure, and the job resumes once there is room" {
@@ -192,6 +201,6 @@ setup() {
 
 @test "progress is shown on a terminal" {
 	BEFORE_MAP='sleep 0.4'
-	word_job -j 1 -o counts
+	word_job -j 1 --reduces 1 -o counts
 	SHELL=$BASH script -qec "$(printf '%q ' "${JOB[@]}")" /dev/null | grep -a 'kv-run: [1-5] of 6 map tasks'
 }

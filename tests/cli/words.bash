@@ -7,6 +7,9 @@ make_texts() {
 	TEXTS=(text{1..6})
 	TRACE=$BATS_TEST_TMPDIR/trace
 	mkdir "$TRACE"
+	# Parallel finds the longest command line by trial, and keeps the answer in this folder.
+	mkdir -p "$BATS_FILE_TMPDIR/parallel"
+	ln -s "$BATS_FILE_TMPDIR/parallel" "$PARALLEL_HOME/tmp"
 	for i in {1..6}; do
 		awk -v seed="$i" 'BEGIN { srand(seed)
 			for (n = 1; n <= 3000; n++) printf "w%d%s", 400 * rand() ^ 2, n % 9 ? " " : "\n" }' >"text$i"
