@@ -13,6 +13,7 @@
 #   NODES         and the other variables of common.mk
 include $(dir $(lastword $(MAKEFILE_LIST)))common.mk
 
+$(call keep_text,IMAGES GRID OUT NAME)
 OUT ?= tiles
 NAME ?= coadd
 TILE ?= 2048
@@ -23,14 +24,21 @@ COMBINE ?= weighted
 $(if $(and $(IMAGES),$(GRID)),,$(error set IMAGES and GRID; see sluice-coadd(7)))
 
 export LC_ALL := C
-STATE = $(OUT)/.$(NAME).state
+folder = $(if $(filter -%,$(firstword $(OUT))),./)$(OUT)
+STATE = $(folder)/.$(NAME).state
 KV_WORK = $(STATE)/work
 state = $(call quote,$(STATE))
-stem = $(call quote,$(OUT)/$(NAME))
-lists = $(patsubst @%,%,$(filter @%,$(IMAGES)))
-files = $(foreach word,$(filter-out @%,$(IMAGES)),$(or $(sort $(wildcard $(word))),$(word)))
-plan = coadd-plan --grid $(call quote,$(GRID)) --tile $(TILE) --overlap $(OVERLAP) --sky $(SKY) \
-	$(PLAN_FLAGS) @$(state)/images
+stem = $(call quote,$(folder)/$(NAME))
+inputs = $(call list,$(IMAGES))
+lists = $(patsubst @%,%,$(filter @%,$(inputs)))
+# A word is a pattern only if no file has that name.  The shell expands it, since make would
+# split the names that it finds at their blanks.
+matches = $(shell IFS=; word=$(call quote_each,$(1)); for name in $$word; do \
+	printf '%s\n' "$${name// /<blank>}"; done)
+files = $(foreach word,$(filter-out @%,$(inputs)),$(if $(call exists,$(word)),$(word),$(sort \
+	$(call matches,$(word)))))
+plan = coadd-plan --grid $(call quote,$(GRID)) --tile $(call quote,$(TILE)) \
+	--overlap $(call quote,$(OVERLAP)) --sky $(call quote,$(SKY)) $(PLAN_FLAGS) @$(state)/images
 combine = coadd --combine $(COMBINE) $(COADD_FLAGS)
 
 # Nodes that share this folder find the images through the plan.  Others are sent the files that
@@ -51,11 +59,11 @@ endef
 # "wanted" has a row for each image of each tile, and "done" is its copy from the last good run.
 # A tile is stale if its rows differ, or if it is listed in "made" and has gone.
 # An unchanged plan keeps its time, by which kv-run judges a large file when it resumes.
-.PHONY: tiles
+.PHONY: tiles state
 .ONESHELL:
-tiles: | $(STATE)
-	@$(file >$(STATE)/images,$(subst $() ,$(newline),$(strip $(files))))
-	$(if $(lists),awk 1 $(call quote_each,$(lists)) >>$(state)/images)
+tiles: | state
+	@$(file >$(STATE)/images,$(call parted,$(subst $(blank),$(newline),$(strip $(files)))))
+	$(if $(lists),for list in $(call quote_each,$(lists)); do awk 1 <"$$list"; done >>$(state)/images)
 	sed -i 's/^\xef\xbb\xbf//; s/\r$$//; /^$$/d' $(state)/images
 	touch $(state)/done $(state)/made
 	$(plan) --list | settings=$(call quote,$(NAME) $(combine)) \
@@ -88,5 +96,5 @@ tiles: | $(STATE)
 	mv $(state)/wanted $(state)/done
 	$(remove_work)
 
-$(STATE):
+state:
 	@mkdir -p -- $(state)

@@ -16,29 +16,64 @@ SHELL := bash
 
 # $(call quote,TEXT): TEXT as one word of a command, in which the shell expands nothing.
 quote = '$(subst ','\'',$(1))'
-# $(call quote_each,LIST): the same for each word.
-quote_each = $(foreach word,$(1),$(call quote,$(word)))
 
-# NODES names a file if it is one word and that is not a folder.
-nodes_file = $(and $(filter 1,$(words $(NODES))),$(if $(wildcard $(NODES)/.),,$(wildcard $(NODES))))
+# Make splits lists at blanks, so within a list a name has <blank> for each of its own.
+blank := $() $()
+joined = $(subst $(blank),<blank>,$(1))
+parted = $(subst <blank>,$(blank),$(1))
+# $(call list,TEXT): the names in TEXT.  It is one name if that file exists, and "\ " joins words.
+list = $(if $(call exists,$(1)),$(call joined,$(1)),$(subst \$(blank),<blank>,$(1)))
+# $(call quote_each,LIST): each name as one word of a command.
+quote_each = $(foreach word,$(1),$(call quote,$(call parted,$(word))))
+
+# $(call pattern,NAME) is for $(wildcard); $(call literal,NAME) matches that one name only.
+pattern = $(subst $(blank),\$(blank),$(call parted,$(1)))
+literal = $(call pattern,$(subst [,\[,$(subst *,\*,$(subst ?,\?,$(subst \,\\,$(1))))))
+exists = $(wildcard $(call literal,$(1)))
+
+# $(call targets,LIST) and $(call sources,LIST) stand before and after the colon of a rule.  There
+# make expands patterns, and keeps the backslashes of one that matches nothing.
+in_rule = $(subst ;,\;,$(subst :,\:,$(call $(if $(call exists,$(1))$(wildcard \
+	$(call pattern,$(1))),literal,pattern),$(1))))
+targets = $(foreach word,$(1),$(subst %,\%,$(call in_rule,$(word))))
+sources = $(foreach word,$(1),$(subst |,\|,$(call in_rule,$(word))))
+# In such a rule, $@ and $< as words of a command.
+unescaped = $(subst \[,[,$(subst \*,*,$(subst \?,?,$(1))))
+target = $(call quote,$(call unescaped,$@))
+source = $(call quote,$(call unescaped,$<))
+
+# $(call keep_text,VARIABLES): a $ in these, if they come from the command line or the environment,
+# is part of a name.  Only $(, ${ and $$ are left to make, unless the value names existing files.
+paren := (
+brace := {
+has_code = $(and $(findstring $$$(paren),$(1))$(findstring $$$(brace),$(1))$(findstring $$$$,$(1)), \
+	$(strip $(foreach word,$(call list,$(1)),$(if $(call exists,$(word)),,absent))))
+keep_text = $(foreach name,$(1),$(if $(filter command environment,$(origin $(name))), \
+	$(if $(call has_code,$(value $(name))),,$(eval override $(name) := $$(value $(name))))))
+$(call keep_text,NODES)
+
+# $(call record,TEXT) is the command of a target that changes only when TEXT does.
+record = printf '%s\n' $(call quote,$(1)) | cmp -s -- - $(target) || \
+	printf '%s\n' $(call quote,$(1)) >$(target)
+
+nodes_file = $(if $(call exists,$(NODES)/.),,$(call exists,$(NODES)))
 nodes_flags = $(if $(filter slurm,$(NODES)),--slurm,$(if $(nodes_file), \
-	--sshloginfile $(call quote,$(nodes_file)),$(if $(NODES), \
-	--sshlogin $(call quote,$(subst $() ,$(comma),$(strip $(NODES)))))))
+	--sshloginfile $(call quote,$(NODES)),$(if $(NODES), \
+	--sshlogin $(call quote,$(subst $(blank),$(comma),$(strip $(NODES)))))))
 comma := ,
 
 # kv-run on the NODES, in a work folder that is named after the target.  A rule adds --map,
 # --reduce, --with and the files.
-KV_WORK = $@.work
+KV_WORK = $(call unescaped,$@).work
 KV_RUN = kv-run --work $(call quote,$(KV_WORK)) --restart-if-changed --maps $(MAPS) \
-	--reduces $(REDUCES) $(strip $(nodes_flags) $(if $(filter-out no 0,$(TRANSFER)),--transfer) \
-	$(KV_RUN_FLAGS))
+	--reduces $(REDUCES) $(nodes_flags) $(if $(filter-out no 0,$(TRANSFER)),--transfer) $(KV_RUN_FLAGS)
 
 # $(call map_reduce,MAPPER,REDUCER,FILES,OTHER FILES THAT THEY READ) is the front of a pipeline:
 #
 #   g2.tsv: run.imm q.h5
 #   	$(call map_reduce,xpcs-map --qmap q.h5,xpcs-corr,run.imm,q.h5) | qnorm -o $@
 #   	$(remove_work)
-map_reduce = $(if $(NODES),$(KV_RUN) $(foreach file,$(4),--with $(call quote,$(file))) \
+map_reduce = $(if $(NODES),$(KV_RUN) $(foreach file,$(4),--with $(call quote_each,$(file))) \
 	--map $(call quote,$(1) --part {}) --reduce $(call quote,$(2)) -- $(call quote_each,$(3)),$(1) \
 	-- $(call quote_each,$(3)) | kv-sort | $(2))
 

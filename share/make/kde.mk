@@ -9,8 +9,12 @@
 #   NODES           see common.mk; they need RADIUS, and either CELL and EXTENT or GRID
 include $(dir $(lastword $(MAKEFILE_LIST)))common.mk
 
+$(call keep_text,POINTS GRID WEIGHT OUT)
 OUT ?= density.tif
-PICTURE = $(basename $(OUT)).png
+PICTURE = $(basename $(raster)).png
+raster = $(call joined,$(OUT))
+grid = $(call joined,$(GRID))
+inputs = $(call list,$(POINTS))
 
 ifeq ($(strip $(POINTS)),)
 $(error name the tables with POINTS=)
@@ -21,28 +25,26 @@ KDE_OPTIONS = $(call kde_option,radius,$(RADIUS)) $(call kde_option,cell,$(CELL)
 	$(call kde_option,extent,$(EXTENT)) $(call kde_option,grid,$(GRID)) \
 	$(call kde_option,crs,$(CRS)) $(call kde_option,weight,$(WEIGHT)) \
 	$(call kde_option,kernel,$(KERNEL)) $(call kde_option,tolerance,$(TOLERANCE)) $(KDE_FLAGS)
-GRID_FILES = $(GRID) $(if $(filter %.flt %.asc,$(GRID)),$(wildcard $(basename $(GRID)).hdr \
-	$(basename $(GRID)).prj))
+GRID_FILES = $(grid) $(if $(filter %.flt %.asc,$(grid)),$(foreach file, \
+	$(addprefix $(basename $(grid)),.hdr .prj),$(if $(call exists,$(file)),$(file))))
 
 .PHONY: all FORCE
-all: $(OUT) $(PICTURE)
+all: $(call sources,$(raster) $(PICTURE))
 
-# This file changes only with the settings, so that new ones make a new raster.
-settings = $(call quote,$(strip $(KDE_OPTIONS) -- $(POINTS)))
-$(OUT).settings: FORCE
-	@printf '%s\n' $(settings) | cmp -s - $(call quote,$@) || \
-		printf '%s\n' $(settings) >$(call quote,$@)
+# New settings make a new raster.
+$(call targets,$(raster).settings): FORCE
+	@$(call record,$(strip $(KDE_OPTIONS) -- $(POINTS)))
 
-$(OUT): $(POINTS) $(GRID) $(OUT).settings
+$(call targets,$(raster)): $(call sources,$(inputs) $(grid) $(raster).settings)
 ifeq ($(strip $(NODES)),)
-	kde $(KDE_OPTIONS) -o $(call quote,$@) -- $(call quote_each,$(POINTS))
+	kde $(KDE_OPTIONS) -o $(target) -- $(call quote_each,$(inputs))
 else
-	$(call map_reduce,kde-map $(KDE_OPTIONS),kde --partial,$(POINTS),$(GRID_FILES)) | \
-		kde -o $(call quote,$@)
+	$(call map_reduce,kde-map $(KDE_OPTIONS),kde --partial,$(inputs),$(GRID_FILES)) | \
+		kde -o $(target)
 	$(remove_work)
 endif
 
-ifneq ($(PICTURE),$(OUT))
-$(PICTURE): $(OUT)
-	kv-plot -o $(call quote,$@) -- $(call quote,$<)
+ifneq ($(PICTURE),$(raster))
+$(call targets,$(PICTURE)): $(call sources,$(raster))
+	kv-plot -o $(target) -- $(source)
 endif

@@ -10,6 +10,7 @@
 #   NODES        spread the reading over machines that see FRAMES under the same paths
 include $(dir $(lastword $(MAKEFILE_LIST)))common.mk
 
+$(call keep_text,FRAMES DB)
 DB ?= frames.ndb
 EVERY ?= 1min
 
@@ -20,6 +21,7 @@ ifneq ($(filter-out no 0,$(TRANSFER)),)
 $(error an index holds the paths of files, so they cannot be transferred; share the folder)
 endif
 
+inputs = $(call list,$(FRAMES))
 query = ndb-query --db $(call quote,$(DB)) $(QUERY_FLAGS)
 
 .PHONY: all index
@@ -28,9 +30,9 @@ all: summary.tsv lost.tsv coverage.png
 # This always runs: ndb-index knows better than make what is new.
 index:
 ifeq ($(NODES),)
-	ndb-index --db $(call quote,$(DB)) $(INDEX_FLAGS) -- $(call quote_each,$(FRAMES))
+	ndb-index --db $(call quote,$(DB)) $(INDEX_FLAGS) -- $(call quote_each,$(inputs))
 else
-	$(call map_reduce,ndb-index $(INDEX_FLAGS),ndb-index,$(FRAMES)) | \
+	$(call map_reduce,ndb-index $(INDEX_FLAGS),ndb-index,$(inputs)) | \
 		ndb-index --db $(call quote,$(DB))
 	$(remove_work)
 endif

@@ -11,43 +11,50 @@
 # The goals are NAME.tsv and NAME.png (the default), NAME.kv, NAME-rows.tsv and NAME-test.tsv.
 include $(dir $(lastword $(MAKEFILE_LIST)))common.mk
 
+$(call keep_text,TABLES NAME)
 ENGINE ?= descriptive
 NAME ?= $(ENGINE)
 $(if $(TABLES),,$(error TABLES must name the input))
-tables = -- $(call quote_each,$(TABLES))
+inputs = $(call list,$(TABLES))
+tables = -- $(call quote_each,$(inputs))
+learn = stat-learn $(call quote,$(ENGINE)) $(LEARN)
+# $(call to,ENDING) and $(call from,ENDING): the file NAME + ENDING, before and after a colon.
+to = $(call targets,$(call joined,$(NAME)$(1)))
+from = $(call sources,$(call joined,$(NAME)$(1)))
+round_name = $(call joined,$(NAME)-round.kv)
+round = $(call quote_each,$(round_name))
 
 .PHONY: all FORCE
-all: $(NAME).tsv $(NAME).png
+all: $(call from,.tsv) $(call from,.png)
 
-# This file changes only with the settings, so that new ones make new results.
-settings = $(call quote,$(foreach name,ENGINE TABLES LEARN READ KMEANS DERIVE ASSESS TEST,$($(name));))
-$(NAME).settings: FORCE
-	@printf '%s\n' $(settings) | cmp -s - $@ || printf '%s\n' $(settings) >$@
+# New settings make new results.
+$(call to,.settings): FORCE
+	@$(call record,$(foreach name,ENGINE TABLES LEARN READ KMEANS DERIVE ASSESS TEST,$($(name));))
 
-$(NAME).kv: $(TABLES) $(NAME).settings
+$(call to,.kv): $(call sources,$(inputs)) $(call from,.settings)
 ifeq ($(NODES),)
-	stat-learn $(ENGINE) $(LEARN) $(KMEANS) $(READ) -o $@ $(tables)
+	$(learn) $(KMEANS) $(READ) -o $(target) $(tables)
 else ifeq ($(ENGINE),kmeans)
-	stat-learn kmeans $(LEARN) $(KMEANS) $(READ) --start-only -o $(NAME)-round.kv $(tables)
-	while stat-derive --table runs $(NAME)-round.kv | awk '$$NF == "0" { more = 1 } END { exit !more }'; do \
-		$(call map_reduce,stat-learn kmeans --model $(NAME)-round.kv $(READ),stat-derive --partial,$(TABLES),$(NAME)-round.kv) \
-			| stat-derive --partial -o $(NAME)-round.kv; $(remove_work); done
-	stat-derive --table runs $(NAME)-round.kv >/dev/null
-	mv $(NAME)-round.kv $@
+	$(learn) $(KMEANS) $(READ) --start-only -o $(round) $(tables)
+	while stat-derive --table runs -- $(round) | awk '$$NF == "0" { more = 1 } END { exit !more }'; do \
+		$(call map_reduce,stat-learn kmeans --model $(round) $(READ),stat-derive --partial,$(inputs),$(round_name)) \
+			| stat-derive --partial -o $(round); $(remove_work); done
+	stat-derive --table runs -- $(round) >/dev/null
+	mv -- $(round) $(target)
 else
-	$(call map_reduce,stat-learn $(ENGINE) $(LEARN) $(READ),stat-derive --partial,$(TABLES)) \
-		| stat-derive --partial -o $@
+	$(call map_reduce,$(learn) $(READ),stat-derive --partial,$(inputs)) \
+		| stat-derive --partial -o $(target)
 	$(remove_work)
 endif
 
-$(NAME).tsv: $(NAME).kv
-	stat-derive $(DERIVE) -o $@ $<
+$(call to,.tsv): $(call from,.kv)
+	stat-derive $(DERIVE) -o $(target) -- $(source)
 
-$(NAME).png: $(NAME).tsv
-	kv-plot -o $@ $<
+$(call to,.png): $(call from,.tsv)
+	kv-plot -o $(target) -- $(source)
 
-$(NAME)-rows.tsv: $(NAME).kv
-	stat-assess --model $< $(ASSESS) $(READ) -o $@ $(tables)
+$(call to,-rows.tsv): $(call from,.kv)
+	stat-assess --model $(source) $(ASSESS) $(READ) -o $(target) $(tables)
 
-$(NAME)-test.tsv: $(NAME).kv
-	stat-test --model $< $(TEST) $(READ) -o $@ $(tables)
+$(call to,-test.tsv): $(call from,.kv)
+	stat-test --model $(source) $(TEST) $(READ) -o $(target) $(tables)

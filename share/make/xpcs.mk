@@ -2,6 +2,7 @@
 #
 #   make -j -f xpcs.mk QMAP=q.h5 TWO_TIME=3 TEMPERATURE=20C VISCOSITY=1.002mPa.s
 #
+# With -k, the summary is made from the good runs, and OUT/failed.tsv lists the others.
 # Settings may also stand in a file xpcs.conf in that folder.  Changing one redoes what it affects.
 #
 #   QMAP         the q-map
@@ -14,29 +15,33 @@
 #   WITH         other files that MAP_FLAGS names, such as a flat field
 #
 # common.mk adds NODES and its companions.
-include $(dir $(lastword $(MAKEFILE_LIST)))common.mk
+recipes := $(dir $(lastword $(MAKEFILE_LIST)))
+include $(recipes)common.mk
+$(call keep_text,QMAP RUNS OUT WITH)
 -include xpcs.conf
 
 QMAP ?= q.h5
 OUT ?= results
 FORMAT ?= png
 
+qmap := $(call joined,$(QMAP))
+out := $(call joined,$(OUT))
+with := $(call list,$(WITH))
+
+# The shell lists the folder, since make would split names at their blanks.
 ENDINGS := .imm .bin .bin.000 _master.h5 .h5 .nxs
-NOT_RUNS = $(QMAP:./%=%) $(WITH:./%=%) $(wildcard *qmap*.h5 mean*.h5 mask*.h5 *_data_[0-9]*.h5)
-RUNS ?= $(filter-out $(NOT_RUNS),$(wildcard $(addprefix *,$(ENDINGS))))
+found = $(shell shopt -s nullglob; for name in $(1); do printf '%s\n' "$${name// /<blank>}"; done)
+NOT_RUNS = $(qmap:./%=%) $(with:./%=%) $(call found,*qmap*.h5 mean*.h5 mask*.h5 *_data_[0-9]*.h5)
+RUNS ?= $(filter-out $(subst %,\%,$(NOT_RUNS)),$(call found,$(addprefix *,$(ENDINGS))))
 
-runs := $(sort $(RUNS))
+runs := $(sort $(call list,$(RUNS)))
 ending_of = $(firstword $(foreach ending,$(ENDINGS),$(if $(filter %$(ending),$(1)),$(ending))))
-names := $(foreach run,$(runs),$(patsubst %$(call ending_of,$(run)),%,$(run)))
+name_of = $(patsubst %$(call ending_of,$(1)),%,$(1))
+names := $(foreach run,$(runs),$(call name_of,$(run)))
 
-# To make, a name with a blank is two names, and these characters are syntax.
-marks := : ; = % | \ * ? [ ( $$ \#
-awkward := $(strip $(foreach mark,$(marks),$(findstring $(mark),$(runs) $(QMAP) $(OUT))))
-ifneq ($(awkward),)
-$(error make cannot handle file names that hold $(awkward); rename them, or link to them)
-endif
-ifneq ($(filter-out $(wildcard $(runs)),$(runs)),)
-$(error no such run: $(filter-out $(wildcard $(runs)),$(runs)); names must have no blanks)
+absent := $(strip $(foreach run,$(runs),$(if $(call exists,$(run)),,$(run))))
+ifneq ($(absent),)
+$(error no such run: $(call parted,$(absent)))
 endif
 ifneq ($(filter-out $(addprefix %,$(ENDINGS)),$(runs)),)
 $(error the name of a run must end in one of: $(ENDINGS))
@@ -47,7 +52,7 @@ endif
 ifeq ($(runs),)
 $(error there are no runs here; name them with RUNS=)
 endif
-ifeq ($(wildcard $(QMAP)),)
+ifeq ($(call exists,$(QMAP)),)
 $(error there is no q-map $(QMAP); name one with QMAP=, or make one with xpcs-qmap)
 endif
 
@@ -62,53 +67,81 @@ plot = kv-plot $(PLOT_FLAGS)
 correlate = $(map) | $(corr) | $(norm)
 summary = $(names)
 
+# $(call each,ENDING): that file of every run.
+each = $(foreach name,$(names),$(out)/$(name)_$(1))
+products := results.hdf fits.tsv diffusion.tsv report.$(FORMAT)
+
 .PHONY: all results fits reports clean FORCE
 all: results fits reports
-results: $(names:%=$(OUT)/%_results.hdf)
-fits: $(names:%=$(OUT)/%_fits.tsv) $(OUT)/diffusion.tsv
-reports: $(names:%=$(OUT)/%_report.$(FORMAT))
+results: $(call sources,$(call each,results.hdf))
+fits: $(call sources,$(call each,fits.tsv) $(out)/diffusion.tsv)
+reports: $(call sources,$(call each,report.$(FORMAT)))
+
+# Make builds nothing from a target that has failed.  So with -k a step only records its failure,
+# and the goal fails at the end.
+goals := $(or $(MAKECMDGOALS),all)
+has_flag = $(findstring $(1),$(firstword -$(MAKEFLAGS)))
+keep_going := $(if $(filter-out all results fits reports clean,$(goals)),,$(call has_flag,k))
+helper = bash $(call quote,$(recipes)xpcs.bash) $(call quote,$(OUT))
+ifneq ($(keep_going),)
+$(filter-out clean,$(goals)):
+	@$(helper) list_failures $(call quote_each,$(names))
+$(call targets,$(out)/diffusion.tsv): FORCE
+endif
 
 # Each of these files holds one step's settings, and is rewritten only when they change.
 steps := correlate fit diffusion plot summary
 settings = $(strip $($(1)))
 differs = $(subst x$(1),,x$(2))$(subst x$(2),,x$(1))
-$(foreach step,$(steps),$(if $(call differs,$(call settings,$(step)),$(strip \
-	$(file <$(OUT)/.$(step)))),$(OUT)/.$(step))): FORCE
-$(steps:%=$(OUT)/.%): $(OUT)/.%:
+$(call targets,$(foreach step,$(steps),$(if $(call differs,$(call settings,$(step)),$(strip \
+	$(file <$(OUT)/.$(step)))),$(out)/.$(step)))): FORCE
+$(call targets,$(addprefix $(out)/.,$(steps))):
 	@mkdir -p -- $(call quote,$(OUT))
-	@printf '%s\n' $(call quote,$(call settings,$*)) >$(call quote,$@)
+	@$(call record,$(call settings,$(subst .,,$(suffix $(lastword $@)))))
 
 # The other files of an Eiger run or a Rigaku 3M run.
-companions = $(filter-out $(1),$(wildcard $(patsubst %_master.h5,%_data_*.h5,$(1:%.bin.000=%.bin.00?))))
+companions = $(strip $(if $(filter %_master.h5,$(1)),$(call beside,$(1:_master.h5=),_data_*.h5)) \
+	$(if $(filter %.bin.000,$(1)),$(call beside,$(1:.000=),.00[1-9])))
+beside = $(subst $(call parted,$(1)),$(1),$(wildcard $(call literal,$(1))$(2)))
 
-define correlate_run
-@mkdir -p -- $(call quote,$(@D))
-$(call map_reduce,$(strip $(map)),$(strip $(corr)),$<,$(QMAP) $(WITH) $(call companions,$<)) | \
-	$(strip $(norm)) -o $(call quote,$@)
-$(remove_work)
+# $(call needs,PRODUCT,FILES): the prerequisites of that file of $(run).  A step that failed
+# last time has left a newer file, and so is tried again.
+product = $(out)/$(call name_of,$(run))_$(1)
+define needs
+$$(call targets,$$(call product,$(1))): run := $$(run)
+$$(call targets,$$(call product,$(1))): $$(call sources,$(2) \
+	$$(if $$(call exists,$$(call product,$(1)).failed),$$(call product,$(1)).failed))
 endef
+define run_rules
+$(call needs,results.hdf,$$(run) $$(call companions,$$(run)) $$(qmap) $$(with) $$(out)/.correlate)
+$(call needs,fits.tsv,$$(call product,results.hdf) $$(out)/.fit)
+$(call needs,diffusion.tsv,$$(call product,results.hdf) $$(out)/.diffusion)
+$(call needs,report.$(FORMAT),$$(call product,results.hdf) $$(out)/.plot)
+endef
+$(foreach run,$(runs),$(eval $(run_rules)))
 
-run_of = $(filter $(addprefix $(1),$(ENDINGS)),$(runs))
-.SECONDEXPANSION:
-$(names:%=$(OUT)/%_results.hdf): $(OUT)/%_results.hdf: $$(call run_of,$$*) \
-		$$(call companions,$$(call run_of,$$*)) $(QMAP) $(WITH) $(OUT)/.correlate
-	$(correlate_run)
+# $(call run_step,PRODUCT,COMMAND)
+run_step = $(if $(call has_flag,s),,$(info $(2)))$(helper) $(if $(keep_going),try,step) \
+	$(call quote_each,$(call name_of,$(run))) $(1) $(call quote,$(2))
+from_results = -o $(target) -- $(call quote_each,$(call product,results.hdf))
 
-$(OUT)/%_fits.tsv: $(OUT)/%_results.hdf $(OUT)/.fit
-	$(strip $(fit)) -o $(call quote,$@) -- $(call quote,$<)
+$(call targets,$(call each,results.hdf)):
+	@$(call run_step,results.hdf,$(call map_reduce,$(map),$(corr),$(run),$(qmap) $(with) \
+		$(call companions,$(run))) | $(norm) -o $(target)$(if $(NODES),; $(remove_work)))
 
-$(OUT)/%_diffusion.tsv: $(OUT)/%_results.hdf $(OUT)/.diffusion
-	$(strip $(diffusion)) -o $(call quote,$@) -- $(call quote,$<)
+$(call targets,$(call each,fits.tsv)):
+	@$(call run_step,fits.tsv,$(fit) $(from_results))
 
-$(OUT)/%_report.$(FORMAT): $(OUT)/%_results.hdf $(OUT)/.plot
-	$(strip $(plot)) -o $(call quote,$@) -- $(call quote,$<)
+$(call targets,$(call each,diffusion.tsv)):
+	@$(call run_step,diffusion.tsv,$(diffusion) $(from_results))
 
-# A row for each run.
-$(OUT)/diffusion.tsv: $(names:%=$(OUT)/%_diffusion.tsv) $(OUT)/.summary
-	@{ printf 'run\t' && head -n 1 -- $(call quote,$<) && for name in $(call quote_each,$(names)); do \
-		printf '%s\t' "$$name" && tail -n 1 -- $(call quote,$(OUT))/"$$name"_diffusion.tsv; \
-	done; } >$(call quote,$@)
+$(call targets,$(call each,report.$(FORMAT))):
+	@$(call run_step,report.$(FORMAT),$(plot) $(from_results))
+
+$(call targets,$(out)/diffusion.tsv): $(call sources,$(call each,diffusion.tsv) $(out)/.summary)
+	@$(helper) summarize $(call quote_each,$(names))
 
 clean:
-	rm -f -- $(call quote_each,$(OUT)/diffusion.tsv $(steps:%=$(OUT)/.%) $(foreach ending, \
-		results.hdf fits.tsv diffusion.tsv report.$(FORMAT),$(names:%=$(OUT)/%_$(ending))))
+	@for name in $(call quote_each,$(names)); do \
+		rm -f -- $(foreach ending,$(products),$(call quote,$(OUT))/"$$name"_$(ending){,.failed}); done
+	rm -f -- $(call quote_each,$(addprefix $(out)/,diffusion.tsv failed.tsv $(addprefix .,$(steps))))

@@ -22,8 +22,9 @@ here() {
 }
 
 there() {
-	here "$@" NODES='1/node1 1/node2' TRANSFER=yes MAPS=2 REDUCES=2 || return
-	grep -q 'Accepted publickey' "$NODES_HOME/node2.log" && [ -z "$(find "$NODES_HOME" -name 'kv-run*')" ]
+	here "$@" NODES=2/node2 TRANSFER=yes MAPS=2 REDUCES=2 || return
+	grep -q 'Accepted publickey' "$NODES_HOME/node2.log" || return
+	[ -z "$(find "$NODES_HOME" -name 'kv-run*')" ]
 }
 
 @test "xpcs.mk, with a q-map in another folder" {

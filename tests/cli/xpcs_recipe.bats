@@ -61,28 +61,44 @@ redone() {
 	[ -z "$(find results -name 'a_*')" ]
 }
 
-@test "the recipe keeps odd names as text, or refuses them" {
+@test "the recipe finds runs with odd names, and their data files" {
 	# shellcheck disable=SC2016 # part of the name
-	local odd='it'\''s`date`&'
-	simulate --qmap q.h5 -o "$odd.imm"
+	local odd='it'\''s `date` [1] $x'
+	simulate --qmap q.h5 --format eiger -o "${odd}_master.h5"
 	recipe fits
-	[ "$(tail -1 results/diffusion.tsv | cut -f 1)" = "$odd" ]
-	touch 'two words.imm'
-	refuses 2 'no blanks' recipe
-	mv 'two words.imm' 'a;b.imm'
-	refuses 2 'cannot handle file names that hold ;' recipe
-	mv 'a;b.imm' "$odd.bin"
+	[ "$(tail -n +2 results/diffusion.tsv | cut -f 1)" = "$odd" ]
+	touch "${odd}_data_000001.h5"
+	[ "$(redone results)" = xpcs-map ]
+	touch "$odd.bin"
 	refuses 2 'same name but for the ending' recipe
 	refuses 2 'no q-map other.h5' recipe RUNS=q.h5 QMAP=other.h5
+	refuses 2 'no such run: c.imm' recipe RUNS=c.imm
 }
 
-@test "a damaged run leaves no result, and the others are done" {
+@test "with -k, damaged runs are listed with reasons, and the others are summarized" {
 	simulate --qmap q.h5 -o a.imm
+	cp a.imm c.imm
 	head -c 100001 a.imm >b.imm
-	refuses 2 'b.imm' recipe -k
-	[ -s results/a_report.png ]
+	refuses 2 '^b: xpcs-map: b.imm' recipe -k -j2
+	run ! grep -E '^(xpcs-|qnorm|kv-)' "$BATS_TEST_TMPDIR/stderr"
+	[ -s results/c_report.png ]
 	[ ! -e results/b_results.hdf ]
-	[ ! -e results/diffusion.tsv ]
+	[ "$(cut -f 1 results/diffusion.tsv | xargs)" = "run a c" ]
+	[ "$(cut -f 1,2 results/failed.tsv | xargs)" = "run step b results" ]
+	grep 'xpcs-map: b.imm' results/failed.tsv
+	refuses 2 '^b: xpcs-map' recipe
+	refuses 2 '^b: xpcs-map' recipe -k results/b_fits.tsv
+
+	# The old results of a run that is now damaged stay out of the summary.
+	mv c.imm whole
+	cp b.imm c.imm
+	cp a.imm b.imm
+	refuses 2 '^c: xpcs-map' recipe -k fits
+	[ "$(cut -f 1 results/diffusion.tsv | xargs)" = "run a b" ]
+	mv whole c.imm
+	recipe -k fits
+	[ "$(cut -f 1 results/diffusion.tsv | xargs)" = "run a b c" ]
+	[ -z "$(find results -name '*failed*')" ]
 }
 
 @test "NODES gives the result of one machine" {
