@@ -76,7 +76,7 @@ strike() {
 		run ! grep 'left out' said
 	done
 	echo '# none' >logins
-	refuses 1 'logins: names no node' count_words --sshloginfile logins
+	refuses 1 'logins: names no node' count_words "${FEW[@]}" --sshloginfile logins
 }
 
 @test "all nodes down is a failure" {
