@@ -14,6 +14,8 @@ cli_parser cli_parse_center, cli_parse_energy, cli_parse_wavelength, cli_parse_s
 #define CLI_GEOMETRY(geometry) \
 	CLI_CUSTOM(0, "center", "X,Y", cli_parse_center, geometry, \
 	           "column and row of the beam, from 0"), \
+	CLI_GEOMETRY_BUT_CENTER(geometry)
+#define CLI_GEOMETRY_BUT_CENTER(geometry) \
 	CLI_CUSTOM(0, "distance", "LENGTH", cli_parse_metres, &(geometry)->distance_m, \
 	           "from sample to detector, such as 5m"), \
 	CLI_CUSTOM(0, "pixel", "LENGTH", cli_parse_metres, &(geometry)->pixel_m, \

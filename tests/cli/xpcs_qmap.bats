@@ -29,8 +29,10 @@ small() {
 		        assert np.array_equal(oracle.grid_cells(group, kind), np.where(use, cells, -1)), (path, kind)
 		        assert np.array_equal(group[kind + "_index_mapping"], np.unique(cells[use]))
 		        assert tuple(group[kind + "_num_pts"]) == (rings, sectors)
-		        np.testing.assert_allclose(group[kind + "_v_list_dim0"], q_marks[1::2], 1e-12)
-		        np.testing.assert_allclose(group[kind + "_v_list_dim1"], phi_marks[1::2], 0, 1e-10)
+		        kept = [q[use & (cells // sectors == ring)] for ring in range(rings)]
+		        means = [values.mean() if values.size else middle for values, middle in zip(kept, q_marks[1::2])]
+		        np.testing.assert_allclose(group[kind + "_v_list_dim0"], means, 1e-12)
+		        np.testing.assert_allclose(group[kind + "_v_list_dim1"], phi_marks[1::2] * (sectors > 1), 0, 1e-10)
 
 		check("rings.h5", ((4, 1), (40, 1)))
 		check("log.h5", ((5, 3), (15, 6)), np.geomspace)
@@ -64,8 +66,9 @@ small() {
 		    assert np.array_equal(theirs["mask"], ours["mask"])
 		    for kind, allowed in zip(("dynamic", "static"), most):
 		        assert (oracle.grid_cells(theirs, kind) != oracle.grid_cells(ours, kind)).sum() <= allowed
-		        np.testing.assert_allclose(ours[kind + "_v_list_dim0"], theirs[kind + "_v_list_dim0"], 4e-5)
-		        np.testing.assert_allclose(ours[kind + "_v_list_dim1"], theirs[kind + "_v_list_dim1"], 0, 1e-9)
+		        middles, sectors = theirs[kind + "_v_list_dim0"][()], theirs[kind + "_v_list_dim1"][()]
+		        np.testing.assert_allclose(ours[kind + "_v_list_dim0"], middles, 0, (middles[1] - middles[0]) / 2)
+		        np.testing.assert_allclose(ours[kind + "_v_list_dim1"], sectors * (len(sectors) > 1), 0, 1e-9)
 	END
 }
 
@@ -111,6 +114,7 @@ small() {
 		for path in sys.argv[1:]:
 		    assert np.array_equal(h5py.File(path)["qmap/mask"], np.load("use.npy")), path
 	END
+	echo text >notes.txt
 	head -c 3000 byte.fits >cut.fits
 	head -c 200 grey.png >cut.png
 	refuses 1 'holds 2 images \(/one, /other\)' small --mask two.h5
@@ -119,7 +123,7 @@ small() {
 	refuses 1 'colour.png: row 0, column 0: a colour' small --mask colour.png
 	refuses 1 'cut.fits: the image is cut short' small --mask cut.fits
 	refuses 1 'cut.png: cannot be read as PNG' small --mask cut.png
-	refuses 1 'not an image in HDF5, FITS or PNG' small --mask use.npy
+	refuses 1 'is not an image in' small --mask notes.txt
 	refuses 1 'leave no pixel' small --mask bool.h5 --mask inverse.h5
 	refuses 2 'two.h5' small --mask two.h5:/one -o two.h5
 }
@@ -143,9 +147,30 @@ small() {
 	done
 	py <<-'END'
 		hot = {(0, 0), (20, 30), (100, 100), (150, 199)}
-		for name, wanted in ("bright", hot | {(60, 60), (130, 90)}), ("dim", hot), ("frozen", hot):
+		for name, wanted in ("bright", hot | {(60, 60), (130, 90)}), ("dim", hot), ("frozen", hot | {(130, 90)}):
 		    found = set(map(tuple, np.argwhere(~h5py.File(name + ".h5")["qmap/mask"][()])))
 		    assert found == wanted, (name, found)
+	END
+}
+
+@test "outliers: a dead pixel is found in speckle, also where no pixel is dim" {
+	py <<-'END'
+		random = np.random.default_rng(3)
+		counts = random.poisson(1200 * random.gamma(4, 1 / 4, (100, 100)))
+		counts[20, 30] = counts[70, 70:72] = 0
+		counts[5, 5] = 1
+		np.save("mean.npy", counts / 300)
+		counts[5, 5] = 1200
+		np.save("bright.npy", counts / 300)
+	END
+	xpcs-qmap --like mean.npy "${PLACE[@]}" --outliers 6 -o mean.h5
+	xpcs-qmap --like bright.npy "${PLACE[@]}" --outliers 6 -o bright.h5
+	xpcs-qmap --like mean.npy "${PLACE[@]}" --threshold 0.001,10 -o cut.h5
+	py <<-'END'
+		for path, more in ("mean.h5", [[5, 5]]), ("bright.h5", []):
+		    assert np.argwhere(~h5py.File(path)["qmap/mask"][()]).tolist() == more + [[20, 30], [70, 70], [70, 71]]
+		mean = np.load("mean.npy")
+		assert np.array_equal(h5py.File("cut.h5")["qmap/mask"], (mean > 0) & (mean <= 10))
 	END
 }
 
@@ -210,13 +235,6 @@ small() {
 	py <<<'assert h5py.File("new.h5")["qmap/dynamic_roi_map"][()].tolist() == [[0, 4], [1, 4], [2, 0]]'
 }
 
-@test "a map cut along x and y has no q" {
-	small --bins 2 -o q.h5
-	py <<<'h5py.File("q.h5", "a")["qmap/map_names"][:] = ["x", "y"]'
-	xpcs-qmap --from q.h5 -o copy.h5
-	[ "$(xpcs-qmap --from copy.h5 | cut -f 2,3 | tail -n 1)" = $'nan\tnan' ]
-}
-
 @test "a damaged map is refused" {
 	small --bins 4 -o q.h5
 	py <<-'END'
@@ -251,24 +269,47 @@ small() {
 	refuses 2 'not both' small --wavelength 1A
 	refuses 2 'ask for a multiple' small --bins 4 --static-bins 10
 	refuses 2 'at most 1048576' small --bins 10000 --phi-bins 100
-	refuses 2 'MIN below MAX' small --q-range 2,1
+	refuses 2 'a lower and a higher' small --q-range 2,1
 	refuses 2 'must start above 0' small --log --q-range 0,1
 	refuses 2 'over 360' small --phi-range 0,400
 	refuses 2 'expected X,Y,RADIUS' small --circle 1,2
 	refuses 2 '3 to 1024 corners' small --polygon 1,2,3,4
 	refuses 2 'start anew with --like' xpcs-qmap --from q.h5 --bins 3
+	refuses 2 'from 350 and from 5 overlap' small --phi-range 350,370 --phi-range 5,20
+	refuses 2 'over 180' small --phi-symmetry 2 --phi-range 0,200
+	refuses 2 'qz needs --incidence' small --axes qy,qz
+	refuses 2 'phi is not an axis' small --incidence 1 --phi-bins 2
+	refuses 2 'axes must differ' small --axes qx,qx
+	refuses 2 'auto needs a mean image' small --center auto
 	refuses 1 'leave no pixel' small --q-range 1,2 -o q.h5
 	refuses 1 'No space left' small -o /dev/full
 	[ -z "$(ls)" ]
 }
 
 @test "the map of the first release still opens" {
-	xpcs-qmap --from "$ROOT/tests/fixtures/v1/xpcs_qmap.h5" >bins.tsv
+	xpcs-qmap --from "$ROOT/tests/fixtures/v1/xpcs_qmap.h5" >bins.tsv 2>said
+	grep 'off the mean over its pixels.*--mean-q' said
+	xpcs-qmap --from "$ROOT/tests/fixtures/v1/xpcs_qmap.h5" --mean-q -o new.h5
+	xpcs-qmap --quiet --from new.h5 >means.tsv 2>said
+	[ ! -s said ]
 	py <<-'END'
 		q = oracle.q_and_phi((6, 8), 3, 2, 5, 75e-6, 10)[0]
 		table = files.read_table("bins.tsv")
 		np.testing.assert_allclose(table["q"], [q.max() / 4, q.max() * 3 / 4], 1e-12)
 		assert table["pixels"].tolist() == [(q < q.max() / 2).sum(), (q > q.max() / 2).sum()]
+		means = [q[q < q.max() / 2].mean(), q[q > q.max() / 2].mean()]
+		np.testing.assert_allclose(files.read_table("means.tsv")["q"], means, 1e-12)
+	END
+}
+
+@test "a map of the second version, for a tilted detector, still opens" {
+	local map=$ROOT/tests/fixtures/v2/xpcs_qmap.h5
+	xpcs-qmap --from "$map" >stored.tsv
+	xpcs-qmap --like "$map" --bins 2 >again.tsv
+	py <<-'END'
+		stored, again = files.read_table("stored.tsv"), files.read_table("again.tsv")
+		for name in "q", "phi", "pixels", "qr", "qz":
+		    np.testing.assert_allclose(stored[name], again[name], 1e-12)
 	END
 }
 

@@ -1,9 +1,11 @@
 /* Starting a q-map from whichever file the user has at hand. */
 #include <stdlib.h>
 
+#include "base/report.h"
 #include "xpcs/frames/frames.h"
 #include "xpcs/plane/plane.h"
 #include "xpcs/qmap/cut.h"
+#include "xpcs/qmap/geometry_file.h"
 
 static int
 like_plane(struct xpcs_qmap *qmap, const struct xpcs_plane *plane, float **image, struct error *err)
@@ -24,7 +26,7 @@ like_qmap(struct xpcs_qmap *qmap, const char *path, float **image, struct error 
 	struct xpcs_plane plane;
 	struct error ignored;
 
-	if (xpcs_qmap_read(&old, path, err) < 0)
+	if (xpcs_qmap_read_as_stored(&old, path, err) < 0)
 		return -1;
 	if (xpcs_plane_read(&plane, path, &ignored) == 0 && plane.rows == old.rows &&
 	    plane.cols == old.cols)
@@ -34,6 +36,8 @@ like_qmap(struct xpcs_qmap *qmap, const char *path, float **image, struct error 
 	const int status = xpcs_qmap_start(qmap, old.rows, old.cols, old.geometry, err);
 	for (size_t p = 0; status == 0 && p < (size_t)old.rows * old.cols; p++)
 		qmap->mask[p] = old.mask[p] && (*image == NULL || isfinite((*image)[p]));
+	qmap->placement = old.placement;
+	qmap->surface = old.surface;
 	xpcs_qmap_free(&old);
 	return status;
 }
@@ -46,6 +50,20 @@ like_frames(struct xpcs_qmap *qmap, const struct xpcs_frames_info *info, struct 
 	for (size_t p = 0; info->unusable != NULL && p < (size_t)info->rows * info->cols; p++)
 		qmap->mask[p] = !info->unusable[p];
 	return 0;
+}
+
+/* Detectors often write transformations that were never set up, so bad ones are no error. */
+static void
+take_placement(struct xpcs_qmap *qmap, const char *path)
+{
+	struct error why;
+	const hid_t file = hdf5_is_file(path) ? hdf5_open(path, &why) : -1;
+
+	if (file < 0)
+		return;
+	if (xpcs_placement_read(file, &qmap->placement, &why) < 0)
+		report_warning("%s; the detector is taken to be square to the beam", why.text);
+	H5Fclose(file);
 }
 
 int
@@ -75,5 +93,7 @@ xpcs_qmap_start_like(struct xpcs_qmap *qmap, const char *path, float **image, st
 		status = like_frames(qmap, info, err);
 	if (series != NULL)
 		xpcs_frames_close(series);
+	if (status == 0)
+		take_placement(qmap, path);
 	return status;
 }

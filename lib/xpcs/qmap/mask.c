@@ -129,3 +129,18 @@ xpcs_mask_file(struct xpcs_qmap *qmap, const char *path, bool marks_bad, struct 
 	free(plane.values);
 	return taken;
 }
+
+/* The limits are rounded as the image is, so that a mean of 0.1 is not above 0.1. */
+int64_t
+xpcs_mask_threshold(struct xpcs_qmap *qmap, const float *mean, double least, double most)
+{
+	int64_t taken = 0;
+
+	for (size_t p = 0; p < (size_t)qmap->rows * qmap->cols; p++) {
+		if (mean[p] < (float)least || mean[p] > (float)most) {
+			taken += qmap->mask[p];
+			qmap->mask[p] = 0;
+		}
+	}
+	return taken;
+}

@@ -24,14 +24,18 @@ int64_t xpcs_mask_polygon(struct xpcs_qmap *qmap, const struct xpcs_point *corne
 MUST_CHECK int64_t xpcs_mask_file(struct xpcs_qmap *qmap, const char *path, bool marks_bad,
                                   struct error *err);
 
+/* The pixels of an image, of the map's shape, that lie outside `least` to `most`. */
+int64_t xpcs_mask_threshold(struct xpcs_qmap *qmap, const float *mean, double least, double most);
+
 struct xpcs_outliers {
 	int64_t hot, dead;
 };
 
 /*
  * Take out the pixels of a mean image that lie more than `limit` robust standard
- * deviations from the others at their distance from the beam.  The image has the
- * map's shape, and is finite where the map is sound.  Returns 0 or -1.
+ * deviations from the others at their distance from the beam, and those that are
+ * too dark for speckle.  The image has the map's shape, and is finite where the map is sound.
+ * Returns 0 or -1.
  */
 MUST_CHECK int xpcs_mask_outliers(struct xpcs_qmap *qmap, const float *mean, double limit,
                                   struct xpcs_outliers *found, struct error *err);

@@ -1,9 +1,22 @@
 #include "xpcs/qmap/qmap.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
 #include "table/result.h"
+#include "xpcs/qmap/coordinates.h"
+
+/* The column for an axis, or "" for q and phi.  A name from a file may be any text. */
+static const char *
+column_of(const struct xpcs_qmap *qmap, size_t axis)
+{
+	const enum xpcs_coordinate along = xpcs_axis_coordinate(qmap, axis);
+
+	if (along == XPCS_COORDINATES)
+		return axis == 0 ? "dim0" : "dim1";
+	return along > XPCS_PHI ? xpcs_coordinate_names[along] : "";
+}
 
 int
 xpcs_qmap_list(const struct xpcs_qmap *qmap, const char *path, struct error *err)
@@ -15,13 +28,20 @@ xpcs_qmap_list(const struct xpcs_qmap *qmap, const char *path, struct error *err
 		return -1;
 	for (size_t p = 0; p < (size_t)qmap->rows * qmap->cols; p++)
 		pixels[dynamic->labels[p]] += qmap->fine.labels[p] != 0;
-	struct result *table = result_open(path, "qbin q phi pixels", err);
+	const char *more[] = {column_of(qmap, 0), column_of(qmap, 1)};
+	char columns[64];
+	snprintf(columns, sizeof columns, "qbin q phi pixels%s%s%s%s", *more[0] ? " " : "", more[0],
+	         *more[1] ? " " : "", more[1]);
+	struct result *table = result_open(path, columns, err);
 	int status = table == NULL ? -1 : 0;
 	for (uint32_t label = 1; status == 0 && label <= dynamic->bin_count; label++) {
 		result_int(table, label);
 		result_double(table, dynamic->bins[label - 1].q);
 		result_double(table, dynamic->bins[label - 1].phi);
 		result_int(table, pixels[label]);
+		for (size_t axis = 0; axis < COUNT_OF(more); axis++)
+			if (more[axis][0] != '\0')
+				result_double(table, dynamic->bins[label - 1].along[axis]);
 		status = result_end_row(table, err);
 	}
 	free(pixels);

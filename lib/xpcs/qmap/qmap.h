@@ -5,19 +5,21 @@
 #include <stdint.h>
 
 #include "image/formats/hdf5.h"
-#include "xpcs/qmap/geometry.h"
+#include "xpcs/qmap/placement.h"
 
 enum { XPCS_BINS_MAX = 1 << 20 };
 
-/* A bin's centre, in 1/angstrom and degrees; NaN when unknown. */
+/* Where a bin lies; NaN when unknown. */
 struct xpcs_bin {
-	double q, phi;
+	double q, phi;   /* in 1/angstrom and degrees */
+	double along[2]; /* on the map's two axes; only the bins of a q-map have these */
 };
 
 struct xpcs_partition {
 	uint32_t *labels;      /* per pixel, from 1 to bin_count; 0 to ignore the pixel */
 	uint32_t bin_count;    /* some may have no pixels */
 	struct xpcs_bin *bins; /* label b is bins[b - 1] */
+	bool has_means;        /* `bins` are means over pixels, not the centres of the grid */
 
 	/* The grid that the bins were cut from, as the APS layout stores it. */
 	uint32_t q_count, phi_count;
@@ -31,19 +33,32 @@ struct xpcs_axis {
 	char name[XPCS_AXIS_TEXT_MAX], unit[XPCS_AXIS_TEXT_MAX];
 };
 
+/* The sample's surface, for grazing incidence.  Angles are in degrees. */
+struct xpcs_surface {
+	bool is_grazed;
+	double incidence;
+	double normal_phi; /* the direction in which the beam is reflected */
+};
+
 struct xpcs_qmap {
 	uint32_t rows, cols;
 	uint8_t *mask;                       /* per pixel: 1 if sound; else 0, as are its labels */
 	struct xpcs_partition dynamic, fine; /* `fine` is the static map */
 	struct xpcs_geometry geometry;
+	struct xpcs_placement placement;
+	struct xpcs_surface surface;
 	struct xpcs_axis axes[2]; /* of the grids; with empty names they are q and phi */
 };
 
 /* Whether the file has a map, sound or not. */
 bool xpcs_qmap_is_in(const char *path);
 
-/* Read either layout, from a q-map or from a result file.  On failure nothing is left to free. */
+/* Read a q-map, that of a result file, or an image of labels.  A failure leaves nothing to free. */
 MUST_CHECK int xpcs_qmap_read(struct xpcs_qmap *qmap, const char *path, struct error *err);
+
+/* The same, but with no warning of a q that is not the mean over a bin's pixels. */
+MUST_CHECK int xpcs_qmap_read_as_stored(struct xpcs_qmap *qmap, const char *path,
+                                        struct error *err);
 
 /* Write the current APS layout as `group`, such as "/qmap". */
 MUST_CHECK int xpcs_qmap_write(const struct xpcs_qmap *qmap, hid_t file, const char *group,
@@ -53,7 +68,7 @@ MUST_CHECK int xpcs_qmap_write(const struct xpcs_qmap *qmap, hid_t file, const c
 MUST_CHECK int xpcs_qmap_save(const struct xpcs_qmap *qmap, const char *command, struct output *out,
                               struct error *err);
 
-/* Write the dynamic bins as the table "qbin q phi pixels". */
+/* Write the dynamic bins as the table "qbin q phi pixels", and their place on any other axes. */
 MUST_CHECK int xpcs_qmap_list(const struct xpcs_qmap *qmap, const char *path, struct error *err);
 
 /* Swap the rows and the columns of a map that was stored the wrong way round. */

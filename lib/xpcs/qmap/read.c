@@ -4,8 +4,13 @@
 
 #include "base/memory.h"
 #include "base/report.h"
+#include "xpcs/plane/plane.h"
+#include "xpcs/qmap/cut.h"
 #include "xpcs/qmap/geometry_file.h"
-#include "xpcs/qmap/qmap.h"
+#include "xpcs/qmap/means.h"
+
+/* A q that is off by this share puts a diffusion constant off by twice as much. */
+static const double Q_ERROR_MAX = 0.05;
 
 /* The data sets of one partition.  Without `grid_index`, `q` and `phi` hold a value per label. */
 struct names {
@@ -236,31 +241,81 @@ read_word(hid_t group, const char *name, size_t index, char *word)
 	buffer_free(&text);
 }
 
-static void
-forget_axis(struct xpcs_partition *partition, size_t axis)
+/* Whether the axes are at right angles, and so give q by Pythagoras. */
+static bool
+are_components(enum xpcs_coordinate first, enum xpcs_coordinate second)
 {
-	for (size_t b = 0; b < partition->bin_count; b++)
-		*(axis == 0 ? &partition->bins[b].q : &partition->bins[b].phi) = NAN;
+	const unsigned pair = 1U << first | 1U << second;
+
+	return pair == (1U << XPCS_QX | 1U << XPCS_QY) || pair == (1U << XPCS_QR | 1U << XPCS_QZ) ||
+	       pair == (1U << XPCS_QY | 1U << XPCS_QZ);
 }
 
-/* A map may be cut along other axes, such as x and y, which must not pass for q and phi. */
+/* So far q and phi hold the centres along the axes, which may be others, such as x and y. */
 static void
-read_axes(struct xpcs_qmap *qmap, hid_t group, const char *path)
+convert_centers(struct xpcs_partition *partition, enum xpcs_coordinate first,
+                enum xpcs_coordinate second)
 {
-	static const char *const usual[] = {"q", "phi"};
+	for (struct xpcs_bin *bin = partition->bins; bin < partition->bins + partition->bin_count;
+	     bin++) {
+		double at[XPCS_COORDINATES + 1] = {NAN, NAN, NAN, NAN};
 
-	for (size_t i = 0; i < COUNT_OF(usual); i++) {
-		struct xpcs_axis *axis = &qmap->axes[i];
-
-		read_word(group, "map_names", i, axis->name);
-		read_word(group, "map_units", i, axis->unit);
-		if (axis->name[0] == '\0' || strcmp(axis->name, usual[i]) == 0)
-			continue;
-		report_note("%s: the bins run along %s, so their %s is nan", path, axis->name,
-		            usual[i]);
-		forget_axis(&qmap->dynamic, i);
-		forget_axis(&qmap->fine, i);
+		at[first] = bin->along[0] = bin->q;
+		at[second] = bin->along[1] = bin->phi;
+		if (are_components(first, second)) {
+			at[XPCS_Q] = hypot(bin->q, bin->phi);
+			at[XPCS_PHI] = atan2(at[XPCS_QY], at[XPCS_QX]) * (180 / M_PI);
+		}
+		bin->q = at[XPCS_Q];
+		bin->phi = at[XPCS_PHI];
 	}
+}
+
+static int
+read_means(struct xpcs_partition *partition, hid_t group, const char *name, struct error *err)
+{
+	struct hdf5_shape shape;
+
+	if (!hdf5_has(group, name))
+		return 0;
+	double(*means)[4] =
+		hdf5_read(group, name, H5T_NATIVE_DOUBLE, (size_t)4 * XPCS_BINS_MAX, &shape, err);
+	if (means == NULL)
+		return -1;
+	partition->has_means =
+		shape.rank == 2 && shape.sizes[0] == partition->bin_count && shape.sizes[1] == 4;
+	for (size_t b = 0; partition->has_means && b < partition->bin_count; b++)
+		partition->bins[b] =
+			(struct xpcs_bin){means[b][0], means[b][1], {means[b][2], means[b][3]}};
+	free(means);
+	return partition->has_means ? 0
+	                            : hdf5_fail(group, name, "is not 4 values for each label", err);
+}
+
+static int
+read_coordinates(struct xpcs_qmap *qmap, hid_t group, const char *path, struct error *err)
+{
+	for (size_t i = 0; i < COUNT_OF(qmap->axes); i++) {
+		read_word(group, "map_names", i, qmap->axes[i].name);
+		read_word(group, "map_units", i, qmap->axes[i].unit);
+	}
+	const enum xpcs_coordinate first = xpcs_axis_coordinate(qmap, 0),
+				   second = xpcs_axis_coordinate(qmap, 1);
+	const double incidence = hdf5_number(group, "incidence_angle");
+
+	if (isfinite(incidence))
+		qmap->surface = (struct xpcs_surface){true, incidence,
+		                                      hdf5_number(group, "surface_normal_phi")};
+	convert_centers(&qmap->dynamic, first, second);
+	convert_centers(&qmap->fine, first, second);
+	if (read_means(&qmap->dynamic, group, "dynamic_bin_means", err) < 0 ||
+	    read_means(&qmap->fine, group, "static_bin_means", err) < 0)
+		return -1;
+	if (!qmap->dynamic.has_means && first != XPCS_Q && second != XPCS_Q)
+		report_note("%s: the bins run along %s and %s, so their q is %s", path,
+		            qmap->axes[0].name, qmap->axes[1].name,
+		            are_components(first, second) ? "the hypotenuse of those" : "nan");
+	return 0;
 }
 
 static int
@@ -271,8 +326,7 @@ read_group(struct xpcs_qmap *qmap, hid_t group, const struct layout *layout, con
 	    read_partition(qmap, &qmap->fine, group, &layout->fine, err) < 0 ||
 	    read_mask(qmap, group, err) < 0)
 		return -1;
-	read_axes(qmap, group, path);
-	return 0;
+	return read_coordinates(qmap, group, path, err);
 }
 
 static const struct layout *
@@ -306,11 +360,20 @@ read_file(struct xpcs_qmap *qmap, hid_t file, const char *path, struct error *er
 {
 	const struct layout *layout = find_layout(file);
 
-	if (layout == NULL)
-		return error_set(err,
-		                 "%s: holds no q-map, neither /qmap/dynamic_roi_map nor "
-		                 "/data/dynamicMap; make one with xpcs-qmap",
-		                 path);
+	if (layout == NULL) {
+		struct error why;
+
+		if (xpcs_qmap_read_labels(qmap, path, &why) == 0)
+			return 0;
+		return error_set(
+			err,
+			"%s: holds no q-map, neither /qmap/dynamic_roi_map nor "
+			"/data/dynamicMap nor one image of labels; make one with xpcs-qmap",
+			path);
+	}
+	qmap->geometry = xpcs_geometry_read(file);
+	if (xpcs_placement_read(file, &qmap->placement, err) < 0)
+		return -1;
 	const hid_t group = H5Gopen2(file, layout->group, H5P_DEFAULT);
 	const int status = read_group(qmap, group, layout, path, err);
 	H5Gclose(group);
@@ -318,17 +381,35 @@ read_file(struct xpcs_qmap *qmap, hid_t file, const char *path, struct error *er
 }
 
 int
-xpcs_qmap_read(struct xpcs_qmap *qmap, const char *path, struct error *err)
+xpcs_qmap_read_as_stored(struct xpcs_qmap *qmap, const char *path, struct error *err)
 {
-	const hid_t file = hdf5_open(path, err);
+	int status;
 
 	*qmap = (struct xpcs_qmap){0};
-	if (file < 0)
-		return -1;
-	qmap->geometry = xpcs_geometry_read(file);
-	const int status = read_file(qmap, file, path, err);
-	H5Fclose(file);
+	if (xpcs_is_plane(path)) {
+		status = xpcs_qmap_read_labels(qmap, path, err);
+	} else {
+		const hid_t file = hdf5_open(path, err);
+
+		if (file < 0)
+			return -1;
+		status = read_file(qmap, file, path, err);
+		H5Fclose(file);
+	}
 	if (status < 0)
 		xpcs_qmap_free(qmap);
 	return status;
+}
+
+int
+xpcs_qmap_read(struct xpcs_qmap *qmap, const char *path, struct error *err)
+{
+	if (xpcs_qmap_read_as_stored(qmap, path, err) < 0)
+		return -1;
+	const double worst = qmap->dynamic.has_means ? 0 : xpcs_qmap_worst_q(qmap);
+	if (worst > Q_ERROR_MAX)
+		report_warning("%s: a bin's q is %.0f%% off the mean over its pixels; "
+		               "correct the map with xpcs-qmap --from MAP --mean-q -o NEW",
+		               path, 100 * worst);
+	return 0;
 }

@@ -5,10 +5,13 @@
 #include "base/hash.h"
 #include "xpcs/qmap/qmap.h"
 
+_Static_assert(sizeof(struct xpcs_bin) == sizeof(double[4]), "bins are written as rows");
+_Static_assert(sizeof(struct xpcs_placement) == sizeof(double[3][3]), "and so are its vectors");
+
 enum { PATH_BYTES = 256, DEFLATE_LEVEL = 4 };
 
 /* The layout's own version, which readers may show but do not act on. */
-static const char LAYOUT_VERSION[] = "sluice-qmap 1";
+static const char LAYOUT_VERSION[] = "sluice-qmap 2";
 
 static const struct xpcs_axis USUAL_AXES[] = {{"q", "Å⁻¹"}, {"phi", "deg"}};
 
@@ -84,27 +87,44 @@ write_partition(const struct xpcs_qmap *qmap, const struct xpcs_partition *parti
 		if (hdf5_write(place->file, member(place, prefix, lists[i].name), lists[i].type, 1,
 		               &lists[i].count, lists[i].values, err) < 0)
 			return -1;
+	if (partition->has_means &&
+	    hdf5_write(place->file, member(place, prefix, "bin_means"), H5T_NATIVE_DOUBLE, 2,
+	               (hsize_t[]){partition->bin_count, 4}, partition->bins, err) < 0)
+		return -1;
 	return write_image(qmap, place->file, member(place, prefix, "roi_map"), narrowest,
 	                   H5T_NATIVE_UINT32, partition->labels, err);
 }
 
 static int
-write_geometry(const struct xpcs_geometry *geometry, struct place *place, struct error *err)
+write_geometry(const struct xpcs_qmap *qmap, struct place *place, struct error *err)
 {
+	const struct xpcs_geometry *geometry = &qmap->geometry;
+	const bool placed = xpcs_is_placed(&qmap->placement);
+	/* For viewers, which know no tilt: to the middle of the detector. */
+	const double distance_m =
+		placed ? xpcs_vector_length(xpcs_pixel_position(&qmap->placement, qmap->cols / 2.0,
+	                                                        qmap->rows / 2.0))
+		       : geometry->distance_m;
 	const struct {
 		const char *name;
 		double value;
-	} fields[] = {{"beam_center_x", geometry->center_x},
-	              {"beam_center_y", geometry->center_y},
-	              {"detector_distance", geometry->distance_m},
-	              {"pixel_size", geometry->pixel_m},
-	              {"energy", geometry->energy_kev}};
+		bool is_wanted;
+	} fields[] = {{"beam_center_x", geometry->center_x, true},
+	              {"beam_center_y", geometry->center_y, true},
+	              {"detector_distance", distance_m, true},
+	              {"pixel_size", geometry->pixel_m, true},
+	              {"energy", geometry->energy_kev, true},
+	              {"incidence_angle", qmap->surface.incidence, qmap->surface.is_grazed},
+	              {"surface_normal_phi", qmap->surface.normal_phi, qmap->surface.is_grazed}};
 
 	for (size_t i = 0; i < COUNT_OF(fields); i++)
-		if (hdf5_write_number(place->file, member(place, "", fields[i].name),
+		if (fields[i].is_wanted &&
+		    hdf5_write_number(place->file, member(place, "", fields[i].name),
 		                      fields[i].value, err) < 0)
 			return -1;
-	return 0;
+	return placed ? hdf5_write(place->file, member(place, "", "detector_vectors"),
+	                           H5T_NATIVE_DOUBLE, 2, (hsize_t[]){3, 3}, &qmap->placement, err)
+	              : 0;
 }
 
 static int
@@ -150,7 +170,7 @@ xpcs_qmap_write(const struct xpcs_qmap *qmap, hid_t file, const char *group, str
 	if (write_mask(qmap, &place, err) < 0 ||
 	    write_partition(qmap, &qmap->dynamic, &place, "dynamic_", err) < 0 ||
 	    write_partition(qmap, &qmap->fine, &place, "static_", err) < 0 ||
-	    write_geometry(&qmap->geometry, &place, err) < 0 || write_axes(qmap, &place, err) < 0 ||
+	    write_geometry(qmap, &place, err) < 0 || write_axes(qmap, &place, err) < 0 ||
 	    write_hash(qmap, file, group, err) < 0)
 		return -1;
 	return hdf5_label(file, group, "version", LAYOUT_VERSION, err);
