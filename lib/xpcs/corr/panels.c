@@ -8,6 +8,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/openblas.h"
 #include "base/threads.h"
 #include "xpcs/norm/products.h"
 
@@ -158,8 +159,8 @@ xpcs_panels_multiply(struct panels *panels, struct error *err)
 	    (panels->jobs = memory_zeros((size_t)panels->threads, sizeof *panels->jobs, err)) ==
 	            NULL)
 		return -1;
-	openblas_set_num_threads(1);
-	const int status = threads_convey(panels->threads, &steps, &sweep, err);
+	const int threads = openblas_prepare(panels->threads, err);
+	const int status = threads < 0 ? -1 : threads_convey(threads, &steps, &sweep, err);
 	panels->blocks.size = 0;
 	return status;
 }
