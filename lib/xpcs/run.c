@@ -208,8 +208,8 @@ xpcs_spans_tidy(struct buffer *spans)
 	spans->size = (last + 1) * sizeof *span;
 }
 
-bool
-xpcs_spans_touch(const struct buffer *spans, uint64_t first, uint64_t end)
+struct xpcs_span
+xpcs_spans_next(const struct buffer *spans, uint64_t first)
 {
 	const struct xpcs_span *span = BUFFER_ITEMS(spans, struct xpcs_span);
 	const size_t count = BUFFER_COUNT(spans, struct xpcs_span);
@@ -223,7 +223,15 @@ xpcs_spans_touch(const struct buffer *spans, uint64_t first, uint64_t end)
 		else
 			high = middle;
 	}
-	return low < count && span[low].first < end;
+	return low < count ? span[low] : (struct xpcs_span){UINT32_MAX, UINT32_MAX};
+}
+
+bool
+xpcs_spans_touch(const struct buffer *spans, uint64_t first, uint64_t end)
+{
+	const struct xpcs_span next = xpcs_spans_next(spans, first);
+
+	return next.first < next.end && next.first < end;
 }
 
 static int

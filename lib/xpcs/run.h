@@ -67,6 +67,9 @@ void xpcs_run_free(struct xpcs_run *run);
 /* Sort spans, and join those that touch. */
 void xpcs_spans_tidy(struct buffer *spans);
 
+/* The first of the tidy spans that ends after `first`; if none does, an empty one at UINT32_MAX. */
+struct xpcs_span xpcs_spans_next(const struct buffer *spans, uint64_t first);
+
 /* Whether any of the tidy spans reaches into first..end - 1. */
 bool xpcs_spans_touch(const struct buffer *spans, uint64_t first, uint64_t end);
 

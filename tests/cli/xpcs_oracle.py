@@ -24,17 +24,18 @@ def grid_cells(group, kind):
 
 
 def pixel_means(frames, dpl, bad):
-    """Yield the delay and each pixel's G2, IP and IF; products with a bad frame are left out."""
-    series, good, level = frames.reshape(len(frames), -1).astype(float), ~bad, 0
+    """Yield the delay and each pixel's G2, IP and IF.  A point is the mean of its good frames."""
+    series, share, level = frames.reshape(len(frames), -1).astype(float), 1.0 * ~bad, 0
     while len(series) > 1:
         for k in range(1 if level == 0 else dpl + 1, min(2 * dpl + 1, len(series))):
-            pairs = good[:-k] & good[k:]
-            past, future = series[:-k][pairs], series[k:][pairs]
+            weights, past, future = share[:-k] * share[k:], series[:-k], series[k:]
             with np.errstate(invalid="ignore"):
-                yield (k << level, *(x.sum(0) / pairs.sum() for x in (past * future, past, future)))
+                means = [weights @ x / weights.sum() for x in (past * future, past, future)]
+            yield (k << level, *means)
         even = len(series) // 2 * 2
-        series, good = (series[:even:2] + series[1:even:2]) / 2, good[:even:2] & good[1:even:2]
-        level += 1
+        sums, share = series * share[:, None], share[:even:2] + share[1:even:2]
+        series = (sums[:even:2] + sums[1:even:2]) / np.where(share > 0, share, 1)[:, None]
+        share, level = share / 2, level + 1
 
 
 def normalise(products, past, future, static):

@@ -128,32 +128,38 @@ load(struct block *block, const struct trial *trial)
 	assert_ok(xpcs_block_settle(block, trial->frames, &trial->gaps, &err));
 }
 
-/* The means of one pixel's points on a level; NaN for a bad one. */
-static double *
+/* A pixel's mean over the good frames of a point, and their share of all its frames. */
+struct point {
+	double mean, share;
+};
+
+static struct point *
 level_of(const struct trial *trial, uint32_t slot, uint32_t level)
 {
-	double *points = calloc(trial->frames, sizeof *points);
+	struct point *points = calloc(trial->frames, sizeof *points);
 
 	require(points != NULL, "no memory");
-	for (uint32_t frame = 0; frame < trial->frames; frame++)
-		points[frame >> level] +=
-			trial->bad[frame] ? NAN
-					  : trial->series[(size_t)slot * trial->frames + frame] /
-						    (1U << level);
+	for (uint32_t frame = 0; frame < trial->frames; frame++) {
+		points[frame >> level].mean += trial->series[(size_t)slot * trial->frames + frame];
+		points[frame >> level].share += !trial->bad[frame];
+	}
+	for (uint32_t i = 0; i < trial->frames >> level; i++)
+		points[i] = (struct point){points[i].mean / fmax(points[i].share, 1),
+		                           points[i].share / (1U << level)};
 	return points;
 }
 
 /* Sums of G2, IP and IF, and the number of pairs, among the points first..end - 1. */
 static void
-naive_sums(const double *points, uint32_t first, uint32_t end, uint32_t step, double sums[4])
+naive_sums(const struct point *points, uint32_t first, uint32_t end, uint32_t step, double sums[4])
 {
 	for (uint32_t i = first; i + step < end; i++) {
-		if (isnan(points[i] + points[i + step]))
-			continue;
-		sums[0] += points[i] * points[i + step];
-		sums[1] += points[i];
-		sums[2] += points[i + step];
-		sums[3]++;
+		const double weight = points[i].share * points[i + step].share;
+
+		sums[0] += weight * points[i].mean * points[i + step].mean;
+		sums[1] += weight * points[i].mean;
+		sums[2] += weight * points[i + step].mean;
+		sums[3] += weight;
 	}
 }
 
@@ -169,7 +175,7 @@ check_pixels(const struct trial *trial, const struct tau_plan *plan, const struc
 		size_t lag = 0;
 
 		for (uint32_t level = 0; plan->frames >> level > 1; level++) {
-			double *points = level_of(trial, slot, level);
+			struct point *points = level_of(trial, slot, level);
 
 			for (uint32_t step = level == 0 ? 1 : trial->dpl + 1;
 			     step <= 2 * trial->dpl && step < plan->frames >> level;
@@ -182,12 +188,12 @@ check_pixels(const struct trial *trial, const struct tau_plan *plan, const struc
 				        "lag %zu", lag);
 				assert_near(plan->lags[lag].pairs, naive[3], 0);
 				for (size_t i = 0; i < 3; i++)
-					naive[i] /= fmax(naive[3], 1);
+					naive[i] /= fmax(naive[3], 1e-30);
 				if (running) {
-					assert_near(
-						sums->g2[lag * TAU_ROW + slot] /
-							ldexp(fmax(naive[3], 1), 2 * (int)level),
-						naive[0], 1e-6 * naive[0]);
+					assert_near(sums->g2[lag * TAU_ROW + slot] /
+					                    ldexp(fmax(naive[3], 1e-30),
+					                          2 * (int)level),
+					            naive[0], 1e-6 * naive[0]);
 				} else {
 					xpcs_tau_pixel_means(plan, sums, lag, slot, means);
 					for (size_t i = 0; i < 3; i++)
@@ -223,7 +229,7 @@ check_segments_and_squares(const struct trial *trial, const struct tau_plan *pla
 		double naive[8][4] = {{0}}, whole[4] = {0};
 
 		for (uint32_t slot = 0; slot < trial->pixels; slot++) {
-			double *points = level_of(trial, slot, level);
+			struct point *points = level_of(trial, slot, level);
 
 			naive_sums(points, 0, trial->frames / size, plan->lags[lag].step, whole);
 			for (uint32_t s = 0; s < plan->segment_count; s++)

@@ -97,7 +97,7 @@ add_products_by_segment(struct cascade *cascade, uint32_t number)
 	}
 }
 
-/* With gaps: blank the bad points, and sum each point where its partner is good. */
+/* With gaps: sum each point, weighted by the good share of its partner. */
 static void
 add_factors(struct cascade *cascade, uint32_t number)
 {
@@ -105,14 +105,10 @@ add_factors(struct cascade *cascade, uint32_t number)
 	const struct level *level = &cascade->levels[number];
 	float goodness[2 * TAU_DPL_MAX + TILE], *good = goodness + 2 * plan->dpl;
 
-	for (int64_t i = -2 * (int64_t)plan->dpl; i < level->count; i++) {
-		good[i] = level->first + i >= 0 &&
-		                          !tau_is_bad(plan, number, (uint32_t)(level->first + i))
-		                  ? 1
-		                  : 0;
-		if (i >= 0 && good[i] == 0)
-			memset(level->tile + i * TAU_ROW, 0, TAU_ROW * sizeof(float));
-	}
+	for (int64_t i = -2 * (int64_t)plan->dpl; i < level->count; i++)
+		good[i] = level->first + i < 0
+		                  ? 0
+		                  : xpcs_tau_good_share(plan, number, (uint32_t)(level->first + i));
 	for (uint32_t step = tau_first_step(plan, number);
 	     step <= 2 * plan->dpl && step < plan->frames >> number; step++) {
 		const size_t row = tau_index(plan, number, step) * TAU_ROW;
@@ -224,9 +220,6 @@ resume_level(struct cascade *cascade, uint32_t number)
 	if (first < points)
 		fill_rows(cascade->block, number, first - earlier, earlier,
 		          level->tile - earlier * TAU_ROW);
-	for (uint32_t back = 1; first < points && back <= earlier; back++)
-		if (tau_is_bad(plan, number, first - back))
-			memset(level->tile - back * TAU_ROW, 0, TAU_ROW * sizeof(float));
 	while (level->first < points) {
 		level->count = u32_min(TILE, points - level->first);
 		fill_rows(cascade->block, number, level->first, level->count, level->tile);

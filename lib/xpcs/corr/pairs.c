@@ -31,8 +31,7 @@ add_pair(const struct tau_plan *plan, uint32_t early, uint32_t late, double prod
 	const size_t lag = tau_index(plan, level, to - from);
 
 	if ((to - from <= dpl && level > 0) || to >= plan->frames >> level ||
-	    to < plan->since >> level || tau_is_bad(plan, level, from) ||
-	    tau_is_bad(plan, level, to))
+	    to < plan->since >> level)
 		return;
 	g2[lag * TAU_ROW] += product;
 	if (lag < plan->segment_lag_count)
@@ -90,7 +89,15 @@ VECTORIZED(add_pairs,
             struct link *links, struct tau_sums *sums),
            (plan, block, levels, links, sums))
 
-/* With gaps a point is a factor only where its partner, lit or not, is good. */
+static void
+add_weighted(const struct block *block, const struct burst *burst, double weight, double *sums)
+{
+	for (size_t i = burst->start; i < burst->start + burst->count; i++)
+		sums[BUFFER_ITEMS(&block->slots, uint8_t)[i]] +=
+			weight * BUFFER_ITEMS(&block->values, float)[i];
+}
+
+/* With gaps, a point is weighted by the good share of its partner, lit or not. */
 static void
 add_burst_factors(const struct tau_plan *plan, const struct block *block, const struct burst *burst,
                   size_t lags, struct tau_sums *sums)
@@ -100,12 +107,14 @@ add_burst_factors(const struct tau_plan *plan, const struct block *block, const 
 		const uint32_t at = burst->frame >> level, first = plan->since >> level,
 			       end = plan->frames >> level;
 
-		if (at >= end || tau_is_bad(plan, level, at))
+		if (at >= end)
 			return;
-		if (at + step >= first && at + step < end && !tau_is_bad(plan, level, at + step))
-			block_add_burst(block, burst, sums->past + index * TAU_ROW);
-		if (at >= first && at >= step && !tau_is_bad(plan, level, at - step))
-			block_add_burst(block, burst, sums->future + index * TAU_ROW);
+		if (at + step >= first && at + step < end)
+			add_weighted(block, burst, xpcs_tau_good_share(plan, level, at + step),
+			             sums->past + index * TAU_ROW);
+		if (at >= first && at >= step)
+			add_weighted(block, burst, xpcs_tau_good_share(plan, level, at - step),
+			             sums->future + index * TAU_ROW);
 	}
 }
 

@@ -2,42 +2,44 @@
 
 #include <stdlib.h>
 
+#include "base/bounds.h"
 #include "base/memory.h"
 
-/* The earlier points of the pairs that a gap spoils, when it holds the point `shift` later. */
-static struct xpcs_span
-spoiled_by(struct xpcs_span gap, uint32_t level, uint32_t shift)
+float
+xpcs_tau_good_share(const struct tau_plan *plan, uint32_t level, uint32_t point)
 {
-	const uint32_t first = gap.first >> level, end = ((gap.end - 1) >> level) + 1;
+	const uint32_t first = point << level, end = (point + 1) << level;
+	uint32_t good = end - first;
 
-	return (struct xpcs_span){first > shift ? first - shift : 0, end > shift ? end - shift : 0};
+	for (struct xpcs_span gap = xpcs_spans_next(plan->gaps, first); gap.first < end;
+	     gap = xpcs_spans_next(plan->gaps, gap.end))
+		good -= u32_min(gap.end, end) - u32_max(gap.first, first);
+	return (float)good / (float)(end - first);
+}
+
+/* How many points from this one on are sure to have its good share. */
+static uint32_t
+points_alike(const struct tau_plan *plan, uint32_t level, uint32_t point)
+{
+	const struct xpcs_span gap = xpcs_spans_next(plan->gaps, point << level);
+
+	return u32_max(((gap.first > point << level ? gap.first : gap.end) >> level) - point, 1);
 }
 
 double
 xpcs_tau_count_pairs(const struct tau_plan *plan, uint32_t level, uint32_t step,
                      struct xpcs_span points)
 {
-	const struct xpcs_span *gaps = BUFFER_ITEMS(plan->gaps, struct xpcs_span);
-	const size_t count = BUFFER_COUNT(plan->gaps, struct xpcs_span);
-	uint32_t pairs = 0, at = points.first;
+	double pairs = 0;
 
-	if (points.end <= points.first + step)
-		return 0;
-	const uint32_t end = points.end - step;
-	/* Sweep the gaps and their shifted copies together, in order of their starts. */
-	for (size_t plain = 0, shifted = 0; plain < count && at < end;) {
-		const bool take_shifted =
-			shifted < count && spoiled_by(gaps[shifted], level, step).first <=
-						   spoiled_by(gaps[plain], level, 0).first;
-		const struct xpcs_span spoiled = take_shifted
-		                                         ? spoiled_by(gaps[shifted++], level, step)
-		                                         : spoiled_by(gaps[plain++], level, 0);
-
-		if (spoiled.first > at)
-			pairs += (spoiled.first < end ? spoiled.first : end) - at;
-		at = spoiled.end > at ? spoiled.end : at;
+	for (uint32_t at = points.first, count; at + step < points.end; at += count) {
+		count = u32_min(points.end - step - at,
+		                u32_min(points_alike(plan, level, at),
+		                        points_alike(plan, level, at + step)));
+		pairs += (double)count * xpcs_tau_good_share(plan, level, at) *
+		         xpcs_tau_good_share(plan, level, at + step);
 	}
-	return pairs + (at < end ? end - at : 0);
+	return pairs;
 }
 
 static int

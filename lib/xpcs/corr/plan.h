@@ -13,7 +13,7 @@ enum { TAU_DEFAULT_DPL = 4, TAU_DPL_MAX = 4096, TAU_LEVELS_MAX = 32, TAU_SEGMENT
 struct tau_lag {
 	uint32_t level, step;
 	uint32_t delay; /* in frames */
-	double pairs;   /* of good points that far apart */
+	double pairs;   /* of points that far apart; see xpcs_tau_count_pairs() */
 	/* Without gaps, the earlier points of the pairs end at one cut and the later lie between
 	 * two. */
 	uint32_t past_end, future_first, future_end;
@@ -57,12 +57,8 @@ tau_index(const struct tau_plan *plan, uint32_t level, uint32_t step)
 	return (size_t)level * plan->dpl + step - 1;
 }
 
-static inline bool
-tau_is_bad(const struct tau_plan *plan, uint32_t level, uint32_t point)
-{
-	return plan->gaps->size > 0 && xpcs_spans_touch(plan->gaps, (uint64_t)point << level,
-	                                                (uint64_t)(point + 1) << level);
-}
+/* The share of a point's frames that are good. */
+float xpcs_tau_good_share(const struct tau_plan *plan, uint32_t level, uint32_t point);
 
 /* With no segments, the run counts as one. */
 static inline uint32_t
@@ -81,7 +77,10 @@ tau_segment_points(const struct tau_plan *plan, uint32_t segment, uint32_t level
 	                          tau_segment_start(plan, segment + 1) >> level};
 }
 
-/* The number of pairs of good points, `step` apart, among some `points` of a level. */
+/*
+ * The pairs, `step` apart, among some `points` of a level.  A point sums only its good frames,
+ * so a pair counts as the product of the good shares of its points.
+ */
 double xpcs_tau_count_pairs(const struct tau_plan *plan, uint32_t level, uint32_t step,
                             struct xpcs_span points);
 

@@ -138,8 +138,8 @@ take_moments(const struct running_sums *running, size_t index, const struct bloc
 }
 
 /*
- * Move each event to the start of its point on the lowest level where it is still
- * among the first or the last 2 dpl points, and join those that then coincide.
+ * Move each event to the first good frame of its point on the lowest level where it is
+ * still among the first or the last 2 dpl points, and join those that then coincide.
  */
 static void
 coarsen(struct block *block, const struct tau_plan *plan)
@@ -162,7 +162,9 @@ coarsen(struct block *block, const struct tau_plan *plan)
 		       (burst.frame >> (late_level - 1)) + span >= plan->frames >> (late_level - 1))
 			late_level--;
 		const uint32_t level = early_level < late_level ? early_level : late_level,
-			       frame = burst.frame >> level << level;
+			       aligned = burst.frame >> level << level;
+		const struct xpcs_span gap = xpcs_spans_next(plan->gaps, aligned);
+		const uint32_t frame = gap.first <= aligned ? gap.end : aligned;
 
 		if (kept == 0 || bursts[kept - 1].frame != frame)
 			bursts[kept++] = (struct burst){frame, events, 0, 0};

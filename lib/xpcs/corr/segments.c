@@ -85,10 +85,8 @@ xpcs_segments_tabulate(const struct tau_plan *plan, double *series, float *good,
 
 		for (uint32_t i = 0; level > 0 && i < points; i++)
 			series[i] = series[2 * i] + series[2 * i + 1];
-		for (uint32_t i = 0; good != NULL && i < points; i++) {
-			good[i] = tau_is_bad(plan, level, i) ? 0 : 1;
-			series[i] *= good[i];
-		}
+		for (uint32_t i = 0; good != NULL && i < points; i++)
+			good[i] = xpcs_tau_good_share(plan, level, i);
 		tabulate_level(plan, level, series, good, products, lags);
 	}
 }
