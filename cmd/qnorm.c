@@ -6,6 +6,7 @@
 #include "xpcs/result/write.h"
 
 static const char *const layout_names[] = {"aps", "nxxpcs", NULL};
+static const char *const error_names[] = {"standard", "pixel", NULL};
 
 static bool
 names_hdf5(const char *path)
@@ -38,7 +39,7 @@ main(int argc, char **argv)
 {
 	struct gather_options gather = {0};
 	const char *output = NULL, *table_name = xpcs_table_names[XPCS_TABLE_G2],
-		   *layout_name = NULL;
+		   *layout_name = NULL, *error_name = error_names[0];
 	bool partial = false, text = false;
 	const struct cli_option options[] = {
 		CLI_INPUT(0, "qmap", &gather.qmap,
@@ -47,6 +48,8 @@ main(int argc, char **argv)
 	                 "g2 (default), g2-segments, iq, iq-segments, intensity, contrast,\n"
 	                 "                          mean, two-time, two-time-g2, aged-g2 or "
 	                 "four-time"),
+		CLI_TEXT(0, "errors", "KIND", &error_name,
+	                 "g2_err: standard (default), or pixel as in APS files"),
 		CLI_TEXT(0, "layout", "NAME", &layout_name,
 	                 "of a result file: aps, or nxxpcs (default for .nxs)"),
 		CLI_SECONDS("period", &gather.period_s,
@@ -77,14 +80,19 @@ main(int argc, char **argv)
 	struct gathering gathering = {0};
 	struct error err;
 
-	if (partial ? cli_given("table") || cli_given("layout") || cli_given("period") : text)
+	if (partial ? cli_given("table") || cli_given("layout") || cli_given("period") ||
+	                      cli_given("errors")
+	            : text)
 		cli_misuse("--partial writes a stream, which takes --text but not --table, "
-		           "--layout or --period");
+		           "--errors, --layout or --period");
 	if (result_file && (cli_given("table") || output == NULL))
 		cli_misuse(
 			"a result file needs -o, and holds every product, so it takes no --table");
 	if ((result_file || table == XPCS_TABLE_MEAN) && gather.qmap == NULL)
 		cli_misuse("%s needs --qmap", result_file ? "a result file" : "the mean image");
+
+	gather.pixel_errors = cli_choose("--errors", error_name, error_names) == 1;
+	gather.segment_modes = table == XPCS_TABLE_G2_SEGMENTS;
 
 	struct kv_reader *reader = kv_open(paths, &err);
 	if (reader == NULL)

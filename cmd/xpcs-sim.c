@@ -49,8 +49,8 @@ settle_camera(struct sim_run *run, const uint32_t *shape, int64_t frames)
 static void
 check_sample(const struct sim_run *run)
 {
-	static const char *const of_speckle[] = {"photons", "diffusion", "contrast", "stretch",
-	                                         "ageing"};
+	static const char *const of_speckle[] = {"photons", "diffusion", "contrast",
+	                                         "stretch", "ageing",    "speckle"};
 
 	for (size_t i = 0; i < COUNT_OF(of_speckle); i++)
 		if (cli_given("uniform") && cli_given(of_speckle[i]))
@@ -99,7 +99,7 @@ main(int argc, char **argv)
 	                      .dynamics = {.contrast = 0.3, .stretch = 1, .ageing = 1}};
 	const char *output = NULL, *qmap = NULL, *format = NULL;
 	uint32_t shape[] = {256, 256};
-	int64_t frames = 1000, seed = 1;
+	int64_t frames = 1000, seed = 1, speckle = 1;
 	const struct cli_option options[] = {
 		CLI_OUTPUT(&output, "write the frames to FILE: .imm, .bin (Rigaku) or .h5"),
 		CLI_TEXT(0, "qmap", "FILE", &qmap, "write the q-map to FILE"),
@@ -119,6 +119,7 @@ main(int argc, char **argv)
 	                     "g2 - 1 at no delay (default: 0.3)"),
 		CLI_POSITIVE(0, "photons", "MEAN", &run.photons,
 	                     "per pixel and frame (default: 0.3)"),
+		CLI_COUNT(0, "speckle", &speckle, "the width of a speckle in pixels (default: 1)"),
 		CLI_POSITIVE(0, "uniform", "SHARE", &run.occupancy,
 	                     "no speckle: random photons in this share of the pixels"),
 		CLI_GEOMETRY(&run.geometry),
@@ -135,6 +136,9 @@ main(int argc, char **argv)
 	run.seed = (uint64_t)seed;
 	run.camera.format = choose_format(format, output);
 	settle_camera(&run, shape, frames);
+	if (speckle > run.camera.rows || speckle > run.camera.cols)
+		cli_misuse("--speckle is wider than the detector");
+	run.speckle_width = (uint32_t)speckle;
 	check_sample(&run);
 	simulate(&run, output, qmap);
 	if (run.occupancy == 0)

@@ -9,7 +9,7 @@
 #include "kv/header.h"
 #include "xpcs/qmap/qmap.h"
 
-enum { XPCS_BLOCK = 256 };
+enum { XPCS_BLOCK = 256, XPCS_STRIPS = 32 };
 
 /* A pixel's place is block * XPCS_BLOCK + slot, or this. */
 #define XPCS_NO_PLACE UINT32_MAX
@@ -19,6 +19,19 @@ struct xpcs_group {
 	uint32_t pixels;
 	uint32_t first_block;
 };
+
+/* For its errors a group is also cut, in order of pixel, into XPCS_STRIPS even strips. */
+static inline uint32_t
+xpcs_strip_of(const struct xpcs_group *group, uint32_t pixel)
+{
+	return (uint32_t)((uint64_t)pixel * XPCS_STRIPS / group->pixels);
+}
+
+static inline uint32_t
+xpcs_strip_start(const struct xpcs_group *group, uint32_t strip)
+{
+	return (uint32_t)(((uint64_t)strip * group->pixels + XPCS_STRIPS - 1) / XPCS_STRIPS);
+}
 
 struct xpcs_layout {
 	uint32_t rows, cols;

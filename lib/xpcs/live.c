@@ -7,11 +7,21 @@
 #include "base/output.h"
 #include "base/threads.h"
 #include "xpcs/corr/running.h"
+#include "xpcs/corr/strips.h"
 #include "xpcs/norm/bins.h"
 #include "xpcs/norm/tables.h"
 
 /* Events are folded into the sums when so many wait, even if no table is due. */
 enum { WAITING_EVENTS_PER_PIXEL = 16, WAITING_EVENTS_LEAST = 1 << 22 };
+
+static const char COLUMNS[] = XPCS_G2_COLUMNS " frames " XPCS_MODE_COLUMNS;
+
+/* One thread's scratch space. */
+struct worker {
+	struct tau_sums sums;
+	struct buffer moments; /* of struct tau_moments: [strip of the block][lag] */
+	struct strip_sums strips;
+};
 
 struct live {
 	const struct xpcs_map_options *map;
@@ -33,8 +43,9 @@ struct live {
 	size_t waiting_events;
 	struct block *blocks;
 	struct running_sums running;
-	struct tau_sums *scratch; /* per thread */
-	struct buffer moments;    /* of struct tau_moments: [block][lag] */
+	struct worker *workers;
+	struct buffer moments;    /* of struct tau_moments: [group][lag] */
+	struct buffer deviations; /* of double: [group][lag][strip] */
 };
 
 static int
@@ -49,26 +60,49 @@ expect_gaps(void *context, size_t block, int worker, struct error *err)
 }
 
 static int
-update_block(void *context, size_t block, int worker, struct error *err)
+update_block(const struct live *live, size_t block, struct worker *worker, struct error *err)
 {
-	const struct live *live = context;
+	struct tau_moments *moments =
+		buffer_array(&worker->moments, XPCS_STRIPS * live->plan.lag_count, sizeof *moments);
 	struct block *events = &live->blocks[block];
 	struct kv_record record;
 
+	if (moments == NULL)
+		return error_memory(err);
 	for (size_t at = 0; kv_records_next(&live->waiting[block], &at, &record);)
 		if (xpcs_block_add(events, &record, &live->tables, err) < 0)
 			return -1;
 	live->waiting[block].size = 0;
-	return xpcs_running_update(
-		&live->running, block, events, &live->plan, &live->scratch[worker],
-		BUFFER_ITEMS(&live->moments, struct tau_moments) + block * live->plan.lag_count,
-		err);
+	if (xpcs_running_update(&live->running, block, events, &live->plan, &worker->sums, moments,
+	                        err) < 0)
+		return -1;
+	xpcs_strips_add(&worker->strips, events, moments);
+	return 0;
+}
+
+static int
+update_group(void *context, size_t index, int thread, struct error *err)
+{
+	const struct live *live = context;
+	const struct xpcs_group *group = &live->layout.groups[index];
+	const size_t lags = live->plan.lag_count;
+	struct worker *worker = &live->workers[thread];
+
+	if (xpcs_strips_start(&worker->strips, lags, err) < 0)
+		return -1;
+	for (size_t i = 0; i * XPCS_BLOCK < group->pixels; i++)
+		if (update_block(live, group->first_block + i, worker, err) < 0)
+			return -1;
+	xpcs_strips_finish(&worker->strips, group,
+	                   BUFFER_ITEMS(&live->moments, struct tau_moments) + index * lags,
+	                   BUFFER_ITEMS(&live->deviations, double) + index * lags * XPCS_STRIPS);
+	return 0;
 }
 
 static int
 update(struct live *live, struct error *err)
 {
-	const size_t blocks = live->layout.block_count;
+	const size_t blocks = live->layout.block_count, groups = live->layout.group_count;
 	const uint32_t since = live->plan.frames;
 
 	xpcs_run_free(&live->run);
@@ -87,17 +121,18 @@ update(struct live *live, struct error *err)
 	    xpcs_running_prepare(&live->running, live->plan.lag_count, live->had_gaps, err) < 0)
 		return -1;
 	live->plan.since = since;
-	if (buffer_array(&live->moments, blocks * live->plan.lag_count,
-	                 sizeof(struct tau_moments)) == NULL)
+	if (buffer_array(&live->moments, groups * live->plan.lag_count,
+	                 sizeof(struct tau_moments)) == NULL ||
+	    buffer_zeros(&live->deviations, groups * live->plan.lag_count * XPCS_STRIPS,
+	                 sizeof(double)) == NULL)
 		return error_memory(err);
-	return threads_for(live->map->threads, blocks, update_block, live, err);
+	return threads_for(live->map->threads, groups, update_group, live, err);
 }
 
 static int
 write_table(struct live *live, const struct xpcs_products *products, struct error *err)
 {
-	if (live->out == NULL &&
-	    (live->out = result_open(live->path, XPCS_G2_COLUMNS " frames", err)) == NULL)
+	if (live->out == NULL && (live->out = result_open(live->path, COLUMNS, err)) == NULL)
 		return -1;
 	if (xpcs_write_g2_rows(products, true, live->out, err) < 0)
 		return -1;
@@ -108,10 +143,25 @@ write_table(struct live *live, const struct xpcs_products *products, struct erro
 	return result_close(finished, 0, err) < 0 ? -1 : output_publish(err);
 }
 
+static void
+gather_sums(const struct live *live, struct bin_sums *sums)
+{
+	const struct xpcs_layout *layout = &live->layout;
+	const size_t lags = live->plan.lag_count;
+	const double *deviations = BUFFER_ITEMS(&live->deviations, double);
+
+	for (size_t block = 0; block < layout->block_count; block++)
+		sums->totals[xpcs_group_of_block(layout, block)].masked +=
+			(int64_t)live->blocks[block].masked_count;
+	memcpy(sums->lags, live->moments.data, layout->group_count * lags * sizeof *sums->lags);
+	for (size_t group = 0; group < layout->group_count; group++)
+		for (size_t i = 0; i < lags * XPCS_STRIPS; i++)
+			bin_deviations(sums, layout->groups[group].qbin)[i] += *deviations++;
+}
+
 static int
 show(struct live *live, struct error *err)
 {
-	const size_t lags = live->plan.lag_count;
 	struct xpcs_products products = {.frames = live->frames_done,
 	                                 .stride = live->run.stride,
 	                                 .average = live->run.average,
@@ -119,16 +169,9 @@ show(struct live *live, struct error *err)
 	struct bin_sums sums;
 	int status = xpcs_bin_sums_init(&sums, &live->layout, &live->plan, err);
 
-	for (size_t block = 0; status == 0 && block < live->layout.block_count; block++) {
-		const size_t group = xpcs_group_of_block(&live->layout, block);
-
-		sums.totals[group].masked += (int64_t)live->blocks[block].masked_count;
-		for (size_t lag = 0; lag < lags; lag++)
-			tau_add_moments(&sums.lags[group * lags + lag],
-			                BUFFER_ITEMS(&live->moments, struct tau_moments) +
-			                        block * lags + lag);
-	}
-	if (status < 0 || xpcs_bin_sums_finish(&sums, &live->run, &products, err) < 0 ||
+	if (status == 0)
+		gather_sums(live, &sums);
+	if (status < 0 || xpcs_bin_sums_finish(&sums, &live->run, false, &products, err) < 0 ||
 	    write_table(live, &products, err) < 0)
 		status = -1;
 	live->frames_shown = live->frames_done;
@@ -181,14 +224,14 @@ prepare(struct live *live, struct error *err)
 	live->replaces = live->path != NULL && strcmp(live->path, "-") != 0 &&
 	                 strcmp(live->path, "/dev/stdout") != 0 &&
 	                 (stat(live->path, &status) < 0 || S_ISREG(status.st_mode));
-	if ((live->out = result_open(live->path, XPCS_G2_COLUMNS " frames", err)) == NULL ||
+	if ((live->out = result_open(live->path, COLUMNS, err)) == NULL ||
 	    xpcs_need_events(live->header, &live->tables, err) < 0 ||
 	    xpcs_layout_read(layout, live->header, err) < 0 ||
 	    (live->waiting = memory_zeros(layout->block_count, sizeof *live->waiting, err)) ==
 	            NULL ||
 	    (live->blocks = memory_zeros(layout->block_count, sizeof *live->blocks, err)) == NULL ||
-	    (live->scratch =
-	             memory_zeros((size_t)live->map->threads, sizeof *live->scratch, err)) == NULL)
+	    (live->workers =
+	             memory_zeros((size_t)live->map->threads, sizeof *live->workers, err)) == NULL)
 		return -1;
 	live->running.block_count = layout->block_count;
 	for (size_t block = 0; block < layout->block_count; block++) {
@@ -197,6 +240,7 @@ prepare(struct live *live, struct error *err)
 		if (xpcs_block_of(layout, xpcs_key_of(layout, block), &id, err) < 0)
 			return -1;
 		xpcs_block_start(&live->blocks[block], id.pixels);
+		xpcs_block_place(&live->blocks[block], layout, id);
 	}
 	return 0;
 }
@@ -208,13 +252,17 @@ release(struct live *live)
 		buffer_free(&live->waiting[block]);
 		xpcs_block_free(&live->blocks[block]);
 	}
-	for (int thread = 0; live->scratch != NULL && thread < live->map->threads; thread++)
-		xpcs_tau_sums_free(&live->scratch[thread]);
+	for (int thread = 0; live->workers != NULL && thread < live->map->threads; thread++) {
+		xpcs_tau_sums_free(&live->workers[thread].sums);
+		buffer_free(&live->workers[thread].moments);
+		xpcs_strips_free(&live->workers[thread].strips);
+	}
 	free(live->waiting);
 	free(live->blocks);
-	free(live->scratch);
+	free(live->workers);
 	xpcs_running_free(&live->running);
 	buffer_free(&live->moments);
+	buffer_free(&live->deviations);
 	xpcs_tau_plan_free(&live->plan);
 	xpcs_run_free(&live->run);
 	xpcs_layout_free(&live->layout);

@@ -24,18 +24,18 @@ static const struct {
 };
 
 int
-xpcs_need_version(const struct kv_header *header, struct error *err)
+xpcs_need_version(const struct kv_header *header, int latest, struct error *err)
 {
 	int64_t version;
 
 	if (kv_get_int(header, "xpcs.version", 1, INT64_MAX, &version, err) < 0)
 		return -1;
-	if (version > XPCS_STREAM_VERSION)
+	if (version > latest)
 		return error_set(err,
 		                 "the XPCS stream has version %" PRId64
 		                 ", but this Sluice reads %d; upgrade it",
-		                 version, XPCS_STREAM_VERSION);
-	return 0;
+		                 version, latest);
+	return (int)version;
 }
 
 int
@@ -43,7 +43,7 @@ xpcs_need_events(const struct kv_header *header, struct xpcs_event_tables *table
                  struct error *err)
 {
 	if (kv_need_kind(header, XPCS_EVENTS_KIND, "give the output of xpcs-map", err) < 0 ||
-	    xpcs_need_version(header, err) < 0)
+	    xpcs_need_version(header, XPCS_STREAM_VERSION, err) < 0)
 		return -1;
 	const char *values = kv_get(header, "xpcs.values");
 	const bool counts = values != NULL && strcmp(values, "counts") == 0;

@@ -11,7 +11,8 @@
 #define XPCS_REAL_EVENTS "slot:int,frame:int,count:f32"
 #define XPCS_MASKED "slot:int"
 
-enum { XPCS_STREAM_VERSION = 1, XPCS_TOTAL_UNITS = 1 << 16 /* of xpcs.total, per count */ };
+enum { XPCS_STREAM_VERSION = 1 /* of events */, XPCS_SUMS_VERSION = 2 };
+enum { XPCS_TOTAL_UNITS = 1 << 16 /* of xpcs.total, per count */ };
 
 /* Frames first to end - 1. */
 struct xpcs_span {
@@ -36,7 +37,9 @@ struct xpcs_event_tables {
 
 MUST_CHECK int xpcs_need_events(const struct kv_header *header, struct xpcs_event_tables *tables,
                                 struct error *err);
-MUST_CHECK int xpcs_need_version(const struct kv_header *header, struct error *err);
+
+/* Returns the version of the stream, unless it is above `latest`. */
+MUST_CHECK int xpcs_need_version(const struct kv_header *header, int latest, struct error *err);
 
 MUST_CHECK int xpcs_write_geometry(struct kv_header *header, const struct xpcs_geometry *geometry,
                                    struct error *err);

@@ -47,7 +47,7 @@ gives() {
 	for part in 3 1 2; do
 		xpcs-map --mask q.h5 --part $part/3 "$@" "$file"
 	done | xpcs-sort | xpcs-corr | qnorm --qmap q.h5 >last.tsv
-	py "$answer" <<-'END'
+	py "$answer" "$*" <<-'END'
 		globals().update(np.load("all.npz"))
 		binned = h5py.File("q.h5")["qmap/mask"][()]
 
@@ -61,7 +61,9 @@ gives() {
 		    frames = np.nan_to_num(frames[taken].mean(1)) * (binned & use)
 		    if normalize:
 		        frames = frames / np.maximum(frames.sum((1, 2), keepdims=True), 1e-30)
-		    wanted = oracle.multi_tau(frames, "q.h5", bad=np.flatnonzero(np.isin(taken, bad).any(1)), use=use)
+		    counts = not any(option in sys.argv[2] for option in ("--dark", "--flat", "--normalize"))
+		    wanted = oracle.multi_tau(frames, "q.h5", bad=np.flatnonzero(np.isin(taken, bad).any(1)), use=use,
+		                              photons=average if counts else np.inf)
 		    for path in "first.tsv", "pipe.tsv", "last.tsv":
 		        oracle.assert_g2(path, wanted, period * stride * average)
 

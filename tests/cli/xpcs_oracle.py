@@ -24,41 +24,64 @@ def grid_cells(group, kind):
 
 
 def pixel_means(frames, dpl, bad):
-    """Yield the delay and each pixel's G2, IP and IF.  A point is the mean of its good frames."""
+    """Yield the delay, the pairs of frames, and each pixel's G2, IP and IF over its good frames."""
     series, share, level = frames.reshape(len(frames), -1).astype(float), 1.0 * ~bad, 0
     while len(series) > 1:
         for k in range(1 if level == 0 else dpl + 1, min(2 * dpl + 1, len(series))):
             weights, past, future = share[:-k] * share[k:], series[:-k], series[k:]
             with np.errstate(invalid="ignore"):
                 means = [weights @ x / weights.sum() for x in (past * future, past, future)]
-            yield (k << level, *means)
+            yield (k << level, weights.sum() * 4 ** level, *means)
         even = len(series) // 2 * 2
         sums, share = series * share[:, None], share[:even:2] + share[1:even:2]
         series = (sums[:even:2] + sums[1:even:2]) / np.where(share > 0, share, 1)[:, None]
         share, level = share / 2, level + 1
 
 
-def normalise(products, past, future, static):
-    """The g2 and its error for the pixels of one dynamic bin."""
-    shares = [static == label for label in np.unique(static)]
-    ratios = [products[s].mean() / (past[s].mean() * future[s].mean())
-              for s in shares if past[s].mean() * future[s].mean() > 0]
-    if not ratios:
-        return np.nan, np.nan
+def deviations(products, past, future, strips):
+    """How far each of the 32 strips of a static bin moves its g2."""
+    norm = past.mean() * future.mean()
+    factors = past / past.mean() + future / future.mean() - 1
+    pull = (products - products.mean() * factors) / norm
+    share = np.bincount(strips, minlength=32) / len(strips)
+    hidden = np.where(share < 1, 1 - share, np.inf)
+    return np.bincount(strips, pull, 32) / len(strips) / np.sqrt(hidden)
+
+
+def normalise(products, past, future, static, strips, pairs):
+    """The g2 of the pixels of one dynamic bin, its standard error, and the error of APS files."""
+    lit = [s for s in (static == label for label in np.unique(static))
+           if past[s].mean() * future[s].mean() > 0]
+    if not lit:
+        return np.nan, np.nan, np.nan
+    ratios = [products[s].mean() / (past[s].mean() * future[s].mean()) for s in lit]
+    moves = sum(deviations(products[s], past[s], future[s], strips[s]) for s in lit)
+    chances = np.array([1 / (pairs * s.sum() * past[s].mean() * future[s].mean()) for s in lit])
+    measured, seen, chance = np.divide([moves @ moves, chances @ ratios, chances.sum()],
+                                       len(lit) ** 2)
     own = np.divide(products, past * future, np.zeros_like(past), where=past * future > 0)
-    return np.mean(ratios), own.std() / np.sqrt(own.size)
+    variance = max(measured - seen, 0) + (seen + 8 * chance ** 2) / (1 + 8 * chance)
+    return np.mean(ratios), np.sqrt(variance), own.std() / np.sqrt(own.size)
 
 
-def multi_tau(frames, qmap, dpl=4, bad=(), use=True):
-    """Rows of (qbin, lag, g2, g2_err).  `use` is a further mask."""
+def multi_tau(frames, qmap, dpl=4, bad=(), use=True, photons=1):
+    """Rows of (qbin, lag, g2, g2_err, the pixel error).  `use` is a further mask.
+
+    A value of 1 stands for so many `photons`; give np.inf for values that are not counts.
+    """
     group = h5py.File(qmap)["qmap"]
     static = group["static_roi_map"][()].ravel()
-    dynamic = (group["dynamic_roi_map"][()] * (group["mask"][()] & use)).ravel() * (static > 0)
+    dynamic = (group["dynamic_roi_map"][()] * group["mask"][()]).ravel() * (static > 0)
+    strips, groups = np.zeros(len(static), int), dynamic.astype(int) << 32 | static
+    for members in (groups == label for label in np.unique(groups)):
+        strips[members] = np.arange(members.sum()) * 32 // members.sum()
+    dynamic = dynamic * np.ravel(use)
     rows = []
-    for lag, *means in pixel_means(frames, dpl, np.isin(np.arange(len(frames)), bad)):
+    for lag, pairs, *means in pixel_means(frames, dpl, np.isin(np.arange(len(frames)), bad)):
         for qbin in range(1, len(group["dynamic_index_mapping"]) + 1):
             own = dynamic == qbin
-            rows.append((qbin, lag, *normalise(*(mean[own] for mean in means), static[own])))
+            rows.append((qbin, lag, *normalise(*(mean[own] for mean in means), static[own],
+                                               strips[own], pairs * photons ** 2)))
     return np.array(sorted(rows))
 
 
@@ -73,8 +96,9 @@ def assert_g2(path, wanted, period=None, tolerance=2e-5):
         np.testing.assert_allclose(table["tau"], wanted[:, 1] * period, 1e-4, err_msg=path)
 
 
-def assert_reference(path, reference):
-    """The table at `path` has the values of a reference table."""
+def assert_reference(path, reference, errors=True):
+    """The table at `path` has the values of a reference table, whose errors are the pixels'."""
     wanted = read_table(reference)
-    columns = [wanted[name] for name in ("qbin", "tau", "g2", "err_pixel")]
-    assert_g2(path, np.column_stack(columns))
+    columns = [wanted[name] for name in ("qbin", "tau", "g2")]
+    assert_g2(path, np.column_stack(
+        [*columns, wanted["err_pixel"] if errors else read_table(path)["g2_err"]]))

@@ -222,7 +222,7 @@ same_g2() {
 	local at=$DATA/xpcs/reference
 	for run in sim.imm sparse.bin; do
 		xpcs-live --qmap "$at/${run%.*}_qmap.h5" --every 77 --wait 0 -o live.tsv "$at/$run"
-		py "$at/${run%.*}_g2.tsv" <<<'oracle.assert_reference("live.tsv", sys.argv[1])'
+		py "$at/${run%.*}_g2.tsv" <<<'oracle.assert_reference("live.tsv", sys.argv[1], errors=False)'
 	done
 }
 
@@ -244,14 +244,19 @@ same_g2() {
 		files.write_qmap("q.h5", (static + 1) // 2, static)
 	END
 	xpcs-sort "$stored/xpcs_events.kv" | xpcs-corr | qnorm >events.tsv
-	qnorm "$stored/xpcs_sums.kv" >sums.tsv
+	qnorm "$stored/xpcs_sums.kv" >sums.tsv 2>said
+	grep -q 'version 1, so g2_err is that of --errors pixel' said
 	qnorm --qmap q.h5 "$stored/xpcs_pixels.kv" >pixels.tsv
 	tables "$stored/xpcs_sums.kv" two-time
 	py <<-'END'
 		t, p = np.ogrid[:24, :12]
 		frames = (t * p + t // 3 + p) % 5
-		for name in ("events", "sums", "pixels"):
-		    oracle.assert_g2(name + ".tsv", oracle.multi_tau(frames.reshape(24, 3, 4), "q.h5", bad=[7]))
+		wanted = oracle.multi_tau(frames.reshape(24, 3, 4), "q.h5", bad=[7])
+		oracle.assert_g2("events.tsv", wanted)
+		for name in "sums", "pixels":  # above level 0, version 1 left out points with a bad frame
+		    table, kept = files.read_table(name + ".tsv"), wanted[:, 1] <= 8
+		    np.testing.assert_allclose(table["g2"][kept], wanted[kept, 2], 1e-6)
+		    np.testing.assert_allclose(table["g2_err"][kept], wanted[kept, 4 if name == "sums" else 3], 1e-5)
 		first = frames[:, np.arange(12) % 4 < 2]
 		wanted = np.mean(first[0] * first[1]) / (first[0].mean() * first[1].mean())
 		np.testing.assert_allclose(files.read_table("two-time.tsv")["c2"][1], wanted, 1e-6)

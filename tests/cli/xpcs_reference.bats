@@ -10,6 +10,11 @@ setup() {
 	REFERENCE=$DATA/xpcs/reference
 }
 
+# The reference tables have the errors of APS files.
+qnorm() {
+	command qnorm --errors pixel "$@"
+}
+
 # all_match REFERENCE_TABLE: every table in this folder is within 2e-5 of it.
 all_match() {
 	py "$REFERENCE/$1" ./*.tsv <<-'END'

@@ -50,7 +50,7 @@ decay_times() {
 	need_data xpcs/reference/sim_boost_results.hdf
 	local from=$DATA/xpcs/reference
 	xpcs-map --qmap "$from/sim_qmap.h5" --period 0.001 "$from/sim.imm" | xpcs-sort | xpcs-corr |
-		qnorm --qmap "$from/sim_qmap.h5" -o ours.hdf
+		qnorm --errors pixel --qmap "$from/sim_qmap.h5" -o ours.hdf
 	check boost ours.hdf "$from/sim_boost_results.hdf"
 }
 
@@ -59,7 +59,7 @@ decay_times() {
 	local from=$DATA/xpcs/reference
 	xpcs-map --qmap "$from/colloid100_qmap.h5" --period 0.00130068 "$from/../colloid100.h5" |
 		xpcs-sort | xpcs-corr --two-time --norm static |
-		qnorm --qmap "$from/colloid100_qmap.h5" -o ours.hdf
+		qnorm --errors pixel --qmap "$from/colloid100_qmap.h5" -o ours.hdf
 	check boost ours.hdf "$from/colloid100_boost_twotime_results.hdf"
 }
 

@@ -276,7 +276,7 @@ check_kernels(struct random *random, uint32_t pixels, uint32_t frames, double oc
 	for (size_t i = 0; i < COUNT_OF(splits); i++) {
 		for (enum cpu_level cpu = CPU_PLAIN; cpu <= cpu_level(); cpu++) {
 			assert_ok(xpcs_tau_correlate(&plan, &block, splits[i], cpu, &sums, &err));
-			xpcs_tau_take_moments(&plan, &sums, pixels, moments);
+			xpcs_tau_take_moments(&plan, &sums, &block, moments);
 			check_pixels(&trial, &plan, &sums, false, moments);
 			check_segments_and_squares(&trial, &plan, &sums);
 		}

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/bounds.h"
 #include "base/cpu.h"
 
 enum { SLOT, FRAME, COUNT, COLUMNS };
@@ -14,9 +15,25 @@ void
 xpcs_block_start(struct block *block, size_t pixels)
 {
 	block->pixels = pixels;
+	block->strips = (struct block_strips){0, 1, {0, (uint32_t)pixels}};
 	block->slots.size = block->values.size = block->bursts.size = block->masked_count = 0;
 	block->extreme = false;
 	memset(block->masked, 0, sizeof block->masked);
+}
+
+void
+xpcs_block_place(struct block *block, const struct xpcs_layout *layout, struct xpcs_block_id id)
+{
+	const struct xpcs_group *group = &layout->groups[id.group];
+	const uint32_t first = (uint32_t)(id.block - group->first_block) * XPCS_BLOCK,
+		       end = first + (uint32_t)id.pixels;
+	struct block_strips *strips = &block->strips;
+
+	strips->first = xpcs_strip_of(group, first);
+	strips->count = xpcs_strip_of(group, end - 1) + 1 - strips->first;
+	for (uint32_t i = 1; i <= strips->count; i++)
+		strips->starts[i] =
+			u32_min(xpcs_strip_start(group, strips->first + i), end) - first;
 }
 
 void

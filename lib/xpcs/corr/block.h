@@ -12,9 +12,17 @@ struct burst {
 	double total;
 };
 
+/* The strips that a block's pixels lie in: strip `first` + i has slots starts[i] to starts[i + 1]
+ * - 1. */
+struct block_strips {
+	uint32_t first, count;
+	uint32_t starts[XPCS_STRIPS + 1];
+};
+
 /* A pixel may come twice in a frame, and then adds.  A zeroed struct is empty. */
 struct block {
 	size_t pixels;
+	struct block_strips strips;
 	struct buffer slots;  /* of uint8_t */
 	struct buffer values; /* of float */
 	struct buffer bursts; /* of struct burst; in order of frame once the block is settled */
@@ -24,7 +32,10 @@ struct block {
 	struct buffer wide;
 };
 
+/* Empty the block.  Its pixels are all in strip 0 until it is placed. */
 void xpcs_block_start(struct block *block, size_t pixels);
+void xpcs_block_place(struct block *block, const struct xpcs_layout *layout,
+                      struct xpcs_block_id id);
 MUST_CHECK int xpcs_block_add(struct block *block, const struct kv_record *record,
                               const struct xpcs_event_tables *tables, struct error *err);
 

@@ -7,8 +7,8 @@
 #include "base/report.h"
 #include "base/threads.h"
 #include "kv/kv.h"
-#include "xpcs/corr/kernel.h"
 #include "xpcs/corr/segments.h"
+#include "xpcs/corr/strips.h"
 #include "xpcs/corr/two_time.h"
 
 /* One thread's block, from its records to its share of the sums. */
@@ -18,7 +18,7 @@ struct job {
 	struct buffer input, output;
 	struct block block;
 	struct tau_sums sums;
-	struct buffer moments; /* of struct tau_moments, per lag */
+	struct buffer moments; /* of struct tau_moments: [strip of the block][lag] */
 	double sum, squares;
 	struct kv_batch rows;
 };
@@ -28,7 +28,9 @@ struct open_group {
 	const struct xpcs_group *group; /* NULL before the first */
 	size_t masked;
 	double sum, squares;
+	struct strip_sums strips;
 	struct tau_moments *moments;
+	double *deviations; /* [lag][strip], of the whole dynamic bin so far */
 	double *series, *segment_g2;
 	float *scratch;
 };
@@ -71,6 +73,7 @@ unpack_block(const struct reducer *reducer, struct job *job, struct error *err)
 	int status = 0;
 
 	xpcs_block_start(&job->block, job->id.pixels);
+	xpcs_block_place(&job->block, &reducer->layout, job->id);
 	for (size_t at = 0; status == 0 && kv_records_next(&job->input, &at, &record);)
 		status = xpcs_block_add(&job->block, &record, &reducer->input_tables, err);
 	if (status < 0 ||
@@ -140,7 +143,7 @@ correlate_block(void *context, int worker, struct error *err)
 	const struct reducer *reducer = context;
 	struct job *job = &reducer->jobs[worker];
 	struct tau_moments *moments =
-		buffer_array(&job->moments, reducer->plan.lag_count, sizeof *moments);
+		buffer_array(&job->moments, XPCS_STRIPS * reducer->plan.lag_count, sizeof *moments);
 
 	if (moments == NULL)
 		return error_memory(err);
@@ -152,7 +155,7 @@ correlate_block(void *context, int worker, struct error *err)
 		return -1;
 	if (!reducer->layout.binned)
 		return encode_pixels(reducer, job, err);
-	xpcs_tau_take_moments(&reducer->plan, &job->sums, job->id.pixels, moments);
+	xpcs_tau_take_moments(&reducer->plan, &job->sums, &job->block, moments);
 	return 0;
 }
 
@@ -172,10 +175,11 @@ write_group(struct reducer *reducer, struct error *err)
 	if (kv_batch_start(&rows[0], reducer->tables[SUMS_TOTALS], err) < 0 ||
 	    kv_batch_start(&rows[1], reducer->tables[SUMS_LAGS], err) < 0)
 		return -1;
+	xpcs_strips_finish(&open->strips, open->group, open->moments, open->deviations);
 	kv_add_int(&rows[0], (int64_t)open->masked);
 	kv_add_real(&rows[0], open->sum);
 	kv_add_real(&rows[0], open->squares);
-	for (size_t i = 0; reducer->layout.binned && i < reducer->plan.lag_count; i++) {
+	for (size_t i = 0; i < open->strips.lag_count; i++) {
 		const struct tau_moments *moments = &open->moments[i];
 
 		kv_add_int(&rows[1], reducer->plan.lags[i].delay);
@@ -195,6 +199,23 @@ write_group(struct reducer *reducer, struct error *err)
 	return kv_write_batch(reducer->writer, key, &rows[0], err) < 0
 	               ? -1
 	               : kv_write_batch(reducer->writer, key, &rows[1], err);
+}
+
+static int
+write_deviations(struct reducer *reducer, uint32_t qbin, struct error *err)
+{
+	struct kv_batch *rows = reducer->rows;
+	double *deviations = reducer->open.deviations;
+
+	if (kv_batch_start(rows, reducer->tables[SUMS_STRIPS], err) < 0)
+		return -1;
+	for (size_t i = 0; i < reducer->open.strips.lag_count * XPCS_STRIPS; i++) {
+		kv_add_int(rows, reducer->plan.lags[i / XPCS_STRIPS].delay);
+		kv_add_int(rows, (int64_t)(i % XPCS_STRIPS) + 1);
+		kv_add_real(rows, deviations[i]);
+		deviations[i] = 0;
+	}
+	return kv_write_batch(reducer->writer, qbin, rows, err);
 }
 
 static int
@@ -227,17 +248,18 @@ open_group(struct reducer *reducer, const struct xpcs_group *next, struct error 
 		                             group->pixels - open->masked, ends_bin, err) < 0 ||
 		     (ends_bin && write_two_time(reducer, group->qbin, err) < 0)))
 			return -1;
-		if (write_group(reducer, err) < 0)
+		if (write_group(reducer, err) < 0 ||
+		    (ends_bin && reducer->layout.binned &&
+		     write_deviations(reducer, group->qbin, err) < 0))
 			return -1;
 	}
 	open->group = next;
 	open->masked = 0;
 	open->sum = open->squares = 0;
-	memset(open->moments, 0, plan->lag_count * sizeof *open->moments);
 	memset(open->series, 0, plan->frames * sizeof *open->series);
 	memset(open->segment_g2, 0,
 	       plan->segment_count * plan->segment_lag_count * sizeof *open->segment_g2);
-	return 0;
+	return xpcs_strips_start(&open->strips, reducer->layout.binned ? plan->lag_count : 0, err);
 }
 
 static int
@@ -254,9 +276,8 @@ give_block(void *context, int worker, struct error *err)
 	open->masked += job->block.masked_count;
 	open->sum += job->sum;
 	open->squares += job->squares;
-	for (size_t i = 0; reducer->layout.binned && i < reducer->plan.lag_count; i++)
-		tau_add_moments(&open->moments[i],
-		                BUFFER_ITEMS(&job->moments, struct tau_moments) + i);
+	xpcs_strips_add(&open->strips, &job->block,
+	                BUFFER_ITEMS(&job->moments, struct tau_moments));
 	for (size_t i = 0; i < reducer->plan.segment_count * reducer->plan.segment_lag_count; i++)
 		open->segment_g2[i] += job->sums.segment_g2[i];
 	for (size_t i = 0; i < BUFFER_COUNT(&job->block.bursts, struct burst); i++)
@@ -332,6 +353,8 @@ prepare(struct reducer *reducer, struct error *err)
 	            NULL ||
 	    (reducer->intensity = memory_zeros(plan->frames, sizeof(double), err)) == NULL ||
 	    (open->moments = memory_zeros(plan->lag_count, sizeof *open->moments, err)) == NULL ||
+	    (open->deviations = memory_zeros(plan->lag_count * XPCS_STRIPS, sizeof(double), err)) ==
+	            NULL ||
 	    (open->series = memory_zeros(plan->frames, sizeof(double), err)) == NULL ||
 	    (open->scratch = memory_zeros(plan->frames, sizeof(float), err)) == NULL ||
 	    (open->segment_g2 = memory_zeros(plan->segment_count * plan->segment_lag_count,
@@ -358,7 +381,9 @@ release(struct reducer *reducer)
 	}
 	free(reducer->jobs);
 	free(reducer->intensity);
+	xpcs_strips_free(&reducer->open.strips);
 	free(reducer->open.moments);
+	free(reducer->open.deviations);
 	free(reducer->open.series);
 	free(reducer->open.scratch);
 	free(reducer->open.segment_g2);

@@ -123,51 +123,75 @@ xpcs_tau_pixel_means(const struct tau_plan *plan, const struct tau_sums *sums, s
 	means[2] = (rows.future[slot] - rows.early[slot]) * factor;
 }
 
+#define LANES_AT(address) (*(const lanes *)(address))
 #define LANE_TOTAL(x) (((x)[0] + (x)[1]) + ((x)[2] + (x)[3]))
 
+/* Sums over pixels, lane by lane. */
+struct lane_moments {
+	lanes g2, past, future, z, zz;
+};
+
+/* Add the pixels from `slot` on that are `wanted`. */
 ALWAYS_INLINE void
-moments_of_loop(const struct tau_lag *lag, struct tau_rows rows, size_t pixels,
-                struct tau_moments *moments)
+add_lanes(struct lane_moments *sums, const struct tau_rows *rows, size_t slot,
+          const lane_mask *wanted)
 {
-	const double factor = mean_factor(lag);
-	lanes g2_sum = {0}, past_sum = {0}, future_sum = {0}, z_sum = {0}, zz_sum = {0};
+	const lanes g2 = (lanes)((lane_mask)LANES_AT(rows->g2 + slot) & *wanted);
+	const lanes past = (lanes)((lane_mask)LANES_AT(rows->past + slot) & *wanted);
+	const lanes future =
+		(lanes)((lane_mask)(LANES_AT(rows->future + slot) - LANES_AT(rows->early + slot)) &
+	                *wanted);
+	const lanes both = past * future;
+	const lanes z = (lanes)((lane_mask)(g2 / both) & (both != 0));
 
-	for (size_t slot = 0; slot < pixels; slot += LANES) {
-		const lanes g2 = *(const lanes *)(rows.g2 + slot),
-			    past = *(const lanes *)(rows.past + slot);
-		const lanes future =
-			*(const lanes *)(rows.future + slot) - *(const lanes *)(rows.early + slot);
-		const lanes both = past * future;
-		const lanes z = (lanes)((lane_mask)(g2 / both) & (both != 0));
+	sums->g2 += g2;
+	sums->past += past;
+	sums->future += future;
+	sums->z += z;
+	sums->zz += z * z;
+}
 
-		g2_sum += g2;
-		past_sum += past;
-		future_sum += future;
-		z_sum += z;
-		zz_sum += z * z;
+ALWAYS_INLINE void
+moments_of_loop(const struct tau_lag *lag, const struct tau_rows *rows,
+                const struct block_strips *strips, struct tau_moments *moments, size_t stride)
+{
+	static const lane_mask first_lanes[LANES + 1] = {
+		{0}, {-1}, {-1, -1}, {-1, -1, -1}, {-1, -1, -1, -1}};
+	const double factor = mean_factor(lag), g2_factor = factor / (1U << lag->level),
+		     pairs = lag->pairs;
+
+	for (size_t strip = 0; strip < strips->count; strip++) {
+		const size_t end = strips->starts[strip + 1];
+		size_t slot = strips->starts[strip];
+		struct lane_moments sums = {0};
+
+		for (; slot + LANES <= end; slot += LANES)
+			add_lanes(&sums, rows, slot, &first_lanes[LANES]);
+		if (slot < end)
+			add_lanes(&sums, rows, slot, &first_lanes[end - slot]);
+		moments[strip * stride] = (struct tau_moments){
+			LANE_TOTAL(sums.g2) * g2_factor, LANE_TOTAL(sums.past) * factor,
+			LANE_TOTAL(sums.future) * factor, LANE_TOTAL(sums.z) * pairs,
+			LANE_TOTAL(sums.zz) * pairs * pairs};
 	}
-	*moments = (struct tau_moments){
-		LANE_TOTAL(g2_sum) * factor / (1U << lag->level), LANE_TOTAL(past_sum) * factor,
-		LANE_TOTAL(future_sum) * factor, LANE_TOTAL(z_sum) * lag->pairs,
-		LANE_TOTAL(zz_sum) * lag->pairs * lag->pairs};
 }
 
 VECTORIZED(moments_of,
-           (const struct tau_lag *lag, struct tau_rows rows, size_t pixels,
-            struct tau_moments *moments),
-           (lag, rows, pixels, moments))
+           (const struct tau_lag *lag, const struct tau_rows *rows,
+            const struct block_strips *strips, struct tau_moments *moments, size_t stride),
+           (lag, rows, strips, moments, stride))
 
 void
-xpcs_tau_moments_of(const struct tau_lag *lag, struct tau_rows rows, size_t pixels,
-                    struct tau_moments *moments)
+xpcs_tau_moments_of(const struct tau_plan *plan, size_t lag, struct tau_rows rows,
+                    const struct block *block, struct tau_moments *moments)
 {
-	moments_of(lag, rows, pixels, moments);
+	moments_of(&plan->lags[lag], &rows, &block->strips, moments + lag, plan->lag_count);
 }
 
 void
-xpcs_tau_take_moments(const struct tau_plan *plan, const struct tau_sums *sums, size_t pixels,
-                      struct tau_moments *moments)
+xpcs_tau_take_moments(const struct tau_plan *plan, const struct tau_sums *sums,
+                      const struct block *block, struct tau_moments *moments)
 {
 	for (size_t lag = 0; lag < plan->lag_count; lag++)
-		moments_of(&plan->lags[lag], rows_of(plan, sums, lag), pixels, &moments[lag]);
+		xpcs_tau_moments_of(plan, lag, rows_of(plan, sums, lag), block, moments);
 }

@@ -43,17 +43,16 @@ void xpcs_tau_sums_free(struct tau_sums *sums);
 void xpcs_tau_pixel_means(const struct tau_plan *plan, const struct tau_sums *sums, size_t lag,
                           size_t slot, double means[3]);
 
-/* A lag's sums for each pixel; those of the later factors are `future` minus `early`. */
+/* A lag's sums in rows of TAU_ROW; those of the later factors are `future` minus `early`. */
 struct tau_rows {
 	const double *g2, *past, *future, *early;
 };
 
-void xpcs_tau_moments_of(const struct tau_lag *lag, struct tau_rows rows, size_t pixels,
-                         struct tau_moments *moments);
-
-/* Fill moments[lag] for every lag. */
-void xpcs_tau_take_moments(const struct tau_plan *plan, const struct tau_sums *sums, size_t pixels,
-                           struct tau_moments *moments);
+/* Fill moments[strip of the block][lag] for one lag, or for all. */
+void xpcs_tau_moments_of(const struct tau_plan *plan, size_t lag, struct tau_rows rows,
+                         const struct block *block, struct tau_moments *moments);
+void xpcs_tau_take_moments(const struct tau_plan *plan, const struct tau_sums *sums,
+                           const struct block *block, struct tau_moments *moments);
 
 static inline void
 tau_add_moments(struct tau_moments *sum, const struct tau_moments *more)

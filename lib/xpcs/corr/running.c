@@ -91,7 +91,7 @@ pool(const struct buffer *chunks, size_t index, const struct block *block,
 
 /* Without gaps, a lag's factors are those of the next longer lag and a few more. */
 struct factors {
-	double past[XPCS_BLOCK], future[XPCS_BLOCK];
+	double past[TAU_ROW], future[TAU_ROW];
 	size_t past_end, future_first, future_end; /* the bursts that are in the sums */
 };
 
@@ -119,7 +119,7 @@ static void
 take_moments(const struct running_sums *running, size_t index, const struct block *block,
              const struct tau_plan *plan, const struct tau_sums *fresh, struct tau_moments *moments)
 {
-	static const double zeros[XPCS_BLOCK];
+	static const double zeros[TAU_ROW];
 	struct factors factors = {0};
 
 	for (size_t lag = plan->lag_count; lag-- > 0;) {
@@ -133,7 +133,7 @@ take_moments(const struct running_sums *running, size_t index, const struct bloc
 		} else {
 			widen(&factors, block, plan, lag);
 		}
-		xpcs_tau_moments_of(&plan->lags[lag], rows, block->pixels, &moments[lag]);
+		xpcs_tau_moments_of(plan, lag, rows, block, moments);
 	}
 }
 

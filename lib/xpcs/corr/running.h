@@ -27,7 +27,7 @@ MUST_CHECK int xpcs_running_prepare(struct running_sums *running, size_t lag_cou
 
 /*
  * Bring a block, whose events were added in order of frame, from plan->since frames
- * up to plan->frames, and fill moments[lag] for the whole run.
+ * up to plan->frames, and fill moments[strip of the block][lag] for the whole run.
  */
 MUST_CHECK int xpcs_running_update(const struct running_sums *running, size_t index,
                                    struct block *block, const struct tau_plan *plan,

@@ -17,6 +17,7 @@ static const char *const declarations[SUMS_TABLE_COUNT][2] = {
 	{"pixels", "pixel:int,lag:int,G2:f32,IP:f32,IF:f32"},
 	{"c2", "t1:int,t2:int,sum:f32"},
 	{"c2_frames", "frame:int,sum:f64"},
+	{"strips", "lag:int,strip:int,deviation:f64"},
 };
 
 static const struct kv_field settings_facts[] = {
@@ -51,7 +52,9 @@ xpcs_sums_declare(struct kv_header *header, const struct sums_settings *settings
 		    NULL)
 			return -1;
 	kv_unset(header, "kind");
-	if (kv_set(header, "kind", XPCS_SUMS_KIND, err) < 0 ||
+	kv_unset(header, "xpcs.version");
+	if (kv_set_int(header, "xpcs.version", XPCS_SUMS_VERSION, err) < 0 ||
+	    kv_set(header, "kind", XPCS_SUMS_KIND, err) < 0 ||
 	    kv_fields_to_facts(settings_facts, settings, header, err) < 0)
 		return -1;
 	return declare_two_time(header, settings, err);
@@ -62,13 +65,15 @@ xpcs_sums_recognise(const struct kv_header *header, struct sums_settings *settin
                     const struct kv_table *tables[SUMS_TABLE_COUNT], struct error *err)
 {
 	const char *bins = kv_get(header, "xpcs.two_time");
+	int version;
 
 	*settings = (struct sums_settings){0};
 	if (kv_need_kind(header, XPCS_SUMS_KIND, "give the output of xpcs-corr", err) < 0 ||
-	    xpcs_need_version(header, err) < 0 ||
+	    (version = xpcs_need_version(header, XPCS_SUMS_VERSION, err)) < 0 ||
 	    kv_fields_from_facts(settings_facts, settings, header, err) < 0)
 		return -1;
-	for (size_t i = 0; i < SUMS_TABLE_COUNT; i++)
+	tables[SUMS_STRIPS] = NULL;
+	for (size_t i = 0; i < (version == 1 ? SUMS_STRIPS : SUMS_TABLE_COUNT); i++)
 		if ((tables[i] = kv_need_table(header, declarations[i][0], declarations[i][1],
 		                               err)) == NULL)
 			return -1;

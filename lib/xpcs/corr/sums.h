@@ -15,6 +15,7 @@ enum sums_table {
 	SUMS_PIXELS,       /* by block; only without a q-map */
 	SUMS_C2,           /* by dynamic bin */
 	SUMS_C2_FRAMES,    /* by dynamic bin */
+	SUMS_STRIPS,       /* by dynamic bin; NULL in a stream of version 1 */
 	SUMS_TABLE_COUNT
 };
 

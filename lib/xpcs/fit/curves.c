@@ -6,10 +6,23 @@
 #include "table/reader.h"
 #include "xpcs/result/read.h"
 
-enum column { QBIN, G2, Q, PHI, LAG, TAU, G2_ERR, G2_FIT, FRAMES, COLUMN_COUNT };
+enum column {
+	QBIN,
+	G2,
+	Q,
+	PHI,
+	LAG,
+	TAU,
+	G2_ERR,
+	G2_FIT,
+	FRAMES,
+	MODE,
+	COLUMN_COUNT = MODE + XPCS_MODES
+};
 
-static const char *const COLUMN_NAMES[] = {"qbin", "g2",     "q",      "phi",   "lag",
-                                           "tau",  "g2_err", "g2_fit", "frames"};
+static const char *const COLUMN_NAMES[] = {
+	"qbin",   "g2",     "q",         "phi",       "lag",       "tau",      "g2_err",
+	"g2_fit", "frames", "err_mode1", "err_mode2", "err_mode3", "err_mode4"};
 
 /* Each column's place in the table, or -1. */
 static int
@@ -46,6 +59,9 @@ check_row(const double value[COLUMN_COUNT], struct error *err)
 		return error_set(err, "q or phi is infinite");
 	if (value[G2_ERR] < 0)
 		return error_set(err, "g2_err is negative");
+	for (int column = MODE; column < COLUMN_COUNT; column++)
+		if (fabs(value[column]) > 1)
+			return error_set(err, "%s is outside -1 to 1", COLUMN_NAMES[column]);
 	return 0;
 }
 
@@ -82,9 +98,10 @@ read_rows(struct g2_run *run, struct table *table, struct error *err)
 		if (check_row(value, err) < 0)
 			return table_add_location(rows, row, err);
 
-		const struct g2_point point = {(int64_t)value[QBIN], value[Q],     value[PHI],
-		                               value[LAG],           value[TAU],   value[G2],
-		                               value[G2_ERR],        value[G2_FIT]};
+		struct g2_point point = {
+			(int64_t)value[QBIN], value[Q],  value[PHI],    value[LAG],
+			value[TAU],           value[G2], value[G2_ERR], .fit = value[G2_FIT]};
+		memcpy(&point.modes, &value[MODE], sizeof point.modes);
 		/* Lag 0 holds shot noise, and has no place on a log axis. */
 		if (g2_delay(&point) > 0 && !(value[FRAMES] < latest))
 			buffer_append(&run->points, &point, sizeof point);

@@ -4,6 +4,7 @@
 
 #include "base/buffer.h"
 #include "table/options.h"
+#include "xpcs/norm/modes.h"
 
 enum { XPCS_POINTS_MAX = 1 << 24 };
 
@@ -14,6 +15,7 @@ struct g2_point {
 	double lag, tau; /* in frames, and in seconds */
 	double g2, error;
 	double fit; /* a model's value */
+	struct xpcs_modes modes;
 };
 
 /* One bin's points, by rising delay. */

@@ -48,8 +48,12 @@ gather_samples(struct g2_curve curve, const struct fit_settings *settings,
 			continue;
 
 		const bool usable = point->error > ERROR_FLOOR && isfinite(point->error);
-		samples[(*count)++] =
-			(struct g2_sample){g2_delay(point), point->g2, usable ? point->error : NAN};
+		struct g2_sample *sample = &samples[(*count)++];
+		*sample = (struct g2_sample){g2_delay(point), point->g2,
+		                             .sigma = usable ? point->error : NAN};
+		for (size_t mode = 0; usable && mode < XPCS_MODES; mode++)
+			sample->modes.values[mode] =
+				isnan(point->modes.values[mode]) ? 0 : point->modes.values[mode];
 		sum += usable ? point->error : 0;
 		known += usable;
 	}

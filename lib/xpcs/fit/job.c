@@ -120,6 +120,11 @@ fit_and_write(const struct g2_run *run, const struct fit_job *job, struct error 
 	if (fits == NULL)
 		return -1;
 	remark_on_fits(fits, count);
+	const struct g2_point *first = BUFFER_ITEMS(&run->points, struct g2_point);
+	if (!isnan(first->error) && isnan(first->modes.values[0]))
+		report_note("%s: does not say how the errors of its lags are correlated, so the "
+		            "errors of the fits may be too small",
+		            run->name);
 	if (job->table == TABLE_DIFFUSION)
 		status = report_diffusion(run, fits, job, err);
 	else if (job->table == TABLE_G2)

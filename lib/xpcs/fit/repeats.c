@@ -192,6 +192,52 @@ average_point(const struct g2_run *runs, size_t count, const struct repeat_verdi
 	return mean;
 }
 
+/* What a run adds to the error of the mean at a point through one of its modes. */
+static double
+mode_share(const struct g2_point *point, size_t mode, double used, double mean_error)
+{
+	return isfinite(point->g2) ? point->modes.values[mode] * point->error / (used * mean_error)
+	                           : 0;
+}
+
+/* The runs are independent, so each mode of each is a source of noise in the mean of a curve. */
+static int
+merge_modes(const struct g2_run *runs, size_t count, const struct repeat_verdict *verdicts,
+            size_t first, struct g2_curve mean, struct error *err)
+{
+	enum { SOURCES = 2 * XPCS_MODES };
+	double *sources = memory_zeros(mean.count * (SOURCES + 1), sizeof *sources, err);
+	struct xpcs_modes *modes = memory_zeros(mean.count, sizeof *modes, err);
+	const int status = sources == NULL || modes == NULL ? -1 : 0;
+	double *used = status < 0 ? NULL : sources + mean.count * SOURCES;
+	bool known = true;
+
+	for (size_t run = 0; status == 0 && run < count; run++)
+		for (size_t i = 0; verdicts[run].kept && i < mean.count; i++)
+			used[i] += isfinite(points_of(&runs[run])[first + i].g2) ? 1 : 0;
+	for (size_t run = 0; status == 0 && run < count; run++) {
+		const struct g2_point *points = points_of(&runs[run]) + first;
+
+		if (!verdicts[run].kept)
+			continue;
+		known &= !isnan(points->modes.values[0]);
+		for (size_t i = 0; i < mean.count * XPCS_MODES; i++) {
+			const size_t at = i / XPCS_MODES, mode = i % XPCS_MODES;
+
+			sources[at * SOURCES + mode] = modes[at].values[mode];
+			sources[at * SOURCES + XPCS_MODES + mode] =
+				mode_share(&points[at], mode, used[at], mean.points[at].error);
+		}
+		xpcs_find_modes(sources, mean.count, SOURCES, modes, 1);
+	}
+	for (size_t i = 0; status == 0 && i < mean.count; i++)
+		for (size_t mode = 0; mode < XPCS_MODES; mode++)
+			mean.points[i].modes.values[mode] = known ? modes[i].values[mode] : NAN;
+	free(sources);
+	free(modes);
+	return status;
+}
+
 int
 xpcs_repeats_average(const struct g2_run *runs, size_t count, const struct repeat_verdict *verdicts,
                      struct g2_run *mean, struct error *err)
@@ -208,7 +254,14 @@ xpcs_repeats_average(const struct g2_run *runs, size_t count, const struct repea
 
 		buffer_append(&mean->points, &point, sizeof point);
 	}
-	if (count > 1)
-		report_note("averaged %zu of %zu runs", kept, count);
-	return buffer_check(&mean->points, err);
+	if (buffer_check(&mean->points, err) < 0)
+		return -1;
+	if (count == 1)
+		return 0;
+	for (struct g2_curve curve = {0}; xpcs_g2_run_next(mean, &curve);)
+		if (merge_modes(runs, count, verdicts, (size_t)(curve.points - points_of(mean)),
+		                curve, err) < 0)
+			return -1;
+	report_note("averaged %zu of %zu runs", kept, count);
+	return 0;
 }

@@ -143,28 +143,42 @@ search_start(const struct g2_problem *problem, double fraction, double best[FIT_
 		}
 }
 
-/* Add one sample's share to the variances of the sandwich estimate. */
+/* What the samples' noise does to one variable. */
+struct influence {
+	double own;               /* the variance from the noise that each sample has alone */
+	double modes[XPCS_MODES]; /* the shift that each mode gives */
+	double scatter;           /* the variance by the sandwich estimate */
+};
+
 static void
 add_influence(const gsl_matrix *covariance, const double *slopes, double residual,
-              double *variances)
+              const struct xpcs_modes *modes, struct influence *influences)
 {
 	const size_t count = covariance->size1;
-	double pull[FIT_PARAMETERS] = {0}, leverage = 0;
+	double pull[FIT_PARAMETERS] = {0}, leverage = 0, alone = 1;
 
 	for (size_t j = 0; j < count; j++) {
 		for (size_t k = 0; k < count; k++)
 			pull[j] += gsl_matrix_get(covariance, j, k) * slopes[k];
 		leverage += pull[j] * slopes[j];
 	}
-	for (size_t j = 0; j < count; j++)
-		variances[j] += pow(pull[j] * residual / fmax(1 - leverage, 1e-3), 2);
+	for (size_t mode = 0; mode < XPCS_MODES; mode++) {
+		alone -= modes->values[mode] * modes->values[mode];
+		for (size_t j = 0; j < count; j++)
+			influences[j].modes[mode] += pull[j] * modes->values[mode];
+	}
+	for (size_t j = 0; j < count; j++) {
+		influences[j].own += pull[j] * pull[j] * fmax(alone, 0);
+		influences[j].scatter += pow(pull[j] * residual / fmax(1 - leverage, 1e-3), 2);
+	}
 }
 
 static void
 estimate_errors(const struct variables *variables, gsl_multifit_nlinear_workspace *solver,
                 struct g2_solution *solution)
 {
-	double storage[FIT_PARAMETERS * FIT_PARAMETERS] = {0}, variances[FIT_PARAMETERS] = {0};
+	double storage[FIT_PARAMETERS * FIT_PARAMETERS] = {0};
+	struct influence influences[FIT_PARAMETERS] = {0};
 	gsl_matrix_view covariance =
 		gsl_matrix_view_array(storage, variables->count, variables->count);
 	const gsl_matrix *slopes = gsl_multifit_nlinear_jac(solver);
@@ -175,17 +189,20 @@ estimate_errors(const struct variables *variables, gsl_multifit_nlinear_workspac
 
 		solution->chi2 += residual * residual;
 		add_influence(&covariance.matrix, gsl_matrix_const_ptr(slopes, i, 0), residual,
-		              variances);
+		              &variables->problem->samples[i].modes, influences);
 	}
 	for (size_t j = 0; j < variables->count; j++) {
 		const enum g2_parameter parameter = variables->parameters[j];
 		const double chain = is_logarithmic(parameter) ? variables->values[parameter] : 1;
 		/* GSL gives 0 for a variable that depends on the others. */
-		const double variance = gsl_matrix_get(&covariance.matrix, j, j);
+		const bool fixed = gsl_matrix_get(&covariance.matrix, j, j) > 0;
+		double variance = influences[j].own;
 
-		solution->errors[parameter] = variance > 0 ? chain * sqrt(variance) : INFINITY;
+		for (size_t mode = 0; mode < XPCS_MODES; mode++)
+			variance += influences[j].modes[mode] * influences[j].modes[mode];
+		solution->errors[parameter] = fixed ? chain * sqrt(variance) : INFINITY;
 		solution->scatter_errors[parameter] =
-			variance > 0 ? chain * sqrt(variances[j]) : INFINITY;
+			fixed ? chain * sqrt(influences[j].scatter) : INFINITY;
 	}
 }
 

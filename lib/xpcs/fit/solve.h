@@ -4,9 +4,11 @@
 
 #include "base/error.h"
 #include "xpcs/fit/model.h"
+#include "xpcs/norm/modes.h"
 
 struct g2_sample {
 	double delay, g2, sigma;
+	struct xpcs_modes modes; /* zeros for an error that is independent of the others */
 };
 
 struct g2_problem {
@@ -20,7 +22,7 @@ struct g2_solution {
 	bool converged;
 	double chi2;
 	double values[FIT_PARAMETERS];
-	/* From the sigmas, taken as true.  Infinite if the data do not fix the parameter. */
+	/* From the sigmas and modes.  Infinite if the data do not fix the parameter. */
 	double errors[FIT_PARAMETERS];
 	/* From the residuals, which holds even if the sigmas are wrong (the HC3 sandwich). */
 	double scatter_errors[FIT_PARAMETERS];

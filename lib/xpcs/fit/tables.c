@@ -90,7 +90,8 @@ int
 xpcs_fit_write_curves(const char *path, const struct g2_run *run, struct error *err)
 {
 	const struct g2_point *points = BUFFER_ITEMS(&run->points, struct g2_point);
-	struct result *table = result_open(path, "qbin q phi lag tau g2 g2_err g2_fit", err);
+	struct result *table =
+		result_open(path, "qbin q phi lag tau g2 g2_err g2_fit " XPCS_MODE_COLUMNS, err);
 	int status = table == NULL ? -1 : 0;
 
 	for (size_t i = 0; status >= 0 && i < BUFFER_COUNT(&run->points, struct g2_point); i++) {
@@ -104,6 +105,8 @@ xpcs_fit_write_curves(const char *path, const struct g2_run *run, struct error *
 		result_double(table, point->g2);
 		result_double(table, point->error);
 		result_double(table, point->fit);
+		for (size_t mode = 0; mode < XPCS_MODES; mode++)
+			result_double(table, point->modes.values[mode]);
 		status = result_end_row(table, err);
 	}
 	return result_close(table, status, err);

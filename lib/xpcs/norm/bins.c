@@ -3,11 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-
-/* The groups of one dynamic bin. */
-struct range {
-	size_t first, end;
-};
+#include "xpcs/norm/g2.h"
 
 int
 xpcs_bin_sums_init(struct bin_sums *sums, const struct xpcs_layout *layout,
@@ -20,12 +16,15 @@ xpcs_bin_sums_init(struct bin_sums *sums, const struct xpcs_layout *layout,
 		plan,
 		memory_zeros(groups, sizeof *sums->totals, err),
 		memory_zeros(groups * plan->lag_count, sizeof *sums->lags, err),
+		memory_zeros(layout->qbin_count * plan->lag_count * XPCS_STRIPS, sizeof(double),
+	                     err),
+		false,
 		memory_zeros(groups * plan->segment_count, sizeof *sums->segments, err),
 		memory_zeros(groups * plan->segment_count * plan->segment_lag_count,
 	                     sizeof *sums->segment_lags, err),
 	};
-	return sums->totals == NULL || sums->lags == NULL || sums->segments == NULL ||
-	                       sums->segment_lags == NULL
+	return sums->totals == NULL || sums->lags == NULL || sums->deviations == NULL ||
+	                       sums->segments == NULL || sums->segment_lags == NULL
 	               ? -1
 	               : 0;
 }
@@ -35,6 +34,7 @@ xpcs_bin_sums_free(struct bin_sums *sums)
 {
 	free(sums->totals);
 	free(sums->lags);
+	free(sums->deviations);
 	free(sums->segments);
 	free(sums->segment_lags);
 	*sums = (struct bin_sums){0};
@@ -44,40 +44,6 @@ double
 xpcs_bin_sums_pixels(const struct bin_sums *sums, size_t group)
 {
 	return (double)(sums->layout->groups[group].pixels - sums->totals[group].masked);
-}
-
-/* The plain mean of the static bins' own g2, without those that saw nothing; `stride` leads to the
- * next group's. */
-static double
-g2_of(const struct bin_sums *sums, struct range groups, const struct tau_moments *moments,
-      size_t stride)
-{
-	double total = 0, count = 0;
-
-	for (size_t group = groups.first; group < groups.end; group++) {
-		const struct tau_moments *sum = &moments[group * stride];
-
-		if (sum->past * sum->future != 0) {
-			total += xpcs_bin_sums_pixels(sums, group) * sum->g2 /
-			         (sum->past * sum->future);
-			count++;
-		}
-	}
-	return total / count;
-}
-
-/* The standard error of the pixels' own g2. */
-static double
-error_of(const struct bin_sums *sums, struct range groups, size_t lag)
-{
-	double z = 0, zz = 0, pixels = 0;
-
-	for (size_t group = groups.first; group < groups.end; group++) {
-		z += sums->lags[group * sums->plan->lag_count + lag].z;
-		zz += sums->lags[group * sums->plan->lag_count + lag].zz;
-		pixels += xpcs_bin_sums_pixels(sums, group);
-	}
-	return sqrt(fmax(zz / pixels - (z / pixels) * (z / pixels), 0) / pixels);
 }
 
 static struct xpcs_contrast
@@ -90,13 +56,13 @@ contrast_from(double sum, double squares, double pixels, const struct xpcs_run *
 	const double contrast = run->real ? NAN : (variance - mean) / (mean * mean);
 
 	return (struct xpcs_contrast){(int64_t)pixels, mean * unit, variance * unit * unit,
-	                              contrast, contrast};
+	                              contrast,        contrast,    1};
 }
 
 static struct xpcs_contrast
-contrast_of(const struct bin_sums *sums, struct range groups, const struct xpcs_run *run)
+contrast_of(const struct bin_sums *sums, struct group_range groups, const struct xpcs_run *run)
 {
-	double sum = 0, squares = 0, pixels = 0, contrasts = 0, lit = 0;
+	double spread = 0, sum = 0, squares = 0, pixels = 0, contrasts = 0, lit = 0;
 
 	for (size_t group = groups.first; group < groups.end; group++) {
 		const struct group_totals *totals = &sums->totals[group];
@@ -109,39 +75,35 @@ contrast_of(const struct bin_sums *sums, struct range groups, const struct xpcs_
 			                           xpcs_bin_sums_pixels(sums, group), run)
 			                     .contrast;
 			lit++;
+			/* Without the squares, shot noise does not count as a slope. */
+			spread += (totals->sum * totals->sum - totals->squares) /
+			          xpcs_bin_sums_pixels(sums, group);
 		}
 	}
 	struct xpcs_contrast result = contrast_from(sum, squares, pixels, run);
 	result.contrast = contrasts / lit;
+	result.lift = fmax(spread * pixels / (sum * sum - squares), 1);
 	return result;
 }
 
-static void
+static int
 finish_dynamic(const struct bin_sums *sums, const struct xpcs_run *run,
-               struct xpcs_products *products)
+               struct xpcs_products *products, struct error *err)
 {
 	const struct xpcs_layout *layout = sums->layout;
-	const size_t bins = products->qbin_count,
-		     per_group = sums->plan->segment_count * sums->plan->segment_lag_count;
-	struct range groups = {0, 0};
+	double *scratch = memory_zeros(products->lag_count * XPCS_STRIPS, sizeof *scratch, err);
+	struct group_range groups = {0, 0};
 
-	for (size_t bin = 0; bin < bins; bin++, groups.first = groups.end) {
-		while (groups.end < layout->group_count &&
-		       layout->groups[groups.end].qbin == bin + 1)
+	if (scratch == NULL)
+		return -1;
+	for (uint32_t qbin = 1; qbin <= products->qbin_count; qbin++, groups.first = groups.end) {
+		while (groups.end < layout->group_count && layout->groups[groups.end].qbin == qbin)
 			groups.end++;
-		for (size_t lag = 0; lag < products->lag_count; lag++) {
-			const double g2 =
-				g2_of(sums, groups, sums->lags + lag, products->lag_count);
-
-			products->g2[lag * bins + bin] = g2;
-			products->g2_err[lag * bins + bin] =
-				isnan(g2) ? NAN : error_of(sums, groups, lag);
-		}
-		for (size_t i = 0; i < per_group; i++)
-			products->segment_g2[i * bins + bin] =
-				g2_of(sums, groups, sums->segment_lags + i, per_group);
-		products->contrast[bin] = contrast_of(sums, groups, run);
+		xpcs_finish_g2(sums, run, qbin, groups, scratch, products);
+		products->contrast[qbin - 1] = contrast_of(sums, groups, run);
 	}
+	free(scratch);
+	return 0;
 }
 
 static void
@@ -176,13 +138,16 @@ finish_static(const struct bin_sums *sums, const struct xpcs_run *run,
 }
 
 int
-xpcs_bin_sums_finish(const struct bin_sums *sums, const struct xpcs_run *run,
+xpcs_bin_sums_finish(const struct bin_sums *sums, const struct xpcs_run *run, bool segment_modes,
                      struct xpcs_products *products, struct error *err)
 {
 	const struct xpcs_layout *layout = sums->layout;
 	const struct tau_plan *plan = sums->plan;
 	const size_t qbins = layout->qbin_count, sbins = layout->sbin_count;
+	const size_t points = plan->lag_count * qbins,
+		     segment_points = plan->segment_count * plan->segment_lag_count * qbins;
 
+	products->counts = !run->real;
 	products->qbin_count = qbins;
 	products->sbin_count = sbins;
 	products->qbins = layout->qbins;
@@ -194,29 +159,40 @@ xpcs_bin_sums_finish(const struct bin_sums *sums, const struct xpcs_run *run,
 	    (products->iq = memory_zeros(sbins, sizeof(double), err)) == NULL ||
 	    (products->contrast = memory_zeros(qbins, sizeof *products->contrast, err)) == NULL ||
 	    (products->lags = memory_zeros(plan->lag_count, sizeof(int64_t), err)) == NULL ||
-	    (products->g2 = memory_zeros(plan->lag_count * qbins, sizeof(double), err)) == NULL ||
-	    (products->g2_err = memory_zeros(plan->lag_count * qbins, sizeof(double), err)) ==
-	            NULL ||
+	    (products->g2 = memory_zeros(points, sizeof(double), err)) == NULL ||
+	    (products->g2_err = memory_zeros(points, sizeof(double), err)) == NULL ||
+	    (products->modes = memory_zeros(points, sizeof(struct xpcs_modes), err)) == NULL ||
 	    (products->segment_iq =
 	             memory_zeros(products->segment_count * sbins, sizeof(double), err)) == NULL ||
-	    (products->segment_g2 =
-	             memory_zeros(plan->segment_count * plan->segment_lag_count * qbins,
-	                          sizeof(double), err)) == NULL)
+	    (products->segment_g2 = memory_zeros(segment_points, sizeof(double), err)) == NULL ||
+	    (products->segment_g2_err = memory_zeros(segment_points, sizeof(double), err)) ==
+	            NULL ||
+	    (segment_modes && (products->segment_modes = memory_zeros(
+				       segment_points, sizeof(struct xpcs_modes), err)) == NULL))
 		return -1;
 	for (size_t lag = 0; lag < plan->lag_count; lag++)
 		products->lags[lag] = plan->lags[lag].delay;
-	finish_dynamic(sums, run, products);
 	finish_static(sums, run, products);
-	return 0;
+	return finish_dynamic(sums, run, products, err);
 }
 
 void
 xpcs_products_free(struct xpcs_products *products)
 {
-	void *const arrays[] = {products->sbin_pixels, products->iq,           products->contrast,
-	                        products->lags,        products->g2,           products->g2_err,
-	                        products->segment_iq,  products->segment_g2,   products->intensity,
-	                        products->mean_image,  products->two_time_bins};
+	void *const arrays[] = {products->sbin_pixels,
+	                        products->iq,
+	                        products->contrast,
+	                        products->lags,
+	                        products->g2,
+	                        products->g2_err,
+	                        products->segment_iq,
+	                        products->segment_g2,
+	                        products->intensity,
+	                        products->mean_image,
+	                        products->two_time_bins,
+	                        products->modes,
+	                        products->segment_g2_err,
+	                        products->segment_modes};
 
 	for (size_t i = 0; i < COUNT_OF(arrays); i++)
 		free(arrays[i]);

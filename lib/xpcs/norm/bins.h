@@ -13,9 +13,11 @@ struct group_totals {
 struct bin_sums {
 	const struct xpcs_layout *layout;
 	const struct tau_plan *plan;
-	struct group_totals *totals;      /* [group] */
-	struct tau_moments *lags;         /* [group][lag] */
-	double *segments;                 /* [group][segment] */
+	struct group_totals *totals; /* [group] */
+	struct tau_moments *lags;    /* [group][lag] */
+	double *deviations;          /* [qbin][lag][strip]: see strips.h; the sum over the groups */
+	bool lacks_deviations;       /* as streams of version 1 do */
+	double *segments;            /* [group][segment] */
 	struct tau_moments *segment_lags; /* [group][segment][segment lag] */
 };
 
@@ -24,13 +26,22 @@ MUST_CHECK int xpcs_bin_sums_init(struct bin_sums *sums, const struct xpcs_layou
                                   const struct tau_plan *plan, struct error *err);
 void xpcs_bin_sums_free(struct bin_sums *sums);
 
+static inline double *
+bin_deviations(const struct bin_sums *sums, uint32_t qbin)
+{
+	return sums->deviations + (qbin - 1) * sums->plan->lag_count * XPCS_STRIPS;
+}
+
 /* The unmasked pixels of a group. */
 double xpcs_bin_sums_pixels(const struct bin_sums *sums, size_t group);
 
-/* Fill in the bins, lags, g2, I(q), contrast and their segments, which xpcs_products_free() frees.
+/*
+ * Fill in the bins, lags, g2, I(q), contrast and their segments, which xpcs_products_free() frees.
+ * Set products->pixel_errors first.  The modes of the segments take time, so they are optional.
  */
 MUST_CHECK int xpcs_bin_sums_finish(const struct bin_sums *sums, const struct xpcs_run *run,
-                                    struct xpcs_products *products, struct error *err);
+                                    bool segment_modes, struct xpcs_products *products,
+                                    struct error *err);
 void xpcs_products_free(struct xpcs_products *products);
 
 #endif

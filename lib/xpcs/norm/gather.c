@@ -7,6 +7,9 @@
 #include "base/report.h"
 #include "kv/kv.h"
 
+/* A two-time baseline that the slope of I(q) lifts above this draws a warning. */
+static const double LIFT_MAX = 1.02;
+
 static int
 out_of_range(const struct kv_batch *batch, uint64_t key, struct error *err)
 {
@@ -60,6 +63,19 @@ add_lag(struct gathering *all, size_t group, const struct kv_batch *batch, size_
 }
 
 static bool
+add_deviation(struct gathering *all, size_t bin, const struct kv_batch *batch, size_t row)
+{
+	const size_t lag = find_lag(&all->plan, all->plan.lag_count, kv_ints(batch, 0)[row]);
+	const uint64_t strip = (uint64_t)kv_ints(batch, 1)[row] - 1;
+
+	if (lag == all->plan.lag_count || strip >= XPCS_STRIPS)
+		return false;
+	bin_deviations(&all->sums, (uint32_t)bin + 1)[lag * XPCS_STRIPS + strip] +=
+		kv_doubles(batch, 2)[row];
+	return true;
+}
+
+static bool
 add_segment(struct gathering *all, size_t group, const struct kv_batch *batch, size_t row)
 {
 	const uint64_t segment = (uint64_t)kv_ints(batch, 0)[row] - 1;
@@ -107,6 +123,16 @@ add_mean(struct gathering *all, size_t block, const struct kv_batch *batch, size
 	return slot < XPCS_BLOCK;
 }
 
+/* The strip of a place in the layout that a stream of pixels is binned by. */
+static uint32_t
+strip_of(const struct gathering *all, uint32_t place)
+{
+	const struct xpcs_group *group =
+		&all->rebinned.groups[all->group_of_block[place / XPCS_BLOCK]];
+
+	return xpcs_strip_of(group, place - group->first_block * XPCS_BLOCK);
+}
+
 static bool
 add_pixel(struct gathering *all, size_t unused, const struct kv_batch *batch, size_t row)
 {
@@ -120,12 +146,13 @@ add_pixel(struct gathering *all, size_t unused, const struct kv_batch *batch, si
 	if (all->layout.binned || pixel >= all->layout.groups->pixels ||
 	    (delay != 0 && lag == count))
 		return false;
-	if (all->rebinned.places[pixel] == XPCS_NO_PLACE)
+	const uint32_t place = all->rebinned.places[pixel];
+	if (place == XPCS_NO_PLACE)
 		return true;
-	const size_t group = all->group_of_block[all->rebinned.places[pixel] / XPCS_BLOCK];
+	const size_t group = all->group_of_block[place / XPCS_BLOCK];
 	const double z = past * future != 0 ? g2 / (past * future) : 0;
 	if (delay != 0) {
-		tau_add_moments(&all->sums.lags[group * count + lag],
+		tau_add_moments(strip_moments(&all->strips[group], strip_of(all, place)) + lag,
 		                &(struct tau_moments){g2, past, future, z, z * z});
 	} else {
 		all->sums.totals[group].sum += past * all->run.good_frames;
@@ -143,11 +170,12 @@ add_record(struct gathering *all, const struct kv_record *record, struct error *
 		[SUMS_TOTALS] = add_totals,       [SUMS_LAGS] = add_lag,
 		[SUMS_SEGMENTS] = add_segment,    [SUMS_SEGMENT_LAGS] = add_segment_lag,
 		[SUMS_INTENSITY] = add_intensity, [SUMS_MEANS] = add_mean,
-		[SUMS_PIXELS] = add_pixel};
+		[SUMS_PIXELS] = add_pixel,        [SUMS_STRIPS] = add_deviation};
 	struct xpcs_block_id id = {.block = record->key - 1};
 	size_t table = 0;
 
-	while (table < SUMS_TABLE_COUNT && all->tables[table]->index != record->table)
+	while (table < SUMS_TABLE_COUNT &&
+	       (all->tables[table] == NULL || all->tables[table]->index != record->table))
 		table++;
 	if (table == SUMS_C2 || table == SUMS_C2_FRAMES)
 		return all->products.matrices == NULL
@@ -156,11 +184,13 @@ add_record(struct gathering *all, const struct kv_record *record, struct error *
 	if (table == SUMS_TABLE_COUNT || (table == SUMS_MEANS && all->means == NULL))
 		return 0;
 	const bool by_block = table == SUMS_MEANS || table == SUMS_PIXELS;
+	const size_t last_key =
+		table == SUMS_STRIPS ? all->layout.qbin_count : all->layout.group_count;
 	if (kv_decode(&all->batch, all->header, record, err) < 0 ||
 	    (by_block && xpcs_block_of(&all->layout, record->key, &id, err) < 0))
 		return -1;
 	for (size_t row = 0; row < all->batch.rows; row++)
-		if ((!by_block && record->key > all->layout.group_count) ||
+		if ((!by_block && record->key > last_key) ||
 		    !adders[table](all, id.block, &all->batch, row))
 			return out_of_range(&all->batch, record->key, err);
 	return 0;
@@ -193,6 +223,30 @@ prepare_qmap(struct gathering *all, const char *path, struct error *err)
 	return 0;
 }
 
+/* A stream of pixels has no strips, so they are made here. */
+static int
+start_strips(struct gathering *all, struct error *err)
+{
+	if ((all->strips = memory_zeros(all->rebinned.group_count, sizeof *all->strips, err)) ==
+	    NULL)
+		return -1;
+	for (size_t group = 0; group < all->rebinned.group_count; group++)
+		if (xpcs_strips_start(&all->strips[group], all->plan.lag_count, err) < 0)
+			return -1;
+	return 0;
+}
+
+static void
+finish_strips(struct gathering *all)
+{
+	for (size_t i = 0; i < all->rebinned.group_count; i++) {
+		const struct xpcs_group *group = &all->rebinned.groups[i];
+
+		xpcs_strips_finish(&all->strips[i], group, all->sums.lags + i * all->plan.lag_count,
+		                   bin_deviations(&all->sums, group->qbin));
+	}
+}
+
 /* Every reducer has seen all parts, so the first header already tells the whole run. */
 static int
 prepare(struct gathering *all, struct kv_reader *reader, const struct gather_options *options,
@@ -210,6 +264,7 @@ prepare(struct gathering *all, struct kv_reader *reader, const struct gather_opt
 	                       (uint32_t)settings->segments, &all->run.gaps, err) < 0 ||
 	    xpcs_bin_sums_init(&all->sums, all->layout.binned ? &all->layout : &all->rebinned,
 	                       &all->plan, err) < 0 ||
+	    start_strips(all, err) < 0 ||
 	    (all->products.intensity = memory_zeros(all->run.frames, sizeof(double), err)) == NULL)
 		return -1;
 	if (options->two_time && settings->bins.size > 0 &&
@@ -261,8 +316,12 @@ finish_image(struct gathering *all, struct error *err)
 		image[pixel] = rebinned == XPCS_NO_PLACE
 		                       ? NAN
 		                       : (float)(all->means[place] * all->run.scale);
-		if (!all->layout.binned && rebinned != XPCS_NO_PLACE && isnan(all->means[place]))
-			all->sums.totals[all->group_of_block[rebinned / XPCS_BLOCK]].masked++;
+		if (!all->layout.binned && rebinned != XPCS_NO_PLACE && isnan(all->means[place])) {
+			const size_t group = all->group_of_block[rebinned / XPCS_BLOCK];
+
+			all->sums.totals[group].masked++;
+			all->strips[group].masked[strip_of(all, rebinned)]++;
+		}
 	}
 	return image == NULL ? -1 : 0;
 }
@@ -280,6 +339,29 @@ finish_intensity(struct gathering *all)
 		                           : intensity[frame] * all->run.scale / pixels;
 }
 
+/* Only --norm static takes the slope of I(q) out of a two-time matrix. */
+static void
+warn_of_lift(const struct gathering *all)
+{
+	const struct xpcs_products *products = &all->products;
+	uint32_t worst = 0;
+	double most = LIFT_MAX;
+
+	for (size_t i = 0; all->settings.norm != NORM_STATIC && i < products->two_time_count; i++) {
+		const uint32_t qbin = products->two_time_bins[i];
+
+		if (products->contrast[qbin - 1].lift > most) {
+			most = products->contrast[qbin - 1].lift;
+			worst = qbin;
+		}
+	}
+	if (worst > 0)
+		report_warning(
+			"the slope of I(q) lifts the two-time baseline to %.2f in bin %" PRIu32
+			"; give xpcs-corr --norm static, or use narrower bins",
+			most, worst);
+}
+
 static int
 list_matrices(struct gathering *all, struct error *err)
 {
@@ -291,6 +373,7 @@ list_matrices(struct gathering *all, struct error *err)
 	for (uint32_t qbin = 1; qbin <= products->qbin_count; qbin++)
 		if (xpcs_spans_touch(&all->settings.bins, qbin, qbin + 1))
 			products->two_time_bins[products->two_time_count++] = qbin;
+	warn_of_lift(all);
 	xpcs_matrices_settle(products->matrices, &all->run);
 	return 0;
 }
@@ -321,9 +404,16 @@ finish(struct gathering *all, const struct gather_options *options, struct error
 	products->period_s = options->period_s > 0 ? options->period_s : all->run.period_s;
 	products->exposure_s = all->run.exposure_s;
 	products->geometry = all->run.geometry;
+	all->sums.lacks_deviations = all->layout.binned && all->tables[SUMS_STRIPS] == NULL;
+	products->pixel_errors = options->pixel_errors || all->sums.lacks_deviations;
+	if (all->sums.lacks_deviations && !options->pixel_errors)
+		report_note("these sums are of version 1, so g2_err is that of --errors pixel; run "
+		            "xpcs-corr again for standard errors");
 	finish_intensity(all);
-	if ((all->means != NULL && finish_image(all, err) < 0) ||
-	    xpcs_bin_sums_finish(&all->sums, &all->run, products, err) < 0)
+	if (all->means != NULL && finish_image(all, err) < 0)
+		return -1;
+	finish_strips(all);
+	if (xpcs_bin_sums_finish(&all->sums, &all->run, options->segment_modes, products, err) < 0)
 		return -1;
 	return products->matrices == NULL ? 0 : list_matrices(all, err);
 }
@@ -357,6 +447,9 @@ xpcs_gathering_free(struct gathering *gathering)
 	xpcs_tau_plan_free(&gathering->plan);
 	xpcs_qmap_free(&gathering->qmap);
 	xpcs_layout_free(&gathering->layout);
+	for (size_t i = 0; gathering->strips != NULL && i < gathering->rebinned.group_count; i++)
+		xpcs_strips_free(&gathering->strips[i]);
+	free(gathering->strips);
 	xpcs_layout_free(&gathering->rebinned);
 	free(gathering->group_of_block);
 	xpcs_bin_sums_free(&gathering->sums);

@@ -3,13 +3,16 @@
 #define SLUICE_XPCS_NORM_GATHER_H
 
 #include "kv/reader.h"
+#include "xpcs/corr/strips.h"
 #include "xpcs/norm/matrices.h"
 
 struct gather_options {
 	const char *qmap; /* may be NULL if xpcs-map had one */
 	double period_s;  /* 0 to take the stream's */
 	bool incomplete;
-	bool two_time; /* whether the matrices will be asked for */
+	bool two_time;      /* whether the matrices will be asked for */
+	bool segment_modes; /* whether the modes of the segments will be */
+	bool pixel_errors;
 	size_t memory;
 	const char *command; /* for the record */
 };
@@ -25,8 +28,9 @@ struct gathering {
 	struct tau_plan plan;
 	struct xpcs_qmap qmap;
 	struct xpcs_layout layout,
-		rebinned;         /* of the stream; of the q-map, for a stream that had none */
-	uint32_t *group_of_block; /* in `rebinned` */
+		rebinned;          /* of the stream; of the q-map, for a stream that had none */
+	uint32_t *group_of_block;  /* in `rebinned` */
+	struct strip_sums *strips; /* of each of its groups */
 	struct bin_sums sums;
 	float *means; /* per place */
 	int64_t masked;

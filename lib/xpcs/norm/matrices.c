@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "kv/sorter.h"
+#include "xpcs/norm/diagonals.h"
 
 struct xpcs_matrices {
 	const struct kv_header *header;
@@ -15,11 +16,17 @@ struct xpcs_matrices {
 	struct sorter_item held; /* the first record of a later bin, if its bytes are not NULL */
 	size_t finished;
 	struct kv_batch batch;
-	struct buffer matrix, curves;
+	struct buffer matrix, curves, modes;
 };
 
-/* Arrays of a value per frame or per lag. */
-enum { FACTORS, GOOD, G2, VARIANCE, PAIRS, AGED_G2, AGED_PAIRS, ROW, CURVE_COUNT };
+/* Where arrays of a value per frame or per lag start; each struct xpcs_diagonals has four. */
+enum {
+	FACTORS,
+	WHOLE,
+	AGED = WHOLE + 4,
+	SCRATCH = AGED + 4,
+	CURVE_COUNT = SCRATCH + DIAGONALS_SCRATCH
+};
 
 struct xpcs_matrices *
 xpcs_matrices_create(const struct kv_header *header, const struct kv_table *const *tables,
@@ -50,6 +57,7 @@ xpcs_matrices_free(struct xpcs_matrices *matrices)
 	kv_batch_free(&matrices->batch);
 	buffer_free(&matrices->matrix);
 	buffer_free(&matrices->curves);
+	buffer_free(&matrices->modes);
 	free(matrices);
 }
 
@@ -115,10 +123,10 @@ add_bin(struct xpcs_matrices *matrices, uint32_t qbin, float *matrix, double *fr
 
 /*
  * Turn the sum of y in each frame into the factor that normalises its row and column.
- * A frame that is bad, or whose own mean of 0 would be the divisor, is not good.
+ * A frame that is bad, or whose own mean of 0 would be the divisor, gets NaN.
  */
 static void
-find_factors(const struct xpcs_matrices *matrices, double pixels, double *factors, double *good)
+find_factors(const struct xpcs_matrices *matrices, double pixels, double *factors)
 {
 	const struct xpcs_run *run = matrices->run;
 	double mean = 0;
@@ -129,65 +137,27 @@ find_factors(const struct xpcs_matrices *matrices, double pixels, double *factor
 	for (size_t frame = 0; frame < run->frames; frame++) {
 		const double sum = matrices->norm == NORM_TIME ? mean : factors[frame];
 
-		good[frame] = sum != 0 && !xpcs_spans_touch(&run->gaps, frame, frame + 1);
-		factors[frame] = good[frame] != 0 ? sqrt(pixels) / sum : 0;
+		factors[frame] = sum != 0 && !xpcs_spans_touch(&run->gaps, frame, frame + 1)
+		                         ? sqrt(pixels) / sum
+		                         : NAN;
 	}
 }
 
-/* Normalise the cells of a row, from the diagonal on, and add them to their diagonals' sums. */
+/* Normalise the cells of a row, from the diagonal on. */
 ALWAYS_INLINE void
-finish_row_loop(float *restrict cells, size_t count, const double *restrict factors,
-                const double *restrict good, double *restrict row, double *restrict sums,
-                double *restrict squares, double *restrict pairs)
+finish_row_loop(float *restrict cells, size_t count, const double *restrict factors)
 {
-	const double own_factor = factors[0];
-
-	for (size_t lag = 0; lag < count; lag++) {
-		const double value = cells[lag] * own_factor * factors[lag];
-
-		row[lag] = value;
-		sums[lag] += value;
-		squares[lag] += value * value;
-		pairs[lag] += good[lag];
-		cells[lag] = (float)value /
-		             (float)good[lag]; /* 0 / 0 is the NaN of a frame that is not good */
-	}
+	for (size_t lag = 0; lag < count; lag++)
+		cells[lag] = (float)(cells[lag] * factors[0] * factors[lag]);
 }
 
-VECTORIZED(finish_row,
-           (float *cells, size_t count, const double *factors, const double *good, double *row,
-            double *sums, double *squares, double *pairs),
-           (cells, count, factors, good, row, sums, squares, pairs))
+VECTORIZED(finish_row, (float *cells, size_t count, const double *factors), (cells, count, factors))
 
-static void
-finish_matrix(float *matrix, size_t frames, double *const *curve)
+static struct xpcs_diagonals
+diagonals_in(double *curves, struct xpcs_modes *modes, size_t frames)
 {
-	const size_t span = frames / XPCS_AGES;
-
-	for (size_t t1 = 0; t1 < frames; t1++) {
-		float *cells = matrix + xpcs_triangle_row(frames, t1);
-		const size_t age_start = span > 0 ? t1 / span * span : 0;
-
-		if (curve[GOOD][t1] == 0) {
-			for (size_t lag = 0; lag < frames - t1; lag++)
-				cells[lag] = NAN;
-			continue;
-		}
-		finish_row(cells, frames - t1, curve[FACTORS] + t1, curve[GOOD] + t1, curve[ROW],
-		           curve[G2], curve[VARIANCE], curve[PAIRS]);
-		for (size_t lag = 0; t1 < XPCS_AGES * span && t1 + lag < age_start + span; lag++) {
-			curve[AGED_G2][age_start + lag] += curve[ROW][lag];
-			curve[AGED_PAIRS][age_start + lag] += curve[GOOD][t1 + lag];
-		}
-	}
-	for (size_t lag = 0; lag < frames; lag++) {
-		const double mean = curve[G2][lag] / curve[PAIRS][lag];
-		const double variance = curve[VARIANCE][lag] / curve[PAIRS][lag] - mean * mean;
-
-		curve[G2][lag] = mean;
-		curve[VARIANCE][lag] = variance < 0 ? 0 : variance;
-		curve[AGED_G2][lag] /= curve[AGED_PAIRS][lag];
-	}
+	return (struct xpcs_diagonals){curves, curves + frames, curves + 2 * frames,
+	                               curves + 3 * frames, modes};
 }
 
 int
@@ -195,23 +165,34 @@ xpcs_next_two_time(const struct xpcs_products *products, struct xpcs_two_time *r
                    struct error *err)
 {
 	struct xpcs_matrices *matrices = products->matrices;
-	const size_t frames = products->frames;
+	const size_t frames = products->frames, span = frames / XPCS_AGES;
 	const uint32_t qbin = products->two_time_bins[matrices->finished++];
-	float *matrix =
-		buffer_zeros(&matrices->matrix, xpcs_triangle_row(frames, frames), sizeof *matrix);
-	double *curve[CURVE_COUNT] = {
-		buffer_zeros(&matrices->curves, CURVE_COUNT * frames, sizeof(double))};
+	const struct xpcs_contrast *counts = &products->contrast[qbin - 1];
+	float *cells =
+		buffer_zeros(&matrices->matrix, xpcs_triangle_row(frames, frames), sizeof *cells);
+	double *curves = buffer_zeros(&matrices->curves, CURVE_COUNT * frames, sizeof *curves);
+	struct xpcs_modes *modes = buffer_zeros(&matrices->modes, 2 * frames, sizeof *modes);
 
-	if (matrix == NULL || curve[0] == NULL)
+	if (cells == NULL || curves == NULL || modes == NULL)
 		return error_memory(err);
-	for (size_t i = 1; i < CURVE_COUNT; i++)
-		curve[i] = curve[i - 1] + frames;
-	if (add_bin(matrices, qbin, matrix, curve[FACTORS], err) < 0)
+	double *factors = curves + FACTORS * frames;
+	if (add_bin(matrices, qbin, cells, factors, err) < 0)
 		return -1;
-	find_factors(matrices, (double)products->contrast[qbin - 1].pixels, curve[FACTORS],
-	             curve[GOOD]);
-	finish_matrix(matrix, frames, curve);
-	*result = (struct xpcs_two_time){qbin,           matrix,      curve[G2], curve[VARIANCE],
-	                                 curve[AGED_G2], curve[PAIRS]};
+	find_factors(matrices, (double)counts->pixels, factors);
+	for (size_t row = 0; row < frames; row++)
+		finish_row(cells + xpcs_triangle_row(frames, row), frames - row, factors + row);
+
+	const struct finished_matrix matrix = {products,
+	                                       qbin,
+	                                       cells,
+	                                       matrices->norm == NORM_TIME,
+	                                       matrices->norm == NORM_STATIC ? 1 : counts->lift,
+	                                       curves + SCRATCH * frames};
+	*result = (struct xpcs_two_time){
+		qbin, cells, diagonals_in(curves + WHOLE * frames, modes, frames),
+		diagonals_in(curves + AGED * frames, modes + frames, frames)};
+	xpcs_measure_diagonals(&matrix, 0, frames, result->whole);
+	for (size_t age = 0; age < XPCS_AGES; age++)
+		xpcs_measure_diagonals(&matrix, age * span, span, result->aged);
 	return 0;
 }

@@ -6,18 +6,25 @@
 #ifndef SLUICE_XPCS_NORM_PRODUCTS_H
 #define SLUICE_XPCS_NORM_PRODUCTS_H
 
+#include "xpcs/norm/modes.h"
 #include "xpcs/qmap/qmap.h"
 
 enum { XPCS_AGES = 5 };
 
+/* The diagonals of a square block on the diagonal of a two-time matrix, from lag 0. */
+struct xpcs_diagonals {
+	double *g2, *variance; /* the mean of each, and the variance along it */
+	double *pairs;         /* its cells that are defined */
+	double *g2_err;
+	struct xpcs_modes *modes;
+};
+
 /* The two-time correlation of one dynamic bin.  T is the number of frames. */
 struct xpcs_two_time {
 	uint32_t qbin;
-	const float *matrix;    /* C(t1, t2) for t2 >= t1; row t1 starts at xpcs_triangle_row() */
-	const double *g2;       /* [T]: the mean of each diagonal, from lag 0 */
-	const double *variance; /* [T]: the variance along it */
-	const double *aged_g2;  /* [XPCS_AGES][T / XPCS_AGES]: g2 of each block on the diagonal */
-	const double *pairs;    /* [T]: the cells of each diagonal that are defined */
+	const float *matrix; /* C(t1, t2) for t2 >= t1; row t1 starts at xpcs_triangle_row() */
+	struct xpcs_diagonals whole; /* [T] */
+	struct xpcs_diagonals aged;  /* [XPCS_AGES][T / XPCS_AGES] */
 };
 
 /* The index of C(row, row) in a packed upper triangle; of row = frames, its size. */
@@ -32,6 +39,7 @@ struct xpcs_contrast {
 	double mean, variance; /* of the counts in one pixel and frame */
 	double contrast;       /* the mean over static bins of (variance - mean) / mean^2 */
 	double pooled;         /* the same of the dynamic bin as a whole */
+	double lift; /* <I^2> / <I>^2 of the static bins' means: a baseline that ignores them */
 };
 
 struct xpcs_products {
@@ -41,6 +49,8 @@ struct xpcs_products {
 	size_t frames;
 	int64_t stride, average;
 	double period_s, exposure_s; /* of the detector; a lag lasts period_s * stride * average */
+	bool counts;                 /* the values are plain photon counts */
+	bool pixel_errors; /* g2_err follows the formula of APS files, and there are no modes */
 	struct xpcs_geometry geometry; /* from the detector file; the q-map has its own */
 
 	/* These two are NULL unless qnorm was given --qmap, as it must be for a result file. */
@@ -56,14 +66,16 @@ struct xpcs_products {
 
 	/* Multi-tau; lag_count is 0 without it. */
 	size_t lag_count;
-	int64_t *lags;       /* in frames */
-	double *g2, *g2_err; /* [lag][qbin] */
+	int64_t *lags;            /* in frames */
+	double *g2, *g2_err;      /* [lag][qbin] */
+	struct xpcs_modes *modes; /* likewise */
 
 	/* Segment s starts at frame s * frames / segment_count.  There is at least one. */
 	size_t segment_count;
-	size_t segment_lag_count; /* the first so many lags */
-	double *segment_iq;       /* [segment][sbin] */
-	double *segment_g2;       /* [segment][segment lag][qbin] */
+	size_t segment_lag_count;            /* the first so many lags */
+	double *segment_iq;                  /* [segment][sbin] */
+	double *segment_g2, *segment_g2_err; /* [segment][segment lag][qbin] */
+	struct xpcs_modes *segment_modes;    /* likewise; NULL unless they were asked for */
 
 	/* Two-time; two_time_count is 0 without it. */
 	size_t two_time_count;

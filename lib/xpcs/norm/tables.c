@@ -1,5 +1,7 @@
 #include "xpcs/norm/tables.h"
 
+#include <stdio.h>
+
 #include "xpcs/plane/plane.h"
 
 const char *const xpcs_table_names[] = {"g2",          "g2-segments", "iq",        "iq-segments",
@@ -8,14 +10,14 @@ const char *const xpcs_table_names[] = {"g2",          "g2-segments", "iq",     
 
 static const char *const columns[] = {
 	[XPCS_TABLE_G2] = XPCS_G2_COLUMNS,
-	[XPCS_TABLE_G2_SEGMENTS] = "segment frame qbin q phi lag tau g2",
+	[XPCS_TABLE_G2_SEGMENTS] = "segment frame " XPCS_G2_COLUMNS,
 	[XPCS_TABLE_IQ] = "sbin q phi pixels intensity",
 	[XPCS_TABLE_IQ_SEGMENTS] = "segment frame sbin q phi intensity",
 	[XPCS_TABLE_INTENSITY] = "frame time intensity",
 	[XPCS_TABLE_CONTRAST] = "qbin q phi pixels mean variance contrast pooled_contrast",
 	[XPCS_TABLE_TWO_TIME] = "qbin t1 t2 c2",
 	[XPCS_TABLE_TWO_TIME_G2] = XPCS_G2_COLUMNS,
-	[XPCS_TABLE_AGED_G2] = "segment frame qbin q phi lag tau g2",
+	[XPCS_TABLE_AGED_G2] = "segment frame " XPCS_G2_COLUMNS,
 	[XPCS_TABLE_FOUR_TIME] = "qbin q phi lag tau variance chi4",
 };
 
@@ -49,6 +51,13 @@ put_segment(struct result *out, size_t index, size_t first_frame)
 	result_int(out, (int64_t)first_frame);
 }
 
+static void
+put_modes(struct result *out, const struct xpcs_products *products, const struct xpcs_modes *modes)
+{
+	for (size_t i = 0; !products->pixel_errors && i < XPCS_MODES; i++)
+		result_double(out, modes->values[i]);
+}
+
 int
 xpcs_write_g2_rows(const struct xpcs_products *products, bool with_frames, struct result *out,
                    struct error *err)
@@ -61,6 +70,8 @@ xpcs_write_g2_rows(const struct xpcs_products *products, bool with_frames, struc
 			result_double(out, products->g2_err[lag * products->qbin_count + bin]);
 			if (with_frames)
 				result_int(out, (int64_t)products->frames);
+			put_modes(out, products,
+			          &products->modes[lag * products->qbin_count + bin]);
 			if (result_end_row(out, err) < 0)
 				return -1;
 		}
@@ -75,11 +86,14 @@ write_g2_segments(const struct xpcs_products *products, struct result *out, stru
 
 	for (size_t i = 0; i < products->segment_count * bins * lags; i++) {
 		const size_t segment = i / (bins * lags), bin = i / lags % bins, lag = i % lags;
+		const size_t at = (segment * lags + lag) * bins + bin;
 
 		put_segment(out, segment, segment * products->frames / products->segment_count);
 		put_bin(out, products->qbins, bin);
 		put_frames(out, products, products->lags[lag]);
-		result_double(out, products->segment_g2[(segment * lags + lag) * bins + bin]);
+		result_double(out, products->segment_g2[at]);
+		result_double(out, products->segment_g2_err[at]);
+		put_modes(out, products, &products->segment_modes[at]);
 		if (result_end_row(out, err) < 0)
 			return -1;
 	}
@@ -167,6 +181,7 @@ write_diagonals(const struct xpcs_products *products, const struct xpcs_two_time
                 enum xpcs_table table, struct result *out, struct error *err)
 {
 	const bool aged = table == XPCS_TABLE_AGED_G2;
+	const struct xpcs_diagonals *diagonals = aged ? &bin->aged : &bin->whole;
 	const size_t span = aged ? products->frames / XPCS_AGES : products->frames;
 
 	for (size_t age = 0; age < (aged ? XPCS_AGES : 1); age++) {
@@ -175,15 +190,15 @@ write_diagonals(const struct xpcs_products *products, const struct xpcs_two_time
 				put_segment(out, age, age * span);
 			put_bin(out, products->qbins, bin->qbin - 1);
 			put_frames(out, products, (int64_t)lag);
-			if (aged) {
-				result_double(out, bin->aged_g2[age * span + lag]);
-			} else if (table == XPCS_TABLE_FOUR_TIME) {
-				result_double(out, bin->variance[lag]);
-				result_double(out, bin->variance[lag] /
-				                           ((bin->g2[0] - 1) * (bin->g2[0] - 1)));
+			if (table == XPCS_TABLE_FOUR_TIME) {
+				result_double(out, diagonals->variance[lag]);
+				result_double(out,
+				              diagonals->variance[lag] / ((diagonals->g2[0] - 1) *
+				                                          (diagonals->g2[0] - 1)));
 			} else {
-				result_double(out, bin->g2[lag]);
-				result_double(out, sqrt(bin->variance[lag] / bin->pairs[lag]));
+				result_double(out, diagonals->g2[age * span + lag]);
+				result_double(out, diagonals->g2_err[age * span + lag]);
+				put_modes(out, products, &diagonals->modes[age * span + lag]);
 			}
 			if (result_end_row(out, err) < 0)
 				return -1;
@@ -232,6 +247,11 @@ xpcs_write_table(const struct xpcs_products *products, enum xpcs_table table, co
 		                                             products->mean_image,
 		                                             products->qmap->geometry},
 		                        path, err);
-	struct result *out = result_open(path, columns[table], err);
+	const bool with_modes = !products->pixel_errors && strstr(columns[table], "g2_err") != NULL;
+	char names[128];
+
+	snprintf(names, sizeof names, "%s%s", columns[table],
+	         with_modes ? " " XPCS_MODE_COLUMNS : "");
+	struct result *out = result_open(path, names, err);
 	return result_close(out, out == NULL ? -1 : write_rows(products, table, out, err), err);
 }

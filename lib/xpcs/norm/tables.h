@@ -28,7 +28,7 @@ extern const char *const xpcs_table_names[];
 MUST_CHECK int xpcs_write_table(const struct xpcs_products *products, enum xpcs_table table,
                                 const char *path, struct error *err);
 
-/* The rows of the g2 table; if `with_frames` is set, each ends with the number of frames. */
+/* The rows of the g2 table; if `with_frames` is set, the number of frames follows g2_err. */
 MUST_CHECK int xpcs_write_g2_rows(const struct xpcs_products *products, bool with_frames,
                                   struct result *out, struct error *err);
 

@@ -18,7 +18,7 @@ xpcs_draw_intensity(struct canvas canvas, const struct xpcs_result *result, stru
 	struct xpcs_array trace;
 	size_t count = 0;
 
-	if (xpcs_result_array(result, result->places->intensity, &trace, err) < 0)
+	if (xpcs_result_intensity(result, &trace, err) < 0)
 		return -1;
 
 	const double *values = trace.values + (trace.rows - 1) * trace.cols;

@@ -11,6 +11,11 @@ const struct xpcs_places xpcs_aps_places = {
 	.g2 = "/xpcs/multitau/normalized_g2",
 	.g2_err = "/xpcs/multitau/normalized_g2_err",
 	.segment_g2 = "/xpcs/multitau/normalized_g2_partial",
+	.segment_g2_err = "/xpcs/multitau/normalized_g2_partial_err",
+	.modes = "/xpcs/sluice/g2_err_modes",
+	.errors = "/xpcs/sluice/errors",
+	.empty_lags = "/xpcs/sluice/empty_lags",
+	.bad_frames = "/xpcs/sluice/bad_frames",
 	.mean_image = "/xpcs/temporal_mean/scattering_2d",
 	.iq = "/xpcs/temporal_mean/scattering_1d",
 	.segment_iq = "/xpcs/temporal_mean/scattering_1d_segments",
@@ -20,6 +25,9 @@ const struct xpcs_places xpcs_aps_places = {
 	.two_time_g2 = "/xpcs/twotime/normalized_g2",
 	.two_time_variance = "/xpcs/twotime/diagonal_variance",
 	.aged_g2 = "/xpcs/twotime/normalized_g2_segments",
+	.two_time_g2_err = "/xpcs/twotime/normalized_g2_err",
+	.two_time_modes = "/xpcs/sluice/two_time_g2_err_modes",
+	.aged_g2_err = "/xpcs/twotime/normalized_g2_segments_err",
 };
 
 const struct xpcs_places xpcs_nexus_places = {
@@ -33,6 +41,9 @@ const struct xpcs_places xpcs_nexus_places = {
 	.g2 = "/entry/data/g2",
 	.g2_err = "/entry/data/g2_derr",
 	.segment_g2 = "/entry/side_products/g2_segments",
+	.segment_g2_err = "/entry/side_products/g2_segments_err",
+	.modes = "/entry/side_products/g2_err_modes",
+	.errors = "/process/errors",
 	.mean_image = "/entry/data/frame_average",
 	.iq = "/entry/side_products/scattering_1d",
 	.segment_iq = "/entry/side_products/scattering_1d_segments",
@@ -45,6 +56,9 @@ const struct xpcs_places xpcs_nexus_places = {
 	.two_time_g2 = "/entry/twotime/g2_from_two_time_corr_func",
 	.two_time_variance = "/entry/twotime/diagonal_variance",
 	.aged_g2 = "/entry/twotime/g2_from_two_time_corr_func_partials",
+	.two_time_g2_err = "/entry/twotime/g2_err_from_two_time_corr_func",
+	.two_time_modes = "/entry/side_products/two_time_g2_err_modes",
+	.aged_g2_err = "/entry/twotime/g2_err_from_two_time_corr_func_partials",
 };
 
 const struct xpcs_places xpcs_legacy_places = {

@@ -6,20 +6,23 @@ struct xpcs_places {
 	const char *history, *period;
 	const char *stride, *average;                   /* of multi-tau */
 	const char *two_time_stride, *two_time_average; /* of two-time */
-	const char *lags, *g2, *g2_err;
-	const char *segment_g2;
+	const char *lags, *g2, *g2_err, *modes;
+	const char *segment_g2, *segment_g2_err;
+	const char *errors;                  /* says which kind g2_err is */
+	const char *empty_lags, *bad_frames; /* what is left out or filled in, to avoid NaN */
 	const char *mean_image, *iq, *segment_iq, *intensity;
 	const char *q_list, *phi_list,
 		*static_q_list; /* per bin; else they follow from the q-map */
 	const char *two_time;   /* one array, or the start of numbered names */
 	const char *two_time_bins, *two_time_g2, *two_time_variance, *aged_g2;
+	const char *two_time_g2_err, *two_time_modes, *aged_g2_err;
 };
 
 /* Files that we write keep the whole q-map here, in either layout. */
 #define XPCS_RESULT_QMAP "/xpcs/qmap"
 
 /* Of what we add to the two layouts. */
-enum { XPCS_RESULT_VERSION = 1 };
+enum { XPCS_RESULT_VERSION = 2 };
 
 extern const struct xpcs_places xpcs_aps_places, xpcs_nexus_places;
 

@@ -63,6 +63,23 @@ xpcs_result_array(const struct xpcs_result *result, const char *place, struct xp
 	return 0;
 }
 
+int
+xpcs_result_intensity(const struct xpcs_result *result, struct xpcs_array *trace, struct error *err)
+{
+	struct xpcs_array bad = {0};
+
+	if (xpcs_result_has(result, result->places->bad_frames) &&
+	    xpcs_result_array(result, result->places->bad_frames, &bad, err) < 0)
+		return -1;
+	const int status = xpcs_result_array(result, result->places->intensity, trace, err);
+	for (size_t i = 0; status == 0 && i < bad.cols; i++)
+		if (bad.values[i] >= 0 && bad.values[i] < (double)trace->cols)
+			trace->values[(trace->rows - 1) * trace->cols + (size_t)bad.values[i]] =
+				NAN;
+	free(bad.values);
+	return status;
+}
+
 /* Frames of the detector in one frame of the analysis. */
 static double
 frame_step(const struct xpcs_result *result)
@@ -199,6 +216,8 @@ xpcs_result_bins(const struct xpcs_result *result, bool dynamic, size_t count, s
 /* The arrays of one kind of g2.  Those that it lacks are empty. */
 struct g2_arrays {
 	struct xpcs_array g2, errors; /* [lag][column] */
+	struct xpcs_array modes;      /* [lag][column][mode] */
+	struct xpcs_array empty_lags; /* that were left out, as all their g2 are NaN */
 	struct xpcs_array lags;       /* else 0, 1, 2 ... */
 	struct xpcs_array labels;     /* of the columns; else 1, 2, 3 ... */
 };
@@ -214,16 +233,18 @@ read_g2_arrays(const struct xpcs_result *result, struct g2_arrays *arrays, struc
 		return error_set(err, "%s: holds no g2", result->path);
 	if (xpcs_result_array(result, multi_tau ? places->g2 : places->two_time_g2, g2, err) < 0)
 		return -1;
-	if (g2->rows * g2->cols > XPCS_POINTS_MAX)
-		return error_set(err, "%s: has over %d values of g2", result->path,
-		                 XPCS_POINTS_MAX);
+	if (read_list(result, multi_tau ? places->g2_err : places->two_time_g2_err,
+	              g2->rows * g2->cols, &arrays->errors, err) < 0 ||
+	    read_list(result, multi_tau ? places->modes : places->two_time_modes,
+	              g2->rows * g2->cols * XPCS_MODES, &arrays->modes, err) < 0)
+		return -1;
 	if (!multi_tau)
 		return read_list(result, places->two_time_bins, g2->cols, &arrays->labels, err);
 	if (!xpcs_result_has(result, places->lags))
 		return error_set(err, "%s: %s: no such data set", result->path, places->lags);
 	if (read_list(result, places->lags, g2->rows, &arrays->lags, err) < 0)
 		return -1;
-	return read_list(result, places->g2_err, g2->rows * g2->cols, &arrays->errors, err);
+	return read_centres(result, places->empty_lags, 0, &arrays->empty_lags, err);
 }
 
 /* The highest label of a column; 0 if one is impossible. */
@@ -240,36 +261,50 @@ last_label(const struct g2_arrays *arrays)
 	return last <= XPCS_BINS_MAX ? (size_t)last : 0;
 }
 
+/* Value `index` of an array, or NaN beyond its end. */
+static double
+value_at(const struct xpcs_array *array, size_t index)
+{
+	return index < array->rows * array->cols ? array->values[index] : NAN;
+}
+
 static int
 add_points(const struct xpcs_result *result, const struct g2_arrays *arrays, struct g2_run *run,
            struct error *err)
 {
 	const double frame_s = xpcs_result_frame_s(result);
 	const double step = result->places == &xpcs_nexus_places ? frame_step(result) : 1;
-	const size_t bin_count = last_label(arrays);
+	const size_t bin_count = last_label(arrays),
+		     rows = arrays->g2.rows + arrays->empty_lags.cols;
 
+	if (rows * arrays->g2.cols > XPCS_POINTS_MAX)
+		return error_set(err, "%s: has over %d values of g2", result->path,
+		                 XPCS_POINTS_MAX);
 	if (bin_count == 0)
 		return error_set(err, "%s: has a bin outside 1 to %d", result->path, XPCS_BINS_MAX);
 	struct xpcs_bin *bins = xpcs_result_bins(result, true, bin_count, err);
 	if (bins == NULL)
 		return -1;
-	for (size_t i = 0; i < arrays->g2.rows * arrays->g2.cols; i++) {
+	for (size_t i = 0; i < rows * arrays->g2.cols; i++) {
 		const size_t row = i / arrays->g2.cols, column = i % arrays->g2.cols;
 		const size_t qbin = arrays->labels.values != NULL
 		                            ? (size_t)arrays->labels.values[column]
 		                            : column + 1;
-		const double lag =
-			arrays->lags.values != NULL ? arrays->lags.values[row] / step : (double)row;
-		const double error = arrays->errors.values != NULL ? arrays->errors.values[i] : NAN;
-		const struct g2_point point = {(int64_t)qbin,
-		                               bins[qbin - 1].q,
-		                               bins[qbin - 1].phi,
-		                               lag,
-		                               lag * frame_s,
-		                               arrays->g2.values[i],
-		                               error,
-		                               NAN};
+		const double lag = row >= arrays->g2.rows
+		                           ? arrays->empty_lags.values[row - arrays->g2.rows]
+		                   : arrays->lags.values != NULL ? arrays->lags.values[row] / step
+		                                                 : (double)row;
+		struct g2_point point = {(int64_t)qbin,
+		                         bins[qbin - 1].q,
+		                         bins[qbin - 1].phi,
+		                         lag,
+		                         lag * frame_s,
+		                         value_at(&arrays->g2, i),
+		                         value_at(&arrays->errors, i),
+		                         .fit = NAN};
 
+		for (size_t mode = 0; mode < XPCS_MODES; mode++)
+			point.modes.values[mode] = value_at(&arrays->modes, i * XPCS_MODES + mode);
 		if (lag > 0 && isfinite(lag))
 			buffer_append(&run->points, &point, sizeof point);
 	}
@@ -288,6 +323,8 @@ xpcs_result_g2(const struct xpcs_result *result, struct g2_run *run, struct erro
 		status = add_points(result, &arrays, run, err);
 	free(arrays.g2.values);
 	free(arrays.errors.values);
+	free(arrays.modes.values);
+	free(arrays.empty_lags.values);
 	free(arrays.lags.values);
 	free(arrays.labels.values);
 	return status;

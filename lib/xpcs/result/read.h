@@ -33,6 +33,10 @@ bool xpcs_result_has(const struct xpcs_result *result, const char *place);
 MUST_CHECK int xpcs_result_array(const struct xpcs_result *result, const char *place,
                                  struct xpcs_array *array, struct error *err);
 
+/* The last row is the intensity of each frame, or NaN for a bad one. */
+MUST_CHECK int xpcs_result_intensity(const struct xpcs_result *result, struct xpcs_array *trace,
+                                     struct error *err);
+
 /* The seconds that a frame lasts, after stride and average; NaN if the file does not say. */
 double xpcs_result_frame_s(const struct xpcs_result *result);
 

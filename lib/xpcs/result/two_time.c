@@ -9,8 +9,9 @@
 enum { TILE = 256 };
 
 struct curves {
-	double *g2, *variance; /* [lag][bin] */
-	double *aged;          /* APS: [lag][age][bin].  NXxpcs: [lag][bin][age] */
+	double *g2, *g2_err, *variance; /* [lag][bin] */
+	double *modes;                  /* [lag][bin][mode] */
+	double *aged, *aged_err;        /* APS: [lag][age][bin].  NXxpcs: [lag][bin][age] */
 };
 
 /* `count` matrices in one array, or one on its own if that is 0. */
@@ -86,16 +87,22 @@ gather_curves(const struct xpcs_writer *writer, size_t index, const struct xpcs_
 	const size_t span = frames / XPCS_AGES;
 
 	for (size_t lag = 0; lag < frames; lag++) {
-		curves->g2[lag * bins + index] = bin->g2[lag];
-		curves->variance[lag * bins + index] = bin->variance[lag];
+		curves->g2[lag * bins + index] = bin->whole.g2[lag];
+		curves->g2_err[lag * bins + index] = bin->whole.g2_err[lag];
+		memcpy(curves->modes + (lag * bins + index) * XPCS_MODES, &bin->whole.modes[lag],
+		       sizeof(struct xpcs_modes));
+		curves->variance[lag * bins + index] = bin->whole.variance[lag];
 	}
 	for (size_t age = 0; age < XPCS_AGES; age++) {
 		const size_t place = writer->layout == XPCS_LAYOUT_APS ? age * bins + index
 		                                                       : index * XPCS_AGES + age;
 
-		for (size_t lag = 0; lag < span; lag++)
+		for (size_t lag = 0; lag < span; lag++) {
 			curves->aged[lag * bins * XPCS_AGES + place] =
-				bin->aged_g2[age * span + lag];
+				bin->aged.g2[age * span + lag];
+			curves->aged_err[lag * bins * XPCS_AGES + place] =
+				bin->aged.g2_err[age * span + lag];
+		}
 	}
 }
 
@@ -104,6 +111,9 @@ write_curves(struct xpcs_writer *writer, const struct curves *curves)
 {
 	const size_t frames = writer->products->frames, bins = writer->products->two_time_count;
 	const size_t span = frames < XPCS_AGES ? 1 : frames / XPCS_AGES;
+	const struct xpcs_writer_shape aged = writer->layout == XPCS_LAYOUT_APS
+	                                              ? SHAPE(span, XPCS_AGES, bins)
+	                                              : SHAPE(span, bins, XPCS_AGES);
 
 	/* Labels are far below 2^31, and signed in the beamline's files. */
 	xpcs_writer_array(writer, writer->places->two_time_bins, H5T_NATIVE_INT32, SHAPE(bins),
@@ -111,10 +121,13 @@ write_curves(struct xpcs_writer *writer, const struct curves *curves)
 	xpcs_writer_reals(writer, writer->places->two_time_g2, SHAPE(frames, bins), curves->g2);
 	xpcs_writer_reals(writer, writer->places->two_time_variance, SHAPE(frames, bins),
 	                  curves->variance);
-	xpcs_writer_reals(writer, writer->places->aged_g2,
-	                  writer->layout == XPCS_LAYOUT_APS ? SHAPE(span, XPCS_AGES, bins)
-	                                                    : SHAPE(span, bins, XPCS_AGES),
-	                  curves->aged);
+	xpcs_writer_reals(writer, writer->places->two_time_g2_err, SHAPE(frames, bins),
+	                  curves->g2_err);
+	if (!writer->products->pixel_errors)
+		xpcs_writer_reals(writer, writer->places->two_time_modes,
+		                  SHAPE(frames, bins, XPCS_MODES), curves->modes);
+	xpcs_writer_reals(writer, writer->places->aged_g2, aged, curves->aged);
+	xpcs_writer_reals(writer, writer->places->aged_g2_err, aged, curves->aged_err);
 }
 
 void
@@ -123,6 +136,9 @@ xpcs_writer_two_time(struct xpcs_writer *writer)
 	const size_t frames = writer->products->frames, bins = writer->products->two_time_count;
 	const struct curves curves = {xpcs_writer_blanks(writer, frames * bins),
 	                              xpcs_writer_blanks(writer, frames * bins),
+	                              xpcs_writer_blanks(writer, frames * bins),
+	                              xpcs_writer_blanks(writer, frames * bins * XPCS_MODES),
+	                              xpcs_writer_blanks(writer, (frames + XPCS_AGES) * bins),
 	                              xpcs_writer_blanks(writer, (frames + XPCS_AGES) * bins)};
 	float *band = memory_zeros(frames, TILE * sizeof *band, writer->err);
 	struct xpcs_two_time bin;
@@ -142,4 +158,7 @@ xpcs_writer_two_time(struct xpcs_writer *writer)
 	free(curves.g2);
 	free(curves.variance);
 	free(curves.aged);
+	free(curves.g2_err);
+	free(curves.modes);
+	free(curves.aged_err);
 }

@@ -24,6 +24,37 @@ write_mean_image(struct xpcs_writer *writer)
 	free(image);
 }
 
+/* Write a list of int64_t, unless it is empty, and free it. */
+static void
+write_list(struct xpcs_writer *writer, const char *name, struct buffer *list)
+{
+	if (writer->status == 0)
+		writer->status = buffer_check(list, writer->err);
+	if (list->size > 0)
+		xpcs_writer_array(writer, name, H5T_NATIVE_INT64,
+		                  SHAPE(BUFFER_COUNT(list, int64_t)), list->data);
+	buffer_free(list);
+}
+
+/* The viewer smooths the trace, so there a bad frame repeats the good one before it. */
+static void
+fill_bad_frames(struct xpcs_writer *writer, double *trace, size_t frames)
+{
+	struct buffer bad = {0};
+	size_t good = 0;
+
+	while (good < frames && isnan(trace[good]))
+		good++;
+	for (size_t frame = 0; good < frames && frame < frames; frame++) {
+		if (isnan(trace[frame]))
+			buffer_append(&bad, &(int64_t){(int64_t)frame}, sizeof(int64_t));
+		else
+			good = frame;
+		trace[frame] = trace[good];
+	}
+	write_list(writer, writer->places->bad_frames, &bad);
+}
+
 static void
 write_intensities(struct xpcs_writer *writer)
 {
@@ -34,6 +65,8 @@ write_intensities(struct xpcs_writer *writer)
 		trace[frame] = (double)frame;
 		trace[products->frames + frame] = products->intensity[frame];
 	}
+	if (trace != NULL && writer->places->bad_frames != NULL)
+		fill_bad_frames(writer, trace + products->frames, products->frames);
 	xpcs_writer_reals(writer, writer->places->intensity, SHAPE(2, products->frames), trace);
 	free(trace);
 	xpcs_writer_reals(writer, writer->places->iq, SHAPE(1, products->sbin_count), products->iq);
@@ -42,31 +75,69 @@ write_intensities(struct xpcs_writer *writer)
 	                  products->segment_iq);
 }
 
-/* Lags that a segment is too short for are NaN, and so are the errors that the viewer wants. */
-static void
-write_segment_g2(struct xpcs_writer *writer)
+/* One NaN spoils the viewer's fit of a curve, so its layout leaves out lags that no bin has. */
+static bool
+keeps_lag(const struct xpcs_writer *writer, size_t lag)
 {
 	const struct xpcs_products *products = writer->products;
-	const size_t segments = products->segment_count, bins = products->qbin_count;
-	const size_t whole = products->lag_count * bins, part = products->segment_lag_count * bins;
-	const struct xpcs_writer_shape shape = SHAPE(segments, products->lag_count, bins);
-	double *values = xpcs_writer_blanks(writer, segments * whole);
+	size_t bin = 0;
+
+	while (bin < products->qbin_count && isnan(products->g2[lag * products->qbin_count + bin]))
+		bin++;
+	return bin < products->qbin_count || lag == 0 || writer->places->empty_lags == NULL;
+}
+
+/* An array with a row of `width` values for each of the first `lags` lags, in each of `parts`. */
+struct by_lag {
+	const char *place;
+	const double *values;
+	size_t parts, lags, width;
+	struct xpcs_writer_shape shape; /* in the file */
+};
+
+/* Lags that a segment is too short for are NaN. */
+static void
+write_by_lag(struct xpcs_writer *writer, struct by_lag array)
+{
+	const size_t lags = writer->products->lag_count;
+	double *values = xpcs_writer_blanks(writer, array.parts * lags * array.width);
+	size_t row = 0;
+
+	for (size_t i = 0; values != NULL && i < array.parts * lags; i++) {
+		const size_t part = i / lags, lag = i % lags;
+
+		if (!keeps_lag(writer, lag))
+			continue;
+		if (lag < array.lags)
+			memcpy(values + row * array.width,
+			       array.values + (part * array.lags + lag) * array.width,
+			       array.width * sizeof *values);
+		row++;
+	}
+	xpcs_writer_reals(writer, array.place, array.shape, values);
+	free(values);
+}
+
+static void
+write_segment_g2(struct xpcs_writer *writer, size_t kept)
+{
+	const struct xpcs_products *products = writer->products;
+	const size_t segments = products->segment_count, bins = products->qbin_count,
+		     lags = products->segment_lag_count;
+	const struct xpcs_writer_shape shape = SHAPE(segments, kept, bins);
 	double *numbers = xpcs_writer_blanks(writer, segments);
 
-	if (writer->layout == XPCS_LAYOUT_APS) {
-		for (size_t segment = 0; numbers != NULL && segment < segments; segment++)
-			numbers[segment] = (double)segment;
+	for (size_t segment = 0; numbers != NULL && segment < segments; segment++)
+		numbers[segment] = (double)segment;
+	if (writer->layout == XPCS_LAYOUT_APS)
 		xpcs_writer_reals(writer, "/xpcs/multitau/normalized_g2_partial_labels",
 		                  SHAPE(segments), numbers);
-		xpcs_writer_reals(writer, "/xpcs/multitau/normalized_g2_partial_err", shape,
-		                  values);
-	}
-	for (size_t segment = 0; values != NULL && segment < segments; segment++)
-		memcpy(values + segment * whole, products->segment_g2 + segment * part,
-		       part * sizeof *values);
-	xpcs_writer_reals(writer, writer->places->segment_g2, shape, values);
-	free(values);
 	free(numbers);
+	write_by_lag(writer, (struct by_lag){writer->places->segment_g2, products->segment_g2,
+	                                     segments, lags, bins, shape});
+	write_by_lag(writer,
+	             (struct by_lag){writer->places->segment_g2_err, products->segment_g2_err,
+	                             segments, lags, bins, shape});
 }
 
 /* NXxpcs counts lags in frames of the detector, before stride and average. */
@@ -74,22 +145,28 @@ static void
 write_multi_tau(struct xpcs_writer *writer)
 {
 	const struct xpcs_products *products = writer->products;
+	const struct xpcs_places *places = writer->places;
+	const size_t lags = products->lag_count, bins = products->qbin_count;
 	const int64_t step =
 		writer->layout == XPCS_LAYOUT_NEXUS ? products->stride * products->average : 1;
-	const struct xpcs_writer_shape shape = SHAPE(products->lag_count, products->qbin_count);
-	struct buffer lags = {0};
+	struct buffer delays = {0}, empty = {0};
 
-	for (size_t i = 0; i < products->lag_count; i++)
-		buffer_append(&lags, &(int64_t){products->lags[i] * step}, sizeof(int64_t));
-	if (writer->status == 0)
-		writer->status = buffer_check(&lags, writer->err);
-	xpcs_writer_array(writer, writer->places->lags, H5T_NATIVE_INT64,
-	                  SHAPE(products->lag_count), lags.data);
-	buffer_free(&lags);
-	xpcs_writer_reals(writer, writer->places->g2, shape, products->g2);
-	xpcs_writer_reals(writer, writer->places->g2_err, shape, products->g2_err);
+	for (size_t i = 0; i < lags; i++)
+		buffer_append(keeps_lag(writer, i) ? &delays : &empty,
+		              &(int64_t){products->lags[i] * step}, sizeof(int64_t));
+	const size_t kept = BUFFER_COUNT(&delays, int64_t);
+	write_list(writer, places->lags, &delays);
+	write_list(writer, places->empty_lags, &empty);
+	write_by_lag(writer,
+	             (struct by_lag){places->g2, products->g2, 1, lags, bins, SHAPE(kept, bins)});
+	write_by_lag(writer, (struct by_lag){places->g2_err, products->g2_err, 1, lags, bins,
+	                                     SHAPE(kept, bins)});
+	if (!products->pixel_errors)
+		write_by_lag(writer, (struct by_lag){places->modes, (const double *)products->modes,
+		                                     1, lags, bins * XPCS_MODES,
+		                                     SHAPE(kept, bins, XPCS_MODES)});
 	if (products->segment_count > 1 && products->segment_lag_count > 0)
-		write_segment_g2(writer);
+		write_segment_g2(writer, kept);
 }
 
 static void
@@ -122,6 +199,8 @@ fill(struct xpcs_writer *writer, const char *path)
 	if (xpcs_qmap_write(products->qmap, writer->file, XPCS_RESULT_QMAP, writer->err) < 0)
 		return -1;
 	xpcs_writer_text(writer, writer->places->history, products->history);
+	xpcs_writer_text(writer, writer->places->errors,
+	                 products->pixel_errors ? "pixel" : "standard");
 	xpcs_writer_text(writer, "/entry/start_time", products->start_time);
 	xpcs_writer_number(writer, writer->places->period, products->period_s, "s");
 	xpcs_writer_number(writer, "/entry/instrument/incident_beam/incident_energy",

@@ -47,10 +47,16 @@ brightness(double x)
 	return (1 + 2 * peak(x, 0.42, 0.08) + peak(x, 0.78, 0.1)) / (1 + 12 * x * x);
 }
 
+static double
+radius_at(const struct sim_run *run, double row, double col)
+{
+	return hypot(col - run->geometry.center_x, row - run->geometry.center_y);
+}
+
 struct sim_light *
 xpcs_sim_make_light(const struct sim_run *run, const struct xpcs_qmap *qmap, struct error *err)
 {
-	const uint32_t pixels = qmap->rows * qmap->cols;
+	const uint32_t pixels = qmap->rows * qmap->cols, width = run->speckle_width;
 	const double outer = outer_radius(run);
 	struct sim_light *light = memory_zeros(pixels, sizeof *light, err);
 	double total = 0, lit = 0;
@@ -59,12 +65,16 @@ xpcs_sim_make_light(const struct sim_run *run, const struct xpcs_qmap *qmap, str
 		return NULL;
 	for (uint32_t p = 0; p < pixels; p++) {
 		const uint32_t row = p / qmap->cols, col = p % qmap->cols;
-		const double radius =
-			hypot(col - run->geometry.center_x, row - run->geometry.center_y);
-		const double q = xpcs_q_at(&run->geometry, radius);
+		/* A speckle has the q of its middle. */
+		const uint32_t top = row - row % width, left = col - col % width;
+		const double middle = (width - 1) / 2.0;
+		const double q =
+			xpcs_q_at(&run->geometry, radius_at(run, top + middle, left + middle));
 
-		light[p] = (struct sim_light){qmap->mask[p] * brightness(radius / outer),
-		                              run->diffusion * q * q * run->camera.period};
+		light[p] = (struct sim_light){qmap->mask[p] *
+		                                      brightness(radius_at(run, row, col) / outer),
+		                              run->diffusion * q * q * run->camera.period,
+		                              width > 1 ? top * qmap->cols + left + 1 : 0};
 		total += light[p].photons;
 		lit += qmap->mask[p];
 	}

@@ -100,7 +100,9 @@ xpcs_sim_speckle_new(const struct sim_light *light, size_t pixels, uint32_t fram
 
 		pixel->index = (uint32_t)p;
 		pixel->photons = (float)light[p].photons;
-		draw_waves(pixel, light[p].rate, dynamics.stretch, &random);
+		struct random shared = sim_frame_random(seed, UINT32_MAX - light[p].speckle);
+		draw_waves(pixel, light[p].rate, dynamics.stretch,
+		           light[p].speckle > 0 ? &shared : &random);
 	}
 	return speckle;
 }

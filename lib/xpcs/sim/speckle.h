@@ -22,8 +22,9 @@ struct sim_dynamics {
 
 /* What one pixel sees. */
 struct sim_light {
-	double photons; /* the mean count of a frame; 0 for none */
-	double rate;    /* R, per frame */
+	double photons;   /* the mean count of a frame; 0 for none */
+	double rate;      /* R, per frame */
+	uint32_t speckle; /* pixels of one number see the same waves; 0 for waves of its own */
 };
 
 struct sim_speckle;

@@ -1,0 +1,86 @@
+"""The scatter of repeated simulated runs over the errors that are stated for them.
+
+Usage: xpcs_errors.py [REPEATS [PHOTONS:SPECKLE]...], with the tools on the PATH.
+Prints the table of sluice-xpcs(7).  Every figure is 1 if the errors are true.
+"""
+import io
+import os
+import subprocess
+import sys
+import tempfile
+
+import numpy as np
+
+SIMULATE = "xpcs-sim --quiet -j 1 --shape 96x96 --frames 300 --bins 3 --diffusion 2e-13m2/s"
+CASES = ["0.003:1", "0.03:1", "0.3:1", "3:1", "0.03:3", "0.3:3", "3:3"]
+CURVES = ["g2", "g2-segments", "two-time-g2", "aged-g2"]
+PARAMETERS = [("fits", "contrast"), ("fits", "tau_c"), ("fits", "baseline"), ("diffusion", "D")]
+# A parameter is judged only where at least so many runs give it.
+RUNS_LEAST = 20
+
+Runs = dict[str, list[np.ndarray]]
+
+
+def run_once(folder: str, case: str, seed: int, curves: list[str], runs: Runs) -> None:
+    photons, speckle = case.split(":")
+    # Single frames of a faint run are too dark to be divided by their own means.
+    norm = "static" if float(photons) >= 0.3 else "time"
+    two_time = f"--two-time --norm {norm}" if "two-time-g2" in curves else ""
+    commands = {name: f"qnorm --quiet --table {name} sums.kv" for name in curves}
+    for name in "fits", "diffusion":
+        commands[name] = f"xpcs-fit --quiet --table {name} <g2"
+    script = (f"{SIMULATE} --photons {photons} --speckle {speckle} --seed {seed} "
+              "--qmap q.h5 -o run.imm\n"
+              "xpcs-map --quiet -j 1 --qmap q.h5 run.imm | xpcs-sort | "
+              f"xpcs-corr -j 1 --segments 3 --multi-tau {two_time} >sums.kv\n"
+              + "".join(f"{command} >{name}\n" for name, command in commands.items()))
+    subprocess.run(["bash", "-e", "-o", "pipefail", "-c", script], cwd=folder, check=True,
+                   stderr=subprocess.DEVNULL)
+    for name in commands:
+        with open(os.path.join(folder, name)) as file:
+            names = file.readline().split()
+            numeric = [i for i, column in enumerate(names) if column != "status"]
+            runs.setdefault(name, []).append(np.loadtxt(
+                io.StringIO(file.read()), [(names[i], float) for i in numeric], usecols=numeric,
+                ndmin=1))
+
+
+def ratios(tables: list[np.ndarray], column: str) -> np.ndarray:
+    """For each row: the standard deviation over the runs, over the root mean square error."""
+    stack = np.array(tables)
+    if "lag" in stack.dtype.names:
+        stack = stack[:, stack["lag"][0] > 0]
+    stack = stack[:, np.isfinite(stack[column]).sum(0) >= RUNS_LEAST]
+    if stack.size == 0:
+        return np.array([])
+    return (np.nanstd(stack[column], 0, ddof=1)
+            / np.sqrt(np.nanmean(stack[column + "_err"] ** 2, 0)))
+
+
+def calibrate(case: str, repeats: int, curves: list[str]) -> dict[str, np.ndarray]:
+    runs: Runs = {}
+    with tempfile.TemporaryDirectory() as folder:
+        for seed in range(1, repeats + 1):
+            run_once(folder, case, seed, curves, runs)
+    return ({name: ratios(runs[name], "g2") for name in curves}
+            | {column: ratios(runs[name], column) for name, column in PARAMETERS})
+
+
+def describe(name: str, values: np.ndarray) -> str:
+    """All rows of g2 and of the fits; of the long tables, the 5th and 95th percentiles."""
+    if values.size < 2:
+        return f"{values[0]:.2f}" if values.size > 0 else "-"
+    low, high = np.percentile(values, (5, 95) if name in CURVES[1:] else (0, 100))
+    return f"{low:.2f}-{high:.2f}"
+
+
+def main() -> None:
+    repeats = int(sys.argv[1]) if len(sys.argv) > 1 else 200
+    print("photons", "speckle", *CURVES, *(column for _, column in PARAMETERS), sep="\t")
+    for case in sys.argv[2:] or CASES:
+        found = calibrate(case, repeats, CURVES)
+        print(*case.split(":"), *(describe(*item) for item in found.items()), sep="\t", flush=True)
+
+
+if __name__ == "__main__":
+    main()
