@@ -6,7 +6,8 @@ simulated=4e-14
 
 echo "== xpcs: from detector frames to a diffusion coefficient"
 xpcs-sim --diffusion "${simulated}m2/s" --qmap xpcs-qmap.h5 -o xpcs-run.imm
-xpcs-map --qmap xpcs-qmap.h5 xpcs-run.imm | xpcs-sort | xpcs-corr --multi-tau --two-time --bins 1 |
+xpcs-map --qmap xpcs-qmap.h5 xpcs-run.imm | xpcs-sort |
+	xpcs-corr --multi-tau --two-time --bins 1 --norm static |
 	qnorm --qmap xpcs-qmap.h5 -o xpcs_results.hdf
 rm xpcs-run.imm
 

@@ -19,7 +19,8 @@ agree() {
 		one, other = (numpy.genfromtxt(path, names=True, delimiter="\t") for path in sys.argv[1:])
 		assert one.dtype.names == other.dtype.names and len(one) == len(other) > 0
 		for name in one.dtype.names:
-		    numpy.testing.assert_allclose(one[name], other[name], rtol=1e-6, atol=1e-9, err_msg=name)
+		    last_digit = 0.0011 if name.startswith("err_mode") else 1e-9
+		    numpy.testing.assert_allclose(one[name], other[name], rtol=1e-6, atol=last_digit, err_msg=name)
 	END
 }
 

@@ -167,7 +167,7 @@ gives() {
 	py <<-'END'
 		frames = files.read_imm("big.imm").reshape(4, 200, 256, 256).mean(1)
 		for path in "file.tsv", "pipe.tsv":
-		    oracle.assert_g2(path, oracle.multi_tau(frames, "big-q.h5", bad=[1]), tolerance=1e-6)
+		    oracle.assert_g2(path, oracle.multi_tau(frames, "big-q.h5", bad=[1], photons=200), tolerance=1e-6)
 	END
 }
 
@@ -179,7 +179,7 @@ gives() {
 		h5py.File("hole.h5", "w")["mask"] = labels != 2
 		files.write_imm("unlit.imm", np.load("all.npz")["frames"] * (labels != 2))
 	END
-	g2 --qmap q.h5 run.imm | awk -v OFS='\t' '$1 == 2 { $6 = $7 = "nan" } { print }' >wanted
+	g2 --qmap q.h5 run.imm | awk -v OFS='\t' '$1 == 2 { $6 = $7 = "nan"; $8 = $9 = $10 = $11 = 0 } { print }' >wanted
 	g2 --qmap unlabelled.h5 run.imm | cmp - wanted
 	g2 --qmap q.h5 --mask hole.h5 run.imm | cmp - wanted
 	g2 --qmap q.h5 unlit.imm | cmp - wanted

@@ -49,19 +49,31 @@ def deviations(products, past, future, strips):
 
 
 def normalise(products, past, future, static, strips, pairs):
-    """The g2 of the pixels of one dynamic bin, its standard error, and the error of APS files."""
+    """For one dynamic bin: g2, the error of APS files, two variances of counting, 32 deviations."""
     lit = [s for s in (static == label for label in np.unique(static))
            if past[s].mean() * future[s].mean() > 0]
     if not lit:
-        return np.nan, np.nan, np.nan
+        return np.full(36, np.nan)
     ratios = [products[s].mean() / (past[s].mean() * future[s].mean()) for s in lit]
-    moves = sum(deviations(products[s], past[s], future[s], strips[s]) for s in lit)
+    moves = sum(deviations(products[s], past[s], future[s], strips[s]) for s in lit) / len(lit)
     chances = np.array([1 / (pairs * s.sum() * past[s].mean() * future[s].mean()) for s in lit])
-    measured, seen, chance = np.divide([moves @ moves, chances @ ratios, chances.sum()],
-                                       len(lit) ** 2)
     own = np.divide(products, past * future, np.zeros_like(past), where=past * future > 0)
-    variance = max(measured - seen, 0) + (seen + 8 * chance ** 2) / (1 + 8 * chance)
-    return np.mean(ratios), np.sqrt(variance), own.std() / np.sqrt(own.size)
+    return np.r_[np.mean(ratios), own.std() / np.sqrt(own.size),
+                 np.r_[chances @ ratios, chances.sum()] / len(lit) ** 2, moves]
+
+
+def standard_errors(seen, chance, moves):
+    """Of all lags of one dynamic bin."""
+    def variance(window):
+        sums = sum(np.roll(moves, i, 1) for i in range(window))
+        return (sums ** 2).sum(1) * 31 / (window * (32 - window))
+
+    def grows(window):
+        some = variance(window) > 0
+        return some.any() and np.mean(variance(2 * window)[some] / variance(window)[some]) > 1.15
+
+    measured = variance(1 if not grows(1) else 4 if not grows(2) else 8)
+    return np.sqrt(np.maximum(measured - seen, 0) + (seen + 8 * chance ** 2) / (1 + 8 * chance))
 
 
 def multi_tau(frames, qmap, dpl=4, bad=(), use=True, photons=1):
@@ -82,7 +94,10 @@ def multi_tau(frames, qmap, dpl=4, bad=(), use=True, photons=1):
             own = dynamic == qbin
             rows.append((qbin, lag, *normalise(*(mean[own] for mean in means), static[own],
                                                strips[own], pairs * photons ** 2)))
-    return np.array(sorted(rows))
+    rows = np.array(sorted(rows))
+    errors = [standard_errors(own[:, 4], own[:, 5], own[:, 6:])
+              for own in np.split(rows, len(group["dynamic_index_mapping"]))]
+    return np.column_stack([rows[:, :3], np.concatenate(errors), rows[:, 3]])
 
 
 def assert_g2(path, wanted, period=None, tolerance=2e-5):

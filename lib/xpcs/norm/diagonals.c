@@ -1,5 +1,7 @@
 #include "xpcs/norm/diagonals.h"
 
+#include <float.h>
+
 #include "xpcs/norm/g2.h"
 
 /* Each diagonal is cut into so many stretches of time, whose scatter gives the modes. */
@@ -35,8 +37,10 @@ find_deviations(const double *sums, const double *pairs, size_t span, double mea
 		deviations[i] = sums[i * span] - mean * pairs[i * span];
 		squares += deviations[i] * deviations[i];
 	}
+	/* A diagonal that lies in one stretch has only rounding errors. */
+	const double length = squares > DBL_EPSILON * mean * mean ? sqrt(squares) : INFINITY;
 	for (size_t i = 0; i < STRETCHES; i++)
-		deviations[i] /= sqrt(squares);
+		deviations[i] /= length;
 }
 
 static void

@@ -3,6 +3,12 @@
 /* With fewer groups than this, their scatter says too little about a segment's error. */
 enum { GROUPS_FOR_SCATTER = 4 };
 
+/* A wider window than this leaves too few independent sums. */
+enum { WINDOW_MAX = XPCS_STRIPS / 4 };
+
+/* Independent strips seldom show more growth of the variance than this. */
+static const double GROWTH_MAX = 1.15;
+
 _Static_assert((int)XPCS_STRIPS <= (int)XPCS_MODE_SOURCES_MAX, "each strip is a source of noise");
 
 /* With so many coincidences, those seen and those of chance weigh the same in the error. */
@@ -29,6 +35,7 @@ struct bin {
 	const struct xpcs_run *run;
 	uint32_t qbin;
 	struct group_range groups;
+	size_t window; /* so many neighbouring strips are taken together */
 };
 
 /* One lag's sums in the whole run or in a segment. */
@@ -120,14 +127,61 @@ pixel_error(const struct bin *bin, const struct lag_sums *at)
 	return sqrt(fmax(zz / pixels - (z / pixels) * (z / pixels), 0) / pixels);
 }
 
-/* Set deviations[strip] to those of the bin's g2 in the whole run, times `factor`. */
+/*
+ * Set deviations[strip] to those of the bin's g2 in the whole run, times `factor`.  Each is a sum
+ * over a window of strips, scaled so that independent strips keep their sum of squares.
+ */
 static void
 take_deviations(const struct bin *bin, size_t lag, double factor, double *deviations)
 {
 	const double *sums = bin_deviations(bin->sums, bin->qbin) + lag * XPCS_STRIPS;
 
+	factor *= sqrt((XPCS_STRIPS - 1.0) / (double)(bin->window * (XPCS_STRIPS - bin->window)));
+	for (size_t strip = 0; strip < XPCS_STRIPS; strip++) {
+		deviations[strip] = 0;
+		for (size_t i = 0; i < bin->window; i++)
+			deviations[strip] += sums[(strip + i) % XPCS_STRIPS] * factor;
+	}
+}
+
+static double
+squares_of(const double *deviations)
+{
+	double squares = 0;
+
 	for (size_t strip = 0; strip < XPCS_STRIPS; strip++)
-		deviations[strip] = sums[strip] * factor;
+		squares += deviations[strip] * deviations[strip];
+	return squares;
+}
+
+/* The mean over the lags of the factor by which twice the window raises the variance. */
+static double
+growth_of_variance(struct bin bin)
+{
+	struct bin wider = bin;
+	double deviations[XPCS_STRIPS], sum = 0, count = 0;
+
+	wider.window *= 2;
+	for (size_t lag = 0; lag < bin.sums->plan->lag_count; lag++) {
+		take_deviations(&bin, lag, 1, deviations);
+		const double narrow = squares_of(deviations);
+
+		take_deviations(&wider, lag, 1, deviations);
+		if (narrow > 0) {
+			sum += squares_of(deviations) / narrow;
+			count++;
+		}
+	}
+	return sum / count;
+}
+
+/* Speckles that are wider than a strip make neighbours move together.  The window takes them in. */
+static size_t
+choose_window(struct bin bin)
+{
+	for (bin.window = 1; bin.window < WINDOW_MAX / 2 && growth_of_variance(bin) > GROWTH_MAX;)
+		bin.window *= 2;
+	return bin.window == 1 ? 1 : 2 * bin.window;
 }
 
 /*
@@ -161,10 +215,8 @@ find_segment_deviations(const struct bin *bin, const struct lag_sums *at, double
 static double
 error_of(const struct bin *bin, struct bin_mean mean, double *deviations)
 {
-	double squares = 0;
+	const double squares = squares_of(deviations);
 
-	for (size_t strip = 0; strip < XPCS_STRIPS; strip++)
-		squares += deviations[strip] * deviations[strip];
 	mean.variances.measured = isnan(mean.g2) || bin->sums->lacks_deviations ? NAN : squares;
 	const double error = xpcs_g2_error(mean.g2, mean.variances, !bin->run->real);
 	for (size_t strip = 0; strip < XPCS_STRIPS; strip++)
@@ -218,8 +270,9 @@ void
 xpcs_finish_g2(const struct bin_sums *sums, const struct xpcs_run *run, uint32_t qbin,
                struct group_range groups, double *scratch, struct xpcs_products *products)
 {
-	const struct bin bin = {sums, run, qbin, groups};
+	struct bin bin = {sums, run, qbin, groups, 1};
 
+	bin.window = choose_window(bin);
 	finish_whole_run(&bin, scratch, products);
 	for (uint32_t segment = 0; segment < sums->plan->segment_count; segment++)
 		finish_segment(&bin, segment, scratch, products);
