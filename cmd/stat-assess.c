@@ -30,6 +30,7 @@ main(int argc, char **argv)
 	input.options.incomplete = with.demand.incomplete;
 	struct stat_model *model = stat_load_beside(input.paths, &with);
 	input.options.table.series = model->context.spec.engine->in_order;
+	cli_check(stat_model_load_backlog(model, &err), &err);
 	stat_derive(model, &with, input.threads);
 	cli_check(stat_assess(model, &input, output, &err), &err);
 	stat_model_free(model);

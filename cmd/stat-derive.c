@@ -1,20 +1,6 @@
 /* stat-derive: merge models, and write what follows from them as a table. */
 #include "common/stat_options.h"
 
-enum { PRODUCTS_MAX = 8 };
-
-static const struct stat_product *
-choose_product(const struct stat_engine *engine, const char *name)
-{
-	const char *names[PRODUCTS_MAX + 1] = {0};
-
-	if (name == NULL)
-		name = cli_given("bins") ? "bins" : engine->products->name;
-	for (size_t i = 0; i < PRODUCTS_MAX && engine->products[i].name != NULL; i++)
-		names[i] = engine->products[i].name;
-	return &engine->products[cli_choose("--table", name, names)];
-}
-
 int
 main(int argc, char **argv)
 {
@@ -52,11 +38,12 @@ main(int argc, char **argv)
 	if (partial) {
 		cli_check(stat_model_save(model, output, text, &err), &err);
 	} else {
-		const struct stat_product *product =
-			choose_product(model->context.spec.engine, table);
+		const struct stat_product *product = stat_choose_product(
+			"--table", table == NULL && cli_given("bins") ? "bins" : table,
+			model->context.spec.engine->products);
 
 		stat_derive(model, &with, threads);
-		cli_check(stat_model_write(model, product, output, &err), &err);
+		cli_check(stat_model_write(model, product, output, threads, &err), &err);
 	}
 	stat_model_free(model);
 	stat_choices_free(&with.choices);

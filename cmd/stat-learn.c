@@ -18,6 +18,18 @@ static struct {
                         .tolerance = NAN},
            .known = {.demand = {.coverage = KV_EVERYTHING}}};
 
+static int
+parse_every(const char *text, void *target, struct error *err)
+{
+	struct stat_wishes *wishes = target;
+
+	if (wishes->every != NULL)
+		return error_set(err, "only one --by column can have a step");
+	wishes->every = text;
+	wishes->every_after = given.by.count;
+	return table_every_parse(text, &(struct table_every){0}, err);
+}
+
 static const struct stat_engine *
 choose_engine(const char *name)
 {
@@ -77,13 +89,15 @@ load_start(const struct stat_engine *engine, const struct stat_input *input)
 		if (start->context.spec.engine != engine)
 			cli_misuse("--model must be a model of %s", engine->name);
 	}
-	if (start != NULL)
+	if (start != NULL) {
+		cli_check(stat_model_load_backlog(start, &err), &err);
 		cli_check(stat_model_derive(start, NULL, 1, &err), &err);
+	}
 	return start;
 }
 
 static void
-learn(struct stat_model *model, const struct stat_input *input)
+learn(struct stat_model *model, const struct stat_input *input, struct kv_destination to)
 {
 	struct error err;
 	struct source *source = source_open(input->paths, &input->options, &err);
@@ -91,7 +105,7 @@ learn(struct stat_model *model, const struct stat_input *input)
 	if (source == NULL)
 		cli_die(&err);
 	cli_check(stat_choose_columns(&model->context.spec, source, &given.wishes, &err), &err);
-	cli_check(stat_learn(model, source, input, &err), &err);
+	cli_check(stat_learn(model, source, input, &to, &err), &err);
 	source_close(source);
 }
 
@@ -107,6 +121,12 @@ main(int argc, char **argv)
 		CLI_LIST('c', "columns", "A,B", &given.columns,
 	                 "the columns of a request (default: all of numbers)"),
 		CLI_LIST(0, "by", "COLUMN", &given.by, "a model for each value of COLUMN"),
+		CLI_CUSTOM(0, "every", "STEP", parse_every, &given.wishes,
+	                   "group that column by day, month, year, a span or a width"),
+		CLI_FLAG(0, "keep-missing", &given.wishes.keep_missing,
+	                 "NA and the like are labels, and make groups"),
+		CLI_TEXT(0, "weight", "COLUMN", &given.wishes.weight,
+	                 "how many times each row counts"),
 		CLI_FLAG(0, "prior", &settings->prior,
 	                 "the table holds known statistics, not data"),
 		CLI_POSITIVE(0, "sketch", "E", &settings->sketch,
@@ -128,6 +148,8 @@ main(int argc, char **argv)
 	                  "kmeans: stop after N passes (default: 50)"),
 		CLI_DOUBLE(0, "tolerance", "F", &settings->tolerance,
 	                   "kmeans: or when under F of the rows move (default: 0.01)"),
+		CLI_FLAG(0, "standardize", &settings->standardize,
+	                 "kmeans: measure each column in its own sd"),
 		CLI_FLAG(0, "start-only", &settings->start_only,
 	                 "kmeans: pick the centers, and make no pass"),
 		CLI_INPUTS('m', "model", &given.known.files,
@@ -160,9 +182,14 @@ main(int argc, char **argv)
 	stat_check_options(engine);
 	if (cli_given("model") && !engine->refines)
 		cli_misuse("--model is for kmeans; other models merge in stat-derive");
+	if (given.wishes.weight != NULL && engine->weights == STAT_NO_WEIGHTS)
+		cli_misuse("%s takes no --weight", engine->name);
+	if (given.wishes.every != NULL && given.by.count == 0)
+		cli_misuse("--every needs --by");
 	EXCLUDE("prior", "part", "sample", "sketch", "lags", "max-lag", "clusters", "starts",
-	        "init", "centers", "model");
-	EXCLUDE("model", "columns", "by", "clusters", "starts", "init", "centers", "start-only");
+	        "init", "centers", "model", "weight", "standardize");
+	EXCLUDE("model", "columns", "by", "clusters", "starts", "init", "centers", "start-only",
+	        "every", "keep-missing", "weight", "standardize");
 	EXCLUDE("centers", "clusters", "starts", "init");
 	EXCLUDE("strings", "numbers", "sketch");
 	EXCLUDE("lags", "max-lag");
@@ -174,13 +201,14 @@ main(int argc, char **argv)
 	struct stat_model *model = new_model(engine, settings, start, &input);
 	/* A typed model may describe a column called total. */
 	input.options.table.keep_total |= settings->prior;
-	if (settings->prior)
+	if (settings->prior) {
 		cli_check(stat_load_prior(model, input.paths, &input.options.table, &given.wishes,
 		                          false, &err),
 		          &err);
-	else
-		learn(model, &input);
-	cli_check(stat_model_save(model, output, text, &err), &err);
+		cli_check(stat_model_save(model, output, text, &err), &err);
+	} else {
+		learn(model, &input, (struct kv_destination){output, text});
+	}
 	stat_model_free(model);
 	stat_model_free(start);
 	return cli_finish();

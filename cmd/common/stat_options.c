@@ -25,6 +25,17 @@ stat_check_options(const struct stat_engine *engine)
 	}
 }
 
+const struct stat_product *
+stat_choose_product(const char *option, const char *name, const struct stat_product *products)
+{
+	enum { PRODUCTS_MAX = 8 };
+	const char *names[PRODUCTS_MAX + 1] = {0};
+
+	for (size_t i = 0; i < PRODUCTS_MAX && products[i].name != NULL; i++)
+		names[i] = products[i].name;
+	return name == NULL ? products : &products[cli_choose(option, name, names)];
+}
+
 struct stat_model *
 stat_load(struct paths files, const struct stat_model_options *options)
 {

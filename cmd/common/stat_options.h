@@ -48,7 +48,7 @@ struct stat_model_options {
 #define CLI_STAT_INPUT(input) \
 	CLI_TABLE_OPTIONS(&(input)->options.table), \
 	CLI_TEXT(0, "from", "TABLE", &(input)->options.stream_table, \
-	         "the table to read, if a stream has several"), \
+	         "the table to read, if a file has several"), \
 	CLI_THREADS(&(input)->threads)
 
 #define CLI_STAT_SAMPLE(input) \
@@ -61,6 +61,10 @@ cli_parser cli_parse_share;
 
 /* Refuse any option that was given but belongs to other engines. */
 void stat_check_options(const struct stat_engine *engine);
+
+/* The product that an option names, or the first if `name` is NULL. */
+const struct stat_product *stat_choose_product(const char *option, const char *name,
+                                               const struct stat_product *products);
 
 /* Load the models, or die. */
 struct stat_model *stat_load(struct paths files, const struct stat_model_options *options);

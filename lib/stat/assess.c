@@ -11,6 +11,7 @@ struct worker {
 	struct stat_chunk chunk;
 	struct buffer scores;           /* of double: the chunk's, column by column */
 	struct buffer scratch, columns; /* those of one selection */
+	struct stat_output table;
 	int64_t missing, unknown;
 };
 
@@ -31,11 +32,11 @@ name_scores(const struct stat_model *model, size_t request, struct stat_names *m
 {
 	int status = 0;
 
-	for (size_t group = 0; status == 0 && group < stat_group_count(model); group++) {
+	for (size_t group = 0; status == 0 && group < stat_group_count(&model->groups); group++) {
 		struct stat_names names = {0};
 
-		status = stat_engine_of(model)->name_scores(stat_group_at(model, group) + request,
-		                                            &names, err);
+		status = stat_engine_of(model)->name_scores(
+			stat_group_at(&model->groups, group) + request, &names, err);
 		if (names.count > most->count) {
 			const struct stat_names fewer = *most;
 
@@ -108,7 +109,7 @@ score_request(const struct assessment *job, struct worker *own, const struct sta
               size_t group, size_t request, struct error *err)
 {
 	const size_t width = job->starts[request + 1] - job->starts[request],
-		     rows = own->chunk.rows->count;
+		     rows = own->chunk.count;
 	struct stat_selection selection;
 
 	if (stat_chunk_select(&own->chunk, &job->feed, group, request, &selection, err) < 0)
@@ -156,6 +157,31 @@ score_chunk(const struct assessment *job, const struct source_rows *rows, struct
 	return 0;
 }
 
+/* Numbers with a decimal comma get a point, as the scores have. */
+static int
+make_rows(const struct assessment *job, const struct source_rows *rows, struct worker *own,
+          struct error *err)
+{
+	char room[TABLE_NUMBER_MAX];
+
+	if (score_chunk(job, rows, own, err) < 0)
+		return -1;
+	for (size_t row = 0; row < rows->count; row++) {
+		for (size_t j = 0; j < job->fields; j++) {
+			const struct table_text field =
+				source_plain_text(rows, j, source_texts(rows, j)[row], room);
+
+			stat_put_bytes(&own->table, field.bytes, field.size);
+		}
+		for (size_t j = 0; j < job->header.count - job->fields; j++)
+			STAT_PUT(&own->table,
+			         BUFFER_ITEMS(&own->scores, double)[j * rows->count + row]);
+		if (stat_end_row(&own->table, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
 static int
 work(void *context, const struct source_rows *rows, int worker, struct error *err)
 {
@@ -163,7 +189,7 @@ work(void *context, const struct source_rows *rows, int worker, struct error *er
 
 	return stat_engine_of(job->model)->in_order
 	               ? 0
-	               : score_chunk(job, rows, &job->workers[worker], err);
+	               : make_rows(job, rows, &job->workers[worker], err);
 }
 
 static int
@@ -172,21 +198,9 @@ write_chunk(void *context, const struct source_rows *rows, int worker, struct er
 	const struct assessment *job = context;
 	struct worker *own = &job->workers[worker];
 
-	if (stat_engine_of(job->model)->in_order && score_chunk(job, rows, own, err) < 0)
+	if (stat_engine_of(job->model)->in_order && make_rows(job, rows, own, err) < 0)
 		return -1;
-	for (size_t row = 0; row < rows->count; row++) {
-		for (size_t j = 0; j < job->fields; j++) {
-			const struct table_text field = source_texts(rows, j)[row];
-
-			result_bytes(job->table, field.bytes, field.size);
-		}
-		for (size_t j = 0; j < job->header.count - job->fields; j++)
-			STAT_PUT(job->table,
-			         BUFFER_ITEMS(&own->scores, double)[j * rows->count + row]);
-		if (result_end_row(job->table, err) < 0)
-			return -1;
-	}
-	return 0;
+	return stat_output_flush(&own->table, err);
 }
 
 static int
@@ -205,6 +219,8 @@ scan(struct assessment *job, struct source *source, const struct stat_input *inp
 	    (job->workers = memory_zeros((size_t)input->threads, sizeof *job->workers, err)) ==
 	            NULL)
 		return -1;
+	for (int i = 0; i < input->threads; i++)
+		job->workers[i].table = STAT_OUTPUT(job->table);
 	const int status = source_scan(source, &steps, err);
 	for (struct worker *own = job->workers; own < job->workers + input->threads; own++) {
 		missing += own->missing;
@@ -213,6 +229,7 @@ scan(struct assessment *job, struct source *source, const struct stat_input *inp
 		buffer_free(&own->scores);
 		buffer_free(&own->scratch);
 		buffer_free(&own->columns);
+		buffer_free(&own->table.rows);
 	}
 	free(job->workers);
 	if (status == 0 && missing > 0)
@@ -223,7 +240,7 @@ scan(struct assessment *job, struct source *source, const struct stat_input *inp
 }
 
 int
-stat_assess(const struct stat_model *model, const struct stat_input *input, const char *path,
+stat_assess(struct stat_model *model, const struct stat_input *input, const char *path,
             struct error *err)
 {
 	struct assessment job = {.model = model};
@@ -232,9 +249,13 @@ stat_assess(const struct stat_model *model, const struct stat_input *input, cons
 		return error_misuse(err, "%s scores a row by earlier ones, and so takes no --part",
 		                    stat_engine_of(model)->name);
 	struct source *source = source_open(input->paths, &input->options, err);
-	int status = source == NULL
-	                     ? -1
-	                     : stat_feed_open(&job.feed, &model->context.spec, source, input, err);
+	int status = source == NULL ? -1
+	                            : stat_feed_open(&job.feed, &model->context.spec, source, input,
+	                                             false, err);
+	if (status == 0)
+		status = stat_groups_step(model, &model->groups,
+		                          stat_engine_of(model)->prepare_scores, input->threads,
+		                          err);
 	if (status == 0)
 		status = plan_columns(&job, source, err);
 	if (status == 0)

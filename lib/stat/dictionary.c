@@ -148,8 +148,17 @@ stat_compare_bytes(struct table_text a, struct table_text b)
 	return order != 0 ? order : (a.size > b.size) - (a.size < b.size);
 }
 
+double
+stat_natural_value(struct table_text text)
+{
+	double value;
+
+	return number_parse_double(text.bytes, text.size, &value) && !isnan(value) ? value
+	                                                                           : INFINITY;
+}
+
 struct ranked {
-	double value; /* infinite for a word */
+	double value;
 	struct table_text text;
 	size_t number;
 };
@@ -175,12 +184,10 @@ stat_dictionary_order(const struct stat_dictionary *dictionary, enum stat_collat
 	if (order != NULL) {
 		for (size_t i = 0; i < count; i++) {
 			const struct table_text text = stat_dictionary_text(dictionary, i);
-			double value;
 
-			if (collation == STAT_BYTE_ORDER ||
-			    !number_parse_double(text.bytes, text.size, &value) || isnan(value))
-				value = INFINITY;
-			ranked[i] = (struct ranked){value, text, i};
+			ranked[i] = (struct ranked){
+				collation == STAT_BYTE_ORDER ? 0 : stat_natural_value(text), text,
+				i};
 		}
 		qsort(ranked, count, sizeof *ranked, compare_ranked);
 		for (size_t i = 0; i < count; i++)

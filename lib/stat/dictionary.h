@@ -60,6 +60,9 @@ enum stat_collation {
 
 int stat_compare_bytes(struct table_text a, struct table_text b);
 
+/* What the natural order compares first: the number, or infinity for a word. */
+double stat_natural_value(struct table_text text);
+
 /* The numbers of the texts in order, for the caller to free; or NULL. */
 MUST_CHECK size_t *stat_dictionary_order(const struct stat_dictionary *dictionary,
                                          enum stat_collation collation, struct error *err);

@@ -47,56 +47,43 @@ stat_word_is_in(const char *word, const char *list)
 	return false;
 }
 
-const int64_t *
-stat_saved_ints(const struct stat_saved *saved, size_t column)
+void
+stat_save_count(struct kv_batch *row, double count)
 {
-	return kv_ints(saved->batch, STAT_FIRST_COLUMN + column) + saved->first;
-}
-
-const double *
-stat_saved_doubles(const struct stat_saved *saved, size_t column)
-{
-	return kv_doubles(saved->batch, STAT_FIRST_COLUMN + column) + saved->first;
-}
-
-struct table_text
-stat_saved_text(const struct stat_saved *saved, size_t column, size_t row)
-{
-	struct table_text text;
-
-	text.bytes =
-		kv_text(saved->batch, STAT_FIRST_COLUMN + column, saved->first + row, &text.size);
-	return text;
+	if (row->table->columns[row->next_column].type == KV_INT)
+		kv_add_int(row, (int64_t)count);
+	else
+		kv_add_real(row, count);
 }
 
 void
-stat_start_row(const struct stat_state *state, struct result *table)
+stat_start_row(const struct stat_state *state, struct stat_output *table)
 {
 	const struct stat_spec *spec = &state->context->spec;
 	const char *value = state->group;
 
-	for (size_t i = 0; i < spec->by.count; i++) {
+	for (size_t i = 0; value != NULL && i < spec->by.count; i++) {
 		const char *end = i + 1 < spec->by.count ? strchrnul(value, STAT_GROUP_SEPARATOR)
 		                                         : strchr(value, '\0');
 
-		result_bytes(table, value, (size_t)(end - value));
+		stat_put_bytes(table, value, (size_t)(end - value));
 		value = end + (*end != '\0');
 	}
 	if (spec->engine->width == 0)
-		result_int(table, state->request - spec->requests + 1);
+		stat_put_int(table, state->request - spec->requests + 1);
 	for (size_t i = 0; i < spec->engine->width; i++)
-		result_text(table, state->request->columns.items[i]);
+		stat_put_text(table, state->request->columns.items[i]);
 }
 
-void
-stat_put(struct result *table, const double *values, size_t count)
+int
+stat_end_test(struct stat_output *table, const char *null_hypothesis, struct error *err)
 {
-	for (size_t i = 0; i < count; i++)
-		result_double(table, values[i] + 0.0); /* never -0 */
+	stat_put_text(table, null_hypothesis);
+	return stat_end_row(table, err);
 }
 
 void
-stat_put_by_column(const struct stat_state *state, struct result *table, const double *values)
+stat_put_by_column(const struct stat_state *state, struct stat_output *table, const double *values)
 {
 	const struct stat_names *all = &state->context->spec.columns;
 	const struct stat_names *own = &state->request->columns;
@@ -114,7 +101,7 @@ stat_add_location(const struct stat_state *state, struct error *err)
 {
 	struct buffer place = {0};
 
-	if (state->context->spec.by.count > 0) {
+	if (state->context->spec.by.count > 0 && state->group != NULL) {
 		buffer_text(&place, "group ");
 		for (const char *c = state->group; *c != '\0'; c++)
 			buffer_char(&place, *c == STAT_GROUP_SEPARATOR ? ',' : *c);

@@ -12,8 +12,8 @@
 #include "stat/model/choices.h"
 #include "stat/model/settings.h"
 #include "stat/model/store.h"
+#include "stat/output.h"
 #include "table/read/field.h"
-#include "table/result.h"
 
 /* What the states of a model share. */
 struct stat_context {
@@ -33,8 +33,8 @@ struct stat_context {
 struct stat_state {
 	const struct stat_context *context;
 	const struct stat_request *request;
-	size_t width;                   /* the request's columns */
-	const char *group;              /* its values, with STAT_GROUP_SEPARATOR between them */
+	size_t width;      /* the request's columns */
+	const char *group; /* its values, with STAT_GROUP_SEPARATOR between; NULL for all */
 	const struct stat_state *known; /* its counterpart in the model that is tested or refined */
 	int64_t missing;                /* rows left out */
 	void *own;                      /* the engine's `size` bytes, zeroed at first */
@@ -54,7 +54,14 @@ struct stat_rows {
 	size_t count;
 	const double *const *numbers;
 	const struct stat_labels *labels; /* instead, for a request of strings */
+	const double *weights; /* above 0: how many times each row counts; NULL for once */
 };
+
+static inline double
+stat_weight(const struct stat_rows *rows, size_t row)
+{
+	return rows->weights != NULL ? rows->weights[row] : 1;
+}
 
 static inline struct table_text
 stat_label(const struct stat_labels *column, size_t row)
@@ -65,27 +72,47 @@ stat_label(const struct stat_labels *column, size_t row)
 /* A table of the model's stream.  Its rows must merge in any order, each by itself. */
 struct stat_layout {
 	const char *name;
-	const char *columns; /* those after the group and the request */
+	const char *columns; /* after the group and the request; a "count" is an f64 if weighted */
+	int64_t since;       /* the first version of the format that has it */
 };
 
-enum { STAT_LAYOUTS_MAX = 3, STAT_FIRST_COLUMN = 2 };
+enum { STAT_LAYOUTS_MAX = 3, STAT_LAYOUT_WIDTH_MAX = 8 };
 
 /* Consecutive rows of a stream that belong to one state. */
 struct stat_saved {
-	size_t layout;
-	const struct kv_batch *batch;
-	size_t first, count;
+	size_t layout, count;
+	bool weighted;
+	const size_t
+		*places; /* in the request, of the columns as they were saved; NULL if the same */
+	const void *columns[STAT_LAYOUT_WIDTH_MAX];
 };
 
 struct stat_sink;
 struct stat_prior;
 
-/* A result table. */
+typedef int stat_step(struct stat_state *state, struct error *err);
+
+/* A result table, or a test. */
 struct stat_product {
 	const char *name;
-	const char
-		*columns; /* with blanks between; "a_*" is repeated for each column of the model */
-	int (*write)(const struct stat_state *state, struct result *table, struct error *err);
+	/* With blanks between; "a_*" is repeated for each column of the model. */
+	const char *columns;
+	int (*write)(const struct stat_state *state, struct stat_output *table, struct error *err);
+
+	/*
+	 * If set, the test needs a table, and is written from the states of this engine.  They
+	 * learn from the table with the model as `known`, after the optional prepare() of the
+	 * model's states.
+	 */
+	const struct stat_engine *trial;
+	stat_step *prepare;
+
+	/*
+	 * If set, the test compares the groups.  Each state is added, in order, to its request's
+	 * totals.  write() then gets a state of no group, whose `own` is these totals.
+	 */
+	void (*gather)(const struct stat_state *state, void *totals);
+	size_t totals_size;
 };
 
 /* A picture that kv-plot draws of a model: its kind in plot/choose.c, and the table it shows. */
@@ -111,6 +138,7 @@ struct stat_survey {
 };
 
 enum stat_values { STAT_NUMBERS, STAT_TEXTS, STAT_EITHER };
+enum stat_weights { STAT_NO_WEIGHTS, STAT_WHOLE_WEIGHTS, STAT_ANY_WEIGHTS };
 
 /* Functions return -1 on failure.  Those marked "optional" may be NULL. */
 struct stat_engine {
@@ -118,8 +146,11 @@ struct stat_engine {
 	const char *options; /* the long options that apply to it, with blanks between */
 	size_t width;        /* columns in a request; 0 for any number */
 	enum stat_values values;
+	enum stat_weights weights;
 	bool in_order; /* rows come in the input's order, with NaN where missing; no merge() */
 	size_t size;
+	/* Optional: about how many bytes start() allocates. */
+	size_t (*allocated)(const struct stat_spec *spec, size_t width);
 
 	/* Optional: its own members of the spec, as facts of the stream. */
 	const struct kv_field *facts;
@@ -158,6 +189,8 @@ struct stat_engine {
 	const struct stat_product *products; /* the default first; ends with a NULL name */
 	struct stat_picture pictures[STAT_PICTURES_MAX]; /* the default first */
 
+	/* Optional: after derive(), if rows are to be scored. */
+	stat_step *prepare_scores;
 	/* Name the columns that assess() fills for this state. */
 	int (*name_scores)(const struct stat_state *state, struct stat_names *names,
 	                   struct error *err);
@@ -165,12 +198,7 @@ struct stat_engine {
 	int (*assess)(const struct stat_state *state, const struct stat_rows *rows,
 	              double *const *scores, struct error *err);
 
-	/*
-	 * The test is written from the states of `trial`, which has learnt from the table
-	 * with the model as `known`.  With no trial, the engine's own states are enough.
-	 */
-	const struct stat_engine *trial;
-	struct stat_product test; /* zeroed if there is none */
+	const struct stat_product *tests; /* as `products`; NULL if there are none */
 };
 
 /* Ends with NULL. */
@@ -184,17 +212,55 @@ bool stat_word_is_in(const char *word, const char *list);
 
 /* For save(): start a row of a layout, and return the batch to which its values are added. */
 struct kv_batch *stat_sink_row(struct stat_sink *sink, size_t layout);
+void stat_save_count(struct kv_batch *row, double count);
 
 /* The fast way: begin a record of `rows` rows, kv_put_*() its columns, and end it. */
 struct buffer *stat_sink_begin(struct stat_sink *sink, size_t rows);
 MUST_CHECK int stat_sink_end(struct stat_sink *sink, size_t layout, struct error *err);
 
-/* For load().  Columns count from the first of the layout's own, and rows from `first`. */
-const int64_t *stat_saved_ints(const struct stat_saved *saved, size_t column);
-const double *stat_saved_doubles(const struct stat_saved *saved, size_t column);
-struct table_text stat_saved_text(const struct stat_saved *saved, size_t column, size_t row);
+/* For load().  Columns count from the first of the layout's own. */
+static inline const int64_t *
+stat_saved_ints(const struct stat_saved *saved, size_t column)
+{
+	return saved->columns[column];
+}
 
-/* Add a count that was read from a file, refusing one that is negative or too large. */
+static inline const double *
+stat_saved_doubles(const struct stat_saved *saved, size_t column)
+{
+	return saved->columns[column];
+}
+
+static inline struct table_text
+stat_saved_text(const struct stat_saved *saved, size_t column, size_t row)
+{
+	return ((const struct table_text *)saved->columns[column])[row];
+}
+
+static inline double
+stat_saved_count(const struct stat_saved *saved, size_t column, size_t row)
+{
+	return saved->weighted ? stat_saved_doubles(saved, column)[row]
+	                       : (double)stat_saved_ints(saved, column)[row];
+}
+
+/* The place in the state's request of a column, from 0, of the request as it was saved. */
+static inline size_t
+stat_saved_place(const struct stat_saved *saved, size_t place)
+{
+	return saved->places != NULL ? saved->places[place] : place;
+}
+
+/* Refuse a count or a sum of weights, read from a file, that is negative or too large. */
+MUST_CHECK static inline int
+stat_check_count(double total, double count, struct error *err)
+{
+	if (!(count >= 0 && total + count < 0x1p62))
+		return error_set(err, "counts must not be negative, nor add up to 2^62");
+	return 0;
+}
+
+/* The same for a whole count, which is then added. */
 MUST_CHECK static inline int
 stat_add_count(int64_t *total, int64_t count, struct error *err)
 {
@@ -214,15 +280,16 @@ MUST_CHECK int stat_prior_count(const struct stat_prior *row, const char *name, 
                                 struct error *err);
 
 /* For write(): start a row with the group and the request. */
-void stat_start_row(const struct stat_state *state, struct result *table);
-void stat_put(struct result *table, const double *values, size_t count);
+void stat_start_row(const struct stat_state *state, struct stat_output *table);
 
-#define STAT_PUT(table, ...)                                                                       \
-	stat_put(table, (const double[]){__VA_ARGS__},                                             \
-	         sizeof((const double[]){__VA_ARGS__}) / sizeof(double))
+/* End the row of a test, whose columns end with STAT_TEST_COLUMNS, after its p. */
+#define STAT_TEST_COLUMNS "statistic df p null_hypothesis"
+MUST_CHECK int stat_end_test(struct stat_output *table, const char *null_hypothesis,
+                             struct error *err);
 
 /* Fill a "*" of the header with a value for each column of the request, and nan for others. */
-void stat_put_by_column(const struct stat_state *state, struct result *table, const double *values);
+void stat_put_by_column(const struct stat_state *state, struct stat_output *table,
+                        const double *values);
 
 /* Put the state's columns and group in front of the text in *err, and return -1. */
 int stat_add_location(const struct stat_state *state, struct error *err);

@@ -2,22 +2,33 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/bounds.h"
 #include "base/hash.h"
 #include "base/memory.h"
 #include "base/report.h"
+#include "stat/partitions.h"
 #include "stat/stat.h"
 
-enum { COUNTS_SHOWN = 12 };
+enum { COUNTS_SHOWN = 12, FEW_GROUPS = 2048 };
 
 struct worker {
 	struct stat_chunk chunk;
 	struct buffer groups; /* of struct stat_state *: the states of the chunk's groups */
+	bool is_packed;       /* instead */
+	struct buffer packed[STAT_PARTITIONS];
 };
 
 struct learning {
 	struct stat_model *model;
 	struct stat_feed feed;
 	struct worker *workers;
+
+	size_t most_groups;  /* with more, rows go to partitions */
+	atomic_bool packing; /* they do; a worker that sees this late has its chunk packed again */
+	struct stat_partitions *partitions;
+
+	struct stat_sink *sink; /* or NULL */
+	int64_t *missing;       /* for each request */
 	int64_t ungrouped, unknown;
 };
 
@@ -25,24 +36,6 @@ static bool
 is_unknown(const struct stat_model *model, struct table_text group)
 {
 	return model->known != NULL && stat_group_find(model->known, group) == NULL;
-}
-
-static int
-learn_group(const struct learning *learning, struct stat_chunk *chunk, size_t group,
-            struct stat_state *states, struct error *err)
-{
-	const struct stat_engine *engine = stat_engine_of(learning->model);
-
-	for (size_t i = 0; i < learning->feed.spec->request_count; i++) {
-		struct stat_selection selection;
-
-		if (stat_chunk_select(chunk, &learning->feed, group, i, &selection, err) < 0)
-			return -1;
-		states[i].missing += selection.missing;
-		if (selection.rows.count > 0 && engine->learn(&states[i], &selection.rows, err) < 0)
-			return stat_add_location(&states[i], err);
-	}
-	return 0;
 }
 
 static void
@@ -54,15 +47,30 @@ drop_groups(const struct stat_model *model, struct worker *worker)
 }
 
 static int
+pack_chunk(const struct learning *learning, struct worker *own, const struct source_rows *rows,
+           struct error *err)
+{
+	own->is_packed = true;
+	for (size_t i = 0; i < STAT_PARTITIONS; i++)
+		own->packed[i].size = 0;
+	return stat_chunk_pack(&own->chunk, &learning->feed, rows, own->packed, err);
+}
+
+static int
 learn_chunk(void *context, const struct source_rows *rows, int worker, struct error *err)
 {
 	const struct learning *learning = context;
 	struct worker *own = &learning->workers[worker];
 
 	drop_groups(learning->model, own);
+	own->is_packed = false;
+	if (learning->packing)
+		return pack_chunk(learning, own, rows, err);
 	if (stat_chunk_group(&own->chunk, &learning->feed, rows, err) < 0)
 		return -1;
 	const size_t count = stat_dictionary_size(&own->chunk.groups);
+	if (count > learning->most_groups)
+		return pack_chunk(learning, own, rows, err);
 	struct stat_state **groups = buffer_zeros(&own->groups, count, sizeof *groups);
 	if (groups == NULL)
 		return error_memory(err);
@@ -71,7 +79,8 @@ learn_chunk(void *context, const struct source_rows *rows, int worker, struct er
 
 		if (!is_unknown(learning->model, name) &&
 		    ((groups[i] = stat_group_create(learning->model, name, err)) == NULL ||
-		     learn_group(learning, &own->chunk, i, groups[i], err) < 0))
+		     stat_learn_group(learning->model, &learning->feed, &own->chunk, i, groups[i],
+		                      err) < 0))
 			return -1;
 	}
 	return 0;
@@ -90,11 +99,29 @@ merge_group(const struct stat_model *model, struct stat_state *states,
 }
 
 static int
+add_packed(struct learning *learning, struct worker *own, const struct source_rows *rows,
+           struct error *err)
+{
+	learning->packing = true;
+	if (learning->partitions == NULL &&
+	    (learning->partitions =
+	             stat_partitions_create(learning->model, &learning->feed, err)) == NULL)
+		return -1;
+	if (!own->is_packed && pack_chunk(learning, own, rows, err) < 0)
+		return -1;
+	learning->ungrouped += own->chunk.ungrouped;
+	return stat_partitions_add(learning->partitions, own->packed, err);
+}
+
+static int
 merge_chunk(void *context, const struct source_rows *rows, int worker, struct error *err)
 {
 	struct learning *learning = context;
 	struct worker *own = &learning->workers[worker];
 
+	if (own->is_packed || learning->packing ||
+	    stat_group_count(&learning->model->groups) > learning->most_groups)
+		return add_packed(learning, own, rows, err);
 	own->chunk.rows = rows;
 	learning->ungrouped += own->chunk.ungrouped;
 	for (size_t i = 0; i < stat_dictionary_size(&own->chunk.groups); i++) {
@@ -106,10 +133,12 @@ merge_chunk(void *context, const struct source_rows *rows, int worker, struct er
 			learning->unknown += stat_dictionary_count(&own->chunk.groups, i);
 			continue;
 		}
-		struct stat_state *states = stat_group_get(learning->model, name, err);
+		struct stat_state *states =
+			stat_group_get(learning->model, &learning->model->groups, name, err);
 		if (states == NULL ||
 		    (learnt != NULL ? merge_group(learning->model, states, learnt, err)
-		                    : learn_group(learning, &own->chunk, i, states, err)) < 0)
+		                    : stat_learn_group(learning->model, &learning->feed,
+		                                       &own->chunk, i, states, err)) < 0)
 			return -1;
 	}
 	return stat_model_relieve(learning->model, learning->feed.input->threads, err);
@@ -123,10 +152,8 @@ report_losses(const struct learning *learning)
 	size_t listed = 0;
 
 	for (size_t i = 0; i < model->context.spec.request_count; i++) {
-		int64_t missing = 0;
+		const int64_t missing = learning->missing[i];
 
-		for (size_t group = 0; group < stat_group_count(model); group++)
-			missing += stat_group_at(model, group)[i].missing;
 		if (missing > 0 && listed++ < COUNTS_SHOWN) {
 			buffer_printf(&counts, "%s%" PRId64 " of ", listed > 1 ? "; " : "",
 			              missing);
@@ -137,7 +164,8 @@ report_losses(const struct learning *learning)
 		report_warning("rows left out for a missing value: %s%s", buffer_string(&counts),
 		               listed > COUNTS_SHOWN ? "; and more" : "");
 	if (learning->ungrouped > 0)
-		report_warning("rows left out for a missing --by value: %" PRId64,
+		report_warning("rows left out for a missing --by value: %" PRId64
+		               "; --keep-missing keeps them",
 		               learning->ungrouped);
 	if (learning->unknown > 0)
 		report_warning("rows left out as the model lacks their group: %" PRId64,
@@ -156,12 +184,24 @@ fingerprint(const struct stat_model *model, uint64_t of_files, const struct stat
 }
 
 static int
+refuse_rows(void *source, const struct source_rows *rows, int worker, struct error *err)
+{
+	(void)worker;
+	return rows->count > 0 ? stat_refuse_no_numbers(source_name(source), err) : 0;
+}
+
+static int
 scan(struct learning *learning, struct source *source, const struct stat_input *input,
      struct error *err)
 {
 	const struct source_scan steps = {input->threads, input->part, true,
 	                                  learn_chunk,    merge_chunk, learning};
 
+	if (learning->feed.spec->lacks_numbers)
+		return source_scan(
+			source,
+			&(struct source_scan){1, input->part, true, NULL, refuse_rows, source},
+			err);
 	learning->workers = memory_zeros((size_t)input->threads, sizeof *learning->workers, err);
 	if (learning->workers == NULL)
 		return -1;
@@ -170,6 +210,8 @@ scan(struct learning *learning, struct source *source, const struct stat_input *
 		drop_groups(learning->model, &learning->workers[i]);
 		buffer_free(&learning->workers[i].groups);
 		stat_chunk_free(&learning->workers[i].chunk);
+		for (size_t j = 0; j < STAT_PARTITIONS; j++)
+			buffer_free(&learning->workers[i].packed[j]);
 	}
 	free(learning->workers);
 	return status;
@@ -193,38 +235,77 @@ settle_part(struct stat_context *context, struct part part, struct error *err)
 	return 0;
 }
 
-int
-stat_learn(struct stat_model *model, struct source *source, const struct stat_input *input,
-           struct error *err)
+static int
+take_groups(void *context, const struct stat_groups *groups, struct error *err)
 {
-	struct learning learning = {.model = model};
+	const struct learning *learning = context;
 
-	model->context.part = part_of(source, input);
-	int status = stat_feed_open(&learning.feed, &model->context.spec, source, input, err);
-	if (status == 0)
-		status = scan(&learning, source, input, err);
-	stat_feed_close(&learning.feed);
-	if (status < 0)
-		return -1;
-	report_losses(&learning);
+	for (size_t group = 0; group < stat_group_count(groups); group++)
+		for (size_t i = 0; i < learning->feed.spec->request_count; i++)
+			learning->missing[i] += stat_group_at(groups, group)[i].missing;
+	return learning->sink != NULL ? stat_sink_groups(learning->sink, groups, err) : 0;
+}
+
+/* An input without rows gives a model without any, which merges with one of any columns. */
+static int
+conclude(struct learning *learning, struct source *source, const struct kv_destination *to,
+         struct error *err)
+{
+	struct stat_model *model = learning->model;
+	const struct stat_input *input = learning->feed.input;
 	struct kv_input read = source_input(source);
+
 	model->context.source = read.fingerprint = fingerprint(model, read.fingerprint, input);
 	if (settle_part(&model->context, part_of(source, input), err) < 0 ||
-	    stat_model_conclude(model, input->threads, err) < 0)
+	    (model->known != NULL && stat_model_ensure_group(model, err) < 0) ||
+	    stat_groups_conclude(model, &model->groups, input->threads, err) < 0)
 		return error_at(err, "%s", source_name(source));
-	return kv_tally_add_input(&model->header, read, model->context.part, err);
+	if (kv_tally_add_input(&model->header, read, model->context.part, err) < 0 ||
+	    (to != NULL &&
+	     (learning->sink = stat_sink_open(model, to->path, to->text, err)) == NULL))
+		return -1;
+	const int status =
+		learning->partitions != NULL
+			? stat_partitions_finish(learning->partitions, take_groups, learning, err)
+			: take_groups(learning, &model->groups, err);
+	if (status == 0)
+		report_losses(learning);
+	return to != NULL ? stat_sink_close(learning->sink, status, err) : status;
+}
+
+int
+stat_learn(struct stat_model *model, struct source *source, const struct stat_input *input,
+           const struct kv_destination *to, struct error *err)
+{
+	const struct stat_spec *spec = &model->context.spec;
+	struct learning learning = {.model = model, .most_groups = SIZE_MAX};
+
+	if (to != NULL && model->known == NULL)
+		learning.most_groups =
+			size_clamp(model->store.limit / 4 / stat_group_bytes(model), 1, FEW_GROUPS);
+	model->context.part = part_of(source, input);
+	const bool failed =
+		stat_feed_open(&learning.feed, spec, source, input, true, err) < 0 ||
+		(learning.missing = memory_zeros(spec->request_count, sizeof *learning.missing,
+	                                         err)) == NULL ||
+		scan(&learning, source, input, err) < 0 || conclude(&learning, source, to, err) < 0;
+	stat_partitions_free(learning.partitions);
+	stat_feed_close(&learning.feed);
+	free(learning.missing);
+	return failed ? -1 : 0;
 }
 
 static int
-test_table(struct stat_model *tried, const struct stat_input *input, const char *path,
+test_table(struct stat_model *tried, const struct stat_context *known,
+           const struct stat_product *test, const struct stat_input *input, const char *path,
            struct error *err)
 {
-	const struct stat_context *known = &tried->known->context;
+
 	struct source *source = source_open(input->paths, &input->options, err);
 	int status = source == NULL ? -1 : stat_spec_copy(&tried->context.spec, &known->spec, err);
 
 	if (status == 0)
-		status = stat_learn(tried, source, input, err);
+		status = stat_learn(tried, source, input, NULL, err);
 	if (status == 0 && tried->context.part.count > 1) {
 		tried->context.incomplete = true;
 		status = kv_tally_check(
@@ -235,27 +316,29 @@ test_table(struct stat_model *tried, const struct stat_input *input, const char 
 	if (status == 0)
 		status = stat_model_derive(tried, known->choices, input->threads, err);
 	source_close(source);
-	return status < 0 ? -1 : stat_model_write(tried, &known->spec.engine->test, path, err);
+	return status < 0 ? -1 : stat_model_write(tried, test, path, 1, err);
 }
 
 int
-stat_test(const struct stat_model *model, const struct stat_input *input, const char *path,
-          struct error *err)
+stat_test(struct stat_model *model, const struct stat_product *test, int threads,
+          const struct stat_input *input, const char *path, struct error *err)
 {
-	const struct stat_engine *engine = model->context.spec.engine;
-
-	if (engine->test.write == NULL)
-		return error_misuse(err, "%s has no test", engine->name);
-	if (input == NULL && engine->trial != NULL)
-		return error_misuse(err, "the test of %s needs a table", engine->name);
+	if (test->gather != NULL && model->context.spec.by.count == 0)
+		return error_misuse(err, "the test %s compares groups; learn the model with --by",
+		                    test->name);
+	if (input == NULL && test->trial != NULL)
+		return error_misuse(err, "the test %s needs a table", test->name);
 	if (input == NULL)
-		return stat_model_write(model, &engine->test, path, err);
+		return stat_model_write(model, test, path, threads, err);
+	if (stat_groups_step(model, &model->groups, test->prepare, threads, err) < 0)
+		return -1;
 	struct stat_model *tried = stat_model_create(2 * model->store.limit, err);
 	if (tried == NULL)
 		return -1;
-	tried->trial = engine->trial;
-	tried->known = model;
-	const int status = test_table(tried, input, path, err);
+	tried->trial = test->trial;
+	/* Groups are compared whether or not the model has them. */
+	tried->known = test->gather == NULL ? model : NULL;
+	const int status = test_table(tried, &model->context, test, input, path, err);
 	stat_model_free(tried);
 	return status;
 }

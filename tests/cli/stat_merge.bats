@@ -106,6 +106,49 @@ setup() {
 		stat-learn correlative --prior | stat-derive | WITHIN=1e-9 has - 1 n=12000000000 r=0.5
 }
 
+@test "models merge whatever the order of their columns" {
+	awk 'BEGIN { srand(5); print "a,b,c"; while (n++ < 60) print int(rand() * 5) "," int(rand() * 90) "," 100 + n % 7 }' >all.csv
+	head -n 31 all.csv >one.csv
+	sed 2,31d all.csv | awk -F , '{ print $3 "," $1 "," $2 }' >two.csv
+	for engine in descriptive order correlative multicorrelative pca; do
+		stat-learn $engine all.csv | stat-derive >whole
+		for form in '' --text; do
+			stat-learn $engine $form one.csv >one.kv
+			stat-learn $engine $form two.csv >two.kv
+			cat one.kv two.kv | stat-derive --partial | stat-derive >parts
+			alike whole parts
+		done
+	done
+	# Sorted rows no longer tell which model they belong to.
+	refuses 1 stat.request stat-derive <(sort -s -n one.kv two.kv)
+	stat-learn contingency -c a,c all.csv | stat-derive >whole
+	stat-derive <(stat-learn contingency -c a,c one.csv) <(stat-learn contingency -c c,a two.csv) | cmp - whole
+	printf '%s\n' a,b 0,10 4,70 >centers.csv
+	stat-learn kmeans --centers centers.csv --passes 1 all.csv | stat-derive >whole
+	stat-derive <(stat-learn kmeans --centers centers.csv --passes 1 one.csv) \
+		<(stat-learn kmeans -c b,a --centers centers.csv --passes 1 two.csv) >parts
+	alike whole parts
+}
+
+@test "shards that hold only a header merge with any others" {
+	echo name,x,y | tee empty1.csv >empty2.csv
+	printf '%s\n' name,x,y a,1,2 b,2,5 c,4,4 >rows.csv
+	for engine in descriptive order 'order -c name' correlative 'autocorrelative --max-lag 1' 'contingency -c name,x' \
+		multicorrelative pca 'kmeans -k 2' 'descriptive --by name'; do
+		for shard in empty1 rows empty2; do stat-learn $engine $shard.csv; done | stat-derive --expect 3 >parts
+		stat-learn $engine rows.csv | stat-derive | cmp - parts
+	done
+	refuses 1 'no column holds numbers' stat-learn descriptive <(printf '%s\n' name a b)
+}
+
+@test "large files that differ in one value are two inputs" {
+	seq 1000000 1999999 >one.txt
+	sed 400001s/0$/1/ one.txt >two.txt
+	for file in one two; do stat-learn descriptive $file.txt >$file.kv; done
+	stat-derive one.kv two.kv | WITHIN=0 has - 1 n=2000000 sum=2999999000001
+	refuses 1 'one.txt.*counted twice' stat-derive one.kv one.kv
+}
+
 @test "models that do not belong together are refused" {
 	stat-learn descriptive -c a --part 1/2 t.csv >half.kv
 	refuses 1 'part 2/2 .* is missing' stat-derive half.kv

@@ -181,14 +181,78 @@ def kmeans(data):
     assert_array_equal(found["global_rank"], found["total_error"].argsort().argsort() + 1)
 
 
+def regression(data):
+    from scipy import stats
+
+    keep = ~np.isnan(data["a"])
+    y, x = data["c"][keep], np.c_[np.ones(keep.sum()), data["a"][keep], data["b"][keep] - 1000]
+    shift = np.array([[1, 0, -1000], [0, 1, 0], [0, 0, 1]])
+    estimates, squares = np.linalg.lstsq(x, y, rcond=None)[:2]
+    errors = np.sqrt(np.diag(shift @ np.linalg.inv(x.T @ x) @ shift.T) * squares / (len(y) - 3))
+    t = shift @ estimates / errors
+    found = run("stat-learn multicorrelative -c c,a,b t.csv | stat-derive --table regression")
+    assert_array_equal(found["term"], ["intercept", "a", "b"])
+    close([found[name] for name in ("estimate", "std_error", "t", "p")],
+          [shift @ estimates, errors, t, 2 * stats.t.sf(abs(t), len(y) - 3)])
+    line = stats.linregress(data["a"][keep], y)
+    found = run("stat-learn correlative -c a,c t.csv | tee m.kv | stat-derive")
+    close([found[name][0] for name in ("slope_std_error", "intercept_std_error", "slope_p", "r_p")],
+          [line.stderr, line.intercept_stderr, line.pvalue, stats.pearsonr(data["a"][keep], y)[1]])
+    close(run("stat-test --test correlation -m m.kv")["p"], line.pvalue)
+
+    groups = [data["c"][data["site"] == site] for site in sorted(set(data["site"]))]
+    found = run("stat-learn descriptive -c c --by site t.csv | tee m.kv"
+                " | stat-test --test anova -m -")
+    close([found["statistic"][0], found["p"][0]], stats.f_oneway(*groups))
+    n, means = np.array([[len(g), g.mean()] for g in groups]).T
+    w = n / [g.var(ddof=1) for g in groups]
+    spread = np.sum((1 - w / w.sum()) ** 2 / (n - 1)) / 8
+    f = np.sum(w * (means - np.average(means, weights=w)) ** 2) / 2 / (1 + 2 * spread)
+    found = run("stat-test --test welch -m m.kv")
+    close([found["statistic"][0], found["p"][0]], [f, stats.f.sf(f, 2, 1 / (3 * spread))])
+    found = run("stat-test --test welch -m m.kv --where site!=north t.csv")
+    close([found["statistic"][0], found["p"][0]],
+          stats.ttest_ind(groups[0], groups[2], equal_var=False))
+
+
+def weights(data):
+    """Weights that are not whole numbers."""
+    w, x = data["b"] / 1000, np.c_[data["c"], data["b"]]
+    np.savetxt("w.csv", np.c_[x, w], delimiter=",", header="c,b,w", comments="")
+    mean = np.average(x, axis=0, weights=w)
+    matrix = (x - mean).T * w @ (x - mean) / (w.sum() - 1)
+    found = run("stat-learn descriptive --weight w w.csv | stat-derive")
+    close([found["mean"], found["variance"], found["n"]], [mean, np.diag(matrix), [w.sum()] * 2])
+    found = run("for i in 1 2 3; do stat-learn multicorrelative --weight w --text --part $i/3"
+                " w.csv; done | sort -n | stat-derive")
+    close([found["cov_c"], found["cov_b"]], matrix)
+
+
+def wide(_):
+    """Enough columns for LAPACK: in like units, in very unlike ones, and with too few rows."""
+    rng = np.random.default_rng(3)
+    for rows, decades in (200, 0), (200, 9), (40, 3):
+        plain, units = rng.normal(size=(rows, 70)), 10 ** rng.uniform(-decades, decades, 70)
+        np.savetxt("wide.csv", plain * units, delimiter=",")
+        found = run("stat-learn pca wide.csv | stat-derive")
+        values, matrix = found["eigenvalue"], np.cov((plain * units).T)
+        vectors = np.array([found[f"loading_{j + 1}"] for j in range(70)])
+        close(vectors.T @ vectors, np.eye(70))
+        close(vectors * values @ vectors.T / np.outer(units, units), np.cov(plain.T))
+        close(values[0], np.linalg.eigvalsh(matrix)[-1])
+        if rows > 70:
+            close(np.log(values).sum(),
+                  np.linalg.slogdet(np.cov(plain.T))[1] + 2 * np.log(units).sum())
+
+
 def longley(path):
-    """The certified coefficients solve Cxx b = Cxy."""
-    found = run(f"tail -n +61 '{path}' | stat-learn multicorrelative | stat-derive")
-    matrix = np.array([found[f"cov_{i}"] for i in range(1, 8)])
+    found = run(f"tail -n +61 '{path}' | stat-learn multicorrelative"
+                " | stat-derive --table regression")
     with open(path) as file:
-        wanted = [float(line.split()[1]) for line in file if line.split()[:1] in
-                  [[f"B{i}"] for i in range(1, 7)] and len(line.split()) == 3]
-    assert_allclose(np.linalg.solve(matrix[1:, 1:], matrix[0, 1:]), wanted, rtol=1e-10)
+        wanted = [line.split()[1:] for line in file if line.split()[:1] in
+                  [[f"B{i}"] for i in range(7)] and len(line.split()) == 3]
+    assert_allclose(np.c_[found["estimate"], found["std_error"]], np.array(wanted, float),
+                    rtol=1e-10)
 
 
 if __name__ == "__main__":

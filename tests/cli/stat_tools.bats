@@ -79,7 +79,6 @@ load stat
 
 @test "tables come in without loss" {
 	printf '%s\n' id,x 9007199254740993,1.5 007,NA >t.csv
-	refuses 1 'line 2.*--strings' kv-cat t.csv
 	kv-cat --strings id t.csv | kv-cat --tsv -o back.csv
 	printf '%s\n' key,id,x 1,9007199254740993,1.5 1,007,nan | diff - back.csv
 	refuses 1 'not a Sluice stream' kv-cat <(seq 3)
@@ -114,6 +113,14 @@ load stat
 	stored pca | has - 1 eigenvalue=45.6846095534
 	stored kmeans | has - 1 error=41.7142857143
 	stat-learn descriptive "$ROOT/tests/fixtures/v1/stat-import.kv" | stat-derive | has - 2 mean=6.3
+}
+
+@test "models of version 2 open, and those of version 1 merge with new ones" {
+	stored() { stat-derive "${@:2}" "$ROOT/tests/fixtures/v2/stat-$1.kv"; }
+	stored weighted | has - 1 day=2024-01 n=2.5 mean=2.6
+	stored standardized --table scales | has - 1 scale=5.3499740394
+	printf '%s\n' y,x 0,29.2 | stat-learn descriptive | cat "$ROOT/tests/fixtures/v1/stat-descriptive.kv" - |
+		stat-derive | has - 1 column=x n=11 mean=9.2
 }
 
 @test "the manual's examples run" {

@@ -121,6 +121,78 @@ steps() {
 	oracle kmeans
 }
 
+@test "regression, correlation, Welch and analysis of variance" {
+	oracle regression
+	printf '%s\n' y,a,b 3,1,2 5,2,4 7,3,6 8,4,8 >dependent.csv
+	refuses 1 'a, b are linearly dependent' stat-derive --table regression <(stat-learn multicorrelative dependent.csv)
+	seq 9 | awk '{ print 2 * $1 + 1, $1 }' | stat-learn multicorrelative | stat-derive --table regression >fit 2>said
+	has fit 2 estimate=2 r_squared=1
+	grep -q 'exact to rounding' said
+	steps correlative
+	has tested 1 null_hypothesis=normality
+	refuses 2 'learn the model with --by' stat-test --test anova -m <(stat-learn descriptive xy.tsv)
+	refuses 2 'jarque-bera-srivastava.*correlation' stat-test --test anova -m m.kv
+}
+
+# Debian's scipy carries these files.  The digits that are lost are those of the data as doubles.
+@test "NIST's analyses of variance" {
+	sets=$("$PYTHON" -c 'import scipy; print(scipy.__path__[0])')/stats/tests/data/nist_anova
+	while read -r name within; do
+		wanted=$(awk '$1 == "Between" && NF > 5 { printf "%.15g", $6 }' "$sets/$name.dat")
+		in_parts 3 descriptive --skip 60 -c 2 --by 1 "$sets/$name.dat" | stat-test --test anova -m - |
+			WITHIN=$within has - 1 statistic="$wanted"
+	done <<-END
+		SiRstv 1e-12
+		AtmWtAg 1e-9
+		SmLs03 1e-13
+		SmLs06 1e-9
+		SmLs09 1e-4
+	END
+}
+
+@test "a whole weight is a repeated row" {
+	awk 'BEGIN { srand(2); print "g,a,b,c,tag,site,w"; while (n++ < 400)
+		printf "%d,%.3f,%.3f,%.3f,t%d,s%d,%s\n", n % 2, rand(), rand() + n % 3, rand(), rand() * 4, n % 3, n % 50 ? n * 7 % 4 : "NA" }' >w.csv
+	awk -F , 'NR == 1; NR > 1 { for (i = 0; i < $7 + 0; i++) print }' w.csv >repeated.csv
+	for engine in "${ENGINES[@]}" 'kmeans -c a,b --init first --standardize'; do
+		[[ $engine != auto* ]] || continue
+		for form in 'repeated.csv' 'w.csv --weight w --where w!=NA'; do
+			# shellcheck disable=SC2086 # an engine comes with its options
+			stat-learn $engine --by g $form | tee m.kv | stat-derive >"${form%%.*}"
+			[[ $engine == kmeans* ]] || stat-test -m m.kv --where 'a!=NA' "${form%% *}" >"${form%%.*}-test"
+		done
+		alike repeated w
+		alike repeated-test w-test
+	done
+	stat-learn descriptive --weight w w.csv | stat-derive | has - 1 missing=8
+	printf '%s\n' x,w 0.1,0.3 0.1,0.7 0.1,1.1 | stat-learn descriptive --weight w | stat-derive --table moments | has - 1 m2=0
+	refuses 1 "line 3: column 'w': a weight must be from 0" stat-learn descriptive --weight w <(printf '%s\n' x,w 1,1 2,-1)
+	refuses 1 'line 2.*whole number' stat-learn order --weight w <(printf '%s\n' x,w 1,0.5)
+	refuses 2 'takes no --weight' stat-learn autocorrelative --weight w w.csv
+	oracle weights
+}
+
+@test "standardized k-means does not depend on the units" {
+	awk 'NR > 1 { $2 *= 1024 } 1' xy.tsv >large.tsv
+	for table in xy large; do
+		stat-learn kmeans -k 3 --standardize $table.tsv >m.kv
+		stat-assess -m m.kv $table.tsv | cut -f 3,4 >$table
+	done
+	alike xy large
+	stat-derive --table scales m.kv | has - 1 scale=5.3499740394
+	stat-learn kmeans -k 2 --standardize --start-only large.tsv >start.kv
+	stat-learn kmeans -k 2 --standardize --passes 1 large.tsv | stat-derive >whole
+	in_parts 3 kmeans --model start.kv large.tsv | stat-derive >parts
+	alike whole parts
+}
+
+@test "many columns and many lags" {
+	oracle wide
+	seq 2 40010 | awk 'BEGIN { print "column,lag,n,mean_x,mean_y,variance_x,variance_y,covariance" }
+		{ printf "x,%d,9,0,0,1,1,%.17g\n", NR - 1, cos(8 * atan2(1, 1) * 5 * (NR - 1) / 40009) }' >lags.csv
+	stat-learn autocorrelative --prior lags.csv | stat-derive --table spectrum | has - 6 real=20004.5
+}
+
 @test "NIST's univariate sets, whole and in seven parts" {
 	need_data tables/nist
 	while read -r file skip mean sd r within; do
@@ -148,7 +220,8 @@ steps() {
 	need_data tables
 	for parts in 1 7; do
 		in_parts $parts correlative -c 2,1 --skip 60 "$DATA/tables/nist/Norris.dat" | stat-derive |
-			WITHIN=1e-12 has - 1 slope=1.00211681802045 intercept=-0.262323073774029
+			tee line | WITHIN=1e-12 has - 1 slope=1.00211681802045 intercept=-0.262323073774029
+		WITHIN=1e-10 has line 1 slope_std_error=0.429796848199937e-03 intercept_std_error=0.232818234301152
 	done
 	oracle longley "$DATA/tables/nist/Longley.dat"
 	stat-learn descriptive -c 'Body Mass (g)' "$DATA/tables/penguins_raw.csv" | stat-derive |

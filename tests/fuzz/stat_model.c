@@ -15,13 +15,16 @@ print_all(struct stat_model *model)
 	for (size_t i = 0; i < spec->runs.count; i++)
 		items += (size_t)spec->runs.items[i];
 	/* Large results are slow, and no fault. */
-	if (items <= ITEMS_MAX && stat_model_save(model, "/dev/null", true, &err) == 0 &&
+	if (items <= ITEMS_MAX && stat_model_load_backlog(model, &err) == 0 &&
+	    stat_model_save(model, "/dev/null", true, &err) == 0 &&
 	    stat_choose_intervals(&choices, 4, &err) == 0 &&
 	    stat_model_derive(model, &choices, 1, &err) == 0) {
 		for (const struct stat_product *product = spec->engine->products; product->name;
 		     product++)
-			IGNORE_FAILURE(stat_model_write(model, product, "/dev/null", &err));
-		IGNORE_FAILURE(stat_test(model, NULL, "/dev/null", &err));
+			IGNORE_FAILURE(stat_model_write(model, product, "/dev/null", 1, &err));
+		for (const struct stat_product *test = spec->engine->tests; test && test->name;
+		     test++)
+			IGNORE_FAILURE(stat_test(model, test, 1, NULL, "/dev/null", &err));
 	}
 	stat_choices_free(&choices);
 }

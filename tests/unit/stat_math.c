@@ -44,7 +44,7 @@ small_eigenvalues_keep_their_digits(void **state)
 
 	for (size_t i = 0; i < 9; i++)
 		matrix[i] = sd[i / 3] * sd[i % 3] * (i % 4 == 0 ? 1 : 0.5);
-	stat_matrix_eigen(matrix, 3, values, vectors);
+	assert_int_equal(stat_matrix_eigen(matrix, 3, values, vectors, &(struct error){0}), 0);
 	assert_near(values[0] * values[1] * values[2], 0.5, 1e-14);
 }
 
@@ -53,6 +53,13 @@ tails_match_scipy(void **state)
 {
 	assert_near(stat_tail_of_chi_square(100, 10) / 5.4497019829205215e-17, 1, 1e-12);
 	assert_near(stat_tail_of_chi_square(1000, 900) / 0.010994608942135844, 1, 1e-12);
+	assert_near(stat_tail_of_t(0.5, 3) / 0.651447964848151, 1, 1e-9);
+	assert_near(stat_tail_of_t(2.1, 7.5) / 0.07123707145807805, 1, 1e-9);
+	assert_near(stat_tail_of_t(30, 340) / 1.4952777043818696e-97, 1, 1e-9);
+	assert_near(stat_tail_of_t(17, 40) / 6.640590513471857e-20, 1, 1e-9);
+	assert_near(stat_tail_of_t(3, 10000000.0) / 0.0026998027110371613, 1, 1e-9);
+	assert_near(stat_tail_of_f(21, 8, 180) / 2.583264337268987e-22, 1, 1e-7);
+	assert_near(stat_tail_of_f(1.002, 1000000.0, 9000000.0) / 0.08995122542358298, 1, 1e-7);
 	assert_near(stat_tail_of_kolmogorov(1), 0.269999671677, 1e-12);
 	assert_near(stat_tail_of_kolmogorov(1 - 1e-15), 0.269999671677, 1e-12);
 }

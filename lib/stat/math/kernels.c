@@ -134,7 +134,7 @@ ALWAYS_INLINE void
 center_loop(const double *values, size_t count, double *deviations, struct wide *total)
 {
 	sum(values, count, total);
-	const struct wide mean = wide_mean(*total, (int64_t)count);
+	const struct wide mean = wide_mean(*total, (double)count);
 	for (size_t i = 0; i < count; i++)
 		deviations[i] = wide_deviation(values[i], mean);
 }

@@ -33,6 +33,7 @@ void stat_power_sums(const double *values, size_t count, double sums[3]);
 struct stat_centers {
 	const double *points;
 	size_t k, width;
+	const double *factors; /* by which differences along each axis are multiplied; NULL for 1 */
 };
 
 /* For `count` rows from `start`: the nearest center, the first of ties, and its squared distance.

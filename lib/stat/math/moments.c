@@ -3,23 +3,78 @@
 #include "stat/math/kernels.h"
 #include "stat/math/matrix.h"
 
+enum { FEW_ROWS = 24 }; /* below this, the vector loops cost more than they save */
+
+/* Store each value less the weighted mean.  Returns the weighted sum, and that of the weights. */
+static struct wide
+center_weighted(const double *values, const double *weights, size_t count, double *deviations,
+                double *n)
+{
+	struct wide sum = {0}, weight = {weights != NULL ? 0 : (double)count, 0};
+
+	for (size_t i = 0; weights != NULL && i < count; i++) {
+		sum = wide_add(sum, wide_of_product(weights[i], values[i]));
+		weight = wide_add(weight, (struct wide){weights[i], 0});
+	}
+	for (size_t i = 0; weights == NULL && i < count; i++) {
+		const struct wide next = wide_of_sum(sum.high, values[i]);
+
+		sum = (struct wide){next.high, sum.low + next.low};
+	}
+	sum = wide_for_rounded_count(wide_of_sum(sum.high, sum.low), weight);
+	const struct wide mean = wide_mean(sum, *n = weight.high);
+	for (size_t i = 0; i < count; i++)
+		deviations[i] = wide_deviation(values[i], mean);
+	return sum;
+}
+
+static struct moments
+moments_of_block(const double *values, const double *weights, size_t count)
+{
+	double deviations[STAT_BLOCK], range[2] = {INFINITY, -INFINITY}, m[3] = {0},
+				       n = (double)count;
+	struct wide sum;
+
+	if (weights == NULL && count >= FEW_ROWS) {
+		sum = stat_center(values, count, deviations);
+		stat_extend_range(values, count, range);
+		stat_power_sums(deviations, count, m);
+	} else {
+		sum = center_weighted(values, weights, count, deviations, &n);
+		for (size_t i = 0; i < count; i++) {
+			const double square = deviations[i] * deviations[i];
+			const double weighted = weights != NULL ? weights[i] * square : square;
+
+			range[0] = values[i] < range[0] ? values[i] : range[0];
+			range[1] = values[i] > range[1] ? values[i] : range[1];
+			m[0] += weighted;
+			m[1] += weighted * deviations[i];
+			m[2] += weighted * square;
+		}
+	}
+	return (struct moments){n, range[0], range[1], sum, m[0], m[1], m[2]};
+}
+
 void
-stat_moments_add(struct moments *moments, const double *values, size_t count)
+stat_moments_add(struct moments *moments, const double *values, const double *weights, size_t count)
 {
 	for (size_t start = 0; start < count; start += STAT_BLOCK) {
-		const size_t size = stat_block_size(start, count);
-		double deviations[STAT_BLOCK], range[2] = {INFINITY, -INFINITY}, m[3];
-		const struct wide sum = stat_center(values + start, size, deviations);
+		const struct moments block =
+			moments_of_block(values + start, weights != NULL ? weights + start : NULL,
+		                         stat_block_size(start, count));
 
-		stat_extend_range(values + start, size, range);
-		stat_power_sums(deviations, size, m);
-		stat_moments_merge(moments, &(struct moments){(int64_t)size, range[0], range[1],
-		                                              sum, m[0], m[1], m[2]});
+		stat_moments_merge(moments, &block);
 	}
 }
 
+static struct wide
+add_sums(struct wide a, double a_count, struct wide b, double b_count)
+{
+	return wide_for_rounded_count(wide_add(a, b), wide_of_sum(a_count, b_count));
+}
+
 static double
-mean_step(struct wide from, int64_t from_count, struct wide to, int64_t to_count)
+mean_step(struct wide from, double from_count, struct wide to, double to_count)
 {
 	return wide_difference(wide_mean(to, to_count), wide_mean(from, from_count));
 }
@@ -38,7 +93,7 @@ stat_moments_merge(struct moments *a, const struct moments *b)
 		*a = a->n == 0 ? *b : *a;
 		return;
 	}
-	const double n = (double)(a->n + b->n), p = (double)a->n / n, q = (double)b->n / n;
+	const double n = a->n + b->n, p = a->n / n, q = b->n / n;
 	const double d = mean_step(a->sum, a->n, b->sum, b->n), d2 = d * d;
 	const double between = d2 * n * p * q;
 
@@ -46,7 +101,7 @@ stat_moments_merge(struct moments *a, const struct moments *b)
 	         6 * d2 * (p * p * b->m2 + q * q * a->m2) + 4 * d * (p * b->m3 - q * a->m3);
 	a->m3 += b->m3 + between * d * (p - q) + 3 * d * (p * b->m2 - q * a->m2);
 	a->m2 += b->m2 + between;
-	a->sum = wide_add(a->sum, b->sum);
+	a->sum = add_sums(a->sum, a->n, b->sum, b->n);
 	a->min = least(a->min, b->min);
 	a->max = -least(-a->max, -b->max);
 	a->n += b->n;
@@ -59,36 +114,85 @@ stat_comoment_merge(struct comoment *a, const struct comoment *b)
 		*a = a->n == 0 ? *b : *a;
 		return;
 	}
-	const double weight = (double)a->n * (double)b->n / (double)(a->n + b->n);
+	const double weight = a->n * b->n / (a->n + b->n);
 
 	a->m += b->m + mean_step(a->sum_x, a->n, b->sum_x, b->n) *
 	                       mean_step(a->sum_y, a->n, b->sum_y, b->n) * weight;
-	a->sum_x = wide_add(a->sum_x, b->sum_x);
-	a->sum_y = wide_add(a->sum_y, b->sum_y);
+	a->sum_x = add_sums(a->sum_x, a->n, b->sum_x, b->n);
+	a->sum_y = add_sums(a->sum_y, a->n, b->sum_y, b->n);
 	a->n += b->n;
 }
 
-void
-stat_comoments_add(struct comoment *triangle, const double *const *columns, size_t width,
-                   size_t count, double *scratch)
-{
+/* A merge of triangles.  What depends on one column alone is found once, and not for each pair. */
+struct joining {
+	double n, weight;
+	double steps[MATRIX_SIZE_MAX]; /* between the means */
 	struct wide sums[MATRIX_SIZE_MAX];
+};
+
+/* Take in the other part's sum of column y.  Columns come in order, each before its pairs. */
+static void
+join_column(struct joining *join, const struct comoment *row, size_t y, struct wide sum, double n)
+{
+	const struct comoment *own = &row[y];
+
+	join->n = own->n + n;
+	join->weight = own->n * n / join->n;
+	join->steps[y] = own->n == 0 ? 0 : mean_step(own->sum_y, own->n, sum, n);
+	join->sums[y] = add_sums(own->sum_y, own->n, sum, n);
+}
+
+static void
+join_pair(const struct joining *join, struct comoment *row, size_t x, size_t y, double m)
+{
+	row[x] = (struct comoment){join->n, join->sums[x], join->sums[y],
+	                           row[x].m + (m + join->steps[x] * join->steps[y] * join->weight)};
+}
+
+void
+stat_comoments_add(struct comoment *triangle, const double *const *columns, const double *weights,
+                   size_t width, size_t count, double *scratch)
+{
+	struct joining join;
 
 	for (size_t start = 0; start < count; start += STAT_BLOCK) {
 		const size_t size = stat_block_size(start, count);
-		struct comoment *next = triangle;
 
 		for (size_t y = 0; y < width; y++) {
-			sums[y] = stat_center(columns[y] + start, size, scratch + y * size);
-			for (size_t x = 0; x <= y; x++) {
-				const double m =
-					stat_dot(scratch + x * size, scratch + y * size, size);
+			struct comoment *row = triangle + triangle_size(y);
+			double *deviations = scratch + y * size, *weighted = deviations,
+			       n = (double)size;
+			const struct wide sum =
+				weights == NULL
+					? stat_center(columns[y] + start, size, deviations)
+					: center_weighted(columns[y] + start, weights + start, size,
+			                                  deviations, &n);
 
-				stat_comoment_merge(
-					next++,
-					&(struct comoment){(int64_t)size, sums[x], sums[y], m});
+			if (weights != NULL) {
+				weighted = scratch + width * size;
+				for (size_t i = 0; i < size; i++)
+					weighted[i] = weights[start + i] * deviations[i];
 			}
+			join_column(&join, row, y, sum, n);
+			for (size_t x = 0; x <= y; x++)
+				join_pair(&join, row, x, y,
+				          stat_dot(scratch + x * size, weighted, size));
 		}
+	}
+}
+
+void
+stat_comoments_merge(struct comoment *triangle, const struct comoment *other, size_t width)
+{
+	struct joining join;
+
+	for (size_t y = 0; other->n > 0 && y < width; y++) {
+		struct comoment *row = triangle + triangle_size(y);
+		const struct comoment *more = other + triangle_size(y);
+
+		join_column(&join, row, y, more[y].sum_y, more[y].n);
+		for (size_t x = 0; x <= y; x++)
+			join_pair(&join, row, x, y, more[x].m);
 	}
 }
 
@@ -112,8 +216,8 @@ stat_bivariate_of(const struct comoment triangle[3])
 {
 	const double xx = finite_or_nan(triangle[0].m), xy = finite_or_nan(triangle[1].m),
 		     yy = finite_or_nan(triangle[2].m);
-	const int64_t n = triangle[1].n;
-	const double freedom = n > 1 ? (double)(n - 1) : NAN;
+	const double n = triangle[1].n;
+	const double freedom = n > 1 ? n - 1 : NAN;
 	const double spread = isnormal(xx * yy) ? sqrt(xx * yy) : sqrt(xx) * sqrt(yy);
 	const double r = spread > 0 ? xy / spread : NAN;
 	struct bivariate pair = {

@@ -1,4 +1,5 @@
-/* Central moments that merge, after Pebay (Sandia report SAND2008-6212).  Zeroed is empty. */
+/* Central moments that merge, after Pebay (Sandia report SAND2008-6212).  Zeroed is empty.
+ * `n` is the number of rows, or the sum of their weights; NULL weights are all 1. */
 #ifndef SLUICE_STAT_MOMENTS_H
 #define SLUICE_STAT_MOMENTS_H
 
@@ -9,18 +10,19 @@
 
 /* mk is the sum of (x - mean)^k. */
 struct moments {
-	int64_t n;
+	double n;
 	double min, max;
 	struct wide sum;
 	double m2, m3, m4;
 };
 
-void stat_moments_add(struct moments *moments, const double *values, size_t count);
+void stat_moments_add(struct moments *moments, const double *values, const double *weights,
+                      size_t count);
 void stat_moments_merge(struct moments *a, const struct moments *b);
 
 /* m is the sum of (x - mean x) (y - mean y). */
 struct comoment {
-	int64_t n;
+	double n;
 	struct wide sum_x, sum_y;
 	double m;
 };
@@ -37,13 +39,15 @@ triangle_size(size_t width)
 	return width * (width + 1) / 2;
 }
 
-/* Add rows to a triangle.  `scratch` has room for `width` times STAT_BLOCK values, or `count`. */
-void stat_comoments_add(struct comoment *triangle, const double *const *columns, size_t width,
-                        size_t count, double *scratch);
+/* Add rows to a triangle.  `scratch` has room for width + 1 times STAT_BLOCK, or `count`. */
+void stat_comoments_add(struct comoment *triangle, const double *const *columns,
+                        const double *weights, size_t width, size_t count, double *scratch);
+
+void stat_comoments_merge(struct comoment *triangle, const struct comoment *other, size_t width);
 
 /* All that follows from the triangle of two columns.  What is undefined is NaN. */
 struct bivariate {
-	int64_t n;
+	double n;
 	struct wide mean_x, mean_y;
 	double variance_x, variance_y, covariance, determinant, r;
 	double slope, intercept;     /* y on x */

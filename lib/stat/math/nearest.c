@@ -8,7 +8,7 @@
 enum { VECTORS = 4, TILE = 4 * VECTORS };
 
 /* TILE rows, whose best distances so far stay in registers. */
-TARGET_AVX2 static inline void
+TARGET_AVX2 ALWAYS_INLINE void
 nearest_in_tile(const double *const *columns, size_t start, struct stat_centers centers,
                 int64_t *nearest, double *distances)
 {
@@ -27,9 +27,10 @@ nearest_in_tile(const double *const *columns, size_t start, struct stat_centers 
 			const __m256d at = _mm256_set1_pd(*point++);
 
 			for (size_t v = 0; v < VECTORS; v++) {
-				const __m256d step =
-					at - _mm256_loadu_pd(columns[j] + start + 4 * v);
+				__m256d step = at - _mm256_loadu_pd(columns[j] + start + 4 * v);
 
+				if (centers.factors != NULL)
+					step *= _mm256_set1_pd(centers.factors[j]);
 				sum[v] += step * step;
 			}
 		}
@@ -76,8 +77,10 @@ stat_nearest(const double *const *columns, size_t start, size_t count, struct st
 			double sum = 0;
 
 			for (size_t j = 0; j < centers.width; j++) {
-				const double step = centers.points[c * centers.width + j] -
-				                    columns[j][start + row];
+				const double step =
+					(centers.points[c * centers.width + j] -
+				         columns[j][start + row]) *
+					(centers.factors != NULL ? centers.factors[j] : 1);
 
 				sum += step * step;
 			}

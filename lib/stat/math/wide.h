@@ -37,13 +37,21 @@ wide_add(struct wide a, struct wide b)
 	return wide_of_sum(sum.high, sum.low + (a.low + b.low));
 }
 
-/* NaN for a count of 0. */
+/* NaN for a count of 0.  Mere rounding is dropped, so that equal values deviate by exactly 0. */
 static inline struct wide
-wide_mean(struct wide sum, int64_t count)
+wide_mean(struct wide sum, double n)
 {
-	const double n = (double)count, rough = sum.high / n;
+	const double rough = sum.high / n;
+	const struct wide mean = wide_of_sum(rough, (fma(-rough, n, sum.high) + sum.low) / n);
 
-	return wide_of_sum(rough, (fma(-rough, n, sum.high) + sum.low) / n);
+	return (struct wide){mean.high, fabs(mean.low) < 0x1p-90 * fabs(mean.high) ? 0 : mean.low};
+}
+
+/* The sum that has the same mean over n.high as this one has over all of n. */
+static inline struct wide
+wide_for_rounded_count(struct wide sum, struct wide n)
+{
+	return n.low == 0 ? sum : wide_add(sum, (struct wide){-sum.high / n.high * n.low, 0});
 }
 
 static inline double

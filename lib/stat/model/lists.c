@@ -10,20 +10,40 @@
 #include "stat/model/spec.h"
 #include "table/read/field.h"
 
-enum { LIST_MAX = STAT_LAG_MAX + 1 };
+enum { LIST_MAX = STAT_LAG_MAX + 1, SHORT_LIST = 16 };
 
+static int
+index_names(struct stat_names *names, struct error *err)
+{
+	const size_t first = names->index == NULL ? 0 : names->count - 1;
+
+	if (names->index == NULL &&
+	    (names->index = memory_zeros(1, sizeof *names->index, err)) == NULL)
+		return -1;
+	for (size_t i = first; i < names->count; i++) {
+		const struct table_text name = table_text_of(names->items[i]);
+
+		if (stat_dictionary_find(names->index, name) < 0 &&
+		    stat_dictionary_add(names->index, name, (int64_t)i) < 0)
+			return error_memory(err);
+	}
+	return 0;
+}
+
+/* The room doubles at each power of two. */
 int
 stat_names_add(struct stat_names *names, const char *name, struct error *err)
 {
-	char **items = reallocarray(names->items, names->count + 1, sizeof *items);
+	if ((names->count & (names->count - 1)) == 0) {
+		char **items = reallocarray(names->items, 2 * names->count + 1, sizeof *items);
 
-	if (items == NULL)
+		if (items == NULL)
+			return error_memory(err);
+		names->items = items;
+	}
+	if ((names->items[names->count] = strdup(name)) == NULL)
 		return error_memory(err);
-	names->items = items;
-	if ((items[names->count] = strdup(name)) == NULL)
-		return error_memory(err);
-	names->count++;
-	return 0;
+	return ++names->count > SHORT_LIST ? index_names(names, err) : 0;
 }
 
 int
@@ -104,6 +124,12 @@ stat_names_find(const struct stat_names *names, const char *name)
 {
 	size_t index = 0;
 
+	if (names->index != NULL) {
+		const int64_t entry = stat_dictionary_find(names->index, table_text_of(name));
+
+		return entry < 0 ? names->count
+		                 : (size_t)stat_dictionary_count(names->index, (size_t)entry);
+	}
 	while (index < names->count && strcmp(names->items[index], name) != 0)
 		index++;
 	return index;
@@ -115,6 +141,9 @@ stat_names_free(struct stat_names *names)
 	for (size_t i = 0; i < names->count; i++)
 		free(names->items[i]);
 	free(names->items);
+	if (names->index != NULL)
+		stat_dictionary_free(names->index);
+	free(names->index);
 	*names = (struct stat_names){0};
 }
 

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "base/threads.h"
+#include "stat/model/backlog.h"
 
 struct stat_model *
 stat_model_create(size_t memory, struct error *err)
@@ -22,10 +23,11 @@ stat_model_free(struct stat_model *model)
 {
 	if (model == NULL)
 		return;
-	for (size_t i = 0; i < stat_group_count(model); i++)
-		stat_group_free(model, stat_group_at(model, i));
-	buffer_free(&model->groups);
-	stat_dictionary_free(&model->names);
+	stat_groups_free(model, &model->groups);
+	stat_backlog_free(model->backlog);
+	for (size_t i = 0; i < BUFFER_COUNT(&model->places, size_t *); i++)
+		free(BUFFER_ITEMS(&model->places, size_t *)[i]);
+	buffer_free(&model->places);
 	scratch_close(&model->store.file);
 	stat_spec_free(&model->context.spec);
 	kv_header_free(&model->header);
@@ -78,35 +80,74 @@ struct stat_state *
 stat_group_find(const struct stat_model *model, struct table_text name)
 {
 	const int64_t number = stat_dictionary_find(
-		&model->names, model->context.spec.by.count > 0 ? name : table_text_of(""));
+		&model->groups.names, model->context.spec.by.count > 0 ? name : table_text_of(""));
 
-	return number < 0 ? NULL : stat_group_at(model, (size_t)number);
+	return number < 0 ? NULL : stat_group_at(&model->groups, (size_t)number);
+}
+
+size_t
+stat_group_bytes(const struct stat_model *model)
+{
+	enum { NAME_BYTES = 96 }; /* with its entry in the dictionary */
+	const struct stat_spec *spec = &model->context.spec;
+	const struct stat_engine *engine = stat_engine_of(model);
+	size_t bytes =
+		NAME_BYTES + spec->request_count * (sizeof(struct stat_state) + engine->size);
+
+	for (size_t i = 0; engine->allocated != NULL && i < spec->request_count; i++)
+		bytes += engine->allocated(spec, spec->requests[i].columns.count);
+	return bytes;
+}
+
+int
+stat_group_add(const struct stat_model *model, struct stat_groups *groups,
+               struct stat_state *states, struct error *err)
+{
+	if (buffer_reserve(&groups->states, sizeof states) == NULL ||
+	    stat_dictionary_add(&groups->names, table_text_of(states->group), 0) < 0) {
+		stat_group_free(model, states);
+		return error_memory(err);
+	}
+	buffer_append(&groups->states, &states, sizeof states);
+	return 0;
 }
 
 struct stat_state *
-stat_group_get(struct stat_model *model, struct table_text name, struct error *err)
+stat_group_get(const struct stat_model *model, struct stat_groups *groups, struct table_text name,
+               struct error *err)
 {
-	const int64_t number = stat_dictionary_find(&model->names, name);
+	const int64_t number = stat_dictionary_find(&groups->names, name);
 
 	if (number >= 0)
-		return stat_group_at(model, (size_t)number);
+		return stat_group_at(groups, (size_t)number);
 	struct stat_state *states = stat_group_create(model, name, err);
-	if (states == NULL)
-		return NULL;
-	if (buffer_reserve(&model->groups, sizeof states) == NULL ||
-	    stat_dictionary_add(&model->names, name, 0) < 0) {
-		stat_group_free(model, states);
-		error_memory(err);
-		return NULL;
-	}
-	buffer_append(&model->groups, &states, sizeof states);
-	return states;
+	return states == NULL || stat_group_add(model, groups, states, err) < 0 ? NULL : states;
+}
+
+void
+stat_groups_free(const struct stat_model *model, struct stat_groups *groups)
+{
+	for (size_t i = 0; i < stat_group_count(groups); i++)
+		stat_group_free(model, stat_group_at(groups, i));
+	buffer_free(&groups->states);
+	stat_dictionary_free(&groups->names);
+}
+
+int
+stat_group_step(const struct stat_model *model, struct stat_state *states, stat_step *step,
+                struct error *err)
+{
+	for (size_t i = 0; step != NULL && i < model->context.spec.request_count; i++)
+		if (step(&states[i], err) < 0)
+			return stat_add_location(&states[i], err);
+	return 0;
 }
 
 /* One of the engine's steps, for every state. */
 struct sweep {
 	const struct stat_model *model;
-	int (*step)(struct stat_state *state, struct error *err);
+	const struct stat_groups *groups;
+	stat_step *step;
 	int threads; /* for conclude(), which is the step if `step` is NULL */
 };
 
@@ -115,7 +156,8 @@ sweep_state(void *context, size_t index, int worker, struct error *err)
 {
 	const struct sweep *sweep = context;
 	const size_t requests = sweep->model->context.spec.request_count;
-	struct stat_state *state = stat_group_at(sweep->model, index / requests) + index % requests;
+	struct stat_state *state =
+		stat_group_at(sweep->groups, index / requests) + index % requests;
 	const int status =
 		sweep->step != NULL
 			? sweep->step(state, err)
@@ -125,44 +167,45 @@ sweep_state(void *context, size_t index, int worker, struct error *err)
 	return status < 0 ? stat_add_location(state, err) : 0;
 }
 
-static size_t
-state_count(const struct stat_model *model)
+int
+stat_groups_step(const struct stat_model *model, const struct stat_groups *groups, stat_step *step,
+                 int threads, struct error *err)
 {
-	return stat_group_count(model) * model->context.spec.request_count;
+	const size_t states = stat_group_count(groups) * model->context.spec.request_count;
+
+	return step == NULL ? 0
+	                    : threads_for(threads, states, sweep_state,
+	                                  &(struct sweep){model, groups, step, 1}, err);
 }
 
 int
 stat_model_relieve(struct stat_model *model, int threads, struct error *err)
 {
-	struct sweep sweep = {model, stat_engine_of(model)->spill, 1};
-
 	if (model->store.held <= model->store.limit)
 		return 0;
-	const int status = threads_for(threads, state_count(model), sweep_state, &sweep, err);
+	const int status =
+		stat_groups_step(model, &model->groups, stat_engine_of(model)->spill, threads, err);
 	model->store.held = 0;
 	return status;
 }
 
-/* Without --by there is a result even for no rows. */
-static int
-ensure_group(struct stat_model *model, struct error *err)
+int
+stat_model_ensure_group(struct stat_model *model, struct error *err)
 {
 	if (model->context.spec.by.count > 0)
 		return 0;
-	return stat_group_get(model, table_text_of(""), err) == NULL ? -1 : 0;
+	return stat_group_get(model, &model->groups, table_text_of(""), err) == NULL ? -1 : 0;
 }
 
 int
-stat_model_conclude(struct stat_model *model, int threads, struct error *err)
+stat_groups_conclude(const struct stat_model *model, const struct stat_groups *groups, int threads,
+                     struct error *err)
 {
-	if (ensure_group(model, err) < 0)
-		return -1;
-	const size_t states = state_count(model);
-	struct sweep sweep = {model, NULL,
-	                      states == 0 ? 1 : (int)(((size_t)threads + states - 1) / states)};
+	const size_t states = stat_group_count(groups) * model->context.spec.request_count;
 
-	if (stat_engine_of(model)->conclude == NULL)
+	if (states == 0 || stat_engine_of(model)->conclude == NULL)
 		return 0;
+	struct sweep sweep = {model, groups, NULL, (int)(((size_t)threads + states - 1) / states)};
 	return threads_for(threads, states, sweep_state, &sweep, err);
 }
 
@@ -170,81 +213,8 @@ int
 stat_model_derive(struct stat_model *model, const struct stat_choices *choices, int threads,
                   struct error *err)
 {
-	struct sweep sweep = {model, stat_engine_of(model)->derive, 1};
-
 	model->context.choices = choices;
-	if (ensure_group(model, err) < 0)
+	if (stat_model_ensure_group(model, err) < 0)
 		return -1;
-	return sweep.step == NULL
-	               ? 0
-	               : threads_for(threads, state_count(model), sweep_state, &sweep, err);
-}
-
-/* Add the names of a product's header, repeating those that end in "*". */
-static int
-expand_names(const struct stat_spec *spec, const char *words, struct stat_names *names,
-             struct error *err)
-{
-	struct buffer name = {0};
-	int status = 0;
-
-	for (; status == 0 && *words != '\0'; words += strspn(words, " ")) {
-		const size_t size = strcspn(words, " ");
-		const bool repeated = words[size - 1] == '*';
-
-		for (size_t i = 0; status == 0 && i < (repeated ? spec->columns.count : 1); i++) {
-			name.size = 0;
-			buffer_append(&name, words, size - repeated);
-			buffer_text(&name, repeated ? spec->columns.items[i] : "");
-			status = stat_names_add(names, buffer_string(&name), err);
-		}
-		words += size;
-	}
-	status = status < 0 ? -1 : buffer_check(&name, err);
-	buffer_free(&name);
-	return status;
-}
-
-/* A --by column whose name the product uses too is called by_NAME. */
-static int
-write_header(const struct stat_spec *spec, const struct stat_product *product, struct result *table,
-             struct error *err)
-{
-	static const char *const leads[] = {"request", "column", "x y"};
-	struct stat_names names = {0};
-	struct buffer name = {0};
-	int status = expand_names(spec, leads[spec->engine->width], &names, err);
-
-	if (status == 0)
-		status = expand_names(spec, product->columns, &names, err);
-	for (size_t i = 0; i < spec->by.count; i++) {
-		const bool taken = stat_names_find(&names, spec->by.items[i]) < names.count;
-
-		name.size = 0;
-		buffer_printf(&name, "%s%s", taken ? "by_" : "", spec->by.items[i]);
-		result_text(table, buffer_string(&name));
-	}
-	for (size_t i = 0; i < names.count; i++)
-		result_text(table, names.items[i]);
-	if (status == 0)
-		status = name.failed ? error_memory(err) : result_end_row(table, err);
-	stat_names_free(&names);
-	buffer_free(&name);
-	return status;
-}
-
-int
-stat_model_write(const struct stat_model *model, const struct stat_product *product,
-                 const char *path, struct error *err)
-{
-	const struct stat_spec *spec = &model->context.spec;
-	size_t *order = stat_dictionary_order(&model->names, STAT_NATURAL_ORDER, err);
-	struct result *table = order == NULL ? NULL : result_open(path, NULL, err);
-	int status = table == NULL ? -1 : write_header(spec, product, table, err);
-
-	for (size_t group = 0; status == 0 && group < stat_group_count(model); group++)
-		for (size_t i = 0; status == 0 && i < spec->request_count; i++)
-			status = product->write(stat_group_at(model, order[group]) + i, table, err);
-	free(order);
-	return result_close(table, status, err);
+	return stat_groups_step(model, &model->groups, stat_engine_of(model)->derive, threads, err);
 }

@@ -3,12 +3,14 @@
 #include <stdlib.h>
 
 #include "base/number.h"
+#include "stat/label.h"
 #include "stat/stat.h"
 
 struct stat_prior {
 	const struct table *table;
 	const struct table_rows *rows;
 	size_t row;
+	bool keep_missing;
 };
 
 /* The column named by the two texts joined, or -1. */
@@ -50,11 +52,23 @@ need_field(const struct stat_prior *row, const char *prefix, const char *name,
 	return 0;
 }
 
+static int
+need_label(const struct stat_prior *row, const char *prefix, const char *name,
+           struct table_text *text, struct error *err)
+{
+	const ssize_t column = column_of(row->table, prefix, name);
+
+	if (!row->keep_missing || column < 0)
+		return need_field(row, prefix, name, text, err);
+	*text = stat_kept_label(field_of(row, column));
+	return 0;
+}
+
 int
 stat_prior_text(const struct stat_prior *row, const char *name, struct table_text *text,
                 struct error *err)
 {
-	return need_field(row, "", name, text, err);
+	return need_label(row, "", name, text, err);
 }
 
 int
@@ -133,14 +147,16 @@ name_group(const struct stat_spec *spec, const struct stat_prior *row, struct bu
 {
 	name->size = 0;
 	for (size_t i = 0; i < spec->by.count; i++) {
-		const char *prefix = stat_prior_has(row, "by_", spec->by.items[i]) ? "by_" : "";
+		const char *prefix =
+			column_of(row->table, "by_", spec->by.items[i]) >= 0 ? "by_" : "";
 		struct table_text value;
 
-		if (need_field(row, prefix, spec->by.items[i], &value, err) < 0)
+		if (need_label(row, prefix, spec->by.items[i], &value, err) < 0)
 			return -1;
 		if (i > 0)
 			buffer_char(name, STAT_GROUP_SEPARATOR);
-		buffer_append(name, value.bytes, value.size);
+		if (table_group_label(&(struct table_every){0}, value, name, err) < 0)
+			return -1;
 	}
 	buffer_string(name);
 	return buffer_check(name, err);
@@ -223,7 +239,8 @@ load_row(struct stat_model *model, const struct stat_prior *row, struct buffer *
 	size_t request;
 
 	if (find_request(spec, row, &request, err) < 0 || name_group(spec, row, name, err) < 0 ||
-	    (states = stat_group_get(model, table_text_of(name->data), err)) == NULL)
+	    (states = stat_group_get(model, &model->groups, table_text_of(name->data), err)) ==
+	            NULL)
 		return -1;
 	return spec->engine->load_row(&states[request], row, err);
 }
@@ -253,11 +270,10 @@ load_table(struct stat_model *model, struct table *table, const struct stat_wish
            bool groups_optional, struct error *err)
 {
 	struct stat_spec *spec = &model->context.spec;
-	struct stat_prior row = {.table = table};
+	struct stat_prior row = {.table = table, .keep_missing = wishes->keep_missing};
 
-	for (size_t i = 0; i < wishes->by.count; i++)
-		if (stat_names_parse(&spec->by, wishes->by.items[i], err) < 0)
-			return -1;
+	if (stat_choose_groups(spec, NULL, wishes, err) < 0)
+		return -1;
 	if (groups_optional && spec->by.count > 0 && column_of(table, "", spec->by.items[0]) < 0 &&
 	    column_of(table, "by_", spec->by.items[0]) < 0)
 		stat_names_free(&spec->by);

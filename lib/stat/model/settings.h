@@ -20,7 +20,7 @@ struct stat_settings {
 	int64_t starts;
 	int64_t passes;   /* 0 if not given */
 	double tolerance; /* NaN if not given */
-	bool start_only;
+	bool start_only, standardize;
 	bool from_model; /* the start is a model, and not a table of centers */
 };
 

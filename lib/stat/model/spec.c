@@ -6,14 +6,35 @@
 
 #include "stat/engine.h"
 
+static const struct kv_field version_2_facts[] = {
+	KV_FIELD_TEXT(struct stat_spec, "stat.weight", weight),
+	KV_FIELD_TEXT(struct stat_spec, "stat.every", every_text),
+	KV_FIELD_INT(struct stat_spec, "stat.every_place", every_place, 0, STAT_REQUESTS_MAX),
+	KV_FIELD_INT(struct stat_spec, "stat.keep_missing", keep_missing, 0, 1),
+	KV_FIELD_INT(struct stat_spec, "stat.standardize", standardize, 0, 1),
+	KV_FIELD_END};
+
+int64_t
+stat_spec_version(const struct stat_spec *spec)
+{
+	return spec->weight != NULL || spec->every_place > 0 || spec->keep_missing ||
+	                       spec->standardize
+	               ? 2
+	               : 1;
+}
+
 static int
 add_request(struct stat_spec *spec, char *const *columns, size_t count, struct error *err)
 {
 	if (spec->request_count == STAT_REQUESTS_MAX)
 		return error_set(err, "more than %d requests; name fewer columns with -c",
 		                 STAT_REQUESTS_MAX);
+	/* The room doubles at each power of two. */
 	struct stat_request *request =
-		reallocarray(spec->requests, spec->request_count + 1, sizeof *request);
+		(spec->request_count & (spec->request_count - 1)) != 0
+			? spec->requests
+			: reallocarray(spec->requests, 2 * spec->request_count + 1,
+	                               sizeof *request);
 	if (request == NULL)
 		return error_memory(err);
 	spec->requests = request;
@@ -115,25 +136,39 @@ write_settings(const struct stat_spec *spec, struct kv_header *header, struct er
 	return engine->facts != NULL ? kv_fields_to_facts(engine->facts, spec, header, err) : 0;
 }
 
+/* 1, 10, 11, 2 ... and 0 after the last.  A header takes facts quickly in the order of their names.
+ */
+static size_t
+next_in_text_order(size_t number, size_t last)
+{
+	if (number * 10 <= last)
+		return number * 10;
+	while (number > 0 && (number % 10 == 9 || number == last))
+		number /= 10;
+	return number > 0 ? number + 1 : 0;
+}
+
 int
 stat_spec_write(const struct stat_spec *spec, struct kv_header *header, struct error *err)
 {
 	if (kv_set(header, "kind", STAT_KIND, err) < 0 ||
-	    kv_set_int(header, "stat.version", STAT_VERSION, err) < 0 ||
+	    kv_set_int(header, "stat.version", stat_spec_version(spec), err) < 0 ||
 	    kv_set(header, "stat.engine", spec->engine->name, err) < 0 ||
 	    kv_set_int(header, "stat.requests", (int64_t)spec->request_count, err) < 0 ||
 	    set_names(header, "stat.group_by", &spec->by, err) < 0)
 		return -1;
-	for (size_t i = 0; i < spec->request_count; i++) {
-		const struct stat_request *request = &spec->requests[i];
-
-		if (set_names(header, name_of("request", i).text, &request->columns, err) < 0)
+	for (size_t n = 1; n > 0; n = next_in_text_order(n, spec->request_count))
+		if (set_names(header, name_of("request", n - 1).text,
+		              &spec->requests[n - 1].columns, err) < 0)
 			return -1;
-		if (spec->engine->values == STAT_EITHER &&
-		    kv_set(header, name_of("values", i).text,
-		           request->strings ? "strings" : "numbers", err) < 0)
+	for (size_t n = 1; n > 0 && spec->engine->values == STAT_EITHER;
+	     n = next_in_text_order(n, spec->request_count))
+		if (kv_set(header, name_of("values", n - 1).text,
+		           spec->requests[n - 1].strings ? "strings" : "numbers", err) < 0)
 			return -1;
-	}
+	if (stat_spec_version(spec) > 1 &&
+	    kv_fields_to_facts(version_2_facts, spec, header, err) < 0)
+		return -1;
 	return write_settings(spec, header, err);
 }
 
@@ -194,6 +229,20 @@ read_request(struct stat_spec *spec, const struct kv_header *header, size_t inde
 	return status;
 }
 
+static int
+read_version_2(struct stat_spec *spec, const struct kv_header *header, struct error *err)
+{
+	if (kv_fields_from_facts(version_2_facts, spec, header, err) < 0)
+		return -1;
+	if (*spec->weight == '\0') {
+		free(spec->weight);
+		spec->weight = NULL;
+	} else if (spec->engine->weights == STAT_NO_WEIGHTS) {
+		return error_set(err, "%s takes no weights", spec->engine->name);
+	}
+	return spec->every_place > 0 ? table_every_parse(spec->every_text, &spec->every, err) : 0;
+}
+
 int
 stat_spec_read(struct stat_spec *spec, const struct kv_header *header, struct error *err)
 {
@@ -212,7 +261,9 @@ stat_spec_read(struct stat_spec *spec, const struct kv_header *header, struct er
 	for (size_t i = 0; i < (size_t)requests; i++)
 		if (read_request(spec, header, i, err) < 0)
 			return -1;
-	return read_settings(spec, header, err);
+	return version > 1 && read_version_2(spec, header, err) < 0
+	               ? -1
+	               : read_settings(spec, header, err);
 }
 
 int
@@ -234,6 +285,7 @@ stat_spec_free(struct stat_spec *spec)
 	free(spec->requests);
 	stat_names_free(&spec->columns);
 	stat_names_free(&spec->by);
+	kv_fields_free(version_2_facts, spec);
 	free(spec->lags.items);
 	free(spec->runs.items);
 	*spec = (struct stat_spec){0};

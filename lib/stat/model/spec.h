@@ -3,9 +3,11 @@
 #define SLUICE_STAT_MODEL_SPEC_H
 
 #include "kv/header.h"
+#include "stat/dictionary.h"
+#include "table/group.h"
 
 enum {
-	STAT_VERSION = 1,
+	STAT_VERSION = 2,
 	STAT_WIDTH_MAX = 1024,       /* columns of one request */
 	STAT_REQUESTS_MAX = 1 << 16, /* of one model */
 	STAT_LAG_MAX = 1 << 20,
@@ -20,6 +22,7 @@ enum {
 struct stat_names {
 	char **items;
 	size_t count;
+	struct stat_dictionary *index; /* of a long list: a name's count is its first place */
 };
 
 MUST_CHECK int stat_names_add(struct stat_names *names, const char *name, struct error *err);
@@ -63,6 +66,14 @@ struct stat_spec {
 	size_t request_count;
 	struct stat_names columns; /* of all requests, each once */
 	struct stat_names by;
+	bool lacks_numbers; /* so the requests hold all columns, and serve only if there are no rows
+	                     */
+
+	char *weight;     /* the column, or NULL */
+	char *every_text; /* as typed, or NULL */
+	struct table_every every;
+	int64_t every_place;  /* among the `by` columns, from 1; 0 for none */
+	int64_t keep_missing; /* 1 if a missing label is a label like any other */
 
 	int64_t sketch_bits; /* order: bits kept after a value's leading one; 0 for all */
 
@@ -72,11 +83,15 @@ struct stat_spec {
 	struct stat_list runs; /* kmeans: the K of each */
 	int64_t passes;
 	double tolerance;
+	int64_t standardize; /* 0 or 1 */
 };
 
 /* Add a request for these columns, or for each one or each pair if the engine takes no more. */
 MUST_CHECK int stat_spec_request(struct stat_spec *spec, const struct stat_names *columns,
                                  struct error *err);
+
+/* The oldest version of the format that can hold the spec. */
+int64_t stat_spec_version(const struct stat_spec *spec);
 
 /* To and from the facts of a stream. */
 MUST_CHECK int stat_spec_write(const struct stat_spec *spec, struct kv_header *header,

@@ -121,7 +121,7 @@ plot_table(const struct plot_request *request, struct error *err)
 
 /* Draw the table that stat-derive would write. */
 static int
-plot_product(const struct stat_model *model, const char *name, struct plot_request request,
+plot_product(struct stat_model *model, const char *name, struct plot_request request,
              struct error *err)
 {
 	const struct stat_product *product = model->context.spec.engine->products;
@@ -131,7 +131,7 @@ plot_product(const struct stat_model *model, const char *name, struct plot_reque
 		product++;
 	int status = scratch_open(&table, err) < 0
 	                     ? -1
-	                     : stat_model_write(model, product, table.path, err);
+	                     : stat_model_write(model, product, table.path, 1, err);
 	if (status == 0)
 		status = plot_ask((plot_function *const[]){plot_table, NULL},
 		                  (struct paths){(const char *[]){table.path}, 1}, request, err);

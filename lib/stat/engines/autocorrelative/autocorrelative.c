@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "stat/engines/autocorrelative/series.h"
 #include "stat/engines/covariance/covariance.h"
+#include "stat/math/fourier.h"
 #include "stat/math/tails.h"
 
 struct correlogram {
@@ -70,6 +71,13 @@ spec_of(const struct stat_state *state)
 	return &state->context->spec;
 }
 
+static size_t
+allocated(const struct stat_spec *spec, size_t width)
+{
+	(void)width;
+	return spec->lags.count * (3 * sizeof(struct comoment) + 2 * sizeof(double)) + 512;
+}
+
 static void
 clear(struct stat_state *state)
 {
@@ -102,8 +110,8 @@ autocorrelation(const struct stat_state *state, size_t lag)
 		return NAN;
 	if (spec_of(state)->lags.items[lag] == 0)
 		return 1;
-	return (products->m + (double)pair.n * wide_difference(pair.mean_x, mean) *
-	                              wide_difference(pair.mean_y, mean)) /
+	return (products->m +
+	        pair.n * wide_difference(pair.mean_x, mean) * wide_difference(pair.mean_y, mean)) /
 	       whole->m;
 }
 
@@ -163,7 +171,7 @@ derive(struct stat_state *state, struct error *err)
 }
 
 static int
-write_correlogram(const struct stat_state *state, struct result *table, struct error *err)
+write_correlogram(const struct stat_state *state, struct stat_output *table, struct error *err)
 {
 	const struct stat_list lags = spec_of(state)->lags;
 
@@ -171,14 +179,14 @@ write_correlogram(const struct stat_state *state, struct result *table, struct e
 		const struct bivariate pair = pair_at(state, i);
 
 		stat_start_row(state, table);
-		result_int(table, lags.items[i]);
+		stat_put_int(table, lags.items[i]);
 		STAT_PUT(table, (double)lags.items[i] * state->context->choices->period);
-		result_int(table, pair.n);
+		stat_put_count(table, pair.n);
 		STAT_PUT(table, autocorrelation(state, i), pair.r, pair.slope, pair.intercept,
 		         pair.slope_x, pair.intercept_x, pair.mean_x.high, pair.mean_y.high,
 		         pair.variance_x, pair.variance_y, pair.covariance, pair.determinant);
-		result_int(table, state->missing);
-		if (result_end_row(table, err) < 0)
+		stat_put_int(table, state->missing);
+		if (stat_end_row(table, err) < 0)
 			return -1;
 	}
 	return 0;
@@ -196,52 +204,35 @@ even_step(const struct stat_state *state)
 	return own->count < 2 ? NAN : own->lags[1] * state->context->choices->period;
 }
 
-struct phase {
-	double cosine, sine;
-};
-
 static int
-write_frequency(const struct stat_state *state, const struct phase *circle, size_t k,
-                struct result *table, struct error *err)
+write_spectrum(const struct stat_state *state, struct stat_output *table, struct error *err)
 {
 	const struct correlogram *own = state->own;
-	const double n = (double)own->count, step = even_step(state);
-	double real = 0, imaginary = 0, tapered = 0;
+	const size_t count = own->count;
+	const double n = (double)count, step = even_step(state);
+	double complex *plain = memory_zeros(2 * count, sizeof *plain, err);
+	double *tapered = plain == NULL ? NULL : memory_zeros(count, sizeof *tapered, err);
+	int status = tapered == NULL ? -1 : stat_fourier(own->r, count, plain, err);
 
-	for (size_t j = 0, turn = 0; j < own->count; j++) {
-		real += own->r[j] * circle[turn].cosine;
-		imaginary -= own->r[j] * circle[turn].sine;
-		tapered += (j == 0 ? 1 : 2 * (1 - (double)j / n)) * own->r[j] * circle[turn].cosine;
-		turn += turn + k < own->count ? k : k - own->count;
+	for (size_t j = 0; status == 0 && j < count; j++)
+		tapered[j] = (j == 0 ? 1 : 2 * (1 - (double)j / n)) * own->r[j];
+	if (status == 0)
+		status = stat_fourier(tapered, count, plain + count, err);
+	for (size_t k = 0; status == 0 && k < count; k++) {
+		stat_start_row(state, table);
+		stat_put_int(table, (int64_t)k);
+		STAT_PUT(table, ((double)k - (2 * k > count ? n : 0)) / (n * step), creal(plain[k]),
+		         cimag(plain[k]), cabs(plain[k]), creal(plain[count + k]) * step);
+		status = stat_end_row(table, err);
 	}
-	stat_start_row(state, table);
-	result_int(table, (int64_t)k);
-	STAT_PUT(table, ((double)k - (2 * k > own->count ? n : 0)) / (n * step), real, imaginary,
-	         hypot(real, imaginary), tapered * step);
-	return result_end_row(table, err);
-}
-
-static int
-write_spectrum(const struct stat_state *state, struct result *table, struct error *err)
-{
-	const size_t count = ((const struct correlogram *)state->own)->count;
-	struct phase *circle = memory_zeros(count, sizeof *circle, err);
-	int status = circle == NULL ? -1 : 0;
-
-	for (size_t j = 0; status == 0 && j < count; j++) {
-		const double angle = 2 * M_PI * (double)j / (double)count;
-
-		circle[j] = (struct phase){cos(angle), 2 * j == count ? 0 : sin(angle)};
-	}
-	for (size_t k = 0; status == 0 && k < count; k++)
-		status = write_frequency(state, circle, k, table, err);
-	free(circle);
+	free(plain);
+	free(tapered);
 	return status;
 }
 
 /* Integrate r by trapezoids, from r(0) = 1 to where it first reaches 0. */
 static int
-write_timescale(const struct stat_state *state, struct result *table, struct error *err)
+write_timescale(const struct stat_state *state, struct stat_output *table, struct error *err)
 {
 	const struct correlogram *own = state->own;
 	const double period = state->context->choices->period;
@@ -267,9 +258,9 @@ write_timescale(const struct stat_state *state, struct result *table, struct err
 		          "learn more lags",
 		          r, lag);
 	stat_start_row(state, table);
-	result_int(table, own->series.whole.n);
+	stat_put_count(table, own->series.whole.n);
 	STAT_PUT(table, area * period, crossing * period);
-	return result_end_row(table, err);
+	return stat_end_row(table, err);
 }
 
 /* A row of slabs ends one pair at most; a row of a series, one for each lag but 0. */
@@ -321,11 +312,11 @@ assess(const struct stat_state *state, const struct stat_rows *rows, double *con
 }
 
 static int
-write_test(const struct stat_state *state, struct result *table, struct error *err)
+write_test(const struct stat_state *state, struct stat_output *table, struct error *err)
 {
 	const struct stat_list lags = spec_of(state)->lags;
 	const struct series *own = state->own;
-	const double n = (double)own->whole.n;
+	const double n = own->whole.n;
 	double statistic = 0, freedom = 0;
 
 	if (spec_of(state)->slab > 0)
@@ -333,15 +324,15 @@ write_test(const struct stat_state *state, struct result *table, struct error *e
 	for (size_t i = 0; i < lags.count; i++)
 		if (lags.items[i] > 0 && own->pairs[3 * i].n > 0) {
 			statistic += n * (n + 2) * pow(autocorrelation(state, i), 2) /
-			             (double)own->pairs[3 * i].n;
+			             own->pairs[3 * i].n;
 			freedom++;
 		}
 	stat_start_row(state, table);
-	result_text(table, "ljung-box");
-	result_int(table, own->whole.n);
+	stat_put_text(table, "ljung-box");
+	stat_put_count(table, own->whole.n);
 	STAT_PUT(table, freedom > 0 ? statistic : NAN, freedom,
 	         stat_tail_of_chi_square(statistic, freedom));
-	return result_end_row(table, err);
+	return stat_end_test(table, "no-autocorrelation", err);
 }
 
 static const struct stat_product products[] = {
@@ -353,12 +344,16 @@ static const struct stat_product products[] = {
 	{"timescale", "n integral_time first_zero", write_timescale},
 	{0}};
 
+static const struct stat_product tests[] = {{"ljung-box", "test n " STAT_TEST_COLUMNS, write_test},
+                                            {0}};
+
 const struct stat_engine stat_autocorrelative = {
 	.name = "autocorrelative",
 	.options = "lags max-lag slab period",
 	.width = 1,
 	.in_order = true,
 	.size = sizeof(struct correlogram),
+	.allocated = allocated,
 	.facts = facts,
 	.list_fact = {"stat.lags", offsetof(struct stat_spec, lags), 0, STAT_LAG_MAX,
                       STAT_LAG_MAX + 1},
@@ -378,5 +373,5 @@ const struct stat_engine stat_autocorrelative = {
 	.pictures = {{"correlogram", "correlogram"}, {"spectrum", "spectrum"}},
 	.name_scores = name_scores,
 	.assess = assess,
-	.test = {"test", "test n statistic df p", write_test},
+	.tests = tests,
 };

@@ -101,7 +101,7 @@ stat_series_advance(struct series_window *window, const struct stat_spec *spec,
 static void
 add_present(struct comoment *triangle, size_t width, const double *x, const double *y, size_t count)
 {
-	double scratch[2 * STAT_BLOCK], present[2][STAT_BLOCK];
+	double scratch[3 * STAT_BLOCK], present[2][STAT_BLOCK];
 
 	for (size_t start = 0; start < count; start += STAT_BLOCK) {
 		const double *columns[] = {x + start, y + start};
@@ -119,7 +119,7 @@ add_present(struct comoment *triangle, size_t width, const double *x, const doub
 			columns[0] = present[0];
 			columns[1] = present[1];
 		}
-		stat_comoments_add(triangle, columns, width, size, scratch);
+		stat_comoments_add(triangle, columns, NULL, width, size, scratch);
 	}
 }
 
@@ -287,7 +287,7 @@ load_row(struct stat_state *state, const struct stat_saved *saved, size_t row, s
 	size_t lag;
 
 	if (saved->layout == WHOLE)
-		return stat_comoment_load(&own->whole, saved, 0, row, err);
+		return stat_comoment_load(&own->whole, saved, 0, row, false, err);
 	const int64_t first = stat_saved_ints(saved, 0)[row],
 		      second = stat_saved_ints(saved, 1)[row];
 	if (saved->layout == LAGS) {
@@ -296,7 +296,7 @@ load_row(struct stat_state *state, const struct stat_saved *saved, size_t row, s
 		if (stat_series_find_lag(&state->context->spec, first, &lag, err) < 0)
 			return -1;
 		return stat_comoment_load(&own->pairs[3 * lag + (size_t)second], saved, 2, row,
-		                          err);
+		                          false, err);
 	}
 	const struct edge edge = {first, second, stat_saved_ints(saved, 2)[row],
 	                          stat_saved_ints(saved, 3)[row],

@@ -1,5 +1,6 @@
 /* correlative: the covariance of two columns, Pearson's r, and both regressions. */
 #include "stat/engines/covariance/covariance.h"
+#include "stat/math/tails.h"
 
 static struct bivariate
 pair_of(const struct stat_state *state)
@@ -24,21 +25,56 @@ derive(struct stat_state *state, struct error *err)
 		stat_covariance_explain(state, err);
 		stat_warn(state, "%.*s", (int)(strrchr(err->text, ';') - err->text), err->text);
 	}
-	return stat_covariance_decompose(state, err);
+	return 0;
+}
+
+/* Standard errors, and the t test that r and the slope share. */
+struct errors {
+	double r, slope, intercept;
+	double t, freedom, p;
+};
+
+static struct errors
+errors_of(const struct bivariate *pair)
+{
+	const double freedom = pair->n > 2 ? pair->n - 2 : NAN;
+	const double r = sqrt((1 - pair->r) * (1 + pair->r) / freedom), t = pair->r / r;
+	const double slope = r * sqrt(pair->variance_y) / sqrt(pair->variance_x);
+	const double rms_x =
+		hypot(pair->mean_x.high, sqrt(pair->variance_x * (pair->n - 1) / pair->n));
+
+	return (struct errors){r, slope, slope * rms_x, t, freedom, stat_tail_of_t(t, freedom)};
 }
 
 static int
-write_summary(const struct stat_state *state, struct result *table, struct error *err)
+write_test(const struct stat_state *state, struct stat_output *table, struct error *err)
 {
 	const struct bivariate pair = pair_of(state);
+	const struct errors errors = errors_of(&pair);
 
 	stat_start_row(state, table);
-	result_int(table, pair.n);
+	stat_put_text(table, "correlation");
+	stat_put_count(table, pair.n);
+	STAT_PUT(table, pair.r, pair.slope, errors.slope, errors.t);
+	stat_put_count(table, errors.freedom);
+	STAT_PUT(table, errors.p);
+	return stat_end_test(table, "no-correlation", err);
+}
+
+static int
+write_summary(const struct stat_state *state, struct stat_output *table, struct error *err)
+{
+	const struct bivariate pair = pair_of(state);
+	const struct errors errors = errors_of(&pair);
+
+	stat_start_row(state, table);
+	stat_put_count(table, pair.n);
 	STAT_PUT(table, pair.r, pair.slope, pair.intercept, pair.slope_x, pair.intercept_x,
 	         pair.mean_x.high, pair.mean_y.high, pair.variance_x, pair.variance_y,
 	         pair.covariance, pair.determinant);
-	result_int(table, state->missing);
-	return result_end_row(table, err);
+	stat_put_int(table, state->missing);
+	STAT_PUT(table, errors.r, errors.p, errors.slope, errors.t, errors.p, errors.intercept);
+	return stat_end_row(table, err);
 }
 
 static int
@@ -70,8 +106,13 @@ assess(const struct stat_state *state, const struct stat_rows *rows, double *con
 static const struct stat_product products[] = {
 	{"summary",
          "n r slope intercept slope_x intercept_x mean_x mean_y variance_x variance_y covariance "
-         "determinant missing",
+         "determinant missing r_std_error r_p slope_std_error slope_t slope_p intercept_std_error",
          write_summary},
+	{0}};
+
+static const struct stat_product tests[] = {
+	COVARIANCE_TEST,
+	{"correlation", "test n r slope slope_std_error " STAT_TEST_COLUMNS, write_test},
 	{0}};
 
 const struct stat_engine stat_correlative = {
@@ -85,4 +126,5 @@ const struct stat_engine stat_correlative = {
 	.pictures = {{"r", "summary"}},
 	.name_scores = name_scores,
 	.assess = assess,
+	.tests = tests,
 };

@@ -2,12 +2,20 @@
 
 #include <stdlib.h>
 
+#include "base/bounds.h"
 #include "base/memory.h"
 #include "base/report.h"
 #include "stat/math/kernels.h"
 #include "stat/math/matrix.h"
 
 _Static_assert((int)STAT_WIDTH_MAX <= (int)MATRIX_SIZE_MAX, "a request's matrix must fit");
+
+size_t
+stat_covariance_allocated(const struct stat_spec *spec, size_t width)
+{
+	(void)spec;
+	return triangle_size(width) * sizeof(struct comoment);
+}
 
 int
 stat_covariance_start(struct stat_state *state, struct error *err)
@@ -37,12 +45,13 @@ int
 stat_covariance_learn(struct stat_state *state, const struct stat_rows *rows, struct error *err)
 {
 	struct covariance *own = state->own;
-	double *scratch =
-		memory_zeros(state->width * stat_block_size(0, rows->count), sizeof *scratch, err);
+	double *scratch = memory_zeros((state->width + 1) * stat_block_size(0, rows->count),
+	                               sizeof *scratch, err);
 
 	if (scratch == NULL)
 		return -1;
-	stat_comoments_add(own->triangle, rows->numbers, state->width, rows->count, scratch);
+	stat_comoments_add(own->triangle, rows->numbers, rows->weights, state->width, rows->count,
+	                   scratch);
 	free(scratch);
 	return 0;
 }
@@ -54,15 +63,14 @@ stat_covariance_merge(struct stat_state *state, const struct stat_state *later, 
 	const struct covariance *other = later->own;
 
 	(void)err;
-	for (size_t i = 0; i < triangle_size(state->width); i++)
-		stat_comoment_merge(&own->triangle[i], &other->triangle[i]);
+	stat_comoments_merge(own->triangle, other->triangle, state->width);
 	return 0;
 }
 
 void
 stat_comoment_save(const struct comoment *comoment, struct kv_batch *row)
 {
-	kv_add_int(row, comoment->n);
+	stat_save_count(row, comoment->n);
 	kv_add_real(row, comoment->sum_x.high);
 	kv_add_real(row, comoment->sum_x.low);
 	kv_add_real(row, comoment->sum_y.high);
@@ -72,17 +80,17 @@ stat_comoment_save(const struct comoment *comoment, struct kv_batch *row)
 
 int
 stat_comoment_load(struct comoment *comoment, const struct stat_saved *saved, size_t column,
-                   size_t row, struct error *err)
+                   size_t row, bool swapped, struct error *err)
 {
-	const int64_t n = stat_saved_ints(saved, column)[row];
-	int64_t total = comoment->n;
+	const double n = stat_saved_count(saved, column, row);
 	double v[5];
 
 	for (size_t i = 0; i < COUNT_OF(v); i++)
 		v[i] = stat_saved_doubles(saved, column + 1 + i)[row];
-	if (stat_add_count(&total, n, err) < 0)
+	if (stat_check_count(comoment->n, n, err) < 0)
 		return -1;
-	stat_comoment_merge(comoment, &(struct comoment){n, {v[0], v[1]}, {v[2], v[3]}, v[4]});
+	const struct wide sums[] = {{v[0], v[1]}, {v[2], v[3]}};
+	stat_comoment_merge(comoment, &(struct comoment){n, sums[swapped], sums[!swapped], v[4]});
 	return 0;
 }
 
@@ -95,7 +103,8 @@ stat_comoments_check(const struct comoment *triangle, size_t width, struct error
 			const double bound = sqrt(triangle[triangle_size(x) + x].m) *
 			                     sqrt(triangle[triangle_size(y) + y].m);
 
-			if (xy->n != triangle->n)
+			/* Weights that were added in another order differ by rounding. */
+			if (fabs(xy->n - triangle->n) > 1e-13 * triangle->n)
 				return error_set(err, "the counts of the comoments differ; "
 				                      "rows of the model are missing or doubled");
 			if ((x == y && xy->m < 0) ||
@@ -113,16 +122,16 @@ stat_comoments_load_row(struct comoment triangle[3], const struct stat_prior *ro
 	static const char *const names[] = {"mean_x", "mean_y", "variance_x", "covariance",
 	                                    "variance_y"};
 	double v[COUNT_OF(names)];
-	int64_t n, total = triangle->n;
+	int64_t count;
 
-	if (stat_prior_count(row, "n", &n, err) < 0 || stat_add_count(&total, n, err) < 0)
+	if (stat_prior_count(row, "n", &count, err) < 0 ||
+	    stat_check_count(triangle->n, (double)count, err) < 0)
 		return -1;
 	for (size_t i = 0; i < COUNT_OF(names); i++)
 		if (stat_prior_number(row, "", names[i], &v[i], err) < 0)
 			return -1;
-	const struct wide x = wide_of_product((double)n, v[0]),
-			  y = wide_of_product((double)n, v[1]);
-	const double freedom = (double)(n - 1);
+	const double n = (double)count, freedom = n - 1;
+	const struct wide x = wide_of_product(n, v[0]), y = wide_of_product(n, v[1]);
 	const struct comoment part[] = {
 		{n, x, x, v[2] * freedom}, {n, x, y, v[3] * freedom}, {n, y, y, v[4] * freedom}};
 	for (size_t i = 0; i < COUNT_OF(part); i++)
@@ -159,8 +168,11 @@ stat_covariance_load(struct stat_state *state, const struct stat_saved *saved, s
 		if (x < 1 || x > y || y > (int64_t)state->width)
 			return error_set(err, "a comoment must have 1 <= x <= y <= %zu",
 			                 state->width);
-		if (stat_comoment_load(&own->triangle[triangle_size((size_t)y - 1) + (size_t)x - 1],
-		                       saved, 2, row, err) < 0)
+		const size_t i = stat_saved_place(saved, (size_t)x - 1),
+			     j = stat_saved_place(saved, (size_t)y - 1);
+		if (stat_comoment_load(
+			    &own->triangle[triangle_size(size_max(i, j)) + size_min(i, j)], saved,
+			    2, row, i > j, err) < 0)
 			return -1;
 	}
 	return 0;
@@ -174,13 +186,14 @@ stat_covariance_load_row(struct stat_state *state, const struct stat_prior *row,
 	char *const *names = state->request->columns.items;
 	struct table_text name;
 	size_t i = 0;
-	int64_t n;
+	int64_t count;
 	double mean, value;
 
 	if (stat_prior_text(row, "column", &name, err) < 0 ||
-	    stat_prior_count(row, "n", &n, err) < 0 ||
+	    stat_prior_count(row, "n", &count, err) < 0 ||
 	    stat_prior_number(row, "", "mean", &mean, err) < 0)
 		return -1;
+	const double n = (double)count;
 	while (i < state->width && !table_text_is(name, names[i]))
 		i++;
 	if (i == state->width || triangle[triangle_size(i) + i].n != 0)
@@ -192,15 +205,15 @@ stat_covariance_load_row(struct stat_state *state, const struct stat_prior *row,
 
 		if (stat_prior_number(row, "cov_", names[j], &value, err) < 0)
 			return -1;
-		if (pair->n != 0 && (pair->n != n || pair->m != value * (double)(n - 1)))
+		if (pair->n != 0 && (pair->n != n || pair->m != value * (n - 1)))
 			return error_set(err, "n or cov_%s differs from that in the row of %s",
 			                 names[j], names[j]);
 		pair->n = n;
-		pair->m = value * (double)(n - 1);
+		pair->m = value * (n - 1);
 		if (i <= j)
-			pair->sum_x = wide_of_product((double)n, mean);
+			pair->sum_x = wide_of_product(n, mean);
 		if (i >= j)
-			pair->sum_y = wide_of_product((double)n, mean);
+			pair->sum_y = wide_of_product(n, mean);
 	}
 	return 0;
 }
@@ -229,7 +242,7 @@ stat_covariance_derive(struct stat_state *state, struct error *err)
 		own->means[y] = wide_mean(row[y].sum_y, own->n);
 		for (size_t x = 0; x <= y; x++)
 			own->matrix[y * width + x] = own->matrix[x * width + y] =
-				own->n > 1 ? row[x].m / (double)(own->n - 1) : NAN;
+				own->n > 1 ? row[x].m / (own->n - 1) : NAN;
 	}
 	own->regular = stat_matrix_cholesky(own->matrix, width, own->factor, own->at_fault);
 	return 0;
@@ -262,14 +275,14 @@ stat_covariance_explain(const struct stat_state *state, struct error *err)
 	const struct covariance *own = state->own;
 	struct buffer faults = {0};
 
-	if (own->n < 2)
+	if (own->n <= 1)
 		return error_set(err, "a covariance needs two complete rows");
 	list_faults(state, true, &faults);
 	list_faults(state, false, &faults);
 	error_fill(err, ERROR_DATA, "the covariance is singular: %.1200s; %s",
 	           buffer_string(&faults),
-	           own->n > (int64_t)state->width ? "leave a column out"
-	                                          : "it needs more rows than columns");
+	           own->n > (double)state->width ? "leave a column out"
+	                                         : "it needs more rows than columns");
 	buffer_free(&faults);
 	return -1;
 }
@@ -318,12 +331,15 @@ scale_matrix(const struct stat_state *state, double *scaled)
 }
 
 int
-stat_covariance_decompose(const struct stat_state *state, struct error *err)
+stat_covariance_decompose(struct stat_state *state, struct error *err)
 {
 	struct covariance *own = state->own;
 	const size_t width = state->width;
 	double *scaled;
+	int status = 0;
 
+	if (own->scales != NULL)
+		return 0;
 	if ((own->scales = memory_zeros(width, sizeof *scaled, err)) == NULL ||
 	    (own->eigenvalues = memory_zeros(width, sizeof *scaled, err)) == NULL ||
 	    (own->eigenvectors = memory_zeros(width * width, sizeof *scaled, err)) == NULL ||
@@ -331,14 +347,14 @@ stat_covariance_decompose(const struct stat_state *state, struct error *err)
 		return -1;
 	scale_matrix(state, scaled);
 	if (stat_all_finite(scaled, width * width)) {
-		stat_matrix_eigen(scaled, width, own->eigenvalues, own->eigenvectors);
+		status = stat_matrix_eigen(scaled, width, own->eigenvalues, own->eigenvectors, err);
 	} else {
 		for (size_t i = 0; i < width * width; i++)
 			own->eigenvalues[i / width] = own->eigenvectors[i] = NAN;
 	}
 	own->kept = width;
 	free(scaled);
-	return 0;
+	return status;
 }
 
 void

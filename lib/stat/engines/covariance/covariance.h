@@ -10,7 +10,7 @@ struct covariance {
 	struct comoment *triangle;
 
 	/* From stat_covariance_derive(). */
-	int64_t n;
+	double n;
 	struct wide *means;
 	double *matrix, *factor;
 	bool *at_fault; /* the columns that make the matrix singular */
@@ -22,6 +22,7 @@ struct covariance {
 	size_t kept; /* components in the basis */
 };
 
+size_t stat_covariance_allocated(const struct stat_spec *spec, size_t width);
 MUST_CHECK int stat_covariance_start(struct stat_state *state, struct error *err);
 void stat_covariance_clear(struct stat_state *state);
 MUST_CHECK int stat_covariance_learn(struct stat_state *state, const struct stat_rows *rows,
@@ -36,8 +37,8 @@ MUST_CHECK int stat_covariance_load_row(struct stat_state *state, const struct s
                                         struct error *err);
 MUST_CHECK int stat_covariance_derive(struct stat_state *state, struct error *err);
 
-/* Find the principal axes, with the scaling that the choices name. */
-MUST_CHECK int stat_covariance_decompose(const struct stat_state *state, struct error *err);
+/* Find the principal axes, with the scaling that the choices name, unless they are known. */
+MUST_CHECK int stat_covariance_decompose(struct stat_state *state, struct error *err);
 
 /* The scores of `count` rows from `start` on one component. */
 void stat_covariance_project(const struct stat_state *state, size_t component,
@@ -50,11 +51,11 @@ int stat_covariance_explain(const struct stat_state *state, struct error *err);
 /* One bad group must not cost the others: with --by, turn the failure into a warning. */
 int stat_covariance_excuse(const struct stat_state *state, const struct error *err);
 
-/* Save and load one comoment, as the last columns of a row. */
-#define COMOMENT_COLUMNS "n:int,sum_x:f64,sum_x_low:f64,sum_y:f64,sum_y_low:f64,m:f64"
+/* Save and load one comoment, as the last columns of a row; x and y may have been swapped. */
+#define COMOMENT_COLUMNS "n:count,sum_x:f64,sum_x_low:f64,sum_y:f64,sum_y_low:f64,m:f64"
 void stat_comoment_save(const struct comoment *comoment, struct kv_batch *row);
 MUST_CHECK int stat_comoment_load(struct comoment *comoment, const struct stat_saved *saved,
-                                  size_t column, size_t row, struct error *err);
+                                  size_t column, size_t row, bool swapped, struct error *err);
 
 /* Merge a row of prior knowledge about two columns into their triangle. */
 MUST_CHECK int stat_comoments_load_row(struct comoment triangle[3], const struct stat_prior *row,
@@ -66,15 +67,26 @@ MUST_CHECK int stat_comoments_check(const struct comoment *triangle, size_t widt
 
 /* The Jarque-Bera-Srivastava test of the rows against a state's principal axes. */
 extern const struct stat_engine stat_covariance_trial;
-MUST_CHECK int stat_covariance_write_test(const struct stat_state *state, struct result *table,
+MUST_CHECK int stat_covariance_write_test(const struct stat_state *state, struct stat_output *table,
                                           struct error *err);
 
+#define COVARIANCE_TEST                                                                            \
+	{                                                                                          \
+		"jarque-bera-srivastava", "test n skewness kurtosis " STAT_TEST_COLUMNS,           \
+			stat_covariance_write_test, &stat_covariance_trial,                        \
+			stat_covariance_decompose                                                  \
+	}
+
+/* The least-squares fit of the first column on the others. */
+MUST_CHECK int stat_covariance_write_regression(const struct stat_state *state,
+                                                struct stat_output *table, struct error *err);
+
 #define COVARIANCE_STEPS                                                                           \
-	.size = sizeof(struct covariance), .start = stat_covariance_start,                         \
+	.weights = STAT_ANY_WEIGHTS, .size = sizeof(struct covariance),                            \
+	.allocated = stat_covariance_allocated, .start = stat_covariance_start,                    \
 	.clear = stat_covariance_clear, .learn = stat_covariance_learn,                            \
 	.merge = stat_covariance_merge,                                                            \
 	.layouts = {{"comoments", "x:int,y:int," COMOMENT_COLUMNS}}, .save = stat_covariance_save, \
-	.load = stat_covariance_load, .trial = &stat_covariance_trial,                             \
-	.test = {"test", "test n skewness kurtosis statistic df p", stat_covariance_write_test}
+	.load = stat_covariance_load
 
 #endif

@@ -1,11 +1,6 @@
 /* multicorrelative: a covariance matrix, its Cholesky factor, and Mahalanobis distances. */
 #include "stat/engines/covariance/covariance.h"
-
-static int
-derive(struct stat_state *state, struct error *err)
-{
-	return stat_covariance_derive(state, err) < 0 ? -1 : stat_covariance_decompose(state, err);
-}
+#include "stat/math/matrix.h"
 
 /* For what needs the factor. */
 static int
@@ -18,18 +13,18 @@ demand_regular(const struct stat_state *state, struct error *err)
 }
 
 static void
-start_row(const struct stat_state *state, struct result *table, size_t column)
+start_row(const struct stat_state *state, struct stat_output *table, size_t column)
 {
 	const struct covariance *own = state->own;
 
 	stat_start_row(state, table);
-	result_text(table, state->request->columns.items[column]);
-	result_int(table, own->n);
+	stat_put_text(table, state->request->columns.items[column]);
+	stat_put_count(table, own->n);
 	STAT_PUT(table, own->means[column].high, sqrt(own->matrix[column * (state->width + 1)]));
 }
 
 static int
-write_matrices(const struct stat_state *state, struct result *table, bool with_factor,
+write_matrices(const struct stat_state *state, struct stat_output *table, bool with_factor,
                struct error *err)
 {
 	const struct covariance *own = state->own;
@@ -43,27 +38,27 @@ write_matrices(const struct stat_state *state, struct result *table, bool with_f
 		stat_put_by_column(state, table, own->matrix + i * width);
 		if (with_factor)
 			stat_put_by_column(state, table, factor);
-		result_int(table, state->missing);
-		if (result_end_row(table, err) < 0)
+		stat_put_int(table, state->missing);
+		if (stat_end_row(table, err) < 0)
 			return -1;
 	}
 	return 0;
 }
 
 static int
-write_summary(const struct stat_state *state, struct result *table, struct error *err)
+write_summary(const struct stat_state *state, struct stat_output *table, struct error *err)
 {
 	return demand_regular(state, err) < 0 ? -1 : write_matrices(state, table, true, err);
 }
 
 static int
-write_covariance(const struct stat_state *state, struct result *table, struct error *err)
+write_covariance(const struct stat_state *state, struct stat_output *table, struct error *err)
 {
 	return write_matrices(state, table, false, err);
 }
 
 static int
-write_correlation(const struct stat_state *state, struct result *table, struct error *err)
+write_correlation(const struct stat_state *state, struct stat_output *table, struct error *err)
 {
 	const struct comoment *triangle = ((const struct covariance *)state->own)->triangle;
 	double r[STAT_WIDTH_MAX];
@@ -79,8 +74,8 @@ write_correlation(const struct stat_state *state, struct result *table, struct e
 		}
 		start_row(state, table, i);
 		stat_put_by_column(state, table, r);
-		result_int(table, state->missing);
-		if (result_end_row(table, err) < 0)
+		stat_put_int(table, state->missing);
+		if (stat_end_row(table, err) < 0)
 			return -1;
 	}
 	return 0;
@@ -92,23 +87,15 @@ name_scores(const struct stat_state *state, struct stat_names *names, struct err
 	return demand_regular(state, err) < 0 ? -1 : stat_names_add(names, "d2", err);
 }
 
-/* |z|^2, where factor z = row - mean. */
 static double
 distance_of(const struct stat_state *state, const struct stat_rows *rows, size_t row)
 {
 	const struct covariance *own = state->own;
-	double z[STAT_WIDTH_MAX], distance = 0;
+	double deviations[STAT_WIDTH_MAX];
 
-	for (size_t i = 0; i < state->width; i++) {
-		const double *factor = own->factor + i * state->width;
-		double rest = wide_deviation(rows->numbers[i][row], own->means[i]);
-
-		for (size_t j = 0; j < i; j++)
-			rest -= factor[j] * z[j];
-		z[i] = rest / factor[i];
-		distance += z[i] * z[i];
-	}
-	return distance;
+	for (size_t i = 0; i < state->width; i++)
+		deviations[i] = wide_deviation(rows->numbers[i][row], own->means[i]);
+	return stat_matrix_solve_lower(own->factor, state->width, deviations);
 }
 
 static int
@@ -127,7 +114,11 @@ static const struct stat_product products[] = {
 	{"summary", "column n mean sd cov_* cholesky_* missing", write_summary},
 	{"covariance", "column n mean sd cov_* missing", write_covariance},
 	{"correlation", "column n mean sd r_* missing", write_correlation},
+	{"regression", "term estimate std_error t p response n df r_squared residual_sd missing",
+         stat_covariance_write_regression},
 	{0}};
+
+static const struct stat_product tests[] = {COVARIANCE_TEST, {0}};
 
 const struct stat_engine stat_multicorrelative = {
 	.name = "multicorrelative",
@@ -135,9 +126,10 @@ const struct stat_engine stat_multicorrelative = {
 	COVARIANCE_STEPS,
 	.load_row = stat_covariance_load_row,
 	.prior_prefix = "cov_",
-	.derive = derive,
+	.derive = stat_covariance_derive,
 	.products = products,
 	.pictures = {{"correlations", "correlation"}},
 	.name_scores = name_scores,
 	.assess = assess,
+	.tests = tests,
 };

@@ -89,7 +89,7 @@ derive(struct stat_state *state, struct error *err)
 }
 
 static int
-write_components(const struct stat_state *state, struct result *table, struct error *err)
+write_components(const struct stat_state *state, struct stat_output *table, struct error *err)
 {
 	const struct covariance *own = state->own;
 	const double total = total_variance(state);
@@ -98,29 +98,29 @@ write_components(const struct stat_state *state, struct result *table, struct er
 	for (size_t i = 0; i < own->kept; i++) {
 		sum += own->eigenvalues[i];
 		stat_start_row(state, table);
-		result_int(table, (int64_t)i + 1);
-		result_int(table, own->n);
+		stat_put_int(table, (int64_t)i + 1);
+		stat_put_count(table, own->n);
 		STAT_PUT(table, own->eigenvalues[i], own->eigenvalues[i] / total, sum / total);
 		stat_put_by_column(state, table, own->eigenvectors + i * state->width);
-		result_int(table, state->missing);
-		if (result_end_row(table, err) < 0)
+		stat_put_int(table, state->missing);
+		if (stat_end_row(table, err) < 0)
 			return -1;
 	}
 	return 0;
 }
 
 static int
-write_columns(const struct stat_state *state, struct result *table, struct error *err)
+write_columns(const struct stat_state *state, struct stat_output *table, struct error *err)
 {
 	const struct covariance *own = state->own;
 
 	for (size_t i = 0; i < state->width; i++) {
 		stat_start_row(state, table);
-		result_text(table, state->request->columns.items[i]);
-		result_int(table, own->n);
+		stat_put_text(table, state->request->columns.items[i]);
+		stat_put_count(table, own->n);
 		STAT_PUT(table, own->means[i].high, own->scales[i]);
 		stat_put_by_column(state, table, own->matrix + i * state->width);
-		if (result_end_row(table, err) < 0)
+		if (stat_end_row(table, err) < 0)
 			return -1;
 	}
 	return 0;
@@ -151,6 +151,8 @@ static const struct stat_product products[] = {
 	{"covariance", "column n mean scale cov_*", write_columns},
 	{0}};
 
+static const struct stat_product tests[] = {COVARIANCE_TEST, {0}};
+
 const struct stat_engine stat_pca = {
 	.name = "pca",
 	.options = "normalize variances components share",
@@ -162,4 +164,5 @@ const struct stat_engine stat_pca = {
 	.pictures = {{"scree", "components"}, {"cumulative", "components"}},
 	.name_scores = name_scores,
 	.assess = assess,
+	.tests = tests,
 };

@@ -7,7 +7,7 @@
 #include "stat/math/tails.h"
 
 struct shape {
-	int64_t n;
+	double n;
 	double *sums; /* for each axis, of the third and the fourth powers of the scores over their
 	                 sd */
 };
@@ -44,16 +44,25 @@ learn(struct stat_state *state, const struct stat_rows *rows, struct error *err)
 		for (size_t axis = 0; axis < model->kept; axis++) {
 			const size_t size = stat_block_size(first, rows->count);
 			const double per_sd = 1 / sqrt(model->eigenvalues[axis]);
-			double scores[STAT_BLOCK], powers[3];
+			double scores[STAT_BLOCK], powers[3] = {0};
 
 			stat_covariance_project(state->known, axis, rows, first, size, scores);
 			for (size_t i = 0; i < size; i++)
 				scores[i] *= per_sd;
-			stat_power_sums(scores, size, powers);
+			if (rows->weights == NULL)
+				stat_power_sums(scores, size, powers);
+			for (size_t i = 0; rows->weights != NULL && i < size; i++) {
+				const double cube = rows->weights[first + i] * scores[i] *
+				                    scores[i] * scores[i];
+
+				powers[1] += cube;
+				powers[2] += cube * scores[i];
+			}
 			own->sums[2 * axis] += powers[1];
 			own->sums[2 * axis + 1] += powers[2];
 		}
-	own->n += (int64_t)rows->count;
+	for (size_t i = 0; i < rows->count; i++)
+		own->n += stat_weight(rows, i);
 	return 0;
 }
 
@@ -83,10 +92,11 @@ is_testable(const struct stat_state *model)
 }
 
 int
-stat_covariance_write_test(const struct stat_state *state, struct result *table, struct error *err)
+stat_covariance_write_test(const struct stat_state *state, struct stat_output *table,
+                           struct error *err)
 {
 	const struct shape *own = state->own;
-	const double n = (double)own->n, p = (double)model_of(state)->kept;
+	const double n = own->n, p = (double)model_of(state)->kept;
 	double skewness = 0, kurtosis = 0;
 
 	for (size_t axis = 0; axis < model_of(state)->kept; axis++) {
@@ -101,11 +111,11 @@ stat_covariance_write_test(const struct stat_state *state, struct result *table,
 	}
 	const double statistic = n * p * (skewness / 6 + pow(kurtosis - 3, 2) / 24);
 	stat_start_row(state, table);
-	result_text(table, "jarque-bera-srivastava");
-	result_int(table, own->n);
+	stat_put_text(table, "jarque-bera-srivastava");
+	stat_put_count(table, own->n);
 	STAT_PUT(table, skewness, kurtosis, statistic, p + 1,
 	         stat_tail_of_chi_square(statistic, p + 1));
-	return result_end_row(table, err);
+	return stat_end_test(table, "normality", err);
 }
 
 const struct stat_engine stat_covariance_trial = {

@@ -12,12 +12,12 @@
 #include "stat/engines/kmeans/setup.h"
 #include "stat/math/kernels.h"
 
-enum { CLUSTERS, AXES }; /* the layouts */
+enum { CLUSTERS, AXES, SCALES }; /* the layouts */
 enum { COORDINATES_MAX = 1 << 24 };
 
 struct run {
 	struct lloyd lloyd;
-	int64_t n; /* of the clusters loaded so far */
+	double n; /* of the clusters loaded so far */
 	bool has_pass;
 	size_t loaded; /* centers taken from a table so far */
 
@@ -29,7 +29,39 @@ struct clustering {
 	struct run *runs;
 	size_t run_count;
 	struct points points;
+	double *scales, *factors; /* if standardized: each axis's sd, NaN until known, and 1 / sd */
 };
+
+static size_t
+allocated(const struct stat_spec *spec, size_t width)
+{
+	size_t centers = 0;
+
+	for (size_t i = 0; i < spec->runs.count; i++)
+		centers += (size_t)spec->runs.items[i];
+	return spec->runs.count * sizeof(struct run) + (centers * 6 + 32) * width * sizeof(double);
+}
+
+static void
+set_scale(struct clustering *own, size_t axis, double scale)
+{
+	own->scales[axis] = scale;
+	own->factors[axis] = 1 / scale;
+}
+
+static int
+start_scales(struct stat_state *state, struct error *err)
+{
+	const struct clustering *known = state->known != NULL ? state->known->own : NULL;
+	struct clustering *own = state->own;
+
+	if ((own->scales = memory_zeros(2 * state->width, sizeof *own->scales, err)) == NULL)
+		return -1;
+	own->points.factors = own->factors = own->scales + state->width;
+	for (size_t j = 0; j < state->width; j++)
+		set_scale(own, j, known != NULL && known->scales != NULL ? known->scales[j] : NAN);
+	return 0;
+}
 
 static int
 start(struct stat_state *state, struct error *err)
@@ -38,7 +70,11 @@ start(struct stat_state *state, struct error *err)
 	struct clustering *own = state->own;
 	size_t coordinates = 0;
 
-	own->points = (struct points){.width = state->width, .store = state->context->store};
+	own->points = (struct points){.width = state->width,
+	                              .weighted = spec->weight != NULL,
+	                              .store = state->context->store};
+	if (spec->standardize && start_scales(state, err) < 0)
+		return -1;
 	if ((own->runs = memory_zeros(spec->runs.count, sizeof *own->runs, err)) == NULL)
 		return -1;
 	own->run_count = spec->runs.count;
@@ -51,6 +87,7 @@ start(struct stat_state *state, struct error *err)
 
 		if (stat_lloyd_start(run, (size_t)spec->runs.items[i], state->width, err) < 0)
 			return -1;
+		run->factors = own->factors;
 		if (state->known != NULL) {
 			const struct lloyd *last =
 				&((struct clustering *)state->known->own)->runs[i].lloyd;
@@ -73,6 +110,7 @@ clear(struct stat_state *state)
 		free(own->runs[i].means);
 	}
 	free(own->runs);
+	free(own->scales);
 	stat_points_free(&own->points);
 }
 
@@ -136,6 +174,12 @@ conclude(struct stat_state *state, int threads, struct error *err)
 	const struct stat_context *context = state->context;
 	struct clustering *own = state->own;
 
+	if (own->scales != NULL && isnan(own->scales[0]) && own->points.count > 0) {
+		if (stat_points_scales(&own->points, own->scales, err) < 0)
+			return -1;
+		for (size_t j = 0; j < state->width; j++)
+			set_scale(own, j, own->scales[j]);
+	}
 	for (size_t i = 0; own->points.count > 0 && i < own->run_count; i++) {
 		if (state->known == NULL && seed(state, i, err) < 0)
 			return -1;
@@ -164,8 +208,8 @@ save_run(const struct lloyd *run, size_t index, struct stat_sink *sink)
 		struct kv_batch *row = start_saving(sink, CLUSTERS, index, c);
 
 		kv_add_int(row, run->pass);
-		kv_add_int(row, run->clusters[c].n);
-		kv_add_int(row, run->clusters[c].changed);
+		stat_save_count(row, run->clusters[c].n);
+		stat_save_count(row, run->clusters[c].changed);
 		kv_add_real(row, run->clusters[c].error);
 	}
 	for (size_t i = 0; i < run->k * run->width; i++) {
@@ -191,6 +235,12 @@ save(const struct stat_state *state, struct stat_sink *sink, struct error *err)
 		if (stat_all_finite(run->centers, run->k * run->width))
 			save_run(run, i, sink);
 	}
+	for (size_t j = 0; own->scales != NULL && !isnan(own->scales[0]) && j < state->width; j++) {
+		struct kv_batch *row = stat_sink_row(sink, SCALES);
+
+		kv_add_int(row, (int64_t)j + 1);
+		kv_add_real(row, own->scales[j]);
+	}
 	return 0;
 }
 
@@ -205,16 +255,17 @@ static int
 load_cluster(struct run *run, size_t c, const struct stat_saved *saved, size_t row,
              struct error *err)
 {
-	const int64_t pass = stat_saved_ints(saved, 2)[row], n = stat_saved_ints(saved, 3)[row];
-	const int64_t changed = stat_saved_ints(saved, 4)[row];
+	const int64_t pass = stat_saved_ints(saved, 2)[row];
+	const double n = stat_saved_count(saved, 3, row), changed = stat_saved_count(saved, 4, row);
 	struct cluster *cluster = &run->lloyd.clusters[c];
 
-	if (pass < 0 || pass == INT64_MAX || changed < 0 || changed > n)
+	if (pass < 0 || pass == INT64_MAX || !(changed >= 0 && changed <= n))
 		return error_set(err, "a cluster's pass or count is out of range");
 	if (run->has_pass && run->lloyd.pass != pass)
 		return refuse_other_start(err);
-	if (stat_add_count(&run->n, n, err) < 0)
+	if (stat_check_count(run->n, n, err) < 0)
 		return -1;
+	run->n += n;
 	run->has_pass = true;
 	run->lloyd.pass = pass;
 	cluster->n += n;
@@ -234,7 +285,7 @@ load_axis(struct lloyd *run, size_t c, const struct stat_saved *saved, size_t ro
 		v[i] = stat_saved_doubles(saved, 3 + i)[row];
 	if (axis < 1 || axis > (int64_t)run->width || !stat_all_finite(v, COUNT_OF(v)))
 		return error_set(err, "a center's axis or value is out of range");
-	const size_t at = c * run->width + (size_t)axis - 1;
+	const size_t at = c * run->width + stat_saved_place(saved, (size_t)axis - 1);
 	if (!isnan(run->centers[at]) && (run->centers[at] != v[0] || run->before[at] != v[1]))
 		return refuse_other_start(err);
 	run->centers[at] = v[0];
@@ -244,10 +295,31 @@ load_axis(struct lloyd *run, size_t c, const struct stat_saved *saved, size_t ro
 }
 
 static int
+load_scales(struct stat_state *state, const struct stat_saved *saved, struct error *err)
+{
+	struct clustering *own = state->own;
+
+	for (size_t row = 0; row < saved->count; row++) {
+		const uint64_t axis = (uint64_t)stat_saved_ints(saved, 0)[row] - 1;
+		const double scale = stat_saved_doubles(saved, 1)[row];
+
+		if (own->scales == NULL || axis >= state->width || !isnormal(scale))
+			return error_set(err, "a scale or its axis is out of range");
+		const size_t place = stat_saved_place(saved, axis);
+		if (!isnan(own->scales[place]) && own->scales[place] != scale)
+			return refuse_other_start(err);
+		set_scale(own, place, scale);
+	}
+	return 0;
+}
+
+static int
 load(struct stat_state *state, const struct stat_saved *saved, struct error *err)
 {
 	struct clustering *own = state->own;
 
+	if (saved->layout == SCALES)
+		return load_scales(state, saved, err);
 	for (size_t row = 0; row < saved->count; row++) {
 		const uint64_t index = (uint64_t)stat_saved_ints(saved, 0)[row] - 1;
 		const uint64_t c = (uint64_t)stat_saved_ints(saved, 1)[row];
@@ -295,6 +367,9 @@ derive(struct stat_state *state, struct error *err)
 		    !stat_all_finite(run->lloyd.centers, size))
 			return error_set(err, "run %td lacks some of its centers",
 			                 run - own->runs + 1);
+		if (has_centers(&run->lloyd) && own->scales != NULL &&
+		    !stat_all_finite(own->scales, state->width))
+			return error_set(err, "the model lacks some of its scales");
 		if ((run->means = memory_zeros(size, sizeof *run->means, err)) == NULL)
 			return -1;
 		stat_lloyd_means(&run->lloyd, run->means);
@@ -317,15 +392,15 @@ ranks_before(const struct run *a, const struct run *b)
 }
 
 static void
-start_row(const struct stat_state *state, const struct run *run, struct result *table)
+start_row(const struct stat_state *state, const struct run *run, struct stat_output *table)
 {
 	stat_start_row(state, table);
-	result_int(table, run - ((const struct clustering *)state->own)->runs + 1);
-	result_int(table, (int64_t)run->lloyd.k);
+	stat_put_int(table, run - ((const struct clustering *)state->own)->runs + 1);
+	stat_put_int(table, (int64_t)run->lloyd.k);
 }
 
 static void
-put_standing(const struct clustering *own, const struct run *run, struct result *table)
+put_standing(const struct clustering *own, const struct run *run, struct stat_output *table)
 {
 	int64_t local = 1, global = 1;
 
@@ -333,44 +408,59 @@ put_standing(const struct clustering *own, const struct run *run, struct result 
 		global += ranks_before(other, run);
 		local += ranks_before(other, run) && other->lloyd.k == run->lloyd.k;
 	}
-	result_int(table, run->lloyd.pass);
+	stat_put_int(table, run->lloyd.pass);
 	STAT_PUT(table, run->total.n > 0 ? run->total.error : NAN);
-	result_int(table, local);
-	result_int(table, global);
+	stat_put_int(table, local);
+	stat_put_int(table, global);
 }
 
 static int
-write_clusters(const struct stat_state *state, struct result *table, struct error *err)
+write_clusters(const struct stat_state *state, struct stat_output *table, struct error *err)
 {
 	const struct clustering *own = state->own;
 
 	for (const struct run *run = own->runs; run < own->runs + own->run_count; run++)
 		for (size_t c = 0; c < run->lloyd.k; c++) {
 			start_row(state, run, table);
-			result_int(table, (int64_t)c);
-			result_int(table, run->lloyd.clusters[c].n);
+			stat_put_int(table, (int64_t)c);
+			stat_put_count(table, run->lloyd.clusters[c].n);
 			STAT_PUT(table, run->lloyd.clusters[c].error);
 			put_standing(own, run, table);
 			stat_put_by_column(state, table, run->means + c * state->width);
-			if (result_end_row(table, err) < 0)
+			if (stat_end_row(table, err) < 0)
 				return -1;
 		}
 	return 0;
 }
 
 static int
-write_runs(const struct stat_state *state, struct result *table, struct error *err)
+write_runs(const struct stat_state *state, struct stat_output *table, struct error *err)
 {
 	const struct clustering *own = state->own;
 
 	for (const struct run *run = own->runs; run < own->runs + own->run_count; run++) {
 		start_row(state, run, table);
-		result_int(table, run->total.n);
+		stat_put_count(table, run->total.n);
 		put_standing(own, run, table);
-		result_int(table, run->total.changed);
-		result_int(table, state->missing);
-		result_int(table, stat_lloyd_is_done(&run->lloyd, &state->context->spec));
-		if (result_end_row(table, err) < 0)
+		stat_put_count(table, run->total.changed);
+		stat_put_int(table, state->missing);
+		stat_put_int(table, stat_lloyd_is_done(&run->lloyd, &state->context->spec));
+		if (stat_end_row(table, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+static int
+write_scales(const struct stat_state *state, struct stat_output *table, struct error *err)
+{
+	const struct clustering *own = state->own;
+
+	for (size_t j = 0; j < state->width; j++) {
+		stat_start_row(state, table);
+		stat_put_text(table, state->request->columns.items[j]);
+		STAT_PUT(table, own->scales != NULL ? own->scales[j] : 1);
+		if (stat_end_row(table, err) < 0)
 			return -1;
 	}
 	return 0;
@@ -400,7 +490,8 @@ assess(const struct stat_state *state, const struct stat_rows *rows, double *con
 	for (size_t i = 0; i < own->run_count && has_centers(&own->runs[i].lloyd); i++)
 		for (size_t first = 0; first < rows->count; first += STAT_BLOCK) {
 			const struct stat_centers centers = {own->runs[i].means,
-			                                     own->runs[i].lloyd.k, state->width};
+			                                     own->runs[i].lloyd.k, state->width,
+			                                     own->factors};
 			const size_t size = stat_block_size(first, rows->count);
 			int64_t nearest[STAT_BLOCK];
 
@@ -421,11 +512,14 @@ static const struct stat_product products[] = {
          write_clusters},
 	{"runs", "run k n passes total_error local_rank global_rank changed missing done",
          write_runs},
+	{"scales", "column scale", write_scales},
 	{0}};
 
 const struct stat_engine stat_kmeans = {
 	.name = "kmeans",
-	.options = "clusters starts init centers passes tolerance start-only",
+	.options = "clusters starts init centers passes tolerance start-only standardize",
+	.weights = STAT_ANY_WEIGHTS,
+	.allocated = allocated,
 	.size = sizeof(struct clustering),
 	.facts = facts,
 	.list_fact = {"stat.runs", offsetof(struct stat_spec, runs), 1, STAT_K_MAX, STAT_RUNS_MAX},
@@ -439,9 +533,10 @@ const struct stat_engine stat_kmeans = {
 	.spill = spill,
 	.conclude = conclude,
 	.layouts = {[CLUSTERS] = {"clusters",
-                                  "run:int,cluster:int,pass:int,n:int,changed:int,error:f64"},
+                                  "run:int,cluster:int,pass:int,n:count,changed:count,error:f64"},
                     [AXES] = {"axes", "run:int,cluster:int,axis:int,center:f64,before:f64,sum:f64,"
-                                      "sum_low:f64"}},
+                                      "sum_low:f64"},
+                    [SCALES] = {"scales", "axis:int,scale:f64", 2}},
 	.save = save,
 	.load = load,
 	.load_row = load_row,

@@ -32,29 +32,33 @@ stat_lloyd_free(struct lloyd *run)
 
 /* Plain sums over a block lose little; the blocks' sums are added up in full. */
 static void
-add_block(struct lloyd *run, const double *const *columns, size_t start, size_t count)
+add_block(struct lloyd *run, const struct stat_rows *rows, size_t start, size_t count)
 {
+	const double *const *columns = rows->numbers;
 	const size_t k = run->k, width = run->width;
 	int64_t nearest[STAT_BLOCK], earlier[STAT_BLOCK];
 	double distances[STAT_BLOCK], *sums = run->scratch;
 
 	if (run->pass > 1)
-		stat_nearest(columns, start, count, (struct stat_centers){run->before, k, width},
-		             earlier, distances);
+		stat_nearest(columns, start, count,
+		             (struct stat_centers){run->before, k, width, run->factors}, earlier,
+		             distances);
 	else
 		memset(earlier, -1, sizeof earlier);
-	stat_nearest(columns, start, count, (struct stat_centers){run->centers, k, width}, nearest,
+	stat_nearest(columns, start, count,
+	             (struct stat_centers){run->centers, k, width, run->factors}, nearest,
 	             distances);
 	memset(sums, 0, k * width * sizeof *sums);
 	for (size_t i = 0; i < count; i++) {
 		struct cluster *cluster = &run->clusters[nearest[i]];
+		const double weight = stat_weight(rows, start + i);
 		double *sum = sums + (size_t)nearest[i] * width;
 
-		cluster->n++;
-		cluster->changed += nearest[i] != earlier[i];
-		cluster->error += distances[i];
+		cluster->n += weight;
+		cluster->changed += weight * (nearest[i] != earlier[i]);
+		cluster->error += weight * distances[i];
 		for (size_t j = 0; j < width; j++)
-			sum[j] += columns[j][start + i];
+			sum[j] += weight * columns[j][start + i];
 	}
 	for (size_t i = 0; i < k * width; i++)
 		run->sums[i] = wide_add(run->sums[i], (struct wide){sums[i], 0});
@@ -64,7 +68,7 @@ void
 stat_lloyd_add(struct lloyd *run, const struct stat_rows *rows)
 {
 	for (size_t start = 0; start < rows->count; start += STAT_BLOCK)
-		add_block(run, rows->numbers, start, stat_block_size(start, rows->count));
+		add_block(run, rows, start, stat_block_size(start, rows->count));
 }
 
 static void
@@ -98,7 +102,7 @@ void
 stat_lloyd_means(const struct lloyd *run, double *means)
 {
 	for (size_t i = 0; i < run->k * run->width; i++) {
-		const int64_t n = run->clusters[i / run->width].n;
+		const double n = run->clusters[i / run->width].n;
 
 		means[i] = n > 0 ? wide_mean(run->sums[i], n).high : run->centers[i];
 	}
@@ -112,7 +116,7 @@ stat_lloyd_is_done(const struct lloyd *run, const struct stat_spec *spec)
 	if (run->pass == 0)
 		return isnan(run->centers[0]);
 	return run->pass >= spec->passes || total.changed == 0 ||
-	       (double)total.changed / (double)total.n < spec->tolerance;
+	       total.changed / total.n < spec->tolerance;
 }
 
 void
@@ -162,6 +166,7 @@ sum_block(void *context, int worker, struct error *err)
 	if (stat_points_view(pass->points, own->block, &own->view, err) < 0)
 		return -1;
 	stat_lloyd_follow(&own->run, pass->run, true);
+	own->run.factors = pass->run->factors;
 	stat_lloyd_add(&own->run, &own->view.rows);
 	return 0;
 }

@@ -6,9 +6,9 @@
 #include "stat/math/wide.h"
 
 struct cluster {
-	int64_t n;
-	int64_t changed; /* rows that the pass before gave to another cluster */
-	double error;    /* the sum of squared distances to the center */
+	double n;       /* rows, or their weights */
+	double changed; /* rows that the pass before gave to another cluster */
+	double error;   /* the sum of squared distances to the center */
 };
 
 /* Arrays hold `k` clusters, or as many points of `width` coordinates. */
@@ -20,6 +20,7 @@ struct lloyd {
 	struct cluster *clusters;
 	struct wide *sums; /* of the clusters' rows */
 	double *scratch;
+	const double *factors; /* as in struct stat_centers */
 };
 
 MUST_CHECK int stat_lloyd_start(struct lloyd *run, size_t k, size_t width, struct error *err);

@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "stat/math/kernels.h"
+#include "stat/math/moments.h"
 
 enum { BLOCK_ROWS = 1 << 14, SAMPLE_ROWS = STAT_K_MAX };
 
@@ -15,6 +16,12 @@ struct block {
 };
 
 static size_t
+column_count(const struct points *points)
+{
+	return points->width + points->weighted;
+}
+
+static size_t
 rows_in_memory(const struct points *points)
 {
 	return points->columns == NULL ? 0 : BUFFER_COUNT(points->columns, double);
@@ -23,7 +30,7 @@ rows_in_memory(const struct points *points)
 static void
 drop_columns(struct points *points)
 {
-	for (size_t i = 0; points->columns != NULL && i < points->width; i++)
+	for (size_t i = 0; points->columns != NULL && i < column_count(points); i++)
 		buffer_free(&points->columns[i]);
 	free(points->columns);
 	points->columns = NULL;
@@ -40,10 +47,13 @@ int
 stat_points_add(struct points *points, const struct stat_rows *rows, struct error *err)
 {
 	if (points->columns == NULL &&
-	    (points->columns = memory_zeros(points->width, sizeof *points->columns, err)) == NULL)
+	    (points->columns = memory_zeros(column_count(points), sizeof *points->columns, err)) ==
+	            NULL)
 		return -1;
-	for (size_t i = 0; i < points->width; i++) {
-		buffer_append(&points->columns[i], rows->numbers[i], rows->count * sizeof(double));
+	for (size_t i = 0; i < column_count(points); i++) {
+		buffer_append(&points->columns[i],
+		              i < points->width ? rows->numbers[i] : rows->weights,
+		              rows->count * sizeof(double));
 		if (buffer_check(&points->columns[i], err) < 0)
 			return -1;
 	}
@@ -54,14 +64,15 @@ stat_points_add(struct points *points, const struct stat_rows *rows, struct erro
 int
 stat_points_merge(struct points *points, const struct points *other, struct error *err)
 {
-	const double *columns[STAT_WIDTH_MAX];
-	const struct stat_rows rows = {.count = rows_in_memory(other), .numbers = columns};
+	const double *columns[STAT_WIDTH_MAX + 1];
+	struct stat_rows rows = {.count = rows_in_memory(other), .numbers = columns};
 
 	if (rows.count == 0)
 		return 0;
-	for (size_t i = 0; i < points->width; i++)
+	for (size_t i = 0; i < column_count(points); i++)
 		columns[i] = BUFFER_ITEMS(&other->columns[i], double);
-	points->store->held += rows.count * points->width * sizeof(double);
+	rows.weights = points->weighted ? columns[points->width] : NULL;
+	points->store->held += rows.count * column_count(points) * sizeof(double);
 	return stat_points_add(points, &rows, err);
 }
 
@@ -82,7 +93,7 @@ stat_points_spill(struct points *points, struct error *err)
 		struct block block = {.rows = block_rows(start, count)};
 
 		bytes.size = 0;
-		for (size_t i = 0; i < points->width; i++)
+		for (size_t i = 0; i < column_count(points); i++)
 			buffer_append(&bytes, BUFFER_ITEMS(&points->columns[i], double) + start,
 			              block.rows * sizeof(double));
 		status = bytes.failed ? error_memory(err)
@@ -107,7 +118,8 @@ stat_points_view(const struct points *points, size_t block, struct stat_points_v
                  struct error *err)
 {
 	const size_t spilled = BUFFER_COUNT(&points->spilled, struct block);
-	const double **columns = buffer_array(&view->columns, points->width, sizeof *columns);
+	const double **columns =
+		buffer_array(&view->columns, column_count(points), sizeof *columns);
 
 	if (columns == NULL)
 		return error_memory(err);
@@ -116,17 +128,20 @@ stat_points_view(const struct points *points, size_t block, struct stat_points_v
 		const size_t start = (block - spilled) * BLOCK_ROWS;
 
 		view->rows.count = block_rows(start, rows_in_memory(points));
-		for (size_t i = 0; i < points->width; i++)
+		for (size_t i = 0; i < column_count(points); i++)
 			columns[i] = BUFFER_ITEMS(&points->columns[i], double) + start;
+		view->rows.weights = points->weighted ? columns[points->width] : NULL;
 		return 0;
 	}
 	const struct block place = BUFFER_ITEMS(&points->spilled, struct block)[block];
-	double *values = buffer_array(&view->values, place.rows * points->width, sizeof *values);
+	double *values =
+		buffer_array(&view->values, place.rows * column_count(points), sizeof *values);
 	if (values == NULL)
 		return error_memory(err);
 	view->rows.count = place.rows;
-	for (size_t i = 0; i < points->width; i++)
+	for (size_t i = 0; i < column_count(points); i++)
 		columns[i] = values + i * place.rows;
+	view->rows.weights = points->weighted ? columns[points->width] : NULL;
 	return scratch_read(&points->store->file, values, view->values.size, place.offset, err);
 }
 
@@ -135,6 +150,32 @@ stat_points_view_free(struct stat_points_view *view)
 {
 	buffer_free(&view->columns);
 	buffer_free(&view->values);
+}
+
+int
+stat_points_scales(const struct points *points, double *scales, struct error *err)
+{
+	struct moments *moments = memory_zeros(points->width, sizeof *moments, err);
+	struct stat_points_view view = {0};
+	int status = moments == NULL ? -1 : 0;
+
+	for (size_t block = 0; status == 0 && block < stat_points_block_count(points); block++) {
+		status = stat_points_view(points, block, &view, err);
+		for (size_t j = 0; status == 0 && j < points->width; j++)
+			stat_moments_add(&moments[j], view.rows.numbers[j], view.rows.weights,
+			                 view.rows.count);
+	}
+	for (size_t j = 0; status == 0 && j < points->width; j++) {
+		const struct moments *m = &moments[j];
+
+		scales[j] = m->min == m->max ? 1 : sqrt(m->m2 / (m->n > 1 ? m->n - 1 : m->n));
+		if (!isnormal(scales[j]))
+			status = error_set(
+				err, "a variance is beyond the range of a double; change the unit");
+	}
+	stat_points_view_free(&view);
+	free(moments);
+	return status;
 }
 
 static void
@@ -160,7 +201,7 @@ stat_points_seed_first(const struct points *points, size_t k, double *centers, s
 			double distance;
 
 			stat_nearest(view.rows.numbers, row, 1,
-			             (struct stat_centers){centers, found, width}, &nearest,
+			             (struct stat_centers){centers, found, width, NULL}, &nearest,
 			             &distance);
 			if (distance > 0)
 				copy_row(view.rows.numbers, width, row, centers + width * found++);
@@ -177,6 +218,7 @@ struct sample {
 	size_t count;
 	const double *columns[STAT_WIDTH_MAX];
 	double *values;
+	const double *factors;
 	double *distances; /* squared, from each row to the nearest center so far */
 };
 
@@ -256,7 +298,7 @@ spread(const struct sample *sample, size_t width, size_t k, struct random *rando
 		sample->distances[row] = INFINITY;
 	for (size_t c = 0; c < k; c++) {
 		double *point = centers + c * width, least = INFINITY;
-		const struct stat_centers center = {point, 1, width};
+		const struct stat_centers center = {point, 1, width, sample->factors};
 		size_t best = random_below(random, sample->count);
 
 		for (int draw = 0; c > 0 && draw < draws; draw++) {
@@ -284,6 +326,7 @@ stat_points_seed_spread(const struct points *points, size_t k, struct random ran
 		return -1;
 	for (size_t j = 0; j < points->width; j++)
 		sample.columns[j] = sample.values + j * sample.count;
+	sample.factors = points->factors;
 	sample.distances = sample.values + points->width * sample.count;
 	const int status = draw_sample(points, &random, &sample, err);
 	if (status == 0)

@@ -7,6 +7,8 @@
 
 struct points {
 	size_t width;
+	bool weighted;         /* the weights are a further column */
+	const double *factors; /* as in struct stat_centers */
 	struct stat_store *store;
 	int64_t count;
 	struct buffer *columns; /* of double: the latest rows; NULL while there are none */
@@ -32,6 +34,9 @@ size_t stat_points_block_count(const struct points *points);
 MUST_CHECK int stat_points_view(const struct points *points, size_t block,
                                 struct stat_points_view *view, struct error *err);
 void stat_points_view_free(struct stat_points_view *view);
+
+/* The sd of each column, or 1 for a constant one. */
+MUST_CHECK int stat_points_scales(const struct points *points, double *scales, struct error *err);
 
 /*
  * Each picks `k` centers, one after another, from points that must not be empty.  They differ

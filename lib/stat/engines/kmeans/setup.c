@@ -45,6 +45,10 @@ stat_kmeans_configure(struct stat_context *context, const struct stat_settings *
 	spec->tolerance = 0.01;
 	if (start != NULL && stat_spec_copy(spec, start, err) < 0)
 		return -1;
+	if (settings->standardize && context->one_pass)
+		return error_misuse(err, "parts must share their scales; make them with "
+		                         "--standardize --start-only, and give --model");
+	spec->standardize |= settings->standardize;
 	if (settings->passes > 0)
 		spec->passes = settings->passes;
 	if (!isnan(settings->tolerance))

@@ -4,12 +4,12 @@
 
 #include "base/memory.h"
 #include "stat/engine.h"
-#include "stat/engines/order/histogram.h"
+#include "stat/histogram/histogram.h"
 #include "stat/math/kernels.h"
 #include "stat/math/tails.h"
 
 enum { NUMBERS, STRINGS, RANGE }; /* the layouts */
-enum { BATCH = 8192, SKETCH_BITS_MAX = 51 };
+enum { BATCH = 8192, FEW_BINS = 64, SKETCH_BITS_MAX = 51 };
 
 struct quantile {
 	struct bin at;
@@ -103,10 +103,11 @@ learn(struct stat_state *state, const struct stat_rows *rows, struct error *err)
 	struct order *own = state->own;
 	const int64_t bits = sketch_bits(state);
 
-	own->n += (int64_t)rows->count;
-	if (!state->request->strings && bits == 0)
+	if (!state->request->strings && bits == 0 && rows->weights == NULL) {
+		own->n += (int64_t)rows->count;
 		return stat_histogram_add_numbers(&own->histogram, rows->numbers[0], rows->count,
 		                                  err);
+	}
 	if (bits > 0)
 		stat_extend_range(rows->numbers[0], rows->count, own->range);
 	for (size_t row = 0; row < rows->count; row++) {
@@ -114,7 +115,9 @@ learn(struct stat_state *state, const struct stat_rows *rows, struct error *err)
 
 		if (bits > 0)
 			bin.value = rounded(bin.value, bits);
-		if (stat_histogram_count(&own->histogram, &bin, err) < 0)
+		bin.count = (int64_t)stat_weight(rows, row);
+		if (stat_add_count(&own->n, bin.count, err) < 0 ||
+		    stat_histogram_count(&own->histogram, &bin, err) < 0)
 			return -1;
 	}
 	return 0;
@@ -133,7 +136,8 @@ merge(struct stat_state *state, const struct stat_state *later, struct error *er
 	struct order *own = state->own;
 	const struct order *other = later->own;
 
-	own->n += other->n;
+	if (stat_add_count(&own->n, other->n, err) < 0)
+		return -1;
 	widen(own, other->range[0], other->range[1]);
 	return stat_histogram_merge(&own->histogram, &other->histogram, err);
 }
@@ -159,6 +163,15 @@ save_numbers(struct histogram_cursor *cursor, struct stat_sink *sink, struct err
 	ssize_t size;
 
 	while ((size = stat_histogram_next_numbers(cursor, values, counts, BATCH, err)) > 0) {
+		if (size < FEW_BINS) {
+			for (ssize_t i = 0; i < size; i++) {
+				struct kv_batch *row = stat_sink_row(sink, NUMBERS);
+
+				kv_add_real(row, values[i]);
+				kv_add_int(row, counts[i]);
+			}
+			continue;
+		}
 		struct buffer *out = stat_sink_begin(sink, (size_t)size);
 
 		kv_put_doubles(out, values, (size_t)size);
@@ -370,16 +383,16 @@ derive(struct stat_state *state, struct error *err)
 }
 
 static void
-put_value(struct result *table, const struct bin *bin)
+put_value(struct stat_output *table, const struct bin *bin)
 {
 	if (bin->text.bytes != NULL)
-		result_bytes(table, bin->text.bytes, bin->text.size);
+		stat_put_bytes(table, bin->text.bytes, bin->text.size);
 	else
 		STAT_PUT(table, bin->value);
 }
 
 static int
-write_quantiles(const struct stat_state *state, struct result *table, struct error *err)
+write_quantiles(const struct stat_state *state, struct stat_output *table, struct error *err)
 {
 	const struct stat_fraction *p = probabilities_of(state);
 	const struct order *own = state->own;
@@ -389,16 +402,16 @@ write_quantiles(const struct stat_state *state, struct result *table, struct err
 		STAT_PUT(table, (double)p[i].above / (double)p[i].below);
 		put_value(table, &own->quantiles[i].at);
 		STAT_PUT(table, own->quantiles[i].error);
-		result_int(table, own->n);
-		result_int(table, state->missing);
-		if (result_end_row(table, err) < 0)
+		stat_put_int(table, own->n);
+		stat_put_int(table, state->missing);
+		if (stat_end_row(table, err) < 0)
 			return -1;
 	}
 	return 0;
 }
 
 static int
-write_histogram(const struct stat_state *state, struct result *table, struct error *err)
+write_histogram(const struct stat_state *state, struct stat_output *table, struct error *err)
 {
 	const struct order *own = state->own;
 	struct histogram_cursor cursor = {0};
@@ -408,10 +421,10 @@ write_histogram(const struct stat_state *state, struct result *table, struct err
 	       (status = stat_histogram_seek(&cursor, cursor.rank + 1, err)) == 0) {
 		stat_start_row(state, table);
 		put_value(table, &cursor.bin);
-		result_int(table, cursor.bin.count);
+		stat_put_int(table, cursor.bin.count);
 		STAT_PUT(table, (double)cursor.bin.count / (double)own->n,
 		         (double)cursor.rank / (double)own->n);
-		status = result_end_row(table, err);
+		status = stat_end_row(table, err);
 	}
 	stat_histogram_close(&cursor);
 	return status;
@@ -420,7 +433,7 @@ write_histogram(const struct stat_state *state, struct result *table, struct err
 /* Each of the equal bins holds its lower edge; the last holds its upper edge too. */
 static int
 write_equal_bins(const struct stat_state *state, struct histogram_cursor *cursor, double min,
-                 double max, struct result *table, struct error *err)
+                 double max, struct stat_output *table, struct error *err)
 {
 	const int64_t bins = min == max ? 1 : state->context->choices->bins;
 	const double n = (double)((const struct order *)state->own)->n;
@@ -440,16 +453,16 @@ write_equal_bins(const struct stat_state *state, struct histogram_cursor *cursor
 			return -1;
 		stat_start_row(state, table);
 		STAT_PUT(table, low, high);
-		result_int(table, count);
+		stat_put_int(table, count);
 		STAT_PUT(table, (double)count / n, step > 0 ? (double)count / n / step : NAN);
-		if (result_end_row(table, err) < 0)
+		if (stat_end_row(table, err) < 0)
 			return -1;
 	}
 	return 0;
 }
 
 static int
-write_bins(const struct stat_state *state, struct result *table, struct error *err)
+write_bins(const struct stat_state *state, struct stat_output *table, struct error *err)
 {
 	static const struct stat_fraction ends[] = {{0, 1}, {1, 1}};
 	const struct order *own = state->own;
@@ -537,7 +550,7 @@ find_gap(const struct order *a, const struct order *b, __int128 *gap, struct err
 }
 
 static int
-write_test(const struct stat_state *state, struct result *table, struct error *err)
+write_test(const struct stat_state *state, struct stat_output *table, struct error *err)
 {
 	const struct order *own = state->own, *model = state->known->own;
 	const double n = (double)own->n, m = (double)model->n;
@@ -547,14 +560,12 @@ write_test(const struct stat_state *state, struct result *table, struct error *e
 		return -1;
 	const double distance = (double)gap / (n * m), statistic = distance * sqrt(n * m / (n + m));
 	stat_start_row(state, table);
-	result_text(table, "kolmogorov-smirnov");
-	result_int(table, own->n);
-	result_int(table, model->n);
+	stat_put_text(table, "kolmogorov-smirnov");
+	stat_put_int(table, own->n);
+	stat_put_int(table, model->n);
 	STAT_PUT(table, distance, statistic, NAN, stat_tail_of_kolmogorov(statistic));
-	return result_end_row(table, err);
+	return stat_end_test(table, "same-distribution", err);
 }
-
-extern const struct stat_engine stat_order;
 
 static const struct stat_product products[] = {
 	{"quantiles", "p quantile error n missing", write_quantiles},
@@ -562,11 +573,19 @@ static const struct stat_product products[] = {
 	{"bins", "low high count p density", write_bins},
 	{0}};
 
+extern const struct stat_engine stat_order;
+
+static const struct stat_product tests[] = {{"kolmogorov-smirnov",
+                                             "test n model_n distance " STAT_TEST_COLUMNS,
+                                             write_test, &stat_order},
+                                            {0}};
+
 const struct stat_engine stat_order = {
 	.name = "order",
 	.options = "sketch strings numbers probabilities intervals type bins",
 	.width = 1,
 	.values = STAT_EITHER,
+	.weights = STAT_WHOLE_WEIGHTS,
 	.size = sizeof(struct order),
 	.facts = facts,
 	.configure = configure,
@@ -590,6 +609,6 @@ const struct stat_engine stat_order = {
                      {"cumulative", "histogram"}},
 	.name_scores = name_scores,
 	.assess = assess,
-	.trial = &stat_order,
-	.test = {"test", "test n model_n distance statistic df p", write_test},
+
+	.tests = tests,
 };

@@ -7,10 +7,10 @@
  *
  * A string is a struct string_head and then its bytes, unaligned.
  */
-#ifndef SLUICE_STAT_ENGINES_ORDER_HISTOGRAM_RUNS_H
-#define SLUICE_STAT_ENGINES_ORDER_HISTOGRAM_RUNS_H
+#ifndef SLUICE_STAT_HISTOGRAM_RUNS_H
+#define SLUICE_STAT_HISTOGRAM_RUNS_H
 
-#include "stat/engines/order/histogram.h"
+#include "stat/histogram/histogram.h"
 #include "stat/math/sort.h"
 
 struct string_head {

@@ -1,7 +1,7 @@
 /* Filling a histogram. */
 #include <stdlib.h>
 
-#include "stat/engines/order/histogram_runs.h"
+#include "stat/histogram/runs.h"
 
 /* About what these take, with their later sorting or merging. */
 enum { ENTRY_BYTES = 96, RUN_BYTES = 128 };

@@ -3,7 +3,7 @@
 
 #include "base/heap.h"
 #include "base/memory.h"
-#include "stat/engines/order/histogram_runs.h"
+#include "stat/histogram/runs.h"
 
 enum { READ_BYTES = 1 << 14 }; /* for each run on the disk */
 

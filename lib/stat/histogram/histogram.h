@@ -2,8 +2,8 @@
  * The exact histogram of a column of numbers or of strings, of any size.  It is a set of
  * sorted runs of bins, in memory or on the store's disk, which are merged as they are read.
  */
-#ifndef SLUICE_STAT_ENGINES_ORDER_HISTOGRAM_H
-#define SLUICE_STAT_ENGINES_ORDER_HISTOGRAM_H
+#ifndef SLUICE_STAT_HISTOGRAM_HISTOGRAM_H
+#define SLUICE_STAT_HISTOGRAM_HISTOGRAM_H
 
 #include "stat/dictionary.h"
 #include "stat/model/store.h"
