@@ -12,7 +12,7 @@ main(int argc, char **argv)
 	                                     CLI_OUTPUT(&output, "write to FILE"), CLI_END};
 	const struct cli_command command = {
 		"xpcs-map", "[FILE]...",
-		"Turn IMM, Rigaku or HDF5 frames into events, keyed by block of pixels.",
+		"Turn detector frames into events, keyed by block of pixels.",
 		"xpcs-map --qmap q.h5 run.imm | xpcs-sort | xpcs-corr | qnorm", options};
 	const struct paths paths = cli_parse(argc, argv, &command);
 	struct error err;

@@ -66,7 +66,7 @@ kde_spec_check_radius(const struct kde_spec *spec, struct error *err)
 		return error_misuse(
 			err,
 			"a cell of %g degrees (%.4g km) is over ten times the radius, so most "
-		        "points would miss the map; give a smaller --cell, with a unit as in 100m",
+			"points would miss the map; give a smaller --cell, with a unit as in 100m",
 			cell, cell * spec->unit_metres / 1000);
 	return error_misuse(err,
 	                    "a cell of %g is over ten times the radius of %g, so most points would "

@@ -66,7 +66,7 @@ map_fails() {
 	mkdir folder
 	map_fails 'empty: is empty' empty
 	for file in zeros text run.imm.gz; do
-		map_fails "$file: is not an IMM, Rigaku or HDF5 file" $file
+		map_fails "$file: is in none of the formats" $file
 	done
 	map_fails 'absent: No such file' absent
 	map_fails 'folder: Is a directory' folder

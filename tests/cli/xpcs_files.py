@@ -11,11 +11,12 @@ import numpy as np
 
 STACK = "/entry/data/data"
 DETECTOR = "/entry/instrument/detector/"
-BITSHUFFLE, LZ4 = 32008, 32004
+BITSHUFFLE, LZ4, BLOSC, ZSTD = 32008, 32004, 32001, 32015
 STORED, WITH_LZ4, WITH_ZSTD = 0, 2, 3
 
 liblz4 = ctypes.CDLL("liblz4.so.1")
 libzstd = ctypes.CDLL("libzstd.so.1")
+libblosc = ctypes.CDLL("libblosc.so.1")
 
 
 def imm_frame(frame, number, sparse=True, width=2, period=1e-3, version=12):
@@ -104,6 +105,14 @@ def lz4_chunk(values, block_bytes=500):
     return chunk
 
 
+def blosc_chunk(values):
+    size, room = ctypes.c_size_t, ctypes.create_string_buffer(values.nbytes + 16)
+    length = libblosc.blosc_compress_ctx(5, 2, size(values.itemsize), size(values.nbytes),
+                                         values.tobytes(), room, size(len(room)), b"lz4",
+                                         size(0), 1)
+    return room.raw[:length]
+
+
 def unshuffle_chunk(chunk, dtype):
     """The values of a chunk in bitshuffle with LZ4."""
     left, block_bytes = struct.unpack_from(">QI", chunk)
@@ -122,6 +131,9 @@ def unshuffle_chunk(chunk, dtype):
 def add_filtered(file, name, frames, filter_id, codec=WITH_LZ4, depth=1):
     """Add a stack in a filter that h5py lacks, with `depth` frames in a chunk."""
     shuffled = filter_id == BITSHUFFLE
+    encode = {BITSHUFFLE: lambda values: bitshuffle_chunk(values, codec), LZ4: lz4_chunk,
+              ZSTD: lambda values: compress(values.tobytes(), WITH_ZSTD)}
+    encode = encode.get(filter_id, blosc_chunk)
     stack = file.create_dataset(
         name, frames.shape, frames.dtype, chunks=(depth,) + frames.shape[1:],
         compression=filter_id, allow_unknown_filter=True,
@@ -129,9 +141,7 @@ def add_filtered(file, name, frames, filter_id, codec=WITH_LZ4, depth=1):
     for first in range(0, len(frames), depth):
         values = np.zeros(stack.chunks, frames.dtype)
         values[:len(frames) - first] = frames[first:first + depth]
-        stack.id.write_direct_chunk(
-            (first,) + (0,) * (frames.ndim - 1),
-            bitshuffle_chunk(values, codec) if shuffled else lz4_chunk(values))
+        stack.id.write_direct_chunk((first,) + (0,) * (frames.ndim - 1), encode(values))
     return stack
 
 
@@ -177,6 +187,22 @@ def write_virtual(path, sources, shape, dtype):
     with h5py.File(path, "w") as file:
         file.create_virtual_dataset(STACK, layout)
         file[DETECTOR + "frame_time"] = 1e-3
+
+
+def write_chx(path, frames, period=1e-3):
+    """The compressed format of the CHX beamline, whose header has the width first."""
+    rows, cols = frames.shape[1:]
+    with open(path, "wb") as file:
+        file.write(struct.pack("<16s8d7I916x", b"Version-COMP0001", 10, 12, period / 2, 5, period,
+                               1.2, 75e-6, 75e-6, frames.itemsize, cols, rows, 0, cols, 0, rows))
+        for frame in frames:
+            lit = np.flatnonzero(frame).astype("<i4")
+            file.write(struct.pack("<I", lit.size) + lit.tobytes() + frame.flat[lit].tobytes())
+
+
+def photons(frames):
+    """The frame and the pixel of each photon."""
+    return np.divmod(np.repeat(np.arange(frames.size), frames.ravel()), frames[0].size)
 
 
 def write_qmap(path, dynamic, static, mask=None, compression="lzf"):

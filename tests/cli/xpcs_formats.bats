@@ -3,22 +3,7 @@
 
 load common
 load xpcs_tools
-
-# all_hold WANTED FILE...: each file holds these events.
-all_hold() {
-	local wanted=$1 file
-	shift
-	[ -s "$wanted" ]
-	for file; do
-		echo "$file"
-		events "$file" | cmp - "$wanted"
-	done
-}
-
-# fact NAME ARGUMENT...: a fact of the stream that xpcs-map writes.
-fact() {
-	xpcs-map --text "${@:2}" | sed -n "s/^#kv\.\(max\.\)\?xpcs\.$1=//p" | tail -n 1
-}
+load xpcs_frames
 
 @test "IMM: sparse and raw, 2 and 4 bytes, old versions, from files and pipes" {
 	py <<-'END'
@@ -120,6 +105,11 @@ fact() {
 		files.write_stack("checksum.h5", frames, chunks=one, compression="gzip", fletcher32=True)
 		files.write_stack("checksum-lzf.h5", frames, chunks=one, compression="lzf", fletcher32=True)
 		files.write_stack("scaled.h5", frames, chunks=one, scaleoffset=0)
+		files.write_stack("scaled-lzf.h5", frames, chunks=one, scaleoffset=16, compression="lzf")
+		files.write_stack("scaled-small-lzf.h5", frames, chunks=one, scaleoffset=0, compression="lzf")
+		for name, number in ("zstd", files.ZSTD), ("blosc", files.BLOSC):
+		    files.write_stack(name + ".h5", frames, filter_id=number)
+		    files.write_stack(name + "-wide.h5", frames.astype("u8"), filter_id=number)
 	END
 	for level in plain avx2 avx512; do
 		SLUICE_CPU=$level all_hold wanted ./*.h5
@@ -149,8 +139,11 @@ fact() {
 		files.write_stack("growable.h5", frames, chunks=(1, 24, 31), maxshape=(None, 24, 31))
 		files.write_stack("deep-bitshuffle.h5", frames, filter_id=files.BITSHUFFLE, depth=4)
 		files.write_stack("deep-lz4.h5", frames, filter_id=files.LZ4, depth=3)
+		files.write_stack("deep-deflate.h5", frames, chunks=(5, 24, 31), compression="gzip", shuffle=True)
 	END
 	all_hold wanted ./*.h5
+	in_parts deep-bitshuffle.h5 | cmp - wanted
+	events --start 1 --stride 3 deep-deflate.h5 | cmp - <(events --start 1 --stride 3 contiguous.h5)
 }
 
 @test "HDF5: the layouts of Dectris, Lambda, Lima and virtual data sets, from another folder" {
@@ -243,7 +236,7 @@ fact() {
 		files.write_eiger("eiger", frames, 25, ~use * 16)
 		for name, mask in (("lambda.h5", "pixel_mask"), ("nxmx.h5", "threshold_1_channel/pixel_mask")):
 		    files.write_stack(name, frames)
-		    h5py.File(name, "a")[files.DETECTOR + mask] = ~use[None] * 2**31
+		    h5py.File(name, "a")[files.DETECTOR + mask] = ~use[None] * 256 + 2**31
 	END
 	for frames in {u1,u2,u4,i4,i2,f4,eiger_master,lambda,nxmx}.h5; do
 		g2 --qmap q.h5 "$frames" >"$frames.tsv"

@@ -1,6 +1,7 @@
 #include "image/formats/hdf5.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <math.h>
 #include <pthread.h>
 #include <stdio.h>
@@ -12,8 +13,14 @@
 #include "base/memory.h"
 #include "base/watch.h"
 #include "image/formats/hdf5_filters.h"
+#include "image/formats/hdf5_sources.h"
+
+#if !H5_VERSION_GE(1, 12, 0)
+#define H5Fis_accessible(path, access) H5Fis_hdf5(path)
+#endif
 
 enum { TEXTS_MAX = 1 << 16, TEXT_BYTES_MAX = 1 << 20, COMPLAINT_BYTES = 256 };
+enum { CHUNK_CACHE_BYTES = 512 << 20, CHUNK_CACHE_SLOTS = 12421 };
 
 /*
  * No file locks: many network file systems lack them, and an output is private until renamed.
@@ -76,7 +83,8 @@ hdf5_is_file(const char *path)
 	struct stat status;
 
 	hdf5_start();
-	return stat(path, &status) == 0 && S_ISREG(status.st_mode) && H5Fis_hdf5(path) > 0;
+	return stat(path, &status) == 0 && S_ISREG(status.st_mode) &&
+	       H5Fis_accessible(path, H5P_DEFAULT) > 0;
 }
 
 /* HDF5's usual driver wants a file's real name, which a new output or a scratch file lacks. */
@@ -91,21 +99,60 @@ driver_for(const char *path)
 	return driver;
 }
 
-hid_t
-hdf5_open(const char *path, struct error *err)
+/* By the flags of a superblock of version 3, which stay set if the writer dies. */
+static bool
+has_swmr_writer(const char *path)
+{
+	enum { AT_VERSION = 8, AT_FLAGS = 11, SWMR_WRITING = 4 };
+	unsigned char head[AT_FLAGS + 1] = {0};
+	const int fd = open(path, O_RDONLY | O_CLOEXEC);
+
+	if (fd < 0)
+		return false;
+	const bool read = pread(fd, head, sizeof head, 0) == sizeof head;
+	close(fd);
+	return read && memcmp(head, "\211HDF", 4) == 0 && head[AT_VERSION] >= 3 &&
+	       (head[AT_FLAGS] & SWMR_WRITING);
+}
+
+static hid_t
+open_file(const char *path, bool growing, struct error *err)
 {
 	if (access(path, R_OK) < 0)
 		return error_system(err, "%s", path);
 	if (!hdf5_is_file(path))
 		return error_set(err, "%s: is not an HDF5 file", path);
-	if (watch_input(path, err) < 0)
+	growing |= has_swmr_writer(path);
+	if (watch_allow(path, growing ? WATCH_GROWING : WATCH_STEADY, err) < 0)
 		return -1;
-	const hid_t driver = driver_for(path), file = H5Fopen(path, H5F_ACC_RDONLY, driver);
+	const hid_t driver = driver_for(path);
+	const hid_t file =
+		H5Fopen(path, H5F_ACC_RDONLY | (growing ? H5F_ACC_SWMR_READ : 0), driver);
 	if (file < 0)
 		hdf5_fail(-1, path, "cannot be opened; it may be cut short or still being written",
 		          err);
 	H5Pclose(driver);
 	return file;
+}
+
+hid_t
+hdf5_open(const char *path, struct error *err)
+{
+	return open_file(path, false, err);
+}
+
+hid_t
+hdf5_open_growing(const char *path, struct error *err)
+{
+	return open_file(path, true, err);
+}
+
+bool
+hdf5_is_growing(hid_t file)
+{
+	unsigned intent = 0;
+
+	return H5Fget_intent(file, &intent) >= 0 && (intent & H5F_ACC_SWMR_READ);
 }
 
 bool
@@ -132,6 +179,38 @@ measure(hid_t space, struct hdf5_shape *shape)
 	return sound;
 }
 
+bool
+hdf5_measure(hid_t set, struct hdf5_shape *shape)
+{
+	return measure(H5Dget_space(set), shape);
+}
+
+hid_t
+hdf5_open_cached(hid_t file, const char *name)
+{
+	const hid_t access = H5Pcreate(H5P_DATASET_ACCESS);
+
+	H5Pset_chunk_cache(access, CHUNK_CACHE_SLOTS, CHUNK_CACHE_BYTES, 1);
+	const hid_t set = H5Dopen2(file, name, access);
+	H5Pclose(access);
+	return set;
+}
+
+herr_t
+hdf5_read_box(hid_t set, hid_t type, const hsize_t *start, const hsize_t *sizes, void *values)
+{
+	const hid_t from = H5Dget_space(set);
+	const hid_t to = H5Screate_simple(H5Sget_simple_extent_ndims(from), sizes, NULL);
+
+	H5Sselect_hyperslab(from, H5S_SELECT_SET, start, NULL, sizes, NULL);
+	const herr_t status = H5Dread(set, type, to, from, H5P_DEFAULT, values);
+	const hid_t complaints = H5Eget_current_stack(); /* closing the spaces would clear them */
+	H5Sclose(to);
+	H5Sclose(from);
+	H5Eset_current_stack(complaints);
+	return status;
+}
+
 static hid_t
 open_measured(hid_t file, const char *name, struct hdf5_shape *shape, struct error *err)
 {
@@ -140,7 +219,7 @@ open_measured(hid_t file, const char *name, struct hdf5_shape *shape, struct err
 	const hid_t set = H5Dopen2(file, name, H5P_DEFAULT);
 	if (set < 0)
 		return hdf5_fail(file, name, "is not a data set", err);
-	if (measure(H5Dget_space(set), shape))
+	if (hdf5_measure(set, shape))
 		return set;
 	H5Dclose(set);
 	return hdf5_fail(file, name, "has an impossible shape", err);
@@ -166,7 +245,7 @@ hdf5_read(hid_t file, const char *name, hid_t type, size_t limit, struct hdf5_sh
 		return NULL;
 	if (found.count > limit)
 		hdf5_fail(file, name, "has more elements than it may", err);
-	else
+	else if (hdf5_check_sources(set, err) == 0)
 		values = memory_zeros(found.count, H5Tget_size(type), err);
 	if (values != NULL && H5Dread(set, type, H5S_ALL, H5S_ALL, H5P_DEFAULT, values) < 0) {
 		hdf5_fail(file, name, "cannot be read as numbers", err);

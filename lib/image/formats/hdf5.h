@@ -27,6 +27,13 @@ bool hdf5_is_file(const char *path);
 /* Open for reading, with the filters of hdf5_filters.h at hand; or -1.  Close with H5Fclose(). */
 MUST_CHECK hid_t hdf5_open(const char *path, struct error *err);
 
+/*
+ * hdf5_open() reads a file as one that grows if its writer uses SWMR and has not closed it.
+ * The other always does, as a virtual data set over such files needs; it misses a cut end.
+ */
+MUST_CHECK hid_t hdf5_open_growing(const char *path, struct error *err);
+bool hdf5_is_growing(hid_t file);
+
 /* Fill *err with the file, `name`, `what` and HDF5's own innermost complaint.  Returns -1. */
 int hdf5_fail(hid_t file, const char *name, const char *what, struct error *err);
 
@@ -42,6 +49,16 @@ MUST_CHECK int hdf5_shape_of(hid_t file, const char *name, struct hdf5_shape *sh
  */
 MUST_CHECK void *hdf5_read(hid_t file, const char *name, hid_t type, size_t limit,
                            struct hdf5_shape *shape, struct error *err);
+
+/* H5Dopen2(), with a cache in which a chunk of several frames is decoded only once. */
+hid_t hdf5_open_cached(hid_t file, const char *name);
+
+/* False for a shape that is impossible. */
+bool hdf5_measure(hid_t set, struct hdf5_shape *shape);
+
+/* Read a box of an open set.  After a failure, hdf5_fail() tells the cause. */
+MUST_CHECK herr_t hdf5_read_box(hid_t set, hid_t type, const hsize_t *start, const hsize_t *sizes,
+                                void *values);
 
 /* The value of a data set of one element, of any rank; NaN if there is no such thing. */
 double hdf5_number(hid_t file, const char *name);

@@ -1,10 +1,11 @@
 /*
  * Decoders for the HDF5 chunk filters that detectors use, so that no plug-in is
- * needed.  They need no HDF5 state, and so may run in any thread.
+ * needed.  Decoding needs no HDF5 state, and so may run in any thread.
  */
 #ifndef SLUICE_IMAGE_FORMATS_HDF5_FILTERS_H
 #define SLUICE_IMAGE_FORMATS_HDF5_FILTERS_H
 
+#include <hdf5.h>
 #include <sys/types.h>
 
 #include "base/buffer.h"
@@ -13,8 +14,10 @@ enum filter_id {
 	FILTER_DEFLATE = 1,
 	FILTER_SHUFFLE = 2,
 	FILTER_LZF = 32000,
+	FILTER_BLOSC = 32001,
 	FILTER_LZ4 = 32004,
-	FILTER_BITSHUFFLE = 32008
+	FILTER_BITSHUFFLE = 32008,
+	FILTER_ZSTD = 32015
 };
 
 enum bitshuffle_codec { BITSHUFFLE_STORED = 0, BITSHUFFLE_LZ4 = 2, BITSHUFFLE_ZSTD = 3 };
@@ -35,6 +38,9 @@ MUST_CHECK int hdf5_filter_decode(const struct filter *filter, const char *chunk
 
 /* Let H5Dread() use the filters that HDF5 lacks. */
 void hdf5_register_filters(void);
+
+/* Fail if a data set with these creation properties needs a filter that is not at hand. */
+MUST_CHECK int hdf5_check_filters(hid_t creation, struct error *err);
 
 /* A walk over the blocks of a bitshuffled chunk, for readers that use the planes as they are. */
 struct bitshuffle {

@@ -20,10 +20,16 @@ struct frames_options {
 	const char *dataset; /* in an HDF5 file; NULL to look in the usual places */
 	int64_t channel;     /* of a 4-D stack, from 1; 0 if it must have only one */
 	int64_t count;       /* of Rigaku frames, whose empty last ones leave no trace; or 0 */
-	bool sequential;     /* read a file like a pipe, never looking ahead */
-	double patience_s;   /* then, how long to wait at its end for it to grow */
-	bool trust_dates;    /* count that time from the file's last change, so an old file ends at
-	                        once */
+	int64_t end;         /* frames from this one on are not needed, and may be missing; or 0 */
+	bool incomplete;     /* the frames of missing HDF5 files are lost, not an error */
+	double period_s;     /* 0 to take the file's; a list of photons is cut into frames by it */
+	double time_unit_s;  /* of such a list's times; 0 for the file's own */
+	int64_t shape[2];    /* its detector's rows and columns; 0 for the file's own, */
+	int64_t usual_shape[2]; /* or else these */
+	bool sequential;        /* read a file like a pipe, never looking ahead */
+	double patience_s;      /* then, how long to wait at its end for it to grow */
+	bool trust_dates; /* count that time from the file's last change, so an old file ends at
+	                     once */
 };
 
 struct xpcs_frames_info {
@@ -44,13 +50,14 @@ struct frame_packet {
 	uint64_t offset;               /* in the load's bytes, or in the file if `deferred` */
 	size_t size;
 	bool deferred;
-	uint32_t detail[2]; /* the format's own */
+	uint32_t detail[3]; /* the format's own */
 };
 
 struct frame_load {
 	struct buffer packets; /* of struct frame_packet */
 	struct buffer bytes;
 	size_t weight; /* about how many events they hold */
+	bool in_chunk; /* the next frame is stored with the last, and is cheaper in the same load */
 };
 
 /* The pixels that are not 0, in any order.  A pixel may come twice, and then adds. */
@@ -64,11 +71,13 @@ struct frame_decoder {
 	const struct frame_file *open_file;
 	int fd;
 	struct buffer stages[2];
+	struct frame_events chunk;        /* the last chunk of several frames */
+	struct frame_packet chunk_packet; /* one of its frames */
 };
 
 struct frame_series;
 
-/* The paths must outlive the series. */
+/* The paths must outlive the series.  One that names no file may be a pattern, such as a_*.cbf. */
 MUST_CHECK struct frame_series *
 xpcs_frames_open(struct paths paths, const struct frames_options *options, struct error *err);
 void xpcs_frames_close(struct frame_series *series);
@@ -78,7 +87,8 @@ const struct xpcs_frames_info *xpcs_frames_info(const struct frame_series *serie
 MUST_CHECK int xpcs_frames_fetch(struct frame_series *series, int64_t frame,
                                  struct frame_load *load, struct error *err);
 
-/* After the last fetch: check that nothing which belongs before frame `end` was left unread. */
+/* After the last fetch: check that nothing which belongs before frame `end` was left unread.
+ * Files may then be fetched from again, from any frame on. */
 MUST_CHECK int xpcs_frames_finish(struct frame_series *series, int64_t end, struct error *err);
 
 /* Append a packet's events.  Every pixel is within the frame. */

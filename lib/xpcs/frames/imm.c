@@ -1,11 +1,9 @@
 /* APS IMM: frames back to back, each a header of 1024 bytes and a sparse or raw payload. */
 #include <inttypes.h>
-#include <stdio.h>
 #include <stdlib.h>
 
-#include "base/bounds.h"
 #include "base/memory.h"
-#include "base/report.h"
+#include "xpcs/frames/clock.h"
 #include "xpcs/frames/format.h"
 #include "xpcs/frames/sparse.h"
 
@@ -23,14 +21,14 @@ enum {
 	AT_VERSION = 616,
 	COMPRESSION_SPARSE = 6,
 	FIRST_VERSION_WITH_WIDTH = 11,
-	SIDE_MAX = 65535,
-	COUNTER_JUMP_MAX = 1 << 20
+	SIDE_MAX = 65535
 };
 
 struct header {
-	uint32_t rows, cols, width, elements, counter;
+	uint32_t rows, cols, width, elements;
 	bool sparse, kinetics;
-	double elapsed_s, exposure_s;
+	struct frame_mark mark;
+	double exposure_s;
 };
 
 struct entry {
@@ -42,10 +40,10 @@ struct entry {
 };
 
 struct imm {
-	struct header first, last;
+	struct frame_clock clock;
+	int64_t timed;       /* in a pipe, the frame at which the period is next estimated */
 	struct entry latest; /* its frame is -1 before the first header */
 	bool pending;        /* in a pipe, the latest payload is still to be read */
-	bool stepped_back;
 	struct buffer index; /* of struct entry, for a seekable file */
 	size_t next;
 };
@@ -69,13 +67,13 @@ parse_header(const char *bytes, struct header *header)
 		.rows = word_at(bytes, AT_ROWS),
 		.cols = word_at(bytes, AT_COLS),
 		.width = modern ? word_at(bytes, AT_WIDTH) : 2,
-		.counter = word_at(bytes, AT_COUNTER),
+		.mark.counter = word_at(bytes, AT_COUNTER),
 		.sparse = compression == COMPRESSION_SPARSE,
 		.kinetics = word_at(bytes, AT_KINETICS) != 0,
 	};
 	header->elements =
 		header->sparse ? word_at(bytes, AT_ELEMENTS) : header->rows * header->cols;
-	memcpy(&header->elapsed_s, bytes + AT_ELAPSED, sizeof(double));
+	memcpy(&header->mark.stamp_s, bytes + AT_ELAPSED, sizeof(double));
 	memcpy(&header->exposure_s, bytes + AT_PRESET, sizeof(double));
 	return header->rows > 0 && header->rows <= SIDE_MAX && header->cols > 0 &&
 	       header->cols <= SIDE_MAX && header->rows * header->cols <= XPCS_PIXELS_MAX &&
@@ -83,11 +81,12 @@ parse_header(const char *bytes, struct header *header)
 	       (header->sparse || compression == 0);
 }
 
-bool
-xpcs_imm_recognise(const char *start, size_t size)
+static bool
+imm_recognise(const struct frame_file *file, const char *start, size_t size)
 {
 	struct header header;
 
+	(void)file;
 	return size >= HEADER_BYTES && parse_header(start, &header);
 }
 
@@ -97,19 +96,30 @@ payload_size(const struct entry *entry)
 	return (size_t)entry->elements * (entry->width + (entry->sparse ? sizeof(uint32_t) : 0));
 }
 
-/* How far a frame lies after the one before.  Writers that keep no counter repeat a value. */
-static int64_t
-counter_step(struct frame_file *file, uint32_t counter)
+/* Read the mark of the frame whose header stands at `offset`: 1, 0 if there is none, or -1. */
+static int
+peek_mark(struct frame_file *file, uint64_t offset, struct frame_mark *mark, struct error *err)
 {
-	struct imm *imm = file->state;
-	const int32_t step = (int32_t)(counter - imm->last.counter);
+	char bytes[HEADER_BYTES];
+	struct header header;
 
-	if (step < 0 && !imm->stepped_back)
-		report_warning("%s: the frame counter starts again after frame %" PRId64
-		               "; the frames are taken to follow at once",
-		               file->in.name, imm->latest.frame);
-	imm->stepped_back |= step < 0;
-	return step > 0 ? step : 1;
+	if (file->seekable) {
+		if (offset + HEADER_BYTES > (uint64_t)io_size(file->in.fd))
+			return 0;
+		if (io_read_at(file->in.fd, bytes, sizeof bytes, offset, file->path, err) < 0)
+			return -1;
+	} else {
+		const size_t skip = offset - file->in.offset;
+		const ssize_t seen =
+			xpcs_frame_want(&file->in, file->options, skip + HEADER_BYTES, err);
+
+		if (seen < (ssize_t)(skip + HEADER_BYTES))
+			return seen < 0 ? -1 : 0;
+		memcpy(bytes, input_bytes(&file->in) + skip, sizeof bytes);
+	}
+	const bool sound = parse_header(bytes, &header);
+	*mark = header.mark;
+	return sound;
 }
 
 /* Check the header that stands at `offset`, and make its frame the latest. */
@@ -117,6 +127,7 @@ static int
 take_header(struct frame_file *file, const char *bytes, uint64_t offset, struct error *err)
 {
 	struct imm *imm = file->state;
+	struct frame_mark next;
 	struct header header;
 	const char *fault = NULL;
 
@@ -124,34 +135,22 @@ take_header(struct frame_file *file, const char *bytes, uint64_t offset, struct 
 		fault = "no IMM header where the next frame should start; the file is damaged";
 	else if (header.kinetics)
 		fault = "CCD kinetics mode, which is not supported";
-	else if (imm->latest.frame < 0)
-		imm->first = imm->last = header;
-	else if (header.rows != imm->first.rows || header.cols != imm->first.cols)
+	else if (header.rows != file->info.rows || header.cols != file->info.cols)
 		fault = "the frame's shape differs from the first one's";
-	const int64_t step = fault != NULL ? 0 : counter_step(file, header.counter);
-	if (step > COUNTER_JUMP_MAX)
-		fault = "the frame counter jumps by over a million; the file is damaged";
 	if (fault != NULL)
 		return error_set(err, "%s: byte %" PRIu64 ": %s", file->in.name, offset, fault);
-	imm->last = header;
-	imm->latest = (struct entry){imm->latest.frame + step, offset + HEADER_BYTES,
-	                             header.elements, (uint16_t)header.width, header.sparse};
-	return 0;
-}
-
-/* Stamps jitter, so the period is their mean step, to the seven digits that they can give. */
-static void
-estimate_period(struct frame_file *file)
-{
-	const struct imm *imm = file->state;
-	const double period_s =
-		(imm->last.elapsed_s - imm->first.elapsed_s) / (double)imm->latest.frame;
-	char digits[32];
-
-	snprintf(digits, sizeof digits, "%.6e", period_s);
-	file->info.period_s = period_s > 0 && isfinite(period_s) && !imm->stepped_back
-	                              ? strtod(digits, NULL)
-	                              : NAN;
+	struct entry *entry = &imm->latest;
+	*entry = (struct entry){0, offset + HEADER_BYTES, header.elements, (uint16_t)header.width,
+	                        header.sparse};
+	const int peeked =
+		xpcs_clock_needs_next(&imm->clock, header.mark)
+			? peek_mark(file, entry->offset + payload_size(entry), &next, err)
+			: 0;
+	if (peeked < 0)
+		return -1;
+	entry->frame =
+		xpcs_clock_add(&imm->clock, header.mark, peeked ? &next : NULL, file->in.name, err);
+	return entry->frame < 0 ? -1 : 0;
 }
 
 static int
@@ -180,11 +179,11 @@ build_index(struct frame_file *file, struct error *err)
 		buffer_append(&imm->index, &imm->latest, sizeof imm->latest);
 	}
 	file->info.count = imm->latest.frame + 1;
-	if (imm->last.counter != imm->first.counter || imm->latest.frame == 0) {
-		file->first_number = imm->first.counter;
-		file->last_number = imm->last.counter;
+	if (imm->clock.counts || imm->latest.frame == 0) {
+		file->first_number = imm->clock.first_counter;
+		file->last_number = imm->clock.last_counter;
 	}
-	estimate_period(file);
+	file->info.period_s = xpcs_clock_period(&imm->clock.stamps, file->path);
 	return buffer_check(&imm->index, err);
 }
 
@@ -248,7 +247,10 @@ read_up_to(struct frame_file *file, int64_t frame, struct error *err)
 		if (seen < (ssize_t)payload_size(&imm->latest))
 			return seen < 0 ? -1 : report_cut(file, imm->latest.frame, err);
 		imm->pending = true;
-		estimate_period(file);
+		if (imm->latest.frame >= imm->timed) {
+			file->info.period_s = xpcs_clock_period(&imm->clock.stamps, NULL);
+			imm->timed = imm->latest.frame + imm->latest.frame / 64;
+		}
 	}
 	return 1;
 }
@@ -271,49 +273,16 @@ imm_fetch(struct frame_file *file, int64_t frame, struct frame_load *load, struc
 	return add_packet(file, &index[imm->next], frame, NULL, load, err);
 }
 
-ALWAYS_INLINE void
-widen_and_find_last_loop(const uint32_t *restrict pixels, const uint16_t *restrict narrow,
-                         uint32_t *restrict values, size_t count, uint32_t *restrict last)
-{
-	uint32_t highest = 0;
-
-	for (size_t i = 0; narrow != NULL && i < count; i++)
-		values[i] = narrow[i];
-	for (size_t i = 0; i < count; i++)
-		highest = u32_max(highest, pixels[i]);
-	*last = highest;
-}
-
-VECTORIZED(widen_and_find_last,
-           (const uint32_t *pixels, const uint16_t *narrow, uint32_t *values, size_t count,
-            uint32_t *last),
-           (pixels, narrow, values, count, last))
-
 static int
-decode_sparse(struct frame_decoder *decoder, const struct frame_packet *packet, const char *bytes,
-              struct frame_events *events, struct error *err)
+imm_finish(struct frame_file *file, int64_t end, struct error *err)
 {
-	const struct xpcs_frames_info *info = &packet->file->info;
-	const size_t width = packet->detail[0], count = packet->size / (width + sizeof(uint32_t));
-	uint32_t *pixels = buffer_extend(&events->pixels, count * sizeof *pixels);
-	uint32_t *values = buffer_extend(&events->values, count * sizeof *values);
-	uint16_t *narrow =
-		width == 2 ? buffer_array(&decoder->stages[0], count, sizeof *narrow) : NULL;
+	struct imm *imm = file->state;
 
-	if (pixels == NULL || values == NULL || (width == 2 && narrow == NULL))
-		return error_memory(err);
-	if (xpcs_frame_packet_read(decoder, packet, bytes, 0, pixels, count * sizeof *pixels, err) <
-	            0 ||
-	    xpcs_frame_packet_read(decoder, packet, bytes, count * sizeof *pixels,
-	                           width == 2 ? (void *)narrow : values, count * width, err) < 0)
-		return -1;
-	uint32_t last;
-	widen_and_find_last(pixels, narrow, values, count, &last);
-	if (last >= info->rows * info->cols)
-		return error_set(err,
-		                 "pixel %" PRIu32 " is outside the %" PRIu32 " x %" PRIu32
-		                 " frame; the file is damaged",
-		                 last, info->rows, info->cols);
+	(void)end;
+	(void)err;
+	imm->next = 0;
+	if (!file->seekable)
+		file->info.period_s = xpcs_clock_period(&imm->clock.stamps, file->in.name);
 	return 0;
 }
 
@@ -322,7 +291,7 @@ imm_decode(struct frame_decoder *decoder, const struct frame_packet *packet, con
            struct frame_events *events, struct error *err)
 {
 	if (packet->detail[1])
-		return decode_sparse(decoder, packet, bytes, events, err);
+		return xpcs_frame_decode_sparse(decoder, packet, bytes, events, err);
 	char *image = buffer_array(&decoder->stages[0], packet->size, 1);
 	if (image == NULL)
 		return error_memory(err);
@@ -339,7 +308,9 @@ imm_close(struct frame_file *file)
 	struct imm *imm = file->state;
 
 	buffer_free(&imm->index);
+	buffer_free(&imm->clock.stamps);
 	free(imm);
 }
 
-const struct frame_format xpcs_imm_format = {imm_open, imm_fetch, NULL, imm_decode, imm_close};
+const struct frame_format xpcs_imm_format = {"IMM",     FRAME_STREAMS, imm_recognise, imm_open,
+                                             imm_fetch, imm_finish,    imm_decode,    imm_close};

@@ -1,4 +1,6 @@
-/* Where Dectris, X-Spectrum, Lima and areaDetector put things in their HDF5 files. */
+/* Where Dectris, X-Spectrum, Lima and areaDetector put the frames, the masks and the limits. */
+#include "xpcs/frames/nexus.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -6,147 +8,293 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "base/report.h"
-#include "xpcs/frames/stack.h"
-#include "xpcs/qmap/geometry_file.h"
+#include "xpcs/plane/plane.h"
 
-#define DETECTOR "/entry/instrument/detector/"
+#define DETECTOR "/entry/instrument/detector"
 
-enum { PATH_BYTES = 512 };
+static const char DATA_GROUP[] = "/entry/data";
 
-static const char LAMBDA_STACK[] = DETECTOR "data";
-static const char *const usual_stacks[] = {"/entry/data/data", LAMBDA_STACK,
-                                           "/entry_0000/measurement/data"};
+/* Links whose names are `prefix` and a number. */
+struct numbering {
+	const char *prefix;
+	struct buffer names; /* each ends in a NUL */
+	long highest;
+};
 
 static herr_t
-note_numbered_link(hid_t group, const char *name, const H5L_info_t *link, void *highest)
+note_number(hid_t group, const char *name, const H5L_info_t *link, void *context)
 {
+	struct numbering *numbering = context;
+	const size_t length = strlen(numbering->prefix);
+
 	(void)group;
 	(void)link;
-	if (strncmp(name, "data_", 5) == 0 && strlen(name) == 11 &&
-	    strspn(name + 5, "0123456789") == 6) {
-		const long number = strtol(name + 5, NULL, 10);
-
-		*(long *)highest = number > *(long *)highest ? number : *(long *)highest;
-	}
+	if (strncmp(name, numbering->prefix, length) != 0 || name[length] == '\0' ||
+	    strspn(name + length, "0123456789") != strlen(name + length))
+		return 0;
+	buffer_append(&numbering->names, name, strlen(name) + 1);
+	if (strlen(name + length) == 6 && strtol(name + length, NULL, 10) > numbering->highest)
+		numbering->highest = strtol(name + length, NULL, 10);
 	return 0;
 }
 
-static int
-check_link(hid_t h5, const char *path, const char *name, struct error *err)
+static struct numbering
+find_numbered(hid_t h5, const char *group, const char *prefix)
 {
-	const char *target = NULL, *object;
-	char value[PATH_BYTES];
+	struct numbering numbering = {prefix};
+
+	H5Literate_by_name(h5, group, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, note_number, &numbering,
+	                   H5P_DEFAULT);
+	return numbering;
+}
+
+static long
+count_links(hid_t h5, const char *group)
+{
+	struct numbering links = find_numbered(h5, group, "data_");
+
+	buffer_free(&links.names);
+	return links.highest;
+}
+
+/* Beside data_000001 and so on, "data" is a virtual set that says which of their frames count. */
+const char *
+xpcs_nexus_usual_stack(hid_t h5)
+{
+	static const char *const usual[] = {"/entry/data/data", DATA_GROUP, DETECTOR "/data",
+	                                    "/entry_0000/measurement/data"};
+
+	for (size_t i = 0; i < COUNT_OF(usual); i++)
+		if (usual[i] == DATA_GROUP ? count_links(h5, DATA_GROUP) > 0
+		                           : H5Lexists(h5, usual[i], H5P_DEFAULT) > 0)
+			return usual[i];
+	return NULL;
+}
+
+static bool
+has_class(hid_t h5, const char *name, const char *class)
+{
+	struct buffer text = {0};
+	const bool found = hdf5_text(h5, name, "NX_class", 0, &text) &&
+	                   strcmp(buffer_string(&text), class) == 0;
+
+	buffer_free(&text);
+	return found;
+}
+
+struct search {
+	const char *class;
+	struct buffer *first;
+	size_t found;
+};
+
+static herr_t
+note_class(hid_t root, const char *name, const H5L_info_t *link, void *context)
+{
+	struct search *search = context;
+
+	if (link->type == H5L_TYPE_HARD && has_class(root, name, search->class) &&
+	    search->found++ == 0)
+		buffer_printf(search->first, "/%s", name);
+	return 0;
+}
+
+size_t
+xpcs_nexus_find_class(hid_t h5, const char *class, struct buffer *first)
+{
+	struct search search = {class, first};
+
+	H5Lvisit(h5, H5_INDEX_NAME, H5_ITER_INC, note_class, &search);
+	return search.found;
+}
+
+const char *
+xpcs_nexus_field(struct nexus *nexus, const char *name)
+{
+	snprintf(nexus->path, sizeof nexus->path, "%s/%s", nexus->detector, name);
+	return nexus->path;
+}
+
+/* The group that holds the frames, or that they link to; else the usual one, or the only one. */
+static void
+find_detector(struct nexus *nexus)
+{
+	char *group = nexus->detector;
+	struct buffer only = {0};
 	H5L_info_t link;
 
-	if (hdf5_has(h5, name))
-		return 0;
-	if (H5Lget_info(h5, name, &link, H5P_DEFAULT) < 0)
-		return error_set(err, "%s: has no %s", path, name);
-	if (link.type == H5L_TYPE_EXTERNAL && link.u.val_size <= sizeof value &&
-	    H5Lget_val(h5, name, value, sizeof value, H5P_DEFAULT) >= 0)
-		H5Lunpack_elink_val(value, link.u.val_size, NULL, &target, &object);
-	return error_set(
-		err, "%s: %s links to %s, which is missing or unreadable; put it beside this file",
-		path, name, target != NULL ? target : "an object");
+	snprintf(group, sizeof nexus->detector, "%s", nexus->stack);
+	if (H5Lget_info(nexus->h5, nexus->stack, &link, H5P_DEFAULT) >= 0 &&
+	    link.type == H5L_TYPE_SOFT)
+		H5Lget_val(nexus->h5, nexus->stack, group, sizeof nexus->detector - 1, H5P_DEFAULT);
+	for (char *slash; (slash = strrchr(group, '/')) != NULL;) {
+		*slash = '\0';
+		if (has_class(nexus->h5, group, "NXdetector") ||
+		    hdf5_has(nexus->h5, xpcs_nexus_field(nexus, "acquisition/exposure_time")))
+			return;
+	}
+	const bool other = !hdf5_has(nexus->h5, DETECTOR) &&
+	                   xpcs_nexus_find_class(nexus->h5, "NXdetector", &only) == 1;
+	snprintf(group, sizeof nexus->detector, "%s", other ? buffer_string(&only) : DETECTOR);
+	buffer_free(&only);
 }
 
 int
-xpcs_nexus_find_stacks(hid_t h5, const struct frame_file *file, struct buffer *names,
-                       struct error *err)
+xpcs_nexus_find(struct nexus *nexus, struct error *err)
 {
-	const char *chosen = file->options->dataset,
-		   *group = chosen != NULL ? chosen : "/entry/data";
-	long highest = 0;
+	const char *chosen = nexus->file->options->dataset;
 
-	H5Literate_by_name(h5, group, H5_INDEX_NAME, H5_ITER_NATIVE, NULL, note_numbered_link,
-	                   &highest, H5P_DEFAULT);
-	for (long number = 1; number <= highest; number++) {
-		char name[PATH_BYTES];
-
-		snprintf(name, sizeof name, "%s/data_%06ld", group, number);
-		if (check_link(h5, file->path, name, err) < 0)
-			return -1;
-		buffer_append(names, name, strlen(name) + 1);
-	}
-	if (highest > 0)
-		return buffer_check(names, err);
-
-	for (size_t i = 0; chosen == NULL && i < COUNT_OF(usual_stacks); i++)
-		if (H5Lexists(h5, usual_stacks[i], H5P_DEFAULT) > 0)
-			chosen = usual_stacks[i];
-	if (chosen == NULL)
+	if ((nexus->stack = chosen != NULL ? chosen : xpcs_nexus_usual_stack(nexus->h5)) == NULL)
 		return error_set(err,
 		                 "%s: has no frames in the usual places; name them with --dataset "
 		                 "(h5ls -r lists them)",
-		                 file->path);
-	buffer_append(names, chosen, strlen(chosen) + 1);
-	return check_link(h5, file->path, chosen, err) < 0 ? -1 : buffer_check(names, err);
+		                 nexus->file->path);
+	nexus->links = count_links(nexus->h5, nexus->stack);
+	find_detector(nexus);
+	return 0;
 }
 
-static void
-read_timing(hid_t h5, bool lambda, struct xpcs_frames_info *info)
+/* A mask may have a plane for each frame or each counter; a pixel that any rejects is masked. */
+static int
+add_planes(struct frame_file *file, hid_t set, const char *name, struct hdf5_shape shape,
+           struct error *err)
 {
-	struct buffer start = {0};
+	struct xpcs_frames_info *info = &file->info;
+	const size_t pixels = (size_t)info->rows * info->cols, planes = shape.count / pixels;
+	int64_t *flags = memory_zeros(pixels, sizeof *flags, err);
+	int status = flags == NULL ? -1 : hdf5_check_sources(set, err);
+	size_t later = 0;
 
-	info->period_s = xpcs_seconds_read(h5, DETECTOR "frame_time", "s");
-	/* A Lambda has no dead time, and states only its exposure, in milliseconds. */
-	lambda &= isnan(info->period_s);
-	info->exposure_s = xpcs_seconds_read(h5, DETECTOR "count_time", lambda ? "ms" : "s");
-	if (lambda)
-		info->period_s = info->exposure_s;
-	if (!hdf5_text(h5, "/entry/start_time", NULL, 0, &start))
-		hdf5_text(h5, DETECTOR "detectorSpecific/data_collection_date", NULL, 0, &start);
-	snprintf(info->start_time, sizeof info->start_time, "%s", buffer_string(&start));
-	buffer_free(&start);
+	if (status == 0 && info->unusable == NULL &&
+	    (info->unusable = memory_zeros(pixels, 1, err)) == NULL)
+		status = -1;
+	for (size_t plane = 0; status == 0 && plane < planes; plane++) {
+		hsize_t start[HDF5_RANK_MAX] = {0};
+		struct hdf5_shape box = shape;
+
+		for (size_t axis = (size_t)shape.rank - 2, rest = plane;
+		     shape.rank > 2 && axis-- > 0; rest /= shape.sizes[axis]) {
+			start[axis] = rest % shape.sizes[axis];
+			box.sizes[axis] = 1;
+		}
+		if (hdf5_read_box(set, H5T_NATIVE_INT64, start, box.sizes, flags) < 0)
+			status = hdf5_fail(set, name, "cannot be read as numbers", err);
+		for (size_t i = 0; status == 0 && i < pixels; i++) {
+			later += plane > 0 && !info->unusable[i] && flags[i] % XPCS_MASK_TAGS != 0;
+			info->unusable[i] |= flags[i] % XPCS_MASK_TAGS != 0;
+		}
+	}
+	if (later > 0)
+		report_warning(
+			"%s: %zu pixels are rejected by only some of the %zu planes of %s, and are "
+			"masked in all frames",
+			file->path, later, planes, name);
+	free(flags);
+	return status;
 }
 
 static int
-read_mask(hid_t h5, const char *name, struct frame_file *file, struct error *err)
+add_mask(const struct nexus *nexus, const char *name, struct error *err)
 {
-	struct xpcs_frames_info *info = &file->info;
-	const size_t pixels = (size_t)info->rows * info->cols;
+	const struct xpcs_frames_info *info = &nexus->file->info;
 	struct hdf5_shape shape;
-	int64_t *flags = hdf5_read(h5, name, H5T_NATIVE_INT64, XPCS_PIXELS_MAX, &shape, err);
 
-	if (flags == NULL)
+	if (H5Lexists(nexus->h5, name, H5P_DEFAULT) <= 0)
+		return 0;
+	if (hdf5_shape_of(nexus->h5, name, &shape, err) < 0)
 		return -1;
 	const hsize_t cols = shape.rank > 0 ? shape.sizes[shape.rank - 1] : 1;
-	if (shape.count != pixels || cols != info->cols)
-		error_set(err, "%s: %s is %llu x %llu, but the frames are %" PRIu32 " x %" PRIu32,
-		          file->path, name, (unsigned long long)(cols > 0 ? shape.count / cols : 0),
-		          (unsigned long long)cols, info->rows, info->cols);
-	else
-		info->unusable = memory_zeros(pixels, 1, err);
-	for (size_t i = 0; info->unusable != NULL && i < pixels; i++)
-		info->unusable[i] = flags[i] != 0;
-	free(flags);
-	return info->unusable != NULL ? 0 : -1;
+	const hsize_t rows = shape.rank > 1 ? shape.sizes[shape.rank - 2] : 1;
+	if (rows != info->rows || cols != info->cols)
+		return error_set(err,
+		                 "%s: %s is %llu x %llu, but the frames are %" PRIu32 " x %" PRIu32,
+		                 nexus->file->path, name, (unsigned long long)rows,
+		                 (unsigned long long)cols, info->rows, info->cols);
+	const hid_t set = hdf5_open_cached(nexus->h5, name);
+	const int status = add_planes(nexus->file, set, name, shape, err);
+	H5Dclose(set);
+	return status;
+}
+
+/* The masks and the limits of one of the detector's groups; `group` is "" or ends in a slash. */
+static int
+read_group(struct nexus *nexus, const char *group, struct error *err)
+{
+	struct frame_limits *limits = &nexus->file->limits;
+	struct buffer path = {0};
+
+	buffer_text(&path, xpcs_nexus_field(nexus, group));
+	const size_t stem = path.size;
+	struct numbering masks = find_numbered(nexus->h5, buffer_string(&path), "pixel_mask_");
+	const hid_t fields = H5Gopen2(nexus->h5, buffer_string(&path), H5P_DEFAULT);
+
+	buffer_append(&masks.names, "pixel_mask", sizeof "pixel_mask");
+	int status = buffer_check(&masks.names, err);
+	for (size_t at = 0; status == 0 && at < masks.names.size;
+	     at += strlen(masks.names.data + at) + 1) {
+		path.size = stem;
+		buffer_text(&path, masks.names.data + at);
+		status = add_mask(nexus, buffer_string(&path), err);
+	}
+	buffer_free(&masks.names);
+	buffer_free(&path);
+	if (fields < 0)
+		return status;
+	/* Writers put 0 or -1 where they know no limit. */
+	const double saturation = hdf5_number(fields, "saturation_value"),
+		     cutoff = hdf5_number(fields, "countrate_correction_count_cutoff");
+	limits->most = fmin(limits->most,
+	                    fmin(saturation > 0 ? saturation : NAN, cutoff > 0 ? cutoff : NAN));
+	limits->least = fmax(limits->least, hdf5_number(fields, "underload_value"));
+	if (hdf5_number(fields, "flatfield_applied") == 0 && hdf5_has(fields, "flatfield"))
+		report_note("%s: its flat field was not applied; --flat FILE:%s%s applies it",
+		            nexus->file->path, xpcs_nexus_field(nexus, group), "flatfield");
+	H5Gclose(fields);
+	return status;
+}
+
+/* NXmx's data_offset or data_scaling_factor, which lie beside the frames. */
+static double
+read_scaling(const struct nexus *nexus, const char *ending, double usual)
+{
+	char name[NEXUS_PATH_BYTES];
+
+	snprintf(name, sizeof name, "%s%s_%s", nexus->stack, nexus->links > 0 ? "/data" : "",
+	         ending);
+	const double value = hdf5_number(nexus->h5, name);
+	if (!isfinite(value) && hdf5_has(nexus->h5, name))
+		report_warning(
+			"%s: %s is not one number, and is not applied; use --dark and --flat",
+			nexus->file->path, name);
+	return isfinite(value) ? value : usual;
 }
 
 static uint64_t
-module_place(hid_t h5)
+module_place(struct nexus *nexus)
 {
 	struct hdf5_shape shape;
 	struct error ignored;
-	double *place = hdf5_read(h5, DETECTOR "translation/distance", H5T_NATIVE_DOUBLE, 3, &shape,
-	                          &ignored);
+	double *place = hdf5_read(nexus->h5, xpcs_nexus_field(nexus, "translation/distance"),
+	                          H5T_NATIVE_DOUBLE, 3, &shape, &ignored);
 	const uint64_t hash = place == NULL ? 0 : hash_bytes(0, place, shape.count * sizeof *place);
 
 	free(place);
 	return hash;
 }
 
-int
-xpcs_nexus_describe(hid_t h5, const char *first_stack, struct frame_file *file, struct error *err)
+static void
+check_plan(struct nexus *nexus)
 {
-	const double triggers = fmax(1, hdf5_number(h5, DETECTOR "detectorSpecific/ntrigger"));
-	const double planned = hdf5_number(h5, DETECTOR "detectorSpecific/nimages") * triggers;
-	char channel_mask[PATH_BYTES];
+	struct frame_file *file = nexus->file;
+	const double triggers = fmax(
+		1, hdf5_number(nexus->h5, xpcs_nexus_field(nexus, "detectorSpecific/ntrigger")));
+	const double planned =
+		triggers *
+		hdf5_number(nexus->h5, xpcs_nexus_field(nexus, "detectorSpecific/nimages"));
+	const bool is_slice = nexus->links == 0 && count_links(nexus->h5, DATA_GROUP) > 0;
 
-	read_timing(h5, strcmp(first_stack, LAMBDA_STACK) == 0, &file->info);
-	file->info.geometry = xpcs_geometry_read(h5);
-	file->module = module_place(h5);
-	if (planned > (double)file->info.count && file->options->dataset == NULL)
+	if (planned > (double)file->info.count && file->options->dataset == NULL &&
+	    file->options->end == 0 && !is_slice)
 		report_warning("%s: holds %" PRId64 " of the %.0f frames that were planned",
 		               file->path, file->info.count, planned);
 	if (triggers > 1)
@@ -154,50 +302,37 @@ xpcs_nexus_describe(hid_t h5, const char *first_stack, struct frame_file *file, 
 			"%s: was taken on %.0f triggers; its frames are taken to be one period "
 			"apart all the same",
 			file->path, triggers);
-
-	snprintf(channel_mask, sizeof channel_mask,
-	         DETECTOR "threshold_%" PRId64 "_channel/pixel_mask",
-	         file->options->channel > 0 ? file->options->channel : 1);
-	const char *const masks[] = {channel_mask, DETECTOR "detectorSpecific/pixel_mask",
-	                             DETECTOR "pixel_mask"};
-	for (size_t i = 0; i < COUNT_OF(masks); i++)
-		if (hdf5_has(h5, masks[i]))
-			return read_mask(h5, masks[i], file, err);
-	return 0;
 }
 
-int64_t *
-xpcs_nexus_frame_numbers(hid_t h5, const char *stack, size_t count)
+/* The stack's NXdata may list its channels; otherwise they are Dectris's thresholds in order. */
+static void
+name_channel(const struct nexus *nexus, struct buffer *group)
 {
-	struct hdf5_shape shape;
-	struct error ignored;
-	int64_t *numbers = strcmp(stack, LAMBDA_STACK) != 0
-	                           ? NULL
-	                           : hdf5_read(h5, DETECTOR "sequence_number", H5T_NATIVE_INT64,
-	                                       count, &shape, &ignored);
-	bool rising = numbers != NULL && shape.count == count && count > 0 && numbers[0] >= 0;
+	const int64_t channel =
+		nexus->file->options->channel > 0 ? nexus->file->options->channel : 1;
 
-	for (size_t i = 1; rising && i < count; i++)
-		rising = numbers[i] > numbers[i - 1];
-	if (rising && numbers[count - 1] <= UINT32_MAX)
-		return numbers;
-	free(numbers);
-	return NULL;
+	if (!hdf5_text(nexus->h5, "/entry/data/channel", NULL, (size_t)channel - 1, group))
+		buffer_printf(group, "threshold_%" PRId64, channel);
+	buffer_text(group, "_channel/");
 }
 
-int64_t
-xpcs_nexus_first_number(hid_t set)
+int
+xpcs_nexus_describe(struct nexus *nexus, struct error *err)
 {
-	const hid_t attribute = H5Aopen(set, "image_nr_low", H5P_DEFAULT);
-	int64_t number = -1;
+	struct frame_file *file = nexus->file;
+	struct buffer channel = {0};
 
-	if (attribute < 0)
-		return -1;
-	const hid_t space = H5Aget_space(attribute);
-	if (H5Sget_simple_extent_npoints(space) != 1 ||
-	    H5Aread(attribute, H5T_NATIVE_INT64, &number) < 0)
-		number = -1;
-	H5Sclose(space);
-	H5Aclose(attribute);
-	return number >= 0 && number <= UINT32_MAX ? number : -1;
+	file->info.geometry = xpcs_geometry_read(nexus->h5);
+	file->module = module_place(nexus);
+	file->limits.offset = read_scaling(nexus, "offset", 0);
+	file->limits.scale = read_scaling(nexus, "scaling_factor", 1);
+	file->info.real |= file->limits.offset != 0 || file->limits.scale != 1;
+	check_plan(nexus);
+	name_channel(nexus, &channel);
+	const char *const groups[] = {"", "detectorSpecific/", buffer_string(&channel)};
+	int status = 0;
+	for (size_t i = 0; status == 0 && i < COUNT_OF(groups); i++)
+		status = read_group(nexus, groups[i], err);
+	buffer_free(&channel);
+	return status;
 }

@@ -8,8 +8,9 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
-#include "base/output.h"
+#include "base/report.h"
 #include "base/watch.h"
+#include "xpcs/frames/clock.h"
 #include "xpcs/frames/format.h"
 
 enum {
@@ -33,7 +34,8 @@ static const uint32_t grid[MODULES_3M][2] = {{0, 1}, {1, 1}, {2, 1}, {2, 0}, {1,
 struct module {
 	char *path;
 	struct input in;
-	uint64_t words;      /* in a seekable file */
+	uint64_t words; /* of a pipe, unknown and so the greatest number until its end */
+	int64_t first_frame;
 	uint32_t first_code; /* what its first pixel is called */
 	uint32_t origin;     /* where that pixel lies in the frame */
 	int64_t latest;      /* the frame of the last word read, or -1 */
@@ -72,12 +74,15 @@ count_of(uint64_t word)
 }
 
 /* With no magic number to go by, the first words must make sense as events. */
-bool
-xpcs_rigaku_recognise(const char *start, size_t size)
+static bool
+rigaku_recognise(const struct frame_file *file, const char *start, size_t size)
 {
-	const size_t words = (size < FRAME_SNIFF_BYTES ? size : FRAME_SNIFF_BYTES) / WORD;
+	const size_t words = size / WORD;
 	size_t lit = 0, inside = 0;
 
+	/* A module of the 3M may have seen no photon. */
+	if (size == 0)
+		return io_has_ending(file->path, FIRST_OF_SIX);
 	for (size_t i = 0; i < words; i++) {
 		const uint64_t word = word_at(start, i);
 
@@ -141,11 +146,30 @@ report_disorder(const struct module *module, uint64_t offset, struct error *err)
 	                 module->in.name, offset);
 }
 
+/* Whether a last event in `frame`, after `words` others that end in frame `before`, is wild. */
+static bool
+is_stray(const struct frame_file *file, const struct module *module, uint64_t words, int64_t before,
+         int64_t frame)
+{
+	return frame >= file->options->count &&
+	       xpcs_clock_is_stray(frame - before, words, before - module->first_frame + 1);
+}
+
+static void
+drop_stray(struct module *module, uint64_t words, int64_t before, int64_t frame)
+{
+	report_warning("%s: the last event is in frame %" PRId64
+	               ", but the others end in frame %" PRId64
+	               "; it is taken for damage and left out, unless --frames includes it",
+	               module->in.name, frame, before);
+	module->words = words;
+}
+
 static int
 measure_module(struct frame_file *file, struct module *module, struct error *err)
 {
 	const int64_t size = io_size(module->in.fd);
-	uint64_t last = 0;
+	uint64_t last = 0, before = 0;
 
 	if (watch_input(module->path, err) < 0 ||
 	    hash_file(&file->info.fingerprint, module->in.fd, module->path, err) < 0)
@@ -153,8 +177,14 @@ measure_module(struct frame_file *file, struct module *module, struct error *err
 	if (size % WORD != 0)
 		return report_cut(module, err);
 	module->words = (uint64_t)size / WORD;
-	if (module->words > 0 && read_word(module, module->words - 1, &last, err) < 0)
+	if ((module->words > 0 && read_word(module, module->words - 1, &last, err) < 0) ||
+	    (module->words > 1 && read_word(module, module->words - 2, &before, err) < 0))
 		return -1;
+	if (module->words > 1 &&
+	    is_stray(file, module, module->words - 1, frame_of(before), frame_of(last))) {
+		drop_stray(module, module->words - 1, frame_of(before), frame_of(last));
+		last = before;
+	}
 	if (frame_of(last) >= file->info.count)
 		file->info.count = frame_of(last) + 1;
 	input_close(&module->in);
@@ -183,6 +213,7 @@ open_module(struct frame_file *file, struct rigaku *rigaku, size_t index, struct
 		const uint64_t first = word_at(input_bytes(&module->in), 0);
 
 		module->first_code = code_of(first) & RAISED_PIXELS;
+		module->first_frame = frame_of(first);
 		file->first_event = rigaku->count == 1 ? frame_of(first) : 0;
 	}
 	return seen < 0 ? -1 : file->seekable ? measure_module(file, module, err) : 0;
@@ -215,11 +246,27 @@ rigaku_open(struct frame_file *file, struct error *err)
 	file->info.rows = six ? ROWS_3M : MODULE_ROWS;
 	file->info.cols = six ? COLS_3M : MODULE_COLS;
 	for (size_t i = 0; i < rigaku->count; i++)
-		rigaku->modules[i] = (struct module){.in.fd = -1, .latest = -1};
+		rigaku->modules[i] =
+			(struct module){.in.fd = -1, .words = UINT64_MAX, .latest = -1};
 	for (size_t i = 0; i < rigaku->count; i++)
 		if (open_module(file, rigaku, i, err) < 0)
 			return -1;
 	return file->seekable ? apply_stated_count(file, err) : 0;
+}
+
+/* In a pipe, see whether the word after `count` in view, of a later frame, is the last and wild. */
+static int
+check_jump(const struct frame_file *file, struct module *module, size_t count, int64_t frame,
+           struct error *err)
+{
+	const uint64_t words = module->in.offset / WORD + count;
+
+	if (file->seekable || words == 0 || !is_stray(file, module, words, module->latest, frame))
+		return 0;
+	const ssize_t seen = xpcs_frame_want(&module->in, file->options, (count + 2) * WORD, err);
+	if (seen == (ssize_t)((count + 1) * WORD))
+		drop_stray(module, words, module->latest, frame);
+	return seen < 0 ? -1 : 0;
 }
 
 /* Consume the words before `frame`, and count those of `frame` itself, which stay in view. */
@@ -241,8 +288,12 @@ gather(const struct frame_file *file, struct module *module, int64_t frame, stru
 		for (size_t left = (size_t)seen / WORD - count; left > 0; left--) {
 			const int64_t found = frame_of(word_at(input_bytes(in), count));
 
-			if (found > frame)
+			if (in->offset / WORD + count == module->words)
 				return (ssize_t)count;
+			if (found > frame)
+				return check_jump(file, module, count, found, err) < 0
+				               ? -1
+				               : (ssize_t)count;
 			if (found < module->latest)
 				return report_disorder(module, in->offset + count * WORD, err);
 			module->latest = found;
@@ -292,7 +343,8 @@ rigaku_fetch(struct frame_file *file, int64_t frame, struct frame_load *load, st
 		if (count > 0)
 			memcpy(room, input_bytes(&module->in), packet.size);
 		input_consume(&module->in, packet.size);
-		ended &= module->in.start == module->in.window.size;
+		ended &= module->in.start == module->in.window.size ||
+		         module->in.offset / WORD == module->words;
 		latest = module->latest > latest ? module->latest : latest;
 	}
 	if (ended) {
@@ -369,5 +421,7 @@ rigaku_close(struct frame_file *file)
 	free(rigaku);
 }
 
-const struct frame_format xpcs_rigaku_format = {rigaku_open, rigaku_fetch, rigaku_finish,
-                                                rigaku_decode, rigaku_close};
+const struct frame_format xpcs_rigaku_format = {"Rigaku",         FRAME_STREAMS | FRAME_UNCOUNTED,
+                                                rigaku_recognise, rigaku_open,
+                                                rigaku_fetch,     rigaku_finish,
+                                                rigaku_decode,    rigaku_close};

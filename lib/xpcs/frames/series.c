@@ -1,126 +1,22 @@
+/* Several files as one series in time. */
+#include <glob.h>
 #include <inttypes.h>
 #include <stdlib.h>
-#include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
 
 #include "base/hash.h"
 #include "base/memory.h"
 #include "base/report.h"
-#include "image/formats/hdf5.h"
+#include "xpcs/frames/clock.h"
 #include "xpcs/frames/format.h"
-
-enum { POLL_MS = 20 };
 
 struct frame_series {
 	struct frames_options options;
 	struct xpcs_frames_info info;
+	glob_t paths;
 	struct frame_file *files;
 	size_t count, current;
 };
-
-/* How long a file has lain unchanged, by its date. */
-static double
-age_s(int fd)
-{
-	struct stat status;
-	struct timespec now;
-
-	if (fstat(fd, &status) < 0)
-		return 0;
-	clock_gettime(CLOCK_REALTIME, &now);
-	return (double)(now.tv_sec - status.st_mtim.tv_sec) +
-	       1e-9 * (double)(now.tv_nsec - status.st_mtim.tv_nsec);
-}
-
-ssize_t
-xpcs_frame_want(struct input *in, const struct frames_options *options, size_t size,
-                struct error *err)
-{
-	const bool given_up = in->ended;
-	ssize_t seen = input_want(in, size, err);
-
-	if (given_up || seen < 0 || (size_t)seen >= size || io_size(in->fd) < 0)
-		return seen;
-	for (double idle_s = options->trust_dates ? fmax(age_s(in->fd), 0) : 0;
-	     seen >= 0 && (size_t)seen < size && idle_s < options->patience_s;) {
-		const ssize_t before = seen;
-
-		nanosleep(&(struct timespec){0, POLL_MS * 1000000L}, NULL);
-		in->ended = false;
-		seen = input_want(in, size, err);
-		idle_s = seen > before ? 0 : idle_s + POLL_MS / 1000.0;
-	}
-	return seen;
-}
-
-static const struct frame_format *
-recognise(struct frame_file *file, struct error *err)
-{
-	const ssize_t seen = xpcs_frame_want(&file->in, file->options, FRAME_SNIFF_BYTES, err);
-	const char *start = seen > 0 ? input_bytes(&file->in) : "";
-
-	if (seen < 0)
-		return NULL;
-	if (file->seekable && hdf5_is_file(file->path))
-		return &xpcs_stack_format;
-	if (xpcs_imm_recognise(start, (size_t)seen))
-		return &xpcs_imm_format;
-	if (seen >= 4 && memcmp(start, "\211HDF", 4) == 0)
-		error_set(err,
-		          "%s: HDF5 cannot be read from a pipe or while it grows; name the "
-		          "finished file",
-		          file->in.name);
-	else if (xpcs_rigaku_recognise(start, (size_t)seen) ||
-	         (seen == 0 && io_has_ending(file->path, ".bin.000")))
-		return &xpcs_rigaku_format;
-	else if (seen == 0)
-		error_set(err, "%s: is empty", file->in.name);
-	else if (seen < FRAME_SNIFF_BYTES)
-		error_set(err, "%s: is not an IMM, Rigaku or HDF5 file, or is cut short",
-		          file->in.name);
-	else
-		error_set(err, "%s: is not an IMM, Rigaku or HDF5 file, or is damaged at its start",
-		          file->in.name);
-	return NULL;
-}
-
-static int
-open_file(struct frame_file *file, const char *path, const struct frames_options *options,
-          struct error *err)
-{
-	*file = (struct frame_file){
-		.path = path,
-		.options = options,
-		.info = {.count = -1,
-	                 .period_s = NAN,
-	                 .exposure_s = NAN,
-	                 .geometry = XPCS_GEOMETRY_UNKNOWN},
-		.first_number = -1,
-	};
-	if (input_open(&file->in, path, err) < 0)
-		return -1;
-	fstat(file->in.fd, &file->holder);
-	file->seekable = !io_is_stdin(path) && io_size(file->in.fd) >= 0 &&
-	                 (!options->sequential || hdf5_is_file(path));
-	if ((file->format = recognise(file, err)) == NULL)
-		return -1;
-	if (file->format != &xpcs_stack_format &&
-	    (options->dataset != NULL || options->channel > 0))
-		return error_misuse(err, "%s: is not HDF5, so --dataset and --channel do not apply",
-		                    file->in.name);
-	if (file->format != &xpcs_rigaku_format && options->count > 0)
-		return error_misuse(
-			err,
-			"%s: counts its own frames, so --frames does not apply; --end stops early",
-			file->in.name);
-	if (file->seekable && hash_file(&file->info.fingerprint, file->in.fd, path, err) < 0)
-		return -1;
-	const int status = file->format->open(file, err);
-	if (file->seekable)
-		input_close(&file->in);
-	return status;
-}
 
 static int
 check_likeness(const struct frame_file *first, const struct frame_file *file, struct error *err)
@@ -129,7 +25,10 @@ check_likeness(const struct frame_file *first, const struct frame_file *file, st
 
 	if (!first->seekable || !file->seekable)
 		return error_misuse(err, "a pipe or a growing file must be the only input");
-	for (const struct frame_file *earlier = first; earlier < file; earlier++)
+	if ((first->format->traits | file->format->traits) & FRAME_EVENTS)
+		return error_misuse(err, "a list of photons must be the only input");
+	for (const struct frame_file *earlier = first;
+	     !(file->format->traits & FRAME_NUMBERED) && earlier < file; earlier++)
 		if (earlier->holder.st_dev == file->holder.st_dev &&
 		    earlier->holder.st_ino == file->holder.st_ino)
 			return error_set(err, "%s and %s: hold the same frames; name only one",
@@ -182,37 +81,97 @@ place(struct frame_file *file, const struct frame_file *before, struct error *er
 	return 0;
 }
 
-static int
-append_file(struct frame_series *series, const char *path, struct error *err)
+/* A pixel that any file masks is masked in all. */
+static void
+take_mask(struct xpcs_frames_info *info, struct frame_file *file)
 {
-	struct frame_file *file = &series->files[series->count++];
-	struct xpcs_frames_info *info = &series->info;
+	const size_t pixels = (size_t)file->info.rows * file->info.cols;
 
-	if (open_file(file, path, &series->options, err) < 0)
-		return -1;
-	if (series->count == 1) {
-		*info = file->info;
-		file->info.unusable = NULL;
-	} else {
-		if (check_likeness(series->files, file, err) < 0 || place(file, file - 1, err) < 0)
-			return -1;
-		info->count = file->start + file->info.count;
-		info->fingerprint = hash_int(info->fingerprint, (int64_t)file->info.fingerprint);
-		for (size_t i = 0; info->unusable != NULL && file->info.unusable != NULL &&
-		                   i < (size_t)info->rows * info->cols;
-		     i++)
+	if (info->unusable == NULL) {
+		info->unusable = file->info.unusable;
+	} else if (file->info.unusable != NULL) {
+		for (size_t i = 0; i < pixels; i++)
 			info->unusable[i] |= file->info.unusable[i];
-		if (info->unusable == NULL)
-			info->unusable = file->info.unusable;
-		else
-			free(file->info.unusable);
-		file->info.unusable = NULL;
+		free(file->info.unusable);
 	}
-	if (info->count > XPCS_FRAMES_MAX)
-		return error_set(
-			err, "%s: makes %" PRId64 " frames, lost ones included; the limit is %d",
-			path, info->count, XPCS_FRAMES_MAX);
-	return 0;
+	file->info.unusable = NULL;
+}
+
+static int
+open_files(struct frame_series *series, struct error *err)
+{
+	if ((series->files = memory_zeros(series->paths.gl_pathc, sizeof *series->files, err)) ==
+	    NULL)
+		return -1;
+	for (char **path = series->paths.gl_pathv; *path != NULL; path++) {
+		struct frame_file *file = &series->files[series->count];
+
+		if (series->count > 0 && xpcs_rigaku_is_sibling(file[-1].path, *path))
+			continue;
+		series->count++;
+		if (xpcs_frame_file_open(file, *path, &series->options, err) < 0 ||
+		    (series->count > 1 && check_likeness(series->files, file, err) < 0))
+			return -1;
+		take_mask(&series->info, file);
+	}
+	return xpcs_frame_files_order(series->files, series->count, err);
+}
+
+static int
+join_files(struct frame_series *series, struct error *err)
+{
+	struct xpcs_frames_info *info = &series->info;
+	uint8_t *unusable = info->unusable;
+	struct buffer stamps = {0};
+	int status = 0;
+
+	*info = series->files->info;
+	info->unusable = unusable;
+	for (struct frame_file *file = series->files;
+	     status == 0 && file < series->files + series->count; file++) {
+		if (file > series->files) {
+			status = place(file, file - 1, err);
+			info->count = file->start + file->info.count;
+			info->fingerprint = hash_int(hash_int(info->fingerprint, file->start),
+			                             (int64_t)file->info.fingerprint);
+		}
+		if (status == 0 && info->count > XPCS_FRAMES_MAX)
+			status = error_set(err,
+			                   "%s: makes %" PRId64
+			                   " frames, lost ones included; the limit is %d",
+			                   file->path, info->count, XPCS_FRAMES_MAX);
+		buffer_append(&stamps, &(struct frame_stamp){file->start, file->stamp_s},
+		              sizeof(struct frame_stamp));
+	}
+	if (status == 0 && isnan(info->period_s) && (status = buffer_check(&stamps, err)) == 0)
+		info->period_s = xpcs_clock_period(&stamps, series->files->path);
+	buffer_free(&stamps);
+	return status;
+}
+
+/* A long series does not fit on a command line, so a pattern may stand for it. */
+static int
+expand(glob_t *found, struct paths paths, struct error *err)
+{
+	struct buffer pattern = {0};
+	int status = 0;
+
+	for (size_t i = 0; status == 0 && i < paths.count; i++) {
+		const char *path = paths.names[i];
+		const bool literal = access(path, F_OK) == 0;
+
+		pattern.size = 0;
+		for (const char *at = path; *at != '\0'; at++)
+			buffer_printf(&pattern,
+			              literal && strchr("*?[", *at) != NULL ? "[%c]" : "%c", *at);
+		if (glob(buffer_string(&pattern),
+		         GLOB_NOCHECK | GLOB_NOESCAPE | (i > 0 ? GLOB_APPEND : 0), NULL,
+		         found) != 0 ||
+		    pattern.failed)
+			status = error_memory(err);
+	}
+	buffer_free(&pattern);
+	return status;
 }
 
 struct frame_series *
@@ -223,13 +182,8 @@ xpcs_frames_open(struct paths paths, const struct frames_options *options, struc
 	if (series == NULL)
 		return NULL;
 	series->options = *options;
-	series->files = memory_zeros(paths.count, sizeof *series->files, err);
-	int status = series->files == NULL ? -1 : 0;
-	for (size_t i = 0; status == 0 && i < paths.count; i++)
-		if (i == 0 ||
-		    !xpcs_rigaku_is_sibling(series->files[series->count - 1].path, paths.names[i]))
-			status = append_file(series, paths.names[i], err);
-	if (status == 0)
+	if (expand(&series->paths, paths, err) == 0 && open_files(series, err) == 0 &&
+	    join_files(series, err) == 0)
 		return series;
 	xpcs_frames_close(series);
 	return NULL;
@@ -240,13 +194,9 @@ xpcs_frames_close(struct frame_series *series)
 {
 	if (series == NULL)
 		return;
-	for (struct frame_file *file = series->files; file < series->files + series->count;
-	     file++) {
-		if (file->state != NULL)
-			file->format->close(file);
-		input_close(&file->in);
-		free(file->info.unusable);
-	}
+	for (size_t i = 0; i < series->count; i++)
+		xpcs_frame_file_close(&series->files[i]);
+	globfree(&series->paths);
 	free(series->info.unusable);
 	free(series->files);
 	free(series);
@@ -309,89 +259,11 @@ xpcs_frames_fetch(struct frame_series *series, int64_t frame, struct frame_load 
 int
 xpcs_frames_finish(struct frame_series *series, int64_t end, struct error *err)
 {
-	return finish_file(&series->files[series->current], end, err);
-}
+	struct frame_file *file = &series->files[series->current];
+	const int status = finish_file(file, end, err);
 
-void *
-xpcs_frame_load_add(struct frame_load *load, struct frame_packet packet, size_t weight)
-{
-	if (!packet.deferred)
-		packet.offset = load->bytes.size;
-	buffer_append(&load->packets, &packet, sizeof packet);
-	load->weight += weight;
-	return load->packets.failed
-	               ? NULL
-	               : buffer_extend(&load->bytes, packet.deferred ? 0 : packet.size);
-}
-
-int
-xpcs_frame_load_add_lost(struct frame_load *load, int64_t frame, struct error *err)
-{
-	return xpcs_frame_load_add(load, (struct frame_packet){.frame = frame}, 0) == NULL
-	               ? error_memory(err)
-	               : 1;
-}
-
-int
-xpcs_frame_packet_read(struct frame_decoder *decoder, const struct frame_packet *packet,
-                       const char *bytes, size_t skip, void *to, size_t size, struct error *err)
-{
-	if (!packet->deferred) {
-		memcpy(to, bytes + skip, size);
-		return 0;
-	}
-	if (decoder->open_file != packet->file) {
-		if (decoder->open_file != NULL)
-			close(decoder->fd);
-		decoder->fd = io_open(packet->file->path, err);
-		decoder->open_file = decoder->fd < 0 ? NULL : packet->file;
-	}
-	return decoder->fd < 0 ? -1
-	                       : io_read_at(decoder->fd, to, size, packet->offset + skip,
-	                                    packet->file->path, err);
-}
-
-int
-xpcs_frames_decode(struct frame_decoder *decoder, const struct frame_load *load,
-                   const struct frame_packet *packet, struct frame_events *events,
-                   struct error *err)
-{
-	const struct frame_file *file = packet->file;
-
-	if (file->format->decode(decoder, packet,
-	                         packet->deferred ? NULL : load->bytes.data + packet->offset,
-	                         events, err) < 0)
-		return error_at(err, "%s: frame %" PRId64, io_name(file->path),
-		                packet->frame - file->start);
-	return events->pixels.failed || events->values.failed ? error_memory(err) : 0;
-}
-
-void
-xpcs_frame_load_clear(struct frame_load *load)
-{
-	load->packets.size = load->bytes.size = load->weight = 0;
-}
-
-void
-xpcs_frame_load_free(struct frame_load *load)
-{
-	buffer_free(&load->packets);
-	buffer_free(&load->bytes);
-}
-
-void
-xpcs_frame_events_free(struct frame_events *events)
-{
-	buffer_free(&events->pixels);
-	buffer_free(&events->values);
-}
-
-void
-xpcs_frame_decoder_free(struct frame_decoder *decoder)
-{
-	if (decoder->open_file != NULL)
-		close(decoder->fd);
-	decoder->open_file = NULL;
-	buffer_free(&decoder->stages[0]);
-	buffer_free(&decoder->stages[1]);
+	if (!file->seekable)
+		series->info.period_s = file->info.period_s;
+	series->current = 0;
+	return status;
 }

@@ -1,30 +1,55 @@
-/* HDF5 frame stacks: what stack.c, which reads them, needs to know from the rest of the file. */
+/*
+ * HDF5 frame stacks.  stack.c finds which data set holds each frame, and chunks.c reads them.
+ * Chunks of whole frames are fetched as they are stored and decoded in the threads; all else is
+ * left to H5Dread().
+ */
 #ifndef SLUICE_XPCS_FRAMES_STACK_H
 #define SLUICE_XPCS_FRAMES_STACK_H
 
 #include "image/formats/hdf5.h"
+#include "image/formats/hdf5_filters.h"
 #include "xpcs/frames/format.h"
 
-/* The names of the data sets that hold the frames, in order, each ending in a NUL. */
-MUST_CHECK int xpcs_nexus_find_stacks(hid_t h5, const struct frame_file *file, struct buffer *names,
-                                      struct error *err);
+enum { STACK_FILTERS_MAX = 2, STACKS_OPEN_MAX = 8 };
 
-/* Fill in the timing, the geometry and the mask, once the shape and the count are known. */
-MUST_CHECK int xpcs_nexus_describe(hid_t h5, const char *first_stack, struct frame_file *file,
-                                   struct error *err);
+/* One data set of frames. */
+struct stack {
+	char *path, *name;
+	bool is_growing; /* it, or a source of it */
+	int rank;
+	hsize_t frames, channel;
+	struct image_type type;
+	hid_t memory_type;
+	bool direct;   /* its chunks are decoded here */
+	hsize_t depth; /* of a chunk, in frames */
+	struct filter filters[STACK_FILTERS_MAX];
+	size_t filter_count;
+};
 
-/* The detector's number for each of `count` frames, to be freed; NULL if the file keeps none. */
-int64_t *xpcs_nexus_frame_numbers(hid_t h5, const char *stack, size_t count);
+/* Frames that follow each other both in time and in one stack. */
+struct stretch {
+	int64_t start, count;
+	uint32_t stack, offset;
+};
 
-/* The detector's number for a data set's first frame, or -1. */
-int64_t xpcs_nexus_first_number(hid_t set);
+struct stacks {
+	struct buffer stacks, stretches;
+	size_t next_stretch;
+	/* Several writers may take turns.  Stack i is kept at i modulo the size; 0 means closed. */
+	struct {
+		hid_t h5, set;
+		uint32_t stack;
+	} open[STACKS_OPEN_MAX];
+};
 
-/*
- * Chain the files that hold a data set onto *fingerprint, and set `covered` for each
- * frame that was written.  HDF5 makes up zeros for the others, and for the
- * missing sources of a virtual data set, which are an error here.
- */
-MUST_CHECK int xpcs_sources_check(hid_t set, uint64_t *fingerprint, bool *covered,
-                                  struct error *err);
+/* Fill in how a stack's values are stored; its shape is known. */
+MUST_CHECK int xpcs_stack_study(struct stack *stack, hid_t set, const struct xpcs_frames_info *info,
+                                struct error *err);
+
+MUST_CHECK int xpcs_stack_fetch(struct frame_file *file, int64_t frame, struct frame_load *load,
+                                struct error *err);
+MUST_CHECK int xpcs_stack_decode(struct frame_decoder *decoder, const struct frame_packet *packet,
+                                 const char *bytes, struct frame_events *events, struct error *err);
+void xpcs_stack_let_go(struct stacks *all);
 
 #endif

@@ -10,7 +10,7 @@
 #include "xpcs/plane/plane.h"
 
 /* Sums over dark frames, per pixel. */
-struct darkness {
+struct dark_sums {
 	double *sums, *squares;
 	int64_t frames;
 };
@@ -26,15 +26,25 @@ check_plane(int status, struct xpcs_plane *plane, const char *path,
 }
 
 static int
-apply_mask(struct corrections *corrections, const char *path, const struct xpcs_frames_info *info,
-           struct error *err)
+apply_mask(struct corrections *corrections, const char *path, bool marks_bad,
+           const struct xpcs_frames_info *info, struct error *err)
 {
 	struct xpcs_plane mask;
+	size_t rejected = 0;
 
-	if (check_plane(xpcs_mask_read(&mask, path, err), &mask, path, info, err) < 0)
+	if (check_plane((marks_bad ? xpcs_plane_read : xpcs_mask_read)(&mask, path, err), &mask,
+	                path, info, err) < 0)
 		return -1;
-	for (size_t i = 0; i < corrections->pixels; i++)
-		corrections->unusable[i] |= mask.values[i] == 0;
+	for (size_t i = 0; i < corrections->pixels; i++) {
+		rejected += (mask.values[i] != 0) == marks_bad;
+		corrections->unusable[i] |= (mask.values[i] != 0) == marks_bad;
+	}
+	if (2 * rejected > corrections->pixels)
+		report_warning("%s: leaves out %zu of the %zu pixels; if %s, give it to %s", path,
+		               rejected, corrections->pixels,
+		               marks_bad ? "0 marks its bad pixels"
+		                         : "0 marks its good pixels, as in pyFAI's masks",
+		               marks_bad ? "--mask" : "--bad");
 	free(mask.values);
 	return 0;
 }
@@ -66,7 +76,7 @@ load_flat(struct corrections *corrections, const struct correction_options *opti
 }
 
 static void
-add_dark_frame(struct darkness *darkness, const struct frame_events *events, bool real)
+add_dark_frame(struct dark_sums *dark, const struct frame_events *events, bool real)
 {
 	for (size_t i = 0; i < frame_event_count(events); i++) {
 		const uint32_t pixel = BUFFER_ITEMS(&events->pixels, uint32_t)[i],
@@ -74,14 +84,14 @@ add_dark_frame(struct darkness *darkness, const struct frame_events *events, boo
 		const double value =
 			real || bits == FRAME_FLAGGED ? (double)frame_real(bits) : bits;
 
-		darkness->sums[pixel] += value;
-		darkness->squares[pixel] += value * value;
+		dark->sums[pixel] += value;
+		dark->squares[pixel] += value * value;
 	}
-	darkness->frames++;
+	dark->frames++;
 }
 
 static int
-sum_dark_frames(struct darkness *darkness, struct frame_series *series, int64_t count,
+sum_dark_frames(struct dark_sums *dark, struct frame_series *series, int64_t count,
                 struct error *err)
 {
 	struct frame_decoder decoder = {0};
@@ -111,18 +121,18 @@ sum_dark_frames(struct darkness *darkness, struct frame_series *series, int64_t 
 			              : xpcs_frames_decode(&decoder, &load, packet, &events, err);
 		}
 		if (status >= 0 && !lost)
-			add_dark_frame(darkness, &events, xpcs_frames_info(series)->real);
+			add_dark_frame(dark, &events, xpcs_frames_info(series)->real);
 	}
 	xpcs_frame_decoder_free(&decoder);
 	xpcs_frame_events_free(&events);
 	xpcs_frame_load_free(&load);
-	return status < 0             ? -1
-	       : darkness->frames > 0 ? 0
-	                              : error_set(err, "the dark file has no frames");
+	return status < 0         ? -1
+	       : dark->frames > 0 ? 0
+	                          : error_set(err, "the dark file has no frames");
 }
 
 static int
-sum_dark(struct darkness *darkness, const struct correction_options *options,
+sum_dark(struct dark_sums *dark, const struct correction_options *options,
          const struct xpcs_frames_info *info, const struct frames_options *reading,
          struct error *err)
 {
@@ -133,8 +143,8 @@ sum_dark(struct darkness *darkness, const struct correction_options *options,
 		if (check_plane(xpcs_plane_read(&mean, path, err), &mean, path, info, err) < 0)
 			return -1;
 		for (size_t i = 0; i < (size_t)info->rows * info->cols; i++)
-			darkness->sums[i] = mean.values[i];
-		darkness->frames = 1;
+			dark->sums[i] = mean.values[i];
+		dark->frames = 1;
 		free(mean.values);
 		return 0;
 	}
@@ -149,7 +159,7 @@ sum_dark(struct darkness *darkness, const struct correction_options *options,
 	int status = xpcs_check_shape(path, xpcs_frames_info(series)->rows,
 	                              xpcs_frames_info(series)->cols, info->rows, info->cols, err);
 	if (status == 0)
-		status = sum_dark_frames(darkness, series, options->dark_count, err);
+		status = sum_dark_frames(dark, series, options->dark_count, err);
 	xpcs_frames_close(series);
 	return status;
 }
@@ -160,23 +170,22 @@ load_dark(struct corrections *corrections, const struct correction_options *opti
           struct error *err)
 {
 	const size_t pixels = corrections->pixels;
-	struct darkness darkness = {memory_zeros(2 * pixels, sizeof(double), err), NULL,
-	                            options->dark == NULL};
+	struct dark_sums dark = {memory_zeros(2 * pixels, sizeof(double), err), NULL,
+	                         options->dark == NULL};
 	size_t dropped = 0;
 	int status = -1;
 
 	corrections->dark = memory_zeros(2 * pixels, sizeof(float), err);
-	if (darkness.sums != NULL && corrections->dark != NULL) {
-		darkness.squares = darkness.sums + pixels;
+	if (dark.sums != NULL && corrections->dark != NULL) {
+		dark.squares = dark.sums + pixels;
 		corrections->floor = corrections->dark + pixels;
-		status = options->dark == NULL ? 0
-		                               : sum_dark(&darkness, options, info, reading, err);
+		status = options->dark == NULL ? 0 : sum_dark(&dark, options, info, reading, err);
 	}
-	if (status == 0 && options->sigma > 0 && darkness.frames < 2)
+	if (status == 0 && options->sigma > 0 && dark.frames < 2)
 		status = error_misuse(err, "--sigma needs a --dark of two frames or more");
 	for (size_t i = 0; status == 0 && i < pixels; i++) {
-		const double mean = darkness.sums[i] / (double)darkness.frames;
-		const double variance = darkness.squares[i] / (double)darkness.frames - mean * mean;
+		const double mean = dark.sums[i] / (double)dark.frames;
+		const double variance = dark.squares[i] / (double)dark.frames - mean * mean;
 		const bool sound = isfinite(mean);
 
 		dropped += !sound && !corrections->unusable[i];
@@ -188,7 +197,7 @@ load_dark(struct corrections *corrections, const struct correction_options *opti
 	if (dropped > 0)
 		report_warning("%s: %zu pixels are flagged as bad, and are masked", options->dark,
 		               dropped);
-	free(darkness.sums);
+	free(dark.sums);
 	return status;
 }
 
@@ -213,7 +222,10 @@ xpcs_corrections_load(struct corrections *corrections, const struct correction_o
 	if (info->unusable != NULL)
 		memcpy(corrections->unusable, info->unusable, pixels);
 	for (size_t i = 0; i < options->mask_count; i++)
-		if (apply_mask(corrections, options->masks[i], info, err) < 0)
+		if (apply_mask(corrections, options->masks[i], false, info, err) < 0)
+			return -1;
+	for (size_t i = 0; i < options->bad_mask_count; i++)
+		if (apply_mask(corrections, options->bad_masks[i], true, info, err) < 0)
 			return -1;
 	if ((darkened && load_dark(corrections, options, info, reading, err) < 0) ||
 	    (options->flat != NULL && load_flat(corrections, options, info, err) < 0))
@@ -249,13 +261,15 @@ correct(const struct corrections *corrections, uint32_t pixel, uint32_t bits)
 
 int
 xpcs_exposure_add(struct exposure *exposure, const struct corrections *corrections,
-                  const uint32_t *places, struct frame_events *events, struct error *err)
+                  const uint32_t *places, struct frame_events *events,
+                  struct frame_measure *measure, struct error *err)
 {
 	uint32_t *pixels = BUFFER_ITEMS(&events->pixels, uint32_t),
 		 *values = BUFFER_ITEMS(&events->values, uint32_t);
 	const size_t count = frame_event_count(events);
 	uint32_t *touched = buffer_reserve(&exposure->touched, count * sizeof *touched);
-	size_t flagged = 0, fresh = 0;
+	size_t flagged = 0, fresh = 0, lit = 0;
+	double total = 0;
 
 	if (exposure->sums == NULL)
 		exposure->sums = memory_zeros(corrections->pixels, sizeof *exposure->sums, err);
@@ -275,7 +289,12 @@ xpcs_exposure_add(struct exposure *exposure, const struct corrections *correctio
 		touched[fresh] = pixel;
 		fresh += (exposure->sums[pixel] == 0) & (value != 0);
 		exposure->sums[pixel] += value;
+		total += value;
+		lit += value != 0;
 	}
+	*measure = (struct frame_measure){measure->total + (float)total,
+	                                  measure->events + (uint32_t)lit,
+	                                  measure->flagged + (uint32_t)flagged};
 	exposure->touched.size += fresh * sizeof *touched;
 	events->pixels.size = events->values.size = flagged * sizeof(uint32_t);
 	return 0;

@@ -3,10 +3,13 @@
 #define SLUICE_XPCS_MAP_CORRECT_H
 
 #include "xpcs/frames/frames.h"
+#include "xpcs/map/screen.h"
 
 struct correction_options {
 	const char *const *masks;
 	size_t mask_count;
+	const char *const *bad_masks; /* in which the pixels that are not 0 are left out */
+	size_t bad_mask_count;
 	const char *dark;
 	int64_t dark_count; /* use only the first so many dark frames; 0 for all */
 	double threshold,
@@ -37,10 +40,10 @@ struct exposure {
 	struct buffer touched; /* of uint32_t: the pixels whose sum is not 0 */
 };
 
-/* Add the events of pixels that have a place.  Only the flagged ones are left in `events`. */
+/* Add the events of pixels that have a place, also to *measure.  The flagged stay in `events`. */
 MUST_CHECK int xpcs_exposure_add(struct exposure *exposure, const struct corrections *corrections,
                                  const uint32_t *places, struct frame_events *events,
-                                 struct error *err);
+                                 struct frame_measure *measure, struct error *err);
 
 /* Move the sum into `events`, and add to *total what it was before any normalising. */
 MUST_CHECK int xpcs_exposure_take(struct exposure *exposure, const struct corrections *corrections,

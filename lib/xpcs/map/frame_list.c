@@ -131,7 +131,7 @@ xpcs_frame_list_add(struct buffer *spans, const char *list, struct error *err)
 	if (list[0] != '@' && !xpcs_spans_parse(spans, list))
 		return error_misuse(err,
 		                    "--bad-frames '%.80s': expected frames from 0 and ranges, such "
-		                    "as 3,10-12, or @FILE",
+		                    "as 3,10-12, or @FILE, or auto",
 		                    list);
 	xpcs_spans_tidy(spans);
 	return buffer_check(spans, err);

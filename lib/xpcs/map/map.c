@@ -20,6 +20,8 @@ struct job {
 	struct frame_load load;
 	struct buffer ordinals; /* of uint32_t: each packet's frame in the output */
 	struct buffer gaps;     /* of struct xpcs_span */
+	int64_t first_fetched;  /* the detector frame of the first measure */
+	struct buffer measures; /* of struct frame_measure, for each frame that was fetched */
 	struct xpcs_delivery delivery;
 	struct frame_decoder decoder;
 	struct frame_events events;
@@ -39,11 +41,15 @@ struct xpcs_mapper {
 	struct xpcs_event_tables tables;
 	uint64_t fingerprint; /* of the options */
 	bool piped;
+	bool screens;   /* --bad-frames auto */
+	bool measuring; /* in its first pass, which delivers nothing */
+	int64_t frames; /* of the whole output */
 
 	/* The next detector frame to fetch is the member-th of the output's frame `next`. */
 	int64_t first, next, end, member;
 	struct frame_load discarded;
 	int64_t lost_count;
+	struct buffer measures; /* of all jobs so far */
 
 	struct job *jobs;
 	xpcs_receiver *receive;
@@ -97,13 +103,21 @@ choose_frames(struct xpcs_mapper *mapper, struct error *err)
 	    options->stride > XPCS_FRAMES_MAX ||
 	    options->average > XPCS_FRAMES_MAX / options->stride)
 		return error_misuse(err, "a run has at most %d frames", XPCS_FRAMES_MAX);
-	for (size_t i = 0; i < options->bad_frames_count; i++)
-		if (xpcs_frame_list_add(&mapper->listed, options->bad_frames[i], err) < 0)
+	for (size_t i = 0; i < options->bad_frames_count; i++) {
+		if (strcmp(options->bad_frames[i], "auto") == 0)
+			mapper->screens = true;
+		else if (xpcs_frame_list_add(&mapper->listed, options->bad_frames[i], err) < 0)
 			return -1;
+	}
 	mapper->piped = count < 0;
 	if (mapper->piped && options->part.count > 1)
 		return error_misuse(err, "--part needs files, not a pipe");
-	const int64_t frames = count_frames(mapper, mapper->piped ? XPCS_FRAMES_MAX : count, err);
+	if (mapper->piped && mapper->screens)
+		return error_misuse(
+			err,
+			"--bad-frames auto reads the frames twice, so it needs finished files");
+	const int64_t frames = mapper->frames =
+		count_frames(mapper, mapper->piped ? XPCS_FRAMES_MAX : count, err);
 	if (frames < 0)
 		return -1;
 	mapper->first = mapper->next = (int64_t)io_part_start(options->part, (uint64_t)frames);
@@ -112,20 +126,31 @@ choose_frames(struct xpcs_mapper *mapper, struct error *err)
 	                            options->stride, options->average};
 	mapper->fingerprint = hash_bytes(hash_bytes(0, settings, sizeof settings),
 	                                 mapper->listed.data, mapper->listed.size);
+	if (mapper->screens)
+		mapper->fingerprint = hash_text(mapper->fingerprint, "auto");
 	return mapper->piped ? 0 : kv_raise(&mapper->header, "xpcs.frames", frames, err);
 }
 
 static int
-make_layout(struct xpcs_mapper *mapper, struct error *err)
+open_inputs(struct xpcs_mapper *mapper, struct paths paths, struct error *err)
 {
-	const struct xpcs_frames_info *info = xpcs_frames_info(mapper->series);
 	const char *path = mapper->options->qmap;
+	struct frames_options reading = mapper->options->reading;
 	struct xpcs_qmap qmap = {0};
 
 	if (path != NULL && xpcs_qmap_read(&qmap, path, err) < 0)
 		return -1;
-	const int status = xpcs_layout_make(&mapper->layout, info->rows, info->cols,
-	                                    path != NULL ? &qmap : NULL, path, err);
+	reading.usual_shape[0] = qmap.rows;
+	reading.usual_shape[1] = qmap.cols;
+	reading.end = mapper->options->end;
+	mapper->series = xpcs_frames_open(paths, &reading, err);
+	int status = mapper->series == NULL ? -1 : choose_frames(mapper, err);
+	if (status == 0) {
+		const struct xpcs_frames_info *info = xpcs_frames_info(mapper->series);
+
+		status = xpcs_layout_make(&mapper->layout, info->rows, info->cols,
+		                          path != NULL ? &qmap : NULL, path, err);
+	}
 	xpcs_qmap_free(&qmap);
 	mapper->fingerprint = hash_int(mapper->fingerprint, (int64_t)mapper->layout.hash);
 	return status;
@@ -172,8 +197,7 @@ xpcs_mapper_open(struct paths paths, const struct xpcs_map_options *options, str
 	mapper->options = options;
 	if ((mapper->jobs = memory_zeros((size_t)options->threads, sizeof *mapper->jobs, err)) !=
 	            NULL &&
-	    (mapper->series = xpcs_frames_open(paths, &options->reading, err)) != NULL &&
-	    choose_frames(mapper, err) == 0 && make_layout(mapper, err) == 0 &&
+	    open_inputs(mapper, paths, err) == 0 &&
 	    xpcs_corrections_load(&mapper->corrections, &options->corrections,
 	                          xpcs_frames_info(mapper->series), &options->reading,
 	                          &mapper->fingerprint, err) == 0 &&
@@ -196,6 +220,7 @@ xpcs_mapper_close(struct xpcs_mapper *mapper)
 		xpcs_frame_load_free(&job->load);
 		buffer_free(&job->ordinals);
 		buffer_free(&job->gaps);
+		buffer_free(&job->measures);
 		xpcs_frame_decoder_free(&job->decoder);
 		xpcs_frame_events_free(&job->events);
 		xpcs_exposure_free(&job->exposure);
@@ -206,6 +231,7 @@ xpcs_mapper_close(struct xpcs_mapper *mapper)
 	xpcs_layout_free(&mapper->layout);
 	xpcs_corrections_free(&mapper->corrections);
 	buffer_free(&mapper->listed);
+	buffer_free(&mapper->measures);
 	kv_header_free(&mapper->header);
 	xpcs_frame_load_free(&mapper->discarded);
 	kv_batch_free(&mapper->masked_rows);
@@ -223,8 +249,8 @@ xpcs_mapper_header(struct xpcs_mapper *mapper)
 static double
 period_of(const struct xpcs_mapper *mapper)
 {
-	return mapper->options->period_s > 0 ? mapper->options->period_s
-	                                     : xpcs_frames_info(mapper->series)->period_s;
+	return mapper->options->reading.period_s > 0 ? mapper->options->reading.period_s
+	                                             : xpcs_frames_info(mapper->series)->period_s;
 }
 
 /* Fetch the next detector frame: 1, 0 if a pipe has ended, or -1. */
@@ -240,6 +266,7 @@ fetch_member(struct xpcs_mapper *mapper, struct job *job, bool *bad, struct erro
 	const int status =
 		listed && !mapper->piped ? 1 : xpcs_frames_fetch(mapper->series, frame, load, err);
 	*bad |= listed;
+	buffer_append(&job->measures, &(struct frame_measure){0}, sizeof(struct frame_measure));
 	for (size_t i = first; !listed && i < BUFFER_COUNT(&load->packets, struct frame_packet);
 	     i++) {
 		const bool lost = BUFFER_ITEMS(&load->packets, struct frame_packet)[i].file == NULL;
@@ -263,6 +290,7 @@ fetch_frame(struct xpcs_mapper *mapper, struct job *job, struct error *err)
 	const bool divisible =
 		!mapper->piped && !options->corrections.normalize && options->pause_every == 0;
 	const size_t packets = BUFFER_COUNT(&job->ordinals, uint32_t);
+	const size_t measured = BUFFER_COUNT(&job->measures, struct frame_measure);
 	bool bad = false;
 	int status;
 
@@ -278,6 +306,9 @@ fetch_frame(struct xpcs_mapper *mapper, struct job *job, struct error *err)
 	if (status <= 0 || bad) {
 		job->ordinals.size = packets * sizeof(uint32_t);
 		job->load.packets.size = packets * sizeof(struct frame_packet);
+		for (size_t i = measured; i < BUFFER_COUNT(&job->measures, struct frame_measure);
+		     i++)
+			BUFFER_ITEMS(&job->measures, struct frame_measure)[i].total = NAN;
 	}
 	if (status > 0 && bad)
 		buffer_append(
@@ -288,7 +319,8 @@ fetch_frame(struct xpcs_mapper *mapper, struct job *job, struct error *err)
 		mapper->next++;
 		mapper->member = 0;
 	}
-	return job->ordinals.failed || job->gaps.failed ? error_memory(err) : status;
+	return job->ordinals.failed || job->gaps.failed || job->measures.failed ? error_memory(err)
+	                                                                        : status;
 }
 
 static int
@@ -307,9 +339,11 @@ take_job(void *context, int worker, struct error *err)
 	if (pause > 0 && (first / pause + 1) * pause < end)
 		end = (first / pause + 1) * pause;
 	xpcs_frame_load_clear(&job->load);
-	job->ordinals.size = job->gaps.size = 0;
+	job->ordinals.size = job->gaps.size = job->measures.size = 0;
+	job->first_fetched = detector_frame(mapper->options, first, mapper->member);
 	job->slab.first_frame = (uint32_t)first;
-	while (mapper->next < end && mapper->next < mapper->end && job->load.weight < SLAB_EVENTS) {
+	while (mapper->next < end && mapper->next < mapper->end &&
+	       job->load.weight < (job->load.in_chunk ? 16 * SLAB_EVENTS : SLAB_EVENTS)) {
 		const int status = fetch_frame(mapper, job, err);
 
 		if (status < 0)
@@ -335,19 +369,24 @@ work_job(void *context, int worker, struct error *err)
 
 	job->total = 0;
 	for (size_t i = 0; i < count; i++) {
-		const bool ends_frame = i + 1 == count || frames[i + 1] != frames[i];
+		const struct frame_packet *packet =
+			BUFFER_ITEMS(&job->load.packets, struct frame_packet) + i;
+		struct frame_measure *measure =
+			BUFFER_ITEMS(&job->measures, struct frame_measure) +
+			(packet->frame - job->first_fetched) / mapper->options->stride;
+		const bool ends_frame =
+			i + 1 == count || frames[i + 1] != frames[i] || mapper->measuring;
 
-		if (xpcs_frames_decode(&job->decoder, &job->load,
-		                       BUFFER_ITEMS(&job->load.packets, struct frame_packet) + i,
-		                       &job->events, err) < 0)
+		if (xpcs_frames_decode(&job->decoder, &job->load, packet, &job->events, err) < 0)
 			return -1;
 		if (!as_they_are &&
 		    (xpcs_exposure_add(&job->exposure, corrections, mapper->layout.places,
-		                       &job->events, err) < 0 ||
+		                       &job->events, measure, err) < 0 ||
 		     (ends_frame && xpcs_exposure_take(&job->exposure, corrections, &job->events,
 		                                       &job->total, err) < 0)))
 			return -1;
-		if (xpcs_slab_add(&job->slab, frames[i], &job->events, err) < 0)
+		if (xpcs_slab_add(&job->slab, frames[i], &job->events,
+		                  as_they_are ? measure : &(struct frame_measure){0}, err) < 0)
 			return -1;
 		/* The weight was only a guess. */
 		if (job->slab.events > 2 * SLAB_EVENTS &&
@@ -396,6 +435,19 @@ mask_places(struct xpcs_mapper *mapper, struct buffer *places, struct buffer *re
 }
 
 static int
+give_measures(void *context, int worker, struct error *err)
+{
+	struct xpcs_mapper *mapper = context;
+	struct job *job = &mapper->jobs[worker];
+
+	buffer_append(&mapper->measures, job->measures.data, job->measures.size);
+	job->records.size = 0;
+	report_progress("frames", job->delivery.frames_done - (uint64_t)mapper->first,
+	                mapper->piped ? 0 : (uint64_t)(mapper->end - mapper->first));
+	return buffer_check(&mapper->measures, err);
+}
+
+static int
 give_job(void *context, int worker, struct error *err)
 {
 	struct xpcs_mapper *mapper = context;
@@ -417,11 +469,9 @@ give_job(void *context, int worker, struct error *err)
 	if (mapper->corrections.normalize &&
 	    kv_add(&mapper->header, "xpcs.total", llround(total), err) < 0)
 		return -1;
-	report_progress("frames", job->delivery.frames_done - (uint64_t)mapper->first,
-	                mapper->piped ? 0 : (uint64_t)(mapper->end - mapper->first));
-	const int status = mapper->receive(mapper->context, &job->delivery, err);
-	job->records.size = 0;
-	return status;
+	return mapper->receive(mapper->context, &job->delivery, err) < 0
+	               ? -1
+	               : give_measures(mapper, worker, err);
 }
 
 /* Masks travel as rows, so that keys depend on the q-map alone.  Masked events stay behind. */
@@ -447,6 +497,73 @@ deliver_masks(struct xpcs_mapper *mapper, struct error *err)
 	return status;
 }
 
+/* Name the spoilt frames among those measured, and under --bad-frames auto list them as bad. */
+static int
+screen_frames(struct xpcs_mapper *mapper, struct error *err)
+{
+	const size_t count = BUFFER_COUNT(&mapper->measures, struct frame_measure);
+	const int64_t first = detector_frame(mapper->options, mapper->first, 0),
+		      stride = mapper->options->stride;
+	uint8_t *verdicts = memory_zeros(count, 1, err);
+	struct buffer text = {0};
+	size_t pixels = 0;
+
+	for (size_t pixel = 0; pixel < mapper->corrections.pixels; pixel++)
+		pixels += mapper->layout.places[pixel] != XPCS_NO_PLACE;
+	if (verdicts == NULL || xpcs_screen(BUFFER_ITEMS(&mapper->measures, struct frame_measure),
+	                                    count, pixels, verdicts, err) < 0) {
+		free(verdicts);
+		return -1;
+	}
+	xpcs_screen_describe(verdicts, count, first, stride, &text);
+	if (text.size > 0)
+		report_warning("%s; %s", buffer_string(&text),
+		               mapper->screens ? "they are left out"
+		               : mapper->piped
+		                       ? "they spoil g2, so give them to --bad-frames"
+		                       : "they spoil g2, so leave them out with --bad-frames auto");
+	for (size_t i = 0; mapper->screens && i < count; i++) {
+		const uint32_t frame = (uint32_t)(first + (int64_t)i * stride);
+
+		if (verdicts[i] != FRAME_GOOD)
+			buffer_append(&mapper->listed, &(struct xpcs_span){frame, frame + 1},
+			              sizeof(struct xpcs_span));
+	}
+	xpcs_spans_tidy(&mapper->listed);
+	buffer_free(&text);
+	free(verdicts);
+	return buffer_check(&mapper->listed, err);
+}
+
+/* The first pass of --bad-frames auto.  Each part measures the whole run, so that all agree. */
+static int
+find_bad_frames(struct xpcs_mapper *mapper, struct error *err)
+{
+	static const struct conveyor steps = {take_job, work_job, give_measures};
+	const int64_t first = mapper->first, end = mapper->end;
+	const bool normalize = mapper->corrections.normalize;
+
+	mapper->first = mapper->next = 0;
+	mapper->end = mapper->frames;
+	mapper->measuring = true;
+	mapper->corrections.normalize = false;
+	if (threads_convey(mapper->options->threads, &steps, mapper, err) < 0 ||
+	    xpcs_frames_finish(mapper->series, detector_frame(mapper->options, mapper->end, 0),
+	                       err) < 0 ||
+	    screen_frames(mapper, err) < 0)
+		return -1;
+	for (int i = 0; i < mapper->options->threads; i++) {
+		xpcs_slab_free(&mapper->jobs[i].slab);
+		mapper->jobs[i].slab = (struct slab){0};
+	}
+	mapper->first = mapper->next = first;
+	mapper->end = end;
+	mapper->measuring = false;
+	mapper->corrections.normalize = normalize;
+	mapper->lost_count = 0;
+	return 0;
+}
+
 static int
 conclude(struct xpcs_mapper *mapper, struct error *err)
 {
@@ -456,7 +573,8 @@ conclude(struct xpcs_mapper *mapper, struct error *err)
 	if (mapper->piped && ((info->count >= 0 && count_frames(mapper, info->count, err) < 0) ||
 	                      kv_raise(&mapper->header, "xpcs.frames", mapper->end, err) < 0))
 		return -1;
-	if (xpcs_frames_finish(mapper->series, detector_frame(options, mapper->end, 0), err) < 0)
+	if (xpcs_frames_finish(mapper->series, detector_frame(options, mapper->end, 0), err) < 0 ||
+	    (!mapper->screens && screen_frames(mapper, err) < 0))
 		return -1;
 	if (mapper->lost_count > 0)
 		report_warning("%" PRId64
@@ -487,6 +605,7 @@ xpcs_mapper_run(struct xpcs_mapper *mapper, xpcs_receiver *receive, void *contex
 	mapper->receive = receive;
 	mapper->context = context;
 	if (deliver_masks(mapper, err) < 0 ||
+	    (mapper->screens && find_bad_frames(mapper, err) < 0) ||
 	    threads_convey(mapper->options->threads, &steps, mapper, err) < 0)
 		return -1;
 	return conclude(mapper, err);

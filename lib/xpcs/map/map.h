@@ -11,9 +11,8 @@ struct xpcs_map_options {
 	const char *qmap;
 	int64_t start, end; /* detector frames; an end of 0 is the last */
 	int64_t stride, average;
-	const char *const *bad_frames; /* lists, as xpcs_frame_list_add() takes them */
+	const char *const *bad_frames; /* lists, as xpcs_frame_list_add() takes them, or "auto" */
 	size_t bad_frames_count;
-	double period_s; /* 0 to take the file's */
 	struct part part;
 	int threads;
 	int64_t pause_every; /* if not 0, a delivery ends at each multiple of so many frames */

@@ -7,6 +7,9 @@
 
 enum { FIRST_CAPACITY = 64, RUN_LENGTH_WORTH_CODING = 8, ARENA_WORDS = 1 << 20 };
 
+/* Above the sum of the bytes of any frame. */
+static const uint64_t ONE_EVENT = (uint64_t)1 << 36;
+
 /* Each word is frame << 16 | count << 8 | slot, with frames from the slab's first. */
 struct slab_bucket {
 	uint32_t *next, *end, *words;
@@ -80,10 +83,15 @@ grow(struct slab *slab, struct slab_bucket *bucket)
 }
 
 __attribute__((noinline)) static bool
-add_large(struct slab *slab, uint32_t place, uint32_t frame, uint32_t value)
+add_large(struct slab *slab, uint32_t place, uint32_t frame, uint32_t value,
+          struct frame_measure *measure, double *total)
 {
 	struct buffer *bucket = &slab->large[place / XPCS_BLOCK];
 
+	measure->flagged += value == FRAME_FLAGGED;
+	measure->events += value != FRAME_FLAGGED && value != 0;
+	if (value != FRAME_FLAGGED)
+		*total += slab->real ? (double)frame_real(value) : value;
 	if (value == FRAME_FLAGGED && !slab->is_flagged[place]) {
 		slab->is_flagged[place] = true;
 		buffer_append(&slab->flagged, &place, sizeof place);
@@ -96,7 +104,8 @@ add_large(struct slab *slab, uint32_t place, uint32_t frame, uint32_t value)
 }
 
 int
-xpcs_slab_add(struct slab *slab, uint32_t frame, struct frame_events *events, struct error *err)
+xpcs_slab_add(struct slab *slab, uint32_t frame, struct frame_events *events,
+              struct frame_measure *measure, struct error *err)
 {
 	const uint32_t *pixels = BUFFER_ITEMS(&events->pixels, uint32_t),
 		       *values = BUFFER_ITEMS(&events->values, uint32_t);
@@ -105,6 +114,8 @@ xpcs_slab_add(struct slab *slab, uint32_t frame, struct frame_events *events, st
 		       stamp = (frame - slab->first_frame) << 16;
 	const size_t count = frame_event_count(events);
 	struct slab_bucket *buckets = slab->small;
+	uint64_t small_total = 0; /* in the low bits, below the number of those events */
+	double large_total = 0;
 
 	events->pixels.size = events->values.size = 0;
 	slab->events += count;
@@ -115,17 +126,20 @@ xpcs_slab_add(struct slab *slab, uint32_t frame, struct frame_events *events, st
 			continue;
 		struct slab_bucket *bucket = &buckets[place / XPCS_BLOCK];
 		if (__builtin_expect(value - 1 >= small_counts, 0)) {
-			if (!add_large(slab, place, stamp >> 16, value))
+			if (!add_large(slab, place, stamp >> 16, value, measure, &large_total))
 				return error_memory(err);
 		} else if (__builtin_expect(bucket->next != bucket->end, 1) || grow(slab, bucket)) {
 			/* The bucket's next line, and where the rings of a q-map go on to. */
 			__builtin_prefetch((const void *)((uintptr_t)bucket->next + 64), 1);
 			__builtin_prefetch(bucket[1].next, 1);
 			*bucket->next++ = stamp | value << 8 | place % XPCS_BLOCK;
+			small_total += ONE_EVENT + value;
 		} else {
 			return error_memory(err);
 		}
 	}
+	measure->total += (float)(large_total + (double)(small_total % ONE_EVENT));
+	measure->events += (uint32_t)(small_total / ONE_EVENT);
 	return 0;
 }
 

@@ -8,6 +8,7 @@
 #include "kv/record.h"
 #include "xpcs/frames/frames.h"
 #include "xpcs/layout.h"
+#include "xpcs/map/screen.h"
 
 enum { SLAB_FRAMES_MAX = 1 << 16 };
 
@@ -31,9 +32,9 @@ MUST_CHECK int xpcs_slab_init(struct slab *slab, const struct xpcs_layout *layou
                               const struct kv_table *table, struct error *err);
 void xpcs_slab_free(struct slab *slab);
 
-/* Take the events of pixels that have a place, and empty `events`. */
+/* Take the events of pixels that have a place, add them to *measure, and empty `events`. */
 MUST_CHECK int xpcs_slab_add(struct slab *slab, uint32_t frame, struct frame_events *events,
-                             struct error *err);
+                             struct frame_measure *measure, struct error *err);
 
 /* Append a record for each block that has events, and empty the slab. */
 MUST_CHECK int xpcs_slab_encode(struct slab *slab, struct buffer *records, struct error *err);

@@ -87,7 +87,7 @@ take_values(struct xpcs_plane *plane, const struct image_file *file, const char 
 	plane->values = values == NULL ? NULL : memory_zeros(pixels, sizeof *plane->values, err);
 	for (size_t p = 0; plane->values != NULL && p < pixels; p++)
 		plane->values[p] = !is_mask        ? (float)values[p]
-		                   : is_pixel_mask ? (float)(values[p] == 0)
+		                   : is_pixel_mask ? (float)(fmod(values[p], XPCS_MASK_TAGS) == 0)
 		                                   : (float)(values[p] != 0 && !isnan(values[p]));
 	free(values);
 	return plane->values == NULL ? -1 : 0;

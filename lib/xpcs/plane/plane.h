@@ -7,6 +7,9 @@
 #include "base/error.h"
 #include "xpcs/qmap/geometry.h"
 
+/* The bits of a pixel_mask from this one up only describe a pixel, and do not reject it. */
+enum { XPCS_MASK_TAGS = 1 << 16 };
+
 struct xpcs_plane {
 	uint32_t rows, cols;
 	float *values; /* row by row; the owner frees it */
@@ -22,7 +25,7 @@ MUST_CHECK int xpcs_plane_read(struct xpcs_plane *plane, const char *path, struc
 /*
  * The same for a mask, whose values become 1 to use a pixel and 0 to leave it
  * out.  In the file, 0 and NaN leave it out; but in a data set named pixel_mask,
- * as detectors write it, all other than 0 does.
+ * as detectors write it, any of the low 16 bits does.
  */
 MUST_CHECK int xpcs_mask_read(struct xpcs_plane *mask, const char *path, struct error *err);
 

@@ -1,0 +1,329 @@
+/* Reading the frames of HDF5 stacks. */
+#include "base/bounds.h"
+#include "xpcs/frames/sparse.h"
+#include "xpcs/frames/stack.h"
+
+/* What a packet's detail holds. */
+enum { STACK, SKIPPED_FILTERS, STORED_FRAME };
+
+/* Each thread holds the events of one chunk. */
+enum { CHUNK_PIXELS_MAX = 64 << 20 };
+
+/* As the skipped filters of one frame from H5Dread(). */
+static const uint32_t DECODED = UINT32_MAX;
+
+static void
+study_storage(hid_t creation, const struct xpcs_frames_info *info, struct stack *stack)
+{
+	const int filters = H5Pget_nfilters(creation), rank = stack->rank;
+	hsize_t chunk[4] = {1};
+	const bool chunked = H5Pget_layout(creation) == H5D_CHUNKED &&
+	                     H5Pget_chunk(creation, rank, chunk) == rank;
+
+	stack->depth = rank > 2 ? chunk[0] : 1;
+	stack->direct &= chunked && rank > 2 && filters <= STACK_FILTERS_MAX &&
+	                 (rank == 3 || chunk[1] == 1) && chunk[rank - 2] == info->rows &&
+	                 chunk[rank - 1] == info->cols &&
+	                 (chunk[0] == 1 || chunk[0] * info->rows * info->cols <= CHUNK_PIXELS_MAX);
+	for (int i = 0; stack->direct && i < filters; i++) {
+		struct filter *filter = &stack->filters[stack->filter_count++];
+		unsigned parameters[8], flags;
+		size_t count = COUNT_OF(parameters);
+		const int id = H5Pget_filter2(creation, (unsigned)i, &flags, &count, parameters, 0,
+		                              NULL, NULL);
+
+		/* Every stage must have the chunk's size, so only a shuffle may come first. */
+		stack->direct =
+			hdf5_filter_describe(filter, id, count, parameters) &&
+			(i == filters - 1 || id == FILTER_SHUFFLE) &&
+			(id != FILTER_BITSHUFFLE || filter->element_size == stack->type.width);
+	}
+}
+
+int
+xpcs_stack_study(struct stack *stack, hid_t set, const struct xpcs_frames_info *info,
+                 struct error *err)
+{
+	const hid_t types[][3] = {
+		[IMAGE_UNSIGNED] = {H5T_NATIVE_UINT8, H5T_NATIVE_UINT16, H5T_NATIVE_UINT32},
+		[IMAGE_SIGNED] = {H5T_NATIVE_INT8, H5T_NATIVE_INT16, H5T_NATIVE_INT32},
+		[IMAGE_FLOAT] = {0, 0, H5T_NATIVE_FLOAT}};
+	const hid_t stored = H5Dget_type(set), creation = H5Dget_create_plist(set);
+	const H5T_class_t class = H5Tget_class(stored);
+	struct image_type *type = &stack->type;
+
+	type->kind = class != H5T_INTEGER               ? IMAGE_FLOAT
+	             : H5Tget_sign(stored) == H5T_SGN_2 ? IMAGE_SIGNED
+	                                                : IMAGE_UNSIGNED;
+	type->width =
+		type->kind == IMAGE_FLOAT || H5Tget_size(stored) > 2 ? 4 : H5Tget_size(stored);
+	stack->memory_type = types[type->kind][type->width / 2];
+	stack->direct = H5Tequal(stored, stack->memory_type) > 0;
+	study_storage(creation, info, stack);
+	H5Pclose(creation);
+	H5Tclose(stored);
+	return class == H5T_INTEGER || class == H5T_FLOAT ? 0
+	                                                  : error_set(err, "does not hold numbers");
+}
+
+static const struct stack *
+stack_at(const struct frame_file *file, uint32_t index)
+{
+	return BUFFER_ITEMS(&((const struct stacks *)file->state)->stacks, struct stack) + index;
+}
+
+static void
+close_slot(struct stacks *all, size_t slot)
+{
+	if (all->open[slot].set > 0)
+		H5Dclose(all->open[slot].set);
+	if (all->open[slot].h5 > 0)
+		H5Fclose(all->open[slot].h5);
+	all->open[slot].set = all->open[slot].h5 = 0;
+}
+
+void
+xpcs_stack_let_go(struct stacks *all)
+{
+	hdf5_start();
+	for (size_t slot = 0; slot < STACKS_OPEN_MAX; slot++)
+		close_slot(all, slot);
+	all->next_stretch = 0;
+}
+
+static hid_t
+open_stack(struct frame_file *file, uint32_t index, struct error *err)
+{
+	struct stacks *all = file->state;
+	const struct stack *stack = stack_at(file, index);
+	/* A stack that needs a cache of chunks is open alone. */
+	const bool cached = !stack->direct && stack->depth > 1;
+	const size_t slot = cached ? 0 : index % STACKS_OPEN_MAX;
+
+	hdf5_start();
+	if (all->open[slot].set > 0 && all->open[slot].stack == index)
+		return all->open[slot].set;
+	close_slot(all, slot);
+	const hid_t h5 = all->open[slot].h5 =
+		(stack->is_growing ? hdf5_open_growing : hdf5_open)(stack->path, err);
+	if (h5 < 0)
+		return -1;
+	all->open[slot].stack = index;
+	all->open[slot].set =
+		cached ? hdf5_open_cached(h5, stack->name) : H5Dopen2(h5, stack->name, H5P_DEFAULT);
+	return all->open[slot].set < 0 ? hdf5_fail(h5, stack->name, "cannot be opened", err)
+	                               : all->open[slot].set;
+}
+
+static struct frame_packet *
+last_packet(const struct frame_load *load)
+{
+	return (struct frame_packet *)(void *)(load->packets.data + load->packets.size) - 1;
+}
+
+static bool
+shares_chunk(const struct frame_packet *a, const struct frame_packet *b)
+{
+	if (a->file != b->file || a->detail[STACK] != b->detail[STACK] ||
+	    a->detail[SKIPPED_FILTERS] == DECODED)
+		return false;
+	const hsize_t depth = stack_at(b->file, b->detail[STACK])->depth;
+	return depth > 1 && a->detail[STORED_FRAME] / depth == b->detail[STORED_FRAME] / depth;
+}
+
+/* Make the packet use the bytes of the load's last one, if both are of one chunk. */
+static bool
+add_shared(struct frame_load *load, const struct frame_packet *packet)
+{
+	if (load->packets.size == 0 || !shares_chunk(last_packet(load), packet))
+		return false;
+	struct frame_packet sharing = *last_packet(load);
+	sharing.frame = packet->frame;
+	sharing.detail[STORED_FRAME] = packet->detail[STORED_FRAME];
+	buffer_append(&load->packets, &sharing, sizeof sharing);
+	return true;
+}
+
+static herr_t
+read_chunk(hid_t set, const hsize_t *start, uint32_t *skipped, void *bytes, size_t size)
+{
+#if H5_VERS_MAJOR >= 2
+	return H5Dread_chunk2(set, H5P_DEFAULT, start, skipped, bytes, &size);
+#else
+	(void)size;
+	return H5Dread_chunk(set, H5P_DEFAULT, start, skipped, bytes);
+#endif
+}
+
+static int
+add_stored(struct frame_file *file, struct frame_packet packet, struct frame_load *load,
+           struct error *err)
+{
+	const struct stack *stack = stack_at(file, packet.detail[STACK]);
+	const hid_t set = open_stack(file, packet.detail[STACK], err);
+	const hsize_t frame = packet.detail[STORED_FRAME];
+	const hsize_t start[4] = {frame, stack->channel},
+		      corner[4] = {frame - frame % stack->depth, stack->channel};
+	size_t pixels = (size_t)file->info.rows * file->info.cols;
+	hsize_t stored = 0, sizes[4] = {1, 1, 1, 1};
+
+	if (set < 0)
+		return -1;
+	if (stack->direct && (H5Dget_chunk_storage_size(set, corner, &stored) < 0 || stored == 0))
+		return xpcs_frame_load_add_lost(load, packet.frame, err);
+	const bool direct =
+		stack->direct && stored <= 2 * stack->depth * pixels * stack->type.width + 4096;
+	packet.size = direct ? stored : pixels * stack->type.width;
+	pixels *= direct ? stack->depth : 1;
+	/* A compressed byte stands for about one event. */
+	void *room =
+		xpcs_frame_load_add(load, packet, pixels / 32 + size_min(packet.size, pixels / 4));
+	if (room == NULL)
+		return error_memory(err);
+	sizes[stack->rank - 2] = file->info.rows;
+	sizes[stack->rank - 1] = file->info.cols;
+	if ((direct ? read_chunk(set, corner, &last_packet(load)->detail[SKIPPED_FILTERS], room,
+	                         packet.size)
+	            : hdf5_read_box(set, stack->memory_type, start, sizes, room)) < 0)
+		return hdf5_fail(set, stack->name, "a frame cannot be read", err);
+	return 1;
+}
+
+int
+xpcs_stack_fetch(struct frame_file *file, int64_t frame, struct frame_load *load, struct error *err)
+{
+	struct stacks *all = file->state;
+	const struct stretch *stretches = BUFFER_ITEMS(&all->stretches, struct stretch);
+	const size_t count = BUFFER_COUNT(&all->stretches, struct stretch);
+
+	load->in_chunk = false;
+	while (all->next_stretch < count &&
+	       stretches[all->next_stretch].start + stretches[all->next_stretch].count <= frame)
+		all->next_stretch++;
+	if (all->next_stretch == count || frame < stretches[all->next_stretch].start)
+		return xpcs_frame_load_add_lost(load, frame, err);
+	const struct stretch *stretch = &stretches[all->next_stretch];
+	const struct stack *stack = stack_at(file, stretch->stack);
+	const uint32_t stored = stretch->offset + (uint32_t)(frame - stretch->start);
+	const struct frame_packet packet = {frame, file,
+	                                    .detail = {stretch->stack, DECODED, stored}};
+
+	load->in_chunk = stack->direct && (stored + 1) % stack->depth != 0 &&
+	                 frame + 1 < stretch->start + stretch->count;
+	if (add_shared(load, &packet))
+		return buffer_check(&load->packets, err) < 0 ? -1 : 1;
+	return add_stored(file, packet, load, err);
+}
+
+/* Bit planes give the events directly, with no image in between. */
+static int
+decode_planes(struct frame_decoder *decoder, const struct filter *filter, const char *chunk,
+              size_t size, size_t raw_size, struct frame_events *events, struct error *err)
+{
+	struct buffer *planes = &decoder->stages[0];
+	struct bitshuffle walk;
+	uint32_t pixel = 0;
+	ssize_t count;
+
+	if (hdf5_bitshuffle_start(&walk, filter, chunk, size, raw_size, err) < 0)
+		return -1;
+	for (; (count = hdf5_bitshuffle_next(&walk, planes, err)) > 0; pixel += (uint32_t)count)
+		xpcs_sparse_from_planes(cpu_level(), planes->data, walk.element_size, (size_t)count,
+		                        pixel, events);
+	if (count == 0)
+		xpcs_sparse_from_values(cpu_level(), walk.at, walk.element_size, walk.elements_left,
+		                        pixel, events);
+	return (int)count;
+}
+
+static int
+decode_chunk(struct frame_decoder *decoder, const struct frame_packet *packet, const char *bytes,
+             size_t pixels, struct frame_events *events, struct error *err)
+{
+	const struct stack *stack = stack_at(packet->file, packet->detail[STACK]);
+	const size_t raw_size = pixels * stack->type.width;
+	size_t size = packet->size;
+
+	for (size_t i = stack->filter_count; i-- > 0;) {
+		if (packet->detail[SKIPPED_FILTERS] >> i & 1)
+			continue;
+		if (i == 0 && stack->filters[0].id == FILTER_BITSHUFFLE)
+			return decode_planes(decoder, stack->filters, bytes, size, raw_size, events,
+			                     err);
+		char *raw = buffer_array(&decoder->stages[i], raw_size, 1);
+		if (raw == NULL)
+			return error_memory(err);
+		if (hdf5_filter_decode(&stack->filters[i], bytes, size, raw, raw_size, err) < 0)
+			return -1;
+		bytes = raw;
+		size = raw_size;
+	}
+	if (size != raw_size)
+		return error_set(err, "a chunk has %zu bytes, not %zu", size, raw_size);
+	xpcs_sparse_from_values(cpu_level(), bytes, stack->type.width, pixels, 0, events);
+	return 0;
+}
+
+/* The first of a chunk's events that is not before `pixel`. */
+static size_t
+find_event(const struct frame_events *chunk, size_t pixel)
+{
+	size_t low = 0, high = frame_event_count(chunk);
+
+	while (low < high) {
+		const size_t middle = (low + high) / 2;
+
+		if (BUFFER_ITEMS(&chunk->pixels, uint32_t)[middle] < pixel)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low;
+}
+
+/* A chunk of several frames is decoded once, and each frame takes its share of the events. */
+static int
+take_share(struct frame_decoder *decoder, const struct frame_packet *packet, const char *bytes,
+           struct frame_events *events, struct error *err)
+{
+	const size_t pixels = (size_t)packet->file->info.rows * packet->file->info.cols;
+	const size_t depth = stack_at(packet->file, packet->detail[STACK])->depth;
+	const size_t origin = packet->detail[STORED_FRAME] % depth * pixels;
+	struct frame_events *chunk = &decoder->chunk;
+
+	if (!shares_chunk(&decoder->chunk_packet, packet)) {
+		chunk->pixels.size = chunk->values.size = 0;
+		if (decode_chunk(decoder, packet, bytes, depth * pixels, chunk, err) < 0 ||
+		    buffer_check(&chunk->pixels, err) < 0 || buffer_check(&chunk->values, err) < 0)
+			return -1;
+		decoder->chunk_packet = *packet;
+	}
+	const size_t first = find_event(chunk, origin),
+		     count = find_event(chunk, origin + pixels) - first;
+	if (count == 0)
+		return 0;
+	const uint32_t *from = BUFFER_ITEMS(&chunk->pixels, uint32_t) + first;
+	uint32_t *to = buffer_extend(&events->pixels, count * sizeof *to);
+
+	for (size_t i = 0; to != NULL && i < count; i++)
+		to[i] = from[i] - (uint32_t)origin;
+	buffer_append(&events->values, BUFFER_ITEMS(&chunk->values, uint32_t) + first,
+	              count * sizeof(uint32_t));
+	return 0;
+}
+
+int
+xpcs_stack_decode(struct frame_decoder *decoder, const struct frame_packet *packet,
+                  const char *bytes, struct frame_events *events, struct error *err)
+{
+	const struct stack *stack = stack_at(packet->file, packet->detail[STACK]);
+	const size_t first = frame_event_count(events);
+	const size_t pixels = (size_t)packet->file->info.rows * packet->file->info.cols;
+
+	if ((stack->depth > 1 && packet->detail[SKIPPED_FILTERS] != DECODED
+	             ? take_share(decoder, packet, bytes, events, err)
+	             : decode_chunk(decoder, packet, bytes, pixels, events, err)) < 0)
+		return -1;
+	xpcs_frame_apply_limits(packet->file, stack->type, events, first);
+	return 0;
+}
