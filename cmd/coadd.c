@@ -60,11 +60,12 @@ check_reduction(const struct sky_reduction *reduction)
 	const char *const outputs[] = {reduction->output != NULL ? reduction->output : "-",
 	                               reduction->weight_file, reduction->table};
 
-	if (reduction->rule.clip_fraction < 0)
-		cli_misuse("--clip-fraction cannot be negative");
-	if ((cli_given("clip-sigma") || cli_given("clip-fraction")) &&
+	if (reduction->rule.clip_fraction < 0 || reduction->rule.clip_gradient < 0)
+		cli_misuse("--clip-fraction and --clip-gradient cannot be negative");
+	if ((cli_given("clip-sigma") || cli_given("clip-fraction") || cli_given("clip-gradient")) &&
 	    reduction->rule.statistic != SKY_CLIPPED)
-		cli_misuse("--clip-sigma and --clip-fraction need --combine clipped");
+		cli_misuse(
+			"--clip-sigma, --clip-fraction and --clip-gradient need --combine clipped");
 	if (cli_given("partial") && (cli_given("own-tiles") || cli_given("weight-file")))
 		cli_misuse("--partial writes a stream, and no FITS files");
 	if (reduction->goal != SKY_FINISH && cli_given("table"))
@@ -98,6 +99,8 @@ main(int argc, char **argv)
 	                     "for clipped: drop values X sigma from the median (default: 4)"),
 		CLI_DOUBLE(0, "clip-fraction", "X", &reduction.rule.clip_fraction,
 	                   "and allow this share of the median besides (default: 0.3)"),
+		CLI_DOUBLE(0, "clip-gradient", "X", &reduction.rule.clip_gradient,
+	                   "and X times the step to nearby pixels (default: 1.5)"),
 		{0, "weight-file", "FILE", cli_parse_text, &reduction.weight_file,
 	         "write the weights to FILE, and no extensions", true},
 		{0, "table", "FILE", cli_parse_text, &reduction.table,

@@ -14,7 +14,7 @@ struct sky_options {
 	struct sky_request request;
 	const char *projection, *frame, *sky, *kernel, *conserve, *weights;
 	int64_t size[2], tile[2];
-	bool skip_bad;
+	bool skip_bad, interpolate, mix_noise;
 };
 
 static inline int
@@ -119,9 +119,11 @@ sky_parse_bits(const char *text, void *target, struct error *err)
 	           "input values in this range are bad"), \
 	CLI_CUSTOM(0, "trim", "L,R,B,T", sky_parse_trim, (o).request.job.trim, \
 	           "ignore so many pixels at the edges of each input"), \
+	CLI_FLAG(0, "interpolate", &(o).interpolate, "fill isolated bad pixels from their neighbours"), \
 	CLI_FLAG(0, "skip-bad", &(o).skip_bad, "leave out bad inputs, with a warning"), \
 	CLI_FLAG(0, "mix-filters", &(o).request.mix_filters, "stack images of different filters"), \
 	CLI_FLAG(0, "mix-units", &(o).request.mix_units, "stack images of different units"), \
+	CLI_FLAG(0, "mix-noise", &(o).mix_noise, "stack images whose noise differs over 20 times"), \
 	CLI_FLAG(0, "restack", &(o).request.restack, "take earlier outputs as inputs")
 /* clang-format on */
 
@@ -174,6 +176,8 @@ sky_options_finish(struct sky_options *options, int threads)
 	job->grid.tile_width = options->tile[0];
 	job->grid.tile_height = options->tile[1];
 	job->skip_bad = options->skip_bad;
+	job->interpolate = options->interpolate;
+	job->mix_noise = options->mix_noise;
 	if (cli_given("grid") && (cli_given("center") || cli_given("scale") ||
 	                          cli_given("projection") || cli_given("frame")))
 		cli_misuse("--grid already sets the centre, scale, projection and frame");

@@ -48,6 +48,10 @@ check() {
 	check statistics
 }
 
+@test "clipping follows its formula" {
+	check clipping_formula
+}
+
 @test "clipping works without a GAIN card" {
 	check clipping_needs_no_gain
 }

@@ -188,9 +188,7 @@ def statistics():
     f = values.astype(float)
     v = np.where(np.isnan(f), np.nan, variances)
     n, w, m = np.isfinite(f).sum(0), 1 / v, np.nanmedian(f, 0)
-    keep = np.where(n == 2, np.nanmax(f, 0) - np.nanmin(f, 0)
-                    <= 4 * np.sqrt(np.nansum(v + abs(m) / 2, 0)) + 0.3 * abs(m),
-                    abs(f - m) <= 4 * np.sqrt(v + abs(m) / 2) + 0.3 * abs(m)) & np.isfinite(f)
+    keep = np.isfinite(f)
     median_variance = np.where(n <= 2, np.nansum(v, 0) / n**2, np.pi / 2 * (
         n / np.nansum(np.sqrt(w), 0))**2 / (n + np.where(n % 2, np.pi / 2 - 1, np.pi - 2)))
     mu = np.sqrt(2) * np.vectorize(lambda k: math.gamma((k + 1) / 2) / math.gamma(k / 2))(
@@ -208,10 +206,36 @@ def statistics():
         "chi-square": (chi / np.sqrt(n), 1, n),
         "chi-mean": ((chi - mu) / np.sqrt(n - mu**2), 1, n)}
     for name, (value, weight, depth) in wanted.items():
-        out = coadd("--sky", "none", "--absolute-weights", "--combine", name, *files)
+        limits = ("--clip-sigma", 1000) if name == "clipped" else ()
+        out = coadd("--sky", "none", "--absolute-weights", "--combine", name, *limits, *files)
         same(out["DEPTH"].data, depth)
         close(out[0].data, np.where(depth > 0, value, np.nan), atol=1e-5)
         close(out["WEIGHT"].data, np.where(depth > 0, weight, 0))
+
+
+def clipping_formula():
+    """Within one block and away from its edges, on top of the sky that the mesh leaves."""
+    random = np.random.default_rng(3)
+    values = random.normal(0, 4, (7, 64, 64)) + 300 * (random.random((7, 64, 64)) < 0.05)
+    values[:, 20:40, 20:23] += random.uniform(0, 900, (7, 1, 1))
+    values[random.random(values.shape) < np.linspace(0, 0.8, 64)] = np.nan
+    files = [save(f"{i}.fits", values[i], header((64, 64), GAIN=2.0)) for i in range(7)]
+    alone = [coadd("--grid", name, name) for name in files]
+    f = np.array([out[0].data for out in alone], float)
+    w = np.array([out["WEIGHT"].data for out in alone], float)
+    n, rising = np.isfinite(f).sum(0), np.sort(f, 0)
+    low, high = (np.take_along_axis(rising, i[None], 0)[0] for i in ((n - 1) // 2, n // 2))
+    m = np.where(n == 2, np.where(abs(low) < abs(high), low, high), (low + high) / 2)
+    near = np.lib.stride_tricks.sliding_window_view(np.pad(m, 2), (5, 5))
+    step = np.nanmax(abs(near - m[..., None, None]), (2, 3))
+    v = np.where(np.isnan(f), np.nan, 1 / w + abs(m) / 2)
+    sigma = 4 * np.sqrt(np.where(n == 2, np.nansum(v, 0), v))
+    keep = (abs(f - m) <= sigma + 0.3 * abs(m) + 1.5 * np.maximum(step - sigma, 0)) \
+        | (n != 2) & ((f == low) | (f == high))
+    out, inner = coadd("--combine", "clipped", *files), np.s_[2:-2, 2:-2]
+    same(out["DEPTH"].data[inner], keep.sum(0)[inner])
+    same(out["CLIPPED"].data[inner], (n - keep.sum(0))[inner])
+    close(out[0].data[inner], (np.nansum(w * f * keep, 0) / (w * keep).sum(0))[inner], atol=1e-5)
 
 
 def clipping_needs_no_gain():

@@ -79,6 +79,42 @@ overlaps_add_up_to_the_area(void **state)
 }
 
 static void
+rows_of_drops_match_plain(void **state)
+{
+	static struct sky_block_map corners[4];
+	static float fast[2][SKY_BLOCK_PIXELS], plain[2][SKY_BLOCK_PIXELS];
+	struct random random = {5};
+	const struct sky_raster raster = random_raster(&random, 50, 40, 0.02);
+
+	for (int round = 0; round < 24; round++) {
+		const double angle = round < 4 ? round * M_PI / 2 : 7 * random_uniform(&random);
+		const double side = round < 2 ? 1 : 0.2 + 2.5 * random_uniform(&random);
+		const struct sky_drizzle drizzle = {&raster, NULL, round % 3 ? 1 : 0.5,
+		                                    side * side};
+		int good = 0;
+
+		for (int i = 0; i < 4 * SKY_BLOCK_PIXELS; i++) {
+			const int k = i % 4, column = i / 4 % SKY_BLOCK, row = i / 4 / SKY_BLOCK;
+			const double x = side * (column + (k == 1 || k == 2) - 32.5);
+			const double y = side * (row + (k >= 2) - 32.25);
+
+			corners[k].x[i / 4] = (float)(25 + x * cos(angle) - y * sin(angle));
+			corners[k].y[i / 4] = (float)(20 + x * sin(angle) + y * cos(angle));
+		}
+		sky_drizzle(&drizzle, corners, fast[0], fast[1]);
+		sky_drizzle_plain(&drizzle, corners, plain[0], plain[1]);
+		for (int i = 0; i < SKY_BLOCK_PIXELS; i++) {
+			assert_near(1 / fast[1][i], 1 / plain[1][i], 1e-4);
+			if (1 / plain[1][i] > 1e-3 && ++good > 0)
+				assert_near(fast[0][i] / fast[1][i], plain[0][i] / plain[1][i],
+				            2e-4);
+		}
+		assert_true(good > 200);
+	}
+	free(raster.pixels);
+}
+
+static void
 level_ignores_wild_pixels(void **state)
 {
 	struct random random = {3};
@@ -188,6 +224,7 @@ main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(vector_kernels_match_plain),
 		cmocka_unit_test(overlaps_add_up_to_the_area),
+		cmocka_unit_test(rows_of_drops_match_plain),
 		cmocka_unit_test(level_ignores_wild_pixels),
 		cmocka_unit_test(keys_name_every_block_of_every_tile_once),
 		cmocka_unit_test(positions_are_read_as_typed),

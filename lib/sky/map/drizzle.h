@@ -22,4 +22,8 @@ struct sky_drizzle {
 void sky_drizzle(const struct sky_drizzle *drizzle, const struct sky_block_map corners[4],
                  float *values, float *variances);
 
+/* The same pixel by pixel, in doubles. */
+void sky_drizzle_plain(const struct sky_drizzle *drizzle, const struct sky_block_map corners[4],
+                       float *values, float *variances);
+
 #endif

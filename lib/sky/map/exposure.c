@@ -5,7 +5,9 @@
 #include <stdlib.h>
 
 #include "base/cpu.h"
+#include "sky/map/fill.h"
 #include "sky/map/level.h"
+#include "sky/map/source_noise.h"
 
 enum { CHUNK_PIXELS = 1 << 15 }; /* read at once: they stay in the second-level cache */
 
@@ -188,15 +190,20 @@ apply_weights(struct sky_exposure *exposure, const struct sky_image *image, stru
 }
 
 static int
-rescale_weights(struct sky_exposure *exposure, const struct sky_job *job, struct error *err)
+calibrate_weights(struct sky_exposure *exposure, const struct sky_job *job,
+                  const struct sky_image *image, struct error *err)
 {
 	if (sky_mesh_measure(&exposure->variance_mesh, &exposure->variances, job->mesh, job->filter,
 	                     err) < 0)
 		return -1;
-	const double variance = sky_mesh_variance_scale(&exposure->mesh, &exposure->variance_mesh);
-	exposure->weight_scale = exposure->variance / variance;
-	exposure->variance = variance;
-	return 0;
+	if (image->rescale && exposure->mesh.noise > 0) {
+		const double variance =
+			sky_mesh_variance_scale(&exposure->mesh, &exposure->variance_mesh);
+
+		exposure->weight_scale = exposure->variance / variance;
+		exposure->variance = variance;
+	}
+	return sky_split_source_noise(exposure, err);
 }
 
 static int
@@ -222,7 +229,9 @@ measure(struct sky_exposure *exposure, const struct sky_job *job, const struct s
 		return 0;
 	if (!exposure->has_variances)
 		exposure->variance = exposure->noise > 0 ? exposure->noise * exposure->noise : 1;
-	else if (image->rescale && mesh->noise > 0 && rescale_weights(exposure, job, err) < 0)
+	else if (calibrate_weights(exposure, job, image, err) < 0)
+		return -1;
+	if (job->interpolate && sky_fill_isolated(exposure, err) < 0)
 		return -1;
 	if (job->method != SKY_MESH)
 		return 0;
@@ -238,6 +247,7 @@ sky_exposure_load(struct sky_exposure *exposure, const struct sky_job *job,
 	                              (float)job->blank[1]};
 
 	exposure->has_variances = image->weight_type != SKY_NO_MAP;
+	exposure->has_source_noise = false;
 	exposure->weight_scale = exposure->has_variances ? 1 : NAN;
 	exposure->variance = exposure->bump = NAN;
 	if (read_raster(exposure, image, &image->pixels, rule, &exposure->pixels, err) < 0)
@@ -256,6 +266,7 @@ sky_exposure_free(struct sky_exposure *exposure)
 		sky_fits_close(exposure->files[i].fits);
 	free(exposure->pixels.pixels);
 	free(exposure->variances.pixels);
+	free(exposure->factors.pixels);
 	sky_mesh_free(&exposure->mesh);
 	sky_mesh_free(&exposure->variance_mesh);
 	buffer_free(&exposure->rows);

@@ -15,8 +15,9 @@ struct sky_open_file {
 /* For one thread.  A zeroed struct is ready for sky_exposure_load(). */
 struct sky_exposure {
 	struct sky_raster pixels;    /* less the bias and any mesh, but not yet scaled */
-	struct sky_raster variances; /* relative to `variance` */
-	bool has_variances;
+	struct sky_raster variances; /* of the background, relative to `variance` */
+	struct sky_raster factors;   /* the full variance over that, if it `has_source_noise` */
+	bool has_variances, has_source_noise;
 
 	/* In the image's own units. */
 	enum sky_state state;

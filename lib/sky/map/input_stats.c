@@ -10,7 +10,7 @@
 #include "kv/fields.h"
 #include "table/result.h"
 
-enum { WARNINGS_MAX = 5, OUTLIER_FACTOR = 4, OUTLIER_SCATTERS = 10 };
+enum { WARNINGS_MAX = 5, OUTLIER_FACTOR = 4, OUTLIER_SCATTERS = 10, NOISE_GAP = 20 };
 
 static const double BUMP_NOISES_MIN = 0.5;
 static const char PREFIX[] = "coadd.input.";
@@ -189,6 +189,55 @@ warn_of_outliers(const struct sky_input_stats *inputs, double *values)
 		OUTLIER_SCATTERS * fmax(median_measure(inputs, sky, median, values),
 	                                median_measure(inputs, factors[0].offset, NAN, values)));
 	warn_outside(inputs, sky, "sky", median, median - reach, median + reach);
+}
+
+static int
+compare_variances(const void *left, const void *right)
+{
+	const struct sky_entry *a = left, *b = right;
+
+	return (a->variance > b->variance) - (a->variance < b->variance);
+}
+
+/* `used` is in order of variance. */
+static int
+check_gaps(const struct sky_entry *used, size_t count, struct error *err)
+{
+	for (size_t quiet = 1; 2 * quiet <= count; quiet++) {
+		const struct sky_entry *last = &used[quiet - 1];
+
+		if (used[quiet].variance <= NOISE_GAP * NOISE_GAP * last->variance)
+			continue;
+		for (const struct sky_entry *other = used + quiet; other < used + count; other++)
+			if (sky_boxes_overlap(last->box, other->box))
+				return error_set(err,
+				                 "%s[%" PRId64
+				                 "]: its noise is %.3g times less than that of %s, "
+				                 "so it would take nearly all the weight; if one "
+				                 "is a weight map or a mask, pair it with "
+				                 "--inputs; if both are images, give --mix-noise",
+				                 last->file, last->hdu,
+				                 sqrt(other->variance / last->variance),
+				                 other->file);
+	}
+	return 0;
+}
+
+int
+sky_input_stats_check_noise(const struct sky_input_stats *inputs, struct error *err)
+{
+	struct sky_entry *used = memory_zeros(inputs->count, sizeof *used, err);
+	size_t count = 0;
+
+	if (used == NULL)
+		return -1;
+	for (size_t i = 0; i < inputs->count; i++)
+		if (inputs->entries[i].state == SKY_USED && inputs->entries[i].noise > 0)
+			used[count++] = inputs->entries[i];
+	qsort(used, count, sizeof *used, compare_variances);
+	const int status = check_gaps(used, count, err);
+	free(used);
+	return status;
 }
 
 static void

@@ -40,6 +40,9 @@ MUST_CHECK int sky_input_stats_read(struct sky_input_stats *inputs, const struct
                                     const struct sky_job *job, struct error *err);
 void sky_input_stats_free(struct sky_input_stats *inputs);
 
+/* Refuse a minority of inputs that is far quieter than the rest, as maps of weights are. */
+MUST_CHECK int sky_input_stats_check_noise(const struct sky_input_stats *inputs, struct error *err);
+
 /* Warn of inputs that were left out or stand out. */
 MUST_CHECK int sky_input_stats_review(const struct sky_input_stats *inputs,
                                       const struct sky_job *job, struct error *err);

@@ -6,16 +6,18 @@
 
 #include "base/memory.h"
 
-enum { IMAGE, PIXEL, VALUE, VARIANCE, COLUMNS_MAX };
+enum { IMAGE, PIXEL, VALUE, VARIANCE, FACTOR, COLUMNS_MAX };
 
 static const char PLAIN_LAYOUT[] = "image:int,pixel:int,value:f32";
 static const char WEIGHTED_LAYOUT[] = "image:int,pixel:int,value:f32,variance:f32";
+static const char FULL_LAYOUT[] = "image:int,pixel:int,value:f32,variance:f32,factor:f32";
 
 int
 sky_layer_declare(struct kv_header *header, struct sky_layer_tables *tables, struct error *err)
 {
 	if (kv_declare(header, "plain", PLAIN_LAYOUT, err) == NULL ||
-	    kv_declare(header, "weighted", WEIGHTED_LAYOUT, err) == NULL)
+	    kv_declare(header, "weighted", WEIGHTED_LAYOUT, err) == NULL ||
+	    kv_declare(header, "full", FULL_LAYOUT, err) == NULL)
 		return -1;
 	return sky_layer_find(header, tables, err);
 }
@@ -26,7 +28,9 @@ sky_layer_find(const struct kv_header *header, struct sky_layer_tables *tables, 
 	if ((tables->plain = kv_need_table(header, "plain", PLAIN_LAYOUT, err)) == NULL ||
 	    (tables->weighted = kv_need_table(header, "weighted", WEIGHTED_LAYOUT, err)) == NULL)
 		return -1;
-	return 0;
+	tables->full = kv_find_table(header, "full");
+	return tables->full == NULL || kv_need_table(header, "full", FULL_LAYOUT, err) != NULL ? 0
+	                                                                                       : -1;
 }
 
 struct spans {
@@ -80,10 +84,12 @@ sky_layer_encode(const struct sky_layer *layer, size_t image, uint64_t key,
 	put_spans(out, layer->values, &spans);
 	if (layer->has_variances)
 		put_spans(out, layer->variances, &spans);
-	return kv_end(out, start, key, layer->has_variances ? tables->weighted : tables->plain,
-	              spans.pixels, err) < 0
-	               ? -1
-	               : 1;
+	if (layer->has_factors)
+		put_spans(out, layer->factors, &spans);
+	const struct kv_table *table = layer->has_factors     ? tables->full
+	                               : layer->has_variances ? tables->weighted
+	                                                      : tables->plain;
+	return kv_end(out, start, key, table, spans.pixels, err) < 0 ? -1 : 1;
 }
 
 static void
@@ -97,7 +103,7 @@ fill(float *block, float value)
 struct decoding {
 	struct sky_stack *stack;
 	const struct sky_input_stats *inputs;
-	bool has_variances; /* of the record in hand */
+	bool has_variances, has_factors; /* of the record in hand */
 };
 
 static struct sky_layer *
@@ -138,17 +144,21 @@ layer_of(const struct decoding *decoding, int64_t number, bool will_be_filled,
 		return 0;
 	if (slot > 0) {
 		*layer = stack->items[slot - 1].layer;
-		return (*layer)->has_variances == decoding->has_variances
+		return (*layer)->has_variances == decoding->has_variances &&
+		                       (*layer)->has_factors == decoding->has_factors
 		               ? 0
-		               : error_set(err, "image %" PRId64 " is in both tables", number);
+		               : error_set(err, "image %" PRId64 " is in two tables", number);
 	}
 	if ((*layer = add_layer(stack, (size_t)number - 1, entry, err)) == NULL)
 		return -1;
 	(*layer)->has_variances = decoding->has_variances;
+	(*layer)->has_factors = decoding->has_factors;
 	if (!will_be_filled)
 		fill((*layer)->values, NAN);
 	if (!will_be_filled && decoding->has_variances)
 		fill((*layer)->variances, 1);
+	if (!will_be_filled && decoding->has_factors)
+		fill((*layer)->factors, 1);
 	return 0;
 }
 
@@ -163,6 +173,8 @@ copy_span(struct sky_layer *layer, int64_t first, int64_t length, const struct k
 	memcpy(layer->values + first, views[VALUE].bytes + row * sizeof(float), size);
 	if (layer->has_variances)
 		memcpy(layer->variances + first, views[VARIANCE].bytes + row * sizeof(float), size);
+	if (layer->has_factors)
+		memcpy(layer->factors + first, views[FACTOR].bytes + row * sizeof(float), size);
 	return 0;
 }
 
@@ -211,7 +223,8 @@ decode_record(struct decoding *decoding, const struct kv_record *record,
 {
 	struct kv_view views[COLUMNS_MAX];
 
-	decoding->has_variances = record->table == tables->weighted->index;
+	decoding->has_factors = tables->full != NULL && record->table == tables->full->index;
+	decoding->has_variances = decoding->has_factors || record->table == tables->weighted->index;
 	if (!decoding->has_variances && record->table != tables->plain->index)
 		return error_set(err, "holds a table that coadd does not know");
 	if (kv_view(record, kv_table_at(header, record->table), views, err) < 0)
@@ -247,7 +260,7 @@ sky_stack_decode(struct sky_stack *stack, const char *records, size_t size,
                  const struct kv_header *header, const struct sky_layer_tables *tables,
                  const struct sky_input_stats *inputs, struct error *err)
 {
-	struct decoding decoding = {stack, inputs, false};
+	struct decoding decoding = {.stack = stack, .inputs = inputs};
 
 	if (stack->slots.size == 0 &&
 	    buffer_zeros(&stack->slots, inputs->count, sizeof(uint32_t)) == NULL)

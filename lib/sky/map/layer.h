@@ -6,15 +6,19 @@
 
 #define SKY_PIXELS_KIND "coadd.pixels"
 
+/* This fact is there if the map of some image holds the noise of its sources. */
+#define SKY_SOURCE_NOISE_FACT "coadd.source_noise"
+
 /* What one image gives to one block. */
 struct sky_layer {
 	float values[SKY_BLOCK_PIXELS];    /* NaN where it gives nothing */
 	float variances[SKY_BLOCK_PIXELS]; /* relative to that in the input statistics */
-	bool has_variances;                /* else they are all 1, and the array is unset */
+	float factors[SKY_BLOCK_PIXELS];   /* the variance with the sources' noise, over that */
+	bool has_variances, has_factors;   /* else they are all 1, and the array is unset */
 };
 
 struct sky_layer_tables {
-	const struct kv_table *plain, *weighted;
+	const struct kv_table *plain, *weighted, *full; /* the last is NULL in version 1 */
 };
 
 MUST_CHECK int sky_layer_declare(struct kv_header *header, struct sky_layer_tables *tables,

@@ -6,6 +6,7 @@
 #include "base/report.h"
 #include "base/threads.h"
 #include "sky/map/bins.h"
+#include "sky/map/fill.h"
 #include "sky/map/resample.h"
 
 enum {
@@ -13,6 +14,8 @@ enum {
 	TASK_PIXELS_FACTOR = 3, /* patches are found generously, so most images are one task */
 	FREE_MEMORY = 200 << 20 /* for images, beyond what the user allows */
 };
+
+static const double LOST_SHARE_MAX = 0.05; /* of an image, round its bad pixels */
 
 /* Carries a task: some patches of one image, usually all. */
 struct worker {
@@ -48,6 +51,7 @@ struct mapper {
 	/* For handing them in. */
 	struct sky_box covered;
 	size_t images_done;
+	bool warned_of_losses;
 };
 
 int
@@ -79,11 +83,12 @@ static double
 memory_needed(const struct sky_job *job, const struct sky_image *image, double area)
 {
 	const double pixels = (double)(image->width * image->height);
-	const double planes = image->weight_type != SKY_NO_MAP ? 2 : 1;
+	const double planes = image->weight_type != SKY_NO_MAP ? 3 : 1;
 	const double sent =
 		fmin(pixels / area, (double)patches_per_task(image) * SKY_PATCH * SKY_PATCH);
 
-	return sizeof(float) * (pixels * planes + sent * (job->kernel == SKY_AREA ? 2 : planes));
+	return sizeof(float) *
+	       (pixels * planes + sent * fmax(job->kernel == SKY_AREA ? 2 : 1, planes));
 }
 
 int
@@ -245,6 +250,25 @@ do_task(void *context, int number, struct error *err)
 	               : kv_encode(&worker->bins, worker->image + 1, &worker->records, err);
 }
 
+/* Each bad pixel spoils all the values whose kernel covers it.  Only the first image is named. */
+static void
+warn_of_losses(struct mapper *mapper, const struct sky_resampler *resampler)
+{
+	const int taps = resampler->kernel == SKY_AREA ? 1 : resampler->taps.count;
+
+	if (taps == 1 || resampler->samples > 1 || mapper->job->interpolate ||
+	    mapper->warned_of_losses)
+		return;
+	const double share = sky_isolated_share(&resampler->exposure.pixels);
+	const double lost = 1 - pow(1 - share, taps * taps);
+	mapper->warned_of_losses = lost > LOST_SHARE_MAX;
+	if (mapper->warned_of_losses)
+		report_warning(
+			"%s: %.2g%% of its pixels are isolated bad ones, and with this kernel up "
+			"to %.0f%% of it is lost; use --interpolate or --kernel area",
+			resampler->entry.file, 100 * share, 100 * lost);
+}
+
 static int
 give_task(void *context, int number, struct error *err)
 {
@@ -260,6 +284,11 @@ give_task(void *context, int number, struct error *err)
 		return 0;
 	if (worker->is_bad)
 		report_warning("skipped: %s", worker->failure.text);
+	else if (mapper->job->solved)
+		warn_of_losses(mapper, &worker->resampler);
+	if (!worker->is_bad && worker->resampler.exposure.has_source_noise &&
+	    kv_raise(mapper->header, SKY_SOURCE_NOISE_FACT, 1, err) < 0)
+		return -1;
 	entry.box = mapper->covered;
 	mapper->covered = (struct sky_box){0};
 	report_progress("images", ++mapper->images_done, mapping->count);

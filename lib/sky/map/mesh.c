@@ -236,6 +236,27 @@ sky_mesh_subtract(struct sky_mesh *mesh, struct sky_raster *raster, struct error
 	return 0;
 }
 
+void
+sky_mesh_row(const struct sky_mesh *mesh, int64_t y, int64_t width, float *levels)
+{
+	const struct knot knot = knot_of(y, mesh->side, mesh->rows);
+	const double *below = mesh->levels + knot.low * mesh->columns;
+	const double *above = mesh->levels + knot.high * mesh->columns;
+	const double along = fmin(fmax(knot.along, 0), 1);
+	double left = below[0] + along * (above[0] - below[0]);
+
+	for (int64_t next = 0, x = 0; x < width; next++) {
+		const int64_t column = int_min(next, mesh->columns - 1);
+		const int64_t center = next * mesh->side + mesh->side / 2;
+		const double right = below[column] + along * (above[column] - below[column]);
+		const double slope = (right - left) / (double)mesh->side;
+
+		for (; x < int_min(center, width); x++)
+			levels[x] = (float)(right - slope * (double)(center - x));
+		left = right;
+	}
+}
+
 static struct sky_plane_fit
 fit_levels(const struct sky_mesh *mesh, const double plane[3], double ceiling, double *residuals)
 {

@@ -22,6 +22,9 @@ void sky_mesh_free(struct sky_mesh *mesh);
 MUST_CHECK int sky_mesh_subtract(struct sky_mesh *mesh, struct sky_raster *raster,
                                  struct error *err);
 
+/* The filtered levels along a row of pixels, joined by straight lines, which never overshoot. */
+void sky_mesh_row(const struct sky_mesh *mesh, int64_t y, int64_t width, float *levels);
+
 /*
  * The height of the highest bump that stands out from the other cells, above the plane that
  * fits them; 0 if there is none.  Such a bump is more likely a galaxy than sky.

@@ -9,6 +9,9 @@ enum { SAMPLES_MAX = 8 };
 /* A block whose pixels differ more than this from the nominal area gets its own variances. */
 static const float AREA_DRIFT_MAX = 0.02F;
 
+/* The rings of a kernel must not take a full variance below this share of the background's. */
+static const float FACTOR_MIN = 0.25F;
+
 static void
 choose_kernel(struct sky_resampler *resampler)
 {
@@ -90,7 +93,7 @@ sample_once(struct sky_resampler *resampler, int64_t x, int64_t y, struct sky_po
 
 	sky_warp_block(&resampler->warp, x, y, shift, resampler->maps);
 	sky_stencil_place(stencil, resampler->maps, &exposure->pixels, resampler->taps.count);
-	sky_interpolate(&exposure->pixels, stencil, &resampler->taps, layer->values);
+	sky_interpolate(resampler->source, stencil, &resampler->taps, layer->values);
 	layer->has_variances = exposure->has_variances;
 	for (int i = 0; exposure->has_variances && i < SKY_BLOCK_PIXELS; i++)
 		layer->variances[i] = exposure->variances.pixels[stencil->first[i]];
@@ -123,7 +126,8 @@ oversample(struct sky_resampler *resampler, int64_t x, int64_t y, struct sky_lay
 	const float pixels_per_sample = (float)resampler->warp.area / (float)(n * n);
 	float *const counts = resampler->areas;
 
-	memset(layer, 0, sizeof *layer);
+	memset(layer->values, 0, sizeof layer->values);
+	memset(layer->variances, 0, sizeof layer->variances);
 	memset(counts, 0, sizeof resampler->areas);
 	for (int row = 0; row < n; row++) {
 		for (int column = 0; column < n; column++) {
@@ -147,7 +151,7 @@ overlap(struct sky_resampler *resampler, int64_t x, int64_t y, struct sky_layer 
 	static const struct sky_point corners[4] = {
 		{-0.5, -0.5}, {0.5, -0.5}, {0.5, 0.5}, {-0.5, 0.5}};
 	const struct sky_exposure *exposure = &resampler->exposure;
-	const struct sky_drizzle drizzle = {&exposure->pixels,
+	const struct sky_drizzle drizzle = {resampler->source,
 	                                    exposure->has_variances ? &exposure->variances : NULL,
 	                                    resampler->job->pixfrac, resampler->warp.area};
 
@@ -208,18 +212,33 @@ blank_beyond_grid(const struct sky_grid *grid, int64_t x, int64_t y, float *valu
 			values[row * SKY_BLOCK + i] = NAN;
 }
 
-void
-sky_resample(struct sky_resampler *resampler, int64_t x, int64_t y, struct sky_layer *layer)
+static void
+sample(struct sky_resampler *resampler, const struct sky_raster *source, int64_t x, int64_t y,
+       struct sky_layer *layer)
 {
-	const struct sky_warp *warp = &resampler->warp;
-	const struct sky_image *image = warp->image;
-
+	resampler->source = source;
 	if (resampler->kernel == SKY_AREA)
 		overlap(resampler, x, y, layer);
 	else if (resampler->samples > 1)
 		oversample(resampler, x, y, layer);
 	else
 		sample_once(resampler, x, y, (struct sky_point){0, 0}, layer);
+}
+
+void
+sky_resample(struct sky_resampler *resampler, int64_t x, int64_t y, struct sky_layer *layer)
+{
+	const struct sky_warp *warp = &resampler->warp;
+	const struct sky_image *image = warp->image;
+
+	layer->has_factors = resampler->exposure.has_source_noise && resampler->job->solved;
+	if (layer->has_factors) {
+		sample(resampler, &resampler->exposure.factors, x, y, layer);
+		for (int i = 0; i < SKY_BLOCK_PIXELS; i++)
+			layer->factors[i] =
+				layer->values[i] > FACTOR_MIN ? layer->values[i] : FACTOR_MIN;
+	}
+	sample(resampler, &resampler->exposure.pixels, x, y, layer);
 
 	if (image->conserved == SKY_BRIGHTNESS || warp->is_aligned)
 		scale(layer->values, NULL, (float)image->scale);

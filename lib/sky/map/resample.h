@@ -14,7 +14,8 @@ struct sky_resampler {
 
 	const struct sky_job *job;
 	enum sky_kernel kernel;
-	int samples; /* along each axis of a grid pixel */
+	int samples;                     /* along each axis of a grid pixel */
+	const struct sky_raster *source; /* what is being resampled: pixels or factors */
 	struct sky_taps taps;
 	struct sky_block_map maps[4];
 	struct sky_stencil stencil;

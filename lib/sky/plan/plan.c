@@ -50,6 +50,18 @@ static const struct kv_field JOB_FIELDS[] = {
 	KV_FIELD_REAL(struct sky_job, "coadd.zero_point", zero_point),
 	KV_FIELD_END};
 
+/* What version 2 has added to each of those. */
+static const struct kv_field NEW_METHOD_FIELDS[] = {
+	KV_FIELD_INT(struct sky_job, "coadd.interpolate", interpolate, 0, 1), KV_FIELD_END};
+
+static const struct kv_field NEW_JOB_FIELDS[] = {
+	KV_FIELD_TEXT(struct sky_job, "coadd.cards", cards),
+	KV_FIELD_INT(struct sky_job, "coadd.mix_noise", mix_noise, 0, 1),
+	KV_FIELD_INT(struct sky_job, "coadd.align", align, 0, 1),
+	KV_FIELD_INT(struct sky_job, "coadd.match_flux", match_flux, 0, 1),
+	KV_FIELD_INT(struct sky_job, "coadd.pixel_axes", pixel_axes, 0, 1),
+	KV_FIELD_END};
+
 static const struct kv_field IMAGE_FIELDS[] = {
 	KV_FIELD_LABEL(struct sky_image, "file", pixels.file),
 	KV_FIELD_INT(struct sky_image, "hdu", pixels.hdu, 0, SKY_HDUS_MAX),
@@ -95,6 +107,7 @@ sky_job_free(struct sky_job *job)
 {
 	kv_fields_free(METHOD_FIELDS, job);
 	kv_fields_free(JOB_FIELDS, job);
+	kv_fields_free(NEW_JOB_FIELDS, job);
 }
 
 void
@@ -160,18 +173,27 @@ sky_fingerprint(const char *path, int64_t *fingerprint, struct error *err)
 	return status;
 }
 
+static uint64_t
+hash_method(const struct sky_job *job)
+{
+	const uint64_t hash = kv_fields_hash(0, METHOD_FIELDS, job);
+
+	return job->version == 1 ? hash : kv_fields_hash(hash, NEW_METHOD_FIELDS, job);
+}
+
 uint64_t
 sky_image_hash(const struct sky_job *job, const struct sky_image *image)
 {
-	return kv_fields_hash(kv_fields_hash(0, METHOD_FIELDS, job), IMAGE_FIELDS, image);
+	return kv_fields_hash(hash_method(job), IMAGE_FIELDS, image);
 }
 
 uint64_t
 sky_plan_source(const struct sky_plan *plan)
 {
-	uint64_t hash = kv_fields_hash(kv_fields_hash(0, METHOD_FIELDS, &plan->job), JOB_FIELDS,
-	                               &plan->job);
+	uint64_t hash = kv_fields_hash(hash_method(&plan->job), JOB_FIELDS, &plan->job);
 
+	if (plan->job.version != 1)
+		hash = kv_fields_hash(hash, NEW_JOB_FIELDS, &plan->job);
 	for (size_t i = 0; i < sky_plan_count(plan); i++)
 		hash = kv_fields_hash(hash, IMAGE_FIELDS, sky_plan_image(plan, i));
 	return hash;
@@ -183,7 +205,9 @@ sky_job_to_facts(const struct sky_job *job, const char *kind, struct kv_header *
 {
 	if (kv_set(header, "kind", kind, err) < 0 ||
 	    kv_set_int(header, VERSION_FACT, SKY_LAYOUT_VERSION, err) < 0 ||
-	    kv_fields_to_facts(METHOD_FIELDS, job, header, err) < 0)
+	    kv_fields_to_facts(METHOD_FIELDS, job, header, err) < 0 ||
+	    kv_fields_to_facts(NEW_METHOD_FIELDS, job, header, err) < 0 ||
+	    kv_fields_to_facts(NEW_JOB_FIELDS, job, header, err) < 0)
 		return -1;
 	return kv_fields_to_facts(JOB_FIELDS, job, header, err);
 }
@@ -191,14 +215,15 @@ sky_job_to_facts(const struct sky_job *job, const char *kind, struct kv_header *
 int
 sky_job_from_facts(struct sky_job *job, const struct kv_header *header, struct error *err)
 {
-	int64_t version;
-
-	if (kv_get_int(header, VERSION_FACT, 1, INT64_MAX, &version, err) < 0)
+	if (kv_get_int(header, VERSION_FACT, 1, INT64_MAX, &job->version, err) < 0)
 		return -1;
-	if (version > SKY_LAYOUT_VERSION)
+	if (job->version > SKY_LAYOUT_VERSION)
 		return error_set(err, "was written by a later version of coadd; upgrade Sluice");
 	if (kv_fields_from_facts(METHOD_FIELDS, job, header, err) < 0 ||
 	    kv_fields_from_facts(JOB_FIELDS, job, header, err) < 0)
+		return -1;
+	if (job->version > 1 && (kv_fields_from_facts(NEW_METHOD_FIELDS, job, header, err) < 0 ||
+	                         kv_fields_from_facts(NEW_JOB_FIELDS, job, header, err) < 0))
 		return -1;
 	if (!(job->pixfrac > 0 && job->pixfrac <= 1) || SKY_BLOCK % job->bin != 0)
 		return error_set(err, "coadd.pixfrac or coadd.bin is out of range");

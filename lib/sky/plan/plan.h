@@ -7,7 +7,7 @@
 #include "sky/plan/grid.h"
 #include "sky/wcs/frame.h"
 
-enum { SKY_LAYOUT_VERSION = 1, SKY_IMAGES_MAX = 1000000, SKY_MESH_MIN = 4, SKY_FILTER_MAX = 15 };
+enum { SKY_LAYOUT_VERSION = 2, SKY_IMAGES_MAX = 1000000, SKY_MESH_MIN = 4, SKY_FILTER_MAX = 15 };
 
 enum sky_method { SKY_MESH, SKY_MATCH, SKY_NONE };
 enum sky_kernel { SKY_LANCZOS3, SKY_LANCZOS2, SKY_LANCZOS4, SKY_BILINEAR, SKY_NEAREST, SKY_AREA };
@@ -34,6 +34,13 @@ struct sky_job {
 	int64_t images;         /* the parts of the tally */
 	char *unit, *band, *object, *history;
 	double zero_point; /* of the result; NaN if unknown */
+
+	int64_t version; /* of the stream that it was read from; in version 1 the rest is 0 */
+	char *cards;     /* those that the result takes over from the inputs, one a line */
+	/* Flags. */
+	int64_t interpolate, mix_noise;
+	int64_t align, match_flux; /* still to be done, from the stars of the images */
+	int64_t pixel_axes;        /* the grid's place on the sky is made up */
 };
 
 /* One HDU of a file.  The fingerprint tells whether a mapper has the file that was planned. */

@@ -15,6 +15,8 @@ enum {
 
 static const char COMBINED_TABLE[] = "combined";
 static const char COMBINED_LAYOUT[] = "pixel:int,value:f32,weight:f32,depth:int";
+static const char EXTRAS_LAYOUT[] =
+	"pixel:int,value:f32,weight:f32,depth:int,variance:f32,clipped:int";
 
 struct group {
 	uint64_t key;
@@ -42,18 +44,28 @@ struct runner {
 	uint64_t blocks_done;
 };
 
-const struct kv_table *
-sky_combined_declare(struct kv_header *header, struct error *err)
+bool
+sky_combined_has_extras(const struct kv_header *header)
 {
-	return kv_declare(header, COMBINED_TABLE, COMBINED_LAYOUT, err);
+	const struct kv_table *table = kv_find_table(header, COMBINED_TABLE);
+
+	return table != NULL && strcmp(table->layout, EXTRAS_LAYOUT) == 0;
+}
+
+const struct kv_table *
+sky_combined_declare(struct kv_header *header, struct sky_extras extras, struct error *err)
+{
+	return kv_declare(header, COMBINED_TABLE,
+	                  extras.variances || extras.clipped ? EXTRAS_LAYOUT : COMBINED_LAYOUT,
+	                  err);
 }
 
 int
 sky_combined_encode(const struct sky_block *block, uint64_t key, const struct kv_table *table,
-                    struct buffer *out, struct error *err)
+                    struct sky_extras extras, struct buffer *out, struct error *err)
 {
-	int64_t pixels[SKY_BLOCK_PIXELS], depths[SKY_BLOCK_PIXELS];
-	float values[SKY_BLOCK_PIXELS], weights[SKY_BLOCK_PIXELS];
+	int64_t pixels[SKY_BLOCK_PIXELS], depths[SKY_BLOCK_PIXELS], clipped[SKY_BLOCK_PIXELS];
+	float values[SKY_BLOCK_PIXELS], weights[SKY_BLOCK_PIXELS], variances[SKY_BLOCK_PIXELS];
 	size_t rows = 0;
 
 	for (int i = 0; i < SKY_BLOCK_PIXELS; i++) {
@@ -61,6 +73,8 @@ sky_combined_encode(const struct sky_block *block, uint64_t key, const struct kv
 		values[rows] = block->values[i];
 		weights[rows] = block->weights[i];
 		depths[rows] = block->depths[i];
+		variances[rows] = extras.variances ? block->variances[i] : NAN;
+		clipped[rows] = extras.clipped ? block->clipped[i] : 0;
 		rows += block->depths[i] > 0;
 	}
 	const size_t start = kv_begin(out);
@@ -68,6 +82,10 @@ sky_combined_encode(const struct sky_block *block, uint64_t key, const struct kv
 	kv_put_floats(out, values, rows);
 	kv_put_floats(out, weights, rows);
 	kv_put_ints(out, depths, rows);
+	if (extras.variances || extras.clipped) {
+		kv_put_floats(out, variances, rows);
+		kv_put_ints(out, clipped, rows);
+	}
 	return kv_end(out, start, key, table, rows, err);
 }
 
@@ -97,6 +115,10 @@ decode_combined(const struct sky_block_run *run, struct worker *worker, struct g
 			group->block.values[pixel] = kv_floats(batch, 1)[row];
 			group->block.weights[pixel] = kv_floats(batch, 2)[row];
 			group->block.depths[pixel] = (int32_t)depth;
+			if (run->how->extras.variances)
+				group->block.variances[pixel] = kv_floats(batch, 4)[row];
+			if (run->how->extras.clipped)
+				group->block.clipped[pixel] = (int32_t)kv_ints(batch, 5)[row];
 		}
 	}
 	return 0;
@@ -153,7 +175,7 @@ make_block(const struct runner *runner, struct worker *worker, struct group *gro
 	                     group->end - group->start, run->header, &runner->tables, run->inputs,
 	                     err) < 0)
 		return -1;
-	return sky_combine(&worker->stack, run->rule, &worker->scratch, &group->block, err);
+	return sky_combine(&worker->stack, run->how, &worker->scratch, &group->block, err);
 }
 
 static int
@@ -205,9 +227,10 @@ sky_run_blocks(const struct sky_block_run *run, struct error *err)
 	const int threads = threads_that_fit(run);
 	struct runner runner = {.run = run};
 
-	if (run->is_combined
-	            ? kv_need_table(run->header, COMBINED_TABLE, COMBINED_LAYOUT, err) == NULL
-	            : sky_layer_find(run->header, &runner.tables, err) < 0)
+	if (run->is_combined ? !sky_combined_has_extras(run->header) &&
+	                               kv_need_table(run->header, COMBINED_TABLE, COMBINED_LAYOUT,
+	                                             err) == NULL
+	                     : sky_layer_find(run->header, &runner.tables, err) < 0)
 		return error_at(err, "%s", run->supply.name);
 	if ((runner.workers = memory_zeros((size_t)threads, sizeof *runner.workers, err)) == NULL)
 		return -1;

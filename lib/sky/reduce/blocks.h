@@ -24,7 +24,7 @@ struct sky_block_run {
 	bool is_combined;               /* they are of SKY_COMBINED_KIND, not SKY_PIXELS_KIND */
 	const struct sky_job *job;
 	const struct sky_input_stats *inputs;
-	const struct sky_rule *rule;
+	const struct sky_combination *how;
 	int threads;
 	size_t memory;
 	sky_block_sink *sink;
@@ -33,11 +33,15 @@ struct sky_block_run {
 
 MUST_CHECK int sky_run_blocks(const struct sky_block_run *run, struct error *err);
 
-MUST_CHECK const struct kv_table *sky_combined_declare(struct kv_header *header, struct error *err);
+/* Whether a stream of combined blocks has the columns for the extras. */
+bool sky_combined_has_extras(const struct kv_header *header);
+
+MUST_CHECK const struct kv_table *sky_combined_declare(struct kv_header *header,
+                                                       struct sky_extras extras, struct error *err);
 
 /* Append the covered pixels as one record. */
 MUST_CHECK int sky_combined_encode(const struct sky_block *block, uint64_t key,
-                                   const struct kv_table *table, struct buffer *out,
-                                   struct error *err);
+                                   const struct kv_table *table, struct sky_extras extras,
+                                   struct buffer *out, struct error *err);
 
 #endif

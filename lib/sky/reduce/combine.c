@@ -2,6 +2,7 @@
 #include "sky/reduce/combine.h"
 
 #include "base/cpu.h"
+#include "sky/reduce/surroundings.h"
 
 enum { LANES = SKY_BLOCK };
 
@@ -12,15 +13,27 @@ struct row {
 	float at[LANES];
 };
 
+/* What values are clipped against, with the sky taken out. */
+struct reference {
+	float medians[SKY_BLOCK_PIXELS], steps[SKY_BLOCK_PIXELS];
+	float always_kept[SKY_BLOCK_PIXELS]; /* how far the middle values lie from the median */
+	int32_t counts[SKY_BLOCK_PIXELS];
+};
+
 /* One row of a block, through all its layers. */
 struct slice {
 	const struct sky_stack *stack;
 	int first;
+	const float *levels; /* of the sky in each layer */
+	struct reference *reference;
+	bool wants_variances;
 };
 
 struct totals {
 	double value[LANES], weight[LANES];
 	int32_t count[LANES];
+	double full[LANES],
+		background[LANES]; /* the variance with the sources' noise and without */
 };
 
 void
@@ -28,7 +41,7 @@ sky_block_clear(struct sky_block *block)
 {
 	memset(block, 0, sizeof *block);
 	for (int i = 0; i < SKY_BLOCK_PIXELS; i++)
-		block->values[i] = NAN;
+		block->values[i] = block->variances[i] = NAN;
 }
 
 ALWAYS_INLINE const float *
@@ -75,6 +88,40 @@ add_row(struct totals *restrict totals, const float *values, const double *weigh
 		totals->count[i] += !isnan(values[i]);
 }
 
+/* A layer's variances with the noise of its sources, which its map or else its gain gives. */
+ALWAYS_INLINE void
+full_variances_of(struct slice slice, size_t layer, double *restrict out)
+{
+	const struct sky_stacked *item = &slice.stack->items[layer];
+	const double per_unit = item->entry->gain > 0 ? 1 / item->entry->gain : 0;
+	const float *values = values_of(slice, layer), level = slice.levels[layer];
+
+	variances_of(slice, layer, 1, out);
+	if (item->layer->has_factors)
+		for (int i = 0; i < LANES; i++)
+			out[i] *= item->layer->factors[slice.first + i];
+	else
+		for (int i = 0; i < LANES; i++)
+			out[i] += per_unit * (values[i] > level ? values[i] - level : 0);
+}
+
+/* Add to both variances of the sum of the `values`, each of which is `weighed` or counts once. */
+ALWAYS_INLINE void
+add_variances(struct totals *restrict totals, struct slice slice, size_t layer, const float *values,
+              bool weighed)
+{
+	double full[LANES], background[LANES];
+
+	full_variances_of(slice, layer, full);
+	variances_of(slice, layer, 1, background);
+	for (int i = 0; i < LANES; i++) {
+		const double share = weighed ? 1 / (background[i] * background[i]) : 1;
+
+		totals->full[i] += isnan(values[i]) ? 0 : share * full[i];
+		totals->background[i] += isnan(values[i]) ? 0 : share * background[i];
+	}
+}
+
 ALWAYS_INLINE void
 add_layers(struct totals *totals, struct slice slice, double power, enum term term)
 {
@@ -112,17 +159,18 @@ sort_rows(struct row *rows, size_t count)
 					order_pair(&rows[i], &rows[i + d]);
 }
 
-/* Leaves each lane's values rising through `rows`, and their number in `counts`. */
+/* Leaves each lane's values, less any `levels`, rising through `rows`, and their number. */
 ALWAYS_INLINE void
-find_medians(struct slice slice, struct row *restrict rows, int32_t *restrict counts,
-             double *medians)
+find_medians(struct slice slice, const float *levels, struct row *restrict rows,
+             int32_t *restrict counts, double *medians)
 {
 	memset(counts, 0, LANES * sizeof *counts);
 	for (size_t layer = 0; layer < slice.stack->count; layer++) {
 		const float *values = values_of(slice, layer);
+		const float level = levels != NULL ? levels[layer] : 0;
 
 		for (int i = 0; i < LANES; i++) {
-			rows[layer].at[i] = isnan(values[i]) ? INFINITY : values[i];
+			rows[layer].at[i] = isnan(values[i]) ? INFINITY : values[i] - level;
 			counts[i] += !isnan(values[i]);
 		}
 	}
@@ -139,7 +187,7 @@ take_median(struct totals *totals, struct slice slice, struct row *rows)
 	bool any_shallow = false;
 
 	add_layers(totals, slice, -0.5, PLAIN);
-	find_medians(slice, rows, totals->count, totals->value);
+	find_medians(slice, NULL, rows, totals->count, totals->value);
 	for (int i = 0; i < LANES; i++)
 		any_shallow |= totals->count[i] == 1 || totals->count[i] == 2;
 	if (any_shallow)
@@ -153,67 +201,105 @@ take_median(struct totals *totals, struct slice slice, struct row *rows)
 	}
 }
 
-/* The variance that a layer's values have if the true one is `level`: its own, and the source's. */
+/* Two values have no majority, so the one nearer to the sky stands for their median. */
 ALWAYS_INLINE void
-expected_variances(struct slice slice, size_t layer, const double *levels, double *restrict out)
+find_reference_loop(struct slice slice, struct row *rows)
+{
+	struct reference *reference = slice.reference;
+	int32_t *counts = reference->counts + slice.first;
+	double medians[LANES];
+
+	find_medians(slice, slice.levels, rows, counts, medians);
+	for (int i = 0; i < LANES; i++) {
+		const float low = rows[(counts[i] - 1) / 2].at[i], high = rows[counts[i] / 2].at[i];
+		const float median = counts[i] == 0             ? NAN
+		                     : counts[i] != 2           ? (float)medians[i]
+		                     : fabsf(low) < fabsf(high) ? low
+		                                                : high;
+
+		reference->medians[slice.first + i] = median;
+		reference->always_kept[slice.first + i] = counts[i] == 2 ? 0
+		                                          : high - median > median - low
+		                                                  ? high - median
+		                                                  : median - low;
+	}
+}
+
+VECTORIZED(find_reference, (struct slice slice, struct row *rows), (slice, rows))
+
+static void
+prepare_clipping(struct slice slice, struct row *rows)
+{
+	double least = INFINITY;
+
+	for (slice.first = 0; slice.first < SKY_BLOCK_PIXELS; slice.first += LANES)
+		find_reference(slice, rows);
+	for (size_t layer = 0; layer < slice.stack->count; layer++)
+		least = fmin(least, slice.stack->items[layer].entry->variance);
+	sky_find_steps(slice.reference->medians, (float)sqrt(least), slice.reference->steps);
+}
+
+/* The variance that a layer's values have if the true one is the median. */
+ALWAYS_INLINE void
+expected_variances(struct slice slice, size_t layer, double *restrict out)
 {
 	const double gain = slice.stack->items[layer].entry->gain,
 		     per_unit = gain > 0 ? 1 / gain : 0;
 
 	variances_of(slice, layer, 1, out);
 	for (int i = 0; i < LANES; i++)
-		out[i] += fabs(levels[i]) * per_unit;
+		out[i] += fabsf(slice.reference->medians[slice.first + i]) * per_unit;
 }
 
-/* Two values have no majority: both stay if they agree, else neither. */
-static bool
-pair_agrees(struct slice slice, int lane, double level, double gap, const struct sky_rule *rule)
+/* The sum of those over the layers that have a value. */
+ALWAYS_INLINE void
+sum_expected_variances(struct slice slice, double *restrict sums)
 {
-	double variance = 0;
-
 	for (size_t layer = 0; layer < slice.stack->count; layer++) {
-		const struct sky_stacked *item = &slice.stack->items[layer];
+		const float *values = values_of(slice, layer);
+		double variances[LANES];
 
-		if (isnan(values_of(slice, layer)[lane]))
-			continue;
-		variance += item->entry->variance *
-		            (item->layer->has_variances ? item->layer->variances[slice.first + lane]
-		                                        : 1);
-		variance += item->entry->gain > 0 ? fabs(level) / item->entry->gain : 0;
+		expected_variances(slice, layer, variances);
+		for (int i = 0; i < LANES; i++)
+			sums[i] += isnan(values[i]) ? 0 : variances[i];
 	}
-	return gap <= rule->clip_sigma * sqrt(variance) + rule->clip_fraction * fabs(level);
 }
 
 ALWAYS_INLINE void
-take_clipped(struct totals *totals, struct slice slice, struct row *rows,
-             const struct sky_rule *rule)
+take_clipped(struct totals *totals, struct slice slice, const struct sky_rule *rule)
 {
-	const double sigma_squared = rule->clip_sigma * rule->clip_sigma;
-	double medians[LANES], slack[LANES], variances[LANES], weights[LANES];
-	int32_t counts[LANES];
+	const float *medians = slice.reference->medians + slice.first;
+	const float *steps = slice.reference->steps + slice.first;
+	const float *always_kept = slice.reference->always_kept + slice.first;
+	const int32_t *counts = slice.reference->counts + slice.first;
+	const float sigmas = (float)rule->clip_sigma, fraction = (float)rule->clip_fraction,
+		    gradient = (float)rule->clip_gradient;
+	double variances[LANES], weights[LANES], of_pairs[LANES] = {0};
+	int pairs = 0;
 
-	find_medians(slice, rows, counts, medians);
-	for (int i = 0; i < LANES; i++) {
-		slack[i] = rule->clip_fraction * fabs(medians[i]);
-		if (counts[i] == 2)
-			slack[i] = pair_agrees(slice, i, medians[i],
-			                       (double)rows[1].at[i] - rows[0].at[i], rule)
-			                   ? INFINITY
-			                   : -INFINITY;
-	}
+	for (int i = 0; i < LANES; i++)
+		pairs += counts[i] == 2;
+	if (pairs > 0)
+		sum_expected_variances(slice, of_pairs);
 	for (size_t layer = 0; layer < slice.stack->count; layer++) {
-		const float *values = values_of(slice, layer);
+		const float *values = values_of(slice, layer), level = slice.levels[layer];
 		float kept[LANES];
 
-		expected_variances(slice, layer, medians, variances);
+		expected_variances(slice, layer, variances);
 		for (int i = 0; i < LANES; i++) {
-			const double excess = fabs(values[i] - medians[i]) - slack[i];
+			const float own = (float)variances[i], both = (float)of_pairs[i];
+			const float noise = sigmas * sqrtf(counts[i] == 2 ? both : own);
+			const float step = steps[i] > noise ? steps[i] - noise : 0;
+			const float limit = noise + fraction * fabsf(medians[i]) + gradient * step;
+			const float distance = fabsf(values[i] - level - medians[i]);
 
-			kept[i] = excess * fabs(excess) <= sigma_squared * variances[i] ? values[i]
-			                                                                : NAN;
+			kept[i] = ((distance <= limit) | (distance <= always_kept[i])) ? values[i]
+			                                                               : NAN;
 		}
 		variances_of(slice, layer, -1, weights);
 		add_row(totals, kept, weights, WEIGHED);
+		if (slice.wants_variances)
+			add_variances(totals, slice, layer, kept, true);
 	}
 }
 
@@ -285,7 +371,10 @@ combine_row_loop(struct slice slice, const struct sky_rule *rule, struct row *ro
 		add_layers(&totals, slice, -1, WEIGHED);
 		break;
 	case SKY_CLIPPED:
-		take_clipped(&totals, slice, rows, rule);
+		take_clipped(&totals, slice, rule);
+		for (int i = 0; i < LANES; i++)
+			block->clipped[slice.first + i] =
+				slice.reference->counts[slice.first + i] - totals.count[i];
 		break;
 	case SKY_MEAN:
 	case SKY_SUM:
@@ -312,6 +401,15 @@ combine_row_loop(struct slice slice, const struct sky_rule *rule, struct row *ro
 		block->weights[slice.first + i] = totals.count[i] > 0 ? (float)totals.weight[i] : 0;
 		block->depths[slice.first + i] = totals.count[i];
 	}
+	if (!slice.wants_variances)
+		return;
+	for (size_t layer = 0; rule->statistic != SKY_CLIPPED && layer < slice.stack->count;
+	     layer++)
+		add_variances(&totals, slice, layer, values_of(slice, layer),
+		              rule->statistic == SKY_WEIGHTED);
+	for (int i = 0; i < LANES; i++)
+		block->variances[slice.first + i] =
+			(float)(totals.full[i] / totals.background[i] / totals.weight[i]);
 }
 
 VECTORIZED(combine_row,
@@ -320,18 +418,27 @@ VECTORIZED(combine_row,
            (slice, rule, rows, block))
 
 int
-sky_combine(const struct sky_stack *stack, const struct sky_rule *rule, struct buffer *scratch,
-            struct sky_block *block, struct error *err)
+sky_combine(const struct sky_stack *stack, const struct sky_combination *how,
+            struct buffer *scratch, struct sky_block *block, struct error *err)
 {
-	char *room = buffer_array(scratch, stack->count + 1, sizeof(struct row));
+	char *room = buffer_array(scratch, stack->count + 1, sizeof(struct row) + sizeof(float));
+	struct reference reference;
 
 	if (room == NULL)
 		return error_memory(err);
+	if (stack->count == 0) {
+		sky_block_clear(block);
+		return 0;
+	}
 	/* Each row starts a cache line. */
 	struct row *rows = (void *)(room + sizeof *rows - (uintptr_t)room % sizeof *rows);
-	if (stack->count == 0)
-		sky_block_clear(block);
-	for (int first = 0; stack->count > 0 && first < SKY_BLOCK_PIXELS; first += LANES)
-		combine_row((struct slice){stack, first}, rule, rows, block);
+	float *levels = (void *)(rows + stack->count);
+	struct slice slice = {stack, 0, levels, &reference, how->extras.variances};
+	if (how->rule.statistic == SKY_CLIPPED || how->extras.variances)
+		sky_find_levels(stack, how->method, levels);
+	if (how->rule.statistic == SKY_CLIPPED)
+		prepare_clipping(slice, rows);
+	for (; slice.first < SKY_BLOCK_PIXELS; slice.first += LANES)
+		combine_row(slice, &how->rule, rows, block);
 	return 0;
 }

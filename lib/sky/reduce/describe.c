@@ -7,10 +7,18 @@
 #include "sky/fits/contents.h"
 #include "sky/wcs/wcs_cards.h"
 
+static const struct {
+	const char *name, *comment;
+	bool is_count;
+} PLANES[SKY_PLANES] = {[SKY_WEIGHTS] = {"WEIGHT", "inverse variance of the background", false},
+                        [SKY_DEPTHS] = {"DEPTH", "inputs used", true},
+                        [SKY_VARIANCES] = {"VARIANCE", "with the noise of the sources", false},
+                        [SKY_CLIPPED_COUNTS] = {"CLIPPED", "inputs rejected", true}};
+
 int
 sky_plane_bytes(const struct sky_job *job, enum sky_plane plane)
 {
-	return plane == SKY_DEPTHS && job->images <= INT16_MAX ? 2 : 4;
+	return PLANES[plane].is_count && job->images <= INT16_MAX ? 2 : 4;
 }
 
 static void
@@ -22,7 +30,7 @@ add_shape(struct buffer *header, const struct sky_job *job, struct sky_box box,
 	else
 		sky_cards_set_text(header, "XTENSION", "IMAGE", NULL);
 	sky_cards_set_int(header, "BITPIX",
-	                  plane == SKY_DEPTHS ? 8 * sky_plane_bytes(job, plane) : -32, NULL);
+	                  PLANES[plane].is_count ? 8 * sky_plane_bytes(job, plane) : -32, NULL);
 	sky_cards_set_int(header, "NAXIS", 2, NULL);
 	sky_cards_set_int(header, "NAXIS1", box.x1 - box.x0, NULL);
 	sky_cards_set_int(header, "NAXIS2", box.y1 - box.y0, NULL);
@@ -34,8 +42,7 @@ add_shape(struct buffer *header, const struct sky_job *job, struct sky_box box,
 		sky_cards_set_int(header, "GCOUNT", 1, NULL);
 	}
 	if (plane != SKY_VALUES)
-		sky_cards_set_text(header, "EXTNAME", plane == SKY_WEIGHTS ? "WEIGHT" : "DEPTH",
-		                   plane == SKY_WEIGHTS ? "inverse variance" : "inputs used");
+		sky_cards_set_text(header, "EXTNAME", PLANES[plane].name, PLANES[plane].comment);
 }
 
 static int
@@ -199,6 +206,15 @@ add_photometry(struct buffer *header, const struct sky_provenance *provenance, s
 }
 
 static void
+spell_rule(const struct sky_rule *rule, struct buffer *command)
+{
+	buffer_printf(command, "coadd --combine %s", SKY_STATISTIC_NAMES[rule->statistic]);
+	if (rule->statistic == SKY_CLIPPED)
+		buffer_printf(command, " --clip-sigma %g --clip-fraction %g --clip-gradient %g",
+		              rule->clip_sigma, rule->clip_fraction, rule->clip_gradient);
+}
+
+static void
 add_methods(struct buffer *header, const struct sky_provenance *provenance, struct sky_box box)
 {
 	const struct sky_job *job = provenance->job;
@@ -212,6 +228,9 @@ add_methods(struct buffer *header, const struct sky_provenance *provenance, stru
 	if (provenance->incomplete)
 		sky_cards_set_true(header, "INCOMPL");
 	sky_cards_add_history(header, job->history);
+	if (provenance->was_combined)
+		spell_rule(provenance->rule, &line);
+	sky_cards_add_history(header, buffer_string(&line));
 	sky_cards_add_history(header, provenance->history);
 	for (const struct sky_entry *at = inputs->entries; at < inputs->entries + inputs->count;
 	     at++) {

@@ -4,7 +4,14 @@
 
 #include "sky/reduce/combine.h"
 
-enum sky_plane { SKY_VALUES, SKY_WEIGHTS, SKY_DEPTHS, SKY_PLANES };
+enum sky_plane {
+	SKY_VALUES,
+	SKY_WEIGHTS,
+	SKY_DEPTHS,
+	SKY_VARIANCES,
+	SKY_CLIPPED_COUNTS,
+	SKY_PLANES
+};
 
 /* How a result was made. */
 struct sky_provenance {
@@ -13,6 +20,8 @@ struct sky_provenance {
 	const struct sky_input_stats *inputs;
 	const char *history; /* the reducer's command; "" if it is that of the plan */
 	bool incomplete;
+	bool was_combined; /* by earlier reducers, whose command is lost */
+	struct sky_extras extras;
 };
 
 /* The bytes of one pixel of a plane. */

@@ -1,4 +1,4 @@
-/* The three planes of a file grow side by side, so they are written at their offsets directly. */
+/* The planes of a file grow side by side, so they are written at their offsets directly. */
 #include "sky/reduce/mosaic.h"
 
 #include <dirent.h>
@@ -125,6 +125,10 @@ sky_mosaic_open(const struct sky_provenance *provenance, const char *path, const
 	mosaic->planes[SKY_VALUES].file = &mosaic->files[0];
 	mosaic->planes[SKY_WEIGHTS].file = &mosaic->files[weight_path != NULL];
 	mosaic->planes[SKY_DEPTHS].file = weight_path != NULL ? NULL : &mosaic->files[0];
+	if (weight_path == NULL && provenance->extras.variances)
+		mosaic->planes[SKY_VARIANCES].file = &mosaic->files[0];
+	if (weight_path == NULL && provenance->extras.clipped)
+		mosaic->planes[SKY_CLIPPED_COUNTS].file = &mosaic->files[0];
 	sky_block_clear(&mosaic->blank);
 	return mosaic;
 }
@@ -232,9 +236,10 @@ strip_box(const struct sky_mosaic *mosaic, int64_t x0, int64_t x1)
 static void
 append_block(struct sky_mosaic *mosaic, const struct sky_block *block)
 {
-	const char *const sources[SKY_PLANES] = {(const char *)block->values,
-	                                         (const char *)block->weights,
-	                                         (const char *)block->depths};
+	const char *const sources[SKY_PLANES] = {
+		(const char *)block->values, (const char *)block->weights,
+		(const char *)block->depths, (const char *)block->variances,
+		(const char *)block->clipped};
 	const int64_t x = mosaic->next_x, width = mosaic->box.x1 - mosaic->box.x0;
 	const struct sky_box part = strip_box(mosaic, x, x + SKY_BLOCK);
 
@@ -250,23 +255,28 @@ append_block(struct sky_mosaic *mosaic, const struct sky_block *block)
 	mosaic->next_x += SKY_BLOCK;
 }
 
-/* Weights and depths that are all 0 stay a hole in the file. */
+/* Weights and counts that are all 0 stay a hole in the file. */
 static int
 end_strip(struct sky_mosaic *mosaic, struct error *err)
 {
 	const struct sky_box strip = strip_box(mosaic, mosaic->box.x0, mosaic->box.x1);
 	const int64_t width = strip.x1 - strip.x0;
-	const int planes = mosaic->next_x <= mosaic->box.x0 ? SKY_VALUES + 1 : SKY_PLANES;
+	const bool is_blank = mosaic->next_x <= mosaic->box.x0;
 
 	while (mosaic->next_x < mosaic->box.x1)
 		append_block(mosaic, &mosaic->blank);
-	for (const struct plane *plane = mosaic->planes; plane < mosaic->planes + planes; plane++)
+	for (enum sky_plane which = 0; which < SKY_PLANES; which++) {
+		const struct plane *plane = &mosaic->planes[which];
+
+		if (is_blank && which != SKY_VALUES && which != SKY_VARIANCES)
+			continue;
 		if (plane->file != NULL &&
 		    write_at(plane->file, plane->strip.data,
 		             (size_t)((strip.y1 - strip.y0) * width * plane->bytes),
 		             plane->offset + (strip.y0 - mosaic->box.y0) * width * plane->bytes,
 		             err) < 0)
 			return -1;
+	}
 	mosaic->strip_y += SKY_BLOCK;
 	mosaic->next_x = mosaic->box.x0 / SKY_BLOCK * SKY_BLOCK;
 	return 0;

@@ -22,13 +22,15 @@ static const struct kv_field RULE_FIELDS[] = {
 	KV_FIELD_REAL(struct sky_rule, "coadd.clip_sigma", clip_sigma),
 	KV_FIELD_REAL(struct sky_rule, "coadd.clip_fraction", clip_fraction), KV_FIELD_END};
 
+static const char GRADIENT_FACT[] = "coadd.clip_gradient"; /* absent in version 1 */
+
 struct reducer {
 	const struct sky_reduction *reduction;
 	struct kv_header *header;
 	struct sky_block_run run;
 	struct sky_job job;
 	struct sky_input_stats inputs;
-	struct sky_rule rule;
+	struct sky_combination how;
 
 	struct sky_mosaic *mosaic;
 	struct buffer tiles; /* of int64_t: those written */
@@ -63,20 +65,37 @@ check_variances(const struct sky_input_stats *inputs, struct error *err)
 static int
 adopt_rule(struct reducer *reducer, struct error *err)
 {
-	const struct sky_reduction *reduction = reducer->reduction;
+	const struct sky_rule *given = &reducer->reduction->rule;
+	const struct kv_header *header = reducer->header;
+	struct sky_rule *rule = &reducer->how.rule;
 
-	reducer->rule = reduction->rule;
-	if (is_kind(reducer->header, SKY_PIXELS_KIND))
+	*rule = *given;
+	if (is_kind(header, SKY_PIXELS_KIND))
 		return 0;
-	if (kv_fields_from_facts(RULE_FIELDS, &reducer->rule, reducer->header, err) < 0)
+	const bool has_gradient = kv_get(header, GRADIENT_FACT) != NULL;
+	rule->clip_gradient = 0;
+	if (kv_fields_from_facts(RULE_FIELDS, rule, header, err) < 0 ||
+	    (has_gradient && kv_get_double(header, GRADIENT_FACT, &rule->clip_gradient, err) < 0))
 		return -1;
-	if (reduction->rule_given && kv_fields_hash(0, RULE_FIELDS, &reducer->rule) !=
-	                                     kv_fields_hash(0, RULE_FIELDS, &reduction->rule))
+	if (reducer->reduction->rule_given &&
+	    (kv_fields_hash(0, RULE_FIELDS, rule) != kv_fields_hash(0, RULE_FIELDS, given) ||
+	     (has_gradient && rule->clip_gradient != given->clip_gradient)))
 		return error_misuse(err,
 		                    "is combined already (%s); give --combine and its options to "
 		                    "the first reducers",
-		                    SKY_STATISTIC_NAMES[reducer->rule.statistic]);
+		                    SKY_STATISTIC_NAMES[rule->statistic]);
 	return 0;
+}
+
+static struct sky_extras
+choose_extras(const struct kv_header *header, int64_t statistic)
+{
+	if (is_kind(header, SKY_COMBINED_KIND) && !sky_combined_has_extras(header))
+		return (struct sky_extras){0};
+	return (struct sky_extras){.variances =
+	                                   kv_find_fact(header, SKY_SOURCE_NOISE_FACT) != NULL &&
+	                                   statistic < SKY_CHI_SQUARE,
+	                           .clipped = statistic == SKY_CLIPPED};
 }
 
 /* Once the header is complete. */
@@ -93,6 +112,11 @@ read_header(struct reducer *reducer, struct error *err)
 	    kv_tally_check(reducer->header, demand, err) < 0 || adopt_rule(reducer, err) < 0 ||
 	    sky_input_stats_read(&reducer->inputs, reducer->header, &reducer->job, err) < 0)
 		return error_at(err, "%s", reducer->run.supply.name);
+	reducer->how.method = (enum sky_method)reducer->job.method;
+	reducer->how.extras = choose_extras(reducer->header, reducer->how.rule.statistic);
+	if (reducer->job.version > 1 && !reducer->job.mix_noise &&
+	    sky_input_stats_check_noise(&reducer->inputs, err) < 0)
+		return -1;
 	return check_variances(&reducer->inputs, err);
 }
 
@@ -103,7 +127,9 @@ start_stream(struct reducer *reducer, const char *kind, const char *path, struct
 		return -1;
 	kv_unset(&reducer->out, "kind");
 	if (kv_set(&reducer->out, "kind", kind, err) < 0 ||
-	    kv_fields_to_facts(RULE_FIELDS, &reducer->rule, &reducer->out, err) < 0)
+	    kv_fields_to_facts(RULE_FIELDS, &reducer->how.rule, &reducer->out, err) < 0 ||
+	    (is_kind(reducer->header, SKY_PIXELS_KIND) &&
+	     kv_set_double(&reducer->out, GRADIENT_FACT, reducer->how.rule.clip_gradient, err) < 0))
 		return -1;
 	reducer->writer = kv_create(path, reducer->reduction->text, &reducer->out, err);
 	return reducer->writer == NULL ? -1 : 0;
@@ -117,7 +143,8 @@ send_block(void *context, uint64_t key, struct sky_place place, const struct sky
 
 	if (reducer->mosaic != NULL)
 		return sky_mosaic_put(reducer->mosaic, place, block, err);
-	if (sky_combined_encode(block, key, reducer->table, &reducer->encoded, err) < 0)
+	if (sky_combined_encode(block, key, reducer->table, reducer->how.extras, &reducer->encoded,
+	                        err) < 0)
 		return -1;
 	return kv_write_all(reducer->writer, &reducer->encoded, err);
 }
@@ -125,7 +152,7 @@ send_block(void *context, uint64_t key, struct sky_place place, const struct sky
 static int
 write_partial(struct reducer *reducer, struct error *err)
 {
-	reducer->table = sky_combined_declare(&reducer->out, err);
+	reducer->table = sky_combined_declare(&reducer->out, reducer->how.extras, err);
 	if (start_stream(reducer, SKY_COMBINED_KIND, reducer->reduction->output, err) < 0)
 		return -1;
 	return kv_finish(reducer->writer, sky_run_blocks(&reducer->run, err), err);
@@ -150,8 +177,10 @@ static int
 write_mosaic(struct reducer *reducer, struct error *err)
 {
 	const struct sky_reduction *reduction = reducer->reduction;
-	const struct sky_provenance provenance = {&reducer->job, &reducer->rule, &reducer->inputs,
-	                                          reduction->history, reduction->incomplete};
+	const struct sky_provenance provenance = {&reducer->job,         &reducer->how.rule,
+	                                          &reducer->inputs,      reduction->history,
+	                                          reduction->incomplete, reducer->run.is_combined,
+	                                          reducer->how.extras};
 
 	if (check_outputs(reduction, &reducer->job.grid, err) < 0)
 		return -1;
@@ -267,6 +296,9 @@ finish(struct reducer *reducer, struct error *err)
 	if (path != NULL && table == NULL)
 		return -1;
 	int status = sky_input_stats_review(&reducer->inputs, &reducer->job, err);
+	if (reducer->how.extras.variances)
+		report_note("the maps of weights hold the noise of the sources; only the "
+		            "background's is used for weighting");
 	if (status == 0)
 		status = is_kind(reducer->header, TILES_KIND) ? print_tile_lists(reducer, err)
 		                                              : finish_mosaic(reducer, err);
@@ -300,7 +332,7 @@ reduce(struct sky_supply supply, struct kv_header *header, const struct sky_redu
 	                               .is_combined = is_kind(header, SKY_COMBINED_KIND),
 	                               .job = &reducer.job,
 	                               .inputs = &reducer.inputs,
-	                               .rule = &reducer.rule,
+	                               .how = &reducer.how,
 	                               .threads = reduction->threads,
 	                               .memory = supply.sorter == NULL ? reduction->memory : 0,
 	                               .sink = send_block,
