@@ -21,6 +21,21 @@ solve_draft(struct sky_plan *plan, const char *draft, struct paths streams, int 
 	return status;
 }
 
+/* Here --list is a flag; but before a table it means --inputs, as it does to coadd. */
+static bool
+is_table(const char *path)
+{
+	struct input in;
+	struct error err;
+
+	if (io_is_stdin(path) || input_open(&in, path, &err) < 0)
+		return false;
+	const ssize_t seen = input_want(&in, CARD_BYTES, &err);
+	const bool is_text = seen > 0 && !sky_fits_starts(input_bytes(&in), (size_t)seen);
+	input_close(&in);
+	return is_text;
+}
+
 int
 main(int argc, char **argv)
 {
@@ -45,7 +60,7 @@ main(int argc, char **argv)
 		"coadd-plan", "IMAGE|@LIST... | --solve DRAFT [STREAM]...",
 		"Fix the grid of a co-addition, and what each image needs.",
 		"coadd-plan --scale 0.4 *.fits > plan", options};
-	const struct paths paths = cli_parse(argc, argv, &command);
+	struct paths paths = sky_options_operands(&settings, cli_parse(argc, argv, &command));
 	struct sky_plan plan = {0};
 	struct error err;
 	int status;
@@ -55,7 +70,13 @@ main(int argc, char **argv)
 		sky_options_refuse("the draft has settled this already");
 		status = solve_draft(&plan, draft, paths, threads, &err);
 	} else {
-		if (io_is_stdin(paths.names[0]))
+		if (list && settings.request.table == NULL && paths.count == 1 &&
+		    is_table(paths.names[0])) {
+			settings.request.table = paths.names[0];
+			paths.count = 0;
+			list = false;
+		}
+		if (paths.count > 0 && io_is_stdin(paths.names[0]))
 			cli_misuse("name the images; @- reads a list of them from standard input");
 		sky_options_finish(&settings, threads);
 		if (unsolved && settings.request.job.method != SKY_MATCH)

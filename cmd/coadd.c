@@ -92,6 +92,7 @@ main(int argc, char **argv)
 	bool partial = false, own_tiles = false;
 	const struct cli_option options[] = {
 		SKY_PLAN_OPTIONS(plan),
+		CLI_INPUT(0, "list", &plan.request.table, "the same as --inputs"),
 		CLI_TEXT(0, "combine", "NAME", &combine,
 	                 "weighted (default), mean, median, clipped, sum, min, max, chi-square or "
 	                 "chi-mean"),
@@ -119,16 +120,16 @@ main(int argc, char **argv)
 	                                    "sorted stream of their pixels.",
 	                                    "coadd --combine clipped night1/*.fits -o deep.fits",
 	                                    options};
-	const struct paths paths = cli_parse(argc, argv, &command);
+	const struct paths paths = sky_options_operands(&plan, cli_parse(argc, argv, &command));
 	struct input first;
 
 	reduction.goal = partial ? SKY_PARTIAL : own_tiles ? SKY_OWN_TILES : SKY_FINISH;
 	reduction.rule.statistic = cli_choose("--combine", combine, SKY_STATISTIC_NAMES);
 	reduction.rule_given = cli_given("combine");
 	check_reduction(&reduction);
-	if (io_is_stdin(paths.names[0]) && isatty(STDIN_FILENO))
+	if (paths.count > 0 && io_is_stdin(paths.names[0]) && isatty(STDIN_FILENO))
 		cli_misuse("name the images, or send a stream to standard input");
-	if (opens_as_stream(paths.names[0], &first))
+	if (plan.request.table == NULL && opens_as_stream(paths.names[0], &first))
 		reduce_stream(&first, paths, &reduction);
 	else
 		stack_images(paths, &plan, &reduction);

@@ -2,17 +2,19 @@
 #ifndef SLUICE_SKY_OPTIONS_H
 #define SLUICE_SKY_OPTIONS_H
 
+#include <ctype.h>
 #include <stdlib.h>
 
 #include "base/list.h"
 #include "common/cli.h"
+#include "sky/fits/carried.h"
 #include "sky/fits/fits.h"
 #include "sky/plan/request.h"
 
 /* The words that are typed, until sky_options_finish() has looked them up. */
 struct sky_options {
 	struct sky_request request;
-	const char *projection, *frame, *sky, *kernel, *conserve, *weights;
+	const char *projection, *frame, *sky, *kernel, *conserve, *weights, *basis;
 	int64_t size[2], tile[2];
 	bool skip_bad, interpolate, mix_noise;
 };
@@ -72,8 +74,30 @@ sky_parse_bits(const char *text, void *target, struct error *err)
 	return 0;
 }
 
+static inline int
+sky_parse_keys(const char *text, void *target, struct error *err)
+{
+	*(const char **)target = text;
+	for (;; text++) {
+		char key[CARD_KEY_BYTES + 2] = "";
+
+		for (size_t size = 0; size <= CARD_KEY_BYTES && (isalnum((unsigned char)*text) ||
+		                                                 *text == '-' || *text == '_');
+		     size++)
+			key[size] = (char)toupper((unsigned char)*text++);
+		if (!sky_may_carry(key) || (*text != ',' && *text != '\0'))
+			return error_set(err,
+			                 "expected keys of up to 8 characters with commas between, "
+			                 "but none of the WCS or of how pixels are stored");
+		if (*text == '\0')
+			return 0;
+	}
+}
+
 /* clang-format off */
 #define SKY_PLAN_OPTIONS(o) \
+	CLI_INPUT(0, "inputs", &(o).request.table, \
+	          "a table with the columns image, weight, mask, scale and zero_point"), \
 	CLI_TEXT(0, "grid", "FILE", &(o).request.grid.template, \
 	         "take the grid from a .head or .hdr file, or an image"), \
 	CLI_TEXT(0, "center", "LON,LAT", &(o).request.grid.center, \
@@ -100,6 +124,10 @@ sky_parse_bits(const char *text, void *target, struct error *err)
 	           "scale each image from its own zero point to this one"), \
 	CLI_TEXT(0, "zero-point-card", "KEY", &(o).request.zero_point_card, \
 	         "the card that holds it (default: MAGZP and the like)"), \
+	CLI_TEXT(0, "zero-point-per", "WHAT", &(o).basis, \
+	         "it is for a total of 1 in the image, or per second (default: by its card)"), \
+	CLI_CUSTOM(0, "keep-cards", "KEYS", sky_parse_keys, &(o).request.keep_cards, \
+	           "copy these cards too, such as TELESCOP,OBSERVER, if the inputs agree"), \
 	CLI_POSITIVE(0, "multiply", "X", &(o).request.multiplier, "multiply all values by X"), \
 	CLI_TEXT(0, "weights", "TYPE", &(o).weights, \
 	         "maps hold weight, variance or rms; or none (default: by name)"), \
@@ -112,7 +140,7 @@ sky_parse_bits(const char *text, void *target, struct error *err)
 	CLI_TEXT(0, "mask-suffix", "TEXT", &(o).request.suffixes.mask, \
 	         "x.fits has the mask xTEXT (default: x.mask.fits and the like)"), \
 	CLI_TEXT(0, "mask-extension", "NAME", &(o).request.mask_extension, \
-	         "the mask is this extension of the image's file"), \
+	         "the mask is this extension of the image's file; or none (default: DQ, MASK)"), \
 	CLI_CUSTOM(0, "mask-bits", "N", sky_parse_bits, &(o).request.job.mask_bits, \
 	           "the bits that mark a bad pixel (default: all)"), \
 	CLI_CUSTOM(0, "blank", "LOW,HIGH", sky_parse_blank, (o).request.job.blank, \
@@ -143,6 +171,7 @@ static inline void
 sky_options_look_up(struct sky_options *options)
 {
 	static const char *const weight_types[] = {"none", "weight", "variance", "rms", NULL};
+	static const char *const bases[] = {"image", "second", NULL};
 	struct sky_request *request = &options->request;
 
 	if (options->projection != NULL)
@@ -157,8 +186,21 @@ sky_options_look_up(struct sky_options *options)
 	if (options->conserve != NULL)
 		request->conserved = (enum sky_conserved)cli_choose("--conserve", options->conserve,
 		                                                    SKY_CONSERVED_NAMES);
+	if (options->basis != NULL)
+		request->zero_point_basis = cli_choose("--zero-point-per", options->basis, bases);
+	request->no_mask =
+		request->mask_extension != NULL && strcmp(request->mask_extension, "none") == 0;
 	if (options->weights != NULL)
 		request->weight_type = cli_choose("--weights", options->weights, weight_types);
+}
+
+/* With a table of inputs, standard input is not the default operand. */
+static inline struct paths
+sky_options_operands(const struct sky_options *options, struct paths operands)
+{
+	if (options->request.table != NULL && operands.count == 1 && io_is_stdin(operands.names[0]))
+		operands.count = 0;
+	return operands;
 }
 
 /* Complete options->request, or die of misuse. */

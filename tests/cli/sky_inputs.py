@@ -101,7 +101,8 @@ def space_telescope():
     same(out[0].data, image)
     same(out["WEIGHT"].data, np.isfinite(image) / 4)
     assert out[0].header["FILTER"] == "F200W" and plain("j.fits")["DEPTH"].data.max() == 1
-    assert np.isfinite(plain("--trim", "1,2,3,4", "j.fits")[0].data).sum() == 77 * 53
+    out = plain("--mask-extension", "none", "--trim", "1,2,3,4", "j.fits")
+    assert np.isfinite(out[0].data).sum() == 77 * 53
     assert np.isnan(plain("--trim", "0,0,0,4", "j.fits")[0].data[-4:]).all()
 
 

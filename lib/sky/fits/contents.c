@@ -1,9 +1,65 @@
 #include "sky/fits/contents.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <strings.h>
 
 #include "sky/fits/photometry.h"
+
+/* Whether a card has one of these values, which have blanks round each, in either case. */
+static bool
+says(const struct sky_hdu *hdu, const char *key, const char *values)
+{
+	char text[CARD_BYTES], word[CARD_BYTES + 2];
+
+	sky_cards_text(&hdu->header, key, text);
+	snprintf(word, sizeof word, " %s ", text);
+	return strchr(text, ' ') == NULL && strcasestr(values, word) != NULL;
+}
+
+/* astropy's CCDData calls every kind UNCERT, and tells them apart by UTYPE. */
+enum sky_map_type
+sky_hdu_map_type(const struct sky_hdu *hdu)
+{
+	static const struct {
+		const char *key, *values;
+		enum sky_map_type type;
+	} signs[] = {{"UTYPE", " VarianceUncertainty ", SKY_VARIANCE_MAP},
+	             {"UTYPE", " InverseVariance ", SKY_WEIGHT_MAP},
+	             {"HDUCLAS3", " MSE ", SKY_VARIANCE_MAP},
+	             {"HDUCLAS3", " RMSE ", SKY_RMS_MAP},
+	             {"HDUCLAS3", " INVMSE ", SKY_WEIGHT_MAP},
+	             {"HDUCLAS2", " QUALITY ", SKY_MASK_MAP},
+	             {"EXTNAME", " WEIGHT WEIGHTS WHT WGT IVAR INVVAR ", SKY_WEIGHT_MAP},
+	             {"EXTNAME", " VAR VARIANCE STAT ", SKY_VARIANCE_MAP},
+	             {"EXTNAME",
+	              " ERR ERROR RMS SIGMA NOISE UNC UNCERT UNCERTAINTY STD STDEV STDDEV ",
+	              SKY_RMS_MAP},
+	             {"EXTNAME", " DQ MASK MSK BPM QUALITY ", SKY_MASK_MAP},
+	             {"PRODTYPE", " wtmap ", SKY_WEIGHT_MAP},
+	             {"PRODTYPE", " dqmask ", SKY_MASK_MAP},
+	             {"PRODCATG", " ANCILLARY.WEIGHTMAP ", SKY_WEIGHT_MAP}};
+
+	for (size_t i = 0; i < COUNT_OF(signs); i++)
+		if (says(hdu, signs[i].key, signs[i].values))
+			return signs[i].type;
+	return SKY_NO_MAP;
+}
+
+static bool
+looks_like_sky(const struct sky_contents *contents, int64_t number)
+{
+	const struct sky_hdu *hdu = sky_hdu_at(contents, number);
+
+	if (hdu->width < 2 || hdu->height < 2 || sky_hdu_map_type(hdu) != SKY_NO_MAP ||
+	    says(hdu, "HDUCLAS2", " ERROR "))
+		return false;
+	if (contents->has_named_sky)
+		return says(hdu, "EXTNAME", " SCI IMAGE ");
+	return !says(hdu, "EXTNAME",
+	             " FLAG FLAGS DEPTH CLIPPED CON CTX AREA COVERAGE PSF D2IMARR WCSDVARR BKG "
+	             "BACKGROUND EXPMAP ");
+}
 
 static int
 read_all(struct sky_contents *contents, const char *path, struct error *err)
@@ -25,6 +81,8 @@ read_all(struct sky_contents *contents, const char *path, struct error *err)
 			contents->has_named_sky = true;
 	}
 	sky_fits_close(fits);
+	for (int64_t number = 0; number < sky_hdu_count(contents); number++)
+		sky_hdu_at(contents, number)->is_sky = looks_like_sky(contents, number);
 	return status;
 }
 
@@ -49,6 +107,7 @@ sky_contents_read(struct sky_contents *contents, const char *path, struct error 
 	}
 	first.width = side_of(&first.header, "NAXIS1");
 	first.height = side_of(&first.header, "NAXIS2");
+	first.is_sky = first.width > 1 && first.height > 1;
 	buffer_append(&contents->hdus, &first, sizeof first);
 	if (contents->hdus.failed)
 		buffer_free(&first.header);
@@ -72,26 +131,19 @@ sky_hdu_is_named(const struct sky_hdu *hdu, const char *name)
 	return strcasecmp(found, name) == 0;
 }
 
-bool
-sky_hdu_is_sky(const struct sky_contents *contents, int64_t number)
+enum sky_map_type
+sky_file_map_type(const struct sky_contents *contents)
 {
-	static const char *const companions[] = {
-		"WEIGHT", "WEIGHTS",    "WHT",         "IVAR",  "INVVAR",  "VAR",      "VARIANCE",
-		"ERR",    "ERROR",      "RMS",         "SIGMA", "NOISE",   "UNCERT",   "STAT",
-		"DQ",     "MASK",       "BPM",         "FLAG",  "FLAGS",   "DEPTH",    "CON",
-		"CTX",    "AREA",       "COVERAGE",    "PSF",   "D2IMARR", "WCSDVARR", "WGT",
-		"MSK",    "UNC",        "UNCERTAINTY", "STD",   "STDEV",   "STDDEV",   "QUALITY",
-		"BKG",    "BACKGROUND", "EXPMAP"};
-	const struct sky_hdu *hdu = sky_hdu_at(contents, number);
+	const struct sky_hdu *primary = sky_hdu_at(contents, 0);
 
-	if (hdu->width < 2 || hdu->height < 2)
-		return false;
-	if (contents->has_named_sky)
-		return sky_hdu_is_named(hdu, "SCI") || sky_hdu_is_named(hdu, "IMAGE");
-	for (size_t i = 0; i < COUNT_OF(companions); i++)
-		if (sky_hdu_is_named(hdu, companions[i]))
-			return false;
-	return true;
+	if (primary->width == 0 && sky_hdu_map_type(primary) != SKY_NO_MAP)
+		return sky_hdu_map_type(primary);
+	if (sky_count_sky(contents, sky_hdu_count(contents)) > 0)
+		return SKY_NO_MAP;
+	for (int64_t number = 0; number < sky_hdu_count(contents); number++)
+		if (sky_hdu_at(contents, number)->width > 0)
+			return sky_hdu_map_type(sky_hdu_at(contents, number));
+	return SKY_NO_MAP;
 }
 
 int64_t

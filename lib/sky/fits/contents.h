@@ -3,6 +3,7 @@
 #define SLUICE_SKY_FITS_CONTENTS_H
 
 #include "sky/fits/fits.h"
+#include "sky/fits/names.h"
 
 /* The CREATOR card of our own results starts with this. */
 #define SKY_CREATOR "Sluice coadd"
@@ -32,8 +33,18 @@ sky_hdu_at(const struct sky_contents *contents, int64_t number)
 /* Whether the EXTNAME is this one, in either case. */
 bool sky_hdu_is_named(const struct sky_hdu *hdu, const char *name);
 
+/* What its HDUCLAS, EXTNAME or PRODTYPE cards say that it holds. */
+enum sky_map_type sky_hdu_map_type(const struct sky_hdu *hdu);
+
+/* What a file holds whose headers say that it is a map, and nothing but that. */
+enum sky_map_type sky_file_map_type(const struct sky_contents *contents);
+
 /* Whether it has two axes or more, and is not named as weights, errors, flags or the like. */
-bool sky_hdu_is_sky(const struct sky_contents *contents, int64_t number);
+static inline bool
+sky_hdu_is_sky(const struct sky_contents *contents, int64_t number)
+{
+	return sky_hdu_at(contents, number)->is_sky;
+}
 
 /* The number of HDUs before `end` that are sky. */
 int64_t sky_count_sky(const struct sky_contents *contents, int64_t end);

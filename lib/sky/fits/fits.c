@@ -12,7 +12,7 @@
 #include "base/report.h"
 #include "sky/fits/unpack.h"
 
-enum { AXES_MAX = 9, PEEK_BYTES = 32 * FITS_BLOCK_BYTES };
+enum { AXES_MAX = 9, ASINH_MAX = 40, PEEK_BYTES = 32 * FITS_BLOCK_BYTES };
 #define UNPACKED_BYTES_MAX ((size_t)16 << 30)
 
 struct sky_fits {
@@ -23,6 +23,8 @@ struct sky_fits {
 	void *memory; /* cfitsio keeps the addresses of these two */
 	size_t memory_size;
 	int64_t number;
+	double softening,
+		offset; /* of its pixels, if Pan-STARRS has stored their asinh; else NaN */
 	bool holds_nan; /* the selected image marks its blanks as NaN already */
 };
 
@@ -193,6 +195,8 @@ describe_image(struct sky_fits *fits, struct sky_hdu *hdu, struct error *err)
 	buffer_text(&hdu->header, cards);
 	fits_free_memory(cards, &status);
 	cut_at_end(&hdu->header);
+	fits->softening = sky_cards_number(&hdu->header, "BSOFTEN");
+	fits->offset = sky_cards_number(&hdu->header, "BOFFSET");
 	hdu->width = sides[0];
 	hdu->height = axes > 1 ? sides[1] : axes;
 	for (int axis = 2; axis < axes && axis < AXES_MAX; axis++)
@@ -256,14 +260,32 @@ sky_fits_select(struct sky_fits *fits, int64_t number, struct sky_hdu *hdu, stru
 	return type == IMAGE_HDU && describe_image(fits, hdu, err) < 0 ? -1 : 1;
 }
 
+/* The stored value is 2.5 log10(e) asinh((value - BOFFSET) / (2 BSOFTEN)). */
+static int
+undo_asinh(const struct sky_fits *fits, float *pixels, int64_t count, struct error *err)
+{
+	for (int64_t i = 0; i < count; i++) {
+		if (fabsf(pixels[i]) > ASINH_MAX && isfinite(pixels[i]))
+			return error_set(
+				err,
+				"%s: has BSOFTEN and BOFFSET, but a pixel of %g cannot be an "
+				"asinh; if the image is linear already, delete the two cards",
+				fits->path, pixels[i]);
+		pixels[i] = (float)(fits->offset +
+		                    2 * fits->softening * sinh(0.4 * M_LN10 * pixels[i]));
+	}
+	return 0;
+}
+
 int
 sky_fits_read(struct sky_fits *fits, int64_t first, int64_t count, float *pixels, struct error *err)
 {
 	float blank = fits->holds_nan ? 0 : NAN; /* 0 turns a slow check off */
 	int status = 0, any;
 
-	fits_read_img(fits->file, TFLOAT, first + 1, count, &blank, pixels, &any, &status);
-	return status != 0 ? fail(fits, status, err) : 0;
+	if (fits_read_img(fits->file, TFLOAT, first + 1, count, &blank, pixels, &any, &status) != 0)
+		return fail(fits, status, err);
+	return isnan(fits->softening + fits->offset) ? 0 : undo_asinh(fits, pixels, count, err);
 }
 
 int

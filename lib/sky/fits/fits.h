@@ -11,6 +11,7 @@ struct sky_fits;
 struct sky_hdu {
 	int64_t width, height; /* 0 for a table or an HDU without data */
 	int64_t planes;        /* the product of all further axes */
+	bool is_sky;           /* set by sky_contents_read() */
 	struct buffer header;  /* of the image itself, if it is tile-compressed */
 };
 
@@ -32,7 +33,7 @@ MUST_CHECK int sky_fits_peek(const char *path, struct buffer *header, struct err
 MUST_CHECK int sky_fits_select(struct sky_fits *fits, int64_t number, struct sky_hdu *hdu,
                                struct error *err);
 
-/* Pixels of the selected image, scaled, with NaN for blanks; infinities may remain. */
+/* Pixels of the selected image, scaled and linear, with NaN for blanks; infinities may remain. */
 MUST_CHECK int sky_fits_read(struct sky_fits *fits, int64_t first, int64_t count, float *pixels,
                              struct error *err);
 

@@ -1,6 +1,7 @@
 #include "sky/fits/names.h"
 
 #include <ctype.h>
+#include <math.h>
 #include <stdlib.h>
 #include <strings.h>
 #include <unistd.h>
@@ -24,10 +25,58 @@ static const struct {
 	{"rms", SKY_RMS_MAP},       {"sigma", SKY_RMS_MAP},    {"mask", SKY_MASK_MAP},
 	{"flag", SKY_MASK_MAP},     {"bpm", SKY_MASK_MAP}};
 
+/* Where a survey's image has the first text in its name, a map has the second. */
+static const struct {
+	const char *image, *map;
+	enum sky_map_type type;
+} SURVEY_MAPS[] = {
+	/* DECam and the other cameras of NOIRLab: single, resampled and stacked. */
+	{"_ooi_", "_oow_", SKY_WEIGHT_MAP},
+	{"_ooi_", "_ood_", SKY_MASK_MAP},
+	{"_opi_", "_opw_", SKY_WEIGHT_MAP},
+	{"_opi_", "_opd_", SKY_MASK_MAP},
+	{"_osi_", "_osw_", SKY_WEIGHT_MAP},
+	{"_osi_", "_osd_", SKY_MASK_MAP},
+	{"_osi_", "_ose_", SKY_NO_MAP},
+	/* The Legacy Surveys, unWISE, WISE, Pan-STARRS, Spitzer and HST's drizzled images. */
+	{"-image-", "-invvar-", SKY_WEIGHT_MAP},
+	{"-img-", "-invvar-", SKY_WEIGHT_MAP},
+	{"-int-", "-unc-", SKY_RMS_MAP},
+	{".unconv.f", ".unconv.wt.f", SKY_VARIANCE_MAP},
+	{"_bcd.", "_bunc.", SKY_RMS_MAP},
+	{"_cbcd.", "_cbunc.", SKY_RMS_MAP},
+	{"_maic.", "_munc.", SKY_RMS_MAP},
+	{"_sci.", "_wht.", SKY_WEIGHT_MAP}};
+
 static bool
 exists(const char *path)
 {
 	return access(path, F_OK) == 0;
+}
+
+/* Whether there is a file, then left in `other`, that has `new` in its name in place of `old`. */
+static bool
+exists_with(const char *path, const char *old, const char *new, struct buffer *other)
+{
+	const char *at = strstr(sky_base_name(path), old);
+
+	other->size = 0;
+	if (at != NULL)
+		buffer_printf(other, "%.*s%s%s", (int)(at - path), path, new, at + strlen(old));
+	return at != NULL && exists(buffer_string(other));
+}
+
+int
+sky_survey_map_type(const char *path)
+{
+	struct buffer image = {0};
+	int type = -1;
+
+	for (size_t i = 0; type < 0 && i < COUNT_OF(SURVEY_MAPS); i++)
+		if (exists_with(path, SURVEY_MAPS[i].map, SURVEY_MAPS[i].image, &image))
+			type = (int)SURVEY_MAPS[i].type;
+	buffer_free(&image);
+	return type;
 }
 
 int
@@ -35,6 +84,8 @@ sky_name_parse(const char *text, struct sky_name *name, struct error *err)
 {
 	const char *bracket = strrchr(text, '[');
 	const size_t size = strlen(text);
+
+	*name = (struct sky_name){.scale = NAN, .zero_point = NAN};
 	const bool picks =
 		bracket != NULL && text[size - 1] == ']' && !exists(text) &&
 		number_parse_int(bracket + 1, (size_t)(text + size - bracket - 2), &name->hdu) &&
@@ -110,8 +161,13 @@ sky_names_expand(struct paths operands, struct buffer *names, struct error *err)
 void
 sky_names_free(struct buffer *names)
 {
-	for (size_t i = 0; i < BUFFER_COUNT(names, struct sky_name); i++)
-		free(BUFFER_ITEMS(names, struct sky_name)[i].path);
+	for (size_t i = 0; i < BUFFER_COUNT(names, struct sky_name); i++) {
+		const struct sky_name *name = &BUFFER_ITEMS(names, struct sky_name)[i];
+
+		free(name->path);
+		free(name->weight);
+		free(name->mask);
+	}
 	buffer_free(names);
 }
 
@@ -245,6 +301,11 @@ find_usual(const char *image, bool mask, struct buffer *found, struct error *err
 				image, buffer_string(found), path.data, mask ? "mask" : "weight");
 		buffer_text(found, path.data);
 	}
+	for (size_t i = 0; found->size == 0 && i < COUNT_OF(SURVEY_MAPS); i++)
+		if (SURVEY_MAPS[i].type != SKY_NO_MAP &&
+		    (SURVEY_MAPS[i].type == SKY_MASK_MAP) == mask &&
+		    exists_with(image, SURVEY_MAPS[i].image, SURVEY_MAPS[i].map, &path))
+			buffer_text(found, path.data);
 	found->failed |= path.failed;
 	buffer_free(&path);
 	return status;
@@ -276,6 +337,8 @@ sky_find_map(const char *image, struct sky_suffixes suffixes, bool mask, char **
 	}
 	*found = path.data;
 	*type = sky_map_type_of(*found, suffixes, &stem);
+	if (*type == SKY_NO_MAP)
+		*type = (enum sky_map_type)sky_survey_map_type(*found);
 	return watch_input(*found, err);
 }
 

@@ -9,10 +9,18 @@ enum { SKY_EVERY_HDU = -1 };
 struct sky_name {
 	char *path;
 	int64_t hdu;
+
+	/* What a table of inputs says of it: NULL or NaN for nothing. */
+	bool is_listed;
+	char *weight, *mask;
+	double scale, zero_point;
 };
 
 /* Append to a buffer of struct sky_name.  The files are protected from being replaced. */
 MUST_CHECK int sky_names_expand(struct paths operands, struct buffer *names, struct error *err);
+
+/* The same for the rows of a table with the columns image, weight, mask, scale and zero_point. */
+MUST_CHECK int sky_names_from_table(const char *path, struct buffer *names, struct error *err);
 void sky_names_free(struct buffer *names);
 
 /* Take a final [n] off the name, unless a file is called just that.  Free name->path. */
@@ -37,6 +45,9 @@ enum sky_map_type sky_map_type_by_label(const char *label);
 
 /* What the name alone says that a file is; *stem is then the length of its image's stem. */
 enum sky_map_type sky_map_type_of(const char *path, struct sky_suffixes suffixes, size_t *stem);
+
+/* What a file holds that is named as a survey names the maps of an image beside it; else -1. */
+int sky_survey_map_type(const char *path);
 
 /* Whether the name suggests a map without saying what it holds; *stem is as above. */
 bool sky_may_be_map(const char *path, size_t *stem);

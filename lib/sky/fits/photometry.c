@@ -7,6 +7,7 @@
 
 #include "base/memory.h"
 #include "base/report.h"
+#include "sky/fits/carried.h"
 
 static const char ZERO_POINT_KEYS[] = "MAGZP|MAGZERO|MAGZPT|ZEROPT|PHOTZP";
 static const double NANOMAGGY_ZERO_POINT = 22.5;
@@ -44,6 +45,19 @@ is_brightness(const char *unit)
 		unit += size > 0 ? size : 1;
 	}
 	return false;
+}
+
+static bool
+is_physical(const char *unit)
+{
+	return strcasestr(unit, "jy") != NULL || strcasestr(unit, "erg") != NULL ||
+	       is_nanomaggy(unit) || is_brightness(unit);
+}
+
+static bool
+is_per_second(const char *unit)
+{
+	return strcasestr(unit, "/s") != NULL || strstr(unit, "s-1") != NULL || is_physical(unit);
 }
 
 /* The card of the first of these keys that is there, whatever their order in the header. */
@@ -100,7 +114,8 @@ read_band(const struct buffer *header, char band[CARD_BYTES])
 static double
 positive(const struct buffer *header, const char *keys)
 {
-	const double value = sky_cards_number(header, keys);
+	const char *card = preferred_card(header, keys);
+	const double value = card != NULL ? sky_card_number(card) : NAN;
 
 	return value > 0 ? value : NAN;
 }
@@ -128,7 +143,8 @@ read_sdss(const struct buffer *header, struct sky_image *image, struct sky_label
 static bool
 wants_zero_points(const struct sky_request *request)
 {
-	return !isnan(request->zero_point) || request->zero_point_card != NULL;
+	return !isnan(request->zero_point) || request->zero_point_card != NULL ||
+	       request->has_listed_zero_points;
 }
 
 /* A zero point is that of a total, so scaling to one keeps counts whatever the unit was. */
@@ -141,16 +157,16 @@ conserved_in(const char *unit, const struct sky_request *request)
 }
 
 static int
-read_flux_scale(const struct buffer *header, struct sky_image *image, struct sky_label *label,
-                struct error *err)
+read_flux_scale(const struct buffer *header, double listed, struct sky_image *image,
+                struct sky_label *label, struct error *err)
 {
 	const char *card = sky_cards_find(header, "FLXSCALE");
-	const double scale = card == NULL ? 1 : sky_card_number(card);
+	const double scale = !isnan(listed) ? listed : card == NULL ? 1 : sky_card_number(card);
 
 	if (!(scale >= 0))
 		return error_set(err, "its FLXSCALE is not a positive number");
 	label->has_null_scale = scale == 0;
-	if (card != NULL && scale > 0) {
+	if ((card != NULL || !isnan(listed)) && scale > 0) {
 		image->scale *= scale;
 		label->is_scaled = true;
 		label->zero_point += 2.5 * log10(scale);
@@ -158,34 +174,91 @@ read_flux_scale(const struct buffer *header, struct sky_image *image, struct sky
 	return 0;
 }
 
+/* The detector's own gain holds only for its own counts.  Some cameras call a setting GAIN. */
+static double
+read_gain(const struct buffer *header, const char *unit, double exposure)
+{
+	const double gain = positive(header, "EGAIN|GAIN");
+	const double seconds = is_per_second(unit) ? exposure : 1;
+
+	if (!isnan(gain) || is_physical(unit))
+		return gain;
+	if (strncasecmp(unit, "electron", 8) == 0 || strcmp(unit, "e-") == 0 ||
+	    strcmp(unit, "e-/s") == 0)
+		return seconds;
+	return seconds * positive(header, "ATODGAIN|CCDGAIN|ADCGAIN|GAINA|DETGAIN|CONAD");
+}
+
+static bool
+is_for_one_second(const char *card, const struct sky_request *request)
+{
+	static const char *const phrases[] = {"per sec", "/sec", "/s ",  "/s)",    "/s]",
+	                                      " 1 s",    " 1s",  " 1-s", "one sec"};
+	char text[CARD_BYTES + 2];
+
+	if (request->zero_point_basis != SKY_AUTOMATIC)
+		return request->zero_point_basis == SKY_PER_SECOND;
+	snprintf(text, sizeof text, "%.*s ", CARD_BYTES, card);
+	const char *slash = strchr(text, '/');
+	for (size_t i = 0; slash != NULL && i < COUNT_OF(phrases); i++)
+		if (strcasestr(slash + 1, phrases[i]) != NULL)
+			return true;
+	return sky_card_matches(card, "MAGZPT");
+}
+
+/* VISTA, UKIRT and others give MAGZPT for one second at an airmass of 1. */
+static int
+read_zero_point(const struct buffer *header, const char *card, const struct sky_request *request,
+                double exposure, struct sky_label *label, struct error *err)
+{
+	const double extinction =
+		sky_cards_number(header, "EXTINCT") * (positive(header, "AIRMASS|AMSTART") - 1);
+
+	label->zero_point = card != NULL ? sky_card_number(card) : NAN;
+	if (card == NULL || !is_for_one_second(card, request) || is_per_second(label->unit))
+		return 0;
+	if (isnan(exposure) && request->zero_point_basis == SKY_PER_SECOND)
+		return error_set(err, "has no EXPTIME, which a zero point for one second needs");
+	label->was_per_second = !isnan(exposure);
+	if (label->was_per_second)
+		label->zero_point += 2.5 * log10(exposure) - (isnan(extinction) ? 0 : extinction);
+	return 0;
+}
+
 int
-sky_read_photometry(const struct buffer *header, const struct sky_request *request,
-                    struct sky_image *image, struct sky_label *label, struct error *err)
+sky_read_photometry(const struct buffer *header, const struct sky_name *name,
+                    const struct sky_request *request, struct sky_image *image,
+                    struct sky_label *label, struct error *err)
 {
 	const char *keys =
 		request->zero_point_card != NULL ? request->zero_point_card : ZERO_POINT_KEYS;
-	const char *zero_point = preferred_card(header, keys);
 
-	*label = (struct sky_label){.zero_point =
-	                                    zero_point != NULL ? sky_card_number(zero_point) : NAN};
 	sky_cards_text(header, "BUNIT", label->unit);
 	read_band(header, label->band);
 	sky_cards_text(header, "OBJECT", label->object);
 	image->scale = 1;
-	image->gain = positive(header, "GAIN");
-	image->exposure = positive(header, "EXPTIME");
-	image->date = sky_cards_number(header, "MJD-OBS");
-	image->saturation = positive(header, "SATURATE");
+	image->exposure = positive(header, "EXPTIME|EXPOSURE|XPOSURE|EFFEXPTM");
+	image->date = positive(header, "MJD-OBS|EXPSTART");
+	image->saturation = positive(header, "SATURATE|SATLEVEL|SATURATA");
 	if (sky_is_sdss(header))
 		read_sdss(header, image, label);
-	if (is_nanomaggy(label->unit) && request->zero_point_card == NULL)
+	image->gain = read_gain(header, label->unit, image->exposure);
+	if (!isnan(name->zero_point))
+		label->zero_point = name->zero_point + 2.5 * log10(image->scale);
+	else if (is_nanomaggy(label->unit) && request->zero_point_card == NULL)
 		label->zero_point = NANOMAGGY_ZERO_POINT;
+	else if (read_zero_point(header, preferred_card(header, keys), request, image->exposure,
+	                         label, err) < 0)
+		return -1;
 	image->conserved = conserved_in(label->unit, request);
+	if (sky_pick_cards(header, request->keep_cards, &label->cards, err) < 0)
+		return -1;
 	if (!wants_zero_points(request))
-		return read_flux_scale(header, image, label, err);
+		return read_flux_scale(header, name->scale, image, label, err);
 	if (isnan(label->zero_point))
 		return error_set(
 			err, "has no zero point in %s; name the card with --zero-point-card", keys);
+	image->scale *= isnan(name->scale) ? 1 : name->scale;
 	return 0;
 }
 
@@ -250,13 +323,6 @@ agree(const struct sky_plan *plan, const struct sky_label *labels, struct agreem
 	return (*common = strdup(known)) == NULL ? error_memory(err) : 0;
 }
 
-static bool
-is_physical(const char *unit)
-{
-	return strcasestr(unit, "jy") != NULL || strcasestr(unit, "erg") != NULL ||
-	       is_nanomaggy(unit) || is_brightness(unit);
-}
-
 static int
 scale_to_zero_point(struct sky_plan *plan, const struct sky_label *labels, double target,
                     struct error *err)
@@ -281,18 +347,19 @@ scale_to_zero_point(struct sky_plan *plan, const struct sky_label *labels, doubl
 			                 image->pixels.file, labels[i].zero_point, target);
 		image->scale *= pow(10, 0.4 * (target - labels[i].zero_point));
 	}
+	size_t per_second = 0;
+	for (size_t i = 0; i < count; i++)
+		per_second += labels[i].was_per_second;
+	if (per_second > 0)
+		report_note("the zero points of %zu of %zu images are taken to be for one second; "
+		            "see --zero-point-per",
+		            per_second, count);
 	plan->job.zero_point = target;
 	/* A physical unit does not survive the scaling. */
 	if (is_nanomaggy(plan->job.unit) ? target != NANOMAGGY_ZERO_POINT
 	                                 : is_physical(plan->job.unit))
 		plan->job.unit[0] = '\0';
 	return 0;
-}
-
-static bool
-is_per_second(const char *unit)
-{
-	return strcasestr(unit, "/s") != NULL || strstr(unit, "s-1") != NULL || is_physical(unit);
 }
 
 /* Without zero points to go by, point out the signs that images are on different scales. */
@@ -365,9 +432,13 @@ sky_reconcile(struct sky_plan *plan, const struct sky_label *labels,
 	if (conserved_in(plan->job.unit, request) == SKY_BRIGHTNESS)
 		for (size_t i = 0; i < sky_plan_count(plan); i++)
 			sky_plan_image(plan, i)->conserved = SKY_BRIGHTNESS;
-	if (!wants_zero_points(request))
+	if (!wants_zero_points(request) && plan->job.match_flux)
+		plan->job.zero_point = labels[0].zero_point;
+	else if (!wants_zero_points(request))
 		check_scales(plan, labels);
 	else if (scale_to_zero_point(plan, labels, request->zero_point, err) < 0)
 		return -1;
-	return request->multiplier == 1 ? 0 : multiply(plan, request->multiplier, err);
+	if (request->multiplier != 1 && multiply(plan, request->multiplier, err) < 0)
+		return -1;
+	return sky_carry_cards(plan, labels, err);
 }

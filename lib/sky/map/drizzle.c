@@ -154,26 +154,26 @@ ALWAYS_INLINE bool
 place_axis(struct axis *restrict axis, const float *const from[4], const int32_t origins[4])
 {
 	const float limit = 0x1p20F;
-	float shifts[4];
-	int span = 0;
+	int32_t span = 0;
 
-	for (int k = 0; k < 4; k++)
-		shifts[k] = (float)(origins[k] - origins[0]) + 0.5F;
+	for (int k = 0; k < 4; k++) {
+		const float *const row = from[k], shift = (float)(origins[k] - origins[0]) + 0.5F;
+
+		for (int i = 0; i < LANES; i++)
+			axis->corners[k][i] = row[i] + shift;
+	}
 	for (int i = 0; i < LANES; i++) {
-		const float a = from[0][i] + shifts[0], b = from[1][i] + shifts[1],
-			    c = from[2][i] + shifts[2], d = from[3][i] + shifts[3];
-		const float low =
-			lesser(greater(lesser(lesser(a, b), lesser(c, d)), -limit), limit);
-		const float high = greater(greater(a, b), greater(c, d));
-		const int32_t first = (int32_t)low - ((float)(int32_t)low > low);
-		const float reach = fabsf(a + b + c + d) < limit ? high - (float)first : limit;
-		const int own = (int)lesser(reach, SPAN_MAX) + 1;
+		const float a = axis->corners[0][i], b = axis->corners[1][i],
+			    c = axis->corners[2][i], d = axis->corners[3][i];
+		const float first =
+			floorf(lesser(greater(lesser(lesser(a, b), lesser(c, d)), -limit), limit));
+		const float reach = greater(greater(a, b), greater(c, d)) - first +
+		                    0 * (a + b + c + d); /* NaN if any is */
+		const int32_t own = (int32_t)lesser(greater(0, reach), SPAN_MAX) + 1;
 
-		axis->first[i] = first + origins[0];
-		axis->corners[0][i] = a - (float)first;
-		axis->corners[1][i] = b - (float)first;
-		axis->corners[2][i] = c - (float)first;
-		axis->corners[3][i] = d - (float)first;
+		axis->first[i] = (int32_t)first + origins[0];
+		for (int k = 0; k < 4; k++)
+			axis->corners[k][i] -= first;
 		span = own > span ? own : span;
 	}
 	axis->span = span;

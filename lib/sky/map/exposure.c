@@ -36,16 +36,15 @@ select_part(struct sky_exposure *exposure, const struct sky_image *image,
 	                 : part == &image->mask                      ? 2
 	                                                             : 1;
 	struct sky_open_file *file = &exposure->files[slot];
-	struct sky_hdu hdu = {0};
+	struct sky_hdu *hdu = &exposure->hdu;
 	int status = open_part(file, part, err) < 0
 	                     ? -1
-	                     : sky_fits_select(file->fits, part->hdu, &hdu, err);
+	                     : sky_fits_select(file->fits, part->hdu, hdu, err);
 
-	if (status >= 0 && (hdu.width != image->width || hdu.height != image->height))
+	if (status >= 0 && (hdu->width != image->width || hdu->height != image->height))
 		status = error_set(err,
 		                   "%s: HDU %" PRId64 " is not as planned; run coadd-plan again",
 		                   part->file, part->hdu);
-	buffer_free(&hdu.header);
 	return status < 0 ? NULL : file->fits;
 }
 
@@ -110,6 +109,29 @@ is_masked(double flags, int64_t bits)
 	return bits == 0 || !(fabs(flags) < 0x1p63) ? flags != 0 : ((int64_t)flags & bits) != 0;
 }
 
+/* Rubin's and HSC's masks name their bits, and most of these mark sources, not faults. */
+static int64_t
+named_faults(const struct buffer *header)
+{
+	static const char *const faults[] = {"MP_BAD", "MP_SAT", "MP_CR", "MP_EDGE",
+	                                     "HIERARCH MP_NO_DATA"};
+	int64_t bits = 0;
+
+	for (size_t i = 0; i < cards_count(header); i++) {
+		char card[CARD_BYTES + 1] = "";
+
+		memcpy(card, cards_at(header, i), CARD_BYTES);
+		for (size_t k = 0; k < COUNT_OF(faults); k++) {
+			const char *rest = card + strlen(faults[k]);
+
+			rest += strspn(rest, " ");
+			if (strncmp(card, faults[k], strlen(faults[k])) == 0 && *rest == '=')
+				bits |= (int64_t)1 << int_clamp(strtol(rest + 1, NULL, 10), 0, 52);
+		}
+	}
+	return bits;
+}
+
 static int
 apply_mask(struct sky_exposure *exposure, const struct sky_image *image, int64_t bits,
            struct error *err)
@@ -119,6 +141,7 @@ apply_mask(struct sky_exposure *exposure, const struct sky_image *image, int64_t
 
 	if (fits == NULL || flags == NULL)
 		return fits == NULL ? -1 : error_memory(err);
+	bits = bits != 0 ? bits : named_faults(&exposure->hdu.header);
 	for (int64_t y = 0; y < image->height; y++) {
 		float *pixels = sky_row(&exposure->pixels, y);
 
@@ -270,4 +293,5 @@ sky_exposure_free(struct sky_exposure *exposure)
 	sky_mesh_free(&exposure->mesh);
 	sky_mesh_free(&exposure->variance_mesh);
 	buffer_free(&exposure->rows);
+	buffer_free(&exposure->hdu.header);
 }

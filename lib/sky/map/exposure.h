@@ -24,6 +24,7 @@ struct sky_exposure {
 	double sky, noise, variance, weight_scale, bump;
 
 	struct sky_open_file files[3];
+	struct sky_hdu hdu; /* the last that was selected */
 	struct sky_mesh mesh, variance_mesh;
 	struct buffer rows;
 };

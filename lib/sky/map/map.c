@@ -254,7 +254,7 @@ do_task(void *context, int number, struct error *err)
 static void
 warn_of_losses(struct mapper *mapper, const struct sky_resampler *resampler)
 {
-	const int taps = resampler->kernel == SKY_AREA ? 1 : resampler->taps.count;
+	const int taps = resampler->taps.count;
 
 	if (taps == 1 || resampler->samples > 1 || mapper->job->interpolate ||
 	    mapper->warned_of_losses)

@@ -4,7 +4,7 @@
 #include "sky/map/drizzle.h"
 
 /* Where a grid pixel spans more image pixels than this, only their areas matter. */
-enum { SAMPLES_MAX = 8 };
+enum { SAMPLES_MAX = 8, RIM_SAMPLES = 8 };
 
 /* A block whose pixels differ more than this from the nominal area gets its own variances. */
 static const float AREA_DRIFT_MAX = 0.02F;
@@ -24,8 +24,8 @@ choose_kernel(struct sky_resampler *resampler)
 	/* Every kernel then gives the pixel itself; this one loses no edge and spreads no blank. */
 	if (resampler->warp.is_aligned)
 		kernel = SKY_NEAREST;
-	if (kernel != SKY_AREA && (kernel != resampler->kernel || resampler->taps.count == 0))
-		sky_taps_make(&resampler->taps, kernel);
+	if (kernel != resampler->kernel || resampler->taps.count == 0)
+		sky_taps_make(&resampler->taps, kernel == SKY_AREA ? SKY_NEAREST : kernel);
 	resampler->kernel = kernel;
 	resampler->samples = kernel == SKY_AREA ? 1 : (int)samples;
 	if (kernel != SKY_AREA && resampler->exposure.has_variances)
@@ -212,6 +212,41 @@ blank_beyond_grid(const struct sky_grid *grid, int64_t x, int64_t y, float *valu
 			values[row * SKY_BLOCK + i] = NAN;
 }
 
+/*
+ * A pixel at the rim of a projection is partly off the sky, and near a pole the sky bends within
+ * it.  To keep counts there, take the mean of many samples, with 0 for those off the sky.
+ */
+static void
+resample_rim(struct sky_resampler *resampler, int64_t x, int64_t y, struct sky_layer *layer)
+{
+	const struct sky_warp *warp = &resampler->warp;
+	const bool is_mean = resampler->kernel == SKY_AREA || resampler->samples > 1;
+	const float share = is_mean ? (float)(1 / warp->area) : 1;
+	struct sky_layer *sum = &resampler->sum;
+	float *const counts = resampler->areas, *const on_sky = sum->factors;
+
+	memset(sum, 0, sizeof *sum);
+	memset(counts, 0, sizeof resampler->areas);
+	for (int row = 0; row < RIM_SAMPLES; row++) {
+		for (int column = 0; column < RIM_SAMPLES; column++) {
+			const struct sky_point shift = {(column + 0.5) / RIM_SAMPLES - 0.5,
+			                                (row + 0.5) / RIM_SAMPLES - 0.5};
+
+			sample_once(resampler, x, y, shift, &resampler->sample);
+			add_sample(&resampler->sample, sum, counts);
+			for (int i = 0; i < SKY_BLOCK_PIXELS; i++)
+				on_sky[i] += isnan(resampler->maps->x[i]) ? 0.0F : 1.0F;
+		}
+	}
+	for (int i = 0; i < SKY_BLOCK_PIXELS; i++) {
+		if (!resampler->is_rim[i])
+			continue;
+		layer->values[i] =
+			sum->values[i] / counts[i] * on_sky[i] / (RIM_SAMPLES * RIM_SAMPLES);
+		layer->variances[i] = share * sum->variances[i] / counts[i];
+	}
+}
+
 static void
 sample(struct sky_resampler *resampler, const struct sky_raster *source, int64_t x, int64_t y,
        struct sky_layer *layer)
@@ -239,6 +274,10 @@ sky_resample(struct sky_resampler *resampler, int64_t x, int64_t y, struct sky_l
 				layer->values[i] > FACTOR_MIN ? layer->values[i] : FACTOR_MIN;
 	}
 	sample(resampler, &resampler->exposure.pixels, x, y, layer);
+
+	if (image->conserved == SKY_COUNTS && !warp->is_aligned && resampler->job->solved &&
+	    sky_warp_find_rim(warp, x, y, resampler->is_rim))
+		resample_rim(resampler, x, y, layer);
 
 	if (image->conserved == SKY_BRIGHTNESS || warp->is_aligned)
 		scale(layer->values, NULL, (float)image->scale);

@@ -19,7 +19,8 @@ struct sky_resampler {
 	struct sky_taps taps;
 	struct sky_block_map maps[4];
 	struct sky_stencil stencil;
-	struct sky_layer sample;
+	struct sky_layer sample, sum;
+	bool is_rim[SKY_BLOCK_PIXELS];
 	_Alignas(32) float areas[SKY_BLOCK_PIXELS];
 };
 

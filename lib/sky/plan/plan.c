@@ -111,7 +111,7 @@ sky_job_free(struct sky_job *job)
 }
 
 void
-sky_plan_free(struct sky_plan *plan)
+sky_plan_clear(struct sky_plan *plan)
 {
 	for (size_t i = 0; i < sky_plan_count(plan); i++)
 		sky_image_free(sky_plan_image(plan, i));
@@ -119,6 +119,12 @@ sky_plan_free(struct sky_plan *plan)
 		free(BUFFER_ITEMS(&plan->others, char *)[i]);
 	buffer_free(&plan->images);
 	buffer_free(&plan->others);
+}
+
+void
+sky_plan_free(struct sky_plan *plan)
+{
+	sky_plan_clear(plan);
 	sky_job_free(&plan->job);
 }
 

@@ -85,6 +85,9 @@ void sky_image_free(struct sky_image *image);
 void sky_job_free(struct sky_job *job);
 void sky_plan_free(struct sky_plan *plan);
 
+/* Forget the files, and keep the job. */
+void sky_plan_clear(struct sky_plan *plan);
+
 /* Note that a file was named and is not stacked, so that mappers ignore it. */
 MUST_CHECK int sky_plan_ignore_file(struct sky_plan *plan, const char *file, struct error *err);
 

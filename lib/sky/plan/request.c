@@ -23,6 +23,7 @@ sky_request_defaults(void)
 		.history = "",
 		.weight_type = SKY_AUTOMATIC,
 		.zero_point = NAN,
+		.zero_point_basis = SKY_AUTOMATIC,
 		.multiplier = 1,
 		.conserved = SKY_BY_UNIT,
 		.threads = 1};

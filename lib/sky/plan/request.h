@@ -9,6 +9,9 @@ enum { SKY_AUTOMATIC = -1 };
 /* The projections that a grid can be asked for in; ends with NULL. */
 extern const char *const SKY_PROJECTION_NAMES[];
 
+/* What a zero point is the magnitude of: a total of 1 in the image, or of 1 a second. */
+enum sky_basis { SKY_PER_IMAGE, SKY_PER_SECOND };
+
 struct sky_grid_request {
 	const char *template;   /* a header or an image; NULL to use the next five */
 	const char *center;     /* as typed; NULL for automatic */
@@ -21,15 +24,20 @@ struct sky_request {
 	struct sky_job job; /* its numbers; the texts are ignored */
 	struct sky_grid_request grid;
 	const char *only, *history;
+	const char *table; /* of inputs, beside the operands; may be NULL */
 
 	struct sky_suffixes suffixes;
 	const char *weight_extension, *mask_extension; /* EXTNAMEs in the image's own file */
-	int weight_type;                               /* enum sky_map_type, or SKY_AUTOMATIC */
+	bool no_mask;
+	int weight_type; /* enum sky_map_type, or SKY_AUTOMATIC */
 	bool absolute_weights;
 
 	double zero_point; /* NaN for none */
 	const char *zero_point_card;
-	double multiplier; /* of all values, last */
+	int zero_point_basis;        /* enum sky_basis, or SKY_AUTOMATIC */
+	bool has_listed_zero_points; /* set while the plan is made */
+	const char *keep_cards;      /* keys with commas between; may be NULL */
+	double multiplier;           /* of all values, last */
 	enum sky_conserved conserved;
 	bool mix_filters, mix_units, restack;
 

@@ -97,16 +97,24 @@ claim(struct directory *directory, struct sky_name name, struct error *err)
 	return 0;
 }
 
-/* Maps lie beside their image, so all three move to the folder of `path`. */
+static bool
+share_folder(const char *a, const char *b)
+{
+	const size_t size = (size_t)(sky_base_name(a) - a);
+
+	return sky_base_name(b) == b + size && strncmp(a, b, size) == 0;
+}
+
+/* The image moves to the folder of `path`, and so do the maps that lay beside it. */
 static int
 move_image(struct sky_image *image, const char *path, struct error *err)
 {
-	char **const files[] = {&image->pixels.file, &image->weights.file, &image->mask.file};
+	char **const files[] = {&image->weights.file, &image->mask.file, &image->pixels.file};
 
 	for (size_t i = 0; i < COUNT_OF(files); i++) {
 		char *moved;
 
-		if ((*files[i])[0] == '\0')
+		if ((*files[i])[0] == '\0' || !share_folder(*files[i], image->pixels.file))
 			continue;
 		if (asprintf(&moved, "%.*s%s", (int)(sky_base_name(path) - path), path,
 		             sky_base_name(*files[i])) < 0)

@@ -45,27 +45,70 @@ add_shape(struct buffer *header, const struct sky_job *job, struct sky_box box,
 		sky_cards_set_text(header, "EXTNAME", PLANES[plane].name, PLANES[plane].comment);
 }
 
+/* Parsing has moved the values to the left; convention has numbers on the right. */
+static void
+add_parsed(struct buffer *header, const char *card)
+{
+	char key[CARD_KEY_BYTES + 1], text[CARD_BYTES];
+
+	sky_card_key(card, key);
+	sky_card_text(card, text);
+	if (strchr(text, '.') != NULL && memchr(card, '\'', CARD_BYTES) == NULL &&
+	    !isnan(sky_card_number(card)))
+		sky_cards_set_real(header, key, sky_card_number(card), NULL);
+	else
+		buffer_append(header, card, CARD_BYTES);
+}
+
+/* Where the place on the sky is made up, keep only what tells tiles apart. */
+static void
+use_pixel_axes(struct buffer *wcs)
+{
+	sky_cards_remove(wcs, "CTYPE#|CUNIT#|CRVAL#|CD#_#|RADESYS|EQUINOX");
+	for (int axis = 0; axis < 2; axis++) {
+		sky_cards_set_text(wcs, axis == 0 ? "CTYPE1" : "CTYPE2", "PIXEL", NULL);
+		sky_cards_set_real(wcs, axis == 0 ? "CRVAL1" : "CRVAL2", 0, NULL);
+		sky_cards_set_real(wcs, axis == 0 ? "CDELT1" : "CDELT2", 1, NULL);
+	}
+}
+
 static int
-add_wcs(struct buffer *header, const struct sky_grid *grid, struct sky_box box, struct error *err)
+add_wcs(struct buffer *header, const struct sky_job *job, struct sky_box box, struct error *err)
 {
 	struct buffer wcs = {0};
 	size_t offset = 0;
-	const int status = sky_cards_parse(&wcs, grid->wcs, strlen(grid->wcs), &offset, err);
+	const int status =
+		sky_cards_parse(&wcs, job->grid.wcs, strlen(job->grid.wcs), &offset, err);
 
 	sky_header_crop(&wcs, (double)box.x0, (double)box.y0);
-	/* Parsing has moved numbers to the left; convention has them on the right. */
-	for (size_t i = 0; i < cards_count(&wcs); i++) {
-		const char *card = cards_at(&wcs, i);
+	if (job->pixel_axes)
+		use_pixel_axes(&wcs);
+	for (size_t i = 0; i < cards_count(&wcs); i++)
+		add_parsed(header, cards_at(&wcs, i));
+	buffer_free(&wcs);
+	return status < 0 ? -1 : 0;
+}
+
+/* The cards of the inputs never replace our own.  A sum or a chi image is on another scale. */
+static int
+add_carried(struct buffer *header, const struct sky_provenance *provenance, struct error *err)
+{
+	const char *text = provenance->job->cards != NULL ? provenance->job->cards : "";
+	const int64_t statistic = provenance->rule->statistic;
+	struct buffer cards = {0};
+	size_t offset = 0;
+	const int status = sky_cards_parse(&cards, text, strlen(text), &offset, err);
+
+	if (statistic == SKY_SUM || statistic >= SKY_CHI_SQUARE)
+		sky_cards_remove(&cards, "PHOTFLAM");
+	for (size_t i = 0; i < cards_count(&cards); i++) {
 		char key[CARD_KEY_BYTES + 1];
 
-		sky_card_key(card, key);
-		if (memchr(card, '.', CARD_BYTES) != NULL &&
-		    memchr(card, '\'', CARD_BYTES) == NULL && !isnan(sky_card_number(card)))
-			sky_cards_set_real(header, key, sky_card_number(card), NULL);
-		else
-			buffer_append(header, card, CARD_BYTES);
+		sky_card_key(cards_at(&cards, i), key);
+		if (sky_cards_find(header, key) == NULL)
+			add_parsed(header, cards_at(&cards, i));
 	}
-	buffer_free(&wcs);
+	buffer_free(&cards);
 	return status < 0 ? -1 : 0;
 }
 
@@ -252,7 +295,7 @@ sky_describe(const struct sky_provenance *provenance, struct sky_box box, enum s
 
 	header->size = 0;
 	add_shape(header, provenance->job, box, plane, is_primary);
-	if (add_wcs(header, &provenance->job->grid, box, err) < 0)
+	if (add_wcs(header, provenance->job, box, err) < 0)
 		return -1;
 	if (plane == SKY_VALUES) {
 		if (find_deepest(provenance->inputs, box, &deepest, err) < 0)
@@ -260,6 +303,8 @@ sky_describe(const struct sky_provenance *provenance, struct sky_box box, enum s
 		add_photometry(header, provenance, box);
 		add_depth(header, provenance, deepest);
 		add_methods(header, provenance, box);
+		if (add_carried(header, provenance, err) < 0)
+			return -1;
 	}
 	sky_cards_finish(header);
 	return buffer_check(header, err);

@@ -24,6 +24,7 @@ struct bicubic {
 struct cell {
 	struct sky_box box; /* a square, which may reach past the grid */
 	bool is_exact;      /* no polynomial fits, as at the rim of a projection */
+	bool is_rim;        /* and that is so because the grid has a part off the sky there */
 	struct bicubic x, y;
 };
 
@@ -284,6 +285,18 @@ lie_outside(const struct sky_image *image, const struct sky_point *points, int c
 	return left || right || below || above;
 }
 
+/* Whether the grid leaves the sky within a cell's width of this one. */
+static bool
+is_near_rim(struct sky_warp *warp, struct sky_box square)
+{
+	const struct sky_point corners[4] = {point_in(square, -3, -3), point_in(square, 3, -3),
+	                                     point_in(square, -3, 3), point_in(square, 3, 3)};
+	struct sky_direction seen[4];
+
+	sky_wcs_to_sky(warp->grid_wcs, corners, 4, seen);
+	return isnan(seen[0].r[0] + seen[1].r[0] + seen[2].r[0] + seen[3].r[0]);
+}
+
 static void
 add_cells(struct sky_warp *warp, struct sky_box square)
 {
@@ -301,12 +314,15 @@ add_cells(struct sky_warp *warp, struct sky_box square)
 	for (int i = 0; i < POINTS; i++)
 		any_sky |= !isnan(points[i].x);
 	const double error = fit_cell(&cell, points);
-	const bool fits = error <= SKY_WARP_TOLERANCE * fmin(sqrt(warp->area), 1);
+	const double tolerance =
+		sky_wcs_has_tables(warp->image_wcs) ? SKY_TABLE_TOLERANCE : SKY_WARP_TOLERANCE;
+	const bool fits = error <= tolerance * fmin(sqrt(warp->area), 1);
 
 	if (!fits && !may_see_image(warp, square))
 		return;
 	if (fits || (square.x1 - square.x0 == CELL_MIN && any_sky)) {
 		cell.is_exact = !fits;
+		cell.is_rim = !fits && is_near_rim(warp, square);
 		buffer_append(&warp->cells, &cell, sizeof cell);
 	} else if (square.x1 - square.x0 > CELL_MIN) {
 		for (int which = 0; which < 4; which++)
@@ -458,6 +474,27 @@ sky_warp_block(struct sky_warp *warp, int64_t x, int64_t y, struct sky_point shi
 		evaluate(&cell->x, start, step, side, map->origin_x, map->x + first);
 		evaluate(&cell->y, start, step, side, map->origin_y, map->y + first);
 	}
+}
+
+bool
+sky_warp_find_rim(const struct sky_warp *warp, int64_t x, int64_t y, bool *is_rim)
+{
+	bool any = false;
+
+	for (size_t i = 0; i < BUFFER_COUNT(&warp->cells, struct cell); i++) {
+		const struct cell *cell = &BUFFER_ITEMS(&warp->cells, struct cell)[i];
+		struct sky_box part;
+		int64_t first;
+
+		if (!cell->is_rim || !part_of_block(cell, x, y, &part, &first))
+			continue;
+		if (!any)
+			memset(is_rim, 0, SKY_BLOCK_PIXELS * sizeof *is_rim);
+		any = true;
+		for (int64_t row = 0; row < CELL_MIN; row++)
+			memset(is_rim + first + row * SKY_BLOCK, true, CELL_MIN * sizeof *is_rim);
+	}
+	return any;
 }
 
 static double

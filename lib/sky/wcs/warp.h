@@ -10,7 +10,8 @@
 #include "sky/wcs/wcs.h"
 
 enum { SKY_PATCH = 4 * SKY_BLOCK };
-#define SKY_WARP_TOLERANCE 2e-4 /* pixels of the image or of the grid, whichever are smaller */
+#define SKY_WARP_TOLERANCE 2e-4  /* pixels of the image or of the grid, whichever are smaller */
+#define SKY_TABLE_TOLERANCE 5e-3 /* the same with look-up tables, which have kinks */
 
 /* For one thread.  A zeroed struct is ready for sky_warp_start(). */
 struct sky_warp {
@@ -45,6 +46,10 @@ bool sky_warp_touches(const struct sky_warp *warp, struct sky_box box);
 /* Map the block whose first pixel is (x, y), with each pixel moved by `shift`. */
 void sky_warp_block(struct sky_warp *warp, int64_t x, int64_t y, struct sky_point shift,
                     struct sky_block_map *map);
+
+/* Mark the pixels of the block that lie at the rim of the grid's projection.  False if there are
+ * none. */
+bool sky_warp_find_rim(const struct sky_warp *warp, int64_t x, int64_t y, bool *is_rim);
 
 /* The area of each pixel of the block, in image pixels. */
 void sky_warp_areas(struct sky_warp *warp, int64_t x, int64_t y, float *areas);

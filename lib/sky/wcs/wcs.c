@@ -1,5 +1,6 @@
 #include "sky/wcs/wcs.h"
 
+#include <dis.h>
 #include <erfa.h>
 #include <pthread.h>
 #include <stdlib.h>
@@ -11,13 +12,15 @@
 #include "base/memory.h"
 #include "sky/fits/cards.h"
 #include "sky/numbers.h"
+#include "sky/wcs/correction.h"
 
-enum { CHUNK = 64 };
+enum { CHUNK = 64, TABLE_ROUNDS = 3 /* each gains a factor of ten or more */ };
 
 struct sky_wcs {
 	struct wcsprm *all;
 	int count;
 	struct sky_frame frame;
+	struct sky_correction correction;
 };
 
 /* Where wcslib leaves its intermediate results. */
@@ -81,6 +84,8 @@ sky_wcs_open(const char *text, struct error *err)
 	size_t offset = 0;
 	int status = wcs == NULL ? -1 : sky_cards_parse(&cards, text, strlen(text), &offset, err);
 
+	if (status >= 0 && offset < strlen(text))
+		status = sky_correction_parse(&wcs->correction, text + offset, err);
 	sky_cards_set_int(&cards, "NAXIS", 2, NULL);
 	buffer_string(&cards);
 	if (status >= 0 && (status = buffer_check(&cards, err)) == 0) {
@@ -99,8 +104,11 @@ sky_wcs_open(const char *text, struct error *err)
 void
 sky_wcs_close(struct sky_wcs *wcs)
 {
-	if (wcs != NULL && wcs->all != NULL)
+	if (wcs == NULL)
+		return;
+	if (wcs->all != NULL)
 		wcsvfree(&wcs->count, &wcs->all);
+	sky_correction_free(&wcs->correction);
 	free(wcs);
 }
 
@@ -108,6 +116,77 @@ const struct sky_frame *
 sky_wcs_frame(const struct sky_wcs *wcs)
 {
 	return &wcs->frame;
+}
+
+bool
+sky_wcs_has_tables(const struct sky_wcs *wcs)
+{
+	return wcs->correction.has_tables;
+}
+
+/* What wcslib does to a pixel before its linear step: SIP, as a rule. */
+static struct sky_point
+distort(const struct sky_wcs *wcs, struct sky_point pixel)
+{
+	const double raw[2] = {pixel.x, pixel.y};
+	double moved[2];
+
+	return wcs->all->lin.dispre == NULL || disp2x(wcs->all->lin.dispre, raw, moved) != 0
+	               ? pixel
+	               : (struct sky_point){moved[0], moved[1]};
+}
+
+/* The pixel, counted from 1, that wcslib takes to where the tables take this one. */
+static struct sky_point
+apply_tables(const struct sky_wcs *wcs, struct sky_point pixel)
+{
+	if (!wcs->correction.has_tables)
+		return pixel;
+	const struct sky_point first = sky_lookup_offset(&wcs->correction, SKY_DETECTOR, pixel);
+	struct sky_point at = {pixel.x + first.x, pixel.y + first.y};
+	const struct sky_point second = sky_lookup_offset(&wcs->correction, SKY_OPTICS, at);
+	const struct sky_point start = distort(wcs, at);
+	for (int round = 0; round < TABLE_ROUNDS; round++) {
+		const struct sky_point now = round == 0 ? start : distort(wcs, at);
+
+		at.x += start.x + second.x - now.x;
+		at.y += start.y + second.y - now.y;
+	}
+	return at;
+}
+
+static struct sky_point
+undo_tables(const struct sky_wcs *wcs, struct sky_point wanted)
+{
+	struct sky_point at = wanted;
+
+	for (int round = 0; wcs->correction.has_tables && round < TABLE_ROUNDS; round++) {
+		const struct sky_point now = apply_tables(wcs, at);
+
+		at.x += wanted.x - now.x;
+		at.y += wanted.y - now.y;
+	}
+	return at;
+}
+
+/* The columns of an inverse are cross products of the rows, but for the determinant. */
+static struct sky_direction
+apply_matrix(struct sky_wcs *wcs, struct sky_direction direction, bool backward)
+{
+	double(*rows)[3] = wcs->correction.matrix, columns[3][3], length;
+
+	if (!wcs->correction.has_matrix)
+		return direction;
+	if (backward) {
+		for (int i = 0; i < 3; i++)
+			eraPxp(rows[(i + 1) % 3], rows[(i + 2) % 3], columns[i]);
+		eraTrxp(columns, direction.r, direction.r);
+		eraSxp(1 / eraPdp(rows[0], columns[0]), direction.r, direction.r);
+	} else {
+		eraRxp(rows, direction.r, direction.r);
+	}
+	eraPn(direction.r, &length, direction.r);
+	return direction;
 }
 
 static void
@@ -118,16 +197,22 @@ chunk_to_sky(struct sky_wcs *wcs, const struct sky_point *pixels, int count,
 	struct workspace w;
 
 	for (int i = 0; i < count; i++) {
-		pixel[i][0] = pixels[i].x + 1;
-		pixel[i][1] = pixels[i].y + 1;
+		const struct sky_point at =
+			apply_tables(wcs, (struct sky_point){pixels[i].x + 1, pixels[i].y + 1});
+
+		pixel[i][0] = at.x;
+		pixel[i][1] = at.y;
 	}
 	const int status =
 		wcsp2s(wcs->all, count, 2, *pixel, *w.plane, w.phi, w.theta, *w.world, w.invalid);
 	for (int i = 0; i < count; i++)
 		directions[i] = (status != 0 && status != WCSERR_BAD_PIX) || w.invalid[i]
 		                        ? (struct sky_direction){{NAN, NAN, NAN}}
-		                        : sky_from_frame(&wcs->frame, w.world[i][wcs->all->lng],
-		                                         w.world[i][wcs->all->lat]);
+		                        : apply_matrix(wcs,
+		                                       sky_from_frame(&wcs->frame,
+		                                                      w.world[i][wcs->all->lng],
+		                                                      w.world[i][wcs->all->lat]),
+		                                       false);
 }
 
 void
@@ -150,11 +235,14 @@ sky_wcs_to_pixels(struct sky_wcs *wcs, const struct sky_direction *directions, s
 		pixels[i] = (struct sky_point){NAN, NAN};
 		if (isnan(directions[i].r[0]))
 			continue;
-		sky_to_frame(&wcs->frame, directions[i], &world[wcs->all->lng],
-		             &world[wcs->all->lat]);
-		if (wcss2p(wcs->all, 1, 2, world, &phi, &theta, plane, pixel, &invalid) == 0 &&
-		    isfinite(pixel[0] + pixel[1]))
-			pixels[i] = (struct sky_point){pixel[0] - 1, pixel[1] - 1};
+		sky_to_frame(&wcs->frame, apply_matrix(wcs, directions[i], true),
+		             &world[wcs->all->lng], &world[wcs->all->lat]);
+		if (wcss2p(wcs->all, 1, 2, world, &phi, &theta, plane, pixel, &invalid) != 0 ||
+		    !isfinite(pixel[0] + pixel[1]))
+			continue;
+		const struct sky_point at =
+			undo_tables(wcs, (struct sky_point){pixel[0], pixel[1]});
+		pixels[i] = (struct sky_point){at.x - 1, at.y - 1};
 	}
 }
 

@@ -22,6 +22,9 @@ void sky_wcs_close(struct sky_wcs *wcs);
 
 const struct sky_frame *sky_wcs_frame(const struct sky_wcs *wcs);
 
+/* Whether look-up tables of distortion apply. */
+bool sky_wcs_has_tables(const struct sky_wcs *wcs);
+
 void sky_wcs_to_sky(struct sky_wcs *wcs, const struct sky_point *pixels, size_t count,
                     struct sky_direction *directions);
 void sky_wcs_to_pixels(struct sky_wcs *wcs, const struct sky_direction *directions, size_t count,

@@ -2,12 +2,16 @@
 
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
+#include <strings.h>
 
+#include "base/bounds.h"
 #include "base/report.h"
 
-#define CD_KEYS "CD1_1|CD1_2|CD2_1|CD2_2|CD001001|CD001002|CD002001|CD002002"
-#define PC_KEYS "PC1_1|PC1_2|PC2_1|PC2_2|PC001001|PC001002|PC002001|PC002002"
+#define CD_KEYS "CD1_1|CD1_2|CD2_1|CD2_2"
+#define PC_KEYS "PC1_1|PC1_2|PC2_1|PC2_2"
 #define PV_KEYS "PV1_#|PV2_#"
+#define NATIVE_KEYS "PV1_0|PV1_1|PV1_2|PV1_3|PV1_4"
 #define SIP_KEYS "A_#_#|B_#_#|AP_#_#|BP_#_#|A_ORDER|B_ORDER|AP_ORDER|BP_ORDER"
 #define PLATE_KEYS                                                                                 \
 	"AMDX#|AMDY#|PPO#|PLTRAH|PLTRAM|PLTRAS|PLTDECD|PLTDECM|PLTDECS|XPIXELSZ|YPIXELSZ|CNPIX#"
@@ -16,7 +20,7 @@
 static const char NUMBER_KEYS[] =
 	"CRVAL1|CRVAL2|CRPIX1|CRPIX2|CDELT1|CDELT2|CROTA1|CROTA2|LONPOLE|LATPOLE|EQUINOX|EPOCH|"
 	"PROJP#|" CD_KEYS "|" PC_KEYS "|" PV_KEYS "|" SIP_KEYS "|" PLATE_KEYS;
-static const char TEXT_KEYS[] = "CTYPE1|CTYPE2|CUNIT1|CUNIT2|RADESYS|RADECSYS|PLTDECSN";
+static const char TEXT_KEYS[] = "CTYPE1|CTYPE2|CUNIT1|CUNIT2|RADESYS|RADECSYS|PLTDECSN|PS1_#|PS2_#";
 static const char VERBATIM_KEYS[] = "WAT#_#|" POLYNOMIAL_KEYS;
 
 static bool
@@ -47,6 +51,31 @@ sky_header_has_wcs(const struct buffer *header)
 	         strncmp(type + 2, "LN", 2) == 0 || strncmp(type + 2, "LT", 2) == 0));
 }
 
+/* Give a key such as CD001002, PC01_02 or PV02_001 today's spelling, and change no other. */
+static void
+respell(char *card)
+{
+	char key[CARD_KEY_BYTES + 1], modern[CARD_BYTES], *rest;
+
+	sky_card_key(card, key);
+	const bool is_joined = strlen(key) == CARD_KEY_BYTES && sky_card_matches(card, "CD0#|PC0#");
+	if (!is_joined && !sky_card_matches(card, "CD#_#|PC#_#|PV#_#|PS#_#"))
+		return;
+	const long first = strtol(key + 2, &rest, 10);
+	const int size = snprintf(modern, sizeof modern, "%.2s%ld_%ld", key,
+	                          is_joined ? first / 1000 : first,
+	                          is_joined ? first % 1000 : strtol(rest + 1, NULL, 10));
+	memset(card, ' ', CARD_KEY_BYTES);
+	memcpy(card, modern, size_min((size_t)size, CARD_KEY_BYTES));
+}
+
+static void
+respell_all(struct buffer *header)
+{
+	for (size_t i = 0; i < cards_count(header); i++)
+		respell(header->data + i * CARD_BYTES);
+}
+
 /* wcslib takes a quoted number as 0, so each is written anew. */
 static int
 copy_number(struct buffer *wcs, const char *card, const char *key, struct error *err)
@@ -69,13 +98,24 @@ copy_number(struct buffer *wcs, const char *card, const char *key, struct error 
 	return 0;
 }
 
+/* Whether a card such as PC1_3 moves the one plane that a further axis has. */
+static bool
+shifts_sky(const struct buffer *header, const char *card)
+{
+	char key[] = {'C', 'R', 'P', 'I', 'X', card[4], '\0'};
+
+	return sky_card_matches(card, "CD1_#|CD2_#|PC1_#|PC2_#") && card[4] > '2' &&
+	       fabs(sky_card_number(card)) > 0 && sky_cards_number(header, key) != 1;
+}
+
 static int
 select_cards(struct buffer *wcs, const struct buffer *header, struct error *err)
 {
 	for (size_t i = 0; i < cards_count(header); i++) {
-		const char *card = cards_at(header, i);
-		char key[CARD_KEY_BYTES + 1], text[CARD_BYTES];
+		char card[CARD_BYTES], key[CARD_KEY_BYTES + 1], text[CARD_BYTES];
 
+		memcpy(card, cards_at(header, i), CARD_BYTES);
+		respell(card);
 		sky_card_key(card, key);
 		sky_card_text(card, text);
 		if (card[CARD_KEY_BYTES] != '=' || text[0] == '\0')
@@ -87,6 +127,11 @@ select_cards(struct buffer *wcs, const struct buffer *header, struct error *err)
 		else if (sky_card_matches(card, NUMBER_KEYS) &&
 		         copy_number(wcs, card, key, err) < 0)
 			return -1;
+		if (shifts_sky(header, card))
+			return error_set(err,
+			                 "%s ties its place on the sky to a further axis; put it "
+			                 "into CRPIX1 and CRPIX2 in a .head file",
+			                 key);
 	}
 	return 0;
 }
@@ -117,15 +162,27 @@ set_projection(struct buffer *wcs, const char *code)
 	}
 }
 
-/* PV1_0 to PV1_4 alone have a meaning of their own on TAN; any more are SCAMP's polynomial. */
+/*
+ * PV1_0 to PV1_4 alone have a meaning of their own on TAN; any more are SCAMP's polynomial,
+ * unless they are all 0.
+ */
 static void
 repair_polynomial(struct buffer *wcs)
 {
-	bool polynomial = sky_cards_find(wcs, "PV2_#") != NULL;
+	bool polynomial = false;
 
 	for (size_t i = 0; i < cards_count(wcs); i++)
-		polynomial |= sky_card_matches(cards_at(wcs, i), "PV1_#") &&
-		              !sky_card_matches(cards_at(wcs, i), "PV1_0|PV1_1|PV1_2|PV1_3|PV1_4");
+		polynomial |= sky_card_matches(cards_at(wcs, i), PV_KEYS) &&
+		              sky_card_number(cards_at(wcs, i)) != 0 &&
+		              !sky_card_matches(cards_at(wcs, i), NATIVE_KEYS);
+	for (size_t i = cards_count(wcs); has_projection(wcs, "TAN") && !polynomial && i > 0; i--) {
+		char key[CARD_KEY_BYTES + 1];
+
+		sky_card_key(cards_at(wcs, i - 1), key);
+		if (sky_card_matches(cards_at(wcs, i - 1), PV_KEYS) &&
+		    !sky_card_matches(cards_at(wcs, i - 1), NATIVE_KEYS))
+			sky_cards_remove(wcs, key);
+	}
 	if (has_projection(wcs, "TAN") && polynomial) {
 		if (sky_cards_find(wcs, "A_ORDER") != NULL)
 			sky_cards_remove(wcs, PV_KEYS);
@@ -155,10 +212,8 @@ warn_of_unnamed_sip(const struct buffer *wcs, const char *name)
 			name);
 }
 
-static const char *const PC_ELEMENTS[] = {"PC1_1|PC001001", "PC1_2|PC001002", "PC2_1|PC002001",
-                                          "PC2_2|PC002002"};
-static const char *const CD_ELEMENTS[] = {"CD1_1|CD001001", "CD1_2|CD001002", "CD2_1|CD002001",
-                                          "CD2_2|CD002002"};
+static const char *const PC_ELEMENTS[] = {"PC1_1", "PC1_2", "PC2_1", "PC2_2"};
+static const char *const CD_ELEMENTS[] = {"CD1_1", "CD1_2", "CD2_1", "CD2_2"};
 
 /* Element i of a matrix, by rows.  A missing card is 0, but 1 on the diagonal of PC. */
 static double
@@ -176,17 +231,26 @@ determinant(const struct buffer *wcs, const char *const matrix[4])
 	       element(wcs, matrix, 1) * element(wcs, matrix, 2);
 }
 
+/* wcslib cannot read look-up tables; see correction.h. */
 static void
-drop_unused(struct buffer *wcs, const struct buffer *header, const char *name)
+drop_unused(struct buffer *wcs, const char *name)
 {
-	char distortion[CARD_BYTES];
+	static const char *const tables[][2] = {{"CPDIS1", "CPDIS1|DP1"},
+	                                        {"CPDIS2", "CPDIS2|DP2"},
+	                                        {"CQDIS1", "CQDIS1|DQ1"},
+	                                        {"CQDIS2", "CQDIS2|DQ2"}};
 
-	sky_cards_text(wcs, "CPDIS#|CQDIS#", distortion);
-	if (strcmp(distortion, "Lookup") == 0)
-		sky_cards_remove(wcs, POLYNOMIAL_KEYS);
-	if (strcmp(distortion, "Lookup") == 0 ||
-	    sky_cards_find(header, "D2IMDIS#|AXISCORR") != NULL)
-		report_warning("%s: distortion look-up tables are not applied", name);
+	for (size_t i = 0; i < COUNT_OF(tables); i++) {
+		char kind[CARD_BYTES];
+
+		sky_cards_text(wcs, tables[i][0], kind);
+		if (strcasecmp(kind, "Lookup") != 0)
+			continue;
+		sky_cards_remove(wcs, tables[i][1]);
+		if (tables[i][0][1] == 'Q')
+			report_warning("%s: the look-up table of %s is not applied", name,
+			               tables[i][0]);
+	}
 	if (sky_cards_find(wcs, "CPDIS#|CQDIS#") == NULL)
 		sky_cards_remove(wcs, POLYNOMIAL_KEYS);
 	if (!has_projection(wcs, "TNX") && !has_projection(wcs, "ZPX"))
@@ -211,7 +275,6 @@ drop_unused(struct buffer *wcs, const struct buffer *header, const char *name)
 static void
 fold_scale(struct buffer *wcs)
 {
-	static const char *const cd_keys[] = {"CD1_1", "CD1_2", "CD2_1", "CD2_2"};
 	const double scales[2] = {sky_cards_number(wcs, "CDELT1"), sky_cards_number(wcs, "CDELT2")};
 	const double degrees = sky_cards_number(wcs, "CROTA2");
 	const double angle = isnan(degrees) ? 0 : degrees * M_PI / 180;
@@ -222,7 +285,7 @@ fold_scale(struct buffer *wcs)
 	if (!has_projection(wcs, "TPV") || isnan(scales[0] + scales[1]))
 		return;
 	for (int i = 0; i < 4; i++)
-		sky_cards_set_real(wcs, cd_keys[i],
+		sky_cards_set_real(wcs, CD_ELEMENTS[i],
 		                   has_matrix ? scales[i / 2] * element(wcs, PC_ELEMENTS, i)
 		                              : turned[i],
 		                   NULL);
@@ -263,7 +326,7 @@ sky_header_wcs(const struct buffer *header, const char *name, struct error *err)
 		modernize(&wcs, "EPOCH", "EQUINOX");
 		repair_polynomial(&wcs);
 		warn_of_unnamed_sip(&wcs, name);
-		drop_unused(&wcs, header, name);
+		drop_unused(&wcs, name);
 		fold_scale(&wcs);
 		sky_cards_format(&wcs, &text);
 		buffer_string(&text);
@@ -276,7 +339,7 @@ sky_header_wcs(const struct buffer *header, const char *name, struct error *err)
 }
 
 void
-sky_header_override(struct buffer *header, const struct buffer *head)
+sky_header_override(struct buffer *header, struct buffer *head)
 {
 	static const struct {
 		const char *given, *dropped;
@@ -284,10 +347,12 @@ sky_header_override(struct buffer *header, const struct buffer *head)
 	             {SIP_KEYS, PV_KEYS "|" SIP_KEYS},
 	             {CD_KEYS, CD_KEYS "|" PC_KEYS "|CDELT#|CROTA#"},
 	             {PC_KEYS, CD_KEYS "|" PC_KEYS "|CROTA#"},
-	             {"CTYPE1", SIP_KEYS "|" POLYNOMIAL_KEYS},
+	             {"CTYPE1", SIP_KEYS "|" POLYNOMIAL_KEYS "|D2IMDIS#|AXISCORR"},
 	             {"CRVAL1|CRVAL2", PLATE_KEYS},
 	             {"RADESYS|RADECSYS", "RADESYS|RADECSYS"}};
 
+	respell_all(header);
+	respell_all(head);
 	for (size_t i = 0; i < COUNT_OF(rules); i++)
 		if (sky_cards_find(head, rules[i].given) != NULL)
 			sky_cards_remove(header, rules[i].dropped);
@@ -308,6 +373,13 @@ add_to_card(struct buffer *wcs, const char *key, double amount)
 {
 	if (sky_cards_find(wcs, key) != NULL)
 		sky_cards_set_real(wcs, key, sky_cards_number(wcs, key) + amount, NULL);
+}
+
+bool
+sky_card_is_wcs(const char *card)
+{
+	return sky_card_matches(card, NUMBER_KEYS) || sky_card_matches(card, TEXT_KEYS) ||
+	       sky_card_matches(card, VERBATIM_KEYS);
 }
 
 void

@@ -16,7 +16,9 @@ bool sky_header_has_wcs(const struct buffer *header);
 MUST_CHECK char *sky_header_wcs(const struct buffer *header, const char *name, struct error *err);
 
 /* Lay one block of a .head file over a header, and drop the cards that it supersedes. */
-void sky_header_override(struct buffer *header, const struct buffer *head);
+void sky_header_override(struct buffer *header, struct buffer *head);
+
+bool sky_card_is_wcs(const char *card);
 
 /* Make the pixel (x, y), counted from 0, the first. */
 void sky_header_crop(struct buffer *wcs, double x, double y);

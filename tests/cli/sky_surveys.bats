@@ -1,0 +1,37 @@
+load common
+
+check() {
+	"$PYTHON" "$BATS_TEST_DIRNAME/sky_surveys.py" "$1"
+}
+
+@test "maps are paired by the surveys' names" {
+	check by_name
+}
+
+@test "maps are paired by PRODTYPE, EXTNAME and HDUCLAS" {
+	check by_header
+}
+
+@test "a table names images, maps, scales and zero points" {
+	check by_table
+}
+
+@test "asinh pixels, zero points for one second and gains are honoured" {
+	check photometry
+}
+
+@test "cards that the inputs share reach the result" {
+	check carried_cards
+}
+
+@test "every spelling of a WCS lands where astropy puts it" {
+	check spellings
+}
+
+@test "look-up tables of distortion are applied" {
+	check lookup_tables
+}
+
+@test "a star at the pole of a map of the whole sky keeps its flux" {
+	check poles
+}

@@ -1,0 +1,189 @@
+"""What headers and names say of an image and its maps.  The argument names a check."""
+import glob
+import os
+import subprocess
+
+import numpy as np
+from astropy.io import fits
+from astropy.wcs import WCS, DistortionLookupTable
+
+from sky_tools import (close, coadd, header, main, noise, position, refused, render, same, save,
+                       verify)
+
+SHAPE = (60, 80)
+IMAGE = noise(SHAPE).astype("f4")
+WEIGHTS = np.where(np.indices(SHAPE)[1] < 20, 0.02, 0.04)
+FLAGS = (noise(SHAPE, 1, 1) > 2).astype("i2")
+
+
+def plain(*arguments):
+    return coadd("--sky", "none", "--absolute-weights", *arguments)
+
+
+def extensions(path, *hdus, **primary):
+    fits.HDUList([fits.PrimaryHDU(header=fits.Header(primary)), *(
+        fits.ImageHDU(data.astype("f4") if data.dtype == float else data, header(SHAPE, **cards))
+        for data, cards in hdus)]).writeto(path, overwrite=True)
+    return path
+
+
+def check_paired(out, flags=FLAGS):
+    same(out[0].data, np.where(flags, np.nan, IMAGE))
+    close(out["WEIGHT"].data, np.where(flags, 0, WEIGHTS))
+
+
+def by_name():
+    for kind, data in ("ooi", IMAGE), ("oow", WEIGHTS), ("ood", FLAGS):
+        extensions(f"c4d_1_{kind}_r_v1.fits", (data, dict(EXTNAME="N4")))
+    check_paired(plain(*glob.glob("c4d_*")))
+    check_paired(plain("c4d_1_ooi_r_v1.fits"))
+    for image, other, data in ("s.unconv", "s.unconv.wt", 1 / WEIGHTS), \
+            ("w1-int-3", "w1-unc-3", WEIGHTS**-0.5), ("x_drz_sci", "x_drz_wht", WEIGHTS), \
+            ("b-image-r", "b-invvar-r", WEIGHTS), ("S_cbcd", "S_cbunc", WEIGHTS**-0.5):
+        check_paired(plain(save(other + ".fits", data), save(image + ".fits", IMAGE)), False)
+
+
+def by_header():
+    for name, kind, data in ("a", "image", IMAGE), ("b", "wtmap", WEIGHTS), ("c", "dqmask", FLAGS):
+        extensions(name + ".fits", (data, {}), PRODTYPE=kind, EXPNUM=7)
+    check_paired(plain("c.fits", "a.fits", "b.fits"))
+    extensions("d.fits", (WEIGHTS, dict(EXTNAME="IVAR")), EXPNUM=8)
+    refused("d.fits: its header says that it is a weight map", "a.fits", "d.fits")
+    extensions("eso.fits", (IMAGE, dict(EXTNAME="A", HDUCLAS2="DATA")),
+               (1 / WEIGHTS, dict(EXTNAME="B", HDUCLAS2="ERROR", HDUCLAS3="MSE")),
+               (FLAGS, dict(EXTNAME="C", HDUCLAS2="QUALITY")))
+    check_paired(plain("eso.fits"))
+    extensions("hst.fits", (IMAGE, dict(EXTNAME="SCI")), (WEIGHTS**-0.5, dict(EXTNAME="ERR")),
+               (FLAGS, dict(EXTNAME="DQ")))
+    out = plain("hst.fits")
+    check_paired(out)
+    assert "masked by their extension DQ" in out.messages
+    check_paired(plain("--mask-extension", "none", "hst.fits"), False)
+    extensions("rubin.fits", (IMAGE, dict(EXTNAME="IMAGE")),
+               (FLAGS * 256 + 32, dict(EXTNAME="MASK", MP_BAD=0, MP_DETECTED=5, MP_NO_DATA=8)),
+               (1 / WEIGHTS, dict(EXTNAME="VARIANCE")))
+    check_paired(plain("rubin.fits"))
+
+
+def by_table():
+    os.mkdir("maps")
+    save("a b.fits", IMAGE / 2)
+    save("maps/one.fits", WEIGHTS * 4)
+    extensions("maps/two.fits", (IMAGE, {}), (FLAGS, {}))
+    row = "a b.fits", "maps/one.fits", "maps/two.fits[2]", "2"
+    for text in "image\tweight\tmask\tscale\n" + "\t".join(row), \
+            "\ufeffScale,Mask,Weight,Image\r\n" + ",".join(row[::-1]) + "\r\n":
+        open("list", "w", newline="").write(text)
+        check_paired(plain("--list", "list"))
+    subprocess.run("coadd-plan --sky none --absolute-weights --list list >plan; "
+                   "coadd-map --plan plan ./a*.fits | kv-sort >sorted", shell=True, check=True)
+    check_paired(coadd("sorted"))
+    save("c.fits", IMAGE * 10)
+    open("list", "w").write("image,zero_point,weight\na b.fits,20,\nc.fits,23.2525750,NA\n")
+    close(plain("--inputs", "list", "--zero-point", 20)[0].data, IMAGE / 2)
+    close(plain("--inputs", "list")[0].header["MAGZP"], 21.6262875)
+    for text, message in ("image\twieght\nc.fits\tx\n", "has a column 'wieght'"), \
+            ("image\tscale\nc.fits\t-1\n", "line 2: a scale"), \
+            ("image\tmask\nc.fits\tgone.fits\n", "gone.fits: No such"):
+        open("list", "w").write(text)
+        refused(message, "--list", "list")
+
+
+def photometry():
+    image = IMAGE + render(header(SHAPE), SHAPE, position(150, 20))
+    stored = 2.5 / np.log(10) * np.arcsinh((image - 3) / (2 * 40))
+    cards = header(SHAPE, BSOFTEN=40.0, BOFFSET=3.0)
+    close(plain(save("a.fits", stored, cards))[0].data, image, atol=1e-4)
+    refused("cannot be an asinh", save("a.fits", image, cards))
+    for key, value in ("MAGZPT", 25.0), ("ZEROPT", (25.0, "for 1 s")):
+        files = [save(f"{t}.fits", image * t, header(SHAPE, EXPTIME=t, **{key: value}))
+                 for t in (10, 40)]
+        close(plain("--zero-point", 25, *files)[0].data, image)
+    close(plain("--zero-point", 25, "--zero-point-per", "image", "10.fits")[0].data, 10 * image)
+    for cards, gain in (dict(CCDGAIN=2.0), 2), (dict(GAIN=120, EGAIN=0.8), 0.8), \
+            (dict(CCDGAIN=2.0, BUNIT="ELECTRONS"), 1), \
+            (dict(CCDGAIN=2.0, BUNIT="ELECTRONS/S", EXPTIME=50.0), 50):
+        close(plain(save("a.fits", IMAGE, header(SHAPE, **cards)))[0].header["GAIN"], gain)
+
+
+def carried_cards():
+    shared = dict(BMAJ=0.01, BMIN=0.005, BPA=-30.0, RESTFRQ=1420405752.0, PHOTPLAM=5300.5,
+                  TELESCOP="St. John's 1.5 m", OBSERVER="x")
+    files = [save(f"{i}.fits", noise(SHAPE, seed=i), header(SHAPE, PHOTFLAM=2e-19, RUN=i, **shared))
+             for i in range(2)]
+    out = plain("--keep-cards", "telescop,RUN", "--multiply", 4, *files)
+    del shared["OBSERVER"]
+    assert {key: out[0].header[key] for key in shared} == shared
+    close(out[0].header["PHOTFLAM"], 5e-20)
+    assert "RUN" not in out[0].header and "OBSERVER" not in out[0].header
+    assert "its RUN differs" in out.messages
+    verify("out.fits")
+
+
+def misplacement(hdus, wcs):
+    """Fill an image with its own x, then y: the result shows where every pixel came from."""
+    found = []
+    for ramp in np.indices(hdus[0].data.shape, "f4")[::-1]:
+        hdus[0].data = ramp
+        hdus.writeto("ramp.fits", overwrite=True, output_verify="ignore")
+        out = coadd("--sky", "none", "--conserve", "brightness", "--kernel", "bilinear",
+                    "ramp.fits")[0]
+        found.append(out.data)
+    y, x = np.nonzero(np.isfinite(found[0]))
+    assert len(x) > 0.7 * ramp.size
+    ours = wcs.pixel_to_world(found[0][y, x], found[1][y, x])
+    return ours.separation(WCS(out.header).pixel_to_world(x, y)).deg.max() / out.header["CD2_2"]
+
+
+def spellings():
+    """Each form that wcslib's header parser knows for an image."""
+    def matrix(form, scale):
+        return {form.format(i + 1, j + 1): scale * value
+                for (i, j), value in np.ndenumerate([[0.8, 0.5], [-0.6, 0.9]])}
+    base = header(SHAPE, CDELT1=-0.01, CDELT2=0.01)
+    del base["CD?_?"]
+    slant = dict(CTYPE1="RA---SIN", CTYPE2="DEC--SIN")
+    forms = "{}_{}", "00{}00{}", "0{}_0{}", "{}_0{}", "00{}_{}"
+    for cards in (*(matrix("PC" + form, 1) for form in forms),
+                  *(matrix("CD" + form, 0.01) for form in forms),
+                  dict(PV2_1=0.0, PV2_2=0.0), dict(PV1_1=0.0, PV1_2=90.0, PV1_3=170.0, PV2_1=0.0),
+                  dict(slant, PV02_01=0.2, PV2_002=0.3), dict(slant, PROJP1=0.2, PROJP2=0.3),
+                  dict(CTYPE1="RA---NCP", CTYPE2="DEC--NCP"),
+                  dict(CTYPE1="RA---GLS", CTYPE2="DEC--GLS"), dict(CROTA2=25.0, CROTA2A=70.0),
+                  dict(RADECSYS="FK5", EPOCH=1975.0), dict(LONPOLE=150.0),
+                  dict(CUNIT1="arcmin", CUNIT2="arcmin", CRVAL1=9000.0, CRVAL2=1200.0)):
+        own = base.copy()
+        own.update(cards)
+        error = misplacement(fits.HDUList([fits.PrimaryHDU(IMAGE, own)]), WCS(own))
+        assert error < 0.003, (cards, error)
+
+
+def lookup_tables():
+    wcs = WCS(header(SHAPE, angle=20, CTYPE1="RA---TAN-SIP", CTYPE2="DEC--TAN-SIP", A_ORDER=2,
+                     B_ORDER=2, A_2_0=5e-4, B_1_1=4e-4))
+    y, x = np.indices((9, 11))
+    for i, name in enumerate(["cpdis1", "cpdis2", "det2im1", "det2im2"]):
+        offsets = 0.4 * np.sin(x / 3 + i) * np.cos(y / 4 - i)
+        setattr(wcs, name, DistortionLookupTable(offsets.astype("f4"), (1, 1), (0, 0), (9, 8)))
+    hdus = wcs.to_fits(relax=True)
+    hdus[0].data = IMAGE
+    hdus[0].header["CPDIS1"] = "LOOKUP"
+    # astropy before 6.1 counts the pixels of a table from another place than the standard does.
+    if DistortionLookupTable(x.astype("f4"), (1, 1), (0, 0), (9, 8)).get_offset(9, 1) != 1:
+        for hdu in hdus[1:]:
+            hdu.header.update(CRPIX1=2 - 1 / 9, CRPIX2=2 - 1 / 8)
+    assert misplacement(hdus, wcs) < 0.015
+
+
+def poles():
+    for projection, kernel, offset in ("AIT", "lanczos3", 0), ("AIT", "area", 1), \
+            ("AIT", "lanczos3", 4), ("SFL", "bilinear", 1):
+        cards = header((100, 100), (40, 90), 60, 25)
+        star = position(100, 90 - offset / 60)
+        save("a.fits", render(cards, (100, 100), star), cards)
+        out = coadd("--sky", "none", "--projection", projection, "--kernel", kernel, "--center",
+                    "0,89.9", "--size", "900x120", "--scale", 60, "a.fits")
+        close(np.nansum(out[0].data), 1e5, 0.005)
+
+
+main(globals())
