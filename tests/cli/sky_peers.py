@@ -96,7 +96,8 @@ def decam(folder):
     files = sorted(glob.glob(folder + "/*.fits"))
     for combine, noise in ("weighted", 11.0), ("clipped", 11.0), ("median", 13.0):
         out = coadd("--combine", combine, *files)
-        theirs = swarp(files, "-COMBINE_TYPE", combine.upper())
+        # These frames have no outlier on a star, but SWarp's own clipping takes 1% off some.
+        theirs = swarp(files, "-COMBINE_TYPE", "MEDIAN" if combine == "median" else "WEIGHTED")
         agree(out[0], theirs, bright_stars(out[0], 300), 3)
         same_background(out[0], theirs)
         close(robust_sd(out[0].data), noise, 0.05)
@@ -119,7 +120,10 @@ def bok(folder):
     deep = out["DEPTH"].data == 5
     same_background(out[0], theirs)
     assert np.nanstd((out[0].data - theirs.data)[deep]) < 0.1 * robust_sd(theirs.data[deep])
-    close(out["WEIGHT"].data[deep], fits.getdata("coadd.weight.fits")[deep], 0.1)
+    # The maps hold the noise of the source, which SWarp leaves in its weights.
+    weights = fits.getdata("coadd.weight.fits")[deep]
+    close(out["WEIGHT"].data[deep], np.percentile(weights, 75), 0.1)
+    close(np.nanmax(out["VARIANCE"].data[deep]), 1 / weights.min(), 0.1)
     ours = exact_mean(files)
     deep = coadd("--size", 51, *files)["DEPTH"].data == 5  # no pixel is partly covered here
     os.mkdir("flat")
@@ -136,7 +140,7 @@ def zoo(folder):
             hdu = next(hdu for hdu in hdus if hdu.is_image and hdu.data is not None)
             cards = fits.getheader(folder + "/tpv.fits") if "tanpv" in path else hdu.header
             wcs, shape = WCS(cards, hdus), hdu.data.shape
-            wcs.cpdis1 = wcs.cpdis2 = wcs.det2im1 = wcs.det2im2 = None
+            tables = [other.copy() for other in hdus if other.name in ("D2IMARR", "WCSDVARR")]
             own = fits.Header([card for card in hdu.header.cards
                                if card.keyword not in ("BZERO", "BSCALE", "BLANK", "XTENSION")])
         assert np.isfinite(coadd(path)[0].data).sum() > 0.2 * np.prod(shape), path
@@ -145,7 +149,7 @@ def zoo(folder):
                    "icrs", "ramp.fits"]
         found = []
         for ramp in np.indices(shape, "f4")[::-1]:
-            fits.writeto("ramp.fits", ramp, own, overwrite=True, output_verify="ignore")
+            fits.HDUList([fits.PrimaryHDU(ramp, own), *tables]).writeto("ramp.fits", "ignore", True)
             out = coadd(*options)[0]
             found.append(out.data[::5, ::5])
         y, x = np.nonzero(np.isfinite(found[0]))
