@@ -8,7 +8,8 @@ import numpy as np
 from astropy.io import fits
 from astropy.wcs import WCS
 
-from sky_tools import close, coadd, main, measure, position, robust_sd, same, verify
+from sky_tools import (as_astropy_means, close, coadd, main, measure, position, robust_sd, same,
+                       verify)
 
 
 def swarp(files, *options):
@@ -141,6 +142,7 @@ def zoo(folder):
             cards = fits.getheader(folder + "/tpv.fits") if "tanpv" in path else hdu.header
             wcs, shape = WCS(cards, hdus), hdu.data.shape
             tables = [other.copy() for other in hdus if other.name in ("D2IMARR", "WCSDVARR")]
+            as_astropy_means(tables)
             own = fits.Header([card for card in hdu.header.cards
                                if card.keyword not in ("BZERO", "BSCALE", "BLANK", "XTENSION")])
         assert np.isfinite(coadd(path)[0].data).sum() > 0.2 * np.prod(shape), path

@@ -7,8 +7,8 @@ import numpy as np
 from astropy.io import fits
 from astropy.wcs import WCS, DistortionLookupTable
 
-from sky_tools import (close, coadd, header, main, noise, position, refused, render, same, save,
-                       verify)
+from sky_tools import (as_astropy_means, close, coadd, header, main, noise, position, refused,
+                       render, same, save, verify)
 
 SHAPE = (60, 80)
 IMAGE = noise(SHAPE).astype("f4")
@@ -168,10 +168,7 @@ def lookup_tables():
     hdus = wcs.to_fits(relax=True)
     hdus[0].data = IMAGE
     hdus[0].header["CPDIS1"] = "LOOKUP"
-    # astropy before 6.1 counts the pixels of a table from another place than the standard does.
-    if DistortionLookupTable(x.astype("f4"), (1, 1), (0, 0), (9, 8)).get_offset(9, 1) != 1:
-        for hdu in hdus[1:]:
-            hdu.header.update(CRPIX1=2 - 1 / 9, CRPIX2=2 - 1 / 8)
+    as_astropy_means(hdus[1:])
     assert misplacement(hdus, wcs) < 0.015
 
 

@@ -6,7 +6,7 @@ import warnings
 import numpy as np
 from astropy.coordinates import SkyCoord
 from astropy.io import fits
-from astropy.wcs import WCS
+from astropy.wcs import WCS, DistortionLookupTable
 
 warnings.simplefilter("ignore")
 SIGMA = 3.3 / 2.3548
@@ -117,6 +117,14 @@ def close(a, b, rtol=1e-5, atol=0):
 
 def position(ra, dec, frame="icrs"):
     return SkyCoord(ra, dec, unit="deg", frame=frame)
+
+
+def as_astropy_means(tables):
+    """astropy before 6.1 counts the pixels of a look-up table otherwise than the standard."""
+    ramp = DistortionLookupTable(np.indices((3, 3), "f4")[1], (1, 1), (0, 0), (2, 2))
+    for table in tables if ramp.get_offset(2, 1) != 1 else []:
+        for axis in "12":
+            table.header["CRPIX" + axis] += 1 - 1 / table.header["CDELT" + axis]
 
 
 def verify(*paths):
