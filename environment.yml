@@ -15,6 +15,7 @@ dependencies:
   - gnuplot
   - gsl
   - hdf5
+  - isa-l
   - libarchive
   - libhiredis
   - liblapacke
