@@ -42,8 +42,8 @@ check_options(const struct request *request, struct paths operands)
 	if (settings->rate > NDB_RATE_MAX)
 		cli_misuse("--rate is at most %d", NDB_RATE_MAX);
 	if (settings->source != NULL &&
-	    (settings->source[0] == '\0' || strlen(settings->source) >= NDB_SOURCE_MAX))
-		cli_misuse("--source is a name of 1 to %d bytes", NDB_SOURCE_MAX - 1);
+	    (settings->source[0] == '\0' || strlen(settings->source) >= NDB_NAME_MAX))
+		cli_misuse("--source is a name of 1 to %d bytes", NDB_NAME_MAX - 1);
 }
 
 /* An option must not be ignored, and a stream's files have been read already. */
@@ -143,6 +143,9 @@ index_files(struct ndb_sink *sink, struct paths operands, const struct ndb_index
 	            " not of frames, %" PRId64 " faulty",
 	            done.indexed, done.frames, done.runs, done.headers_read, done.unchanged,
 	            done.passed_over, done.faulty);
+	if (done.moved > 0)
+		report_note("%" PRId64 " files have moved, and their old paths have left the index",
+		            done.moved);
 	if (sink->store != NULL &&
 	    drop(sink->store, operands, job->prune ? NDB_REMOVE_VANISHED : NDB_COUNT_VANISHED,
 	         err) < 0)
@@ -163,8 +166,9 @@ run(const struct request *request, struct paths operands, struct error *err)
 	check_operand_options(streams != NULL);
 	if (request->db != NULL)
 		sink.store = ndb_store_open(request->db, adding ? NDB_CREATE : NDB_WRITE, err);
-	if (request->db != NULL ? sink.store == NULL
-	                        : ndb_sink_stream(&sink, request->output, request->text, err) < 0)
+	if (request->db != NULL
+	            ? sink.store == NULL
+	            : ndb_sink_stream(&sink, request->output, request->text, streams, err) < 0)
 		status = -1;
 	else if (request->remove)
 		status = drop(sink.store, operands, NDB_REMOVE_ALL, err);
@@ -189,9 +193,9 @@ main(int argc, char **argv)
 	                 "a file, or redis://HOST:PORT (default: write a stream)"),
 		CLI_FLAG(0, "scan", &job->scan, "read every header, rather than bisect"),
 		CLI_COUNT(0, "rate", &job->settings.rate,
-	                  "VDIF, Mark 5B: frames a second in a thread"),
+	                  "VDIF, Mark 4, 5B: frames a second in a thread"),
 		CLI_CUSTOM(0, "near", "DATE", parse_near, &job->settings.near,
-	                   "Mark 5B: a date within a year of the recording"),
+	                   "Mark 4, 5B: a date within a year of the recording"),
 		CLI_FLAG(0, "posix-seconds", &job->settings.posix_seconds,
 	                 "VDIF: the writer ignored leap seconds"),
 		CLI_INPUT(0, "format", &request.format, "the files are as this description says"),

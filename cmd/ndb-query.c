@@ -10,6 +10,18 @@ static const char *const answers[] = {[NDB_COUNT] = "count",
                                       [NDB_SUMMARY] = "summary",
                                       [NDB_FILES] = "files"};
 
+static int
+parse_numbers(const char *text, void *target, struct error *err)
+{
+	return ndb_choice_add_list(target, text, err);
+}
+
+static int
+parse_frequencies(const char *text, void *target, struct error *err)
+{
+	return ndb_choice_add_frequencies(target, text, err);
+}
+
 static enum ndb_answer
 choose_answer(const bool asked[])
 {
@@ -34,6 +46,8 @@ check_options(const struct ndb_query *query, struct paths operands)
 		if (cli_given(for_frames[i]) && (of_losses || query->answer == NDB_FILES))
 			cli_misuse("--%s does not go with --%s", for_frames[i],
 			           answers[query->answer]);
+	if (query->filter.overlap && of_losses)
+		cli_misuse("--overlap does not go with --%s", answers[query->answer]);
 	if (cli_given("max-gap") && (!of_losses || query->max_gap == 0))
 		cli_misuse("--max-gap is a span above 0, for --lost and --summary");
 	if (cli_given("every") && (query->answer != NDB_SUMMARY || query->every == 0))
@@ -61,19 +75,32 @@ main(int argc, char **argv)
 {
 	struct ndb_query query = {.filter = NDB_ANY_FRAME};
 	bool asked[COUNT_OF(answers)] = {false}, batch = false;
+	struct cli_list sources = {0}, targets = {0}, projects = {0};
 	const char *db = NULL;
 	const struct cli_option options[] = {
 		CLI_CUSTOM(0, "db", "INDEX", cli_parse_input, &db, "a file, or redis://HOST:PORT"),
-		CLI_TIME("start", &query.filter.range.start, "the first instant wanted (ISO 8601)"),
+		CLI_TIME("start", &query.filter.range.start,
+	                 "the first instant wanted: ISO 8601, VEX or MJD"),
 		CLI_TIME("end", &query.filter.range.end, "the first instant no longer wanted"),
-		CLI_TEXT(0, "source", "NAME", &query.source, "only this instrument or station"),
-		CLI_INT(0, "band", &query.filter.band, "only this band"),
-		CLI_INT(0, "pol", &query.filter.pol, "only this polarisation"),
-		CLI_INT(0, "thread", &query.filter.thread, "only this thread"),
+		CLI_FLAG(0, "overlap", &query.filter.overlap,
+	                 "also frames that start earlier and reach into the range"),
+		CLI_LIST(0, "source", "NAMES", &sources, "only these instruments or stations"),
+		CLI_LIST(0, "target", "NAMES", &targets, "only files of these targets"),
+		CLI_LIST(0, "project", "NAMES", &projects, "only files of these projects"),
+		CLI_REPEATED(0, "frequency", "LIST", parse_frequencies,
+	                     &query.selection.frequencies,
+	                     "only files whose band has one of these: 327,1.2-1.5GHz"),
+		CLI_REPEATED(0, "band", "LIST", parse_numbers, &query.filter.labels.bands,
+	                     "only these bands, such as 0,4-7"),
+		CLI_REPEATED(0, "pol", "LIST", parse_numbers, &query.filter.labels.pols,
+	                     "only these polarisations"),
+		CLI_REPEATED(0, "thread", "LIST", parse_numbers, &query.filter.threads,
+	                     "only these threads"),
 		CLI_FLAG(0, "cycles", &query.cycles, "only frames of complete band cycles"),
 		CLI_FLAG(0, "exact", &query.exact, "read the true stamps from the files"),
 		CLI_FLAG(0, "count", &asked[NDB_COUNT], "print the number of frames"),
-		CLI_FLAG(0, "extract", &asked[NDB_BYTES], "write the frames' bytes"),
+		CLI_FLAG(0, "extract", &asked[NDB_BYTES],
+	                 "write the frames, as a file of their format"),
 		CLI_FLAG(0, "lost", &asked[NDB_GAPS], "list the gaps"),
 		CLI_FLAG(0, "summary", &asked[NDB_SUMMARY], "sum up coverage and loss"),
 		CLI_FLAG(0, "files", &asked[NDB_FILES], "list the files"),
@@ -96,12 +123,19 @@ main(int argc, char **argv)
 	cli_check(watch_allow(db, WATCH_ANY, &err), &err);
 	query.answer = choose_answer(asked);
 	check_options(&query, operands);
+	query.selection.sources = (struct ndb_names){sources.items, sources.count};
+	query.selection.targets = (struct ndb_names){targets.items, targets.count};
+	query.selection.projects = (struct ndb_names){projects.items, projects.count};
 	if (batch)
 		query.batch = operands;
 	struct ndb_store *store = ndb_store_open(db, NDB_READ, &err);
 	const int status = store != NULL ? run(store, &query, &err) : -1;
 
 	ndb_store_close(store);
+	ndb_choice_free(&query.selection.frequencies);
+	ndb_choice_free(&query.filter.labels.bands);
+	ndb_choice_free(&query.filter.labels.pols);
+	ndb_choice_free(&query.filter.threads);
 	cli_check(status, &err);
 	return cli_finish();
 }

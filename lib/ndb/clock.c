@@ -2,6 +2,7 @@
 
 #include <erfa.h>
 #include <erfam.h>
+#include <math.h>
 #include <pthread.h>
 #include <string.h>
 
@@ -25,6 +26,18 @@ ndb_posix_minute(int year, int month, int day, int hour, int minute, int64_t *po
 		return false;
 	*posix = ((int64_t)mjd - NDB_MJD_OF_1970) * NDB_DAY_SECONDS + hour * 3600 + minute * 60;
 	return true;
+}
+
+bool
+ndb_posix_year_minute(int year, int day, int hour, int minute, int64_t *posix)
+{
+	int64_t next_year;
+
+	if (day < 1 || !ndb_posix_minute(year, 1, 1, hour, minute, posix) ||
+	    !ndb_posix_minute(year + 1, 1, 1, 0, 0, &next_year))
+		return false;
+	*posix += (int64_t)(day - 1) * NDB_DAY_SECONDS;
+	return *posix < next_year;
 }
 
 static void
@@ -65,6 +78,19 @@ ndb_posix_seconds(int64_t elapsed)
 	return elapsed;
 }
 
+int64_t
+ndb_leap_second(size_t number)
+{
+	pthread_once(&leaps_listed, list_leaps);
+	return number < leap_count ? leaps[number].from + leaps[number].lead - 1 : -1;
+}
+
+int64_t
+ndb_midnight(int64_t mjd)
+{
+	return ndb_elapsed_seconds((mjd - NDB_MJD_OF_1970) * NDB_DAY_SECONDS);
+}
+
 static void
 put_digits(char *text, int width, int64_t value)
 {
@@ -101,6 +127,16 @@ static bool
 at_digit(const struct scanner *in)
 {
 	return in->at < in->end && *in->at >= '0' && *in->at <= '9';
+}
+
+static int
+digits_ahead(struct scanner in)
+{
+	const char *start = in.at;
+
+	while (at_digit(&in))
+		in.at++;
+	return (int)int_min(in.at - start, INT16_MAX);
 }
 
 static bool
@@ -157,14 +193,18 @@ take_zone(struct scanner *in, int *minutes_east)
 struct civil {
 	int year, month, day, hour, minute, second, minutes_east;
 	int64_t nanoseconds;
+	bool by_day_of_year; /* then there is no month */
 };
 
+/* After the year: -11-01 or 1101; or a day of the year, as -305, :305, .305 or 305. */
 static bool
 take_date(struct scanner *in, struct civil *civil)
 {
-	if (!take_digits(in, 4, &civil->year))
-		return false;
-	const bool dashes = take(in, "-");
+	const bool dashes = take(in, "-"), other = !dashes && (take(in, ":") || take(in, "."));
+
+	civil->by_day_of_year = other || digits_ahead(*in) == 3;
+	if (civil->by_day_of_year)
+		return take_digits(in, 3, &civil->day);
 	return take_digits(in, 2, &civil->month) && (!dashes || take(in, "-")) &&
 	       take_digits(in, 2, &civil->day);
 }
@@ -184,6 +224,61 @@ take_clock(struct scanner *in, struct civil *civil)
 	return !(take(in, ".") || take(in, ",")) || take_fraction(in, &civil->nanoseconds);
 }
 
+static bool
+take_iso(struct scanner *in, struct civil *civil)
+{
+	if (!take_date(in, civil))
+		return false;
+	if (take(in, "T") || take(in, "t") || take(in, " ") ||
+	    (civil->by_day_of_year && (take(in, ":") || take(in, "."))))
+		return take_clock(in, civil) && take_zone(in, &civil->minutes_east);
+	return true;
+}
+
+/* After the year and its y: 305d04h08m49.5s, which may end after any letter. */
+static bool
+take_vex(struct scanner *in, struct civil *civil)
+{
+	static const char *const letters[] = {"d", "h", "m", "s"};
+	int *const parts[] = {&civil->day, &civil->hour, &civil->minute, &civil->second};
+
+	civil->by_day_of_year = true;
+	for (size_t i = 0; i < COUNT_OF(parts) && (i == 0 || at_digit(in)); i++) {
+		const int digits = digits_ahead(*in);
+
+		if (digits == 0 || digits > 3 || !take_digits(in, digits, parts[i]) ||
+		    (parts[i] == &civil->second && take(in, ".") &&
+		     !take_fraction(in, &civil->nanoseconds)) ||
+		    !take(in, letters[i]))
+			return false;
+	}
+	return true;
+}
+
+/* Five digits and perhaps a fraction of 86400 s, of which 20 digits count. */
+static bool
+is_mjd(struct scanner in, int64_t *seconds, int64_t *nanoseconds)
+{
+	ndb_wide digits = 0, scale = 1;
+	int day;
+
+	if (take(&in, "MJD") || take(&in, "mjd"))
+		take(&in, " ");
+	if (!take_digits(&in, 5, &day))
+		return false;
+	const bool point = take(&in, ".") || take(&in, ",");
+	for (int count = 0; point && at_digit(&in); count++, in.at++)
+		if (count < 20) {
+			digits = 10 * digits + (*in.at - '0');
+			scale *= 10;
+		}
+	const int64_t time = (int64_t)((digits * NDB_DAY_SECONDS * NDB_SECOND + scale - 1) / scale);
+
+	*seconds = ndb_midnight(day) + time / NDB_SECOND;
+	*nanoseconds = time % NDB_SECOND;
+	return in.at == in.end;
+}
+
 int
 ndb_instant_parse(const char *text, size_t size, int64_t *seconds, int64_t *nanoseconds,
                   struct error *err)
@@ -192,18 +287,21 @@ ndb_instant_parse(const char *text, size_t size, int64_t *seconds, int64_t *nano
 	const int quoted = size < QUOTED_MAX ? (int)size : QUOTED_MAX;
 	struct civil civil = {0};
 	int64_t minute;
-	bool ok = take_date(&in, &civil);
 
-	if (ok && (take(&in, "T") || take(&in, "t") || take(&in, " ")))
-		ok = take_clock(&in, &civil) && take_zone(&in, &civil.minutes_east);
-	if (!ok || in.at != in.end)
+	if (!take_digits(&in, 4, &civil.year) ||
+	    !(take(&in, "y") ? take_vex(&in, &civil) : take_iso(&in, &civil)) || in.at != in.end) {
+		if (is_mjd((struct scanner){text, text + size}, seconds, nanoseconds))
+			return 0;
 		return error_set(
 			err,
-			"'%.*s' is not an ISO 8601 time, such as 2015-11-01T04:08:49.5Z or "
-			"2015-11-01T12:08+08:00",
+			"'%.*s' is not an ISO 8601 time such as 2015-11-01T04:08:49.5Z or "
+			"2015-305T12:08+08:00, a VEX time such as 2015y305d04h08m, or an MJD",
 			quoted, text);
-	if (!ndb_posix_minute(civil.year, civil.month, civil.day, civil.hour, civil.minute,
-	                      &minute))
+	}
+	if (civil.by_day_of_year ? !ndb_posix_year_minute(civil.year, civil.day, civil.hour,
+	                                                  civil.minute, &minute)
+	                         : !ndb_posix_minute(civil.year, civil.month, civil.day, civil.hour,
+	                                             civil.minute, &minute))
 		return error_set(err, "'%.*s' is not in the calendar", quoted, text);
 	minute -= 60 * civil.minutes_east;
 	*seconds = ndb_elapsed_seconds(minute) + civil.second;
@@ -247,6 +345,25 @@ ndb_ratio_make(ndb_wide num, ndb_wide den, struct ndb_ratio *ratio)
 		return false;
 	*ratio = (struct ndb_ratio){(int64_t)num, (int64_t)den};
 	return true;
+}
+
+bool
+ndb_ratio_near(double value, struct ndb_ratio *ratio)
+{
+	double num[2] = {0, 1}, den[2] = {1, 0};
+
+	for (double rest = value; value > 0 && num[1] < 0x1p53 && den[1] < 0x1p30;) {
+		const double whole = floor(rest);
+		const double next_num = whole * num[1] + num[0], next_den = whole * den[1] + den[0];
+
+		num[0] = num[1], num[1] = next_num;
+		den[0] = den[1], den[1] = next_den;
+		if (fabs(next_num / next_den - value) <= 1e-13 * value)
+			return next_num < 0x1p53 &&
+			       ndb_ratio_make((int64_t)next_num, (int64_t)next_den, ratio);
+		rest = 1 / (rest - whole);
+	}
+	return false;
 }
 
 /* A decimal number, as *digits / *scale. */

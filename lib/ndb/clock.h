@@ -32,11 +32,23 @@ struct ndb_ratio {
 /* The POSIX seconds at which a minute of the calendar starts; false if there is no such minute. */
 bool ndb_posix_minute(int year, int month, int day, int hour, int minute, int64_t *posix);
 
+/* The same, for a day of the year from 1. */
+bool ndb_posix_year_minute(int year, int day, int hour, int minute, int64_t *posix);
+
 /* Between POSIX seconds and elapsed ones.  A leap second maps to the second before it. */
 int64_t ndb_elapsed_seconds(int64_t posix);
 int64_t ndb_posix_seconds(int64_t elapsed);
 
-/* Read ISO 8601 as elapsed seconds, which may be negative, and nanoseconds, rounded up. */
+/* The elapsed second that is the leap second of this number, from 0; or -1 after the last. */
+int64_t ndb_leap_second(size_t number);
+
+/* The elapsed second at which this day begins. */
+int64_t ndb_midnight(int64_t mjd);
+
+/*
+ * Read ISO 8601, a day of the year, a VEX time or an MJD, as elapsed seconds, which may be
+ * negative, and nanoseconds, rounded up.
+ */
 MUST_CHECK int ndb_instant_parse(const char *text, size_t size, int64_t *seconds,
                                  int64_t *nanoseconds, struct error *err);
 
@@ -54,5 +66,8 @@ MUST_CHECK int ndb_duration_parse(const char *text, struct ndb_ratio *duration, 
 
 /* In lowest terms; false if they pass the limits above. */
 bool ndb_ratio_make(ndb_wide num, ndb_wide den, struct ndb_ratio *ratio);
+
+/* The simplest ratio that explains a decimal of 14 digits: 341.333333333333 is 1024/3. */
+bool ndb_ratio_near(double value, struct ndb_ratio *ratio);
 
 #endif

@@ -105,6 +105,27 @@ ndb_run_frame(const struct ndb_run *run, int64_t index)
 	return frame;
 }
 
+struct ndb_run
+ndb_run_rewind(const struct ndb_run *run, int64_t count)
+{
+	const int64_t den = run->period.den, cycle = int_max(run->bands * run->pols, 1);
+	const ndb_wide ticks =
+		(ndb_wide)run->start * den + run->phase - (ndb_wide)count * run->period.num;
+	struct ndb_run frame = ndb_run_frame(run, (cycle - count % cycle) % cycle);
+
+	frame.start = (int64_t)(ticks / den);
+	frame.phase = (int64_t)(ticks % den);
+	return frame;
+}
+
+int64_t
+ndb_run_due_since(const struct ndb_run *run, int64_t time)
+{
+	const ndb_wide ticks = (ndb_wide)(run->start - time) * run->period.den + run->phase;
+
+	return ticks > 0 ? (int64_t)(ticks / run->period.num) : 0;
+}
+
 int64_t
 ndb_run_index(const struct ndb_run *run, int64_t time)
 {
@@ -116,53 +137,58 @@ ndb_run_index(const struct ndb_run *run, int64_t time)
 	return index < run->count ? (int64_t)index : run->count;
 }
 
-/* How many of the codes from 0 up to `end`, through as many cycles as that takes, match. */
+/* How many of the codes from 0 up to `end`, through as many cycles as that takes, are wanted. */
 static int64_t
-codes_below(const struct ndb_run *run, int64_t end, int64_t band, int64_t pol)
+codes_below(const struct ndb_run *run, int64_t end, const struct ndb_labels *wanted)
 {
-	const int64_t cycle = run->bands * run->pols, rest = end % cycle;
+	const int64_t cycle = run->bands * run->pols, band = end % cycle / run->pols;
+	const int64_t whole_bands =
+		end / cycle * ndb_choice_count_below(&wanted->bands, run->bands) +
+		ndb_choice_count_below(&wanted->bands, band);
 
-	if (band == NDB_NONE)
-		return end / run->pols + (end % run->pols > pol);
-	if (pol != NDB_NONE)
-		return end / cycle + (rest > band * run->pols + pol);
-	return end / cycle * run->pols + int_min(int_max(rest - band * run->pols, 0), run->pols);
+	return whole_bands * ndb_choice_count_below(&wanted->pols, run->pols) +
+	       ndb_choice_has(&wanted->bands, band) *
+	               ndb_choice_count_below(&wanted->pols, end % run->pols);
 }
 
 static bool
-ever_has(const struct ndb_run *run, int64_t band, int64_t pol)
+is_wanted(const struct ndb_run *frame, const struct ndb_labels *wanted)
 {
-	if (run->bands > 0)
-		return band < run->bands && pol < run->pols;
-	return (band == NDB_NONE || band == run->band) && (pol == NDB_NONE || pol == run->pol);
+	return ndb_choice_has(&wanted->bands, frame->band) &&
+	       ndb_choice_has(&wanted->pols, frame->pol);
 }
 
 int64_t
-ndb_run_tally(const struct ndb_run *run, int64_t first, int64_t end, int64_t band, int64_t pol)
+ndb_run_tally(const struct ndb_run *run, int64_t first, int64_t end,
+              const struct ndb_labels *wanted)
 {
 	const int64_t code = run->band * run->pols + run->pol;
 
-	if (end <= first || !ever_has(run, band, pol))
+	if (end <= first)
 		return 0;
-	if (run->bands == 0 || (band == NDB_NONE && pol == NDB_NONE))
-		return end - first;
-	return codes_below(run, code + end, band, pol) - codes_below(run, code + first, band, pol);
+	if (run->bands == 0 || ndb_labels_are_open(wanted))
+		return is_wanted(run, wanted) ? end - first : 0;
+	return codes_below(run, code + end, wanted) - codes_below(run, code + first, wanted);
 }
 
 int64_t
-ndb_run_seek(const struct ndb_run *run, int64_t index, int64_t band, int64_t pol)
+ndb_run_seek(const struct ndb_run *run, int64_t index, const struct ndb_labels *wanted)
 {
-	if (!ever_has(run, band, pol))
-		return run->count;
-	if (run->bands == 0 || (band == NDB_NONE && pol == NDB_NONE))
-		return index;
-	const int64_t cycle = band == NDB_NONE ? run->pols : run->bands * run->pols;
-	const int64_t code = (run->band * run->pols + run->pol + index) % cycle;
+	if (run->bands == 0 || ndb_labels_are_open(wanted))
+		return is_wanted(run, wanted) ? index : run->count;
+	const int64_t first_band = ndb_choice_next(&wanted->bands, 0),
+		      first_pol = ndb_choice_next(&wanted->pols, 0);
+	const int64_t code = (run->band * run->pols + run->pol + index) % (run->bands * run->pols);
+	int64_t band = code / run->pols, pol = ndb_choice_next(&wanted->pols, code % run->pols);
 
-	if (pol == NDB_NONE && code / run->pols == band)
-		return index;
-	const int64_t wanted = int_max(band, 0) * run->pols + int_max(pol, 0);
-	return int_min(index + (wanted - code + cycle) % cycle, run->count);
+	if (first_band >= run->bands || first_pol >= run->pols)
+		return run->count;
+	if (pol >= run->pols || !ndb_choice_has(&wanted->bands, band)) {
+		band = ndb_choice_next(&wanted->bands, band + 1);
+		band = band < run->bands ? band : run->bands + first_band;
+		pol = first_pol;
+	}
+	return int_min(index + band * run->pols + pol - code, run->count);
 }
 
 bool

@@ -5,12 +5,13 @@
 #ifndef SLUICE_NDB_RUN_H
 #define SLUICE_NDB_RUN_H
 
+#include "ndb/choice.h"
 #include "ndb/clock.h"
 
 #define NDB_OFFSET_MAX (INT64_C(1) << 56)
 
 enum {
-	NDB_NONE = -1, /* a band or polarisation that frames lack, or that a query leaves open */
+	NDB_NONE = -1, /* a band or polarisation that frames lack */
 	NDB_THREADS = 1 << 16,
 	NDB_CYCLE_MAX = 1 << 16,
 	NDB_FRAME_MAX = INT32_MAX
@@ -37,6 +38,17 @@ struct ndb_range {
 	int64_t start, end;
 };
 
+/* The bands and polarisations that are wanted.  A zeroed struct wants all. */
+struct ndb_labels {
+	struct ndb_choice bands, pols;
+};
+
+static inline bool
+ndb_labels_are_open(const struct ndb_labels *labels)
+{
+	return ndb_choice_is_open(&labels->bands) && ndb_choice_is_open(&labels->pols);
+}
+
 #define NDB_ALL_TIME ((struct ndb_range){0, NDB_TIME_END})
 
 /* Set start and phase from a time in units of 1 / period.den ns; false if it is out of range. */
@@ -50,15 +62,21 @@ int64_t ndb_run_time(const struct ndb_run *run, int64_t index);
 int64_t ndb_run_offset(const struct ndb_run *run, int64_t index);
 struct ndb_run ndb_run_frame(const struct ndb_run *run, int64_t index);
 
+/* The frame that was due `count` periods before the run, which must not be before 1970. */
+struct ndb_run ndb_run_rewind(const struct ndb_run *run, int64_t count);
+
+/* How many frames were due from `time`, which is not negative, up to the run's start. */
+int64_t ndb_run_due_since(const struct ndb_run *run, int64_t time);
+
 /* The first index whose time is not before `time`, up to the run's count. */
 int64_t ndb_run_index(const struct ndb_run *run, int64_t time);
 
-/* How many frames from `first` up to `end` have this band and pol; either may be NDB_NONE. */
-int64_t ndb_run_tally(const struct ndb_run *run, int64_t first, int64_t end, int64_t band,
-                      int64_t pol);
+/* How many frames from `first` up to `end` are wanted. */
+int64_t ndb_run_tally(const struct ndb_run *run, int64_t first, int64_t end,
+                      const struct ndb_labels *wanted);
 
-/* The first index from `index` on whose frame has this band and pol, up to the run's count. */
-int64_t ndb_run_seek(const struct ndb_run *run, int64_t index, int64_t band, int64_t pol);
+/* The first index from `index` on whose frame is wanted, up to the run's count. */
+int64_t ndb_run_seek(const struct ndb_run *run, int64_t index, const struct ndb_labels *wanted);
 
 /* Whether two single frames are alike but for their place, and for `tolerance` ns in time. */
 bool ndb_frames_agree(const struct ndb_run *a, const struct ndb_run *b, int64_t tolerance);
@@ -85,6 +103,13 @@ static inline int64_t
 ndb_run_last(const struct ndb_run *run)
 {
 	return ndb_run_time(run, run->count - 1);
+}
+
+/* The time at which its last frame is over. */
+static inline int64_t
+ndb_run_end(const struct ndb_run *run)
+{
+	return ndb_run_time(run, run->count);
 }
 
 /* Stamps closer than this are of the same frame. */

@@ -186,7 +186,10 @@ put_file(struct ndb_store *store, const char *folder, const char *name, const st
 	                                 .fingerprint = UINT32_MAX,
 	                                 .tail = muser_frame_bytes(1),
 	                                 .tolerance = 100000,
-	                                 .leaps = second - ndb_posix_seconds(second)}};
+	                                 .leaps = second - ndb_posix_seconds(second),
+	                                 .head = UINT32_MAX},
+	                                "",
+	                                ""};
 
 	snprintf(path, sizeof path, "%s/%s", folder, name);
 	cli_check(ndb_store_put(store, &entry, runs, &err), &err);

@@ -83,10 +83,9 @@ REAL=(sample.vdif sample_vlbi.vdif 'sample_arochime.vdif --rate=390625' 'sample_
 
 @test "a drifting, jittering clock keeps to the bound, and loses no frames" {
 	frames <<-END
-		import random
 		form = Muser(1)
 		form.period += Fraction(200, 10**9)
-		truth(write("m", form, START, slots(range(6000)), random.Random(1)))
+		truth(write("m", form, START, slots(range(6000)), jitter_seed=1))
 	END
 	for way in '200e-6 --force' '100e-6 --scan'; do
 		index "${way#* }" m
@@ -146,7 +145,7 @@ REAL=(sample.vdif sample_vlbi.vdif 'sample_arochime.vdif --rate=390625' 'sample_
 	frames <<<'truth(write("v", Vdif([0, 1]), START, [None] * 3 + slots(range(5), [0, 1]) + [None] * 200 + slots(range(105, 110), [0, 1]) + [None]))'
 	says 'left out 204 invalid frames' index v
 	rows | diff - truth
-	[ "$(rows --lost | cut -f 4,5 | paste -s)" = $'0\t100\t1\t100' ]
+	[ "$(rows --lost | cut -f 4,5 | paste -s)" = $'0\t1\t1\t1\t0\t100\t1\t100' ]
 	frames <<<'write("none", Vdif(), START, [None] * 4)'
 	refuses 1 'every VDIF frame is marked invalid' index none
 }
@@ -202,7 +201,7 @@ REAL=(sample.vdif sample_vlbi.vdif 'sample_arochime.vdif --rate=390625' 'sample_
 	END
 	refuses 1 'thousands of the MJD.*--near' index m
 	refuses 1 'contradict 3200 frames a second' index --near 2016-01-01 --rate 3200 m
-	refuses 1 'left out 2 invalid frames' index --scan --near 2017-07-01 m
+	refuses 1 'left out 2 invalid frames' index --near 2017-07-01 m
 	rows | diff - truth
 	refuses 1 damaged index --near 2018-01-01 m
 	[ "$(rows | cut -c 1-10 | uniq)" = 2018-11-26 ]
@@ -276,17 +275,16 @@ REAL=(sample.vdif sample_vlbi.vdif 'sample_arochime.vdif --rate=390625' 'sample_
 	frames <<-END
 		import random
 		rows = []
-		for number, form in enumerate([Muser(1), Muser(2), Vdif([0, 1]), Drx(), Guppi()]):
+		for number, form in enumerate([Muser(1), Muser(2), Vdif([0, 1]), Drx(), Guppi(), Mark4()]):
 		    name = "f%d" % number
 		    good = write(name, form, START, slots(range(40), form.threads))
-		    hit = [1, 7, 9, 10, len(good) - 1] if number in (2, 4) else [0, 7, 9, 10, len(good) - 1]
-		    hit = hit[1:] if number == 4 else hit
+		    hit = [0, 7, 9, 10, len(good) - 1]
 		    for at in hit:
 		        patch(name, at * form.bytes, random.Random(at).randbytes(60))
 		    rows += [row for at, row in enumerate(good) if at not in hit]
 		truth(rows)
 	END
-	refuses 1 '5 faulty' index f?
+	refuses 1 '6 faulty' index --near 2016-01-01 f?
 	rows | diff - truth
 }
 
@@ -295,6 +293,174 @@ REAL=(sample.vdif sample_vlbi.vdif 'sample_arochime.vdif --rate=390625' 'sample_
 	tail -c +777 obs/* >late
 	says 'left out 99224 bytes of a cut frame' index late
 	[ "$(rows | cut -f 4 | sed -n '1p;$p' | paste -s)" = $'99224\t1899224' ]
+}
+
+@test "files that begin in mid-frame, with fill, or with both, are indexed from their first whole frame" {
+	frames <<-END
+		import random
+		rows, noise = [], random.Random(1).randbytes
+		for number, form in enumerate([Vdif([0, 1]), Mark5b(), Guppi(), Mark4(8), Drx()]):
+		    good = write("whole", form, START, slots(range(20), form.threads))
+		    data = open("whole", "rb").read()
+		    many = 2**20 // form.bytes + 2
+		    for kind, front in enumerate([noise(333), FILL * (3 * form.bytes // 4), bytes(2 * form.bytes),
+		                                  noise(77) + FILL * (many * form.bytes // 4)]):
+		        name = "f%d%d" % (number, kind)
+		        open(name, "wb").write(front + data)
+		        rows += [row._replace(file=name, offset=row.offset + len(front)) for row in good]
+		truth(rows)
+	END
+	says 'f01: left out 3 invalid frames' index --near 2016-01-01 f??
+	rows --exact | diff - truth
+	DB=one.ndb
+	index --near 2016-01-01 f11
+	[ "$(rows --lost | cut -f 2,5)" = $'2016-03-01T00:00:00.000000000Z\t3' ]
+}
+
+@test "tables of small numbers are not taken for VDIF that begins in mid-frame" {
+	frames <<-END
+		import struct
+		open("counts", "wb").write(b"\xff" * 9 + b"".join(struct.pack("<4I", 7, i // 8, 8, 0) for i in range(9000)))
+	END
+	refuses 1 'counts: is not MUSER, VDIF' index --rate 2000 counts
+}
+
+@test "fill in mid-file is found without --scan, and a frame that lacks one packet is reported" {
+	frames <<-END
+		rows = []
+		for name, form in ("m4", Mark4(8)), ("m5", Mark5b()), ("v", Vdif()):
+		    good = write(name, form, START, slots(range(300)))
+		    patch(name, 100 * form.bytes, FILL * (2 * form.bytes // 4))
+		    patch(name, 150 * form.bytes, FILL * 250)
+		    if name != "v":
+		        patch(name, 200 * form.bytes + 5008, FILL * 1252)
+		    rows += [row for row in good if row.slot not in (100, 101, 150)]
+		truth(rows)
+	END
+	says 'm5: 1 frames lack some of their packets' index --near 2016-01-01 m4 m5 v
+	rows | diff - truth
+	[ "$(rows --summary | cut -f 7,8 | uniq)" = $'3\t2' ]
+	says '2 frames of these files lack some of their packets' ask --summary
+	run ! grep -e --scan "$BATS_TEST_TMPDIR/stderr"
+}
+
+@test "GUPPI blocks whose packets were dropped, as both kinds of recorder count them" {
+	frames <<-END
+		dropped = lambda slot: {50: 16, 51: 16, 70: 9}.get(slot, 0)
+		rows = write("old", Guppi(NPKT=16, NDROP=dropped), START, slots(range(200)))
+		rows += write("new", Guppi(NPKT=lambda slot: 16 - dropped(slot), NDROP=dropped,
+		                           DROPSTAT=lambda slot: "'%d/16'" % dropped(slot)), START + 1, slots(range(200)))
+		truth(row for row in rows if row.slot not in (50, 51))
+	END
+	index old new
+	rows | diff - truth
+	[ "$(rows --files | cut -f 7,9,12 | uniq)" = $'1\t2\t1' ]
+}
+
+@test "GUPPI with SYNCTIME counts from PKTSTART, and DIRECTIO pads the block" {
+	frames <<-END
+		# 10 hours after the sync, in samples of 4 us; a block has 1000, in 16000 bytes.
+		first = 9 * 10**9
+		ata = dict(TELESCOP="'ATA'", BLOCSIZE=16000, NPOL=2, OVERLAP=0, TBIN=4e-6, PIPERBLK=1000,
+		           SYNCTIME=1456790400, PKTSTART=first, PKTIDX=lambda slot: first + 1000 * slot,
+		           STT_IMJD=57448, STT_SMJD=36000)
+		write("ata", Guppi(384, **ata), START, slots([0, 1, 3]))
+		write("unpadded", Guppi(**ata), START, slots([0, 1, 3]))
+		write("no-start", Guppi(384, **dict(ata, PKTSTART=None)), START, slots([0, 1, 3]))
+		write("one-pol", Guppi(384, **dict(ata, NPOL=1, OBSNCHAN=8)), START, slots([0, 1, 3]))
+		write("no-sync", Guppi(384, **dict(ata, SYNCTIME=None, STT_SMJD=0)), START, slots([0, 1, 3]))
+	END
+	for name in ata unpadded no-start one-pol no-sync; do
+		DB=$name.ndb
+		index $name
+		[ "$(rows | cut -c 1-23 | paste -s)" = "$(printf '2016-03-01T10:00:00.0%s\n' 00 04 12 | paste -s)" ]
+		ask --extract | cmp - $name
+	done
+}
+
+@test "threads whose stamps lie months apart are named, and the rate is not blamed" {
+	need_data frames
+	says 'threads 0 and 1 .* stamped 166 days apart' index "$DATA/frames/sample_vlbi.vdif"
+	run ! grep -e --rate "$BATS_TEST_TMPDIR/stderr"
+}
+
+@test "Mark 4: any number of tracks, the decade and the rate" {
+	frames <<-END
+		truth(sum((write("m%d" % tracks, Mark4(tracks), START + tracks, slots([*range(6), 9]))
+		           for tracks in (8, 16, 32, 64)), []))
+		write("one", Mark4(), START, slots([3]))
+	END
+	refuses 1 'lack the decade.*--near' index m8
+	refuses 1 '2.5 ms apart, which contradicts --rate 800' index --near 2016-01-01 --rate 800 m8
+	index --near 2019-06-01 m*
+	rows --exact | diff - truth
+	refuses 1 'm8 and .*m16 differ in format or frame size' ask --extract
+	DB=one.ndb
+	refuses 1 'give no frame rate' index --near 2025-01-01 one
+	index --near 2025-01-01 --rate 400 one
+	[ "$(rows | cut -c 1-24)" = 2026-03-02T00:00:00.0075 ]
+}
+
+@test "PSRDADA: times, a lost file, and an extract that spans files" {
+	mkdir obs
+	frames <<-END
+		import random
+		data = random.Random(1).randbytes(256000)
+		for at in 0, 64000, 192000:
+		    open("obs/%d" % at, "wb").write(dada(data[at:at + 64000], OBS_OFFSET=64000000 + at))
+		open("obs/part", "wb").write(dada(data[60000:70000], OBS_OFFSET=64060000))
+		open("obs/template", "wb").write(dada(b"").rstrip(b"\0") + b"# a comment\n" * 400)
+		open("wanted", "wb").write(dada(data[32000:96000], OBS_OFFSET=64032000))
+	END
+	says 'indexed 4 files.* 1 not of frames' index obs
+	[ "$(rows --lost | cut -f 1,3,5)" = $'2016-03-01T00:00:01.002000000Z\tdada-Parkes\t16000' ]
+	[ "$(rows --files | cut -f 13-16 | uniq)" = $'J0437-4715\tP456\t1374\t1390' ]
+	ask --extract --start 2016-03-01T00:00:01.0005 --end 2016-03-01T00:00:01.0015 -o cut.dada
+	cmp <(tail -c +4097 cut.dada) <(tail -c +4097 wanted)
+	diff <(head -c 4096 cut.dada | tr -d '\0' | tr -s ' ') <(head -c 4096 wanted | tr -d '\0' | tr -s ' ')
+	refuses 1 'no samples from 2016-03-01T00:00:01.002.*extract each side' ask --extract
+	refuses 2 'does not go with --batch' ask --extract --batch <<<'57448 2016-03-01T00:00:01.001'
+}
+
+@test "PSRDADA: other ways to give the start, blocks, fast sampling, and faulty headers" {
+	frames <<-END
+		for name, cards in dict(
+		        mjd=dict(UTC_START="unset", MJD_START="57448.500000000000"),
+		        pico=dict(PICOSECONDS=107083414, RESOLUTION=1024, OBS_OFFSET=None),
+		        fast=dict(TSAMP=0.00048828125, NBIT=2, NDIM=1, NPOL=1, HDR_SIZE=8192, OBS_OFFSET=512),
+		        apart=dict(MJD_START="57448.000011574074"), undated=dict(UTC_START=None),
+		        bits=dict(NBIT="eight"), zero=dict(TSAMP=0)).items():
+		    open(name, "wb").write(dada(bytes(4096), **cards))
+	END
+	says 'apart: MJD_START differs by 1 s from UTC_START' index mjd pico fast apart
+	rows --files | cut -f 3-5 | sed 's/2016-03-01T//g' | diff - <(printf '%sZ\t%sZ\t%s\n' \
+		00:00:00.000000000 00:00:00.000064000 1024 00:00:00.000001000 00:00:00.000009000 4096 \
+		00:00:00.000107083 00:00:00.000171083 4 12:00:00.000000000 12:00:00.000064000 1024)
+	refuses 1 'neither UTC_START nor MJD_START' index undated
+	refuses 1 'lacks a number for TSAMP, NBIT' index bits
+	refuses 1 'impossible' index zero
+}
+
+@test "SIGPROC: a spectrum is a frame, a beam is a thread, and an extract has its own tstart" {
+	frames <<-END
+		import random
+		data = random.Random(1).randbytes(32000)
+		files = dict(a=filterbank(data[:16000], nsamples=1000),
+		             b=filterbank(data[16000:] + b"cut", tstart=57448 + 0.064 / 86400),
+		             beam=filterbank(data, ibeam=3), odd=filterbank(data, colour=1),
+		             folded=filterbank(data, data_type=3), bary=filterbank(data, barycentric=1),
+		             wanted=filterbank(data[8000:24000], nsamples=1000, tstart=57448 + 0.032 / 86400))
+		for name, content in files.items():
+		    open(name, "wb").write(content)
+	END
+	says 'b: left out 3 bytes' index a b beam
+	[ "$(rows --summary | cut -f 3-7,10 | paste -s)" = $'sigproc-4\t0\t2000\t0\t0\t1\tsigproc-4\t3\t2000\t0\t0\t1' ]
+	[ "$(rows --files | cut -f 13,15,16 | uniq)" = $'B0531+21\t1484\t1500' ]
+	refuses 1 'differ in sampling, band, beam or target' ask --extract
+	ask --extract --thread 0 --start 2016-03-01T00:00:00.032 --end 2016-03-01T00:00:00.09599 | cmp - wanted
+	refuses 1 "unknown name 'colour'" index odd
+	refuses 1 'data_type is 3' index folded
+	says 'barycentric' index bary
 }
 
 @test "descriptions: a file header, floating-point time, coarse stamps and an invalid flag" {

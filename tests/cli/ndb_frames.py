@@ -3,6 +3,7 @@
 Times here are Fractions of elapsed seconds since 1970: POSIX seconds plus leap seconds.
 """
 import calendar
+import random
 import struct
 import time
 from collections import namedtuple
@@ -10,6 +11,8 @@ from fractions import Fraction
 
 LEAPS = [calendar.timegm((year, month, 1, 0, 0, 0))
          for year, month in [(2006, 1), (2009, 1), (2012, 7), (2015, 7), (2017, 1)]]
+
+FILL = b"\x44\x33\x22\x11"
 
 # What an index must say of a frame; `time` is in nanoseconds, and `slot` counts periods.
 Row = namedtuple("Row", "time source thread file offset bytes band pol slot")
@@ -106,7 +109,7 @@ class Vdif(Format):
         return struct.pack("<%dI" % len(words), *words)
 
     def filler(self):
-        return struct.pack("<4I", 1 << 31, 0, self.bytes // 8, 0) + b"\x44\x33\x22\x11" * 8
+        return struct.pack("<4I", 1 << 31, 0, self.bytes // 8, 0) + FILL * 8
 
 
 class Mark5b(Format):
@@ -135,16 +138,65 @@ class Drx(Format):
         return struct.pack(">IB7xHHQ8x", 0xDEC0DE5C, thread, 10, 6440, tag)
 
 
+class Mark4(Format):
+    source, rate, period = "mark4", 400, Fraction(1, 400)
+    options = ["--near", "2016-06-01"]
+
+    def __init__(self, tracks=16):
+        self.tracks, self.bytes = tracks, 2500 * tracks
+
+    def header(self, when, slot, thread):
+        posix, leap = to_posix(int(when))
+        t = time.gmtime(posix)
+        digits = "%d%03d%02d%02d%02d%03d" % (t.tm_year % 10, t.tm_yday, t.tm_hour, t.tm_min,
+                                             t.tm_sec + leap, when % 1 * 1000)
+        rest = bits = int("1122334400000010ffffffff" + digits, 16) << 12
+        for bit in range(159, 11, -1):
+            rest ^= (rest >> bit & 1) * 0x180F << bit - 12
+        words = [b"\0" * (self.tracks // 8), b"\xff" * (self.tracks // 8)]
+        return b"".join(words[(bits | rest) >> bit & 1] for bit in range(159, -1, -1))
+
+
 class Guppi(Format):
-    source, bytes, period = "guppi-GBT", 1536 + 16384, Fraction(960 * 1024, 3 * 10**9)
+    source, period = "guppi-GBT", Fraction(960 * 1024, 3 * 10**9)
+
+    def __init__(self, padding=0, **cards):
+        """A card's value may be a function of the slot; None leaves the card out."""
+        self.cards = cards
+        self.bytes = -(-len(self.header(0, 0, 0)) // 512) * 512
+        self.bytes += cards.get("BLOCSIZE", 16384) + padding
 
     def header(self, when, slot, thread):
         posix = to_posix(int(when - slot * self.period))[0]
         cards = dict(TELESCOP="'GBT     '", BLOCSIZE=16384, OBSNCHAN=4, NPOL=4, NBITS=8, OVERLAP=64,
                      TBIN="3.41333333333333e-07", PKTSIZE=1024, PKTIDX=15 * slot, DIRECTIO="'1'",
                      STT_IMJD=posix // 86400 + 40587, STT_SMJD=posix % 86400, STT_OFFS=0)
-        text = "".join(("%-8s= %20s" % card).ljust(80) for card in cards.items())
+        cards.update(self.cards)
+        text = "".join(("%-8s= %20s" % (name, value(slot) if callable(value) else value)).ljust(80)
+                       for name, value in cards.items() if value is not None)
         return (text + "END".ljust(80)).encode()
+
+
+def dada(data, **changes):
+    """A PSRDADA file, by default of 4 bytes every 62.5 ns."""
+    cards = dict(HDR_SIZE=4096, TELESCOPE="Parkes", SOURCE="J0437-4715  # a pulsar", PID="P456",
+                 UTC_START="2016-03-01-00:00:00", OBS_OFFSET=0, FILE_SIZE=len(data), FREQ=1382,
+                 BW=-16, TSAMP=0.0625, NBIT=8, NDIM=2, NPOL=2)
+    cards.update(changes)
+    text = "".join("%-12s %s\n" % card for card in cards.items() if card[1] is not None)
+    return text.encode().ljust(cards["HDR_SIZE"], b"\0") + data
+
+
+def filterbank(data, **changes):
+    """A SIGPROC file, by default of 16 bytes every 64 us."""
+    def text(words):
+        return struct.pack("<i", len(words)) + words.encode()
+    cards = dict(telescope_id=4, machine_id=0, data_type=1, source_name="B0531+21", fch1=1499.5,
+                 foff=-1.0, nchans=16, nbits=8, nifs=1, tstart=57448.0, tsamp=64e-6)
+    cards.update(changes)
+    packers = {str: text, int: struct.Struct("<i").pack, float: struct.Struct("<d").pack}
+    body = b"".join(text(name) + packers[type(value)](value) for name, value in cards.items())
+    return text("HEADER_START") + body + text("HEADER_END") + data
 
 
 class Described(Format):
@@ -173,7 +225,7 @@ class Described(Format):
                 + struct.pack("<HB", thread << 12 | int(when % 1 * 3000), slot % 6))
 
 
-def write(path, form, start, frames, rng=None, cut=0):
+def write(path, form, start, frames, jitter_seed=None, cut=0):
     """Write (slot, thread) pairs, or None for filler, as a sparse file; return its rows."""
     rows = []
     with open(path, "wb") as out:
@@ -184,7 +236,8 @@ def write(path, form, start, frames, rng=None, cut=0):
                 continue
             slot, thread = frame
             when = start + slot * form.period
-            if rng and form.jitter:
+            if jitter_seed is not None and form.jitter:  # a repeated frame has the same stamp
+                rng = random.Random(jitter_seed << 32 | slot)
                 when += Fraction(rng.randrange(-form.jitter, form.jitter, 20), 10**9)
             out.write(form.header(when, slot, thread))
             rows.append(Row(nanoseconds(when), form.source, thread, path, index * form.bytes,

@@ -2,17 +2,19 @@
 import os
 import random
 import shutil
+import sqlite3
 import subprocess
 import sys
 from collections import Counter
+from contextlib import closing
 from fractions import Fraction
 
-from ndb_frames import (Described, Drx, Guppi, Mark5b, Muser, Vdif, elapsed, from_iso, iso,
-                        nanoseconds, write)
+from ndb_frames import (Described, Drx, Guppi, Mark4, Mark5b, Muser, Vdif, elapsed, from_iso,
+                        iso, nanoseconds, write)
 
 FORMATS = [Muser(1), Muser(2), Muser(1, (2, 1)), Muser(2, (0, 0)), Vdif([1, 3, 0, 2]),
            Vdif([5, 900], rate=3, edv=0), Vdif(edv=0, legacy=True), Mark5b(), Drx(), Guppi(),
-           Described()]
+           Described(), Mark4()]
 BOUND = 200000
 
 
@@ -68,11 +70,11 @@ def choose_frames(rng, form, slots):
 def record(rng, form, start, frames):
     edges = [0] + sorted(rng.sample(range(20, len(frames) - 20, 20), rng.randrange(4)))
     names = rng.sample(range(10), len(edges))
-    rows = []
+    rows, seed = [], rng.randrange(1000)
     for name, first, end in zip(names, edges, edges[1:] + [len(frames)]):
         part = frames[first + rng.choice([0, 0, 2]):end - rng.choice([0, 0, 3])]
         cut = rng.choice([0, 0, 1, form.bytes // 2, form.bytes - 3])
-        rows += write(os.path.realpath("model/%d" % name), form, start, part, rng, cut)
+        rows += write(os.path.realpath("model/%d" % name), form, start, part, seed, cut)
     return sorted(rows)
 
 
@@ -121,17 +123,17 @@ def complete_cycles(form, rows):
 
 
 def choose_filter(rng, form, rows):
-    like = rng.choice(rows)._asdict()
-    wanted = {name: like[name] for name in ("band", "pol", "thread")
-              if like[name] != "nan" and rng.random() < 0.4}
+    like = rng.sample(rows, rng.randint(1, 3))
+    wanted = {name: [getattr(row, name) for row in like] for name in ("band", "pol", "thread")
+              if getattr(like[0], name) != "nan" and rng.random() < 0.4}
 
     def passes(slot, thread):
         has = dict(zip(("band", "pol"), form.labels(slot, thread)), thread=thread)
-        return all(has[name] == value for name, value in wanted.items())
-    return ["--%s=%s" % item for item in wanted.items()], passes
+        return all(has[name] in values for name, values in wanted.items())
+    return ["--%s=%s" % (name, value) for name in wanted for value in wanted[name]], passes
 
 
-def check_ranges(rng, form, rows, extra):
+def check_ranges(rng, form, rows, extra, origin=None):
     step = nanoseconds(form.period)
     ranges = []
     for _ in range(25):
@@ -142,6 +144,10 @@ def check_ranges(rng, form, rows, extra):
     options, passes = choose_filter(rng, form, rows)
     options += ["--batch"] + extra
     answers = [[row for row in rows if start <= row.time < end] for start, end in ranges]
+    if "--overlap" in extra:
+        ends = {row: nanoseconds(origin + (row.slot + 1) * form.period) for row in rows}
+        answers = [[row for row in rows if max(start, row.time) < min(end, ends[row])]
+                   for start, end in ranges]
     if "--cycles" in extra:
         answers = [complete_cycles(form, answer) for answer in answers]
     answers = [[row for row in answer if passes(row.slot, row.thread)] for answer in answers]
@@ -155,24 +161,28 @@ def check_ranges(rng, form, rows, extra):
 def check_bytes(rng, rows):
     first = rng.choice(rows).time
     end = rows[min([row.time for row in rows].index(first) + 12, len(rows) - 1)].time
-    wanted = b""
+    wanted, seen = b"", set()
     for row in rows:
-        if first <= row.time < end:
+        if first <= row.time < end and (row.slot, row.thread) not in seen:
+            seen.add((row.slot, row.thread))
             with open(row.file, "rb") as file:
                 wanted += os.pread(file.fileno(), row.bytes, row.offset)
     assert wanted == tool("ndb-query", "--db", sys.argv[1], "--extract", "--start", iso(first),
                           "--end", iso(end))
 
 
-def check_losses(rng, form, start, rows, narrow):
+def check_losses(rng, form, start, rows, narrow, has_filler):
     def time_of(slot):
         return nanoseconds(start + slot * form.period)
     first, end = 0, rows[-1].slot + 9
     options, passes = choose_filter(rng, form, rows) if narrow else ([], lambda *_: True)
     if narrow:
         first, end = sorted(rng.sample(range(end), 2))
-    options += ["--start", iso(time_of(first - Fraction(1, 2))),
-                "--end", iso(time_of(end - Fraction(1, 2)))]
+    elif not has_filler:  # with no range, the recording's span counts
+        first, end = min(row.slot for row in rows), max(row.slot for row in rows) + 1
+    if narrow or has_filler:
+        options += ["--start", iso(time_of(first - Fraction(1, 2))),
+                    "--end", iso(time_of(end - Fraction(1, 2)))]
     gaps, totals = [], Counter()
     for thread in form.threads:
         seen = Counter(row.slot for row in rows if row.thread == thread)
@@ -180,7 +190,7 @@ def check_losses(rng, form, start, rows, narrow):
         for slot in slots:
             if first <= slot < end and passes(slot, thread):
                 totals.update({(thread, "frames"): 1, (thread, "duplicates"): seen[slot] - 1})
-        for before, after in zip(slots, slots[1:]):
+        for before, after in zip([-1] + slots, slots + [end]):
             missing = range(max(before + 1, first), min(after, end))
             lost = sum(passes(slot, thread) for slot in missing)
             if lost:
@@ -191,6 +201,10 @@ def check_losses(rng, form, start, rows, narrow):
         return round((Fraction(from_iso(text), 10**9) - start) / form.period)
     equal(sorted((slot_of(gap[0]), slot_of(gap[1]), int(gap[3]), int(gap[4]))
                  for gap in ask("--lost", *options)), sorted(gaps), options)
+    if sys.argv[1].endswith(".ndb") and not narrow and not has_filler:
+        with closing(sqlite3.connect(sys.argv[1])) as db:
+            viewed = db.execute("SELECT thread, lost FROM ndb_gaps").fetchall()
+        equal(sorted(viewed), sorted(gap[2:] for gap in gaps), "the view")
     for every in [], ["--every", rng.choice(["7ms", "0.25s", "1min"])]:
         found = Counter()
         for row in ask("--summary", *every, *options):
@@ -211,12 +225,14 @@ def trial(seed):
     derived = check_listing(form, rows)
     check_ranges(rng, form, derived, [])
     check_ranges(rng, form, rows, ["--exact"])
+    if not form.jitter:
+        check_ranges(rng, form, rows, ["--overlap"] + rng.choice([[], ["--exact"]]), start)
     if form.cycle:
         check_ranges(rng, form, derived, ["--cycles"])
         check_ranges(rng, form, rows, ["--cycles", "--exact"])
     check_bytes(rng, derived)
     for narrow in False, True, True:
-        check_losses(rng, form, start, rows, narrow)
+        check_losses(rng, form, start, rows, narrow, None in frames)
     tool("ndb-index", "--db", sys.argv[1], "--remove", "model")
     assert ask() == []
     shutil.rmtree("model")

@@ -102,23 +102,125 @@ setup() {
 
 @test "a changed or missing file is noticed before any byte is handed out" {
 	refused() {
-		refuses 1 "$1" ask --extract
+		refuses 1 "$1" ask --extract --source muser-1
 		[ ! -s "$BATS_TEST_TMPDIR/stdout" ]
 		refuses 1 "$1" ask --exact
 		cp -p saved obs/a
-		ask --extract >/dev/null
 	}
 	cp -p obs/a saved
-	flip_bit obs/a 5050000
+	truncate -s -1 obs/a
 	refused 'obs/a: has changed since it was indexed'
-	echo >>obs/a
-	touch -r saved obs/a
-	refused 'has changed'
 	flip_bit obs/a 1000
 	touch -r saved obs/a
 	refused 'has changed'
 	rm obs/a
 	refused 'obs/a: No such file'
+}
+
+@test "old frames are extracted from a file that has grown or been touched" {
+	cat obs/b obs/a >wanted
+	touch -d yesterday obs/b
+	echo more >>obs/a
+	says 'obs/b: has a new date' ask --extract --source muser-1 -o out
+	cmp out wanted
+	rows --exact | diff - truth
+}
+
+@test "selections take lists, and may be repeated" {
+	rows --band 0,2-3 --band 30 --pol 1 | diff - <(awk '$6 ~ /^(0|2|3|30)$/ && $7 == 1' truth)
+	[ "$(count --source muser-1 --source muser-2) $(count --source 'muser-1, muser-2,x')" = '475 475' ]
+	[ "$(count --thread 0 --thread 1) $(count --pol 0-1 --pol 1)" = '475 475' ]
+	refuses 2 'such as 2 or 0,4-7' ask --thread 3-1
+	refuses 2 'such as 2 or 0,4-7' ask --band 1,
+}
+
+@test "targets, projects and frequencies" {
+	frames <<-END
+		for name, first, target, project, centre in [
+		        ("1", 0, "Crab", "P1", 1400), ("2", 20, "Crab", "P1", 1400), ("3", 30, "3C 48/A", "P2", 1400),
+		        ("4", 50, "Crab", "P1", 1400), ("high", 0, "Crab", "P1", 1500)]:
+		    form = Guppi(SRC_NAME="'%s'" % target, PROJID="'%s '" % project, OBSFREQ=centre, OBSBW=-80)
+		    write("obs/" + name, form, START, slots(range(first, first + 10)))
+	END
+	index obs
+	names() { rows --files "$@" | cut -f 1 | sed 's,.*/,,' | sort | paste -s -d ' '; }
+	[ "$(names --target '3C 48/A') $(names --project P2,P3)" = '3 3' ]
+	[ "$(names --target Crab --frequency 1420)" = '1 2 4' ]
+	[ "$(names --frequency 327,1.45-1.47GHz)" = high ]
+	[ "$(names --frequency '1440 MHz' --frequency 1460000kHz)" = '1 2 3 4 high' ]
+	says "no frames of target 'crab', but some of (Crab|3C)" ask --target crab
+	says 'left out 3 files for which the index has no frequency' ask --frequency 1400
+	refuses 2 'expected frequencies' ask --frequency 21cm
+	# The lost file is a loss; the time on another target is not.
+	[ "$(rows --summary --target Crab --frequency 1400 | cut -f 5,7,10)" = $'30\t10\t0.5' ]
+	says 'different frequencies at the same time' ask --summary
+	refuses 1 'hold different data for 2016-03-01T00:00:00' ask --extract --target Crab
+}
+
+@test "times as MJD, day of year and VEX, also in a batch" {
+	[ "$(count --start 57448.0000001 --end 2016y061d00h00m00.05s)" = 13 ]
+	[ "$(rows --batch --count <<<$'57448 57448.0000001\n57448.0000001 57448.5' | paste -s)" = $'3\t1\t472\t2' ]
+	[ "$(rows --batch --count <<<$'2016y061d,2016:061:00:00:00.01' | paste -s)" = $'4\t1' ]
+}
+
+@test "a range inside one frame draws a note, and --overlap gives that frame" {
+	inside=(--start "$T:00.004" --end "$T:00.005")
+	says "the frame of $T:00.003125000Z reaches into it; --overlap" ask "${inside[@]}"
+	ask --extract --overlap "${inside[@]}" | cmp - <(head -c 200000 obs/b | tail -c 100000)
+	[ "$(count --overlap --start $T:00.003125 --end $T:00.00625)" = 1 ]
+	[ "$(rows --summary --source muser-1 "${inside[@]}" | cut -f 5,7,10)" = $'0\t0\t1' ]
+	printf '%s\n' 'frame_bytes = 4' 'time = 0 u32le 1s' 'period = 1d' >daily.format
+	printf '\0\0\0\1' >daily
+	index --format daily.format daily
+	[ "$(count --overlap --start 1970-07-15T01:00 --end 1970-07-15T01:01)" = 1 ]
+}
+
+@test "loss at the edges: a thread that stops, an invalid half, and a range beyond the data" {
+	frames <<-END
+		form = Vdif([0, 1], rate=100)
+		write("stops", form, START, slots(range(200), [0, 1]) + slots(range(200, 600)))
+		write("late", form, START, slots(range(400)) + slots(range(400, 600), [0, 1]))
+		write("invalid", form, START, slots(range(300), [0, 1]) + [None] * 600)
+		write("early", form, START, [None] * 600 + slots(range(300, 600), [0, 1]))
+		write("short", form, START, slots(range(500)))
+	END
+	totals() { rows --summary "$@" | awk -F '\t' '{ printf "%s %s %.3f;", $5, $7, $10 }'; }
+	for name in stops late invalid early short; do
+		ndb-index --db $name.ndb $name
+	done
+	for DB in stops.ndb late.ndb; do
+		[ "$(totals)" = '600 0 1.000;200 400 0.333;' ]
+		[ "$(totals --thread 1 --max-gap 1s)" = '200 400 0.333;' ]
+		[ "$(sqlite3 $DB 'SELECT thread, lost FROM ndb_gaps')" = '1|400' ]
+	done
+	[ "$(totals --thread 1 --every 2s)" = '0 200 0.000;0 200 0.000;200 0 1.000;' ]
+	for DB in invalid.ndb early.ndb; do
+		[ "$(totals)" = '300 300 0.500;300 300 0.500;' ]
+		diff <(rows --lost | cut -f 1,2,4,5) <(sqlite3 -tabs $DB 'SELECT start, end, thread, lost FROM ndb_gaps')
+	done
+	DB=short.ndb
+	[ "$(totals --start $T --end 2016-03-01T00:01)" = '500 5500 0.083;' ]
+	[ "$(totals --start $T --end 2016-03-01T00:01 --max-gap 10s)" = '500 0 0.083;' ]
+	[ "$(totals --start 2016-02-29T23:59:55)" = '500 500 0.500;' ]
+	[ "$(totals --start $T:10 --end $T:11)" = '0 100 0.000;' ]
+	[ -z "$(totals --start $T:10)" ]
+}
+
+@test "a report on bisected files names --scan" {
+	says '3 files were bisected.*--scan' ask --summary
+	index --scan obs/a obs/b
+	says '1 files were bisected.*--scan' ask --lost
+	[ -z "$(ask --lost --source muser-1 2>&1 >/dev/null)" ]
+}
+
+@test "an extract is of one source, and holds each frame once" {
+	refuses 1 'both muser-1 and muser-2.*--source' ask --extract
+	[ ! -s "$BATS_TEST_TMPDIR/stdout" ]
+	cp obs/a obs/backup
+	head -c 5000000 obs/b >obs/unfinished
+	index obs
+	says 'left out 50 frames that repeat others' ask --extract --source muser-1 -o out
+	cat obs/b obs/a | cmp - out
 }
 
 @test "-o never replaces a recording that is read" {
@@ -199,16 +301,36 @@ setup() {
 	refuses 2 'bands 0 to 3' ndb-sim --band 4 -o x
 }
 
-@test "the index and the stream of version 1 still open" {
+@test "the index and the stream of version 1 still open, and a writer upgrades the index" {
 	cp "$ROOT/tests/fixtures/v1/ndb_index.ndb" old.ndb
-	ndb-index --db loaded.ndb "$ROOT/tests/fixtures/v1/ndb_runs.kv"
+	cp old.ndb upgraded.ndb
+	sqlite3 upgraded.ndb 'CREATE TABLE ours AS SELECT 7; CREATE VIEW names AS SELECT name FROM files'
+	mkdir nothing
+	ndb-index --db upgraded.ndb nothing
+	ndb-index "$ROOT/tests/fixtures/v1/ndb_runs.kv" | ndb-index --db loaded.ndb
 	frames <<-END
 		truth(write("m", Muser(1), START, slots([*range(20), *range(23, 40)]))
 		      + write("d", Drx(), START, slots(range(6), Drx.threads)[1:])
 		      + write("x", Described(), START, slots(range(0, 40, 3), Described.threads)))
 	END
-	for DB in old.ndb loaded.ndb; do
+	for DB in old.ndb loaded.ndb upgraded.ndb; do
 		rows | diff - <(sed "s,$(pwd -P),/data," truth)
+	done
+	cmp old.ndb "$ROOT/tests/fixtures/v1/ndb_index.ndb"
+	[ "$(sqlite3 $DB 'SELECT * FROM ours, (SELECT count(*) FROM names); PRAGMA user_version')" = $'7|3\n2' ]
+	diff <(rows --files | cut -f 1-5 | sort) \
+		<(sqlite3 -tabs $DB 'SELECT file, source, start, end, frames FROM ndb_files' | sort)
+	diff <(rows --lost | cut -f 3-5 | sort) <(sqlite3 -tabs $DB 'SELECT source, thread, lost FROM ndb_gaps' | sort)
+}
+
+@test "the index and the stream of version 2 open" {
+	cp "$ROOT/tests/fixtures/v2/ndb_index.ndb" old.ndb
+	ndb-index --db loaded.ndb "$ROOT/tests/fixtures/v2/ndb_runs.kv"
+	for DB in old.ndb loaded.ndb; do
+		[ "$(rows --files | cut -f 1,2,5,12-16 | paste -s)" = "$(printf '%s\t' \
+			/data/d dada-Parkes 100 0 J0437-4715 P456 1374 1390 /data/g guppi-GBT 4 1 Crab P1 1360)1440" ]
+		[ "$(sqlite3 $DB 'SELECT g.start, lost, target FROM ndb_gaps g JOIN ndb_files USING(source)')" = \
+			"$T:00.000655360Z|3|Crab" ]
 	done
 }
 

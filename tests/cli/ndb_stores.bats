@@ -5,8 +5,8 @@ load common
 load ndb_common
 
 against_rows() {
-	"$PYTHON" "$ROOT/tests/cli/ndb_model.py" "$DB" $(seq "$seed" $((seed + 21)))
-	seed=$((seed + 22))
+	"$PYTHON" "$ROOT/tests/cli/ndb_model.py" "$DB" $(seq "$seed" $((seed + 23)))
+	seed=$((seed + 24))
 }
 @test "random files of every format give what a row for each frame gives" {
 	seed=0
@@ -51,9 +51,44 @@ growing() {
 	in_both_stores growing
 }
 
+moving() {
+	mkdir obs backup
+	frames <<-END
+		write("whole", Vdif(edv=0), START, slots(range(40)))
+		write("obs/m", Mark5b(), START, slots(range(40)))
+	END
+	head -c $((30 * 1032)) whole >obs/v
+	index --rate 250 --source east obs/v
+	index --near 2016-01-01 obs/m
+	mv obs archive
+	says '0 headers; 2 unchanged' index archive
+	[ "$(rows --files | cut -f 1,2,5 | paste -s)" = "$(printf '%s\t' "$(realpath archive/v)" east 30 "$(realpath archive/m)" mark5b)40" ]
+	rm archive/v
+	mv whole archive/grown
+	says '1 files have moved' index archive
+	[ "$(count --source east) $(rows --files | wc -l)" = '40 2' ]
+
+	cp archive/* backup
+	index backup
+	[ "$(count) $(rows --summary | cut -f 6 | uniq)" = '80 0' ]
+	[ "$(rows --files --source east | cut -f 17 | paste -s)" = "nan	$(realpath archive/grown)" ]
+	rm archive/grown
+	[ "$(rows --source east | cut -f 3 | uniq)" = "$(realpath backup/grown)" ]
+	ask --extract --source east | cmp - backup/grown
+
+	# Equal ends do not make a copy.
+	cp backup/m backup/holed
+	frames <<<'patch("backup/holed", 20 * 10016, FILL * 2504)'
+	index backup
+	[ "$(rows --files --source mark5b | cut -f 5 | sort | paste -s)" = $'39\t40\t40' ]
+}
+@test "a moved file keeps its options and counts once, and a query uses a copy that is there" {
+	in_both_stores moving
+}
+
 removing() {
 	for folder in a a/deep a0 ab b; do
-		ndb-sim --files 2 --frames 10 -o $folder
+		ndb-sim --files 2 --frames 10 --seed $((++seed)) -o $folder
 	done
 	index a a0 ab b
 	says 'removed 4 files' index --remove a
@@ -134,7 +169,10 @@ sharing() {
 odd_names() {
 	ndb-sim --frames 3 -o obs
 	names=($'tab\there' $'new\nline' "it's \"%s\" \$(touch x) *" $'caf\xe9' '-dash')
-	for name in "${names[@]}"; do cp obs/2* "./$name"; done
+	for name in "${names[@]}"; do
+		cp obs/2* "./$name"
+		printf %s "$name" | dd of="./$name" bs=1 seek=1000 conv=notrunc status=none
+	done
 	index --source "a,b'); DROP TABLE files;--" -- "${names[@]}"
 	ask --exact -o out.csv
 	"$PYTHON" - "${names[@]}" <<-END
@@ -199,6 +237,32 @@ long_files() {
 	[ "$(count)" = 10 ]
 }
 
+@test "an index that is left with its log turned on can be read without write access, and is mended" {
+	as_user=()
+	[ "$(id -u)" != 0 ] || as_user=(setpriv --bounding-set=-dac_override)
+	ndb-sim --frames 2000 -o obs
+	mkdir 'a?b%'
+	DB='a?b%/index.ndb'
+	index obs
+	sqlite3 "$DB" 'PRAGMA journal_mode = WAL' # as if a writer were at work
+	mkfifo pipe
+	ask >pipe &
+	exec 4<pipe
+	read -r <&4
+	index --force obs
+	[ "$(wc -l <&4)" = 2000 ]
+	wait $!
+	[ "$(sqlite3 "$DB" 'PRAGMA journal_mode')" = delete ]
+
+	sqlite3 "$DB" 'PRAGMA journal_mode = WAL'
+	chmod a-w "$DB" 'a?b%'
+	found=$("${as_user[@]}" ndb-query --db "$DB" --count || true)
+	chmod u+w "$DB" 'a?b%'
+	[ "$found" = $'count\n2000' ]
+	[ "$(count)" = 2000 ]
+	[ "$(sqlite3 "$DB" 'PRAGMA journal_mode')" = delete ]
+}
+
 @test "files that are no index, a later version or damaged are refused, and left as they are" {
 	ndb-sim --frames 10 -o obs
 	refuses 1 'index.ndb: No such file' ask
@@ -218,9 +282,9 @@ long_files() {
 	refuses 1 'its record in the index is damaged' ask
 	index obs
 	[ "$(count)" = 10 ]
-	sqlite3 "$DB" 'PRAGMA user_version = 2'
-	refuses 1 'the index has version 2' ask
-	refuses 1 'the index has version 2' index obs
+	sqlite3 "$DB" 'PRAGMA user_version = 3'
+	refuses 1 'the index has version 3' ask
+	refuses 1 'the index has version 3' index obs
 }
 
 @test "Redis: databases, passwords, versions and a server that is gone" {
@@ -234,11 +298,36 @@ long_files() {
 	index obs
 	[ "$(count)" = 10 ]
 	refuses 1 'holds no frame index' ndb-query --db "$REDIS"
-	REDISCLI_AUTH=secret redis-cli -h 127.0.0.1 -p "$REDIS_PORT" -n 3 set sluice:ndb:version 2
-	refuses 1 'the index has version 2' ask
+	REDISCLI_AUTH=secret redis-cli -h 127.0.0.1 -p "$REDIS_PORT" -n 3 set sluice:ndb:version 3
+	refuses 1 'the index has version 3' ask
 	stop_redis
 	refuses 1 "^ndb-query: $DB: cannot reach the server: Connection refused" ask
 	refuses 1 'cannot reach the server' index obs
+}
+
+@test "Redis: a user who may only read, a link that the server closes, and an index of version 1" {
+	ndb-sim --frames 10 -o obs
+	start_redis --user reader on '>secret' '~sluice:*' +@read
+	DB=$REDIS
+	server() { redis-cli -h 127.0.0.1 -p "$REDIS_PORT" "$@"; }
+	index "$ROOT/tests/fixtures/v1/ndb_runs.kv"
+	server set sluice:ndb:version 1
+	before=$(count)
+	index obs
+	[ "$(server get sluice:ndb:version)" = 2 ]
+	[ "$(SLUICE_REDIS_USER=reader SLUICE_REDIS_PASSWORD=secret count)" = $((before + 10)) ]
+	SLUICE_REDIS_USER=reader SLUICE_REDIS_PASSWORD=secret refuses 1 NOPERM index --remove obs
+
+	mkfifo ranges
+	SLUICE_REDIS_USER=reader SLUICE_REDIS_PASSWORD=secret rows --batch --count <ranges >answer &
+	exec 4>ranges
+	is_idle() { [[ $(server client list) = *cmd=get*user=reader* ]]; }
+	await is_idle
+	[ "$(server client kill user reader)" = 1 ]
+	echo 2015-11-01 2015-11-02 >&4
+	exec 4>&-
+	wait $!
+	[ "$(<answer)" = $'10\t1' ]
 }
 
 @test "a full Redis server is an error" {

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "fuzz.h"
+#include "ndb/format/format.h"
 #include "ndb/index/scan.h"
 
 static void
@@ -22,6 +23,14 @@ check_runs(struct ndb_recording *file, const struct buffer *runs)
 			    !ndb_frames_agree(&frame, &header, file->tolerance))
 				abort();
 		}
+		struct buffer header = {0};
+		struct error err;
+
+		if (file->format->make_header != NULL &&
+		    file->format->make_header(file, run, run->count, &header, &err) == 0 &&
+		    (int64_t)header.size != run->offset)
+			abort();
+		buffer_free(&header);
 	}
 }
 

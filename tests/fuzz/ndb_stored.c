@@ -1,4 +1,4 @@
-/* The same bytes as a time, a span, a store's record and a stream of runs. */
+/* The same bytes as a time, a span, frequencies, a store's record and a stream of runs. */
 #include <stdlib.h>
 
 #include "base/hash.h"
@@ -8,11 +8,14 @@
 static void
 try_text(struct buffer *text)
 {
+	struct ndb_choice choice = {0};
 	struct ndb_ratio span;
 	struct error err;
 	int64_t time, again;
 
 	IGNORE_FAILURE(ndb_duration_parse(buffer_string(text), &span, &err));
+	IGNORE_FAILURE(ndb_choice_add_frequencies(&choice, buffer_string(text), &err));
+	ndb_choice_free(&choice);
 	if (ndb_time_parse(text->data, text->size, &time, &err) == 0 && time < NDB_TIME_END &&
 	    (ndb_time_parse(ndb_time_format(time).text, NDB_TIME_TEXT, &again, &err) < 0 ||
 	     again != time))
@@ -25,9 +28,10 @@ try_record(struct buffer *bytes)
 {
 	struct ndb_record record;
 	struct buffer runs = {0};
+	struct ndb_labels wanted = {0};
 	struct error err;
 
-	if (bytes->size < sizeof(uint32_t))
+	if (bytes->size < sizeof(uint32_t) || ndb_choice_add_list(&wanted.bands, "1,3-5", &err) < 0)
 		return;
 	const uint32_t sum = (uint32_t)hash_bytes(hash_bytes(0, "/", 1), bytes->data + sizeof sum,
 	                                          bytes->size - sizeof sum);
@@ -39,9 +43,12 @@ try_record(struct buffer *bytes)
 
 		if (ndb_run_index(run, ndb_run_frame(run, run->count - 1).start) !=
 		            run->count - 1 ||
-		    ndb_run_tally(run, 0, run->count, 1, NDB_NONE) > run->count)
+		    ndb_run_tally(run, 0, run->count, &wanted) > run->count)
 			abort();
 	}
+	if (runs.size > 0 && ndb_entry_span(&record.entry, &runs).start < 0)
+		abort();
+	ndb_choice_free(&wanted.bands);
 	buffer_free(&runs);
 }
 
@@ -54,7 +61,7 @@ try_stream(const char *path)
 
 	if (reader == NULL)
 		return;
-	if (ndb_sink_stream(&sink, "/dev/null", false, &err) == 0)
+	if (ndb_sink_stream(&sink, "/dev/null", false, reader, &err) == 0)
 		IGNORE_FAILURE(ndb_sink_load(&sink, reader,
 		                             (struct kv_demand){.coverage = KV_ANY_CELLS}, &err));
 	IGNORE_FAILURE(ndb_sink_close(&sink, -1, &err));

@@ -45,6 +45,32 @@ leap_seconds_are_counted(void **state)
 }
 
 static void
+times_have_other_forms(void **state)
+{
+	static const char *const same[] = {"2016-366T18:00",
+	                                   "2016366T1800Z",
+	                                   "2016:366:18:00:00.0",
+	                                   "2016.366.18:00:00",
+	                                   "2016y366d18h",
+	                                   "2016y366d18h00m00.000s",
+	                                   "57753.75",
+	                                   "MJD 57753.7500000000000000000000000",
+	                                   "mjd57753,75"};
+	static const char *const wrong[] = {"2015-366",   "2016-000",  "2016y",  "2016y366",
+	                                    "2016y1d24h", "2016y1d5m", "5775.5", "577530",
+	                                    "57753.7x",   "MJD"};
+	int64_t time;
+
+	for (size_t i = 0; i < COUNT_OF(same); i++)
+		assert_int_equal(time_of(same[i]), time_of("2016-12-31T18:00Z"));
+	for (size_t i = 0; i < COUNT_OF(wrong); i++)
+		assert_int_equal(ndb_time_parse(wrong[i], strlen(wrong[i]), &time, &err), -1);
+	assert_int_equal(time_of("2016y366d23h59m60.5s"), time_of("2016-12-31T23:59:60.5Z"));
+	assert_int_equal(time_of("2016y60d"), time_of("2016-02-29"));
+	assert_int_equal(time_of("57754.000000000000125") - time_of("2017-01-01"), 11);
+}
+
+static void
 durations_are_exact(void **state)
 {
 	static const char *const wrong[] = {"",     "s",   "-1s",       "1/0",
@@ -87,6 +113,21 @@ random_run(struct random *random)
 	return run;
 }
 
+/* Choose among 0 to 5, in ranges that may overlap.  Returns a bit for each number, from -1. */
+static unsigned
+random_choice(struct random *random, struct ndb_choice *choice)
+{
+	unsigned members = 0;
+
+	for (int64_t count = below(random, 4); count > 0; count--) {
+		const int64_t first = below(random, 5), last = first + below(random, 2);
+
+		assert_ok(ndb_choice_add(choice, (struct list_range){first, last}, &err));
+		members |= 2U << first | 2U << last;
+	}
+	return members != 0 ? members : ~0U;
+}
+
 static void
 arithmetic_agrees_with_stepping(void **state)
 {
@@ -94,7 +135,9 @@ arithmetic_agrees_with_stepping(void **state)
 
 	for (int trial = 0; trial < 3000; trial++) {
 		const struct ndb_run run = random_run(&random);
-		const int64_t band = below(&random, 5) - 1, pol = below(&random, 4) - 1;
+		struct ndb_labels wanted = {0};
+		const unsigned bands = random_choice(&random, &wanted.bands);
+		const unsigned pols = random_choice(&random, &wanted.pols);
 		const int64_t first = below(&random, run.count);
 		struct ndb_run frame = ndb_run_frame(&run, 0);
 		int64_t matches = 0, first_match = run.count;
@@ -105,19 +148,27 @@ arithmetic_agrees_with_stepping(void **state)
 			assert_memory_equal(&frame, &derived, sizeof frame);
 			assert_int_equal(ndb_run_index(&run, frame.start), i);
 			assert_int_equal(ndb_run_index(&run, frame.start + 1), i + 1);
-			if (i >= first && (band < 0 || frame.band == band) &&
-			    (pol < 0 || frame.pol == pol) && matches++ == 0)
+			if (i >= first &&
+			    (bands >> (frame.band + 1) & pols >> (frame.pol + 1) & 1) &&
+			    matches++ == 0)
 				first_match = i;
-			assert_int_equal(ndb_run_tally(&run, first, i + 1, band, pol), matches);
+			assert_int_equal(ndb_run_tally(&run, first, i + 1, &wanted), matches);
 		}
-		assert_int_equal(ndb_run_seek(&run, first, band, pol), first_match);
+		assert_int_equal(ndb_run_seek(&run, first, &wanted), first_match);
+		frame = ndb_run_frame(&run, first);
+		assert_int_equal(ndb_run_due_since(&frame, run.start), first);
+		frame = ndb_run_rewind(&frame, first);
+		assert_true(frame.phase == run.phase && ndb_frames_agree(&frame, &run, 0));
+		ndb_choice_free(&wanted.bands);
+		ndb_choice_free(&wanted.pols);
 	}
 }
 
 static void
 records_keep_runs_and_show_damage(void **state)
 {
-	struct ndb_entry entry = {"/a/b", "source", "", {.size = 9, .mtime = -5, .tail = 2}};
+	struct ndb_entry entry = {
+		"/a/b", "source", "", {.size = 9, .mtime = -5, .tail = 2, .head = 7}, "Crab", "P1"};
 	struct buffer runs = {0}, packed = {0}, unpacked = {0};
 	struct random random = {3};
 	struct ndb_record record;
@@ -134,6 +185,8 @@ records_keep_runs_and_show_damage(void **state)
 	assert_ok(ndb_record_open(&record, "/a/b", packed.data, packed.size, &err));
 	assert_ok(ndb_record_runs(&record, &unpacked, &err));
 	assert_memory_equal(&record.entry.facts, &entry.facts, sizeof entry.facts);
+	assert_string_equal(record.entry.target, "Crab");
+	assert_string_equal(record.entry.project, "P1");
 	assert_int_equal(unpacked.size, runs.size);
 	assert_memory_equal(unpacked.data, runs.data, runs.size);
 
@@ -158,6 +211,7 @@ main(void)
 {
 	const struct CMUnitTest tests[] = {cmocka_unit_test(times_agree_with_the_c_library),
 	                                   cmocka_unit_test(leap_seconds_are_counted),
+	                                   cmocka_unit_test(times_have_other_forms),
 	                                   cmocka_unit_test(durations_are_exact),
 	                                   cmocka_unit_test(arithmetic_agrees_with_stepping),
 	                                   cmocka_unit_test(records_keep_runs_and_show_damage)};

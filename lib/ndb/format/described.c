@@ -135,4 +135,5 @@ prepare(struct ndb_recording *file, struct error *err)
 	return 0;
 }
 
-const struct ndb_format ndb_described = {{0}, recognise, prepare, read_frame};
+const struct ndb_format ndb_described = {
+	.recognise = recognise, .prepare = prepare, .read = read_frame};

@@ -60,4 +60,8 @@ prepare(struct ndb_recording *file, struct error *err)
 	return 0;
 }
 
-const struct ndb_format ndb_drx = {{0, 4, "\xDE\xC0\xDE\x5C"}, recognise, prepare, read_frame};
+const struct ndb_format ndb_drx = {.reach = NDB_USUAL_REACH,
+                                   .sync = {0, 4, "\xDE\xC0\xDE\x5C"},
+                                   .recognise = recognise,
+                                   .prepare = prepare,
+                                   .read = read_frame};

@@ -5,7 +5,13 @@
 #include "ndb/format/recording.h"
 
 struct ndb_format {
+	/*
+	 * For a file that begins inside a frame: how far in, after any fill, its first header may
+	 * lie; and the bytes that mark one, or else a search like ndb_recording_search().
+	 */
+	int64_t reach;
 	struct ndb_sync sync;
+	int64_t (*search)(struct ndb_recording *file, int64_t from, int64_t limit);
 
 	/* Whether a recording in this format starts at file->first. */
 	bool (*recognise)(struct ndb_recording *file);
@@ -15,9 +21,22 @@ struct ndb_format {
 
 	/* Fill in the single frame whose offset is given. */
 	enum ndb_verdict (*read)(struct ndb_recording *file, struct ndb_run *frame);
+
+	/* Whether the recorder marked a part of this frame as lost.  NULL if it cannot. */
+	bool (*is_partial)(struct ndb_recording *file, const struct ndb_run *frame);
+
+	/*
+	 * Only for formats of one header and then bare samples: append the header of a new file
+	 * that holds `count` frames, from `first` on.
+	 */
+	int (*make_header)(struct ndb_recording *file, const struct ndb_run *first, int64_t count,
+	                   struct buffer *header, struct error *err);
 };
 
-extern const struct ndb_format ndb_muser, ndb_vdif, ndb_mark5b, ndb_drx, ndb_guppi, ndb_described;
+enum { NDB_USUAL_REACH = 1 << 20 };
+
+extern const struct ndb_format ndb_muser, ndb_vdif, ndb_mark4, ndb_mark5b, ndb_drx, ndb_guppi,
+	ndb_dada, ndb_sigproc, ndb_described;
 
 static inline uint64_t
 ndb_little(const uint8_t *bytes, size_t size)
@@ -40,6 +59,39 @@ ndb_bits(uint64_t word, int high, int low)
 {
 	return (int)(word >> low & ((UINT64_C(1) << (high - low + 1)) - 1));
 }
+
+/* Binary-coded decimal; -1 if a digit is above 9. */
+static inline int
+ndb_from_bcd(int digits)
+{
+	int value = 0;
+
+	for (int unit = 1; digits != 0; digits >>= 4, unit *= 10) {
+		if ((digits & 15) > 9)
+			return -1;
+		value += (digits & 15) * unit;
+	}
+	return value;
+}
+
+/* Note the band between two edges, in either order.  Impossible values leave it unknown. */
+void ndb_set_band(struct ndb_recording *file, double one_mhz, double other_mhz);
+
+/* `is_partial`, for recorders that write fill in place of a lost packet. */
+bool ndb_holds_fill(struct ndb_recording *file, const struct ndb_run *frame);
+
+/* What a header says about the bare samples that follow it. */
+struct ndb_sampling {
+	int64_t seconds, nanoseconds; /* the start of the observation, as elapsed time */
+	double bytes_before;          /* from there to the file's first sample */
+	double sample_ns, sample_bits;
+	double block_bytes; /* samples can be cut apart only at multiples of this */
+};
+
+/* Divide the samples into frames that are as short as the layout allows; then `read` them. */
+MUST_CHECK int ndb_samples_prepare(struct ndb_recording *file, const struct ndb_sampling *sampling,
+                                   struct error *err);
+enum ndb_verdict ndb_samples_read(struct ndb_recording *file, struct ndb_run *frame);
 
 /* For formats that number frames within each second, given as an elapsed second. */
 static inline enum ndb_verdict

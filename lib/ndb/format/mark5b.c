@@ -9,7 +9,6 @@
 enum {
 	HEADER_BYTES = 16,
 	FRAME_BYTES = HEADER_BYTES + 10000,
-	FILLER_WORD = 0x11223344,
 	FRACTION_UNITS = 10000, /* in a second */
 	SLOWEST_RATE = 25,      /* 2 Mbit/s; recorders run at this times a power of two */
 	NUMBER_END = 1 << 15,
@@ -19,20 +18,6 @@ enum {
 struct header {
 	int day, second, fraction, number; /* the day is the MJD modulo 1000 */
 };
-
-/* -1 if a digit is above 9. */
-static int
-from_bcd(int digits)
-{
-	int value = 0;
-
-	for (int unit = 1; digits != 0; digits >>= 4, unit *= 10) {
-		if ((digits & 15) > 9)
-			return -1;
-		value += (digits & 15) * unit;
-	}
-	return value;
-}
 
 static int
 crc_of(uint64_t time_code)
@@ -54,9 +39,9 @@ read_header(struct ndb_recording *file, int64_t offset, struct header *header)
 	if (bytes == NULL)
 		return false;
 	memcpy(word, bytes, sizeof word);
-	*header = (struct header){from_bcd(ndb_bits(word[2], 31, 20)),
-	                          from_bcd(ndb_bits(word[2], 19, 0)),
-	                          from_bcd(ndb_bits(word[3], 31, 16)), ndb_bits(word[1], 14, 0)};
+	*header = (struct header){
+		ndb_from_bcd(ndb_bits(word[2], 31, 20)), ndb_from_bcd(ndb_bits(word[2], 19, 0)),
+		ndb_from_bcd(ndb_bits(word[3], 31, 16)), ndb_bits(word[1], 14, 0)};
 	const int crc = ndb_bits(word[3], 15, 0);
 	return word[0] == SYNC_WORD && header->day >= 0 && header->fraction >= 0 &&
 	       header->second >= 0 && header->second <= NDB_DAY_SECONDS &&
@@ -129,6 +114,7 @@ prepare(struct ndb_recording *file, struct error *err)
 	snprintf(file->source, sizeof file->source, "mark5b");
 	file->near = file->settings.near;
 	file->rate = file->settings.rate;
+	file->needs_scan = true;
 	if (file->near == 0)
 		return error_set(err,
 		                 "Mark 5B headers lack the thousands of the MJD; supply a date "
@@ -143,18 +129,6 @@ prepare(struct ndb_recording *file, struct error *err)
 	return 0;
 }
 
-static bool
-is_filler(struct ndb_recording *file, int64_t from, int64_t end)
-{
-	for (; from < end; from += 4) {
-		const uint8_t *word = ndb_recording_view(file, from, 4);
-
-		if (word == NULL || ndb_little(word, 4) != FILLER_WORD)
-			return false;
-	}
-	return true;
-}
-
 static enum ndb_verdict
 read_frame(struct ndb_recording *file, struct ndb_run *frame)
 {
@@ -162,15 +136,21 @@ read_frame(struct ndb_recording *file, struct ndb_run *frame)
 	const bool ok = read_header(file, frame->offset, &header);
 
 	frame->bytes = FRAME_BYTES;
-	if (is_filler(file, frame->offset + (ok ? HEADER_BYTES : 0), frame->offset + FRAME_BYTES))
+	if (ok &&
+	    ndb_recording_is_fill(file, frame->offset + HEADER_BYTES, FRAME_BYTES - HEADER_BYTES))
 		return NDB_INVALID;
 	if (!ok || !ndb_number_fits(file, frame, header.number, numbering) ||
 	    !fraction_fits(&header, file->rate, 1))
 		return NDB_JUNK;
 	const int64_t mjd = file->near + (header.day - file->near % 1000 + 1500) % 1000 - 500;
-	const int64_t midnight = ndb_elapsed_seconds((mjd - NDB_MJD_OF_1970) * NDB_DAY_SECONDS);
 
-	return ndb_number_frame(frame, midnight + header.second, header.number, file->rate);
+	return ndb_number_frame(frame, ndb_midnight(mjd) + header.second, header.number,
+	                        file->rate);
 }
 
-const struct ndb_format ndb_mark5b = {{0, 4, "\xED\xDE\xAD\xAB"}, recognise, prepare, read_frame};
+const struct ndb_format ndb_mark5b = {.reach = NDB_USUAL_REACH,
+                                      .sync = {0, 4, "\xED\xDE\xAD\xAB"},
+                                      .recognise = recognise,
+                                      .prepare = prepare,
+                                      .read = read_frame,
+                                      .is_partial = ndb_holds_fill};

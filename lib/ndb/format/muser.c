@@ -164,4 +164,8 @@ read_frame(struct ndb_recording *file, struct ndb_run *frame)
 	return frame->band < frame->bands ? NDB_FRAME : NDB_JUNK;
 }
 
-const struct ndb_format ndb_muser = {{0, 28, SYNC_TEXT}, recognise, prepare, read_frame};
+const struct ndb_format ndb_muser = {.reach = NDB_USUAL_REACH,
+                                     .sync = {0, 28, SYNC_TEXT},
+                                     .recognise = recognise,
+                                     .prepare = prepare,
+                                     .read = read_frame};

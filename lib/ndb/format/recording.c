@@ -1,7 +1,7 @@
 #include "ndb/format/recording.h"
 
 #include <fcntl.h>
-#include <stdio.h>
+#include <math.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -9,16 +9,15 @@
 #include "base/io.h"
 #include "ndb/format/format.h"
 
+#define FILL "\x44\x33\x22\x11"
+
 enum {
 	HEADER_READ_BYTES = 256,
 	SEARCH_STEP = 1 << 16,
-	FIRST_HEADER_WITHIN = 1 << 20,
-	FINGERPRINT_BYTES = 4096
+	FILL_PROBE_BYTES = 16,
+	FILL_PROBE_STEP = 512, /* packets are longer */
+	BLANK_BYTES = 64
 };
-
-/* VDIF comes last, as it has no sync word and is known only by its consistency. */
-static const struct ndb_format *const formats[] = {&ndb_muser, &ndb_mark5b, &ndb_drx, &ndb_guppi,
-                                                   &ndb_vdif};
 
 static int64_t
 mtime_of(const struct stat *status)
@@ -117,58 +116,50 @@ ndb_recording_read(struct ndb_recording *file, int64_t offset, struct ndb_run *f
 	const enum ndb_verdict verdict = file->format->read(file, frame);
 
 	frame->stride = frame->bytes;
+	if (verdict == NDB_JUNK && frame->bytes > 0 &&
+	    ndb_recording_is_fill(file, offset, FILL_PROBE_BYTES))
+		return NDB_INVALID;
 	return verdict;
 }
 
-static bool
-starts_at(struct ndb_recording *file, const struct ndb_format *format, int64_t offset)
+bool
+ndb_recording_is_fill(struct ndb_recording *file, int64_t offset, int64_t size)
 {
-	file->format = format;
-	file->first = offset;
-	return format->recognise(file);
+	for (int64_t done = 0; done < size; done += 4) {
+		const uint8_t *word = ndb_recording_view(file, offset + done, 4);
+
+		if (word == NULL || memcmp(word, FILL, 4) != 0)
+			return false;
+	}
+	return true;
 }
 
-/* For a file that begins inside a frame, or with a damaged one. */
-static bool
-starts_later(struct ndb_recording *file, const struct ndb_format *format)
+bool
+ndb_recording_is_blank(struct ndb_recording *file, int64_t offset)
 {
-	file->sync = format->sync;
-	for (int64_t at = 0; (at = ndb_recording_search(file, at + 1, FIRST_HEADER_WITHIN)) > 0;)
-		if (starts_at(file, format, at))
+	const uint8_t *bytes = ndb_recording_view(file, offset, BLANK_BYTES);
+
+	return bytes != NULL && memcmp(bytes, bytes + 4, BLANK_BYTES - 4) == 0 &&
+	       (ndb_little(bytes, 4) == 0 || memmem(FILL FILL, 8, bytes, 4) != NULL);
+}
+
+bool
+ndb_holds_fill(struct ndb_recording *file, const struct ndb_run *frame)
+{
+	for (int64_t at = frame->bytes % FILL_PROBE_STEP; at <= frame->bytes; at += FILL_PROBE_STEP)
+		if (ndb_recording_is_fill(file, frame->offset + at - FILL_PROBE_BYTES,
+		                          FILL_PROBE_BYTES))
 			return true;
 	return false;
 }
 
-static bool
-find_format(struct ndb_recording *file)
+void
+ndb_set_band(struct ndb_recording *file, double one_mhz, double other_mhz)
 {
-	if (file->settings.description != NULL)
-		return starts_at(file, &ndb_described, 0);
-	for (size_t i = 0; i < COUNT_OF(formats); i++)
-		if (starts_at(file, formats[i], 0))
-			return true;
-	for (size_t i = 0; i < COUNT_OF(formats); i++)
-		if (starts_later(file, formats[i]))
-			return true;
-	return false;
-}
-
-int
-ndb_recording_identify(struct ndb_recording *file, const struct ndb_settings *settings,
-                       struct error *err)
-{
-	file->settings = *settings;
-	if (!find_format(file))
-		return ndb_recording_check(file, err);
-	file->sync = file->format->sync;
-	const int status = file->format->prepare(file, err);
-	if (ndb_recording_check(file, err) < 0)
-		return -1;
-	if (status < 0)
-		return error_at(err, "%s", file->path);
-	if (settings->source != NULL)
-		snprintf(file->source, sizeof file->source, "%s", settings->source);
-	return 1;
+	if (!(one_mhz + other_mhz > 0 && fabs(one_mhz) < 1e9 && fabs(other_mhz) < 1e9))
+		return;
+	file->low_hz = int_max(llround(1e6 * fmin(one_mhz, other_mhz)), 0);
+	file->high_hz = llround(1e6 * fmax(one_mhz, other_mhz));
 }
 
 struct ndb_settings
@@ -184,14 +175,14 @@ ndb_entry_settings(const struct ndb_entry *entry)
 		.posix_seconds = facts->flags & NDB_POSIX_SECONDS};
 }
 
-static int64_t
-fingerprint(struct ndb_recording *file, int64_t last, int64_t size)
+int64_t
+ndb_recording_fingerprint(struct ndb_recording *file, int64_t size, int64_t tail)
 {
-	const int64_t places[] = {0, last};
+	const int64_t places[] = {0, size - tail};
 	uint64_t hash = 0;
 
 	for (size_t i = 0; i < COUNT_OF(places); i++) {
-		const size_t wanted = (size_t)int_min(FINGERPRINT_BYTES, size - places[i]);
+		const size_t wanted = (size_t)int_min(NDB_FINGERPRINT_BYTES, size - places[i]);
 		const uint8_t *bytes = ndb_recording_view(file, places[i], wanted);
 
 		if (bytes == NULL)
@@ -202,23 +193,35 @@ fingerprint(struct ndb_recording *file, int64_t last, int64_t size)
 }
 
 int64_t
-ndb_recording_fingerprint(struct ndb_recording *file, int64_t last)
+ndb_recording_head(struct ndb_recording *file)
 {
-	return fingerprint(file, last, file->size);
+	const int64_t size = int_min(file->size, NDB_FINGERPRINT_BYTES);
+
+	return 1 + ndb_recording_fingerprint(file, size, size);
 }
 
 bool
 ndb_recording_is_untouched(const struct ndb_recording *file, const struct ndb_facts *facts)
 {
+	return file->size == facts->size && file->mtime == facts->mtime;
+}
+
+enum ndb_presence
+ndb_entry_presence(const struct ndb_entry *entry)
+{
 	struct stat status;
 
-	return fstat(file->fd, &status) == 0 && status.st_size == facts->size &&
-	       mtime_of(&status) == facts->mtime;
+	if (access(entry->path, R_OK) < 0 || stat(entry->path, &status) < 0 ||
+	    status.st_size < entry->facts.size)
+		return NDB_ABSENT;
+	return status.st_size == entry->facts.size && mtime_of(&status) == entry->facts.mtime
+	               ? NDB_UNTOUCHED
+	               : NDB_PRESENT_BUT_CHANGED;
 }
 
 bool
 ndb_recording_continues(struct ndb_recording *file, const struct ndb_facts *facts)
 {
 	return facts->tail > 0 && file->size >= facts->size &&
-	       fingerprint(file, facts->size - facts->tail, facts->size) == facts->fingerprint;
+	       ndb_recording_fingerprint(file, facts->size, facts->tail) == facts->fingerprint;
 }

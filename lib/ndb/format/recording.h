@@ -5,7 +5,7 @@
 #include "ndb/format/description.h"
 #include "ndb/store/entry.h"
 
-enum { NDB_RATE_MAX = 1 << 24 };
+enum { NDB_RATE_MAX = 1 << 24, NDB_FINGERPRINT_BYTES = 4096 };
 
 /* The user's options for reading files.  A zeroed struct has none. */
 struct ndb_settings {
@@ -38,7 +38,9 @@ struct ndb_recording {
 	const struct ndb_format *format;
 	int64_t first;    /* the offset of the first header */
 	int64_t preamble; /* bytes in front that are not meant to be frames */
-	char source[NDB_SOURCE_MAX];
+	char source[NDB_NAME_MAX], target[NDB_NAME_MAX], project[NDB_NAME_MAX];
+	int64_t low_hz, high_hz;
+	char remark[2 * NDB_NAME_MAX]; /* a doubt about the header, for the user */
 	struct ndb_sync sync;
 	int64_t tolerance; /* see struct ndb_facts */
 	int64_t rate, near;
@@ -51,7 +53,14 @@ struct ndb_recording {
 			int array; /* 1 or 2 */
 			bool has_code;
 		} muser;
-		uint32_t vdif[5]; /* the words of a valid header */
+		struct {
+			int64_t word_bytes, period;
+		} mark4;
+		struct {
+			bool unpadded;
+		} guppi;
+		struct ndb_run samples; /* the only run of a file of bare samples */
+		uint32_t vdif[5];       /* the words of a valid header */
 		struct ndb_description described;
 	};
 };
@@ -80,11 +89,23 @@ const uint8_t *ndb_recording_view(struct ndb_recording *file, int64_t offset, si
 /* A failed read looks like NDB_JUNK, so call this before using any verdict. */
 MUST_CHECK int ndb_recording_check(const struct ndb_recording *file, struct error *err);
 
-/* See struct ndb_facts; `last` is the offset of the last frame. */
-int64_t ndb_recording_fingerprint(struct ndb_recording *file, int64_t last);
+/* Whether these bytes are all the pattern that VLBI recorders write in place of lost data. */
+bool ndb_recording_is_fill(struct ndb_recording *file, int64_t offset, int64_t size);
 
-/* Whether its size and date, as they are now, are those of the entry. */
+/* Whether fill or zeros begin at `offset`. */
+bool ndb_recording_is_blank(struct ndb_recording *file, int64_t offset);
+
+/* For struct ndb_facts: the head, and the fingerprint as it was at this size and tail. */
+int64_t ndb_recording_head(struct ndb_recording *file);
+int64_t ndb_recording_fingerprint(struct ndb_recording *file, int64_t size, int64_t tail);
+
+/* Whether its size and date are those of the entry. */
 bool ndb_recording_is_untouched(const struct ndb_recording *file, const struct ndb_facts *facts);
+
+enum ndb_presence { NDB_ABSENT, NDB_PRESENT_BUT_CHANGED, NDB_UNTOUCHED };
+
+/* Judged without opening the file.  One that is unreadable or has shrunk counts as absent. */
+enum ndb_presence ndb_entry_presence(const struct ndb_entry *entry);
 
 /* Whether the file begins as it did when the entry was made.  It may have grown since. */
 bool ndb_recording_continues(struct ndb_recording *file, const struct ndb_facts *facts);

@@ -1,10 +1,12 @@
 #include <ctype.h>
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "ndb/format/format.h"
 
 enum { WORDS = 5, LEGACY_BYTES = 16, HEADER_BYTES = 32, LENGTH_AT = 8, HEADERS_SURVEYED = 64 };
+enum { FOLLOWERS = 16, STEP_MAX = 1024, SEARCHED_FRAME_MAX = 1 << 18 };
 
 static bool
 read_words(struct ndb_recording *file, int64_t offset, uint32_t word[WORDS])
@@ -49,21 +51,89 @@ same_layout(const uint32_t a[WORDS], const uint32_t b[WORDS])
 }
 
 static bool
+may_be_header(const uint32_t word[WORDS])
+{
+	const bool constant = word[0] == word[1] && word[1] == word[2]; /* as fill is */
+
+	return !constant && length_of(word) > (is_legacy(word) ? LEGACY_BYTES : HEADER_BYTES) &&
+	       (is_invalid(word) || (ndb_bits(word[2], 31, 29) <= 1 && !ndb_bits(word[1], 31, 30)));
+}
+
+/* Whether `next` is the header of another frame of the same recording, at about the same time. */
+static bool
+may_follow(const uint32_t last[WORDS], const uint32_t next[WORDS])
+{
+	const int seconds = ndb_bits(next[0], 29, 0) - ndb_bits(last[0], 29, 0);
+	const int frames = ndb_bits(next[1], 23, 0) - ndb_bits(last[1], 23, 0);
+
+	return same_layout(last, next) && ndb_bits(last[1], 31, 24) == ndb_bits(next[1], 31, 24) &&
+	       (seconds == 0 ? abs(frames) <= STEP_MAX && (frames != 0 || last[3] != next[3])
+	                     : abs(seconds) == 1);
+}
+
+/* A header that a recorder made up for a lost frame has nothing true but its length. */
+static bool
+is_made_up(struct ndb_recording *file, int64_t offset, const uint32_t word[WORDS])
+{
+	return is_invalid(word) && ndb_recording_is_fill(file, offset + HEADER_BYTES, LEGACY_BYTES);
+}
+
+/*
+ * In mid-file there are a million places to try, and tables of small numbers look like
+ * headers of the year 2000.  So the date must be later, and most of the next headers must agree.
+ */
+static bool
+is_confirmed(struct ndb_recording *file, const uint32_t first[WORDS])
+{
+	const int64_t bytes = length_of(first);
+	uint32_t last[WORDS], next[WORDS];
+	int seen = 0, agreeing = 0;
+
+	if (bytes > SEARCHED_FRAME_MAX)
+		return false;
+	bool has_last = !is_made_up(file, file->first, first);
+	if (has_last && ndb_bits(first[1], 29, 24) == 0 &&
+	    ndb_bits(first[0], 29, 0) < 366 * NDB_DAY_SECONDS)
+		return false;
+	memcpy(last, first, sizeof last);
+	for (int64_t at = file->first + bytes;
+	     seen < FOLLOWERS && seen - agreeing <= FOLLOWERS / 4 && read_words(file, at, next);
+	     at += bytes, seen++) {
+		if (length_of(next) != bytes || is_made_up(file, at, next)) {
+			agreeing += length_of(next) == bytes ||
+			            (agreeing > 0 && ndb_recording_is_fill(file, at, LEGACY_BYTES));
+			continue;
+		}
+		agreeing += !has_last || may_follow(last, next);
+		memcpy(last, next, sizeof last);
+		has_last = true;
+	}
+	return agreeing >= 2 && 4 * agreeing >= 3 * seen;
+}
+
+static bool
 recognise(struct ndb_recording *file)
 {
 	uint32_t first[WORDS], next[WORDS];
 
-	if (!read_words(file, file->first, first))
+	if (!read_words(file, file->first, first) || !may_be_header(first) ||
+	    length_of(first) > file->size)
 		return false;
+	if (file->first > 0)
+		return is_confirmed(file, first);
 	const int64_t bytes = length_of(first);
-	if (bytes <= (is_legacy(first) ? LEGACY_BYTES : HEADER_BYTES) || bytes > file->size ||
-	    (!is_invalid(first) && (ndb_bits(first[2], 31, 29) > 1 || ndb_bits(first[1], 31, 30))))
-		return false;
 	if (!read_words(file, bytes, next))
 		return true;
 	/* If the second header is damaged, try the third. */
 	return length_of(next) == bytes ||
 	       (read_words(file, 2 * bytes, next) && same_layout(first, next));
+}
+
+/* With no sync word, a header may be anywhere. */
+static int64_t
+search(struct ndb_recording *file, int64_t from, int64_t limit)
+{
+	return from < int_min(limit, file->size) ? from : -1;
 }
 
 /* Keep the first valid header as the model for all. */
@@ -90,7 +160,8 @@ check_consistency(struct ndb_recording *file, struct error *err)
 	int64_t first_odd = 0;
 	uint32_t word[WORDS];
 
-	for (int64_t at = 0; at < HEADERS_SURVEYED * bytes && read_words(file, at, word);
+	for (int64_t at = file->first;
+	     at < file->first + HEADERS_SURVEYED * bytes && read_words(file, at, word);
 	     at += bytes) {
 		if (is_invalid(word) || length_of(word) != bytes)
 			continue;
@@ -226,4 +297,8 @@ read_frame(struct ndb_recording *file, struct ndb_run *frame)
 	return ndb_number_frame(frame, second, number, file->rate);
 }
 
-const struct ndb_format ndb_vdif = {{0}, recognise, prepare, read_frame};
+const struct ndb_format ndb_vdif = {.reach = NDB_USUAL_REACH,
+                                    .search = search,
+                                    .recognise = recognise,
+                                    .prepare = prepare,
+                                    .read = read_frame};

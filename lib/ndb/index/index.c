@@ -11,17 +11,20 @@
 #include "base/threads.h"
 #include "base/watch.h"
 #include "kv/text.h"
+#include "ndb/format/format.h"
+#include "ndb/index/known.h"
 #include "ndb/index/scan.h"
 #include "ndb/index/walk.h"
 
-enum file_state { INDEXED, UNCHANGED, PASSED_OVER, FAULTY };
+enum file_state { INDEXED, UNCHANGED, RENAMED, PASSED_OVER, FAULTY };
 
 /* One worker's file. */
 struct task {
 	const struct ndb_path *path;
-	struct buffer stored; /* its record in the store; empty if there is none */
-	struct ndb_record earlier;
-	bool outdated; /* that record is of other content */
+	struct buffer stored;      /* its record in the store; empty if there is none */
+	bool replaced;             /* that record is of other content */
+	struct ndb_record earlier; /* the record of this content, under this path or another */
+	const char *old_path;      /* if the file has moved */
 	struct ndb_recording file;
 	struct ndb_findings found;
 	enum file_state state;
@@ -36,6 +39,8 @@ struct indexer {
 	size_t taken, given, count;
 	char *store_path;
 	pthread_mutex_t store_lock;
+	struct ndb_known known;
+	struct buffer old_paths; /* of const char *, into `known` */
 	struct task *tasks;
 };
 
@@ -69,7 +74,7 @@ is_other_kind(struct ndb_recording *file)
 	for (size_t i = 0; i < size; i++)
 		if (head[i] < ' ' && head[i] != '\t' && head[i] != '\n' && head[i] != '\r')
 			return false;
-	return memchr(head, '\n', size) != NULL;
+	return memchr(head, '\n', size) != NULL && !ndb_dada.recognise(file);
 }
 
 static bool
@@ -111,10 +116,10 @@ read_file(struct task *task, const struct ndb_settings *settings, bool scan, boo
 
 	if (known == 0)
 		error_fill(&task->fault, ERROR_DATA, "%s: %s", file->path,
-		           file->size == 0
-		                   ? "is empty"
-		                   : "is not MUSER, VDIF, Mark 5B, DRX or GUPPI, or is damaged; "
-		                     "describe its frames with --format, or leave it out");
+		           file->size == 0 ? "is empty"
+		                           : "is not MUSER, VDIF, Mark 4, Mark 5B, DRX, GUPPI, "
+		                             "PSRDADA or SIGPROC, or is damaged; "
+		                             "describe its frames with --format, or leave it out");
 	if (known <= 0)
 		return FAULTY;
 	const bool resume = grown && !file->needs_rescan && file->first == file->preamble &&
@@ -124,35 +129,75 @@ read_file(struct task *task, const struct ndb_settings *settings, bool scan, boo
 	return INDEXED;
 }
 
+/* For a file whose content is that of task->earlier, or continues it. */
 static enum file_state
-examine(struct task *task, const struct ndb_indexing *job)
+update(struct task *task, const struct ndb_indexing *job)
 {
 	struct ndb_recording *file = &task->file;
-	const struct ndb_facts *facts = &task->earlier.entry.facts;
+	const struct ndb_record *earlier = &task->earlier;
+	const struct ndb_facts *facts = &earlier->entry.facts;
+	const bool scanned = facts->flags & NDB_SCANNED;
+	/* A copy may have been damaged on its way, so it is read for itself. */
+	const bool is_copy = task->old_path == NULL && strcmp(earlier->entry.path, file->path) != 0;
 	struct ndb_settings settings = job->settings;
+	const bool reusable = inherit(&settings, &earlier->entry) && (scanned || !job->scan) &&
+	                      !is_copy && !ndb_record_is_outdated(earlier);
 
+	if (!reusable || !ndb_recording_is_untouched(file, facts))
+		return read_file(task, &settings, job->scan || scanned,
+		                 reusable && file->size > facts->size);
+	if (task->old_path == NULL)
+		return UNCHANGED;
+	task->found.entry = earlier->entry;
+	task->found.entry.path = file->path;
+	return ndb_record_runs(earlier, &task->found.runs, &task->fault) == 0 ? RENAMED : FAULTY;
+}
+
+/* Look for the file's content under other paths: 1, 0, or -1 if the store fails. */
+static int
+find_elsewhere(struct indexer *indexer, struct task *task, struct error *err)
+{
+	pthread_mutex_lock(&indexer->store_lock);
+	const int status = ndb_known_load(&indexer->known, indexer->sink->store, err);
+	pthread_mutex_unlock(&indexer->store_lock);
+	const struct ndb_record *twin =
+		status == 0 ? ndb_known_find(&indexer->known, &task->file) : NULL;
+
+	if (twin == NULL)
+		return status;
+	task->earlier = *twin;
+	task->old_path = ndb_has_vanished(twin->entry.path) ? twin->entry.path : NULL;
+	return 1;
+}
+
+/* Set task->state.  Only a failing store is an error. */
+static int
+examine(struct indexer *indexer, struct task *task, struct error *err)
+{
+	const struct ndb_indexing *job = indexer->job;
+	struct ndb_recording *file = &task->file;
+
+	task->state = FAULTY;
 	if (ndb_recording_open(file, task->path->path, &task->fault) < 0)
-		return FAULTY;
-	const bool known = task->stored.size > 0 &&
-	                   ndb_record_open(&task->earlier, file->path, task->stored.data,
-	                                   task->stored.size, &task->fault) == 0;
-	const bool continues = known && ndb_recording_continues(file, facts);
+		return 0;
+	int known = task->stored.size > 0 &&
+	            ndb_record_open(&task->earlier, file->path, task->stored.data,
+	                            task->stored.size, &task->fault) == 0 &&
+	            ndb_recording_continues(file, &task->earlier.entry.facts);
 
 	if (ndb_recording_check(file, &task->fault) < 0)
-		return FAULTY;
-	task->outdated = task->stored.size > 0 && !continues;
-	if (!task->path->named && !continues && is_other_kind(file))
-		return PASSED_OVER;
-	if (!known || job->force)
-		return read_file(task, &settings, job->scan, false);
-	const bool scanned = facts->flags & NDB_SCANNED;
-	const bool same_way =
-		continues && inherit(&settings, &task->earlier.entry) && (scanned || !job->scan);
-
-	if (same_way && ndb_recording_is_untouched(file, facts))
-		return UNCHANGED;
-	return read_file(task, &settings, job->scan || (continues && scanned),
-	                 same_way && file->size > facts->size);
+		return 0;
+	task->replaced = task->stored.size > 0 && !known;
+	if (!task->path->named && !known && is_other_kind(file)) {
+		task->state = PASSED_OVER;
+		return 0;
+	}
+	if (!known && indexer->sink->store != NULL &&
+	    (known = find_elsewhere(indexer, task, err)) < 0)
+		return -1;
+	task->state = known && !job->force ? update(task, job)
+	                                   : read_file(task, &job->settings, job->scan, false);
+	return 0;
 }
 
 static int
@@ -179,66 +224,21 @@ work(void *context, int worker, struct error *err)
 	struct indexer *indexer = context;
 	struct task *task = &indexer->tasks[worker];
 
-	(void)err;
 	buffer_free(&task->found.runs);
-	task->outdated = false;
-	task->state = is_store_file(indexer, task->path->path) ? PASSED_OVER
-	                                                       : examine(task, indexer->job);
+	task->replaced = false;
+	task->old_path = NULL;
+	task->state = PASSED_OVER;
+	const int status =
+		is_store_file(indexer, task->path->path) ? 0 : examine(indexer, task, err);
+
 	ndb_recording_close(&task->file);
-	return 0;
-}
-
-/* Too high a rate crowds the frames into the start of each second, and the rest seems lost. */
-static bool
-seconds_end_early(const struct buffer *runs)
-{
-	int64_t seconds_begun = 0, latest = -1;
-
-	for (size_t i = 0; i < BUFFER_COUNT(runs, struct ndb_run); i++) {
-		const struct ndb_run *run = BUFFER_ITEMS(runs, struct ndb_run) + i;
-		const int64_t second = run->start - run->start % NDB_SECOND;
-
-		if (ndb_run_time(run, run->count) - second > NDB_SECOND - NDB_SECOND / 10)
-			return false;
-		if (run->start == second && second != latest) {
-			seconds_begun++;
-			latest = second;
-		}
-	}
-	return seconds_begun > 1;
+	return status;
 }
 
 static void
-report_findings(const struct task *task, struct ndb_outcome *outcome)
+add_totals(const struct ndb_findings *found, struct ndb_outcome *outcome)
 {
-	const struct ndb_findings *found = &task->found;
-	const struct ndb_facts *facts = &found->entry.facts;
-	const char *path = task->path->path;
-
-	if (task->file.rate_guessed)
-		report_warning("%s: taking %" PRId64
-		               " frames a second, from the highest frame number; "
-		               "if the last frames of seconds were lost, supply --rate",
-		               path, facts->rate);
-	else if (facts->rate > 0 && seconds_end_early(&found->runs))
-		report_warning("%s: at %" PRId64
-		               " frames a second, the end of every second is lost; "
-		               "if the true rate is lower, supply it with --rate",
-		               path, facts->rate);
-	if (facts->invalid > 0)
-		report_warning("%s: left out %" PRId64 " invalid frames", path, facts->invalid);
-	if (facts->leftover > 0)
-		report_warning("%s: left out %" PRId64 " bytes of a cut frame", path,
-		               facts->leftover);
-	if (found->repeats > 0)
-		report_warning("%s: time repeats or steps back in %" PRId64
-		               " places, so every header was read",
-		               path, found->repeats);
-	if (facts->unreadable > 0)
-		report_warning("%s: byte %" PRId64 ": damaged; left out %" PRId64
-		               " bytes that hold no readable frame, and indexed the rest",
-		               path, found->first_damage, facts->unreadable);
-	outcome->faulty += facts->unreadable > 0;
+	outcome->faulty += found->entry.facts.unreadable > 0;
 	outcome->headers_read += found->headers_read;
 	for (size_t i = 0; i < BUFFER_COUNT(&found->runs, struct ndb_run); i++, outcome->runs++)
 		outcome->frames += BUFFER_ITEMS(&found->runs, struct ndb_run)[i].count;
@@ -252,9 +252,11 @@ report(const struct task *task, struct ndb_outcome *outcome)
 	switch (task->state) {
 	case INDEXED:
 		outcome->indexed++;
-		report_findings(task, outcome);
+		ndb_findings_warn(&task->found, &task->file);
+		add_totals(&task->found, outcome);
 		break;
 	case UNCHANGED:
+	case RENAMED:
 		outcome->unchanged++;
 		outcome->faulty += unreadable > 0;
 		if (unreadable > 0)
@@ -284,9 +286,11 @@ give(void *context, int worker, struct error *err)
 	    watch_allow(task->path->path, WATCH_ANY, err) < 0)
 		return -1;
 	pthread_mutex_lock(&indexer->store_lock);
-	if (task->state == INDEXED) {
+	if (task->state == INDEXED || task->state == RENAMED) {
 		status = ndb_sink_put(indexer->sink, &task->found.entry, &task->found.runs, err);
-	} else if (task->outdated) {
+		if (task->old_path != NULL)
+			buffer_append(&indexer->old_paths, &task->old_path, sizeof task->old_path);
+	} else if (task->replaced) {
 		report_warning("%s: has changed, so its old frames leave the index",
 		               task->path->path);
 		status = ndb_store_remove(indexer->sink->store, task->path->path, err);
@@ -294,6 +298,22 @@ give(void *context, int worker, struct error *err)
 	pthread_mutex_unlock(&indexer->store_lock);
 	report_progress("files", ++indexer->given, indexer->count);
 	return status < 0 ? -1 : 0;
+}
+
+/* This comes last, so that a file is never absent from the index, even after a crash. */
+static int
+drop_old_paths(struct indexer *indexer, struct error *err)
+{
+	const char *const *paths = BUFFER_ITEMS(&indexer->old_paths, const char *);
+
+	for (size_t i = 0; i < BUFFER_COUNT(&indexer->old_paths, const char *); i++) {
+		const int removed = ndb_store_remove(indexer->sink->store, paths[i], err);
+
+		if (removed < 0)
+			return -1;
+		indexer->outcome->moved += removed;
+	}
+	return buffer_check(&indexer->old_paths, err);
 }
 
 static int
@@ -306,13 +326,17 @@ convey(struct indexer *indexer, struct error *err)
 	    (indexer->store_path = ndb_resolve(job->store_path, err)) == NULL)
 		return -1;
 	indexer->tasks = memory_zeros((size_t)job->threads, sizeof *indexer->tasks, err);
-	const int status =
+	int status =
 		indexer->tasks != NULL ? threads_convey(job->threads, &steps, indexer, err) : -1;
 
+	if (status == 0)
+		status = drop_old_paths(indexer, err);
 	for (int i = 0; indexer->tasks != NULL && i < job->threads; i++) {
 		buffer_free(&indexer->tasks[i].stored);
 		buffer_free(&indexer->tasks[i].found.runs);
 	}
+	ndb_known_free(&indexer->known);
+	buffer_free(&indexer->old_paths);
 	free(indexer->tasks);
 	free(indexer->store_path);
 	return status;

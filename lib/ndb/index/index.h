@@ -17,6 +17,7 @@ struct ndb_indexing {
 /* Files, by what became of them; then the totals of those that were read. */
 struct ndb_outcome {
 	int64_t indexed, unchanged, passed_over;
+	int64_t moved;  /* of the first two kinds: their old paths have left the index */
 	int64_t faulty; /* each got a warning; their readable frames may have been indexed */
 	int64_t frames, runs, headers_read;
 };

@@ -1,17 +1,9 @@
 /* Taking files out of an index. */
-#include <errno.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "ndb/index/index.h"
+#include "ndb/index/known.h"
 #include "ndb/index/walk.h"
-
-/* A file in an unreadable folder, or on a failing disk, has not vanished. */
-static bool
-has_vanished(const char *path)
-{
-	return access(path, F_OK) < 0 && (errno == ENOENT || errno == ENOTDIR);
-}
 
 static int
 list_indexed(struct ndb_store *store, const char *path, struct buffer *paths, struct error *err)
@@ -45,7 +37,7 @@ ndb_remove(struct ndb_store *store, const char *operand, enum ndb_removal remova
 	for (size_t at = 0; status >= 0 && at < paths.size; at += strlen(paths.data + at) + 1) {
 		const char *path = paths.data + at;
 
-		if (removal != NDB_REMOVE_ALL && !has_vanished(path))
+		if (removal != NDB_REMOVE_ALL && !ndb_has_vanished(path))
 			continue;
 		count++;
 		if (removal != NDB_COUNT_VANISHED && path[0] == '/')

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 
+#include "ndb/format/format.h"
 #include "ndb/index/tracker.h"
 
 enum {
@@ -179,15 +180,19 @@ keep(struct pass *pass, enum ndb_verdict verdict, const struct ndb_run *frame, s
 static int
 walk(struct pass *pass, struct error *err)
 {
+	const struct ndb_format *format = pass->file->format;
 	const int64_t size = pass->file->size;
 	struct ndb_run frame, next;
 	enum ndb_verdict verdict = read_header(pass, pass->at, &frame);
 
-	if (!pass->bisecting && frame.bytes <= SMALL_FRAME_BYTES)
+	if (!pass->bisecting &&
+	    (frame.bytes <= SMALL_FRAME_BYTES || format->is_partial == ndb_holds_fill))
 		pass->file->read_ahead = BULK_READ_BYTES;
 	while (pass->at < size && !(pass->bisecting && pass->must_scan)) {
 		const int64_t bytes = frame.bytes > 0 ? frame.bytes : size, end = pass->at + bytes;
 		const bool is_junk = verdict == NDB_JUNK;
+		const bool partial = verdict == NDB_FRAME && format->is_partial != NULL &&
+		                     format->is_partial(pass->file, &frame);
 		enum ndb_verdict next_verdict = is_junk ? NDB_JUNK : read_header(pass, end, &next);
 		const bool in_sync = !is_junk && (next_verdict != NDB_JUNK || end == size);
 
@@ -195,6 +200,7 @@ walk(struct pass *pass, struct error *err)
 		const bool whole = !is_junk && pass->at >= end;
 		if (whole && keep(pass, verdict, &frame, err) < 0)
 			return -1;
+		pass->found->entry.facts.partial += whole && partial;
 		leave_out(pass, whole ? end : frame.offset, pass->at, bytes);
 		if (pass->bisecting && !pass->must_scan && in_sync)
 			skip_ahead(pass);
@@ -206,6 +212,7 @@ walk(struct pass *pass, struct error *err)
 	return ndb_recording_check(pass->file, err);
 }
 
+/* Fill or zeros before the first header stand for lost frames. */
 static void
 start_afresh(struct pass *pass)
 {
@@ -213,7 +220,14 @@ start_afresh(struct pass *pass)
 
 	pass->at = pass->file->first;
 	read_header(pass, pass->at, &frame);
-	leave_out(pass, pass->file->preamble, pass->at, frame.bytes);
+	int64_t begin = pass->at;
+	while (frame.bytes > 0 && begin - frame.bytes >= pass->file->preamble &&
+	       ndb_recording_is_blank(pass->file, begin - frame.bytes)) {
+		begin -= frame.bytes;
+		pass->found->entry.facts.invalid++;
+		pass->must_scan = true;
+	}
+	leave_out(pass, pass->file->preamble, begin, frame.bytes);
 }
 
 static int
@@ -229,6 +243,7 @@ resume(struct pass *pass, struct ndb_record earlier, struct error *err)
 		                           err);
 	buffer_free(&runs);
 	pass->found->entry.facts.invalid = facts->invalid;
+	pass->found->entry.facts.partial = facts->partial;
 	pass->last = facts->size - facts->tail;
 	read_header(pass, pass->last, &frame);
 	pass->at = pass->last + frame.bytes;
@@ -246,6 +261,10 @@ describe(const struct ndb_recording *file, const struct pass *pass, struct ndb_f
 	entry->path = file->path;
 	entry->source = file->source;
 	entry->description = settings->description != NULL ? settings->description : "";
+	entry->target = file->target;
+	entry->project = file->project;
+	facts->low_hz = file->low_hz;
+	facts->high_hz = file->high_hz;
 	facts->size = file->size;
 	facts->mtime = file->mtime;
 	facts->tail = file->size - pass->last;
@@ -274,6 +293,19 @@ make_pass(struct pass *pass, const struct ndb_record *earlier, struct error *err
 	return walk(pass, err);
 }
 
+/* Bare samples are one run.  Their frames may be tiny, so the fingerprint takes more than one. */
+static int
+take_samples(struct pass *pass, struct error *err)
+{
+	const struct ndb_recording *file = pass->file;
+
+	pass->bisecting = false;
+	pass->last = int_max(file->size - NDB_FINGERPRINT_BYTES, 0);
+	pass->found->headers_read = 1;
+	pass->found->entry.facts.leftover = (file->size - file->preamble) % file->samples.bytes;
+	return ndb_tracker_adopt(&pass->tracker, &file->samples, err);
+}
+
 int
 ndb_scan(struct ndb_recording *file, bool every_header, const struct ndb_record *earlier,
          struct ndb_findings *found, struct error *err)
@@ -281,7 +313,8 @@ ndb_scan(struct ndb_recording *file, bool every_header, const struct ndb_record 
 	struct pass pass = {file, found, .bisecting = !every_header && !file->needs_scan};
 
 	*found = (struct ndb_findings){0};
-	int status = make_pass(&pass, earlier, err);
+	int status = file->format->read == ndb_samples_read ? take_samples(&pass, err)
+	                                                    : make_pass(&pass, earlier, err);
 	if (status == 0 && pass.bisecting && pass.must_scan) {
 		ndb_tracker_free(&pass.tracker);
 		pass = (struct pass){.file = file, .found = found};
@@ -297,6 +330,8 @@ ndb_scan(struct ndb_recording *file, bool every_header, const struct ndb_record 
 		return error_set(err, "%s: holds no whole, valid frame", file->path);
 	ndb_runs_sort(&found->runs);
 	describe(file, &pass, found);
-	found->entry.facts.fingerprint = ndb_recording_fingerprint(file, pass.last);
+	found->entry.facts.fingerprint =
+		ndb_recording_fingerprint(file, file->size, file->size - pass.last);
+	found->entry.facts.head = ndb_recording_head(file);
 	return ndb_recording_check(file, err);
 }

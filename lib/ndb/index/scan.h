@@ -21,4 +21,7 @@ MUST_CHECK int ndb_scan(struct ndb_recording *file, bool every_header,
                         const struct ndb_record *earlier, struct ndb_findings *found,
                         struct error *err);
 
+/* Warn of what was left out, guessed or is doubtful.  The file may have been closed. */
+void ndb_findings_warn(const struct ndb_findings *found, const struct ndb_recording *file);
+
 #endif

@@ -9,16 +9,25 @@
 #define VERSION_FACT "ndb.version"
 
 /* The numbers are in the order of struct ndb_facts and of struct ndb_run. */
-#define FILE_LAYOUT                                                                                \
+#define FILE_LAYOUT_1                                                                              \
 	"path:text,source:text,description:text,runs:int,size:int,mtime:int,fingerprint:int,"      \
 	"tail:int,tolerance:int,leaps:int,flags:int,rate:int,near:int,invalid:int,leftover:int,"   \
 	"unreadable:int"
+#define FILE_LAYOUT_2                                                                              \
+	FILE_LAYOUT_1 ",head:int,partial:int,low_hz:int,high_hz:int,target:text,project:text"
 #define RUN_LAYOUT                                                                                 \
 	"start:int,count:int,offset:int,band:int,pol:int,thread:int,phase:int,stride:int,"         \
 	"burst:int,num:int,den:int,bytes:int,bands:int,pols:int"
 
-enum { PATH_COLUMN, SOURCE_COLUMN, DESCRIPTION_COLUMN, RUNS_COLUMN, FACTS_COLUMN };
-enum { TEXTS = RUNS_COLUMN, RECORD_ROWS = 1 << 14 };
+enum { PATH, SOURCE, DESCRIPTION, TARGET, PROJECT, TEXTS };
+enum { RUNS_COLUMN = DESCRIPTION + 1, FACTS_COLUMN, RECORD_ROWS = 1 << 14 };
+
+static const struct file_table {
+	const char *layout;
+	size_t facts, texts;
+} file_tables[NDB_VERSION + 1] = {
+	[1] = {FILE_LAYOUT_1, offsetof(struct ndb_facts, head) / sizeof(int64_t), DESCRIPTION + 1},
+	[2] = {FILE_LAYOUT_2, NDB_FACT_NUMBERS, TEXTS}};
 
 struct loaded_file {
 	uint64_t key;
@@ -33,17 +42,34 @@ struct loaded_run {
 };
 
 struct load {
+	int64_t version;
 	struct buffer files; /* of struct loaded_file */
 	struct buffer runs;  /* of struct loaded_run */
 };
 
-int
-ndb_sink_stream(struct ndb_sink *sink, const char *path, bool text, struct error *err)
+static int
+check_header(const struct kv_header *header, int64_t *version, struct error *err)
 {
-	if (kv_declare(&sink->header, "file", FILE_LAYOUT, err) == NULL ||
+	if (kv_need_kind(header, KIND, "ndb-index writes them when given no --db", err) < 0 ||
+	    kv_get_int(header, VERSION_FACT, 1, NDB_VERSION, version, err) < 0 ||
+	    kv_need_table(header, "file", file_tables[*version].layout, err) == NULL ||
+	    kv_need_table(header, "run", RUN_LAYOUT, err) == NULL)
+		return -1;
+	return kv_table_count(header) == 2 ? 0
+	                                   : error_set(err, "has tables that are not an index's");
+}
+
+int
+ndb_sink_stream(struct ndb_sink *sink, const char *path, bool text, struct kv_reader *from,
+                struct error *err)
+{
+	sink->version = NDB_VERSION;
+	if (from != NULL && check_header(kv_header_of(from), &sink->version, err) < 0)
+		return error_at(err, "%s", kv_reader_name(from));
+	if (kv_declare(&sink->header, "file", file_tables[sink->version].layout, err) == NULL ||
 	    kv_declare(&sink->header, "run", RUN_LAYOUT, err) == NULL ||
 	    kv_set(&sink->header, "kind", KIND, err) < 0 ||
-	    kv_set_int(&sink->header, VERSION_FACT, NDB_VERSION, err) < 0)
+	    kv_set_int(&sink->header, VERSION_FACT, sink->version, err) < 0)
 		return -1;
 	sink->writer = kv_create(path, text, &sink->header, err);
 	return sink->writer != NULL ? 0 : -1;
@@ -72,17 +98,21 @@ static int
 write_file(struct ndb_sink *sink, const struct ndb_entry *entry, const struct buffer *runs,
            struct error *err)
 {
-	const char *const texts[TEXTS] = {entry->path, entry->source, entry->description};
+	const char *const texts[TEXTS] = {entry->path, entry->source, entry->description,
+	                                  entry->target, entry->project};
+	const struct file_table *table = &file_tables[sink->version];
 	const uint64_t key = 1 + hash_text(0, entry->path) % KV_KEY_MAX;
 	const size_t count = BUFFER_COUNT(runs, struct ndb_run);
 	struct kv_batch *batch = &sink->batch;
 
 	if (kv_batch_start(batch, kv_find_table(&sink->header, "file"), err) < 0)
 		return -1;
-	for (size_t i = 0; i < TEXTS; i++)
+	for (size_t i = 0; i < RUNS_COLUMN; i++)
 		kv_add_text(batch, texts[i], strlen(texts[i]));
 	kv_add_int(batch, (int64_t)count);
-	add_numbers(batch, &entry->facts, NDB_FACT_NUMBERS);
+	add_numbers(batch, &entry->facts, table->facts);
+	for (size_t i = TARGET; i < table->texts; i++)
+		kv_add_text(batch, texts[i], strlen(texts[i]));
 	if (kv_write_batch(sink->writer, key, batch, err) < 0 ||
 	    kv_batch_start(batch, kv_find_table(&sink->header, "run"), err) < 0)
 		return -1;
@@ -118,19 +148,22 @@ static int
 take_file(struct load *load, uint64_t key, const struct kv_batch *batch, size_t row,
           struct error *err)
 {
+	const struct file_table *table = &file_tables[load->version];
 	struct loaded_file *file = buffer_extend(&load->files, sizeof *file);
 
 	if (file == NULL)
 		return error_memory(err);
 	*file = (struct loaded_file){.key = key, .run_count = kv_ints(batch, RUNS_COLUMN)[row]};
-	take_numbers(batch, row, FACTS_COLUMN, &file->facts, NDB_FACT_NUMBERS);
-	for (size_t i = 0, size; i < TEXTS; i++) {
-		const char *text = kv_text(batch, i, row, &size);
+	take_numbers(batch, row, FACTS_COLUMN, &file->facts, table->facts);
+	for (size_t i = 0; i < TEXTS; i++) {
+		const size_t column = i < TARGET ? i : FACTS_COLUMN + table->facts + i - TARGET;
+		size_t size = 0;
+		const char *text = i < table->texts ? kv_text(batch, column, row, &size) : "";
 
 		if ((file->texts[i] = strndup(size > 0 ? text : "", size)) == NULL)
 			return error_memory(err);
 	}
-	if (file->texts[PATH_COLUMN][0] != '/' || !ndb_facts_are_valid(&file->facts))
+	if (file->texts[PATH][0] != '/' || !ndb_facts_are_valid(&file->facts))
 		return error_set(err, "key %" PRIu64 ": a file that no ndb-index has written", key);
 	return 0;
 }
@@ -166,27 +199,13 @@ take_record(struct load *load, const struct kv_header *header, const struct kv_r
 }
 
 static int
-check_header(const struct kv_header *header, struct error *err)
-{
-	int64_t version;
-
-	if (kv_need_kind(header, KIND, "ndb-index writes them when given no --db", err) < 0 ||
-	    kv_get_int(header, VERSION_FACT, 1, NDB_VERSION, &version, err) < 0 ||
-	    kv_need_table(header, "file", FILE_LAYOUT, err) == NULL ||
-	    kv_need_table(header, "run", RUN_LAYOUT, err) == NULL)
-		return -1;
-	return kv_table_count(header) == 2 ? 0
-	                                   : error_set(err, "has tables that are not an index's");
-}
-
-static int
 read_all(struct load *load, struct kv_reader *reader, struct error *err)
 {
 	struct kv_batch batch = {0};
 	struct kv_record record;
 	int status;
 
-	if (check_header(kv_header_of(reader), err) < 0)
+	if (check_header(kv_header_of(reader), &load->version, err) < 0)
 		return error_at(err, "%s", kv_reader_name(reader));
 	while ((status = kv_next(reader, &record, err)) > 0)
 		if (take_record(load, kv_header_of(reader), &record, &batch, err) < 0) {
@@ -211,7 +230,7 @@ compare_paths(const void *left, const void *right)
 {
 	const struct loaded_file *a = left, *b = right;
 
-	return strcmp(a->texts[PATH_COLUMN], b->texts[PATH_COLUMN]);
+	return strcmp(a->texts[PATH], b->texts[PATH]);
 }
 
 /* Gather the runs of a file; those of the load are in order of key. */
@@ -235,7 +254,7 @@ gather(const struct load *load, const struct loaded_file *file, struct buffer *r
 		return error_set(err,
 		                 "%s: the streams hold %zu of its runs, not %" PRId64
 		                 "; give each file once, and all its rows",
-		                 file->texts[PATH_COLUMN], BUFFER_COUNT(runs, struct ndb_run),
+		                 file->texts[PATH], BUFFER_COUNT(runs, struct ndb_run),
 		                 file->run_count);
 	ndb_runs_sort(runs);
 	return 0;
@@ -251,9 +270,9 @@ put_all(const struct load *load, struct ndb_sink *sink, struct error *err)
 
 	for (size_t i = 0; status == 0 && i < BUFFER_COUNT(&load->files, struct loaded_file); i++) {
 		const struct loaded_file *file = BUFFER_ITEMS(&load->files, struct loaded_file) + i;
-		const struct ndb_entry entry = {file->texts[PATH_COLUMN],
-		                                file->texts[SOURCE_COLUMN],
-		                                file->texts[DESCRIPTION_COLUMN], file->facts};
+		const struct ndb_entry entry = {file->texts[PATH],        file->texts[SOURCE],
+		                                file->texts[DESCRIPTION], file->facts,
+		                                file->texts[TARGET],      file->texts[PROJECT]};
 
 		status = gather(load, file, &runs, err);
 		if (status == 0 && sink != NULL)

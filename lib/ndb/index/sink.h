@@ -11,11 +11,12 @@ struct ndb_sink {
 	struct kv_header header;
 	struct kv_writer *writer;
 	struct kv_batch batch;
+	int64_t version;
 };
 
-/* `path` is NULL for standard output. */
+/* `path` is NULL for standard output.  Streams that are passed `from` a reader keep its version. */
 MUST_CHECK int ndb_sink_stream(struct ndb_sink *sink, const char *path, bool text,
-                               struct error *err);
+                               struct kv_reader *from, struct error *err);
 
 MUST_CHECK int ndb_sink_put(struct ndb_sink *sink, const struct ndb_entry *entry,
                             const struct buffer *runs, struct error *err);

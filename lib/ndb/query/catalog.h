@@ -2,12 +2,15 @@
 #ifndef SLUICE_NDB_CATALOG_H
 #define SLUICE_NDB_CATALOG_H
 
+#include "ndb/query/selection.h"
 #include "ndb/store/store.h"
 
 struct ndb_file {
 	struct ndb_record record;
-	size_t number; /* its place in the catalog */
-	char bytes[];  /* the record, then the path */
+	size_t number;                  /* from 0, and below the number of files */
+	bool selected;                  /* or else it is of another target or project */
+	const struct ndb_file *copy_of; /* the file of equal content that queries use instead */
+	const struct ndb_file *next_copy;
 };
 
 struct ndb_file_page {
@@ -16,18 +19,21 @@ struct ndb_file_page {
 	const struct ndb_file *file;
 };
 
-/* A zeroed struct is empty. */
+/* Zero it, and set the first two members. */
 struct ndb_catalog {
-	struct buffer files;               /* of struct ndb_file * */
-	struct buffer pages;               /* of struct ndb_file_page, in order of first time */
-	char other_source[NDB_SOURCE_MAX]; /* one that was passed over, if any */
-	int64_t bound;                     /* the greatest ndb_entry_bound() */
+	const struct ndb_selection *selection;
+	bool keeps_other_targets; /* and other projects */
+	bool has_reported;
+
+	struct buffer files; /* of struct ndb_file * */
+	struct buffer pages; /* of struct ndb_file_page, in order of first time; none of copies */
+	int64_t bound;       /* the greatest ndb_entry_bound() */
+	int64_t longest;     /* no frame lasts longer */
 };
 
-/* Replace the content by the files of `source` (NULL for any) in the ranges, which it sorts. */
+/* Replace the content by the selected files in the ranges, which it sorts. */
 MUST_CHECK int ndb_catalog_load(struct ndb_catalog *catalog, struct ndb_store *store,
-                                struct ndb_range *ranges, size_t count, const char *source,
-                                struct error *err);
+                                struct ndb_range *ranges, size_t count, struct error *err);
 
 void ndb_catalog_free(struct ndb_catalog *catalog);
 

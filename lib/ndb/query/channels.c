@@ -13,10 +13,8 @@ ndb_channel_compare(const struct ndb_channel *a, const struct ndb_channel *b)
 }
 
 void *
-ndb_channel_of(struct buffer *channels, const struct ndb_frame *frame, size_t size,
-               struct error *err)
+ndb_channel_of(struct buffer *channels, struct ndb_channel wanted, size_t size, struct error *err)
 {
-	const struct ndb_channel wanted = {frame->file->record.entry.source, frame->alone.thread};
 	const size_t count = BUFFER_COUNT(channels, struct ndb_channel *);
 	size_t low = 0, high = count;
 

@@ -10,13 +10,19 @@ struct ndb_channel {
 	int64_t thread;
 };
 
+static inline struct ndb_channel
+ndb_channel_name(const struct ndb_frame *frame)
+{
+	return (struct ndb_channel){frame->file->record.entry.source, frame->alone.thread};
+}
+
 int ndb_channel_compare(const struct ndb_channel *a, const struct ndb_channel *b);
 
 /*
- * Find the frame's channel in `channels`, a buffer of pointers in order of source and
+ * Find a channel in `channels`, a buffer of pointers in order of source and
  * thread.  A new one has `size` bytes, zeroed but for its name.  NULL without memory.
  */
-MUST_CHECK void *ndb_channel_of(struct buffer *channels, const struct ndb_frame *frame, size_t size,
+MUST_CHECK void *ndb_channel_of(struct buffer *channels, struct ndb_channel wanted, size_t size,
                                 struct error *err);
 
 void ndb_channels_free(struct buffer *channels);

@@ -58,18 +58,26 @@ advance(const struct ndb_cursor *cursor, struct ndb_slice *slice, int64_t index,
 	const struct ndb_filter *filter = &cursor->filter;
 	struct ndb_run *frame = &slice->frame.alone;
 
-	for (; (index = ndb_run_seek(&slice->run, index, filter->band, filter->pol)) < slice->end;
-	     index++) {
+	for (; (index = ndb_run_seek(&slice->run, index, &filter->labels)) < slice->end; index++) {
 		slice->index = index;
 		*frame = ndb_run_frame(&slice->run, index);
 		if (cursor->verifier == NULL)
 			return 1;
 		if (ndb_verify_stamp(cursor->verifier, slice->frame.file, frame, err) < 0)
 			return -1;
-		if (frame->start >= filter->range.start && frame->start < filter->range.end)
+		if ((filter->overlap ? ndb_run_end(frame) - 1 : frame->start) >=
+		            filter->range.start &&
+		    frame->start < filter->range.end)
 			return 1;
 	}
 	return 0;
+}
+
+/* How long before the range a wanted frame may start. */
+static int64_t
+look_back(const struct ndb_cursor *cursor)
+{
+	return cursor->filter.overlap ? cursor->catalog->longest : 0;
 }
 
 static int
@@ -81,18 +89,22 @@ open_page(struct ndb_cursor *cursor, const struct ndb_file_page *listed, struct 
 	const struct ndb_range range = {filter->range.start - margin, filter->range.end + margin};
 	struct ndb_run runs[NDB_PAGE_RUNS];
 
-	if (listed->page.last < range.start)
+	if (listed->page.last < range.start - look_back(cursor))
 		return 0;
 	int status = ndb_page_runs(record, &listed->page, range.end, runs, err);
 	for (int i = 0, count = status; i < count && status >= 0; i++) {
-		if ((filter->thread != NDB_NONE && runs[i].thread != filter->thread) ||
-		    ndb_run_last(&runs[i]) < range.start)
+		if (!ndb_choice_has(&filter->threads, runs[i].thread) ||
+		    (filter->overlap ? ndb_run_end(&runs[i]) - 1 : ndb_run_last(&runs[i])) <
+		            range.start)
 			continue;
 		struct ndb_slice slice = {.frame.file = listed->file,
 		                          .end = ndb_run_index(&runs[i], range.end),
 		                          .run = runs[i]};
+		const int64_t first =
+			filter->overlap ? int_max(ndb_run_index(&runs[i], range.start + 1) - 1, 0)
+					: ndb_run_index(&runs[i], range.start);
 
-		status = advance(cursor, &slice, ndb_run_index(&runs[i], range.start), err);
+		status = advance(cursor, &slice, first, err);
 		if (status > 0)
 			status = push(cursor, &slice, err);
 	}
@@ -130,8 +142,10 @@ ndb_cursor_start(struct ndb_cursor *cursor, const struct ndb_catalog *catalog,
 
 	cursor->catalog = catalog;
 	cursor->filter = *filter;
+	cursor->filter.overlap &= filter->range.start < filter->range.end;
 	cursor->verifier = verifier;
-	cursor->next_page = ndb_catalog_find(catalog, filter->range.start - margin);
+	cursor->next_page =
+		ndb_catalog_find(catalog, filter->range.start - margin - look_back(cursor));
 	cursor->heap.size = 0;
 }
 
@@ -183,8 +197,7 @@ ndb_cursor_next_stretch(struct ndb_cursor *cursor, struct ndb_slice *slice, stru
 	if (status <= 0)
 		return status;
 	*slice = *BUFFER_ITEMS(&cursor->heap, struct ndb_slice);
-	const bool skips =
-		slice->run.bands > 0 && (filter->band != NDB_NONE || filter->pol != NDB_NONE);
+	const bool skips = slice->run.bands > 0 && !ndb_labels_are_open(&filter->labels);
 	const int64_t end = skips || cursor->verifier != NULL
 	                            ? 0
 	                            : ndb_run_index(&slice->run, next_other_time(cursor));

@@ -4,13 +4,25 @@
 
 #include "ndb/query/verify.h"
 
-/* Which frames are wanted; NDB_NONE leaves a number open. */
+/* Which frames are wanted. */
 struct ndb_filter {
 	struct ndb_range range;
-	int64_t band, pol, thread;
+	struct ndb_labels labels;
+	struct ndb_choice threads;
+	bool overlap; /* also the frames that start before the range and end within it or later */
 };
 
-#define NDB_ANY_FRAME ((struct ndb_filter){NDB_ALL_TIME, NDB_NONE, NDB_NONE, NDB_NONE})
+#define NDB_ANY_FRAME ((struct ndb_filter){.range = NDB_ALL_TIME})
+
+/* The range to ask of the store, if stamps may be off by `margin`. */
+static inline struct ndb_range
+ndb_filter_reach(const struct ndb_filter *filter, int64_t margin)
+{
+	const int64_t before = margin + (filter->overlap ? NDB_OLD_PERIOD_MAX : 0);
+
+	return (struct ndb_range){int_max(filter->range.start - before, 0),
+	                          filter->range.end + margin};
+}
 
 struct ndb_frame {
 	struct ndb_run alone; /* as a run of one */

@@ -41,7 +41,8 @@ static int
 admit(struct ndb_cycles *cycles, const struct ndb_frame *frame, struct error *err)
 {
 	const struct ndb_run *alone = &frame->alone;
-	struct channel *channel = ndb_channel_of(&cycles->channels, frame, sizeof *channel, err);
+	struct channel *channel =
+		ndb_channel_of(&cycles->channels, ndb_channel_name(frame), sizeof *channel, err);
 
 	if (channel == NULL)
 		return -1;

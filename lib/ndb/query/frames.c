@@ -4,14 +4,19 @@
 #include "base/report.h"
 #include "base/watch.h"
 #include "ndb/query/cycles.h"
+#include "ndb/query/extract.h"
 #include "ndb/query/query.h"
 #include "ndb/query/ranges.h"
 #include "ndb/query/rows.h"
+
+enum { EMPTY_RANGES_EXAMINED = 100 };
 
 struct answering {
 	struct ndb_store *store;
 	const struct ndb_query *query;
 	int64_t number; /* of the range being answered in a batch, from 1; otherwise 0 */
+	bool found;     /* that range has a frame */
+	int64_t empty_ranges;
 
 	struct buffer wanted; /* the ranges, as they are asked of the store */
 	struct ndb_catalog catalog;
@@ -21,7 +26,7 @@ struct answering {
 
 	struct ndb_rows rows;
 	const struct ndb_file *named; /* the file whose name `rows` holds */
-	struct output *bytes;
+	struct ndb_extract extract;
 };
 
 static struct ndb_filter
@@ -40,7 +45,7 @@ start_cursor(struct answering *job, struct ndb_range range)
 	struct ndb_filter filter = filter_for(job, range);
 
 	if (job->query->cycles) {
-		filter.band = filter.pol = NDB_NONE;
+		filter.labels = (struct ndb_labels){0};
 		ndb_cycles_free(&job->cycles);
 	}
 	ndb_cursor_start(&job->cursor, &job->catalog, &filter,
@@ -57,7 +62,7 @@ next_frame(struct answering *job, struct ndb_frame *frame, struct error *err)
 		return ndb_cursor_next(&job->cursor, frame, err);
 	do
 		status = ndb_cycles_next(&job->cycles, &job->cursor, frame, err);
-	while (status > 0 && ndb_run_tally(&frame->alone, 0, 1, filter->band, filter->pol) == 0);
+	while (status > 0 && ndb_run_tally(&frame->alone, 0, 1, &filter->labels) == 0);
 	return status;
 }
 
@@ -76,6 +81,7 @@ list_frames(struct answering *job, struct error *err)
 		if (frame->file != job->named)
 			ndb_rows_name(&job->rows, entry->source, entry->path);
 		job->named = frame->file;
+		job->found = true;
 		for (int64_t index = stretch.index;;
 		     ndb_run_step(&stretch.run, index++, &frame->alone)) {
 			if (ndb_rows_add(&job->rows, &frame->alone, job->number, err) < 0)
@@ -101,9 +107,10 @@ count_frames(struct answering *job, struct error *err)
 	else
 		while ((status = ndb_cursor_next_run(&job->cursor, &slice, err)) > 0)
 			count += ndb_run_tally(&slice.run, slice.index, slice.end,
-			                       query->filter.band, query->filter.pol);
+			                       &query->filter.labels);
 	if (status < 0)
 		return -1;
+	job->found = count > 0;
 	result_int(job->rows.table, count);
 	if (job->number > 0)
 		result_int(job->rows.table, job->number);
@@ -116,22 +123,41 @@ extract_frames(struct answering *job, struct error *err)
 	struct ndb_frame frame;
 	int status;
 
-	while ((status = next_frame(job, &frame, err)) > 0)
-		if (ndb_verify_copy(&job->verifier, frame.file, &frame.alone, job->bytes, err) < 0)
+	if (job->extract.samples.size > 0) {
+		job->found = true;
+		if (job->query->batch.count > 0 || job->query->cycles)
+			return error_misuse(err, "a PSRDADA or SIGPROC file holds one range, so "
+			                         "--extract does not go with --batch or --cycles");
+		return ndb_extract_samples(&job->extract, err);
+	}
+	while ((status = next_frame(job, &frame, err)) > 0) {
+		job->found = true;
+		if (ndb_extract_frame(&job->extract, &frame, err) < 0)
 			return -1;
+	}
+	ndb_extract_end_range(&job->extract);
 	return status;
 }
 
+/* A range in which no frame starts may lie inside one. */
 static int
-check_files(struct answering *job, struct ndb_range range, struct error *err)
+explain_no_frames(struct answering *job, struct ndb_range range, struct error *err)
 {
+	struct ndb_filter filter = filter_for(job, range);
 	struct ndb_slice slice;
-	int status;
 
-	start_cursor(job, range);
-	while ((status = ndb_cursor_next_run(&job->cursor, &slice, err)) > 0)
-		if (ndb_verify_file(&job->verifier, slice.frame.file, err) < 0)
-			return -1;
+	if (filter.overlap || job->query->cycles || job->empty_ranges++ >= EMPTY_RANGES_EXAMINED)
+		return 0;
+	filter.overlap = true;
+	ndb_cursor_start(&job->cursor, &job->catalog, &filter, NULL);
+	const int status = ndb_cursor_next_run(&job->cursor, &slice, err);
+	if (status > 0) {
+		report_note("no frame starts in the range from %s, but the frame of %s reaches "
+		            "into it; --overlap includes such frames",
+		            ndb_time_format(filter.range.start).text,
+		            ndb_time_format(slice.frame.alone.start).text);
+		job->empty_ranges = EMPTY_RANGES_EXAMINED;
+	}
 	return status;
 }
 
@@ -143,20 +169,19 @@ load_catalog(struct answering *job, const struct ndb_range *ranges, size_t count
 
 	job->wanted.size = 0;
 	for (size_t i = 0; i < count; i++) {
-		const struct ndb_range range = filter_for(job, ranges[i]).range;
-		const struct ndb_range wide = {int_max(range.start - margin, 0),
-		                               range.end + margin};
+		const struct ndb_filter filter = filter_for(job, ranges[i]);
+		const struct ndb_range wide = ndb_filter_reach(&filter, margin);
 
-		if (range.start < range.end)
+		if (filter.range.start < filter.range.end)
 			buffer_append(&job->wanted, &wide, sizeof wide);
 	}
 	ndb_verifier_free(&job->verifier);
 	job->named = NULL;
 	if (buffer_check(&job->wanted, err) < 0)
 		return -1;
-	return ndb_catalog_load(
-		&job->catalog, job->store, BUFFER_ITEMS(&job->wanted, struct ndb_range),
-		BUFFER_COUNT(&job->wanted, struct ndb_range), job->query->source, err);
+	return ndb_catalog_load(&job->catalog, job->store,
+	                        BUFFER_ITEMS(&job->wanted, struct ndb_range),
+	                        BUFFER_COUNT(&job->wanted, struct ndb_range), err);
 }
 
 /* Recordings that may be read are inputs, which the output must not replace. */
@@ -180,14 +205,19 @@ answer(void *context, const struct ndb_range *ranges, size_t count, struct error
 
 	if (status >= 0 && query->output != NULL && (query->exact || query->answer == NDB_BYTES))
 		status = protect_files(&job->catalog, err);
-	for (size_t i = 0; status >= 0 && query->answer == NDB_BYTES && i < count; i++)
-		status = check_files(job, ranges[i], err);
+	for (size_t i = 0; status >= 0 && query->answer == NDB_BYTES && i < count; i++) {
+		start_cursor(job, ranges[i]);
+		status = ndb_extract_check(&job->extract, &job->cursor, err);
+	}
 	for (size_t i = 0; status >= 0 && i < count; i++) {
 		job->number += query->batch.count > 0;
+		job->found = false;
 		start_cursor(job, ranges[i]);
 		status = query->answer == NDB_FRAMES  ? list_frames(job, err)
 		         : query->answer == NDB_COUNT ? count_frames(job, err)
 		                                      : extract_frames(job, err);
+		if (status >= 0 && !job->found)
+			status = explain_no_frames(job, ranges[i], err);
 	}
 	return status < 0 ? -1 : ndb_rows_flush(&job->rows, err);
 }
@@ -205,9 +235,9 @@ open_output(struct answering *job, struct error *err)
 		                              columns[query->answer][query->batch.count > 0], err);
 		return job->rows.table != NULL ? 0 : -1;
 	}
-	if ((job->bytes = output_open(query->output, err)) == NULL)
+	if ((job->extract.out = output_open(query->output, err)) == NULL)
 		return -1;
-	if (output_is_terminal(job->bytes))
+	if (output_is_terminal(job->extract.out))
 		return error_misuse(err, "frames are not for a terminal; use a pipe or -o");
 	return 0;
 }
@@ -215,7 +245,10 @@ open_output(struct answering *job, struct error *err)
 int
 ndb_query_frames(struct ndb_store *store, const struct ndb_query *query, struct error *err)
 {
-	struct answering job = {.store = store, .query = query};
+	struct answering job = {.store = store,
+	                        .query = query,
+	                        .catalog.selection = &query->selection,
+	                        .extract.verifier = &job.verifier};
 	int status = open_output(&job, err);
 
 	if (status == 0 && query->batch.count > 0)
@@ -226,12 +259,15 @@ ndb_query_frames(struct ndb_store *store, const struct ndb_query *query, struct 
 		report_warning("left out %" PRId64
 		               " frames that are repeats or in no complete cycle",
 		               job.cycles.left_out);
+	if (status >= 0 && job.extract.repeats > 0)
+		report_note("left out %" PRId64 " frames that repeat others", job.extract.repeats);
+	ndb_extract_free(&job.extract);
 	ndb_rows_free(&job.rows);
 	ndb_verifier_free(&job.verifier);
 	ndb_cycles_free(&job.cycles);
 	ndb_cursor_free(&job.cursor);
 	ndb_catalog_free(&job.catalog);
 	buffer_free(&job.wanted);
-	return job.bytes != NULL ? output_close(job.bytes, status, err)
-	                         : result_close(job.rows.table, status, err);
+	return job.extract.out != NULL ? output_close(job.extract.out, status, err)
+	                               : result_close(job.rows.table, status, err);
 }

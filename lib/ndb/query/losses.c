@@ -40,8 +40,7 @@ struct survey {
 static int64_t
 tally(const struct survey *survey, const struct ndb_run *run, int64_t first, int64_t end)
 {
-	return ndb_run_tally(run, first, end, survey->query->filter.band,
-	                     survey->query->filter.pol);
+	return ndb_run_tally(run, first, end, &survey->query->filter.labels);
 }
 
 static int
@@ -64,6 +63,8 @@ step_number(int64_t time, int64_t every)
 	const int64_t second = time / NDB_SECOND, posix = ndb_posix_seconds(second);
 	const bool leaping = ndb_elapsed_seconds(posix) != second;
 
+	if (every == 0) /* one step for all time */
+		return 0;
 	return (posix * NDB_SECOND + (leaping ? NDB_SECOND - 1 : time % NDB_SECOND)) / every;
 }
 
@@ -74,69 +75,70 @@ step_start(int64_t number, int64_t every)
 	       number * every % NDB_SECOND;
 }
 
-/* Give the channel steps for all of `span`, and return the one in which that starts; or NULL. */
-static struct step *
-steps_for(struct survey *survey, struct channel *channel, struct ndb_range span, struct error *err)
+/* Divide the channel's window into steps, unless that has been done. */
+static int
+make_steps(struct survey *survey, struct channel *channel, struct error *err)
 {
 	const int64_t every = survey->query->every;
-	const struct ndb_range limits = survey->query->filter.range;
-	const int64_t have = (int64_t)BUFFER_COUNT(&channel->steps, struct step);
-	const int64_t first = every > 0 ? step_number(span.start, every) : 0;
-	const int64_t last = every > 0 ? step_number(span.end - 1, every) : 0;
+	const struct ndb_range window = channel->swept.window, asked = survey->query->filter.range;
 
-	if (have == 0)
-		channel->first_step = first;
-	survey->steps_made += int_max(last + 1 - channel->first_step - have, 0);
-	if (survey->steps_made > STEPS_MAX) {
-		error_fill(err, ERROR_MISUSE,
-		           "the summary would pass %d rows; give a longer --every, or --start and "
-		           "--end",
-		           STEPS_MAX);
-		return NULL;
-	}
-	for (int64_t number = channel->first_step + have; number <= last; number++) {
-		struct step step = {.range = span};
+	if (channel->steps.size > 0 || window.start >= window.end)
+		return 0;
+	const int64_t last = step_number(window.end - 1, every);
+
+	channel->first_step = step_number(window.start, every);
+	if (last - channel->first_step >= STEPS_MAX - survey->steps_made)
+		return error_misuse(err,
+		                    "the summary would pass %d rows; give a longer --every, or "
+		                    "--start and --end",
+		                    STEPS_MAX);
+	for (int64_t number = channel->first_step; number <= last; number++, survey->steps_made++) {
+		struct step step = {.range = window};
 
 		if (every > 0)
 			step.range = (struct ndb_range){
-				int_max(step_start(number, every), limits.start),
-				int_min(step_start(number + 1, every), limits.end)};
+				int_max(step_start(number, every), asked.start),
+				int_min(step_start(number + 1, every), asked.end)};
 		buffer_append(&channel->steps, &step, sizeof step);
 	}
-	if (buffer_check(&channel->steps, err) < 0)
-		return NULL;
-	struct step *steps = BUFFER_ITEMS(&channel->steps, struct step);
-	if (every == 0)
-		steps->range = (struct ndb_range){int_min(steps->range.start, span.start),
-		                                  int_max(steps->range.end, span.end)};
-	return steps + int_max(first - channel->first_step, 0);
+	return buffer_check(&channel->steps, err);
 }
 
 static int
-take_piece(void *context, void *channel, const struct ndb_piece *piece, struct error *err)
+take_piece(void *context, void *swept, const struct ndb_piece *piece, struct error *err)
 {
 	struct survey *survey = context;
+	struct channel *channel = swept;
 	const struct ndb_run *run = &piece->run;
-	const struct ndb_range span = {ndb_run_time(run, piece->first),
-	                               int_min(piece->until, survey->query->filter.range.end)};
-	struct step *step = steps_for(survey, channel, span, err);
 	bool counted = false;
 
-	if (step == NULL)
+	if (make_steps(survey, channel, err) < 0)
 		return -1;
-	for (int64_t first = piece->first, end;; step++, first = end) {
-		end = int_min(ndb_run_index(run, step->range.end), piece->end);
+	const int64_t last = (int64_t)BUFFER_COUNT(&channel->steps, struct step) - 1;
+	const int64_t from = int_min(piece->covers.start, ndb_run_time(run, piece->first));
+	int64_t at =
+		int_clamp(step_number(from, survey->query->every) - channel->first_step, 0, last);
+
+	for (int64_t first = piece->first, end; at <= last; at++, first = end) {
+		struct step *step = BUFFER_ITEMS(&channel->steps, struct step) + at;
+
+		end = at == last ? piece->end
+		                 : int_min(int_max(ndb_run_index(run, step->range.end), first),
+		                           piece->end);
 		const int64_t count = tally(survey, run, first, end);
 
 		step->counts[piece->kind] += count;
 		step->gaps += piece->kind == NDB_LOST && count > 0 && !counted;
 		counted |= count > 0;
 		if (piece->kind == NDB_PRESENT)
-			step->covered += int_min(span.end, step->range.end) -
-			                 int_max(span.start, step->range.start);
-		if (step->range.end >= span.end)
-			return 0;
+			step->covered +=
+				int_max(int_min(piece->covers.end, step->range.end) -
+			                        int_max(piece->covers.start, step->range.start),
+			                0);
+		if (end == piece->end && step->range.end >= piece->covers.end)
+			break;
 	}
+	return 0;
 }
 
 static void
@@ -203,16 +205,17 @@ ndb_query_losses(struct ndb_store *store, const struct ndb_query *query, struct 
 {
 	const bool gaps = query->answer == NDB_GAPS;
 	struct survey survey = {.query = query};
-	const struct ndb_sweep sweep = {
-		query->filter.range,    query->filter.thread,         query->max_gap,
-		sizeof(struct channel), gaps ? take_gap : take_piece, &survey};
-	struct ndb_catalog catalog = {0};
+	const struct ndb_sweep sweep = {&query->filter, query->max_gap, sizeof(struct channel),
+	                                gaps ? take_gap : take_piece, &survey};
+	struct ndb_catalog catalog = {&query->selection, .keeps_other_targets = true};
 	struct buffer channels = {0};
-	struct result *table = NULL;
+	bool ok = ndb_catalog_load(&catalog, store, &NDB_ALL_TIME, 1, err) == 0 &&
+	          ndb_sweep(&catalog, &sweep, &channels, err) == 0;
 
-	if (ndb_catalog_load(&catalog, store, &NDB_ALL_TIME, 1, query->source, err) == 0 &&
-	    ndb_sweep(&catalog, &sweep, &channels, err) == 0)
-		table = result_open(query->output, gaps ? GAP_COLUMNS : SUMMARY_COLUMNS, err);
+	for (size_t i = 0; ok && !gaps && i < BUFFER_COUNT(&channels, struct channel *); i++)
+		ok = make_steps(&survey, BUFFER_ITEMS(&channels, struct channel *)[i], err) == 0;
+	struct result *table =
+		ok ? result_open(query->output, gaps ? GAP_COLUMNS : SUMMARY_COLUMNS, err) : NULL;
 	int status = table != NULL ? write_gaps(table, &survey.gaps, err) : -1;
 
 	for (size_t i = 0; i < BUFFER_COUNT(&channels, struct channel *); i++) {

@@ -11,7 +11,7 @@ enum ndb_answer { NDB_FRAMES, NDB_COUNT, NDB_BYTES, NDB_GAPS, NDB_SUMMARY, NDB_F
 struct ndb_query {
 	enum ndb_answer answer;
 	struct ndb_filter filter;
-	const char *source; /* NULL for any */
+	struct ndb_selection selection;
 	const char *output; /* NULL for standard output */
 
 	/* For frames, their count and their bytes. */

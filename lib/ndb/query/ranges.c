@@ -4,7 +4,7 @@
 #include "table/reader.h"
 
 enum { CHUNK_BYTES = 4 << 20 }; /* each chunk costs one visit to the store */
-enum { DATE_BYTES = sizeof "2015-11-01" - 1, PEEK_BYTES = 32 };
+enum { DATE_LEAST = sizeof "57327" - 1, DATE_MOST = sizeof "2015-11-01" - 1, PEEK_BYTES = 32 };
 
 struct reading {
 	size_t columns[2]; /* of the start and the end */
@@ -23,7 +23,10 @@ begins_with_date(const char *text, size_t size)
 
 	for (; size > 0 && strchr(BYTE_ORDER_MARK "\" \t", *text) != NULL; size--)
 		text++;
-	return size >= DATE_BYTES && ndb_time_parse(text, DATE_BYTES, &time, &ignored) == 0;
+	for (size_t length = DATE_LEAST; length <= size_min(size, DATE_MOST); length++)
+		if (ndb_time_parse(text, length, &time, &ignored) == 0)
+			return true;
+	return false;
 }
 
 static int

@@ -11,19 +11,21 @@ struct ndb_piece {
 	enum ndb_piece_kind kind;
 	struct ndb_run run;
 	int64_t first, end;
-	int64_t until; /* the time at which the piece is over */
+	int64_t until;           /* the time at which its last frame is over */
+	struct ndb_range covers; /* its share of the channel's window, where it may have no frame */
 };
 
 /* The first member of whatever a caller keeps for each channel. */
 struct ndb_swept {
 	struct ndb_channel name;
-	struct ndb_run latest; /* frame */
+	struct ndb_range
+		window; /* the range, whose open ends are those of the source's recording */
+	struct ndb_frame latest;
 };
 
 struct ndb_sweep {
-	struct ndb_range range; /* pieces are cut to it */
-	int64_t thread;         /* or NDB_NONE */
-	int64_t max_gap;        /* ns; anything longer is not a loss.  0 for no limit */
+	const struct ndb_filter *filter; /* its range and its threads */
+	int64_t max_gap;                 /* ns; a longer gap is a pause.  0 for no limit */
 	size_t channel_size;
 	int (*take)(void *context, void *channel, const struct ndb_piece *piece, struct error *err);
 	void *context;
@@ -31,7 +33,8 @@ struct ndb_sweep {
 
 /*
  * Hand over every piece, each channel's earliest one first.  The catalog must hold all
- * times, as a gap may begin and end far outside the range.  The caller frees `channels`.
+ * times and targets, as a gap may begin and end far outside the range.  The caller frees
+ * `channels`.
  */
 MUST_CHECK int ndb_sweep(const struct ndb_catalog *catalog, const struct ndb_sweep *sweep,
                          struct buffer *channels, struct error *err);

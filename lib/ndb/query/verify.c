@@ -4,8 +4,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-
-enum { COPY_BYTES = 1 << 20 };
+#include "base/report.h"
 
 static int
 changed(const struct ndb_entry *entry, struct error *err)
@@ -15,24 +14,29 @@ changed(const struct ndb_entry *entry, struct error *err)
 }
 
 static int
-open_unchanged(struct ndb_recording *recording, const struct ndb_entry *entry, struct error *err)
+open_checked(struct ndb_recording *recording, const struct ndb_entry *entry, struct error *err)
 {
 	struct ndb_settings settings = ndb_entry_settings(entry);
 
 	settings.rate = entry->facts.rate;
 	if (ndb_recording_open(recording, entry->path, err) < 0)
 		return -1;
-	const bool same = ndb_recording_is_untouched(recording, &entry->facts) &&
-	                  ndb_recording_continues(recording, &entry->facts);
+	const bool same = ndb_recording_continues(recording, &entry->facts);
 	const int known = same ? ndb_recording_identify(recording, &settings, err) : 0;
 
 	if (known < 0 || ndb_recording_check(recording, err) < 0)
 		return -1;
-	return known > 0 ? 0 : changed(entry, err);
+	if (known == 0)
+		return changed(entry, err);
+	if (recording->size == entry->facts.size && recording->mtime != entry->facts.mtime)
+		report_note("%s: has a new date; its headers are checked, but changed samples "
+		            "would not be noticed",
+		            entry->path);
+	return 0;
 }
 
-static struct ndb_recording *
-recording_of(struct ndb_verifier *verifier, const struct ndb_file *file, struct error *err)
+struct ndb_recording *
+ndb_verify_file(struct ndb_verifier *verifier, const struct ndb_file *file, struct error *err)
 {
 	if (verifier->recordings == NULL &&
 	    (verifier->recordings =
@@ -48,15 +52,9 @@ recording_of(struct ndb_verifier *verifier, const struct ndb_file *file, struct 
 	struct ndb_recording *recording = &verifier->recordings[verifier->latest];
 
 	ndb_recording_close(recording);
-	const int status = open_unchanged(recording, &file->record.entry, err);
+	const int status = open_checked(recording, &file->record.entry, err);
 	verifier->files[verifier->latest] = status == 0 ? file : NULL;
 	return status == 0 ? recording : NULL;
-}
-
-int
-ndb_verify_file(struct ndb_verifier *verifier, const struct ndb_file *file, struct error *err)
-{
-	return recording_of(verifier, file, err) != NULL ? 0 : -1;
 }
 
 int
@@ -64,7 +62,7 @@ ndb_verify_stamp(struct ndb_verifier *verifier, const struct ndb_file *file, str
                  struct error *err)
 {
 	const struct ndb_entry *entry = &file->record.entry;
-	struct ndb_recording *recording = recording_of(verifier, file, err);
+	struct ndb_recording *recording = ndb_verify_file(verifier, file, err);
 	struct ndb_run header;
 
 	if (recording == NULL)
@@ -83,32 +81,17 @@ ndb_verify_stamp(struct ndb_verifier *verifier, const struct ndb_file *file, str
 	return 0;
 }
 
-int
-ndb_verify_copy(struct ndb_verifier *verifier, const struct ndb_file *file,
-                const struct ndb_run *frame, struct output *out, struct error *err)
+const uint8_t *
+ndb_verify_view(struct ndb_verifier *verifier, const struct ndb_file *file, int64_t offset,
+                size_t size, struct error *err)
 {
-	struct ndb_recording *recording = recording_of(verifier, file, err);
-	struct ndb_run stamped = *frame;
+	struct ndb_recording *recording = ndb_verify_file(verifier, file, err);
+	const uint8_t *bytes =
+		recording != NULL ? ndb_recording_view(recording, offset, size) : NULL;
 
-	if (recording == NULL)
-		return -1;
-	ndb_recording_view(recording, frame->offset, (size_t)int_min(frame->bytes, COPY_BYTES));
-	if (ndb_verify_stamp(verifier, file, &stamped, err) < 0)
-		return -1;
-	for (int64_t done = 0; done < frame->bytes; done += COPY_BYTES) {
-		const size_t size = (size_t)int_min(frame->bytes - done, COPY_BYTES);
-		const uint8_t *bytes = ndb_recording_view(recording, frame->offset + done, size);
-
-		if (ndb_recording_check(recording, err) < 0)
-			return -1;
-		/* Asked after reading, so that a writer cannot slip in between. */
-		if (bytes == NULL ||
-		    !ndb_recording_is_untouched(recording, &file->record.entry.facts))
-			return changed(&file->record.entry, err);
-		if (output_write(out, bytes, size, err) < 0)
-			return -1;
-	}
-	return 0;
+	if (recording != NULL && ndb_recording_check(recording, err) == 0 && bytes == NULL)
+		changed(&file->record.entry, err);
+	return bytes;
 }
 
 void

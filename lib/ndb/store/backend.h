@@ -12,14 +12,20 @@ struct ndb_slots {
 	int64_t first, last;
 };
 
+/* One file: `record` is the entry and the runs, packed. */
+struct ndb_stored {
+	const struct ndb_entry *entry;
+	const struct buffer *runs, *record;
+	int64_t slot;
+};
+
 struct ndb_backend {
 	size_t state_size;
 	/* `state` starts zeroed, and is closed even if opening fails. */
 	int (*open)(void *state, const char *name, enum ndb_access access, struct error *err);
 	void (*close)(void *state);
 	int (*get)(void *state, const char *path, struct buffer *record, struct error *err);
-	int (*put)(void *state, const char *path, int64_t slot, const struct buffer *record,
-	           struct error *err);
+	int (*put)(void *state, const struct ndb_stored *file, struct error *err);
 	int (*remove)(void *state, const char *path, struct error *err);
 	/* The paths from `from` up to `end`, in the order of bytes.  Both name folders. */
 	int (*list)(void *state, const char *from, const char *end, struct buffer *paths,

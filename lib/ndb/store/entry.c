@@ -3,8 +3,11 @@
 #include <stdlib.h>
 
 #include "base/hash.h"
+#include "base/memory.h"
+#include "ndb/format/description.h"
 
 enum { CHECKSUM_BYTES = 4, FLAGS_KNOWN = 2 * NDB_SOURCE_GIVEN - 1 };
+enum { STEADY_FRAMES = 16 }; /* a longer run has the true stride; a shorter one may be a burst */
 
 bool
 ndb_facts_are_valid(const struct ndb_facts *facts)
@@ -15,7 +18,9 @@ ndb_facts_are_valid(const struct ndb_facts *facts)
 	       facts->rate <= NDB_SECOND && facts->near >= 0 && facts->near <= INT32_MAX &&
 	       facts->invalid >= 0 && facts->invalid <= facts->size && facts->leftover >= 0 &&
 	       facts->leftover <= facts->size && facts->unreadable >= 0 &&
-	       facts->unreadable <= facts->size;
+	       facts->unreadable <= facts->size && facts->partial >= 0 &&
+	       facts->partial <= facts->size && facts->low_hz >= 0 &&
+	       facts->low_hz <= facts->high_hz;
 }
 
 static int
@@ -49,7 +54,68 @@ range_of(const struct ndb_run *runs, size_t count)
 struct ndb_range
 ndb_runs_range(const struct buffer *runs)
 {
-	return range_of(BUFFER_ITEMS(runs, struct ndb_run), BUFFER_COUNT(runs, struct ndb_run));
+	const struct ndb_run *run = BUFFER_ITEMS(runs, struct ndb_run);
+	struct ndb_range range = {run->start, run->start};
+
+	for (size_t i = 0; i < BUFFER_COUNT(runs, struct ndb_run); i++)
+		range.end = int_clamp(ndb_run_end(&run[i]), range.end, NDB_TIME_END);
+	return range;
+}
+
+static int64_t
+end_offset(const struct ndb_run *run)
+{
+	return ndb_run_offset(run, run->count - 1) + run->bytes;
+}
+
+/* How many of the run's periods it takes to record `bytes`. */
+static int64_t
+periods_in(int64_t bytes, const struct ndb_run *run, int64_t threads)
+{
+	const int64_t in_period = run->count > STEADY_FRAMES + run->burst ? run->stride / run->burst
+	                          : run->count > 2 * run->burst
+	                                  ? int_max(run->stride / run->burst, threads * run->bytes)
+	                                  : threads * run->bytes;
+
+	return int_clamp(bytes / in_period, 0, INT64_MAX - run->count);
+}
+
+static int64_t
+skip_bytes(const struct ndb_entry *entry)
+{
+	struct ndb_description format;
+	struct error ignored;
+
+	return ndb_description_parse(entry->description, &format, &ignored) == 0 ? format.skip_bytes
+	                                                                         : 0;
+}
+
+struct ndb_range
+ndb_entry_span(const struct ndb_entry *entry, const struct buffer *runs)
+{
+	const struct ndb_facts *facts = &entry->facts;
+	const struct ndb_run *run = BUFFER_ITEMS(runs, struct ndb_run), *first = run, *last = run;
+	const struct ndb_range range = ndb_runs_range(runs);
+
+	if (facts->invalid == 0 && facts->unreadable == 0)
+		return range;
+	uint8_t seen[NDB_THREADS / 8] = {0};
+	int64_t threads = 0;
+
+	for (size_t i = 0; i < BUFFER_COUNT(runs, struct ndb_run); i++) {
+		threads += !(seen[run[i].thread / 8] >> run[i].thread % 8 & 1);
+		seen[run[i].thread / 8] |= (uint8_t)(1 << run[i].thread % 8);
+		first = run[i].offset < first->offset ? &run[i] : first;
+		last = end_offset(&run[i]) > end_offset(last) ? &run[i] : last;
+	}
+	const int64_t before =
+		int_min(periods_in(first->offset - skip_bytes(entry), first, threads),
+	                ndb_run_due_since(first, 0));
+	const int64_t after = periods_in(facts->size - end_offset(last), last, threads);
+
+	return (struct ndb_range){
+		int_min(range.start, ndb_run_rewind(first, before).start),
+		int_clamp(ndb_run_time(last, last->count + after), range.end, NDB_TIME_END)};
 }
 
 static uint32_t
@@ -154,6 +220,10 @@ ndb_record_pack(const struct ndb_entry *entry, const struct buffer *runs, struct
 	put_changes(record, &entry->facts, &(struct ndb_facts){0}, NDB_FACT_NUMBERS);
 	buffer_append(record, entry->source, strlen(entry->source) + 1);
 	buffer_append(record, entry->description, strlen(entry->description) + 1);
+	if (entry->facts.head != 0) {
+		buffer_append(record, entry->target, strlen(entry->target) + 1);
+		buffer_append(record, entry->project, strlen(entry->project) + 1);
+	}
 	put_changes(record, run, &(struct ndb_run){0}, NDB_RUN_NUMBERS);
 	for (size_t i = 0; i < count; i += NDB_PAGE_RUNS)
 		put_page(record, run, run + i,
@@ -194,7 +264,7 @@ ndb_record_open(struct ndb_record *record, const char *path, const void *bytes, 
 	struct ndb_entry *entry = &record->entry;
 	uint32_t sum;
 
-	*record = (struct ndb_record){.entry.path = path};
+	*record = (struct ndb_record){.entry = {.path = path, .target = "", .project = ""}};
 	if (size < CHECKSUM_BYTES)
 		return damaged(record, err);
 	memcpy(&sum, bytes, sizeof sum);
@@ -204,6 +274,8 @@ ndb_record_open(struct ndb_record *record, const char *path, const void *bytes, 
 	    !take_changes(&record->at, record->end, &entry->facts, NDB_FACT_NUMBERS) ||
 	    !ndb_facts_are_valid(&entry->facts) || !take_text(record, &entry->source) ||
 	    !take_text(record, &entry->description) ||
+	    (entry->facts.head != 0 &&
+	     (!take_text(record, &entry->target) || !take_text(record, &entry->project))) ||
 	    !take_changes(&record->at, record->end, &record->model, NDB_RUN_NUMBERS) ||
 	    !ndb_run_is_valid(&record->model) || record->at == record->end)
 		return damaged(record, err);
@@ -215,6 +287,36 @@ ndb_record_open(struct ndb_record *record, const char *path, const void *bytes, 
 			"library here, or index the file again",
 			path);
 	return 0;
+}
+
+void *
+ndb_record_copy(size_t holder_size, const char *path, const void *bytes, size_t size,
+                struct error *err)
+{
+	void *holder = memory_zeros(1, holder_size + size + strlen(path) + 1, err);
+
+	if (holder == NULL)
+		return NULL;
+	char *copy = (char *)holder + holder_size;
+	if (size > 0)
+		memcpy(copy, bytes, size);
+	if (ndb_record_open(holder, strcpy(copy + size, path), copy, size, err) == 0)
+		return holder;
+	free(holder);
+	return NULL;
+}
+
+bool
+ndb_record_is_outdated(const struct ndb_record *record)
+{
+	const struct ndb_facts *facts = &record->entry.facts;
+	const struct ndb_run *run = &record->model;
+	const bool bisected_mark5b = facts->near != 0 && !(facts->flags & NDB_SCANNED);
+	const bool guppi =
+		facts->rate == 0 && run->band == NDB_NONE && record->entry.description[0] == '\0';
+
+	return facts->head == 0 &&
+	       (bisected_mark5b || guppi || run->period.num / run->period.den > NDB_OLD_PERIOD_MAX);
 }
 
 int
@@ -257,13 +359,15 @@ ndb_page_runs(const struct ndb_record *record, const struct ndb_page *page, int6
 }
 
 int
-ndb_record_runs(struct ndb_record *record, struct buffer *runs, struct error *err)
+ndb_record_runs(const struct ndb_record *record, struct buffer *runs, struct error *err)
 {
 	struct ndb_run unpacked[NDB_PAGE_RUNS];
+	struct ndb_record rest = *record;
 	struct ndb_page page;
 	int status;
 
-	while ((status = ndb_record_page(record, &page, err)) > 0) {
+	runs->size = 0;
+	while ((status = ndb_record_page(&rest, &page, err)) > 0) {
 		const int count = ndb_page_runs(record, &page, NDB_TIME_END, unpacked, err);
 
 		if (count < 0)

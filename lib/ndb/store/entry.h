@@ -6,11 +6,14 @@
 #include "ndb/run.h"
 
 enum {
-	NDB_VERSION = 1,
+	NDB_VERSION = 2,
 	NDB_RECORD_MAX = 500 << 20, /* what both stores can hold in one value */
 	NDB_PAGE_RUNS = 8,
-	NDB_SOURCE_MAX = 128
+	NDB_NAME_MAX = 128 /* bytes of a source, target or project, with the NUL */
 };
+
+/* Version 1 filed a record under the start of its last frame, so searches add this much. */
+#define NDB_OLD_PERIOD_MAX (60 * NDB_SECOND)
 
 enum ndb_flag {
 	NDB_SCANNED = 1, /* every header was read */
@@ -31,6 +34,11 @@ struct ndb_facts {
 	int64_t invalid;    /* frames that are marked so */
 	int64_t leftover;   /* bytes of cut frames at the ends */
 	int64_t unreadable; /* bytes of damage */
+
+	/* Version 1 has 0 for the rest. */
+	int64_t head;            /* a hash of the first bytes, from 1 */
+	int64_t partial;         /* frames that lack some of their packets */
+	int64_t low_hz, high_hz; /* the band that the header states; 0 for none */
 };
 
 enum { NDB_FACT_NUMBERS = sizeof(struct ndb_facts) / sizeof(int64_t) };
@@ -41,6 +49,7 @@ struct ndb_entry {
 	const char *source;
 	const char *description; /* of the format; "" for a built-in one */
 	struct ndb_facts facts;
+	const char *target, *project; /* "" if the header has none */
 };
 
 /* Up to NDB_PAGE_RUNS runs, still packed. */
@@ -68,8 +77,11 @@ bool ndb_facts_are_valid(const struct ndb_facts *facts);
 /* Put a buffer of struct ndb_run in order of start, then of offset. */
 void ndb_runs_sort(struct buffer *runs);
 
-/* From the first frame to just after the last, of one sorted run or more. */
+/* From the start of the first frame to the end of the last, of one sorted run or more. */
 struct ndb_range ndb_runs_range(const struct buffer *runs);
+
+/* The same, with the time of the invalid and damaged frames at both ends of the file. */
+struct ndb_range ndb_entry_span(const struct ndb_entry *entry, const struct buffer *runs);
 
 /* Replace `record` by the entry and its sorted runs.  The path is checked, but not held. */
 MUST_CHECK int ndb_record_pack(const struct ndb_entry *entry, const struct buffer *runs,
@@ -78,6 +90,16 @@ MUST_CHECK int ndb_record_pack(const struct ndb_entry *entry, const struct buffe
 MUST_CHECK int ndb_record_open(struct ndb_record *record, const char *path, const void *bytes,
                                size_t size, struct error *err);
 
+/*
+ * Open a record in memory of its own, to be freed; or NULL.  The record is the first member
+ * of a struct of `holder_size` bytes, whose other members are zero.
+ */
+MUST_CHECK void *ndb_record_copy(size_t holder_size, const char *path, const void *bytes,
+                                 size_t size, struct error *err);
+
+/* Whether version 1 made the record, and this version may find other frames or times. */
+bool ndb_record_is_outdated(const struct ndb_record *record);
+
 /* The next page, in order of `first`: 1, 0 at the end, or -1. */
 MUST_CHECK int ndb_record_page(struct ndb_record *record, struct ndb_page *page, struct error *err);
 
@@ -85,7 +107,8 @@ MUST_CHECK int ndb_record_page(struct ndb_record *record, struct ndb_page *page,
 MUST_CHECK int ndb_page_runs(const struct ndb_record *record, const struct ndb_page *page,
                              int64_t end, struct ndb_run runs[NDB_PAGE_RUNS], struct error *err);
 
-/* Append the runs of all pages that are left. */
-MUST_CHECK int ndb_record_runs(struct ndb_record *record, struct buffer *runs, struct error *err);
+/* Replace `runs` by those of all pages that are left. */
+MUST_CHECK int ndb_record_runs(const struct ndb_record *record, struct buffer *runs,
+                               struct error *err);
 
 #endif

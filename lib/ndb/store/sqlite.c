@@ -1,49 +1,65 @@
 /*
  * The index as one SQLite file.  A writer turns on the write-ahead log, so that a
- * commit needs no sync and readers do not wait; it turns it off again as it leaves,
+ * commit needs no sync and readers do not wait.  Whoever leaves last turns it off again,
  * so that an index at rest is one file, which can be read from a read-only folder.
  */
 #include <sqlite3.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "ndb/store/backend.h"
-
-#define APPLICATION_ID 1397638210 /* "SNDB" */
-#define TEXT_OF(number) #number
-#define QUOTED(macro) TEXT_OF(macro)
+#include "ndb/store/schema.h"
 
 enum { LOCK_WAIT_MS = 60000, RETRY_MS = 5 };
 
-static const char SCHEMA[] =
-	"CREATE TABLE folders(id INTEGER PRIMARY KEY, path TEXT NOT NULL UNIQUE);"
-	"CREATE TABLE files(folder INTEGER NOT NULL, name TEXT NOT NULL, slot INTEGER NOT NULL,"
-	" record BLOB NOT NULL, UNIQUE(folder, name));"
-	"CREATE INDEX slots ON files(slot);"
-	"PRAGMA application_id = " QUOTED(APPLICATION_ID) "; PRAGMA user_version = 1";
-
 #define FOLDER_ID "(SELECT id FROM folders WHERE path = ?1)"
+#define SETUP "?5, ?6, ?7, ?8, ?9"
 #define THE_FILE " FROM files WHERE folder = " FOLDER_ID " AND name = ?2"
 
-enum statement { GET, ADD_FOLDER, PUT, REMOVE, DROP_FOLDER, LIST, FETCH, STATEMENTS };
+enum statement {
+	GET,
+	GET_ID,
+	ADD_FOLDER,
+	ADD_SETUP,
+	PUT,
+	ADD_SPAN,
+	DROP_SPANS,
+	ADD_LEAP,
+	REMOVE,
+	DROP_FOLDER,
+	LIST,
+	FETCH,
+	STATEMENTS
+};
 
 static const char *const sql[STATEMENTS] = {
 	[GET] = "SELECT record" THE_FILE,
+	[GET_ID] = "SELECT id" THE_FILE,
 	[ADD_FOLDER] = "INSERT OR IGNORE INTO folders(path) VALUES(?1)",
-	[PUT] = "INSERT INTO files VALUES(" FOLDER_ID ", ?2, ?3, ?4)"
-		" ON CONFLICT(folder, name) DO UPDATE SET slot = ?3, record = ?4",
+	[ADD_SETUP] = "INSERT OR IGNORE INTO setups VALUES(NULL, " SETUP ")",
+	[PUT] = "INSERT INTO files VALUES(" FOLDER_ID
+		", ?2, ?3, ?4, NULL, (SELECT setup FROM setups"
+		" WHERE (source, target, project, low_hz, high_hz) = (" SETUP ")))"
+		" ON CONFLICT(folder, name) DO UPDATE SET slot = ?3, record = ?4, setup = "
+                "excluded.setup",
+	[ADD_SPAN] = "INSERT INTO spans VALUES(?, ?, ?, ?, ?, ?, ?)",
+	[DROP_SPANS] = "DELETE FROM spans WHERE id = (SELECT id" THE_FILE ")",
+	[ADD_LEAP] = "INSERT OR IGNORE INTO leaps VALUES(?)",
 	[REMOVE] = "DELETE" THE_FILE,
 	[DROP_FOLDER] = "DELETE FROM folders WHERE path = ?1"
-			" AND NOT EXISTS(SELECT 1 FROM files WHERE folder = id)",
-	[LIST] = "SELECT path || name FROM folders JOIN files ON folder = id"
+			" AND NOT EXISTS(SELECT 1 FROM files WHERE folder = folders.id)",
+	[LIST] = "SELECT path || name FROM folders JOIN files ON folder = folders.id"
 		 " WHERE path >= ?1 AND path < ?2",
-	[FETCH] = "SELECT path || name, record FROM files CROSS JOIN folders ON folder = id"
+	[FETCH] = "SELECT path || name, record FROM files CROSS JOIN folders ON folder = folders.id"
 		  " WHERE slot BETWEEN ?1 AND ?2"};
 
 struct database {
 	sqlite3 *handle;
 	sqlite3_stmt *statements[STATEMENTS];
-	bool blank; /* its first writer has not yet made the tables */
-	bool logging;
+	int64_t version; /* 0 until its first writer has made the tables */
+	bool opened, is_index, logging;
+	bool unlocked; /* it is read without locks, and must stay as it was `at_open` */
+	struct stat at_open;
 };
 
 static int
@@ -126,55 +142,236 @@ read_number(struct database *db, const char *query, int64_t *number, struct erro
 }
 
 static int
-check_schema(struct database *db, bool create, struct error *err)
+add_span(struct database *db, int64_t file, size_t number, const struct ndb_run *run, int64_t end,
+         struct error *err)
 {
-	int64_t id, version, changes;
+	sqlite3_stmt *statement = prepared(db, ADD_SPAN);
+	const int64_t numbers[] = {file,       (int64_t)number, run->thread,
+	                           run->start, run->count,      end - run->start};
 
-	if (read_number(db, "PRAGMA application_id", &id, err) < 0 ||
-	    read_number(db, "PRAGMA user_version", &version, err) < 0 ||
-	    read_number(db, "PRAGMA schema_version", &changes, err) < 0)
-		return -1;
-	db->blank = false;
-	if (id == APPLICATION_ID)
-		return ndb_check_version(version, err);
-	if (id != 0 || changes != 0)
-		return error_set(err, "is a SQLite file, but not a frame index");
-	db->blank = !create;
-	return create ? execute(db, SCHEMA, err) : 0;
+	for (int i = 0; i < (int)COUNT_OF(numbers); i++)
+		sqlite3_bind_int64(statement, i + 1, numbers[i]);
+	if (run->count > 0 && run->period.den == 1)
+		sqlite3_bind_null(statement, COUNT_OF(numbers));
+	sqlite3_bind_double(statement, COUNT_OF(numbers) + 1,
+	                    (double)run->period.num / (double)run->period.den);
+	return step(db, statement, err);
 }
 
 static int
-check_file(struct database *db, bool create, struct error *err)
+add_spans(struct database *db, const struct ndb_stored *file, struct error *err)
 {
-	if (execute(db, create ? "PRAGMA page_size = 1024; BEGIN IMMEDIATE" : "BEGIN", err) < 0)
+	const struct ndb_run *runs = BUFFER_ITEMS(file->runs, struct ndb_run);
+	const size_t count = BUFFER_COUNT(file->runs, struct ndb_run);
+	const struct ndb_range filled = ndb_runs_range(file->runs),
+			       span = ndb_entry_span(file->entry, file->runs);
+	sqlite3_stmt *statement = for_path(db, GET_ID, file->entry->path);
+
+	if (step(db, statement, err) < 0)
 		return -1;
-	return end_transaction(db, check_schema(db, create, err), err);
+	const int64_t id = sqlite3_column_int64(statement, 0);
+	sqlite3_reset(statement);
+	for (size_t i = 0; i < count; i++)
+		if (add_span(db, id, i, &runs[i], ndb_run_end(&runs[i]), err) < 0)
+			return -1;
+	if (span.start == filled.start && span.end == filled.end)
+		return 0;
+	return add_span(db, id, count, &(struct ndb_run){.start = span.start, .period = {0, 1}},
+	                span.end, err);
+}
+
+static sqlite3_stmt *
+with_setup(sqlite3_stmt *statement, const struct ndb_entry *entry)
+{
+	sqlite3_bind_text(statement, 5, entry->source, -1, SQLITE_STATIC);
+	sqlite3_bind_text(statement, 6, entry->target, -1, SQLITE_STATIC);
+	sqlite3_bind_text(statement, 7, entry->project, -1, SQLITE_STATIC);
+	sqlite3_bind_int64(statement, 8, entry->facts.low_hz);
+	sqlite3_bind_int64(statement, 9, entry->facts.high_hz);
+	return statement;
+}
+
+/* Within a transaction.  A file with no runs stays out of the views. */
+static int
+write_file(struct database *db, const struct ndb_stored *file, struct error *err)
+{
+	const struct ndb_entry *entry = file->entry;
+
+	if (step(db, for_path(db, ADD_FOLDER, entry->path), err) < 0 ||
+	    step(db, with_setup(prepared(db, ADD_SETUP), entry), err) < 0 ||
+	    step(db, for_path(db, DROP_SPANS, entry->path), err) < 0)
+		return -1;
+	sqlite3_stmt *statement = with_setup(for_path(db, PUT, entry->path), entry);
+	sqlite3_bind_int64(statement, 3, file->slot);
+	sqlite3_bind_blob64(statement, 4, file->record->size > 0 ? file->record->data : "",
+	                    file->record->size, SQLITE_STATIC);
+	if (step(db, statement, err) < 0)
+		return -1;
+	return file->runs->size > 0 ? add_spans(db, file, err) : 0;
+}
+
+static int
+list_leaps(struct database *db, struct error *err)
+{
+	for (size_t i = 0; ndb_leap_second(i) >= 0; i++) {
+		sqlite3_bind_int64(prepared(db, ADD_LEAP), 1, ndb_leap_second(i));
+		if (step(db, prepared(db, ADD_LEAP), err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+/* The first column, which an undamaged index makes an absolute path. */
+static const char *
+path_in(sqlite3_stmt *statement)
+{
+	const char *path = (const char *)sqlite3_column_text(statement, 0);
+
+	return path != NULL && path[0] == '/' ? path : "/";
+}
+
+/* Records are copied byte for byte, even those that cannot be read here. */
+static int
+copy_old_files(struct database *db, struct error *err)
+{
+	sqlite3_stmt *old = NULL;
+	struct buffer runs = {0}, bytes = {0};
+	struct ndb_record record;
+	int status;
+
+	sqlite3_prepare_v2(db->handle, "SELECT * FROM temp.old", -1, &old, NULL);
+	while ((status = step(db, old, err)) > 0) {
+		const void *blob = sqlite3_column_blob(old, 1);
+		const struct ndb_stored file = {&record.entry, &runs, &bytes,
+		                                sqlite3_column_int64(old, 2)};
+
+		bytes.size = 0;
+		buffer_append(&bytes, blob, (size_t)sqlite3_column_bytes(old, 1));
+		if (ndb_record_open(&record, path_in(old), bytes.data, bytes.size, err) < 0 ||
+		    ndb_record_runs(&record, &runs, err) < 0)
+			runs.size = 0;
+		if (buffer_check(&bytes, err) < 0 || buffer_check(&runs, err) < 0 ||
+		    write_file(db, &file, err) < 0) {
+			status = -1;
+			break;
+		}
+	}
+	sqlite3_finalize(old);
+	buffer_free(&runs);
+	buffer_free(&bytes);
+	return status;
+}
+
+/* Make the tables of this version, from none or from those of version 1. */
+static int
+upgrade(struct database *db, struct error *err)
+{
+	const char *first =
+		db->version == 0
+			? NDB_SCHEMA_BASE
+			: "CREATE TEMP TABLE old AS SELECT path || name, record, slot FROM files"
+			  " JOIN folders ON folder = folders.id; DROP TABLE files";
+
+	if (execute(db, first, err) < 0 || execute(db, NDB_SCHEMA_TABLES, err) < 0 ||
+	    execute(db, NDB_SCHEMA_FILES_VIEW NDB_SCHEMA_GAPS_VIEW, err) < 0 ||
+	    list_leaps(db, err) < 0 || (db->version > 0 && copy_old_files(db, err) < 0))
+		return -1;
+	db->version = NDB_VERSION;
+	return 0;
+}
+
+static int
+check_schema(struct database *db, struct error *err)
+{
+	int64_t id, changes;
+
+	if (read_number(db, "PRAGMA application_id", &id, err) < 0 ||
+	    read_number(db, "PRAGMA user_version", &db->version, err) < 0 ||
+	    read_number(db, "PRAGMA schema_version", &changes, err) < 0)
+		return -1;
+	if (id == NDB_APPLICATION_ID)
+		return ndb_check_version(db->version, err);
+	db->version = 0;
+	return id != 0 || changes != 0 ? error_set(err, "is a SQLite file, but not a frame index")
+	                               : 0;
+}
+
+/* The name goes into a URI, so that names such as ":memory:" and "file:x" are those of files. */
+static int
+connect_to(struct database *db, const char *name, int flags, struct error *err)
+{
+	struct buffer uri = {0};
+
+	buffer_text(&uri, name[0] == '/' ? "file://" : "file:./");
+	for (const char *at = name; *at != '\0'; at++)
+		buffer_printf(&uri, strchr("%?#", *at) != NULL ? "%%%02X" : "%c", *at);
+	buffer_text(&uri, db->unlocked ? "?immutable=1" : "");
+	const char *text = buffer_string(&uri);
+	const int code =
+		uri.failed ? SQLITE_NOMEM
+			   : sqlite3_open_v2(text, &db->handle,
+	                                     flags | SQLITE_OPEN_URI | SQLITE_OPEN_NOMUTEX, NULL);
+
+	buffer_free(&uri);
+	if (code != SQLITE_OK)
+		return fail(db, err);
+	db->opened = true;
+	sqlite3_busy_timeout(db->handle, LOCK_WAIT_MS);
+	sqlite3_db_config(db->handle, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
+	sqlite3_db_config(db->handle, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
+	const int status = execute(db, "BEGIN", err) < 0 ? -1 : check_schema(db, err);
+
+	/* A failed transaction ends when the handle is closed, so that its error code stays. */
+	return status < 0 ? -1 : execute(db, "COMMIT", err);
+}
+
+static bool
+has_log(const struct database *db)
+{
+	return access(sqlite3_filename_wal(sqlite3_db_filename(db->handle, "main")), F_OK) == 0;
+}
+
+/*
+ * Another program may leave the file marked for a log, but with none beside it.  It is then
+ * complete, but a user who may not make the log can read it only without locks.
+ */
+static bool
+cannot_make_log(const struct database *db)
+{
+	const int code = sqlite3_extended_errcode(db->handle);
+
+	return (code == SQLITE_READONLY_DIRECTORY || code == SQLITE_CANTOPEN) && db->opened &&
+	       !has_log(db);
 }
 
 static int
 open_file(void *state, const char *name, enum ndb_access access, struct error *err)
 {
 	struct database *db = state;
-	struct stat status;
 	/* Readers too open for writing if they may, to recover after a writer that was killed. */
-	const int flags = SQLITE_OPEN_READWRITE | SQLITE_OPEN_NOMUTEX |
-	                  (access == NDB_CREATE ? SQLITE_OPEN_CREATE : 0);
+	const int flags = SQLITE_OPEN_READWRITE | (access == NDB_CREATE ? SQLITE_OPEN_CREATE : 0);
 
-	if (stat(name, &status) == 0 && !S_ISREG(status.st_mode))
+	if (stat(name, &db->at_open) == 0 && !S_ISREG(db->at_open.st_mode))
 		return error_set(err, "is not a regular file, so cannot be an index");
-	/* To SQLite, names such as ":memory:" and "file:x" are not those of files. */
-	char *path = sqlite3_mprintf("%s%s", name[0] == '/' ? "" : "./", name);
-	const int code =
-		path != NULL ? sqlite3_open_v2(path, &db->handle, flags, NULL) : SQLITE_NOMEM;
-	sqlite3_free(path);
-	if (code != SQLITE_OK)
-		return fail(db, err);
-	sqlite3_busy_timeout(db->handle, LOCK_WAIT_MS);
-	sqlite3_db_config(db->handle, SQLITE_DBCONFIG_ENABLE_VIEW, 0, NULL);
-	sqlite3_db_config(db->handle, SQLITE_DBCONFIG_ENABLE_TRIGGER, 0, NULL);
-	if (check_file(db, false, err) < 0)
+	if (connect_to(db, name, flags, err) < 0) {
+		if (access != NDB_READ || !cannot_make_log(db))
+			return -1;
+		sqlite3_close(db->handle);
+		db->handle = NULL;
+		db->unlocked = true;
+		return connect_to(db, name, SQLITE_OPEN_READONLY, err);
+	}
+	db->is_index = true;
+	if (db->version == NDB_VERSION || access == NDB_READ ||
+	    (access == NDB_WRITE && db->version == 0))
+		return 0;
+	/* Another writer may have been faster. */
+	if (execute(db, "PRAGMA page_size = 1024; BEGIN IMMEDIATE", err) < 0)
 		return -1;
-	return db->blank && access == NDB_CREATE ? check_file(db, true, err) : 0;
+	const int status = check_schema(db, err);
+
+	return end_transaction(
+		db, status == 0 && db->version < NDB_VERSION ? upgrade(db, err) : status, err);
 }
 
 static void
@@ -184,7 +381,8 @@ close_file(void *state)
 
 	for (int i = 0; i < STATEMENTS; i++)
 		sqlite3_finalize(db->statements[i]);
-	if (db->logging) { /* while others have the file open this fails, and does no harm */
+	if (db->is_index &&
+	    has_log(db)) { /* while others have the file open this fails, and does no harm */
 		sqlite3_busy_timeout(db->handle, 0);
 		sqlite3_exec(db->handle, "PRAGMA journal_mode = DELETE", NULL, NULL, NULL);
 	}
@@ -194,6 +392,8 @@ close_file(void *state)
 static int
 begin_writing(struct database *db, struct error *err)
 {
+	const bool first_write = !db->logging;
+
 	/* SQLite does not itself wait for the lock that a change of mode needs. */
 	for (int waited = 0; !db->logging; waited += RETRY_MS) {
 		db->logging = execute(db, "PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL",
@@ -204,7 +404,9 @@ begin_writing(struct database *db, struct error *err)
 			return -1;
 		sqlite3_sleep(RETRY_MS);
 	}
-	return execute(db, "BEGIN IMMEDIATE", err);
+	if (execute(db, "BEGIN IMMEDIATE", err) < 0)
+		return -1;
+	return first_write && list_leaps(db, err) < 0 ? end_transaction(db, -1, err) : 0;
 }
 
 static int
@@ -212,7 +414,7 @@ get(void *state, const char *path, struct buffer *record, struct error *err)
 {
 	struct database *db = state;
 
-	if (db->blank)
+	if (db->version == 0)
 		return 0;
 	sqlite3_stmt *statement = for_path(db, GET, path);
 	const int status = step(db, statement, err);
@@ -227,18 +429,12 @@ get(void *state, const char *path, struct buffer *record, struct error *err)
 }
 
 static int
-put(void *state, const char *path, int64_t slot, const struct buffer *record, struct error *err)
+put(void *state, const struct ndb_stored *file, struct error *err)
 {
 	struct database *db = state;
 
-	if (begin_writing(db, err) < 0)
-		return -1;
-	if (step(db, for_path(db, ADD_FOLDER, path), err) < 0)
-		return end_transaction(db, -1, err);
-	sqlite3_stmt *statement = for_path(db, PUT, path);
-	sqlite3_bind_int64(statement, 3, slot);
-	sqlite3_bind_blob64(statement, 4, record->data, record->size, SQLITE_STATIC);
-	return end_transaction(db, step(db, statement, err), err);
+	return begin_writing(db, err) < 0 ? -1
+	                                  : end_transaction(db, write_file(db, file, err), err);
 }
 
 static int
@@ -246,24 +442,16 @@ remove_file(void *state, const char *path, struct error *err)
 {
 	struct database *db = state;
 
-	if (db->blank)
+	if (db->version == 0)
 		return 0;
 	if (begin_writing(db, err) < 0)
 		return -1;
-	if (step(db, for_path(db, REMOVE, path), err) < 0)
+	if (step(db, for_path(db, DROP_SPANS, path), err) < 0 ||
+	    step(db, for_path(db, REMOVE, path), err) < 0)
 		return end_transaction(db, -1, err);
 	const int removed = sqlite3_changes(db->handle);
 	return end_transaction(
 		db, step(db, for_path(db, DROP_FOLDER, path), err) < 0 ? -1 : removed, err);
-}
-
-/* The first column, which an undamaged index makes an absolute path. */
-static const char *
-path_in(sqlite3_stmt *statement)
-{
-	const char *path = (const char *)sqlite3_column_text(statement, 0);
-
-	return path != NULL && path[0] == '/' ? path : "/";
 }
 
 static int
@@ -272,7 +460,7 @@ list(void *state, const char *from, const char *end, struct buffer *paths, struc
 	struct database *db = state;
 	int status;
 
-	if (db->blank)
+	if (db->version == 0)
 		return 0;
 	sqlite3_stmt *statement = prepared(db, LIST);
 	sqlite3_bind_text(statement, 1, from, -1, SQLITE_STATIC);
@@ -303,18 +491,31 @@ fetch_slots(struct database *db, struct ndb_slots slots, ndb_receiver *receive, 
 	return status;
 }
 
+static bool
+is_unchanged(const struct database *db)
+{
+	struct stat now;
+
+	return stat(sqlite3_db_filename(db->handle, "main"), &now) == 0 &&
+	       now.st_mtim.tv_sec == db->at_open.st_mtim.tv_sec &&
+	       now.st_mtim.tv_nsec == db->at_open.st_mtim.tv_nsec;
+}
+
 static int
 fetch(void *state, const struct ndb_slots *slots, size_t count, ndb_receiver *receive,
       void *context, struct error *err)
 {
 	struct database *db = state;
 
-	if (db->blank)
+	if (db->version == 0)
 		return 0;
 	int status = execute(db, "BEGIN", err);
 	for (size_t i = 0; status == 0 && i < count; i++)
 		status = fetch_slots(db, slots[i], receive, context, err);
-	return end_transaction(db, status, err);
+	status = end_transaction(db, status, err);
+	if (db->unlocked && !is_unchanged(db))
+		return error_set(err, "a writer changed the index during the query; ask again");
+	return status;
 }
 
 const struct ndb_backend ndb_sqlite = {

@@ -64,11 +64,10 @@ add_location(const struct ndb_store *store, int status, struct error *err)
 int
 ndb_check_version(int64_t version, struct error *err)
 {
-	if (version == NDB_VERSION)
+	if (version >= 1 && version <= NDB_VERSION)
 		return 0;
 	return error_set(err,
-	                 "the index has version %" PRId64
-	                 ", and this release reads version %d; use "
+	                 "the index has version %" PRId64 ", and this release reads up to %d; use "
 	                 "a later Sluice",
 	                 version, NDB_VERSION);
 }
@@ -128,13 +127,12 @@ int
 ndb_store_put(struct ndb_store *store, const struct ndb_entry *entry, const struct buffer *runs,
               struct error *err)
 {
-	const int64_t slot = slot_of(ndb_runs_range(runs));
+	const struct ndb_stored file = {entry, runs, &store->scratch,
+	                                slot_of(ndb_runs_range(runs))};
 
 	if (ndb_record_pack(entry, runs, &store->scratch, err) < 0)
 		return -1;
-	return add_location(
-		store, store->backend->put(store->state, entry->path, slot, &store->scratch, err),
-		err);
+	return add_location(store, store->backend->put(store->state, &file, err), err);
 }
 
 int
