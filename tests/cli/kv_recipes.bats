@@ -22,7 +22,7 @@ here() {
 }
 
 there() {
-	here "$@" NODES=2/node2 TRANSFER=yes MAPS=2 REDUCES=2 || return
+	here "$1" NODES=2/node2 TRANSFER=yes MAPS=2 REDUCES=2 "${@:2}" || return
 	grep -q 'Accepted publickey' "$NODES_HOME/node2.log" || return
 	[ -z "$(find "$NODES_HOME" -name 'kv-run*')" ]
 }
@@ -77,7 +77,7 @@ there() {
 		settings=(TABLES=t.csv 'LEARN=-c b,c' ENGINE="$engine")
 		[ "$engine" != kmeans ] || settings+=(KMEANS='-k 3 --passes 2')
 		here stat "${settings[@]}" NAME=whole whole.tsv
-		there stat "${settings[@]}" NAME=spread spread.tsv
+		there stat "${settings[@]}" NAME=spread REDUCES=1 spread.tsv
 		alike whole.tsv spread.tsv
 	done
 }

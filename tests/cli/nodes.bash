@@ -21,6 +21,9 @@ start_nodes() {
 		IdentitiesOnly yes
 		IdentityAgent none
 		KexAlgorithms curve25519-sha256
+		ControlMaster auto
+		ControlPath $NODES_HOME/%n.socket
+		ControlPersist 60
 	END
 	for node in node1 node2 node3; do
 		start_node $node
