@@ -137,6 +137,13 @@ def nxmx_files():
     subprocess.run("xpcs-map run.nxs | xpcs-mean -o mean.fits", shell=True, check=True)
     assert "--poni" in qmap("--like mean.fits", 2)
     assert_allclose(bins_and_labels("--like mean.fits --poni run.nxs --bins 3")[0]["q"], bins["q"])
+    write_nxmx("run.nxs", next(geometries()))
+    with h5py.File("run.nxs", "a") as file:
+        file["entry/instrument/detector"].update(beam_center_x=14.7, beam_center_y=9.3)
+    assert "disagree" not in qmap("--like run.nxs -o q.h5")
+    with h5py.File("run.nxs", "a") as file:
+        file["entry/instrument/detector/beam_center_x"][()] = 20
+    assert "disagree" in qmap("--like run.nxs -o q.h5")
     for spoil, message in ((lambda axes: axes["z"].write_direct(np.arange(3.0)), "no one fixed"),
                            (lambda axes: axes["two"].attrs.update(depends_on="z"), "a loop"),
                            (lambda axes: axes["two"].attrs.update(units="gon"), "no unit"),
@@ -210,3 +217,8 @@ def centers():
     for profile, photons in ("flat", 100), ("guinier", 0.02):
         mean_image(random, profile, 90, 70, photons)
         assert "cannot find the beam" in qmap(words, 1)
+    # Seen from one side, an ellipse looks like a circle about another place.
+    rows, cols = np.indices((150, 190))
+    light = PROFILES["guinier"](np.hypot((cols - 20) * 1.15, rows - 30))
+    np.save("mean.npy", random.poisson(3000 * light) / 100)
+    assert "cannot find the beam" in qmap(words, 1)

@@ -15,10 +15,13 @@
 /* Cells along the longer side, at most. */
 enum { COARSE_CELLS = 48, FINE_CELLS = 384 };
 
-enum { RING_CELLS_MIN = 12, SLOPE_REACH = 16, STEPS_MAX = 30, GROUPS = 8 };
+enum { RING_CELLS_MIN = 12, SLOPE_REACH = 16, STEPS_MAX = 30, GROUPS = 8, ELLIPSE_CHI2 = 16 };
 
-/* In pixels.  Half a pixel is then two and a half standard errors. */
-static const double ERROR_MAX = 0.2;
+/* In pixels.  Half a pixel is then three standard errors. */
+static const double ERROR_MAX = 0.5 / 3;
+
+/* What is fitted: a shift along x and y, and two terms that stretch the rings into ellipses. */
+enum { SHIFTS = 2, TERMS = 4 };
 
 struct cell {
 	double x, y, value;
@@ -32,9 +35,9 @@ struct ring {
 	double spread, slope;
 };
 
-/* The normal equations of a shift. */
+/* Normal equations, with the right-hand side as the last column. */
 struct normal {
-	double xx, xy, yy, x, y;
+	double rows[TERMS][TERMS + 1];
 };
 
 struct finder {
@@ -170,6 +173,12 @@ make_rings(struct finder *finder)
 			radii += cells[end++].radius;
 		*ring = (struct ring){cells + start, end - start, radii / (double)(end - start)};
 		measure_ring(finder, ring);
+		/* Where cells hold a few photons each, many are equal, and medians mislead. */
+		size_t ties = 0;
+		for (size_t i = start; i < end; i++)
+			ties += cells[i].value == ring->level;
+		if (ties > 2 + ring->count / 10)
+			ring->spread = INFINITY;
 	}
 }
 
@@ -202,35 +211,49 @@ weight_of(const struct ring *ring, const struct cell *cell)
 static void
 add(struct normal *sum, double times, const struct normal *more)
 {
-	*sum = (struct normal){sum->xx + times * more->xx, sum->xy + times * more->xy,
-	                       sum->yy + times * more->yy, sum->x + times * more->x,
-	                       sum->y + times * more->y};
+	for (size_t i = 0; i < TERMS; i++)
+		for (size_t j = 0; j <= TERMS; j++)
+			sum->rows[i][j] += times * more->rows[i][j];
 }
 
-/* The ring's own level is free, so directions count from their mean. */
+/* How much each term would change a cell's value, and then the cell's residual. */
+static void
+effects_on(const struct finder *finder, const struct ring *ring, const struct cell *cell,
+           double effects[TERMS + 1])
+{
+	const double x = cell->x - finder->x, y = cell->y - finder->y;
+	const double outward[TERMS] = {x, y, x * x - y * y, 2 * x * y};
+
+	for (size_t i = 0; i < TERMS; i++)
+		effects[i] = -ring->slope * outward[i] / fmax(cell->radius, 1);
+	effects[TERMS] = residual(ring, cell);
+}
+
+/* The ring's own level is free, so the effects count from their means. */
 static void
 add_ring(struct finder *finder, const struct ring *ring, struct normal *band)
 {
 	const struct cell *end = ring->cells + ring->count;
-	double weights = 0, mean_x = 0, mean_y = 0;
+	double weights = 0, sums[TERMS + 1] = {0}, effects[TERMS + 1];
 
 	for (const struct cell *cell = ring->cells; cell < end; cell++) {
-		const double weight = weight_of(ring, cell);
-
-		weights += weight;
-		mean_x += weight * (cell->x - finder->x) / cell->radius;
-		mean_y += weight * (cell->y - finder->y) / cell->radius;
+		effects_on(finder, ring, cell, effects);
+		weights += weight_of(ring, cell);
+		for (size_t i = 0; i <= TERMS; i++)
+			sums[i] += weight_of(ring, cell) * effects[i];
 	}
 	for (const struct cell *cell = ring->cells; weights > 0 && cell < end; cell++) {
-		const double dx = cell->x - finder->x, dy = cell->y - finder->y;
-		const double x = -ring->slope * (dx / cell->radius - mean_x / weights);
-		const double y = -ring->slope * (dy / cell->radius - mean_y / weights);
-		const double r = residual(ring, cell), weight = weight_of(ring, cell);
-		const struct normal one = {x * x, x * y, y * y, x * r, y * r};
+		const double half_turns = atan2(cell->y - finder->y, cell->x - finder->x) / M_PI;
+		struct normal one;
 
-		add(band, weight, &one);
-		add(&finder->sectors[(size_t)((atan2(dy, dx) / M_PI + 1) * GROUPS) % GROUPS],
-		    weight, &one);
+		effects_on(finder, ring, cell, effects);
+		for (size_t i = 0; i < TERMS; i++)
+			for (size_t j = 0; j <= TERMS; j++)
+				one.rows[i][j] = (effects[i] - sums[i] / weights) *
+				                 (effects[j] - sums[j] / weights);
+		add(band, weight_of(ring, cell), &one);
+		add(&finder->sectors[(size_t)((half_turns + 1) * GROUPS) % GROUPS],
+		    weight_of(ring, cell), &one);
 	}
 }
 
@@ -253,17 +276,33 @@ first_ring(const struct finder *finder)
 	return first + 2;
 }
 
-/* Solve the sum of the groups, without the one numbered `but`. */
-static void
-solve(const struct normal *groups, size_t but, double shift[2])
+struct solution {
+	double x, y;
+	double error;     /* of the shift, if all cells are independent; for SHIFTS terms only */
+	double explained; /* the fall in chi-squared */
+};
+
+/* Solve for the first `terms` from the sum of the groups, without the one numbered `but`. */
+static struct solution
+solve(const struct normal *groups, size_t but, size_t terms)
 {
 	struct normal sum = {0};
+	double(*a)[TERMS + 1] = sum.rows, explained = 0;
 
 	for (size_t i = 0; i < GROUPS; i++)
 		add(&sum, i != but, &groups[i]);
-	const double determinant = sum.xx * sum.yy - sum.xy * sum.xy;
-	shift[0] = (sum.yy * sum.x - sum.xy * sum.y) / determinant;
-	shift[1] = (sum.xx * sum.y - sum.xy * sum.x) / determinant;
+	const double error = sqrt((a[0][0] + a[1][1]) / (a[0][0] * a[1][1] - a[0][1] * a[0][1]));
+	/* The matrix is positive definite, so elimination needs no pivots. */
+	for (size_t i = 0; i < terms; i++) {
+		explained += a[i][TERMS] * a[i][TERMS] / a[i][i];
+		for (size_t row = 0; row < terms; row++) {
+			const double times = a[row][i] / a[i][i];
+
+			for (size_t j = 0; row != i && j <= TERMS; j++)
+				a[row][j] -= times * a[i][j];
+		}
+	}
+	return (struct solution){a[0][TERMS] / a[0][0], a[1][TERMS] / a[1][1], error, explained};
 }
 
 /* Returns the length of the step in pixels, or NaN if no ring lies on a slope. */
@@ -271,12 +310,12 @@ static double
 take_step(struct finder *finder)
 {
 	size_t used = 0;
-	double shift[2];
 
 	make_rings(finder);
 	const size_t first = first_ring(finder);
 	for (size_t i = first; i < finder->ring_count; i++)
-		finder->rings[i].slope = slope_at(finder, i);
+		if (isfinite(finder->rings[i].spread))
+			finder->rings[i].slope = slope_at(finder, i);
 	memset(finder->bands, 0, sizeof finder->bands);
 	memset(finder->sectors, 0, sizeof finder->sectors);
 	for (struct ring *ring = finder->rings; ring < finder->rings + finder->ring_count; ring++) {
@@ -285,12 +324,12 @@ take_step(struct finder *finder)
 		if (ring->slope != 0 && ring->spread > 0)
 			add_ring(finder, ring, &finder->bands[used++ / 2 % GROUPS]);
 	}
-	solve(finder->bands, GROUPS, shift);
-	const double length = hypot(shift[0], shift[1]), share = fmin(1, finder->side / length);
+	const struct solution shift = solve(finder->bands, GROUPS, SHIFTS);
+	const double length = hypot(shift.x, shift.y), share = fmin(1, finder->side / length);
 	if (!isfinite(length))
 		return NAN;
-	finder->x += share * shift[0];
-	finder->y += share * shift[1];
+	finder->x += share * shift.x;
+	finder->y += share * shift.y;
 	return length;
 }
 
@@ -298,14 +337,32 @@ take_step(struct finder *finder)
 static double
 jackknife(const struct normal *groups)
 {
-	double whole[2], part[2], squares = 0;
+	const struct solution whole = solve(groups, GROUPS, SHIFTS);
+	double squares = 0;
 
-	solve(groups, GROUPS, whole);
 	for (size_t i = 0; i < GROUPS; i++) {
-		solve(groups, i, part);
-		squares += pow(hypot(part[0] - whole[0], part[1] - whole[1]), 2);
+		const struct solution part = solve(groups, i, SHIFTS);
+
+		squares += pow(hypot(part.x - whole.x, part.y - whole.y), 2);
 	}
 	return isfinite(squares) ? sqrt(squares * (GROUPS - 1) / GROUPS) : INFINITY;
+}
+
+/*
+ * The greatest of three estimates.  If the rings are clearly ellipses, it also counts how far
+ * that would move the beam: not at all when the detector surrounds it evenly.
+ */
+static double
+standard_error(const struct finder *finder)
+{
+	const struct solution circles = solve(finder->bands, GROUPS, SHIFTS);
+	const struct solution ellipses = solve(finder->bands, GROUPS, TERMS);
+	const double random =
+		fmax(circles.error, fmax(jackknife(finder->bands), jackknife(finder->sectors)));
+	const double bias = hypot(ellipses.x - circles.x, ellipses.y - circles.y);
+
+	return ellipses.explained - circles.explained > ELLIPSE_CHI2 ? hypot(random, bias / 2)
+	                                                             : random;
 }
 
 /* Returns the standard error, which is not finite if there is no pattern. */
@@ -325,8 +382,7 @@ find(struct finder *finder)
 		make_cells(finder, side);
 		for (int step = 0; step < STEPS_MAX && length > 0.02; step++)
 			length = take_step(finder);
-		const double error =
-			hypot(length, fmax(jackknife(finder->bands), jackknife(finder->sectors)));
+		const double error = hypot(length, standard_error(finder));
 		if (error < best)
 			best = error, x = finder->x, y = finder->y;
 		if (side == finest)

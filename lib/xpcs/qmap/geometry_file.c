@@ -214,6 +214,17 @@ xpcs_placement_read(hid_t file, struct xpcs_placement *placement, struct error *
 	return read_both(file, &geometry, placement, err);
 }
 
+/* The two may count from a pixel's corner and from its centre. */
+bool
+xpcs_geometry_conflicts(hid_t file)
+{
+	const struct xpcs_geometry plain = of_detector(file, find_detector(file));
+	const struct xpcs_geometry used = xpcs_geometry_read(file);
+
+	return hypot(plain.center_x - used.center_x, plain.center_y - used.center_y) > 1 ||
+	       fabs(plain.distance_m / used.distance_m - 1) > 1e-3;
+}
+
 int
 xpcs_geometry_write(const struct xpcs_geometry *geometry, hid_t file, struct error *err)
 {

@@ -15,6 +15,9 @@ struct xpcs_geometry xpcs_geometry_read(hid_t file);
 /* That placement, or zeros.  It fails if the file has one that cannot be used. */
 MUST_CHECK int xpcs_placement_read(hid_t file, struct xpcs_placement *placement, struct error *err);
 
+/* Whether the plain data sets of a detector file contradict its transformations. */
+bool xpcs_geometry_conflicts(hid_t file);
+
 /*
  * How many of the unit `wanted`, such as "m", make the unit in an attribute of a data set.
  * `usual` stands in for a missing attribute, and may be NULL.  NaN if the unit is unknown.

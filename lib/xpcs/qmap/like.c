@@ -63,6 +63,10 @@ take_placement(struct xpcs_qmap *qmap, const char *path)
 		return;
 	if (xpcs_placement_read(file, &qmap->placement, &why) < 0)
 		report_warning("%s; the detector is taken to be square to the beam", why.text);
+	else if (!xpcs_is_placed(&qmap->placement) && xpcs_geometry_conflicts(file))
+		report_warning("%s: its beam centre or distance and its transformations disagree; "
+		               "the transformations are used",
+		               path);
 	H5Fclose(file);
 }
 
