@@ -6,8 +6,8 @@
 #include "table/import/import.h"
 
 static const char *const TABLE_OPTIONS[] = {
-	"import", "strings",   "separator", "decimal", "header",     "no-header", "skip",
-	"pad",    "no-quotes", "where",     "missing", "keep-total", NULL};
+	"import",    "strings", "separator", "decimal",    "header", "no-header", "skip", "pad",
+	"no-quotes", "where",   "missing",   "keep-total", "quotes", "from",      NULL};
 
 static struct {
 	struct import import;
@@ -79,20 +79,25 @@ copy_stream(struct input *first, struct error *err)
 
 /* Rows without a header may be a stream that has lost its # lines, so they must be asked for. */
 static int
-import_text(struct input *first, struct error *err)
+import_rows(struct input *first, struct error *err)
 {
+	static const char HDF5_MAGIC[] = "\211HDF\r\n";
 	const char *name = first->name;
+	const bool is_hdf5 = first->window.size >= strlen(HDF5_MAGIC) &&
+	                     memcmp(input_bytes(first), HDF5_MAGIC, strlen(HDF5_MAGIC)) == 0;
 	const bool asked = first_given(TABLE_OPTIONS) != NULL;
 	struct table *table =
 		table_open_peeked(first, given.import.paths, &given.source.table, err);
 	int status = -1;
 
-	if (table != NULL && (asked || table_has_header(table)))
+	if (table == NULL && is_hdf5 && !asked)
+		return import_sets(err); /* which lists the data sets */
+	if (table != NULL && (asked || table_has_header(table) || table_is_binary(table)))
 		status =
 			import_table(&given.import, table,
 		                     (struct table_words){given.strings.items, given.strings.count},
 		                     given.threads, err);
-	else if (!asked)
+	else if (table != NULL)
 		error_fill(err, ERROR_DATA,
 		           "%s: is not a Sluice stream (text must keep its #kv. lines, in front), "
 		           "nor plainly a "
@@ -105,21 +110,15 @@ import_text(struct input *first, struct error *err)
 static int
 read_by_content(struct error *err)
 {
-	static const char HDF5_MAGIC[] = "\211HDF\r\n\032\n";
 	struct input first;
 	int is_stream;
 
 	if (input_open(&first, given.import.paths.names[0], err) < 0 ||
 	    (is_stream = kv_is_stream(&first, err)) < 0)
 		return -1;
-	if (first.window.size >= strlen(HDF5_MAGIC) &&
-	    memcmp(input_bytes(&first), HDF5_MAGIC, strlen(HDF5_MAGIC)) == 0) {
-		input_close(&first);
-		return import_sets(err);
-	}
 	REFUSE("streams and tables", "slab", "places");
 	return is_stream || given.describe || first.window.size == 0 ? copy_stream(&first, err)
-	                                                             : import_text(&first, err);
+	                                                             : import_rows(&first, err);
 }
 
 int
@@ -133,7 +132,7 @@ main(int argc, char **argv)
 	                 "check the stream and list its tables and facts"),
 		CLI_FLAG(0, "tsv", &given.tsv, "write the rows as a plain table"),
 		CLI_TEXT(0, "from", "TABLE", &given.source.stream_table,
-	                 "with --tsv: which of a stream's tables"),
+	                 "which table of a FITS or HDF5 file, or with --tsv of a stream"),
 		CLI_INCOMPLETE(&given.source.incomplete),
 		CLI_LIST(0, "dataset", "[NAME=]PATH", &given.sets,
 	                 "import an HDF5 data set as a column; may be repeated"),
@@ -163,7 +162,8 @@ main(int argc, char **argv)
 	if (given.binary && given.import.output == NULL && isatty(STDOUT_FILENO))
 		cli_misuse("a terminal cannot show the binary form");
 	if (!given.tsv)
-		REFUSE("any output but --tsv", "from", "incomplete");
+		REFUSE("any output but --tsv", "incomplete");
+	given.source.table.from = given.source.stream_table;
 	if (given.raw == NULL)
 		REFUSE("any input but --raw", "offset");
 	if (given.raw != NULL || given.sets.count > 0) {

@@ -94,7 +94,7 @@ cli_parse_missing(const char *text, void *target, struct error *err)
 int
 cli_parse_where(const char *text, void *target, struct error *err)
 {
-	if (text[0] == '=' || strchr(text, '=') == NULL)
-		return error_set(err, "expected COLUMN=VALUE or COLUMN!=VALUE");
+	if (text[0] == '=' || strpbrk(text, "=<>") == NULL)
+		return error_set(err, "expected COLUMN=VALUE, or the same with !=, <, <=, > or >=");
 	return add_word(&((struct table_options *)target)->where, text, err);
 }

@@ -3,11 +3,10 @@
 #include <math.h>
 #include <time.h>
 
-#include "base/bounds.h"
 #include "base/quantity.h"
 #include "table/date.h"
 
-enum { DAY_SECONDS = 86400, SECOND = 1000000000, SHOWN_MAX = 60 };
+enum { DAY_SECONDS = 86400, SECOND = 1000000000 };
 
 /* As a decimal fraction where it is one, so that three widths of 0.1 make exactly 0.3. */
 static struct table_every
@@ -125,7 +124,6 @@ table_group_label(const struct table_every *every, struct table_text field, stru
 		fault = (every->kind == TABLE_EVERY_WIDTH ? label_number : label_date)(every, field,
 		                                                                       label);
 	if (fault != NULL)
-		return error_set(err, "'%.*s' %s", (int)size_min(field.size, SHOWN_MAX),
-		                 field.bytes, fault);
+		return error_set(err, "'%.*s' %s", table_shown(field), field.bytes, fault);
 	return buffer_check(label, err);
 }

@@ -25,7 +25,8 @@ int
 table_loaded_open(struct table_loaded *loaded, struct paths paths, const char *numbers,
                   const char *texts, struct error *err)
 {
-	static const struct table_options options = {.header = true, .keep_total = true};
+	static const struct table_options options = {
+		.header = true, .quotes = true, .keep_total = true};
 
 	*loaded = (struct table_loaded){table_open(paths, &options, err)};
 	if (loaded->table == NULL || want(loaded->table, numbers, TABLE_NUMBERS, err) < 0 ||

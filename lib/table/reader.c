@@ -2,20 +2,20 @@
 
 #include <stdatomic.h>
 #include <stdlib.h>
-#include <strings.h>
 
 #include "base/hash.h"
 #include "base/memory.h"
 #include "base/number.h"
 #include "base/report.h"
 #include "base/threads.h"
-#include "table/read/rows.h"
+#include "table/read/totals.h"
 
 enum { CHUNK_BYTES = 512 << 10, NAMES_SHOWN = 40 };
 
 struct table {
 	struct table_feed feed;
 	struct table_request request;
+	struct table_totals totals;
 	struct table_rows loaded;
 	struct buffer stores; /* of struct buffer: the text that `loaded` points into */
 	atomic_bool has_rows;
@@ -27,21 +27,21 @@ struct scanner {
 	struct table_rows *rows; /* one for each worker */
 };
 
+static ssize_t
+find_column(const void *table, const char *name, struct error *err)
+{
+	return table_find(table, name, err);
+}
+
 static int
 add_filter(struct table *table, const char *text, struct error *err)
 {
-	const char *equals = strchr(text, '=');
-	const bool negated = equals != NULL && equals > text && equals[-1] == '!';
+	struct table_filter filter;
 
-	if (equals == NULL)
-		return error_misuse(err, "--where '%s': expected COLUMN=VALUE", text);
-	char *name = strndup(text, (size_t)(equals - text) - negated);
-	const ssize_t column = name != NULL ? table_find(table, name, err) : error_memory(err);
-	free(name);
-	if (column < 0)
+	if (table_filter_parse(&filter, text, find_column, table, err) < 0)
 		return -1;
-	const struct table_filter filter = {(size_t)column, negated,
-	                                    table_trim(table_text_of(equals + 1))};
+	const struct table_heading *heading = &table->request.model->columns[filter.column];
+	filter.by_value = heading->numeric && !heading->zeros_matter;
 	table_want(table, filter.column, TABLE_TEXTS);
 	buffer_append(&table->request.filters, &filter, sizeof filter);
 	return buffer_check(&table->request.filters, err);
@@ -65,7 +65,7 @@ struct table *
 table_open_peeked(struct input *first, struct paths paths, const struct table_options *options,
                   struct error *err)
 {
-	static const struct table_options detect_all = {.keep_total = true};
+	static const struct table_options detect_all = {.quotes = true, .keep_total = true};
 	struct table *table = memory_zeros(1, sizeof *table, err);
 
 	if (table == NULL) {
@@ -99,6 +99,7 @@ table_close(struct table *table)
 	for (size_t i = 0; i < BUFFER_COUNT(&table->stores, struct buffer); i++)
 		buffer_free(&BUFFER_ITEMS(&table->stores, struct buffer)[i]);
 	buffer_free(&table->stores);
+	buffer_free(&table->totals.sums);
 	table_rows_free(&table->loaded);
 	table_feed_close(&table->feed);
 	buffer_free(&table->request.filters);
@@ -116,6 +117,12 @@ bool
 table_has_header(const struct table *table)
 {
 	return table->request.model->has_header;
+}
+
+bool
+table_is_binary(const struct table *table)
+{
+	return table->request.model->cells != NULL;
 }
 
 size_t
@@ -136,22 +143,10 @@ table_looks_numeric(const struct table *table, size_t column)
 	return table->request.model->columns[column].numeric;
 }
 
-/* How many columns have this name; *column becomes the last of them. */
-static size_t
-count_named(const struct table *table, struct table_text name, bool any_case, size_t *column)
+bool
+table_holds_identifiers(const struct table *table, size_t column)
 {
-	size_t count = 0;
-
-	for (size_t j = 0; j < table_column_count(table); j++) {
-		const char *own = table_column_name(table, j);
-
-		if (strlen(own) == name.size &&
-		    (any_case ? strncasecmp : strncmp)(own, name.bytes, name.size) == 0) {
-			*column = j;
-			count++;
-		}
-	}
-	return count;
+	return table->request.model->columns[column].identifiers;
 }
 
 static int
@@ -177,14 +172,14 @@ ssize_t
 table_find(const struct table *table, const char *name, struct error *err)
 {
 	const struct table_text wanted = table_trim(table_text_of(name));
-	size_t column = 0, count = count_named(table, wanted, false, &column);
+	size_t column = 0, count = table_layout_find(table->request.model, wanted, false, &column);
 	int64_t number;
 
 	if (count == 0 && number_parse_int(wanted.bytes, wanted.size, &number) && number >= 1 &&
 	    (uint64_t)number <= table_column_count(table))
 		return (ssize_t)number - 1;
 	if (count == 0)
-		count = count_named(table, wanted, true, &column);
+		count = table_layout_find(table->request.model, wanted, true, &column);
 	if (count > 1)
 		return error_set(err, "%s: %zu columns are named '%s'; give a number, such as %zu",
 		                 table_name(table), count, name, column + 1);
@@ -230,21 +225,31 @@ parse_chunk(void *context, int worker, struct error *err)
 }
 
 static int
+add_to_totals(struct table *table, const struct table_rows *rows, struct error *err)
+{
+	return table->request.options->keep_total ? 0 : table_totals_add(&table->totals, rows, err);
+}
+
+static int
 give_chunk(void *context, int worker, struct error *err)
 {
 	const struct scanner *scanner = context;
+	const struct table_scan *scan = scanner->scan;
 
-	return scanner->scan->give(scanner->scan->context, &scanner->rows[worker], worker, err);
+	if (add_to_totals(scanner->table, &scanner->rows[worker], err) < 0)
+		return -1;
+	return scan->give != NULL ? scan->give(scan->context, &scanner->rows[worker], worker, err)
+	                          : 0;
 }
 
 int
 table_scan(struct table *table, const struct table_scan *scan, struct error *err)
 {
-	const struct conveyor steps = {take_chunk, parse_chunk, scan->give ? give_chunk : NULL};
+	const struct conveyor steps = {take_chunk, parse_chunk, give_chunk};
 	const int threads = scan->threads > 0 ? scan->threads : 1;
 	struct scanner scanner = {table, scan, NULL};
 
-	if (table_feed_start(&table->feed, scan->part, err) < 0)
+	if (table_feed_start(&table->feed, scan->part, table->request.uses, err) < 0)
 		return -1;
 	scanner.rows = memory_zeros((size_t)threads, sizeof *scanner.rows, err);
 	if (scanner.rows == NULL)
@@ -261,12 +266,13 @@ static int
 load_chunk(struct table *table, struct table_rows *rows, struct error *err)
 {
 	if (table_rows_parse(rows, &table->request, err) < 0 ||
-	    table_rows_append(&table->loaded, rows, err) < 0)
+	    add_to_totals(table, rows, err) < 0 || table_rows_append(&table->loaded, rows, err) < 0)
 		return -1;
-	buffer_append(&table->stores, &rows->chunk.store, sizeof rows->chunk.store);
+	const struct buffer kept[] = {rows->chunk.store, rows->written};
+	buffer_append(&table->stores, kept, sizeof kept);
 	if (table->stores.failed)
 		return error_memory(err);
-	rows->chunk.store = (struct buffer){0};
+	rows->chunk.store = rows->written = (struct buffer){0};
 	return 0;
 }
 
@@ -275,11 +281,11 @@ table_load(struct table *table, struct error *err)
 {
 	struct table_rows rows = {0};
 	size_t total = 0;
-	int status = table_feed_start(&table->feed, PART_WHOLE, err);
+	int status = table_feed_start(&table->feed, PART_WHOLE, table->request.uses, err);
 
 	while (status == 0 &&
 	       (status = table_feed_next(&table->feed, CHUNK_BYTES, &rows.chunk, err)) > 0) {
-		total += rows.chunk.size;
+		total += rows.chunk.records > 0 ? rows.chunk.store.size : rows.chunk.size;
 		status = total <= TABLE_LOAD_MAX
 		                 ? load_chunk(table, &rows, err)
 		                 : error_set(err, "%s: is larger than the %d MiB allowed for it",
@@ -308,8 +314,10 @@ table_input(const struct table *table)
 	                           options->no_quotes,
 	                           options->pad,
 	                           options->skip_given ? options->skip : -1};
-	const uint64_t hash = hash_bytes(table->feed.fingerprint, choices, sizeof choices);
+	uint64_t hash = hash_bytes(table->feed.fingerprint, choices, sizeof choices);
 
+	if (options->from != NULL)
+		hash = hash_text(hash, options->from);
 	return (struct kv_input){hash_words(hash_words(hash, options->missing), options->where),
 	                         table->feed.content, table->feed.paths, !table->has_rows};
 }

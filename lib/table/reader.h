@@ -28,6 +28,7 @@ void table_close(struct table *table);
 /* The first file, for messages. */
 const char *table_name(const struct table *table);
 bool table_has_header(const struct table *table);
+bool table_is_binary(const struct table *table);
 
 /* At least 1: a file with neither header nor rows is refused. */
 size_t table_column_count(const struct table *table);
@@ -37,6 +38,9 @@ const char *table_column_name(const struct table *table, size_t column);
 
 /* Whether the column's first rows hold numbers, but for a few stray words. */
 bool table_looks_numeric(const struct table *table, size_t column);
+
+/* Whether those numbers have leading zeros or more digits than a double. */
+bool table_holds_identifiers(const struct table *table, size_t column);
 
 /*
  * The column that a user means: an exact name, else a number from 1, else a name in
@@ -57,7 +61,7 @@ size_t table_row_count(const struct table_rows *rows);
 /* Correctly rounded; NaN where missing.  "inf" is a number.  Any other word fails the read. */
 const double *table_numbers(const struct table_rows *rows, size_t column);
 
-/* The fields without their quotes and otherwise unchanged; see table_trim(). */
+/* Of a column wanted as TABLE_TEXTS: the fields without their quotes; see table_trim(). */
 const struct table_text *table_texts(const struct table_rows *rows, size_t column);
 
 /* Whether a field is empty, NA or the like, or one of the words of --missing. */

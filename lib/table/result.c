@@ -94,45 +94,17 @@ result_text(struct result *table, const char *text)
 static bool
 is_formula(struct table_text text)
 {
-	const struct table_notation point = {'.', true, {0}}, comma = {',', true, {0}};
-	double value;
-
 	text = table_trim(text);
 	while (text.size > 0 && (text.bytes[0] == '\r' || text.bytes[0] == '\n'))
 		text = table_trim((struct table_text){text.bytes + 1, text.size - 1});
 	return text.size > 1 && memchr("=+-@", text.bytes[0], 4) != NULL &&
-	       !table_field_number(text, &point, &value) &&
-	       !table_field_number(text, &comma, &value);
-}
-
-static void
-put_text(const struct result *table, struct buffer *row, struct table_text text, bool quoted)
-{
-	for (size_t i = 0; i < text.size; i++)
-		quoted |= text.bytes[i] == table->separator || text.bytes[i] == '"' ||
-		          text.bytes[i] == '\n' || text.bytes[i] == '\r';
-	if (quoted)
-		buffer_char(row, '"');
-	if (table->separator == ',' && is_formula(text))
-		buffer_char(row, '\'');
-	if (!quoted) {
-		buffer_append(row, text.bytes, text.size);
-		return;
-	}
-	for (size_t i = 0; i < text.size; i++) {
-		if (text.bytes[i] == '"')
-			buffer_char(row, '"');
-		buffer_char(row, text.bytes[i]);
-	}
-	buffer_char(row, '"');
+	       !table_may_be_number(text) && !table_text_is(text, "-nan");
 }
 
 void
 result_bytes(struct result *table, const char *bytes, size_t size)
 {
-	const bool like_comment = !table->row_started && size > 0 && bytes[0] == '#';
-
-	put_text(table, next_field(table), (struct table_text){bytes, size}, like_comment);
+	result_quote(table, next_field(table), bytes, size);
 }
 
 char
@@ -154,7 +126,27 @@ result_rows(struct result *table, const char *rows, size_t size, struct error *e
 void
 result_quote(const struct result *table, struct buffer *row, const char *bytes, size_t size)
 {
-	put_text(table, row, (struct table_text){bytes, size}, false);
+	const struct table_text text = {bytes, size};
+	const bool starts_row = row->size == 0 || row->data[row->size - 1] == '\n';
+	bool quoted = starts_row && size > 0 && bytes[0] == '#';
+
+	for (size_t i = 0; i < size; i++)
+		quoted |= bytes[i] == table->separator || bytes[i] == '"' || bytes[i] == '\n' ||
+		          bytes[i] == '\r';
+	if (quoted)
+		buffer_char(row, '"');
+	if (table->separator == ',' && is_formula(text))
+		buffer_char(row, '\'');
+	if (!quoted) {
+		buffer_append(row, bytes, size);
+		return;
+	}
+	for (size_t i = 0; i < size; i++) {
+		if (bytes[i] == '"')
+			buffer_char(row, '"');
+		buffer_char(row, bytes[i]);
+	}
+	buffer_char(row, '"');
 }
 
 int

@@ -11,6 +11,7 @@ struct source {
 	struct table *table; /* one of these two */
 	struct stream_table *stream;
 	struct paths paths;
+	struct table_options options;
 };
 
 struct source *
@@ -23,12 +24,14 @@ source_open(struct paths paths, const struct source_options *options, struct err
 		const int is_stream = kv_is_stream(&first, err);
 
 		source->paths = paths;
+		source->options = options->table;
+		source->options.from = options->stream_table;
 		if (is_stream < 0)
 			input_close(&first);
 		else if (is_stream)
 			source->stream = stream_table_open(&first, paths, options, err);
 		else
-			source->table = table_open_peeked(&first, paths, &options->table, err);
+			source->table = table_open_peeked(&first, paths, &source->options, err);
 	}
 	if (source != NULL && (source->table != NULL || source->stream != NULL))
 		return source;

@@ -9,7 +9,7 @@
 
 struct source_options {
 	struct table_options table; /* of these, a stream uses only `where` and `missing` */
-	const char *stream_table;   /* NULL if a stream has only one */
+	const char *stream_table;   /* also of a FITS or HDF5 file; NULL if there is only one */
 	bool incomplete;            /* accept a stream whose tally lacks cells */
 };
 

@@ -23,13 +23,13 @@ print_rows(void *context, const struct table_rows *rows, int worker, struct erro
 	(void)worker;
 	for (size_t i = 0; i < table_row_count(rows); i++) {
 		for (size_t j = 0; j < table_column_count(dump->table); j++) {
-			struct table_text text = table_texts(rows, j)[i];
-
-			text = dump->as_text ? text : table_trim(text);
-			if (is_numeric(dump, j))
+			if (is_numeric(dump, j)) {
 				result_double(dump->out, table_numbers(rows, j)[i]);
-			else
-				result_bytes(dump->out, text.bytes, text.size);
+				continue;
+			}
+			const struct table_text field = table_texts(rows, j)[i];
+			const struct table_text text = dump->as_text ? field : table_trim(field);
+			result_bytes(dump->out, text.bytes, text.size);
 		}
 		if (result_end_row(dump->out, err) < 0)
 			return -1;
@@ -47,6 +47,7 @@ main(int argc, char **argv)
 	bool load = false;
 	const struct cli_option options[] = {
 		CLI_TABLE_OPTIONS(&reading),
+		CLI_TABLE_FROM(&reading),
 		CLI_FLAG(0, "verbatim", &dump.as_text, "print every field unchanged"),
 		CLI_FLAG(0, "load", &load, "load the table whole"),
 		CLI_COUNT(0, "chunk", &chunk, "bytes in a chunk"),

@@ -22,6 +22,19 @@ rejects() {
 	refuses 1 "$2" dump "${@:3}" table
 }
 
+# warns TEXT PATTERN WANTED [OPTION]...
+warns() {
+	reads "$1" "${@:3}"
+	refuses 0 "$2" dump "${@:4}" table
+}
+
+# is_quiet TEXT [OPTION]...
+is_quiet() {
+	printf '%b' "$1" >table
+	dump "${@:2}" table 2>messages >/dev/null
+	diff /dev/null messages
+}
+
 @test "one table, saved in many ways" {
 	local text
 	for text in \
@@ -138,7 +151,90 @@ rejects() {
 @test "a header that is one name short does not shift the columns" {
 	rejects 'lat,lon\n40.7,-74,3\n40.8,-73,2\n' 'line 1: the header is one name short'
 	reads 'lat,lon\n40.7,-74,3\n40.8,-73,2\n' '1|2|3/40.7|-74|3/40.8|-73|2' --no-header
-	reads 'x,y\n1,7,8\n3,5,6\n' '1|x|y/1|7|8/3|5|6'
+	rejects 'id,price\n1,0.25,100\n2,0.75,108\n' 'line 1: the header is one name short'
+	rejects 'id\tprice\n1\t0.25\t100\n2\t0.75\t108\n' 'line 1: the header is one name short'
+	rejects '"name","price"\napple,0,25\npear,1,75\n' 'line 1: the header is one name short'
+	reads '"x","y"\n"1",7,8\n"3",5,6\n' '1|x|y/1|7|8/3|5|6'
+	warns 'x\ty\nMazda\t7\t8\nFord\t5\t6\n' 'line 1: .*row names' '1|x|y/Mazda|7|8/Ford|5|6'
+}
+
+@test "a header of doses does not pass for data" {
+	rejects 'dose,10,50,100\nA,1.5,2.5,3\nB,3,4,5\n' 'line 1: .*--header or --no-header'
+	rejects 'mM,0.1,1\na,71,64\nb,75,60\nc,69,66\n' 'line 1: .*--header or --no-header'
+	rejects '10,50,90\n1.5,70.1,3.2\n95.5,2.5,9.9\n40.2,3.5,99.5\n7.5,61.3,2.5\n' 'line 1: .*--header'
+	reads '1,2,3\n4,5,6\n7,8,9\n' '1|2|3/1|2|3/4|5|6/7|8|9'
+	reads 'a,1.5,2.5\nb,3,4\nc,1,2\n' '1|2|3/a|1.5|2.5/b|3|4/c|1|2'
+}
+
+@test "stray quotation marks swallow no rows" {
+	awk 'BEGIN { print "id\tplace\tx"; for (i = 1; i <= 400; i++)
+		printf "%d\t%sroad%s\t%d\n", i, i == 100 ? "\"" : "", i == 300 ? "\"" : "", i % 7 }' >table
+	refuses 1 'line 101: .* 201 lines that look like rows.*--no-quotes' dump table
+	[ "$(dump --no-quotes table | wc -l)" = 401 ]
+	rejects 'a,b\nz,0\n"x,1\ny",2\n' 'line 3: .*--no-quotes.*--quotes'
+	reads 'a,b\nz,0\n"x,1\ny",2\n' 'a|b/z|0/"x,1/y"|2' --quotes
+	reads 'id,address\n1,"Main St\nRome, NY"\n' 'id|address/1|"Main St/Rome, NY"'
+}
+
+@test "a row that starts with # is not lost in silence" {
+	warns 'm,x\ndogs,20\n# of birds,30\ncats,5\n' 'line 3: .*counted' 'm|x/dogs|20/"# of birds"|30/cats|5'
+	warns '# of birds,30\ndogs,20\n' 'line 1: is left out' '1|2/dogs|20'
+	warns 'm\ndogs\n# of birds\n' 'line 3: .*left out' 'm/dogs'
+	reads 'm,x\ndogs,20\n# well, no\ncats,5\n' 'm|x/dogs|20/cats|5'
+	reads 'x,y\n1,2\n# 3,4\n' 'x|y/1|2'
+	is_quiet 'm\tx\n"# of birds"\t30\ncats\t5\n'
+}
+
+@test "a row of sums or means is known by its arithmetic" {
+	local label rows='k,a,b\nnord,12.5,7\nsud,30.25,11\nest,8,4\nouest,19.1,23\n'
+	for label in 'Total général' Gesamt 合計 ''; do
+		printf '%b' "$rows$label,69.85,45\n" >table
+		refuses 0 'line 6: this row holds the sums' dump table
+		refuses 0 'line 6: this row holds the sums' dump --chunk 40 -j 2 table
+	done
+	printf '%b' "${rows}Moyenne,17.46,11.25\n" >table
+	refuses 0 'line 6: this row holds the means' dump --load table
+	printf '%b' "${rows}Summe,69.85,\nMittel,17.46,\n" >table
+	refuses 0 'line 6: this row holds the sums' dump table
+	is_quiet "${rows}Gesamt,69.85,45\n" --keep-total
+	is_quiet "${rows}centre,69,44\n"
+	is_quiet 'k,x\na,1\nb,2\nc,3\n'
+	is_quiet 'k,x\ncat,1\ndog,2\ncat,3\n'
+	is_quiet 'x,y\n1,5\n1,5\n1,5\n1,5\n'
+}
+
+@test "identifiers are not numbers" {
+	local text='id,x\n1234567890123456789,1\n1234567890123456788,2\n'
+	reads "$text" 'id|x/1234567890123456789|1' --verbatim --where id=1234567890123456789
+	reads "$text" 'id|x/1234567890123456788|2' --verbatim --where 'id<1234567890123456789'
+	[ "$(kv-cat table | kv-cat --tsv --where id=1234567890123456788 | tail -n +2 | cut -f 2,3)" = $'1234567890123456788\t2' ]
+	reads 'id\n007\n7\n07\n' 'id/7' --verbatim --where id=7
+	[ "$(kv-cat table | kv-cat --tsv | cut -f 2 | xargs)" = 'id 007 7 07' ]
+	reads 'month\n01\n12\n' 'month/01' --verbatim --where month=1
+	{ echo id && seq 20000 && echo 007; } >table
+	refuses 1 'line 20002: .*--strings' kv-cat table
+	printf '\1\0\0\0\0\0\0\20\0\0\0\0\0\0\0\20' | kv-cat --raw id:i64 -o ids.kv
+	[ "$(kv-cat --tsv --where id=1152921504606846977 ids.kv | tail -n +2 | cut -f 2)" = 1152921504606846977 ]
+}
+
+@test "--where orders numbers and dates" {
+	local text='t;x\n2024-01-31T23:30-01:00;1,5\n2024-01-31 12:00;10\n2023-12-31;NA\n;2\n'
+	reads "$text" 't|x/2024-01-31 12:00|10/|2' --where 'x>1.5'
+	reads "$text" 't|x/2024-01-31T23:30-01:00|1.5/|2' --where 'x>=1,5' --where 'x <= 2'
+	reads "$text" 't|x/2024-01-31 12:00|10' --where 't>=2024' --where 't<2024-02'
+	kv-cat table -o table.kv
+	[ "$(kv-cat --tsv --where 't>=2024' --where 'x<10' table.kv | tail -n +2 | cut -f 3)" = 1.5 ]
+	refuses 2 'must be a number, or a date' dump --where 'x<soon' table
+	rejects 't\n2024-01-01\n01/02/2024\n' "line 3: column 't': --where cannot compare '01/02/2024'" --where 't<2025-01-01'
+	reads 't,v\ns,mV\n1,2\n3,4\n' 't|v/3|4' --where 'v>2' --where 't!=s'
+	reads '<I>,age>65\n1,yes\n2,no\n' '<I>|age>65/1|yes' --where '<I>=1' --where 'age>65=yes' --where '<I><2'
+}
+
+@test "too many columns, and a bad cell in the first row, are named as such" {
+	{ seq -f 'c%g' -s , 70000 && seq -s , 70000; } >table
+	refuses 1 'over 65536 columns' dump table
+	rejects 'a,b\noops,1\n1,2\n3,4\n' "line 2: column 'a': 'oops' is not a number; mend it"
+	rejects 'k,x\nu,oops\nv,2\nw,4\n' "line 2: column 'x': 'oops' is not a number; mend it"
 }
 
 @test "a first row that recurs is not counted by mistake" {
@@ -159,7 +255,10 @@ rejects() {
 @test "numbers in options and in files with semicolons" {
 	reads 'a;b\n1,5;-9,90\n2,5;1\n' 'a|b/1.5|nan/2.5|1' --missing -9.9
 	reads 'a;b\n1,50;1\n2,5;2\n' 'a|b/1.5|1' --where a=1,5
-	rejects 'a;b\n999;1\n1.234;2\n' 'line 3: a point may be .*--decimal'
+	rejects 'a;b\n999;1\n1.234;2\n' "line 3: column 'a': '1.234' may have .*--decimal"
+	rejects 'o;x\na;1.500\nb;12.000\n' "line 2: column 'x': '1.500' may have .*--decimal"
+	{ echo 'a;b' && seq -f '%g;1' 20000 && echo '1.500;1'; } >table
+	refuses 1 'line 20002: .*--decimal' dump table
 	reads 'a;b\n999;1\n1.234;2\n' 'a|b/999|1/1234|2' --decimal comma
 	reads 'a;b\n999;0.5\n1.234;2\n' 'a|b/999|0.5/1.234|2'
 }

@@ -37,7 +37,9 @@ digest_part(const char *path, const struct table_options *options, struct part p
 	if (table == NULL)
 		return -1;
 	for (size_t j = 0; j < table_column_count(table); j++)
-		table_want(table, j, table_looks_numeric(table, j) ? TABLE_NUMBERS : TABLE_TEXTS);
+		table_want(table, j,
+		           table_looks_numeric(table, j) ? TABLE_NUMBERS | TABLE_TEXTS
+		                                         : TABLE_TEXTS);
 	digest->table = table;
 	const int status = table_scan(table, &scan, &err);
 	table_close(table);

@@ -56,8 +56,8 @@ offer_sets(hid_t file, const char *path, const char *wanted, struct error *err)
 		           buffer_string(&names), more ? " and more" : "");
 	else
 		error_fill(err, ERROR_MISUSE,
-		           "%s: is HDF5; name some of its data sets with --dataset: %s%s", path,
-		           buffer_string(&names), more ? " and more" : "");
+		           "%s: is HDF5; name arrays with --dataset, or a table with --from: %s%s",
+		           path, buffer_string(&names), more ? " and more" : "");
 	buffer_free(&names);
 	return -1;
 }
@@ -79,7 +79,10 @@ find_type(hid_t file, struct column *column, enum kv_type *found, struct error *
 	                 H5Tget_sign(type) == H5T_SGN_NONE;
 	H5Tclose(type);
 	if (class != H5T_FLOAT && class != H5T_INTEGER && class != H5T_ENUM)
-		return hdf5_fail(file, column->path, "does not hold plain numbers", err);
+		return hdf5_fail(file, column->path,
+		                 class == H5T_COMPOUND ? "is a table; name it with --from"
+		                                       : "does not hold plain numbers",
+		                 err);
 	return 0;
 }
 

@@ -2,7 +2,6 @@
 #include "table/import/import.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -141,22 +140,20 @@ struct table_import {
 	struct encoder *encoders; /* one for each worker */
 };
 
-/* A whole number too long for a double is an identifier, which rounding would spoil. */
+/* The first rows showed no identifier, so the column cannot become one of text any more. */
 static int
 check_digits(const struct table_rows *rows, size_t column, const char *name, struct error *err)
 {
 	const double *values = table_numbers(rows, column);
 
 	for (size_t row = 0; row < table_row_count(rows); row++) {
-		if (!(fabs(values[row]) >= 0x1p53) || isinf(values[row]))
-			continue;
-		const struct table_text text = table_texts(rows, column)[row];
-		if (!memchr(text.bytes, '.', text.size) && !memchr(text.bytes, ',', text.size) &&
-		    !memchr(text.bytes, 'e', text.size) && !memchr(text.bytes, 'E', text.size)) {
+		const struct table_text text = table_trim(table_texts(rows, column)[row]);
+
+		if (table_is_identifier(text, values[row])) {
 			error_fill(err, ERROR_DATA,
-			           "column '%s': %.*s has more digits than a double; keep them "
-			           "with --strings",
-			           name, (int)text.size, text.bytes);
+			           "column '%s': %.*s would lose digits or leading zeros as a "
+			           "number; keep them with --strings",
+			           name, table_shown(text), text.bytes);
 			return table_add_location(rows, row, err);
 		}
 	}
@@ -215,7 +212,7 @@ static int
 lay_out(struct table *table, struct table_words strings, struct buffer *layout, struct error *err)
 {
 	for (size_t j = 0; j < table_column_count(table); j++) {
-		bool numbers = table_looks_numeric(table, j);
+		bool numbers = table_looks_numeric(table, j) && !table_holds_identifiers(table, j);
 
 		for (size_t i = 0; i < strings.count; i++) {
 			const ssize_t column = table_find(table, strings.items[i], err);
@@ -267,9 +264,13 @@ export_rows(void *context, const struct source_rows *rows, int worker, struct er
 
 	(void)worker;
 	for (size_t row = 0; row < rows->count; row++) {
-		for (size_t j = 0; j < job->width; j++)
-			result_bytes(job->table, source_texts(rows, j)[row].bytes,
-			             source_texts(rows, j)[row].size);
+		for (size_t j = 0; j < job->width; j++) {
+			char room[TABLE_NUMBER_MAX];
+			const struct table_text text =
+				source_plain_text(rows, j, source_texts(rows, j)[row], room);
+
+			result_bytes(job->table, text.bytes, text.size);
+		}
 		if (result_end_row(job->table, err) < 0)
 			return -1;
 	}

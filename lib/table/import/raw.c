@@ -8,6 +8,7 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "base/report.h"
+#include "table/forms/records.h"
 #include "table/import/import.h"
 
 enum { READ_BYTES = 1 << 20, FIELDS_MAX = 4096 };
@@ -81,26 +82,15 @@ parse_layout(struct raw *raw, const char *layout, struct error *err)
 	return 0;
 }
 
-/* The bits of a field, at the top of the word. */
-static inline uint64_t
-bits_of(const struct field *field, const char *row)
-{
-	uint64_t word; /* a buffer's slack covers the excess */
-
-	memcpy(&word, row + field->offset, sizeof word);
-	return field->big_endian ? __builtin_bswap64(word) : word << (64 - 8 * field->size);
-}
-
 static int
 unpack(const struct raw *raw, struct field field, size_t rows, char *values, struct error *err)
 {
-	const size_t spare = 64 - 8 * field.size,
-		     step = type_of(&field) == KV_F32 ? sizeof(float) : sizeof(double);
+	const size_t step = type_of(&field) == KV_F32 ? sizeof(float) : sizeof(double);
 
 	for (size_t row = 0; row < rows; row++) {
-		const uint64_t bits = bits_of(&field, raw->bytes.data + row * raw->row_size);
 		const uint64_t value =
-			field.kind == 'i' ? (uint64_t)((int64_t)bits >> spare) : bits >> spare;
+			table_bits_at(raw->bytes.data + row * raw->row_size + field.offset,
+		                      field.size, field.big_endian, field.kind == 'i');
 
 		if (field.kind == 'u' && value > INT64_MAX)
 			return error_set(err,

@@ -14,6 +14,7 @@ enum table_kind {
 struct sample_field {
 	struct table_text text; /* trimmed */
 	enum table_kind kind;
+	double value; /* of a number */
 };
 
 struct sample_row {
@@ -34,6 +35,7 @@ struct table_sample {
 	const struct sample_row *rows;
 	size_t row_count; /* blank rows and comments are left out */
 	size_t width;     /* the most common number of fields */
+	bool too_wide;    /* the rows stop before one with too many fields */
 	size_t agreeing;  /* the rows that have it */
 };
 
@@ -49,6 +51,17 @@ MUST_CHECK int table_sample_split(struct table_sample *sample, struct table_text
                                   struct table_syntax syntax, const struct table_options *options,
                                   struct error *err);
 void table_sample_free(struct table_sample *sample);
+
+struct sample_column {
+	size_t words, stamps, numbers;
+	size_t whole, padded, identifiers; /* among the numbers; see field.h */
+	bool uneven;                       /* the numbers differ in width */
+	double least, most;
+};
+
+/* What a column holds, from the row `first` to the last. */
+struct sample_column table_sample_column(const struct table_sample *sample,
+                                         const struct sample_row *first, size_t column);
 
 static inline const struct sample_field *
 table_sample_fields(const struct table_sample *sample, const struct sample_row *row)

@@ -1,8 +1,8 @@
 #include "table/read/feed.h"
 
+#include <fcntl.h>
 #include <inttypes.h>
 #include <stdlib.h>
-#include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
@@ -17,15 +17,13 @@ enum { SEEK_BYTES = 1 << 20, FILE_ID_SHIFT = 44 };
 static size_t
 place_of(const struct table_layout *layout, const char *name, size_t likely)
 {
+	size_t place = SIZE_MAX;
+
 	if (likely < layout->width && strcmp(layout->columns[likely].name, name) == 0)
 		return likely;
-	for (size_t j = 0; j < layout->width; j++)
-		if (strcmp(layout->columns[j].name, name) == 0)
-			return j;
-	for (size_t j = 0; j < layout->width; j++)
-		if (strcasecmp(layout->columns[j].name, name) == 0)
-			return j;
-	return SIZE_MAX;
+	if (table_layout_find(layout, table_text_of(name), false, &place) == 0)
+		table_layout_find(layout, table_text_of(name), true, &place);
+	return place;
 }
 
 static int
@@ -45,18 +43,27 @@ match_columns(struct table_file *file, const struct table_file *first, struct er
 	return 0;
 }
 
+/* Note the current file's size and fingerprint. */
+static int
+hash_input(struct table_feed *feed, int fd, struct error *err)
+{
+	feed->size = io_size(fd);
+	return feed->size < 0 ? 0 : hash_file(&feed->fingerprint, fd, feed->form.in.name, err);
+}
+
 static int
 read_layout(struct table_feed *feed, struct error *err)
 {
 	struct table_file *file = &feed->files[feed->current];
 
 	file->path = feed->paths.names[feed->current];
-	if (table_layout_read(&file->layout, &feed->in, feed->options, err) < 0)
+	if (table_form_open(&feed->form, file->path, feed->options, &file->layout, err) < 0)
 		return -1;
 	feed->lines = file->layout.lines;
 	if (file->layout.titles > 0)
 		report_note("%s: passed over %" PRIu64 " line%s of text above the table",
-		            feed->in.name, file->layout.titles, file->layout.titles > 1 ? "s" : "");
+		            feed->form.in.name, file->layout.titles,
+		            file->layout.titles > 1 ? "s" : "");
 	return match_columns(file, feed->files, err);
 }
 
@@ -64,15 +71,24 @@ int
 table_feed_open(struct table_feed *feed, struct input *first, struct paths paths,
                 const struct table_options *options, struct error *err)
 {
-	*feed = (struct table_feed){.paths = paths, .options = options, .in = *first};
+	*feed = (struct table_feed){.paths = paths, .options = options, .form.in = *first};
 	*first = (struct input){.fd = -1};
 	feed->files = memory_zeros(paths.count, sizeof *feed->files, err);
-	if (feed->files == NULL || read_layout(feed, err) < 0)
+	if (feed->files == NULL)
 		return -1;
-	if (feed->files->layout.width == 0)
+	const int fd = fcntl(feed->form.in.fd, F_DUPFD_CLOEXEC, 0); /* as a form may take it over */
+	if (fd < 0)
+		return error_system(err, "%s", feed->form.in.name);
+	int status = read_layout(feed, err);
+	for (size_t j = 0; status == 0 && j < feed->files->layout.width; j++)
+		feed->fingerprint =
+			hash_text(feed->fingerprint, feed->files->layout.columns[j].name);
+	status = status < 0 ? -1 : hash_input(feed, fd, err);
+	close(fd);
+	if (status == 0 && feed->files->layout.width == 0)
 		return error_set(err, "%s: holds no table: it has neither a header nor a row",
-		                 feed->in.name);
-	return 0;
+		                 feed->form.in.name);
+	return status;
 }
 
 void
@@ -83,7 +99,7 @@ table_feed_close(struct table_feed *feed)
 		free(feed->files[i].places);
 	}
 	free(feed->files);
-	input_close(&feed->in);
+	table_form_close(&feed->form);
 }
 
 int
@@ -103,7 +119,8 @@ table_file_add_location(const struct table_file *file, uint64_t lines, struct er
 		input_consume(&in, size);
 	}
 	input_close(&in);
-	return error_at(err, "%s: line %" PRIu64, io_name(file->path), lines + 1);
+	return error_at(err, "%s: %s %" PRIu64, io_name(file->path),
+	                file->layout.cells != NULL ? "row" : "line", lines + 1);
 }
 
 /* Bring the chunk's text to `size` bytes, from the window and then straight from the file. */
@@ -152,7 +169,7 @@ read_rows(struct table_feed *feed, size_t size, uint64_t stop, struct table_chun
           struct error *err)
 {
 	const struct table_file *file = &feed->files[feed->current];
-	struct input *in = &feed->in;
+	struct input *in = &feed->form.in;
 	const uint64_t left = stop > in->offset ? stop - in->offset : 0;
 	size_t whole = 0;
 
@@ -166,7 +183,7 @@ read_rows(struct table_feed *feed, size_t size, uint64_t stop, struct table_chun
 			           TABLE_ROW_MAX >> 20);
 			return table_file_add_location(file, feed->lines, err);
 		}
-		if (fill(in, chunk, want, err) < 0)
+		if (fill(in, chunk, want, err) < 0 || table_form_check_end(&feed->form, err) < 0)
 			return -1;
 		if (chunk->size < want) {
 			whole = chunk->size;
@@ -176,7 +193,11 @@ read_rows(struct table_feed *feed, size_t size, uint64_t stop, struct table_chun
 	}
 	if (chunk->size > 0 && put_back(in, chunk->text + whole, chunk->size - whole, err) < 0)
 		return -1;
+	/* Look ahead, so that the last chunk is known as such. */
+	if (whole > 0 && (input_want(in, 1, err) < 0 || table_form_check_end(&feed->form, err) < 0))
+		return -1;
 	chunk->file = file;
+	chunk->records = 0;
 	chunk->size = whole;
 	chunk->id = (uint64_t)feed->current << FILE_ID_SHIFT | in->offset;
 	chunk->lines = feed->lines;
@@ -184,6 +205,25 @@ read_rows(struct table_feed *feed, size_t size, uint64_t stop, struct table_chun
 	in->offset += whole;
 	feed->lines += table_count_bytes(chunk->text, whole, file->layout.newline);
 	return 0;
+}
+
+static int
+read_records(struct table_feed *feed, size_t size, struct table_chunk *chunk, struct error *err)
+{
+	struct table_records *records = feed->form.records;
+	const uint64_t first = feed->lines, left = feed->stop > first ? feed->stop - first : 0;
+	const size_t count = left > 0 ? size_min(size / records->row_size + 1, left) : 0;
+
+	*chunk = (struct table_chunk){&feed->files[feed->current], chunk->store, .records = count,
+	                              .id = (uint64_t)feed->current << FILE_ID_SHIFT | first,
+	                              .lines = first};
+	if (count == 0)
+		return 0;
+	/* Zeros, so that gaps do not enter the fingerprint. */
+	if (buffer_zeros(&chunk->store, count, records->row_size) == NULL)
+		return error_memory(err);
+	feed->lines += count;
+	return records->form->fetch(records, first, count, &chunk->store, err);
 }
 
 /*
@@ -195,7 +235,7 @@ jump_near(struct table_feed *feed, uint64_t target, struct buffer *scratch, stru
 {
 	const uint64_t stretch = 2 * (uint64_t)TABLE_ROW_MAX;
 	struct table_file *file = &feed->files[feed->current];
-	struct input *in = &feed->in;
+	struct input *in = &feed->form.in;
 	char *const text = buffer_array(scratch, SEEK_BYTES, 1);
 	size_t whole = 0;
 
@@ -233,30 +273,52 @@ skip_rows(struct table_feed *feed, uint64_t target, struct error *err)
 	return status;
 }
 
+/* The record at which a part starts or ends, for an offset in all files' bytes. */
+static uint64_t
+record_at(const struct table_feed *feed, uint64_t offset, uint64_t file_start)
+{
+	const uint64_t count = feed->form.records->count;
+
+	if (offset <= file_start || offset >= feed->before)
+		return offset <= file_start ? 0 : count;
+	return (uint64_t)((double)(offset - file_start) / (double)feed->size * (double)count);
+}
+
 /* Make the open file ready to give the part's rows, which may be none. */
 static int
 enter_file(struct table_feed *feed, struct error *err)
 {
-	const int64_t size = io_size(feed->in.fd);
+	const struct table_file *file = &feed->files[feed->current];
 	const uint64_t before = feed->before;
+	const uint64_t start = feed->start;
+	uint64_t end = feed->end;
 
-	feed->piped = size < 0;
-	feed->hashes_rows =
-		size > HASH_WHOLE_FILE_BYTES && feed->start == 0 && feed->end == UINT64_MAX;
+	feed->hashes_rows = feed->size > HASH_WHOLE_FILE_BYTES && start == 0 && end == UINT64_MAX;
 	feed->stop = 0;
-	if (!feed->piped && hash_file(&feed->fingerprint, feed->in.fd, feed->in.name, err) < 0)
-		return -1;
-	feed->before += feed->piped ? 0 : (uint64_t)size;
-	if (!feed->piped && (feed->before <= feed->start || before >= feed->end))
+	feed->before += (uint64_t)int_max(feed->size, 0);
+	if (feed->size >= 0 && (feed->before <= start || before >= end))
 		return 0;
 	if (feed->current > 0 && read_layout(feed, err) < 0)
 		return -1;
-	feed->stop = feed->end >= feed->before ? UINT64_MAX : feed->end - before;
-	return feed->start > before ? skip_rows(feed, feed->start - before, err) : 0;
+	if (feed->form.packed && start > before)
+		return 0;
+	if (feed->form.packed)
+		end = UINT64_MAX;
+	if (feed->form.records == NULL) {
+		feed->stop = end >= feed->before ? UINT64_MAX : end - before;
+		return start > before ? skip_rows(feed, start - before, err) : 0;
+	}
+	for (size_t j = 0; j < feed->files->layout.width; j++)
+		if (file->places[j] != SIZE_MAX)
+			file->layout.cells[file->places[j]].wanted |= feed->uses[j] != 0;
+	feed->lines = record_at(feed, start, before);
+	feed->stop = record_at(feed, end, before);
+	return 0;
 }
 
 int
-table_feed_start(struct table_feed *feed, struct part part, struct error *err)
+table_feed_start(struct table_feed *feed, struct part part, const unsigned char *uses,
+                 struct error *err)
 {
 	uint64_t total = 0;
 
@@ -273,9 +335,7 @@ table_feed_start(struct table_feed *feed, struct part part, struct error *err)
 	}
 	feed->start = part.count > 1 ? io_part_start(part, total) : 0;
 	feed->end = part.count > 1 ? io_part_end(part, total) : UINT64_MAX;
-	for (size_t j = 0; j < feed->files->layout.width; j++)
-		feed->fingerprint =
-			hash_text(feed->fingerprint, feed->files->layout.columns[j].name);
+	feed->uses = uses;
 	return enter_file(feed, err);
 }
 
@@ -283,22 +343,26 @@ int
 table_feed_next(struct table_feed *feed, size_t size, struct table_chunk *chunk, struct error *err)
 {
 	for (;;) {
-		if (read_rows(feed, size, feed->stop, chunk, err) < 0)
+		if (feed->form.records != NULL ? read_records(feed, size, chunk, err)
+		                               : read_rows(feed, size, feed->stop, chunk, err))
 			return -1;
-		if (chunk->size > 0)
+		if (chunk->size > 0 || chunk->records > 0)
 			break;
 		if (feed->current + 1 == feed->paths.count)
 			return 0;
-		input_close(&feed->in);
-		if (input_open(&feed->in, feed->paths.names[++feed->current], err) < 0 ||
-		    enter_file(feed, err) < 0)
+		table_form_close(&feed->form);
+		if (input_open(&feed->form.in, feed->paths.names[++feed->current], err) < 0 ||
+		    hash_input(feed, feed->form.in.fd, err) < 0 || enter_file(feed, err) < 0)
 			return -1;
 	}
-	if (feed->piped)
-		feed->fingerprint = hash_bytes(feed->fingerprint, chunk->text, chunk->size);
+	const struct table_text bytes =
+		chunk->records > 0 ? (struct table_text){chunk->store.data, chunk->store.size}
+				   : (struct table_text){chunk->text, chunk->size};
+	if (feed->size < 0)
+		feed->fingerprint = hash_bytes(feed->fingerprint, bytes.bytes, bytes.size);
 	if (feed->hashes_rows)
-		feed->content = hash_bytes(feed->content, chunk->text, chunk->size);
-	if (!table_is_line_end(chunk->text[chunk->size - 1]))
+		feed->content = hash_bytes(feed->content, bytes.bytes, bytes.size);
+	if (chunk->size > 0 && !table_is_line_end(chunk->text[chunk->size - 1]))
 		chunk->text[chunk->size++] = '\n';
 	return 1;
 }

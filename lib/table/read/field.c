@@ -118,6 +118,26 @@ leading_digits(struct table_text text)
 	return count;
 }
 
+bool
+table_is_whole(struct table_text text)
+{
+	if (!take(&text, "-"))
+		take(&text, "+");
+	return text.size > 0 && leading_digits(text) == text.size;
+}
+
+bool
+table_is_padded(struct table_text text)
+{
+	return text.size > 1 && text.bytes[0] == '0' && table_is_whole(text);
+}
+
+bool
+table_is_identifier(struct table_text text, double value)
+{
+	return table_is_padded(text) || (fabs(value) >= 0x1p53 && table_is_whole(text));
+}
+
 /* Move the leading digits to *out, and return their number. */
 static size_t
 move_digits(struct table_text *text, char **out)
@@ -185,8 +205,21 @@ parse(struct table_text text, const struct table_notation *notation, double *val
 {
 	char plain[TABLE_NUMBER_MAX];
 
+	if (notation->doubtful_points && memchr(text.bytes, '.', text.size) != NULL &&
+	    make_plain(table_trim(text), &(struct table_notation){',', true}, plain, value) > 0)
+		return false;
 	return (notation->decimal != ',' && number_parse_double(text.bytes, text.size, value)) ||
 	       make_plain(table_trim(text), notation, plain, value) > 0;
+}
+
+bool
+table_may_be_number(struct table_text text)
+{
+	double value;
+
+	return (parse(text, &(struct table_notation){'.', true}, &value) ||
+	        parse(text, &(struct table_notation){',', true}, &value)) &&
+	       !isnan(value);
 }
 
 struct table_text
@@ -312,9 +345,11 @@ numbers_avx2(const struct table_text *texts, size_t count, const struct table_no
              double *values)
 {
 	const char mark = notation->decimal;
+	const bool doubtful = notation->doubtful_points;
 
 	for (size_t i = 0; i < count; i++)
-		if (!read_decimal(texts[i], mark, &values[i]) &&
+		if ((!read_decimal(texts[i], mark, &values[i]) ||
+		     (doubtful && memchr(texts[i].bytes, '.', texts[i].size) != NULL)) &&
 		    !table_field_number(texts[i], notation, &values[i]))
 			return i;
 	return count;

@@ -19,6 +19,23 @@ struct table_text table_trim(struct table_text text);
 size_t table_no_break_space(struct table_text text);
 bool table_text_is(struct table_text text, const char *string);
 
+/* How much of the text a message shows, for "%.*s". */
+static inline int
+table_shown(struct table_text text)
+{
+	return text.size < 60 ? (int)text.size : 60;
+}
+
+/* Whether the text is digits alone, perhaps after a sign; and whether it has a leading zero. */
+bool table_is_whole(struct table_text text);
+bool table_is_padded(struct table_text text);
+
+/* Whether a whole number would lose leading zeros or last digits as the double `value`. */
+bool table_is_identifier(struct table_text text, double value);
+
+/* Whether the text is a number, not NaN, with either decimal mark. */
+bool table_may_be_number(struct table_text text);
+
 /* Whether the text starts with #, but not with a spreadsheet's error such as #DIV/0!. */
 bool table_starts_comment(struct table_text text);
 
@@ -27,6 +44,7 @@ struct table_notation {
 	char decimal;
 	bool certain; /* the user named the decimal mark, so 1,234 has one meaning */
 	struct table_words missing;
+	bool doubtful_points; /* 1.234 may be 1234, and so is refused */
 };
 
 bool table_field_is_missing(struct table_text text, struct table_words missing);

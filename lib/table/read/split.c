@@ -103,7 +103,8 @@ table_split_row(struct table_syntax syntax, char **at, const char *end, struct b
 		if (quoted < 0)
 			return -1;
 		if (BUFFER_COUNT(fields, struct table_text) == TABLE_COLUMNS_MAX)
-			return error_set(err, "a row of over %d fields", TABLE_COLUMNS_MAX);
+			return error_set(err, "a row of over %d fields, which is the limit",
+			                 TABLE_COLUMNS_MAX);
 		buffer_append(fields, &field, sizeof field);
 		empty = empty && quoted == 0 && table_trim(field).size == 0;
 		if (next == end || table_is_line_end(*next))

@@ -11,15 +11,9 @@
 #include "base/report.h"
 #include "base/threads.h"
 #include "kv/tally.h"
+#include "table/read/filter.h"
 
 enum { CHUNK_ROWS = 1 << 14, NAMES_SHOWN = 40 };
-
-struct filter {
-	size_t column;
-	bool negated;
-	struct table_text text;
-	double number; /* NaN for a word */
-};
 
 static int
 choose_table(struct stream_table *stream, struct error *err)
@@ -68,26 +62,33 @@ number_or_nan(struct table_text text)
 	return number_parse_double(text.bytes, text.size, &value) ? value : NAN;
 }
 
+static ssize_t
+find_column(const void *stream, const char *name, struct error *err)
+{
+	return stream_table_find(stream, name, err);
+}
+
+/* Whole numbers too long for a double are compared by their digits. */
+static bool
+compares_texts(const struct stream_table *stream, const struct table_filter *filter)
+{
+	const enum kv_type type = stream->columns[filter->column].type;
+
+	return type == KV_TEXT || (type == KV_INT && fabs(filter->number) >= 0x1p53);
+}
+
 static int
 add_filter(struct stream_table *stream, const char *text, struct error *err)
 {
-	const char *equals = strchr(text, '=');
+	struct table_filter filter;
 
-	if (equals == NULL)
-		return error_misuse(err, "--where '%s': expected COLUMN=VALUE", text);
-	const bool negated = equals > text && equals[-1] == '!';
-	char *name = strndup(text, (size_t)(equals - text) - negated);
-	const ssize_t column =
-		name != NULL ? stream_table_find(stream, name, err) : error_memory(err);
-	free(name);
-	if (column < 0)
+	if (table_filter_parse(&filter, text, find_column, stream, err) < 0)
 		return -1;
-	const struct table_text value = table_trim(table_text_of(equals + 1));
-	const struct filter filter = {(size_t)column, negated, value, number_or_nan(value)};
-	const enum kv_type type = stream->columns[column].type;
-	if (type != KV_TEXT && value.size > 0 && isnan(filter.number))
+	filter.by_value = stream->columns[filter.column].type != KV_TEXT;
+	if (filter.by_value && filter.value.size > 0 && isnan(filter.number))
 		return error_misuse(err, "--where '%s': that column holds numbers", text);
-	stream->columns[column].uses |= type == KV_TEXT ? TABLE_TEXTS : TABLE_NUMBERS;
+	stream->columns[filter.column].uses |=
+		compares_texts(stream, &filter) ? TABLE_TEXTS : TABLE_NUMBERS;
 	stream->options_hash = hash_text(stream->options_hash, text);
 	buffer_append(&stream->filters, &filter, sizeof filter);
 	return buffer_check(&stream->filters, err);
@@ -296,45 +297,32 @@ finish_column(const struct stream_table *stream, size_t column, struct stream_va
 	return 0;
 }
 
-static bool
-matches(const struct stream_table *stream, const struct stream_rows *rows,
-        const struct filter *filter, size_t row)
+struct filtering {
+	const struct stream_table *stream;
+	const struct stream_rows *rows;
+};
+
+static struct table_text
+text_at(const struct stream_rows *rows, size_t column, size_t row)
 {
-	const struct stream_values *values = &rows->columns[filter->column];
-	const enum kv_type type = stream->columns[filter->column].type;
-
-	if (type != KV_TEXT) {
-		const double value = BUFFER_ITEMS(&values->numbers, double)[row];
-
-		return filter->text.size == 0 ? isnan(value)
-		                              : value == as_stored(filter->number, type);
-	}
-	const struct table_text text =
-		table_trim(BUFFER_ITEMS(&values->texts, struct table_text)[row]);
-	if (filter->text.size == 0)
-		return table_field_is_missing(text, stream->options->table.missing);
-	return text.size == filter->text.size &&
-	       memcmp(text.bytes, filter->text.bytes, text.size) == 0;
+	return BUFFER_ITEMS(&rows->columns[column].texts, struct table_text)[row];
 }
 
-/* As in a user's table: no != may match, and one = must for each column that has any. */
-static bool
-passes(const struct stream_table *stream, const struct stream_rows *rows, size_t row)
+static enum table_order
+compare_field(const void *context, size_t row, const struct table_filter *filter)
 {
-	const struct filter *first = BUFFER_ITEMS(&stream->filters, struct filter);
-	const struct filter *end = first + BUFFER_COUNT(&stream->filters, struct filter);
+	const struct filtering *job = context;
+	const struct table_notation notation = {.decimal = '.',
+	                                        .missing = job->stream->options->table.missing};
 
-	for (const struct filter *filter = first; filter < end; filter++) {
-		bool met = filter->negated && !matches(stream, rows, filter, row);
-
-		for (const struct filter *peer = first; !filter->negated && !met && peer < end;
-		     peer++)
-			met = !peer->negated && peer->column == filter->column &&
-			      matches(stream, rows, peer, row);
-		if (!met)
-			return false;
-	}
-	return true;
+	if (compares_texts(job->stream, filter))
+		return table_filter_compare(filter, text_at(job->rows, filter->column, row),
+		                            &notation);
+	const double value = BUFFER_ITEMS(&job->rows->columns[filter->column].numbers, double)[row];
+	if (filter->value.size == 0)
+		return isnan(value) ? TABLE_EQUAL : TABLE_OTHER;
+	return table_order_of(value,
+	                      as_stored(filter->number, job->stream->columns[filter->column].type));
 }
 
 static void
@@ -348,10 +336,20 @@ keep_items(struct buffer *items, size_t size, const struct stream_rows *rows)
 static int
 filter_rows(const struct stream_table *stream, struct stream_rows *rows, struct error *err)
 {
+	const struct filtering job = {stream, rows};
+	const struct table_filter *unsure;
+
 	rows->kept.size = 0;
-	for (size_t row = 0; row < rows->count; row++)
-		if (passes(stream, rows, row))
+	for (size_t row = 0; row < rows->count; row++) {
+		if (table_filters_pass(&stream->filters, compare_field, &job, row, &unsure))
 			buffer_append(&rows->kept, &row, sizeof row);
+		if (unsure != NULL) {
+			rows->kept.size = 0;
+			table_filter_refuse(unsure, stream->columns[unsure->column].name,
+			                    text_at(rows, unsure->column, row), err);
+			return stream_add_location(rows, row, err);
+		}
+	}
 	rows->count = BUFFER_COUNT(&rows->kept, size_t);
 	for (size_t j = 0; j < stream->width; j++) {
 		keep_items(&rows->columns[j].numbers, sizeof(double), rows);
@@ -375,8 +373,7 @@ parse_texts(const struct stream_table *stream, size_t column, const struct strea
 	for (size_t row = 0; row < rows->count; row++)
 		if (!table_field_number(texts[row], &notation, &numbers[row])) {
 			error_fill(err, ERROR_DATA, "column '%s': '%.*s' is not a number",
-			           stream->columns[column].name,
-			           (int)(texts[row].size < 60 ? texts[row].size : 60),
+			           stream->columns[column].name, table_shown(texts[row]),
 			           texts[row].bytes);
 			return stream_add_location(rows, row, err);
 		}

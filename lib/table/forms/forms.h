@@ -1,0 +1,25 @@
+/* What kind of file a table comes in, known by its first bytes. */
+#ifndef SLUICE_TABLE_FORMS_FORMS_H
+#define SLUICE_TABLE_FORMS_FORMS_H
+
+#include "table/forms/records.h"
+#include "table/forms/unpack.h"
+
+/* An open file, as text or as records.  It is closed if zeroed but for an `in.fd` of -1. */
+struct table_form {
+	struct input in; /* its text, from the first row of data */
+	struct table_unpacker *unpacker;
+	bool packed;
+	struct table_records *records; /* NULL for text */
+};
+
+/* Read the zeroed layout from `form->in`.  Close the form even after a failure. */
+MUST_CHECK int table_form_open(struct table_form *form, const char *path,
+                               const struct table_options *options, struct table_layout *layout,
+                               struct error *err);
+
+/* Call before the last text is used: fails if it has ended only because the file is cut. */
+MUST_CHECK int table_form_check_end(struct table_form *form, struct error *err);
+void table_form_close(struct table_form *form);
+
+#endif

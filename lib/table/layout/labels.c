@@ -1,0 +1,73 @@
+/* A header of numbers runs in order, and differs from the rows below it. */
+#include <math.h>
+
+#include "table/layout/survey.h"
+
+/* The ways in which numbers run in order, as bits. */
+enum { YEARS = 1, INDICES = 2, EVEN_STEPS = 4, LONG_RUN = 8, ANY_ORDER = 16 };
+
+/* Which of them a row's numbers follow.  The least counts make chance unlikely. */
+static int
+orders_of(const struct table_sample *sample, const struct sample_row *row)
+{
+	const struct sample_field *fields = table_sample_fields(sample, row);
+	int orders = (row->numbers >= 2 ? YEARS : 0) | (row->numbers >= 5 ? EVEN_STEPS : 0) |
+	             (row->numbers >= (fields->text.size == 0 ? 2 : 3) ? INDICES : 0) |
+	             (row->numbers >= 8 ? LONG_RUN : 0) |
+	             (row->numbers >= (fields->kind == TABLE_NUMBER ? 3 : 2) ? ANY_ORDER : 0);
+	double last = 0, first_step = 0;
+
+	for (size_t j = 0, seen = 0; j < row->count; j++) {
+		if (fields[j].kind != TABLE_NUMBER)
+			continue;
+		const double value = fields[j].value, step = seen > 0 ? value - last : 0;
+
+		first_step = seen == 1 ? step : first_step;
+		if (seen > 0 && !(step * first_step > 0))
+			return 0;
+		if (value != floor(value) || value < 1900 || value > 2100 || fabs(step) > 10)
+			orders &= ~YEARS;
+		if (value != (double)seen)
+			orders &= ~INDICES;
+		if (fabs(step - first_step) > 1e-6 * fabs(step))
+			orders &= ~EVEN_STEPS;
+		last = value;
+		seen++;
+	}
+	return orders;
+}
+
+/* Most of its numbers lie far from those below, or all are far or whole above fractions. */
+static bool
+stands_apart(const struct table_sample *sample, const struct sample_row *row)
+{
+	const struct sample_field *fields = table_sample_fields(sample, row);
+	size_t far = 0, unlike = 0;
+
+	for (size_t j = 0; j < row->count; j++) {
+		const struct sample_column below = table_sample_column(sample, row + 1, j);
+		const double value = fields[j].value, margin = 2 * (below.most - below.least);
+
+		if (fields[j].kind != TABLE_NUMBER || below.numbers < 2)
+			continue;
+		const bool is_far = value < below.least - margin || value > below.most + margin;
+		far += is_far;
+		unlike += is_far || (table_is_whole(fields[j].text) && below.numbers >= 4 &&
+		                     4 * below.whole <= below.numbers);
+	}
+	return 2 * far > row->numbers || (unlike == row->numbers && unlike >= 3);
+}
+
+bool
+table_survey_may_be_labels(const struct table_survey *survey)
+{
+	const struct table_sample *sample = &survey->sample;
+	const size_t first = survey->body;
+	int orders = first + 1 < sample->row_count ? orders_of(sample, &sample->rows[first]) : 0;
+
+	if ((orders & ANY_ORDER) != 0 && stands_apart(sample, &sample->rows[first]))
+		return true;
+	for (size_t i = first + 1; i < sample->row_count && i < first + 4; i++)
+		orders &= ~orders_of(sample, &sample->rows[i]);
+	return (orders & ~ANY_ORDER) != 0;
+}
