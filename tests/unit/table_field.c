@@ -15,7 +15,21 @@ read_one(const char *text, char decimal, double *value)
 
 	memset(room, '7', sizeof room);
 	memcpy(room + TABLE_FIELD_MARGIN, text, field.size);
-	return table_field_numbers(&field, 1, &notation, value) == 1;
+	const bool is_number = table_field_numbers(&field, 1, &notation, value) == 1;
+
+	/* The same at each place among others, which are read four at a time. */
+	for (size_t place = 0; place < 4; place++) {
+		struct table_text fields[4];
+		double values[4];
+
+		for (size_t i = 0; i < 4; i++)
+			fields[i] = i == place ? field : (struct table_text){room + 20, i + 1};
+		assert_int_equal(table_field_numbers(fields, 4, &notation, values),
+		                 is_number ? 4 : place);
+		require(!is_number || memcmp(&values[place], value, sizeof *value) == 0,
+		        "%s differs at place %zu", text, place);
+	}
+	return is_number;
 }
 
 static void

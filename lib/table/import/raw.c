@@ -184,11 +184,11 @@ read_file(struct raw *raw, int fd, const char *name, struct error *err)
 static int
 survey_file(struct raw *raw, const char *path, uint64_t *rows, struct error *err)
 {
-	struct stat file;
+	struct stat file = {0};
 
 	if (!io_is_stdin(path) && stat(path, &file) < 0)
 		return error_system(err, "%s", path);
-	if (io_is_stdin(path) || !S_ISREG(file.st_mode)) {
+	if (!S_ISREG(file.st_mode)) {
 		raw->piped = raw->stream.sampled = true;
 		return 0;
 	}

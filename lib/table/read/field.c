@@ -5,6 +5,7 @@
 #include <string.h>
 #include <strings.h>
 
+#include "base/bounds.h"
 #include "base/cpu.h"
 #include "base/error.h"
 #include "base/number.h"
@@ -263,25 +264,38 @@ table_field_number(struct table_text text, const struct table_notation *notation
 
 #if CPU_X86
 
+/* A mask of the last `count` of 16 bytes. */
+TARGET_AVX2 ALWAYS_INLINE __m128i
+last_bytes(size_t count)
+{
+	static _Alignas(32) const uint64_t masks[] = {0, 0, UINT64_MAX, UINT64_MAX};
+
+	return _mm_loadu_si128((const __m128i *)(const void *)((const char *)masks + count));
+}
+
 /*
- * The value of the `size` bytes before `end`, from 0 to 16, as digits.  One of them
- * may be `mark`; then *decimals becomes the number of digits after it.
+ * The `size` bytes before `end`, from 0 to 16, as digits with zeros in front.  The first `mark`
+ * is taken out; *decimals becomes the number of digits after it, or -1.
  */
+TARGET_AVX2 ALWAYS_INLINE __m128i
+line_up(const char *end, size_t size, char mark, int *decimals)
+{
+	const __m128i bytes = _mm_loadu_si128((const __m128i *)(const void *)(end - 16));
+	const __m128i digits =
+		_mm_and_si128(last_bytes(size), _mm_sub_epi8(bytes, _mm_set1_epi8('0')));
+	const unsigned marks = (unsigned)_mm_movemask_epi8(
+		_mm_cmpeq_epi8(digits, _mm_set1_epi8((char)(mark - '0'))));
+
+	*decimals = 15 - (int)_tzcnt_u32(marks | 1 << 16);
+	return _mm_blendv_epi8(_mm_slli_si128(digits, 1), digits,
+	                       last_bytes(size_min((size_t)*decimals, 16)));
+}
+
+/* Their value; false if one is not a digit. */
 TARGET_AVX2 ALWAYS_INLINE bool
 read_digits(const char *end, size_t size, char mark, uint64_t *value, int *decimals)
 {
-	const __m128i place = _mm_setr_epi8(15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0);
-	const __m128i inside = _mm_cmpgt_epi8(_mm_set1_epi8((char)size), place);
-	const __m128i bytes = _mm_loadu_si128((const __m128i *)(const void *)(end - 16));
-	const unsigned marks = (unsigned)_mm_movemask_epi8(
-		_mm_and_si128(inside, _mm_cmpeq_epi8(bytes, _mm_set1_epi8(mark))));
-	__m128i digits = _mm_and_si128(inside, _mm_sub_epi8(bytes, _mm_set1_epi8('0')));
-
-	/* Close the gap that the first mark leaves; with no mark, nothing moves. */
-	*decimals = 15 - (int)_tzcnt_u32(marks);
-	const __m128i stays = _mm_cmpgt_epi8(_mm_set1_epi8((char)(*decimals & 127)), place);
-	digits = _mm_blendv_epi8(_mm_slli_si128(digits, 1), digits, stays);
-
+	const __m128i digits = line_up(end, size, mark, decimals);
 	const __m128i excess = _mm_subs_epu8(digits, _mm_set1_epi8(9));
 	const __m128i pairs = _mm_maddubs_epi16(digits, _mm_set1_epi16(1 << 8 | 10));
 	const __m128i fours = _mm_madd_epi16(pairs, _mm_set1_epi32(1 << 16 | 100));
@@ -340,6 +354,51 @@ read_decimal(struct table_text text, char mark, double *value)
 	return true;
 }
 
+/* The same for four short ones at once. */
+TARGET_AVX2 ALWAYS_INLINE bool
+read_four(const struct table_text *texts, char mark, double *values)
+{
+	/* By the sign, and the number of decimals from -1. */
+	static const double divisors[2][17] = {{1, 1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9,
+	                                        1e10, 1e11, 1e12, 1e13, 1e14, 1e15},
+	                                       {-1, -1, -1e1, -1e2, -1e3, -1e4, -1e5, -1e6, -1e7,
+	                                        -1e8, -1e9, -1e10, -1e11, -1e12, -1e13, -1e14,
+	                                        -1e15}};
+	__m128i digits[4];
+	double by[4];
+
+#pragma GCC unroll 4
+	for (size_t i = 0; i < 4; i++) {
+		const bool negative = texts[i].bytes[0] == '-';
+		const size_t size = texts[i].size - negative;
+		int decimals;
+
+		if (size - 1 >= 16)
+			return false;
+		digits[i] = line_up(texts[i].bytes + texts[i].size, size, mark, &decimals);
+		if (decimals == 0) /* it may have no digit at all */
+			return false;
+		by[i] = divisors[negative][decimals + 1];
+	}
+	const __m256i even = _mm256_setr_m128i(digits[0], digits[2]),
+		      odd = _mm256_setr_m128i(digits[1], digits[3]);
+	const __m256i excess = _mm256_subs_epu8(_mm256_max_epu8(even, odd), _mm256_set1_epi8(9));
+	const __m256i tens = _mm256_set1_epi16(1 << 8 | 10),
+		      hundreds = _mm256_set1_epi32(1 << 16 | 100);
+	const __m256i fours =
+		_mm256_packus_epi32(_mm256_madd_epi16(_mm256_maddubs_epi16(even, tens), hundreds),
+	                            _mm256_madd_epi16(_mm256_maddubs_epi16(odd, tens), hundreds));
+	const __m256i eights = _mm256_permutevar8x32_epi32(
+		_mm256_madd_epi16(fours, _mm256_set1_epi32(1 << 16 | 10000)),
+		_mm256_setr_epi32(0, 2, 4, 6, 1, 3, 5, 7));
+	const __m256d high = _mm256_cvtepi32_pd(_mm256_castsi256_si128(eights)),
+		      low = _mm256_cvtepi32_pd(_mm256_extracti128_si256(eights, 1));
+	const __m256d whole = _mm256_add_pd(_mm256_mul_pd(high, _mm256_set1_pd(1e8)), low);
+
+	_mm256_storeu_pd(values, _mm256_div_pd(whole, _mm256_setr_pd(by[0], by[1], by[2], by[3])));
+	return _mm256_testz_si256(excess, excess);
+}
+
 TARGET_AVX2 static size_t
 numbers_avx2(const struct table_text *texts, size_t count, const struct table_notation *notation,
              double *values)
@@ -347,11 +406,15 @@ numbers_avx2(const struct table_text *texts, size_t count, const struct table_no
 	const char mark = notation->decimal;
 	const bool doubtful = notation->doubtful_points;
 
-	for (size_t i = 0; i < count; i++)
-		if ((!read_decimal(texts[i], mark, &values[i]) ||
-		     (doubtful && memchr(texts[i].bytes, '.', texts[i].size) != NULL)) &&
-		    !table_field_number(texts[i], notation, &values[i]))
-			return i;
+	for (size_t i = 0; i < count;) {
+		while (!doubtful && i + 4 <= count && read_four(texts + i, mark, values + i))
+			i += 4;
+		for (const size_t end = size_min(i + 8, count); i < end; i++)
+			if ((!read_decimal(texts[i], mark, &values[i]) ||
+			     (doubtful && memchr(texts[i].bytes, '.', texts[i].size) != NULL)) &&
+			    !table_field_number(texts[i], notation, &values[i]))
+				return i;
+	}
 	return count;
 }
 

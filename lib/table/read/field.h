@@ -66,7 +66,7 @@ struct table_text table_field_plain(struct table_text text, const struct table_n
 bool table_typed_number(struct table_text text, const struct table_notation *notation,
                         double *value);
 
-/* Bytes before a field that table_field_numbers() may read. */
+/* Bytes before a field that table_field_numbers() may read.  It also reads one after it. */
 enum { TABLE_FIELD_MARGIN = 32 };
 
 /* The same for many fields, and faster.  Returns the index of the first word, or `count`. */
