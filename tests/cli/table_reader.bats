@@ -187,7 +187,7 @@ is_quiet() {
 
 @test "a row of sums or means is known by its arithmetic" {
 	local label rows='k,a,b\nnord,12.5,7\nsud,30.25,11\nest,8,4\nouest,19.1,23\n'
-	for label in 'Total général' Gesamt 合計 ''; do
+	for label in 'Total général' Gesamt 合計 'Summe 2023' ''; do
 		printf '%b' "$rows$label,69.85,45\n" >table
 		refuses 0 'line 6: this row holds the sums' dump table
 		refuses 0 'line 6: this row holds the sums' dump --chunk 40 -j 2 table

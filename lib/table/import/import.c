@@ -8,6 +8,7 @@
 #include "base/bounds.h"
 #include "base/hash.h"
 #include "base/memory.h"
+#include "base/number.h"
 #include "table/result.h"
 
 enum { RECORD_VALUES = 1 << 16, IMPORT_VERSION = 1 };
@@ -148,8 +149,12 @@ check_digits(const struct table_rows *rows, size_t column, const char *name, str
 
 	for (size_t row = 0; row < table_row_count(rows); row++) {
 		const struct table_text text = table_trim(table_texts(rows, column)[row]);
+		char written[NUMBER_TEXT_MAX];
 
-		if (table_is_identifier(text, values[row])) {
+		if (!table_is_identifier(text, values[row]))
+			continue;
+		number_format_double(written, values[row]);
+		if (!table_text_is(text, written)) {
 			error_fill(err, ERROR_DATA,
 			           "column '%s': %.*s would lose digits or leading zeros as a "
 			           "number; keep them with --strings",

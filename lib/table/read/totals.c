@@ -149,7 +149,16 @@ weigh(struct evidence *evidence, struct sums above, double value, double unit)
 	evidence->what = is_sum ? "sums" : "means";
 }
 
-/* Whether the row's label is empty, or a word, not a code or date, that does not occur above it. */
+/* Not a letter, a date, or a code such as S12. */
+static bool
+is_word(struct table_text text)
+{
+	return text.size > 1 && !isdigit((unsigned char)text.bytes[0]) &&
+	       (!isdigit((unsigned char)text.bytes[text.size - 1]) ||
+	        memchr(text.bytes, ' ', text.size) != NULL);
+}
+
+/* Whether the row's label is empty, or a word that does not occur above it. */
 static bool
 has_own_label(const struct table_rows *rows, size_t row, const struct table_row *whole)
 {
@@ -162,8 +171,7 @@ has_own_label(const struct table_rows *rows, size_t row, const struct table_row 
 		if (label.size == 0 ? j == 0 || !layout->columns[j].numeric
 		                    : !table_may_be_number(label))
 			return label.size == 0 ||
-			       (label.size > 1 &&
-			        !isdigit((unsigned char)label.bytes[label.size - 1]) &&
+			       (is_word(label) &&
 			        memmem(rows->chunk.text, above, label.bytes, label.size) == NULL);
 	}
 	return false;
