@@ -97,7 +97,7 @@ is_formula(struct table_text text)
 	text = table_trim(text);
 	while (text.size > 0 && (text.bytes[0] == '\r' || text.bytes[0] == '\n'))
 		text = table_trim((struct table_text){text.bytes + 1, text.size - 1});
-	return text.size > 1 && memchr("=+-@", text.bytes[0], 4) != NULL &&
+	return text.size > 1 && text.bytes[0] != '\0' && strchr("=+-@", text.bytes[0]) != NULL &&
 	       !table_may_be_number(text) && !table_text_is(text, "-nan");
 }
 

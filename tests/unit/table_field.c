@@ -26,7 +26,10 @@ read_one(const char *text, char decimal, double *value)
 			fields[i] = i == place ? field : (struct table_text){room + 20, i + 1};
 		assert_int_equal(table_field_numbers(fields, 4, &notation, values),
 		                 is_number ? 4 : place);
-		require(!is_number || memcmp(&values[place], value, sizeof *value) == 0,
+		require(!is_number || (isnan(*value) ? isnan(values[place])
+		                                     : values[place] == *value &&
+		                                               !signbit(values[place]) ==
+		                                                       !signbit(*value)),
 		        "%s differs at place %zu", text, place);
 	}
 	return is_number;

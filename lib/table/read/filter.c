@@ -99,11 +99,10 @@ compare_digits(struct table_text found, struct table_text wanted, double sign)
 {
 	found = significant_digits(found);
 	wanted = significant_digits(wanted);
-	return table_order_of(sign * (found.size == wanted.size
-	                                      ? memcmp(found.bytes, wanted.bytes, found.size)
-	                              : found.size < wanted.size ? -1
-	                                                         : 1),
-	                      0);
+	if (found.size != wanted.size)
+		return table_order_of(sign * (double)found.size, sign * (double)wanted.size);
+	const int order = memcmp(found.bytes, wanted.bytes, found.size);
+	return table_order_of(sign * order, 0);
 }
 
 enum table_order
