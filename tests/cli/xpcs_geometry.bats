@@ -18,9 +18,11 @@ check() {
 @test "a ring that is partly behind the beam stop gives the simulated D" {
 	xpcs-sim --shape 128x128 --photons 1 --diffusion 1e-13m2/s --qmap sim.h5 -o run.imm
 	for bins in 4 12; do
-		xpcs-qmap --like sim.h5 --q-range 0,0.0045 --bins $bins -o q.h5
+		xpcs-qmap --like sim.h5 --q-range 0,0.0045 --bins $bins -o q.h5 2>$bins.said
 		g2 --qmap q.h5 run.imm | xpcs-fit | cut -f 1-6 >$bins.tsv
 	done
+	grep 'bin 1 is wide for its q, so its D will be 10% or more too low' 4.said
+	run ! grep wide 12.said
 	py <<-'END'
 		import csv
 		wide, narrow = ([1e-7 / float(row["tau_c"]) / float(row["q"])**2

@@ -154,3 +154,33 @@ xpcs_qmap_worst_q(const struct xpcs_qmap *qmap)
 	free(radii);
 	return votes >= 0 ? worst : NAN;
 }
+
+int
+xpcs_qmap_widest_bin(const struct xpcs_qmap *qmap, uint32_t *label, double *ratio,
+                     struct error *err)
+{
+	const struct xpcs_partition *dynamic = &qmap->dynamic, *fine = &qmap->fine;
+	uint32_t *owner = memory_zeros(fine->bin_count + 1, sizeof *owner, err);
+	struct {
+		double sum, count;
+	} *plain = memory_zeros(dynamic->bin_count + 1, sizeof *plain, err);
+	const bool made = owner != NULL && plain != NULL;
+
+	for (size_t p = 0; made && p < (size_t)qmap->rows * qmap->cols; p++)
+		owner[fine->labels[p]] = dynamic->labels[p];
+	for (uint32_t s = 1; made && s <= fine->bin_count; s++) {
+		plain[owner[s]].sum += fine->bins[s - 1].q;
+		plain[owner[s]].count++;
+	}
+	*label = 1;
+	*ratio = 1;
+	for (uint32_t b = 1; made && b <= dynamic->bin_count; b++) {
+		const double own = dynamic->bins[b - 1].q * plain[b].count / plain[b].sum;
+
+		if (own > *ratio)
+			*ratio = own, *label = b;
+	}
+	free(owner);
+	free(plain);
+	return made ? 0 : -1;
+}
