@@ -10,6 +10,7 @@ dependencies:
   - pkg-config
   - blosc
   - bzip2
+  - cbflib
   - cfitsio
   - geotiff
   - gnuplot
