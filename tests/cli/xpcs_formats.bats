@@ -111,8 +111,10 @@ load xpcs_frames
 		    files.write_stack(name + ".h5", frames, filter_id=number)
 		    files.write_stack(name + "-wide.h5", frames.astype("u8"), filter_id=number)
 	END
-	for level in plain avx2 avx512; do
-		SLUICE_CPU=$level all_hold wanted ./*.h5
+	all_hold wanted ./*.h5
+	# Only the widths and the bit planes have vector code.
+	for level in plain avx2; do
+		SLUICE_CPU=$level all_hold wanted ./[ui][124]-{lz4,bitshuffle?}.h5
 	done
 }
 

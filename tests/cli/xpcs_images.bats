@@ -28,6 +28,7 @@ load xpcs_frames
 	done
 	cp run2_1.tif first.tif
 	says 'taken in the order given' events first.tif run2_2.tif >/dev/null
+	refuses 1 'hold the same frames' xpcs-map first.tif first.tif
 	cp run2_1.tif run2_01.tif
 	refuses 1 'have the same number' xpcs-map run2_*.tif
 	mv run2_01.tif run2_9999.tif

@@ -1,4 +1,4 @@
-/* IMM and Rigaku files.  Read as a file and as a pipe, they must give the same events. */
+/* Frames of any format but HDF5.  Read as a file and as a pipe, they must give the same events. */
 #include <stdlib.h>
 
 #include "base/hash.h"
@@ -37,7 +37,10 @@ digest_file(const char *path, bool sequential, uint64_t *digest)
 {
 	struct error err;
 	struct frame_series *series = xpcs_frames_open(
-		(struct paths){&path, 1}, &(struct frames_options){.sequential = sequential}, &err);
+		(struct paths){&path, 1},
+		&(struct frames_options){
+			.sequential = sequential, .period_s = 1, .usual_shape = {4, 5}},
+		&err);
 	struct frame_decoder decoder = {0};
 	struct frame_load load = {0};
 	int status = series != NULL ? 1 : -1;

@@ -4,7 +4,7 @@
 #include "xpcs/frames/stack.h"
 
 /* What a packet's detail holds. */
-enum { STACK, SKIPPED_FILTERS, STORED_FRAME };
+enum { STORAGE, SKIPPED_FILTERS, CHUNK_SERIAL, FRAME_IN_CHUNK };
 
 /* Each thread holds the events of one chunk. */
 enum { CHUNK_PIXELS_MAX = 64 << 20 };
@@ -20,23 +20,23 @@ study_storage(hid_t creation, const struct xpcs_frames_info *info, struct stack 
 	const bool chunked = H5Pget_layout(creation) == H5D_CHUNKED &&
 	                     H5Pget_chunk(creation, rank, chunk) == rank;
 
-	stack->depth = rank > 2 ? chunk[0] : 1;
+	stack->storage.depth = rank > 2 ? chunk[0] : 1;
 	stack->direct &= chunked && rank > 2 && filters <= STACK_FILTERS_MAX &&
 	                 (rank == 3 || chunk[1] == 1) && chunk[rank - 2] == info->rows &&
 	                 chunk[rank - 1] == info->cols &&
 	                 (chunk[0] == 1 || chunk[0] * info->rows * info->cols <= CHUNK_PIXELS_MAX);
 	for (int i = 0; stack->direct && i < filters; i++) {
-		struct filter *filter = &stack->filters[stack->filter_count++];
+		struct filter *filter = &stack->storage.filters[stack->storage.filter_count++];
 		unsigned parameters[8], flags;
 		size_t count = COUNT_OF(parameters);
 		const int id = H5Pget_filter2(creation, (unsigned)i, &flags, &count, parameters, 0,
 		                              NULL, NULL);
 
 		/* Every stage must have the chunk's size, so only a shuffle may come first. */
-		stack->direct =
-			hdf5_filter_describe(filter, id, count, parameters) &&
-			(i == filters - 1 || id == FILTER_SHUFFLE) &&
-			(id != FILTER_BITSHUFFLE || filter->element_size == stack->type.width);
+		stack->direct = hdf5_filter_describe(filter, id, count, parameters) &&
+		                (i == filters - 1 || id == FILTER_SHUFFLE) &&
+		                (id != FILTER_BITSHUFFLE ||
+		                 filter->element_size == stack->storage.type.width);
 	}
 }
 
@@ -50,7 +50,7 @@ xpcs_stack_study(struct stack *stack, hid_t set, const struct xpcs_frames_info *
 		[IMAGE_FLOAT] = {0, 0, H5T_NATIVE_FLOAT}};
 	const hid_t stored = H5Dget_type(set), creation = H5Dget_create_plist(set);
 	const H5T_class_t class = H5Tget_class(stored);
-	struct image_type *type = &stack->type;
+	struct image_type *type = &stack->storage.type;
 
 	type->kind = class != H5T_INTEGER               ? IMAGE_FLOAT
 	             : H5Tget_sign(stored) == H5T_SGN_2 ? IMAGE_SIGNED
@@ -89,6 +89,7 @@ xpcs_stack_let_go(struct stacks *all)
 	for (size_t slot = 0; slot < STACKS_OPEN_MAX; slot++)
 		close_slot(all, slot);
 	all->next_stretch = 0;
+	all->chunk_serial++;
 }
 
 static hid_t
@@ -97,7 +98,7 @@ open_stack(struct frame_file *file, uint32_t index, struct error *err)
 	struct stacks *all = file->state;
 	const struct stack *stack = stack_at(file, index);
 	/* A stack that needs a cache of chunks is open alone. */
-	const bool cached = !stack->direct && stack->depth > 1;
+	const bool cached = !stack->direct && stack->storage.depth > 1;
 	const size_t slot = cached ? 0 : index % STACKS_OPEN_MAX;
 
 	hdf5_start();
@@ -122,25 +123,51 @@ last_packet(const struct frame_load *load)
 }
 
 static bool
-shares_chunk(const struct frame_packet *a, const struct frame_packet *b)
+is_same_storage(const struct storage *a, const struct storage *b)
 {
-	if (a->file != b->file || a->detail[STACK] != b->detail[STACK] ||
-	    a->detail[SKIPPED_FILTERS] == DECODED)
-		return false;
-	const hsize_t depth = stack_at(b->file, b->detail[STACK])->depth;
-	return depth > 1 && a->detail[STORED_FRAME] / depth == b->detail[STORED_FRAME] / depth;
+	bool same = a->type.kind == b->type.kind && a->type.width == b->type.width &&
+	            a->depth == b->depth && a->filter_count == b->filter_count;
+
+	for (const struct filter *x = a->filters, *y = b->filters;
+	     same && x < a->filters + a->filter_count; x++, y++)
+		same = x->id == y->id && x->element_size == y->element_size &&
+		       x->block_elements == y->block_elements && x->codec == y->codec;
+	return same;
 }
 
-/* Make the packet use the bytes of the load's last one, if both are of one chunk. */
-static bool
-add_shared(struct frame_load *load, const struct frame_packet *packet)
+/* The index under which the decoders find a storage, or -1. */
+static int
+keep_storage(struct frame_file *file, const struct storage *storage, struct error *err)
 {
-	if (load->packets.size == 0 || !shares_chunk(last_packet(load), packet))
+	struct stacks *all = file->state;
+
+	for (uint32_t i = 0; i < all->storage_count; i++)
+		if (is_same_storage(&all->storages[i], storage))
+			return (int)i;
+	if (all->storage_count == STACK_STORAGES_MAX)
+		return error_set(err, "%s: its frames are stored in over %d different ways",
+		                 file->path, STACK_STORAGES_MAX);
+	all->storages[all->storage_count] = *storage;
+	return (int)all->storage_count++;
+}
+
+/* If the load's last packet holds the chunk of this stored frame, add another that shares it. */
+static bool
+add_shared(const struct frame_file *file, int64_t frame, uint32_t stack, uint32_t stored,
+           struct frame_load *load)
+{
+	const struct stacks *all = file->state;
+
+	if (load->packets.size == 0)
 		return false;
-	struct frame_packet sharing = *last_packet(load);
-	sharing.frame = packet->frame;
-	sharing.detail[STORED_FRAME] = packet->detail[STORED_FRAME];
-	buffer_append(&load->packets, &sharing, sizeof sharing);
+	struct frame_packet packet = *last_packet(load);
+	if (packet.file != file || packet.detail[SKIPPED_FILTERS] == DECODED ||
+	    packet.detail[CHUNK_SERIAL] != all->chunk_serial || stack != all->chunk_stack ||
+	    stored - all->chunk_start >= stack_at(file, stack)->storage.depth)
+		return false;
+	packet.frame = frame;
+	packet.detail[FRAME_IN_CHUNK] = (uint32_t)(stored - all->chunk_start);
+	buffer_append(&load->packets, &packet, sizeof packet);
 	return true;
 }
 
@@ -156,25 +183,36 @@ read_chunk(hid_t set, const hsize_t *start, uint32_t *skipped, void *bytes, size
 }
 
 static int
-add_stored(struct frame_file *file, struct frame_packet packet, struct frame_load *load,
-           struct error *err)
+add_stored(struct frame_file *file, int64_t place, uint32_t index, uint32_t frame,
+           struct frame_load *load, struct error *err)
 {
-	const struct stack *stack = stack_at(file, packet.detail[STACK]);
-	const hid_t set = open_stack(file, packet.detail[STACK], err);
-	const hsize_t frame = packet.detail[STORED_FRAME];
+	struct stacks *all = file->state;
+	const struct stack *stack = stack_at(file, index);
+	const int storage = keep_storage(file, &stack->storage, err);
+	const hid_t set = storage < 0 ? -1 : open_stack(file, index, err);
 	const hsize_t start[4] = {frame, stack->channel},
-		      corner[4] = {frame - frame % stack->depth, stack->channel};
+		      corner[4] = {frame - frame % stack->storage.depth, stack->channel};
 	size_t pixels = (size_t)file->info.rows * file->info.cols;
 	hsize_t stored = 0, sizes[4] = {1, 1, 1, 1};
 
 	if (set < 0)
 		return -1;
 	if (stack->direct && (H5Dget_chunk_storage_size(set, corner, &stored) < 0 || stored == 0))
-		return xpcs_frame_load_add_lost(load, packet.frame, err);
+		return xpcs_frame_load_add_lost(load, place, err);
 	const bool direct =
-		stack->direct && stored <= 2 * stack->depth * pixels * stack->type.width + 4096;
-	packet.size = direct ? stored : pixels * stack->type.width;
-	pixels *= direct ? stack->depth : 1;
+		stack->direct &&
+		stored <= 2 * stack->storage.depth * pixels * stack->storage.type.width + 4096;
+	const struct frame_packet packet = {
+		place,
+		file,
+		0,
+		direct ? stored : pixels * stack->storage.type.width,
+		false,
+		{(uint32_t)storage, DECODED, ++all->chunk_serial, (uint32_t)(frame - corner[0])}};
+
+	all->chunk_stack = index;
+	all->chunk_start = corner[0];
+	pixels *= direct ? stack->storage.depth : 1;
 	/* A compressed byte stands for about one event. */
 	void *room =
 		xpcs_frame_load_add(load, packet, pixels / 32 + size_min(packet.size, pixels / 4));
@@ -205,14 +243,18 @@ xpcs_stack_fetch(struct frame_file *file, int64_t frame, struct frame_load *load
 	const struct stretch *stretch = &stretches[all->next_stretch];
 	const struct stack *stack = stack_at(file, stretch->stack);
 	const uint32_t stored = stretch->offset + (uint32_t)(frame - stretch->start);
-	const struct frame_packet packet = {frame, file,
-	                                    .detail = {stretch->stack, DECODED, stored}};
 
-	load->in_chunk = stack->direct && (stored + 1) % stack->depth != 0 &&
+	load->in_chunk = stack->direct && (stored + 1) % stack->storage.depth != 0 &&
 	                 frame + 1 < stretch->start + stretch->count;
-	if (add_shared(load, &packet))
+	if (add_shared(file, frame, stretch->stack, stored, load))
 		return buffer_check(&load->packets, err) < 0 ? -1 : 1;
-	return add_stored(file, packet, load, err);
+	return add_stored(file, frame, stretch->stack, stored, load, err);
+}
+
+static const struct storage *
+storage_of(const struct frame_packet *packet)
+{
+	return ((const struct stacks *)packet->file->state)->storages + packet->detail[STORAGE];
 }
 
 /* Bit planes give the events directly, with no image in between. */
@@ -240,27 +282,27 @@ static int
 decode_chunk(struct frame_decoder *decoder, const struct frame_packet *packet, const char *bytes,
              size_t pixels, struct frame_events *events, struct error *err)
 {
-	const struct stack *stack = stack_at(packet->file, packet->detail[STACK]);
-	const size_t raw_size = pixels * stack->type.width;
+	const struct storage *storage = storage_of(packet);
+	const size_t raw_size = pixels * storage->type.width;
 	size_t size = packet->size;
 
-	for (size_t i = stack->filter_count; i-- > 0;) {
+	for (size_t i = storage->filter_count; i-- > 0;) {
 		if (packet->detail[SKIPPED_FILTERS] >> i & 1)
 			continue;
-		if (i == 0 && stack->filters[0].id == FILTER_BITSHUFFLE)
-			return decode_planes(decoder, stack->filters, bytes, size, raw_size, events,
-			                     err);
+		if (i == 0 && storage->filters[0].id == FILTER_BITSHUFFLE)
+			return decode_planes(decoder, storage->filters, bytes, size, raw_size,
+			                     events, err);
 		char *raw = buffer_array(&decoder->stages[i], raw_size, 1);
 		if (raw == NULL)
 			return error_memory(err);
-		if (hdf5_filter_decode(&stack->filters[i], bytes, size, raw, raw_size, err) < 0)
+		if (hdf5_filter_decode(&storage->filters[i], bytes, size, raw, raw_size, err) < 0)
 			return -1;
 		bytes = raw;
 		size = raw_size;
 	}
 	if (size != raw_size)
 		return error_set(err, "a chunk has %zu bytes, not %zu", size, raw_size);
-	xpcs_sparse_from_values(cpu_level(), bytes, stack->type.width, pixels, 0, events);
+	xpcs_sparse_from_values(cpu_level(), bytes, storage->type.width, pixels, 0, events);
 	return 0;
 }
 
@@ -287,11 +329,12 @@ take_share(struct frame_decoder *decoder, const struct frame_packet *packet, con
            struct frame_events *events, struct error *err)
 {
 	const size_t pixels = (size_t)packet->file->info.rows * packet->file->info.cols;
-	const size_t depth = stack_at(packet->file, packet->detail[STACK])->depth;
-	const size_t origin = packet->detail[STORED_FRAME] % depth * pixels;
+	const size_t depth = storage_of(packet)->depth;
+	const size_t origin = packet->detail[FRAME_IN_CHUNK] * pixels;
 	struct frame_events *chunk = &decoder->chunk;
 
-	if (!shares_chunk(&decoder->chunk_packet, packet)) {
+	if (decoder->chunk_packet.file != packet->file ||
+	    decoder->chunk_packet.detail[CHUNK_SERIAL] != packet->detail[CHUNK_SERIAL]) {
 		chunk->pixels.size = chunk->values.size = 0;
 		if (decode_chunk(decoder, packet, bytes, depth * pixels, chunk, err) < 0 ||
 		    buffer_check(&chunk->pixels, err) < 0 || buffer_check(&chunk->values, err) < 0)
@@ -316,14 +359,14 @@ int
 xpcs_stack_decode(struct frame_decoder *decoder, const struct frame_packet *packet,
                   const char *bytes, struct frame_events *events, struct error *err)
 {
-	const struct stack *stack = stack_at(packet->file, packet->detail[STACK]);
+	const struct storage *storage = storage_of(packet);
 	const size_t first = frame_event_count(events);
 	const size_t pixels = (size_t)packet->file->info.rows * packet->file->info.cols;
 
-	if ((stack->depth > 1 && packet->detail[SKIPPED_FILTERS] != DECODED
+	if ((storage->depth > 1 && packet->detail[SKIPPED_FILTERS] != DECODED
 	             ? take_share(decoder, packet, bytes, events, err)
 	             : decode_chunk(decoder, packet, bytes, pixels, events, err)) < 0)
 		return -1;
-	xpcs_frame_apply_limits(packet->file, stack->type, events, first);
+	xpcs_frame_apply_limits(packet->file, storage->type, events, first);
 	return 0;
 }

@@ -144,7 +144,7 @@ advance(struct frame_clock *clock, const struct frame_stamp *last, struct frame_
 	const int64_t wild =
 		xpcs_clock_needs_next(clock, mark) ? find_wild(clock, last, mark, next) : -1;
 
-	if (wild >= 0 && !clock->has_warned)
+	if (wild >= 0 && !clock->has_warned && !clock->is_quiet)
 		report_warning("%s: the counter of frame %" PRId64
 		               " is out of step with the others, "
 		               "and is ignored",
@@ -157,7 +157,7 @@ advance(struct frame_clock *clock, const struct frame_stamp *last, struct frame_
 			clock->last_counter +
 			(clock->counts || (next != NULL && next->counter != clock->last_counter));
 	const int64_t step = step_between(clock->last_counter, mark.counter);
-	if (step < 0 && !clock->has_restarted)
+	if (step < 0 && !clock->has_restarted && !clock->is_quiet)
 		report_warning("%s: the frame counter starts again after frame %" PRId64
 		               "; the frames are taken to follow at once",
 		               name, last->frame);

@@ -22,6 +22,7 @@ struct frame_clock {
 	struct buffer stamps; /* of struct frame_stamp: one for each frame that was added */
 	uint32_t first_counter, last_counter;
 	bool counts; /* the counter has risen */
+	bool is_quiet;
 	bool has_restarted, has_warned;
 };
 

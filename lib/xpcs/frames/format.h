@@ -23,7 +23,9 @@ struct frame_file {
 	const struct frames_options *options;
 	struct input in; /* open only while the file is being read in sequence */
 	bool seekable;
-	struct stat holder; /* the file in which its first frames lie */
+	bool growing; /* its writer is at work, so `info.count` is of the frames so far */
+	struct timespec changed; /* the latest date of it and its data files */
+	struct stat holder;      /* the file in which its first frames lie */
 
 	struct xpcs_frames_info info;
 	struct frame_limits limits;
@@ -58,6 +60,11 @@ struct frame_format {
 	int (*decode)(struct frame_decoder *decoder, const struct frame_packet *packet,
 	              const char *bytes, struct frame_events *events, struct error *err);
 	void (*close)(struct frame_file *file);
+	/*
+	 * Look at a growing file again, while other threads decode its earlier packets.  Clears
+	 * `growing` once the file is whole.  On the `last` look, what is missing is an error.
+	 */
+	int (*grow)(struct frame_file *file, bool last, struct error *err);
 };
 
 extern const struct frame_format xpcs_chx_format, xpcs_event_table_format, xpcs_image_format,
@@ -71,8 +78,17 @@ void xpcs_frame_file_close(struct frame_file *file);
 /* Whether `path` is one of the later five files of the Rigaku 3M set that `first` starts. */
 bool xpcs_rigaku_is_sibling(const char *first, const char *path);
 
+/* Where the number of a series starts in its files' names; false if they have no such number. */
+bool xpcs_frame_files_number(const struct frame_file *files, size_t count, size_t *place);
+
 /* Sort files by the number in their names, which becomes that of a file's only frame. */
 MUST_CHECK int xpcs_frame_files_order(struct frame_file *files, size_t count, struct error *err);
+
+/* When to give up waiting for a run whose files last changed at that date. */
+double xpcs_frame_deadline(const struct frames_options *options, struct timespec changed);
+
+/* Sleep for a moment, unless the deadline has passed; then return false. */
+bool xpcs_frame_wait(double deadline);
 
 /* input_want(), but waiting for a growing file as the options say. */
 MUST_CHECK ssize_t xpcs_frame_want(struct input *in, const struct frames_options *options,

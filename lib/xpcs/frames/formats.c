@@ -1,53 +1,17 @@
 /* Telling the formats of frames apart, and opening a file of any of them. */
 #include <stdlib.h>
-#include <time.h>
 
 #include "base/bounds.h"
 #include "base/hash.h"
 #include "base/watch.h"
 #include "xpcs/frames/format.h"
 
-enum { POLL_MS = 20, SAMPLE_BYTES = 4096 };
+enum { SAMPLE_BYTES = 4096 };
 
 /* Those with a signature come before those that are guessed from their content. */
 static const struct frame_format *const formats[] = {
 	&xpcs_nexus_event_format, &xpcs_stack_format,       &xpcs_image_format, &xpcs_chx_format,
 	&xpcs_imm_format,         &xpcs_event_table_format, &xpcs_rigaku_format};
-
-/* How long a file has lain unchanged, by its date. */
-static double
-age_s(int fd)
-{
-	struct stat status;
-	struct timespec now;
-
-	if (fstat(fd, &status) < 0)
-		return 0;
-	clock_gettime(CLOCK_REALTIME, &now);
-	return (double)(now.tv_sec - status.st_mtim.tv_sec) +
-	       1e-9 * (double)(now.tv_nsec - status.st_mtim.tv_nsec);
-}
-
-ssize_t
-xpcs_frame_want(struct input *in, const struct frames_options *options, size_t size,
-                struct error *err)
-{
-	const bool given_up = in->ended;
-	ssize_t seen = input_want(in, size, err);
-
-	if (given_up || seen < 0 || (size_t)seen >= size || io_size(in->fd) < 0)
-		return seen;
-	for (double idle_s = options->trust_dates ? fmax(age_s(in->fd), 0) : 0;
-	     seen >= 0 && (size_t)seen < size && idle_s < options->patience_s;) {
-		const ssize_t before = seen;
-
-		nanosleep(&(struct timespec){0, POLL_MS * 1000000L}, NULL);
-		in->ended = false;
-		seen = input_want(in, size, err);
-		idle_s = seen > before ? 0 : idle_s + POLL_MS / 1000.0;
-	}
-	return seen;
-}
 
 static const struct frame_format *
 recognise(struct frame_file *file, struct error *err)
@@ -126,6 +90,7 @@ xpcs_frame_file_open(struct frame_file *file, const char *path,
 	if (watch_input(path, err) < 0 || input_open(&file->in, path, err) < 0)
 		return -1;
 	fstat(file->in.fd, &file->holder);
+	file->changed = file->holder.st_mtim;
 	file->seekable = !io_is_stdin(path) && S_ISREG(file->holder.st_mode);
 	if ((file->format = recognise(file, err)) == NULL || check_options(file, err) < 0)
 		return -1;

@@ -26,7 +26,7 @@ struct frames_options {
 	double time_unit_s;  /* of such a list's times; 0 for the file's own */
 	int64_t shape[2];    /* its detector's rows and columns; 0 for the file's own, */
 	int64_t usual_shape[2]; /* or else these */
-	bool sequential;        /* read a file like a pipe, never looking ahead */
+	bool sequential;        /* follow a run that is still being written */
 	double patience_s;      /* then, how long to wait at its end for it to grow */
 	bool trust_dates; /* count that time from the file's last change, so an old file ends at
 	                     once */
@@ -34,8 +34,8 @@ struct frames_options {
 
 struct xpcs_frames_info {
 	uint32_t rows, cols;
-	int64_t count;               /* lost frames included; -1 until a pipe has ended */
-	bool real;                   /* the values are floats, not counts */
+	int64_t count; /* lost frames included; -1 until a pipe or a growing run has ended */
+	bool real;     /* the values are floats, not counts */
 	double period_s, exposure_s; /* NaN when unknown */
 	struct xpcs_geometry geometry;
 	char start_time[64];
@@ -50,7 +50,7 @@ struct frame_packet {
 	uint64_t offset;               /* in the load's bytes, or in the file if `deferred` */
 	size_t size;
 	bool deferred;
-	uint32_t detail[3]; /* the format's own */
+	uint32_t detail[4]; /* the format's own */
 };
 
 struct frame_load {

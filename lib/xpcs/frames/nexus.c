@@ -293,8 +293,8 @@ check_plan(struct nexus *nexus)
 		hdf5_number(nexus->h5, xpcs_nexus_field(nexus, "detectorSpecific/nimages"));
 	const bool is_slice = nexus->links == 0 && count_links(nexus->h5, DATA_GROUP) > 0;
 
-	if (planned > (double)file->info.count && file->options->dataset == NULL &&
-	    file->options->end == 0 && !is_slice)
+	if (planned > (double)file->info.count && !file->growing &&
+	    file->options->dataset == NULL && file->options->end == 0 && !is_slice)
 		report_warning("%s: holds %" PRId64 " of the %.0f frames that were planned",
 		               file->path, file->info.count, planned);
 	if (triggers > 1)

@@ -38,6 +38,7 @@ double xpcs_nexus_time_unit(hid_t h5, const char *name, double usual);
 /*
  * Give each of the stored frames its place in time, from 0, or -1 if it is not to be used.
  * Sets the file's count, its first number, and the period of its time stamps.
+ * A growing file is looked at again and again, so these functions warn only once it is whole.
  */
 MUST_CHECK int xpcs_nexus_place_frames(struct nexus *nexus, const struct hdf5_frame *frames,
                                        size_t count, int64_t *places, struct error *err);

@@ -66,8 +66,8 @@ read_list(struct nexus *nexus, const char *name, size_t frames, bool is_time)
 		double *values = hdf5_read(nexus->h5, path, H5T_NATIVE_DOUBLE, XPCS_FRAMES_MAX,
 		                           &shape, &ignored);
 		if (values != NULL &&
-		    (shape.count == frames ||
-		     (shape.count > 1 && nexus->file->options->dataset == NULL))) {
+		    (shape.count == frames || ((shape.count > 1 || shape.rank == 1) &&
+		                               nexus->file->options->dataset == NULL))) {
 			const double unit = is_time ? xpcs_nexus_time_unit(nexus->h5, path, 1) : 1;
 
 			for (size_t j = 0; j < shape.count; j++)
@@ -136,6 +136,9 @@ mark_frames(struct nexus *nexus, const struct hdf5_frame *frames, size_t count,
 	for (size_t i = 1; i < numbers.count; i++)
 		*numbered |= numbers.values[i] != numbers.values[0];
 	*numbered |= count == 1 && numbers.count == 1;
+	/* A frame waits for its number, which may show that others were lost. */
+	if (numbers.values != NULL && nexus->file->growing && (*numbered || numbers.count < 2))
+		count = numbers.count;
 	if (*numbered && numbers.count < count)
 		report_warning("%s: only the first %zu frames have a number; any that were lost "
 		               "later are not seen",
@@ -168,7 +171,7 @@ leave_out_keyed(struct nexus *nexus, size_t count, int64_t *places)
 		keyed += keys.values[i] != 0;
 		places[i] = keys.values[i] != 0 ? -1 : places[i];
 	}
-	if (keyed > 0)
+	if (keyed > 0 && !nexus->file->growing)
 		report_warning("%s: by their image_key, %zu frames are not of the sample; they "
 		               "count as lost",
 		               nexus->file->path, keyed);
@@ -194,7 +197,7 @@ xpcs_nexus_place_frames(struct nexus *nexus, const struct hdf5_frame *frames, si
 {
 	struct frame_file *file = nexus->file;
 	struct stored_frame *stored = memory_zeros(count, sizeof *stored, err);
-	struct frame_clock clock = {0};
+	struct frame_clock clock = {.is_quiet = file->growing};
 	int64_t place = 0;
 	bool numbered;
 
@@ -213,7 +216,7 @@ xpcs_nexus_place_frames(struct nexus *nexus, const struct hdf5_frame *frames, si
 		file->first_number = clock.first_counter;
 		file->last_number = clock.last_counter;
 	}
-	file->info.period_s = period_of_stamps(&clock.stamps, file->path);
+	file->info.period_s = period_of_stamps(&clock.stamps, file->growing ? NULL : file->path);
 	leave_out_keyed(nexus, count, places);
 	buffer_free(&clock.stamps);
 	free(stored);
@@ -238,7 +241,7 @@ read_time(struct nexus *nexus, const char *name, bool usually_ms)
 		return once;
 	}
 	const double typical = xpcs_clock_median(each, shape.count);
-	if (each[shape.count - 1] - each[0] > 0.1 * typical)
+	if (each[shape.count - 1] - each[0] > 0.1 * typical && !nexus->file->growing)
 		report_warning(
 			"%s: its %s varies from %g to %g s; the median is used for all frames",
 			nexus->file->path, name, each[0] * unit, each[shape.count - 1] * unit);
@@ -264,7 +267,8 @@ xpcs_nexus_read_times(struct nexus *nexus)
 		info->exposure_s + (lambda || !isnan(lima_s) ? fmax(pause_s, 0) : pause_s);
 
 	info->period_s = !isnan(stated_s) ? stated_s : !isnan(stamped_s) ? stamped_s : summed_s;
-	if (fabs(stamped_s - stated_s) > 0.1 * stated_s && nexus->file->options->period_s == 0)
+	if (fabs(stamped_s - stated_s) > 0.1 * stated_s && nexus->file->options->period_s == 0 &&
+	    !nexus->file->growing)
 		report_warning(
 			"%s: its frame_time of %g s is used, but its time stamps are %g s apart; "
 			"choose with --period",

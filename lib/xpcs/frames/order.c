@@ -8,9 +8,8 @@
 
 enum { DIGITS_MAX = 18 };
 
-/* Where the names' one differing number starts; false if they differ in anything else. */
-static bool
-find_number(const struct frame_file *files, size_t count, size_t *place)
+bool
+xpcs_frame_files_number(const struct frame_file *files, size_t count, size_t *place)
 {
 	const char *first = files->path;
 	size_t start = strlen(first);
@@ -22,6 +21,10 @@ find_number(const struct frame_file *files, size_t count, size_t *place)
 			same++;
 		start = same;
 	}
+	/* In a single name, it is the last number. */
+	while (count == 1 && start > 0 && first[start - 1] != '/' &&
+	       !isdigit((unsigned char)first[start - 1]))
+		start--;
 	while (start > 0 && isdigit((unsigned char)first[start - 1]))
 		start--;
 	const char *ending = first + start + strspn(first + start, "0123456789");
@@ -81,7 +84,7 @@ xpcs_frame_files_order(struct frame_file *files, size_t count, struct error *err
 			return 0;
 		single &= files[i].info.count == 1;
 	}
-	if (!find_number(files, count, &place)) {
+	if (!xpcs_frame_files_number(files, count, &place)) {
 		report_warning(
 			"the names of %s and the other files do not differ in just one number; "
 			"they are taken in the order given, with no frame lost",

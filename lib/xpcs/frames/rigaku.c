@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/bounds.h"
 #include "base/hash.h"
 #include "base/memory.h"
 #include "base/report.h"
@@ -345,7 +346,7 @@ rigaku_fetch(struct frame_file *file, int64_t frame, struct frame_load *load, st
 		input_consume(&module->in, packet.size);
 		ended &= module->in.start == module->in.window.size ||
 		         module->in.offset / WORD == module->words;
-		latest = module->latest > latest ? module->latest : latest;
+		latest = int_max(latest, module->latest);
 	}
 	if (ended) {
 		file->info.count = latest + 1;

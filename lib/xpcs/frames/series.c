@@ -1,5 +1,4 @@
 /* Several files as one series in time. */
-#include <glob.h>
 #include <inttypes.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -8,49 +7,35 @@
 #include "base/memory.h"
 #include "base/report.h"
 #include "xpcs/frames/clock.h"
-#include "xpcs/frames/format.h"
-
-struct frame_series {
-	struct frames_options options;
-	struct xpcs_frames_info info;
-	glob_t paths;
-	struct frame_file *files;
-	size_t count, current;
-};
+#include "xpcs/frames/series.h"
 
 static int
-check_likeness(const struct frame_file *first, const struct frame_file *file, struct error *err)
+check_likeness(const struct frame_file *before, const struct frame_file *file, struct error *err)
 {
-	const struct xpcs_frames_info *a = &first->info, *b = &file->info;
+	const struct xpcs_frames_info *a = &before->info, *b = &file->info;
 
-	if (!first->seekable || !file->seekable)
+	if (!before->seekable || !file->seekable)
 		return error_misuse(err, "a pipe or a growing file must be the only input");
-	if ((first->format->traits | file->format->traits) & FRAME_EVENTS)
+	if ((before->format->traits | file->format->traits) & FRAME_EVENTS)
 		return error_misuse(err, "a list of photons must be the only input");
-	for (const struct frame_file *earlier = first;
-	     !(file->format->traits & FRAME_NUMBERED) && earlier < file; earlier++)
-		if (earlier->holder.st_dev == file->holder.st_dev &&
-		    earlier->holder.st_ino == file->holder.st_ino)
-			return error_set(err, "%s and %s: hold the same frames; name only one",
-			                 earlier->path, file->path);
 	if (file->options->count > 0)
 		return error_misuse(err, "--frames applies to a single run");
 	if (a->rows != b->rows || a->cols != b->cols)
 		return error_set(err,
 		                 "%s: has frames of %" PRIu32 " x %" PRIu32 ", but %s of %" PRIu32
 		                 " x %" PRIu32,
-		                 file->path, b->rows, b->cols, first->path, a->rows, a->cols);
+		                 file->path, b->rows, b->cols, before->path, a->rows, a->cols);
 	if (a->real != b->real)
 		return error_set(err, "%s and %s: one holds counts and the other floats",
-		                 first->path, file->path);
-	if (first->module != file->module)
+		                 before->path, file->path);
+	if (before->module != file->module)
 		return error_set(err,
 		                 "%s and %s: are different modules, not a series in time; join "
 		                 "them in a virtual data set",
-		                 first->path, file->path);
+		                 before->path, file->path);
 	if (fabs(a->period_s - b->period_s) > 0.1 * a->period_s)
 		report_warning("%s: has a period of %g s, but %s of %g s", file->path, b->period_s,
-		               first->path, a->period_s);
+		               before->path, a->period_s);
 	return 0;
 }
 
@@ -98,23 +83,70 @@ take_mask(struct xpcs_frames_info *info, struct frame_file *file)
 }
 
 static int
+check_repeats(const struct frame_series *series, const struct frame_file *file, struct error *err)
+{
+	/* The numbers in the names of a long series have been compared already. */
+	const bool numbered = (file->format->traits & FRAME_NUMBERED) && file->first_number >= 0;
+
+	for (size_t i = 0; !numbered && i < series_file_count(series); i++) {
+		const struct frame_file *earlier = series_file(series, i);
+
+		if (earlier->holder.st_dev == file->holder.st_dev &&
+		    earlier->holder.st_ino == file->holder.st_ino)
+			return error_set(err, "%s and %s: hold the same frames; name only one",
+			                 earlier->path, file->path);
+	}
+	return 0;
+}
+
+int
+xpcs_series_append(struct frame_series *series, struct frame_file *file, struct error *err)
+{
+	struct xpcs_frames_info *info = &series->info;
+
+	if (series_file_count(series) > 0) {
+		if (check_repeats(series, file, err) < 0 ||
+		    check_likeness(series_last_file(series), file, err) < 0 ||
+		    place(file, series_last_file(series), err) < 0)
+			return -1;
+		info->fingerprint = hash_int(hash_int(info->fingerprint, file->start),
+		                             (int64_t)file->info.fingerprint);
+	}
+	if (file->start + file->info.count > XPCS_FRAMES_MAX)
+		return error_set(
+			err, "%s: makes %" PRId64 " frames, lost ones included; the limit is %d",
+			file->path, file->start + file->info.count, XPCS_FRAMES_MAX);
+	buffer_append(&series->stamps, &(struct frame_stamp){file->start, file->stamp_s},
+	              sizeof(struct frame_stamp));
+	if (buffer_check(&series->stamps, err) < 0)
+		return -1;
+	buffer_append(&series->files, &file, sizeof(struct frame_file *));
+	return buffer_check(&series->files, err);
+}
+
+static int
 open_files(struct frame_series *series, struct error *err)
 {
-	if ((series->files = memory_zeros(series->paths.gl_pathc, sizeof *series->files, err)) ==
-	    NULL)
+	struct frame_file *files = series->first_files =
+		memory_zeros(series->paths.gl_pathc, sizeof *files, err);
+
+	if (files == NULL)
 		return -1;
 	for (char **path = series->paths.gl_pathv; *path != NULL; path++) {
-		struct frame_file *file = &series->files[series->count];
+		struct frame_file *file = &files[series->first_count];
+		const bool alone = file == files &&
+		                   (path[1] == NULL || xpcs_rigaku_is_sibling(*path, path[1]));
 
-		if (series->count > 0 && xpcs_rigaku_is_sibling(file[-1].path, *path))
+		if (file > files && xpcs_rigaku_is_sibling(file[-1].path, *path))
 			continue;
-		series->count++;
-		if (xpcs_frame_file_open(file, *path, &series->options, err) < 0 ||
-		    (series->count > 1 && check_likeness(series->files, file, err) < 0))
+		series->first_count++;
+		if (xpcs_frame_file_open(file, *path, alone ? &series->options : &series->finished,
+		                         err) < 0)
 			return -1;
-		take_mask(&series->info, file);
+		if (file->info.rows == files->info.rows && file->info.cols == files->info.cols)
+			take_mask(&series->info, file);
 	}
-	return xpcs_frame_files_order(series->files, series->count, err);
+	return xpcs_frame_files_order(files, series->first_count, err);
 }
 
 static int
@@ -122,31 +154,16 @@ join_files(struct frame_series *series, struct error *err)
 {
 	struct xpcs_frames_info *info = &series->info;
 	uint8_t *unusable = info->unusable;
-	struct buffer stamps = {0};
-	int status = 0;
 
-	*info = series->files->info;
+	*info = series->first_files->info;
 	info->unusable = unusable;
-	for (struct frame_file *file = series->files;
-	     status == 0 && file < series->files + series->count; file++) {
-		if (file > series->files) {
-			status = place(file, file - 1, err);
-			info->count = file->start + file->info.count;
-			info->fingerprint = hash_int(hash_int(info->fingerprint, file->start),
-			                             (int64_t)file->info.fingerprint);
-		}
-		if (status == 0 && info->count > XPCS_FRAMES_MAX)
-			status = error_set(err,
-			                   "%s: makes %" PRId64
-			                   " frames, lost ones included; the limit is %d",
-			                   file->path, info->count, XPCS_FRAMES_MAX);
-		buffer_append(&stamps, &(struct frame_stamp){file->start, file->stamp_s},
-		              sizeof(struct frame_stamp));
-	}
-	if (status == 0 && isnan(info->period_s) && (status = buffer_check(&stamps, err)) == 0)
-		info->period_s = xpcs_clock_period(&stamps, series->files->path);
-	buffer_free(&stamps);
-	return status;
+	for (size_t i = 0; i < series->first_count; i++)
+		if (xpcs_series_append(series, &series->first_files[i], err) < 0)
+			return -1;
+	info->count = series_last_file(series)->start + series_last_file(series)->info.count;
+	if (isnan(info->period_s))
+		info->period_s = xpcs_clock_period(&series->stamps, series->first_files->path);
+	return 0;
 }
 
 /* A long series does not fit on a command line, so a pattern may stand for it. */
@@ -181,12 +198,25 @@ xpcs_frames_open(struct paths paths, const struct frames_options *options, struc
 
 	if (series == NULL)
 		return NULL;
-	series->options = *options;
-	if (expand(&series->paths, paths, err) == 0 && open_files(series, err) == 0 &&
-	    join_files(series, err) == 0)
-		return series;
-	xpcs_frames_close(series);
-	return NULL;
+	series->options = series->finished = *options;
+	series->finished.patience_s = 0;
+	const char *pattern = options->patience_s > 0 && paths.count == 1 &&
+	                                      strpbrk(paths.names[0], "*?[") != NULL &&
+	                                      access(paths.names[0], F_OK) < 0
+	                              ? paths.names[0]
+	                              : NULL;
+
+	if (pattern != NULL)
+		xpcs_follow_await_pattern(options, pattern);
+	const int status = expand(&series->paths, paths, err);
+	if (status == 0 && pattern != NULL)
+		xpcs_follow_await_settling(&series->paths);
+	if (status < 0 || open_files(series, err) < 0 || join_files(series, err) < 0) {
+		xpcs_frames_close(series);
+		return NULL;
+	}
+	xpcs_follow_start(series, pattern);
+	return series;
 }
 
 void
@@ -194,11 +224,17 @@ xpcs_frames_close(struct frame_series *series)
 {
 	if (series == NULL)
 		return;
-	for (size_t i = 0; i < series->count; i++)
-		xpcs_frame_file_close(&series->files[i]);
+	for (size_t i = 0; i < series->first_count; i++)
+		xpcs_frame_file_close(&series->first_files[i]);
+	for (size_t i = series->first_count; i < series_file_count(series); i++) {
+		xpcs_frame_file_close(series_file(series, i));
+		free(series_file(series, i));
+	}
+	buffer_free(&series->files);
+	buffer_free(&series->stamps);
 	globfree(&series->paths);
 	free(series->info.unusable);
-	free(series->files);
+	free(series->first_files);
 	free(series);
 }
 
@@ -212,7 +248,7 @@ static int
 fetch_from_pipe(struct frame_series *series, int64_t frame, struct frame_load *load,
                 struct error *err)
 {
-	struct frame_file *file = series->files;
+	struct frame_file *file = series->first_files;
 	const size_t before = load->bytes.size;
 
 	if (frame >= XPCS_FRAMES_MAX)
@@ -238,13 +274,17 @@ int
 xpcs_frames_fetch(struct frame_series *series, int64_t frame, struct frame_load *load,
                   struct error *err)
 {
+	if (series->info.count < 0 && series->first_files->seekable &&
+	    xpcs_follow_to(series, frame, err) < 0)
+		return -1;
 	if (series->info.count >= 0 && frame >= series->info.count)
 		return 0;
-	if (!series->files->seekable)
+	if (!series->first_files->seekable)
 		return fetch_from_pipe(series, frame, load, err);
 
-	struct frame_file *file = &series->files[series->current];
-	for (; frame >= file->start + file->info.count; file++, series->current++)
+	struct frame_file *file = series_file(series, series->current);
+	for (; frame >= file->start + file->info.count;
+	     file = series_file(series, ++series->current))
 		if (finish_file(file, file->start + file->info.count, err) < 0)
 			return -1;
 	if (frame < file->start)
@@ -259,7 +299,7 @@ xpcs_frames_fetch(struct frame_series *series, int64_t frame, struct frame_load 
 int
 xpcs_frames_finish(struct frame_series *series, int64_t end, struct error *err)
 {
-	struct frame_file *file = &series->files[series->current];
+	struct frame_file *file = series_file(series, series->current);
 	const int status = finish_file(file, end, err);
 
 	if (!file->seekable)

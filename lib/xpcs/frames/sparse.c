@@ -1,5 +1,7 @@
 #include "xpcs/frames/sparse.h"
 
+#include "base/bounds.h"
+
 #if CPU_X86
 #include <immintrin.h>
 #endif
@@ -160,10 +162,9 @@ xpcs_sparse_from_values(enum cpu_level level, const char *values, size_t width, 
 	struct sink sink;
 
 	for (size_t at = 0; at < count && open_sink(&sink, events, STEP); at += STEP)
-		keep(events,
-		     (level == CPU_AVX512 ? pick_values_avx512 : pick_values)(
-			     values + at * width, width, count - at < STEP ? count - at : STEP,
-			     first_pixel + (uint32_t)at, sink));
+		keep(events, (level == CPU_AVX512 ? pick_values_avx512 : pick_values)(
+				     values + at * width, width, size_min(count - at, STEP),
+				     first_pixel + (uint32_t)at, sink));
 }
 
 void

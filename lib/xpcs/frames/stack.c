@@ -114,6 +114,7 @@ add_stack(struct frame_file *file, const char *path, const char *name, struct me
 {
 	struct stacks *all = file->state;
 	struct stack *stack = buffer_extend(&all->stacks, sizeof *stack);
+	struct stat status;
 
 	if (stack == NULL)
 		return error_memory(err);
@@ -122,6 +123,8 @@ add_stack(struct frame_file *file, const char *path, const char *name, struct me
 		return error_memory(err);
 	if (study_stack(file, stack, member, err) < 0)
 		return -1;
+	if (stat(path, &status) == 0 && status.st_mtim.tv_sec >= file->changed.tv_sec)
+		file->changed = status.st_mtim;
 	if (member != NULL && member->survey.is_growing && !stack->is_growing) {
 		hdf5_survey_free(&member->survey);
 		*stack = (struct stack){stack->path, stack->name, .is_growing = true};
@@ -195,14 +198,26 @@ place_after_others(struct frame_file *file, const struct member *member, int64_t
 	file->last_number = file->first_number + file->info.count - 1;
 }
 
+/* In a growing run, a frame that is not written yet may still be, so wait for it. */
+static void
+stop_at_unwritten(struct stacks *all, struct stack *stack, const struct hdf5_frame *frames)
+{
+	hsize_t written = 0;
+
+	while (written < stack->frames && frames[written].written)
+		written++;
+	all->is_partial = written < stack->frames || stack->is_growing;
+	stack->frames = written;
+}
+
 static int
 place_member(struct nexus *nexus, const struct member *member, struct error *err)
 {
 	struct frame_file *file = nexus->file;
-	const struct stack *stack = stack_at(file, member->stack);
-	const bool real = stack->type.kind == IMAGE_FLOAT;
+	struct stack *stack = stack_at(file, member->stack);
+	const bool real = stack->storage.type.kind == IMAGE_FLOAT;
 
-	if (real != (stack_at(file, 0)->type.kind == IMAGE_FLOAT))
+	if (real != (stack_at(file, 0)->storage.type.kind == IMAGE_FLOAT))
 		return error_set(err,
 		                 "%s: %s: mixes counts and floats with the data sets before it",
 		                 stack->path, stack->name);
@@ -214,6 +229,8 @@ place_member(struct nexus *nexus, const struct member *member, struct error *err
 		stat(stack->path, &file->holder);
 		file->first_number = member->first_number;
 	}
+	if (file->growing)
+		stop_at_unwritten(file->state, stack, member->survey.frames);
 	int64_t *places = memory_zeros(stack->frames, sizeof *places, err);
 	int status = places == NULL ? -1 : 0;
 
@@ -230,9 +247,13 @@ place_member(struct nexus *nexus, const struct member *member, struct error *err
 
 /* The file's frames before this one must be there. */
 static int64_t
-frames_needed(const struct frames_options *options)
+frames_needed(const struct frame_file *file)
 {
-	return options->incomplete ? 0 : options->end > 0 ? options->end : INT64_MAX;
+	const struct frames_options *options = file->options;
+
+	return file->growing || options->incomplete ? 0
+	       : options->end > 0                   ? options->end
+	                                            : INT64_MAX;
 }
 
 /* Add the frames of a data set: 1, 0 if its file is missing or unreadable, or -1. */
@@ -241,7 +262,7 @@ add_member(struct nexus *nexus, const char *name, struct error *err)
 {
 	struct frame_file *file = nexus->file;
 	struct member member = {
-		.survey = {(uint64_t)int_max(frames_needed(file->options) - file->info.count, 0),
+		.survey = {(uint64_t)int_max(frames_needed(file) - file->info.count, 0),
 	                   file->info.fingerprint}};
 	struct buffer path = {0}, target = {0};
 	int status = 0;
@@ -282,6 +303,7 @@ static int
 add_links(struct nexus *nexus, struct error *err)
 {
 	struct frame_file *file = nexus->file;
+	struct stacks *all = file->state;
 	long missing = 0;
 
 	for (long number = 1; number <= nexus->links; number++) {
@@ -289,10 +311,12 @@ add_links(struct nexus *nexus, struct error *err)
 
 		snprintf(name, sizeof name, "%s/data_%06ld", nexus->stack, number);
 		const int status = add_member(nexus, name, err);
-		if (status < 0 ||
-		    (status == 0 &&
-		     (file->info.count == 0 || file->info.count < frames_needed(file->options))))
+		if (status < 0 || (status == 0 && (file->info.count == 0 ||
+		                                   file->info.count < frames_needed(file))))
 			return -1;
+		all->is_partial |= status == 0;
+		if (file->growing && all->is_partial)
+			return 0;
 		missing += status == 0;
 		if (status == 0 && (file->first_number < 0 || !file->options->incomplete)) {
 			missing += nexus->links - number;
@@ -332,6 +356,8 @@ add_members(struct nexus *nexus, struct error *err)
 		                 nexus->stack);
 	qsort(stretches, count, sizeof *stretches, compare_stretches);
 	const int64_t written = stretches[count - 1].start + stretches[count - 1].count;
+	if (file->growing)
+		return 0;
 	if (file->options->incomplete && written < file->info.count) {
 		report_warning("%s: ends after %" PRId64 " of its %" PRId64 " frames", file->path,
 		               written, file->info.count);
@@ -345,20 +371,108 @@ add_members(struct nexus *nexus, struct error *err)
 	return 0;
 }
 
+/* Find the frames of a file that has no state yet, and if `describe` all else that it says. */
 static int
-stack_open(struct frame_file *file, struct error *err)
+scan(struct frame_file *file, bool describe, struct error *err)
 {
 	if ((file->state = memory_zeros(1, sizeof(struct stacks), err)) == NULL)
 		return -1;
 	struct nexus nexus = {hdf5_open(file->path, err), file};
 	if (nexus.h5 < 0)
 		return -1;
-	const int status = add_members(&nexus, err) < 0 ? -1 : xpcs_nexus_describe(&nexus, err);
+	file->first_number = -1;
+	file->info.period_s = NAN;
+	int status = add_members(&nexus, err);
+	if (status == 0 && describe)
+		status = xpcs_nexus_describe(&nexus, err);
 	if (status == 0)
 		xpcs_nexus_read_times(&nexus);
 	if (nexus.h5 >= 0)
 		H5Fclose(nexus.h5);
 	return status;
+}
+
+static void
+free_stacks(struct stacks *all)
+{
+	xpcs_stack_let_go(all);
+	for (size_t i = 0; i < BUFFER_COUNT(&all->stacks, struct stack); i++) {
+		free(BUFFER_ITEMS(&all->stacks, struct stack)[i].path);
+		free(BUFFER_ITEMS(&all->stacks, struct stack)[i].name);
+	}
+	buffer_free(&all->stacks);
+	buffer_free(&all->stretches);
+}
+
+static void
+stack_close(struct frame_file *file)
+{
+	if (file->state != NULL)
+		free_stacks(file->state);
+	free(file->state);
+}
+
+/* Whether a run is still being written, as far as its files show; `trial` gets what they hold. */
+static bool
+is_partial(struct frame_file *trial, int *status, struct error *err)
+{
+	trial->growing = true;
+	*status = scan(trial, false, err);
+	return *status < 0 ? err->kind != ERROR_MISUSE
+	                   : ((struct stacks *)trial->state)->is_partial;
+}
+
+/* A run that is followed is opened once it has a frame. */
+static int
+stack_open(struct frame_file *file, struct error *err)
+{
+	const double deadline = xpcs_frame_deadline(file->options, file->changed);
+
+	for (int status = -1; file->options->patience_s > 0;) {
+		struct frame_file trial = *file;
+		const bool partial = is_partial(&trial, &status, err);
+
+		stack_close(&trial);
+		file->growing = partial && status == 0;
+		if (!partial || status == 0 || !xpcs_frame_wait(deadline))
+			break;
+	}
+	return scan(file, true, err);
+}
+
+/* Until the last look, a file that cannot be read is taken to be half written. */
+static int
+stack_grow(struct frame_file *file, bool last, struct error *err)
+{
+	struct stacks *all = file->state;
+	struct frame_file trial = *file;
+	int status = 0;
+
+	xpcs_stack_let_go(all);
+	if (!last && !is_partial(&trial, &status, err)) {
+		stack_close(&trial);
+		last = true;
+	}
+	if (last) {
+		trial.growing = false;
+		status = scan(&trial, false, err);
+	}
+	if (status == 0 && trial.info.count < file->info.count)
+		status = error_set(err, "%s: has fewer frames than before", file->path);
+	if (status == 0) {
+		struct stacks *fresh = trial.state;
+
+		free_stacks(all);
+		all->stacks = fresh->stacks;
+		all->stretches = fresh->stretches;
+		fresh->stacks = fresh->stretches = (struct buffer){0};
+		file->info.count = trial.info.count;
+		file->info.period_s = trial.info.period_s;
+		file->changed = trial.changed;
+		file->growing = !last;
+	}
+	stack_close(&trial);
+	return last ? status : 0;
 }
 
 static int
@@ -370,21 +484,6 @@ stack_finish(struct frame_file *file, int64_t end, struct error *err)
 	return 0;
 }
 
-static void
-stack_close(struct frame_file *file)
-{
-	struct stacks *all = file->state;
-
-	xpcs_stack_let_go(all);
-	for (size_t i = 0; i < BUFFER_COUNT(&all->stacks, struct stack); i++) {
-		free(stack_at(file, i)->path);
-		free(stack_at(file, i)->name);
-	}
-	buffer_free(&all->stacks);
-	buffer_free(&all->stretches);
-	free(all);
-}
-
 const struct frame_format xpcs_stack_format = {
-	"HDF5",           FRAME_HDF5,   stack_recognise,   stack_open,
-	xpcs_stack_fetch, stack_finish, xpcs_stack_decode, stack_close};
+	"HDF5",       FRAME_HDF5,        stack_recognise, stack_open, xpcs_stack_fetch,
+	stack_finish, xpcs_stack_decode, stack_close,     stack_grow};

@@ -10,7 +10,15 @@
 #include "image/formats/hdf5_filters.h"
 #include "xpcs/frames/format.h"
 
-enum { STACK_FILTERS_MAX = 2, STACKS_OPEN_MAX = 8 };
+enum { STACK_FILTERS_MAX = 2, STACK_STORAGES_MAX = 32, STACKS_OPEN_MAX = 8 };
+
+/* All that decoding needs to know. */
+struct storage {
+	struct image_type type;
+	hsize_t depth; /* of a chunk, in frames */
+	struct filter filters[STACK_FILTERS_MAX];
+	size_t filter_count;
+};
 
 /* One data set of frames. */
 struct stack {
@@ -18,12 +26,9 @@ struct stack {
 	bool is_growing; /* it, or a source of it */
 	int rank;
 	hsize_t frames, channel;
-	struct image_type type;
 	hid_t memory_type;
-	bool direct;   /* its chunks are decoded here */
-	hsize_t depth; /* of a chunk, in frames */
-	struct filter filters[STACK_FILTERS_MAX];
-	size_t filter_count;
+	bool direct; /* its chunks are decoded here */
+	struct storage storage;
 };
 
 /* Frames that follow each other both in time and in one stack. */
@@ -34,7 +39,14 @@ struct stretch {
 
 struct stacks {
 	struct buffer stacks, stretches;
+	bool is_partial; /* of a growing run: some frames are still to come */
 	size_t next_stretch;
+	/* Threads read these while the stacks are replaced, so they are only ever added to. */
+	struct storage storages[STACK_STORAGES_MAX];
+	uint32_t storage_count;
+	/* The last chunk that was read: how many came before it, its stack and its first frame. */
+	uint32_t chunk_serial, chunk_stack;
+	hsize_t chunk_start;
 	/* Several writers may take turns.  Stack i is kept at i modulo the size; 0 means closed. */
 	struct {
 		hid_t h5, set;

@@ -1,6 +1,6 @@
 /*
- * A few million events, from consecutive frames, dealt into a bucket per block.
- * Frames arrive in order, so dealing them is all the sorting that events need.
+ * A few million events, from consecutive frames, put into a bucket for each block.
+ * Frames arrive in order, so that is all the sorting that events need.
  */
 #ifndef SLUICE_XPCS_MAP_SLAB_H
 #define SLUICE_XPCS_MAP_SLAB_H
