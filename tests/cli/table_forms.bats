@@ -30,6 +30,18 @@ write_binary() {
 	done
 }
 
+@test "gzip of many members with long headers, as bgzip writes" {
+	write_text 60000 >table
+	"$PYTHON" - <<-'END'
+		import gzip
+		text = open("table", "rb").read()
+		with open("packed", "wb") as file:
+		    for at in range(0, len(text), 500):
+		        gzip.GzipFile("n" * 900, "wb", 1, file).write(text[at:at + 500])
+	END
+	dump packed | cmp - <(dump table)
+}
+
 @test "a cut or damaged compressed file is an error" {
 	local size
 	write_text 30000 >table
@@ -92,6 +104,12 @@ write_binary() {
 	[ "$(dump --from b two.h5 | xargs)" = 'v n 1.5 7 nan 0' ]
 	refuses 1 'holds no table' dump image.fits
 	refuses 1 'has 3 axes' dump cube.npy
+}
+
+@test "a virtual data set that lacks its source does not read as zeros" {
+	write_binary
+	refuses 1 'absent.h5: No such file' dump virtual.h5
+	refuses 1 'absent.h5: No such file' kv-cat --dataset array virtual.h5
 }
 
 @test "other forms are refused by name" {

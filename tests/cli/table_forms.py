@@ -71,6 +71,11 @@ with h5py.File("two.h5", "w") as file:
     file["a"] = np.zeros(1, [("v", "f4")])
     fill = np.array((-9.9, 0), [("v", "f4"), ("n", "i4")])
     file.create_dataset("b", (2,), fill.dtype, fillvalue=fill)[0] = (1.5, 7)
+with h5py.File("virtual.h5", "w") as file:
+    for key, kind in ("array", np.dtype("f4")), ("table", fill.dtype):
+        layout = h5py.VirtualLayout((2,), kind)
+        layout[:] = h5py.VirtualSource("absent.h5", key, (2,))
+        file.create_virtual_dataset(key, layout)
 
 for order in "CF":
     np.save(order + ".npy", np.array([x, single, scaled]).T.copy(order))

@@ -3,7 +3,7 @@
 #include <strings.h>
 
 #include "base/report.h"
-#include "image/formats/hdf5.h"
+#include "image/formats/hdf5_sources.h"
 #include "table/forms/records.h"
 
 enum { CACHE_BYTES = 64 << 20, CACHE_SLOTS = 10007 };
@@ -243,7 +243,7 @@ open_hdf5(struct table_records *records, const char *from, struct error *err)
 	int status = 0;
 
 	if ((table->file = hdf5_open(records->path, err)) < 0 ||
-	    choose_table(records, from, err) < 0)
+	    choose_table(records, from, err) < 0 || hdf5_check_sources(table->set, err) < 0)
 		return -1;
 	table->in_memory = H5Tcreate(H5T_COMPOUND, 1);
 	for (int i = 0; status == 0 && i < H5Tget_nmembers(table->stored); i++) {

@@ -3,17 +3,15 @@
 #include <archive.h>
 #include <errno.h>
 #include <fcntl.h>
+#include <isa-l/igzip_lib.h>
 #include <pthread.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <unistd.h>
 
-#define ZLIB_CONST
-#include <zlib.h>
-
 #include "base/memory.h"
 
-enum { BLOCK_BYTES = 256 << 10, GZIP_WINDOW = 16 + MAX_WBITS };
+enum { BLOCK_BYTES = 256 << 10, GZIP_HEADER_BYTES = 68 << 10 };
 
 struct table_unpacker {
 	struct input packed;
@@ -21,6 +19,7 @@ struct table_unpacker {
 	pthread_t thread;
 	int status;
 	struct error error;
+	struct inflate_state gzip;
 	unsigned char block[BLOCK_BYTES];
 };
 
@@ -31,7 +30,7 @@ read_packed(struct archive *archive, void *context, const void **bytes)
 	struct table_unpacker *job = context;
 	const ssize_t seen = input_want(&job->packed, 1, &job->error);
 
-	if (seen < 0 && archive != NULL)
+	if (seen < 0)
 		archive_set_error(archive, errno, "%s", strerror(errno));
 	if (seen > 0) {
 		*bytes = input_bytes(&job->packed);
@@ -53,36 +52,48 @@ write_block(struct table_unpacker *job, size_t size)
 	return io_write(job->out, job->block, size, job->packed.name, &job->error);
 }
 
-/* libarchive does not check gzip's checksum, and so would let damaged digits pass. */
+static int
+unpack_gzip_member(struct table_unpacker *job)
+{
+	struct inflate_state *gzip = &job->gzip;
+	struct input *in = &job->packed;
+
+	isal_inflate_init(gzip);
+	gzip->crc_flag = ISAL_GZIP;
+	while (gzip->block_state != ISAL_BLOCK_FINISH) {
+		const ssize_t seen = input_want(in, 1, &job->error);
+
+		if (seen < 0)
+			return -1;
+		gzip->next_in = (uint8_t *)in->window.data + in->start;
+		gzip->avail_in = (uint32_t)seen;
+		gzip->next_out = job->block;
+		gzip->avail_out = BLOCK_BYTES;
+		if (isal_inflate(gzip) != ISAL_DECOMP_OK)
+			return refuse(job, "gzip's checks fail");
+		if (seen == 0 && gzip->avail_out == BLOCK_BYTES &&
+		    gzip->block_state != ISAL_BLOCK_FINISH)
+			return refuse(job, NULL);
+		input_consume(in, (size_t)seen - gzip->avail_in);
+		if (write_block(job, BLOCK_BYTES - gzip->avail_out) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+/*
+ * libarchive does not check gzip's checksum, and so would let damaged digits pass.  ISA-L does,
+ * and is faster.  It needs each member's header in one piece.
+ */
 static int
 unpack_gzip(struct table_unpacker *job)
 {
-	z_stream stream = {0};
-	int state = inflateInit2(&stream, GZIP_WINDOW),
-	    status = state == Z_OK ? 0 : error_memory(&job->error);
+	ssize_t seen;
 
-	while (status == 0) {
-		const void *bytes = stream.next_in;
-		const ssize_t size = stream.avail_in > 0 ? (ssize_t)stream.avail_in
-		                                         : read_packed(NULL, job, &bytes);
-
-		if (size < 0 || (size == 0 && state == Z_STREAM_END)) {
-			status = (int)size;
-			break;
-		}
-		if (state == Z_STREAM_END) /* another member follows */
-			inflateReset(&stream);
-		stream.next_in = bytes;
-		stream.avail_in = (uInt)size;
-		stream.next_out = job->block;
-		stream.avail_out = BLOCK_BYTES;
-		state = inflate(&stream, Z_NO_FLUSH);
-		status = state == Z_OK || state == Z_STREAM_END
-		                 ? write_block(job, BLOCK_BYTES - stream.avail_out)
-		                 : refuse(job, stream.msg);
-	}
-	inflateEnd(&stream);
-	return status;
+	while ((seen = input_want(&job->packed, GZIP_HEADER_BYTES, &job->error)) > 0)
+		if (unpack_gzip_member(job) < 0)
+			return -1;
+	return (int)seen;
 }
 
 static int

@@ -6,7 +6,7 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "base/report.h"
-#include "image/formats/hdf5.h"
+#include "image/formats/hdf5_sources.h"
 #include "table/import/import.h"
 
 enum { COLUMNS_MAX = 4096, READ_VALUES = 1 << 20, CACHE_BYTES = 256 << 20, CACHE_SLOTS = 100003 };
@@ -145,7 +145,8 @@ open_set(struct importer *job, struct column *column, const char *path, struct e
 	H5Pclose(access);
 	if (column->set < 0)
 		return offer_sets(job->file, path, column->path, err);
-	if (find_type(job->file, column, &type, err) < 0)
+	if (hdf5_check_sources(column->set, err) < 0 ||
+	    find_type(job->file, column, &type, err) < 0)
 		return -1;
 	if (job->stream.file > 0 && type != column->type)
 		return hdf5_fail(job->file, column->path,
