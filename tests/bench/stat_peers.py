@@ -7,6 +7,12 @@ def with_polars(job, path):
 
     table = pl.scan_csv(path, separator="\t")
     columns = [pl.col(name) for name in "abcd"]
+    if job == "groups":
+        b = pl.col("b")
+        found = table.group_by("a").agg(n=b.count(), min=b.min(), max=b.max(), mean=b.mean(),
+                                        sd=b.std()).sort("a").drop("a").collect()
+        found.write_csv(sys.stdout.buffer, separator="\t", include_header=False, null_value="nan")
+        sys.exit()
     if job == "contingency":
         return table.group_by("a", "b").len().sort("a", "b").collect()["len"]
     wanted = {
@@ -21,6 +27,12 @@ def with_polars(job, path):
 def with_duckdb(job, path):
     import duckdb
 
+    duckdb.execute("set enable_progress_bar = false")
+    if job == "groups":
+        duckdb.execute("copy (select count(b), min(b), max(b), avg(b), stddev(b)"
+                       " from read_csv(?, delim = '\t') group by a order by a) to '/dev/stdout'"
+                       " (header false, delimiter '\t', nullstr 'nan', use_tmp_file false)", [path])
+        sys.exit()
     moments = "min({0}), max({0}), avg({0}), stddev({0}), skewness({0}), kurtosis({0})"
     quartiles = "quantile_cont({0}, [0.25, 0.5, 0.75])"
     wanted = {
@@ -51,4 +63,4 @@ def with_sklearn(job, path):
 
 if __name__ == "__main__":
     peer = {"polars": with_polars, "duckdb": with_duckdb, "sklearn": with_sklearn}[sys.argv[1]]
-    print(*peer(*sys.argv[2:]), sep="\n")
+    print(*peer(sys.argv[2].replace("gzip", "moments"), sys.argv[3]), sep="\n")
