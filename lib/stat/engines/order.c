@@ -155,6 +155,23 @@ conclude(struct stat_state *state, int threads, struct error *err)
 	return stat_histogram_settle(&((struct order *)state->own)->histogram, err);
 }
 
+/* Counts mostly fit in a byte, which is quicker to find out here than kv_put_ints() can. */
+static void
+put_counts(struct buffer *out, const int64_t *counts, size_t size)
+{
+	int64_t bits = 0;
+
+	for (size_t i = 0; i < size; i++)
+		bits |= counts[i];
+	if (bits == 1 || bits > UINT8_MAX) {
+		kv_put_ints(out, counts, size);
+		return;
+	}
+	uint8_t *restrict bytes = kv_put_narrow(out, 1, size);
+	for (size_t i = 0; bytes != NULL && i < size; i++)
+		bytes[i] = (uint8_t)counts[i];
+}
+
 static int
 save_numbers(struct histogram_cursor *cursor, struct stat_sink *sink, struct error *err)
 {
@@ -175,7 +192,7 @@ save_numbers(struct histogram_cursor *cursor, struct stat_sink *sink, struct err
 		struct buffer *out = stat_sink_begin(sink, (size_t)size);
 
 		kv_put_doubles(out, values, (size_t)size);
-		kv_put_ints(out, counts, (size_t)size);
+		put_counts(out, counts, (size_t)size);
 		if (stat_sink_end(sink, NUMBERS, err) < 0)
 			return -1;
 	}

@@ -1,6 +1,7 @@
 /* Reading a histogram: a merge of its runs. */
 #include <stdlib.h>
 
+#include "base/cpu.h"
 #include "base/heap.h"
 #include "base/memory.h"
 #include "stat/histogram/runs.h"
@@ -193,17 +194,27 @@ pass_words(struct histogram_cursor *cursor, size_t count, int64_t total, struct 
 	return advance(cursor->histogram, only, err);
 }
 
-static int64_t
-count_values(const char *words, size_t count)
+ALWAYS_INLINE void
+add_values_loop(const char *words, size_t count, int64_t *total)
 {
-	uint64_t total = 0;
+	uint64_t sum = 0;
 
 	for (size_t i = 0; i < count; i++) {
 		const uint64_t word = word_at(words + i * sizeof word);
 
-		total += word < SORT_LEAST ? word : 1;
+		sum += word < SORT_LEAST ? word : 1;
 	}
-	return (int64_t)total;
+	*total = (int64_t)sum;
+}
+VECTORIZED(add_values, (const char *words, size_t count, int64_t *total), (words, count, total))
+
+static int64_t
+count_values(const char *words, size_t count)
+{
+	int64_t total;
+
+	add_values(words, count, &total);
+	return total;
 }
 
 int
