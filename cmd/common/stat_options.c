@@ -2,6 +2,8 @@
 
 #include <stdio.h>
 
+#include "base/report.h"
+
 int
 cli_parse_share(const char *text, void *target, struct error *err)
 {
@@ -45,6 +47,9 @@ stat_load(struct paths files, const struct stat_model_options *options)
 	if (model == NULL)
 		cli_die(&err);
 	stat_check_options(model->context.spec.engine);
+	if (model->context.spec.weight != NULL)
+		report_note("n is the sum of the weights; errors and p-values take it as the "
+		            "number of rows");
 	return model;
 }
 

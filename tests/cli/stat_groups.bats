@@ -25,6 +25,7 @@ load stat
 	column_is <(stat-learn order -c x --by site,depth --every 0.1 t.csv | stat-derive -p 0.5) depth 0.3 -0.1
 	refuses 1 "line 2: column 'site'.*not a date" stat-learn descriptive --by site --every day t.csv
 	refuses 1 'stat.every' stat-derive m.kv <(stat-learn descriptive -c x --by when --every year --by site t.csv)
+	refuses 1 'only some models.*--every' stat-derive m.kv <(stat-learn descriptive -c x --by when,site t.csv)
 	refuses 2 'needs --by' stat-learn descriptive --every day t.csv
 }
 

@@ -235,6 +235,9 @@ read_models(struct stat_model *model, struct kv_reader *reader, struct error *er
 	buffer_free(&loader.texts);
 	if (status < 0)
 		return error_at(err, "%s", kv_reader_name(reader));
+	if (more < 0 && strstr(err->text, "stat.version") != NULL)
+		return error_at(err, "only some models were learnt with --weight, --every, "
+		                     "--keep-missing or --standardize");
 	for (size_t i = 0; LOCAL_FACTS[i] != NULL; i++)
 		kv_unset_under(header, LOCAL_FACTS[i]);
 	return more < 0 ? -1 : kv_inherit(&model->header, header, err);
