@@ -3,6 +3,18 @@
 load common
 load stat
 
+@test "labels stay as they were written" {
+	printf '%s\n' id,x 007,1 7,2 1234567890123456789,3 1234567890123456788,4 '"# of birds",5' \
+		'New York,6' $'New\xc2\xa0York,8' >t.csv
+	stat-learn descriptive --by id t.csv | stat-derive >groups
+	column_is groups id 007 7 1234567890123456788 1234567890123456789 '"# of birds"' 'New York'
+	column_is groups mean 1 2 4 3 5 7
+	stat-learn descriptive -c mean groups | stat-derive | has - 1 n=6
+	stat-learn order --strings -c id t.csv | stat-derive --table histogram | has - 6 count=2
+	printf '%s\n' g,x =1+1,2 | stat-learn descriptive --by g | stat-derive -o groups.csv
+	grep -q "^'=1+1," groups.csv
+}
+
 @test "--keep-missing keeps Namibia, and the empty label" {
 	printf '%s\n' land,x,kind DE,1,a NA,2,a NA,4,b ,9, >t.csv
 	stat-learn descriptive --by land t.csv 2>said | stat-derive >dropped

@@ -188,6 +188,9 @@ steps() {
 
 @test "many columns and many lags" {
 	oracle wide
+	awk 'BEGIN { for (row = 0; row < 4; row++) for (j = 1; j <= 60000; j++)
+		printf "%s%s", row ? row * j : "c" j, j < 60000 ? "," : "\n" }' >wide.csv
+	stat-learn descriptive wide.csv | stat-derive | has - 60000 column=c60000 mean=120000
 	seq 2 40010 | awk 'BEGIN { print "column,lag,n,mean_x,mean_y,variance_x,variance_y,covariance" }
 		{ printf "x,%d,9,0,0,1,1,%.17g\n", NR - 1, cos(8 * atan2(1, 1) * 5 * (NR - 1) / 40009) }' >lags.csv
 	stat-learn autocorrelative --prior lags.csv | stat-derive --table spectrum | has - 6 real=20004.5
