@@ -90,7 +90,7 @@ small() {
 		use = np.random.default_rng(1).random((48, 64)) > 0.2
 		np.save("use.npy", use)
 		for path, name, values in (("bool.h5", "mask", use), ("sole.h5", "a/b", use[None] * 7.5),
-		                           ("master.h5", files.DETECTOR + "detectorSpecific/pixel_mask", ~use * 2**31),
+		                           ("master.h5", files.DETECTOR + "detectorSpecific/pixel_mask", ~use * 2**15 + 2**31),
 		                           ("inverse.h5", "bad", ~use)):
 		    h5py.File(path, "w").create_dataset(name, data=values, compression="lzf")
 		with h5py.File("two.h5", "w") as file:
