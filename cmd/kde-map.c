@@ -27,6 +27,7 @@ main(int argc, char **argv)
 	struct error err;
 
 	task.paths = cli_parse(argc, argv, &command);
+	cli_check(kde_request_check(&request, &err), &err);
 	cli_check(watch_warn_of_repeats(task.paths, &err), &err);
 	cli_check(input_open(&first, task.paths.names[0], &err), &err);
 	cli_check(kde_density_from_points(&density, &first, &request, &task, &err), &err);

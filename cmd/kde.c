@@ -36,7 +36,7 @@ main(int argc, char **argv)
 		CLI_END};
 	const struct cli_command command = {
 		"kde", "[FILE]...",
-		"Map the kernel density of weighted points, or add up kde-map's streams.",
+		"Map the kernel density of weighted points or lines, or add up kde-map's streams.",
 		"kde --radius 500m --cell 0.001 --weight injured crashes.csv -o density.tif",
 		options};
 	struct kde_density density = {0};
@@ -48,6 +48,7 @@ main(int argc, char **argv)
 	demand.coverage = partial ? KV_ANY_CELLS : KV_EVERYTHING;
 	if (text && !partial)
 		cli_misuse("--text is for the stream of --partial");
+	cli_check(kde_request_check(&request, &err), &err);
 	cli_check(kde_format_of(task.raster, &err), &err);
 	cli_check(watch_warn_of_repeats(task.paths, &err), &err);
 	cli_check(input_open(&first, task.paths.names[0], &err), &err);
@@ -58,12 +59,12 @@ main(int argc, char **argv)
 		cli_check(kde_density_from_streams(&density, &first, &task, demand, &err), &err);
 	} else {
 		if (demand.sources > 0 || demand.incomplete)
-			cli_misuse("--expect and --incomplete are for streams, but the input is a "
-			           "table");
+			cli_misuse("--expect and --incomplete are for streams, but the input is "
+			           "points");
 		cli_check(kde_density_from_points(&density, &first, &request, &task, &err), &err);
 	}
 	cli_check(partial ? kde_density_to_stream(&density, output, text, &err)
-	                  : kde_density_to_raster(&density, output, &err),
+	                  : kde_density_to_raster(&density, output, task.resources.threads, &err),
 	          &err);
 	kde_density_free(&density);
 	return cli_finish();

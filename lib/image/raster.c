@@ -66,10 +66,16 @@ raster_view_start(struct raster_view *view, struct error *err)
 		return -1;
 	if (view->side_max == 0)
 		return 0;
-	view->factor = (longest + view->side_max - 1) / view->side_max;
+	view->bands += view->bands == 0;
+	const size_t side = (size_t)ceil((double)view->side_max / sqrt((double)view->bands));
+	view->factor = (longest + side - 1) / side;
 	view->width = (grid->columns + view->factor - 1) / view->factor;
 	view->height = (grid->rows + view->factor - 1) / view->factor;
-	view->values = memory_zeros(view->width * view->height, sizeof *view->values, err);
+	view->names = (char **)memory_zeros(view->bands, sizeof *view->names, err);
+	if (view->names == NULL)
+		return -1;
+	view->values =
+		memory_zeros(view->bands * view->width * view->height, sizeof *view->values, err);
 	return view->values != NULL ? 0 : -1;
 }
 
@@ -83,10 +89,10 @@ covered(const struct raster_view *view, size_t place, size_t count)
 }
 
 void
-raster_view_add(struct raster_view *view, size_t column, size_t row, const float *values,
-                size_t count)
+raster_view_add(struct raster_view *view, size_t band, size_t column, size_t row,
+                const float *values, size_t count)
 {
-	float *to = view->values + row / view->factor * view->width;
+	float *to = view->values + (band * view->height + row / view->factor) * view->width;
 	const float rows = covered(view, row / view->factor, view->grid.rows);
 
 	for (size_t i = 0; i < count; i++) {
@@ -100,8 +106,11 @@ raster_view_add(struct raster_view *view, size_t column, size_t row, const float
 void
 raster_view_free(struct raster_view *view)
 {
+	for (size_t i = 0; view->names != NULL && i < view->bands; i++)
+		free(view->names[i]);
+	free((void *)view->names);
 	free(view->values);
-	free(view->wkt);
+	free(view->crs);
 	free(view->description);
 	*view = (struct raster_view){0};
 }
@@ -112,14 +121,18 @@ raster_view_fill(struct raster_view *view, const struct raster_source *source, s
 	struct raster_strip strip = {0};
 
 	view->grid = source->grid;
+	view->bands = source->bands;
 	view->description = strdup(source->description);
 	if (raster_view_start(view, err) < 0)
 		return -1;
 	float *values = memory_zeros(view->grid.columns, sizeof *values, err);
 	int status = values != NULL ? 0 : -1;
-	for (size_t row = 0; status == 0 && view->values != NULL && row < view->grid.rows; row++) {
-		status = raster_next_row(source, row, &strip, values, err);
-		raster_view_add(view, 0, row, values, view->grid.columns);
+	for (size_t band = 0; view->values != NULL && band < view->bands; band++) {
+		view->names[band] = source->names != NULL ? strdup(source->names[band]) : NULL;
+		for (size_t row = 0; status == 0 && row < view->grid.rows; row++) {
+			status = raster_next_row(source, row, &strip, values, err);
+			raster_view_add(view, band, 0, row, values, view->grid.columns);
+		}
 	}
 	free(values);
 	return status;

@@ -20,7 +20,6 @@ struct raster_grid {
 	size_t columns, rows;
 	double west, south; /* outer edges */
 	double cell;
-	int epsg; /* 0 if unknown */
 };
 
 /* The centre of a column, and of a row. */
@@ -48,12 +47,18 @@ raster_tiles(size_t cells)
 	return (cells + RASTER_TILE - 1) / RASTER_TILE;
 }
 
+static inline size_t
+raster_tile_count(const struct raster_grid *grid)
+{
+	return raster_tiles(grid->columns) * raster_tiles(grid->rows);
+}
+
 /* Set the columns and rows, which are whole numbers, unless they are past the limits. */
 MUST_CHECK int raster_grid_size(struct raster_grid *grid, double columns, double rows,
                                 struct error *err);
 MUST_CHECK int raster_grid_check(const struct raster_grid *grid, struct error *err);
 
-/* RASTER_TILE rows, as tiles from west to east.  A tile that is NULL is all 0. */
+/* RASTER_TILE rows, as tiles from west to east.  A tile that is NULL is all 0; NaN is no data. */
 struct raster_strip {
 	const double *const *tiles;
 };
@@ -61,10 +66,14 @@ struct raster_strip {
 /* What a writer takes its cells from. */
 struct raster_source {
 	struct raster_grid grid;
+	int epsg;        /* 0 if the coordinate system has no such code */
 	const char *wkt; /* the coordinate system in Esri's words; NULL if unknown */
 	bool geographic;
 	const char *description;
-	/* The next strip from the north, valid until the next call. */
+	bool has_gaps; /* cells may be NaN */
+	size_t bands;
+	const char *const *names; /* of the bands; or NULL */
+	/* The next strip from the north, band after band; valid until the next call. */
 	int (*next)(void *context, struct raster_strip *strip, struct error *err);
 	void *context;
 };
@@ -76,19 +85,21 @@ MUST_CHECK int raster_next_row(const struct raster_source *source, size_t row,
 
 /* What a reader fills: the grid, and the cells averaged down to a size that can be shown. */
 struct raster_view {
-	size_t side_max; /* set by the caller; 0 to read the grid alone */
+	size_t side_max; /* set by the caller; 0 to read the grid alone.  Bands share the room */
 	struct raster_grid grid;
-	char *wkt;         /* of a file that gives no EPSG code; or NULL */
+	char *crs;         /* a code, WKT or a PROJ string; or NULL */
 	char *description; /* or NULL */
 	size_t factor;     /* cells along one side of a value */
 	size_t width, height;
-	float *values;
+	size_t bands;  /* 0 is taken as 1 */
+	char **names;  /* of the bands; each may be NULL */
+	float *values; /* band after band */
 };
 
 /* For readers, once the grid is known: make the values, all 0. */
 MUST_CHECK int raster_view_start(struct raster_view *view, struct error *err);
-void raster_view_add(struct raster_view *view, size_t column, size_t row, const float *values,
-                     size_t count);
+void raster_view_add(struct raster_view *view, size_t band, size_t column, size_t row,
+                     const float *values, size_t count);
 void raster_view_free(struct raster_view *view);
 
 /* Read a source as if it were a file. */

@@ -1,4 +1,4 @@
-/* To add a kernel, write its shape and give it a row of kde_kernels. */
+/* To add a kernel, write its shape and its mean, and give it a row of kde_kernels. */
 #include "kde/kernel.h"
 
 #include <math.h>
@@ -24,10 +24,22 @@ epanechnikov(double u2)
 	return fabs(1 - u2);
 }
 
+static double
+epanechnikov_mean(double u2)
+{
+	return 1 - u2 / 2;
+}
+
 ALWAYS_INLINE double
 quartic(double u2)
 {
 	return (1 - u2) * (1 - u2);
+}
+
+static double
+quartic_mean(double u2)
+{
+	return 1 - u2 + u2 * u2 / 3;
 }
 
 ALWAYS_INLINE double
@@ -36,10 +48,22 @@ triweight(double u2)
 	return quartic(u2) * epanechnikov(u2);
 }
 
+static double
+triweight_mean(double u2)
+{
+	return 1 - u2 * (1.5 - u2 * (1 - u2 / 4));
+}
+
 ALWAYS_INLINE double
 triangular(double u2)
 {
 	return fabs(1 - sqrt(u2));
+}
+
+static double
+triangular_mean(double u2)
+{
+	return 1 - sqrt(u2) * 2 / 3;
 }
 
 /* exp(-8 u^2), as the 16th power of a short series about u^2 = 1/2, which vectors can do. */
@@ -57,6 +81,12 @@ gaussian(double u2)
 	for (int i = 0; i < 4; i++)
 		value *= value;
 	return value * exp(-4);
+}
+
+static double
+gaussian_mean(double u2)
+{
+	return u2 > 0 ? -expm1(-8 * u2) / (8 * u2) : 1;
 }
 
 /* `value`, or 0 if `keep` is false.  With no branch, so that loops over it are vectorized. */
@@ -97,12 +127,12 @@ PAINTER(triangular)
 PAINTER(gaussian)
 
 const struct kde_kernel kde_kernels[] = {
-	{"quartic", 2, 3, paint_quartic},
-	{"epanechnikov", 1, 2, paint_epanechnikov},
-	{"triweight", 3, 4, paint_triweight},
-	{"uniform", 0, 1, paint_uniform},
-	{"triangular", KDE_NO_POWER, 3, paint_triangular},
-	{"gaussian", KDE_NO_POWER, 8 / GAUSSIAN_KEPT, paint_gaussian},
+	{"quartic", 2, 3, quartic, quartic_mean, paint_quartic},
+	{"epanechnikov", 1, 2, epanechnikov, epanechnikov_mean, paint_epanechnikov},
+	{"triweight", 3, 4, triweight, triweight_mean, paint_triweight},
+	{"uniform", 0, 1, uniform, uniform, paint_uniform},
+	{"triangular", KDE_NO_POWER, 3, triangular, triangular_mean, paint_triangular},
+	{"gaussian", KDE_NO_POWER, 8 / GAUSSIAN_KEPT, gaussian, gaussian_mean, paint_gaussian},
 	{0}};
 /* clang-format on */
 

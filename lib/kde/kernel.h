@@ -20,6 +20,8 @@ struct kde_kernel {
 	const char *name;
 	int power;     /* if the shape is (1 - u^2) to a power, which allows faster methods */
 	double height; /* at the centre, for a volume of 1 over a disc of area 1 */
+	double (*shape)(double u2);
+	double (*mean)(double u2); /* of the shape, over the disc out to u */
 	/* Add weight * shape to the cells that are within the radius. */
 	void (*paint)(const struct kde_row *row);
 };

@@ -2,7 +2,6 @@
 
 #include <math.h>
 
-#include "kde/crs.h"
 #include "kde/output/files.h"
 
 /* A side that is whole but for this share of a cell needs no further cell. */
@@ -15,13 +14,13 @@ to_grid_unit(const struct kde_spec *spec, const char *option, struct quantity le
 	*value = length.value;
 	if (length.kind == QUANTITY_ANGLE && !kde_on_sphere(spec))
 		return error_misuse(err, "%s is in degrees, but the grid is flat", option);
-	if (length.kind == QUANTITY_LENGTH && spec->unit_metres == 0)
+	if (length.kind == QUANTITY_LENGTH && spec->crs.metres == 0)
 		return error_misuse(err,
 		                    "%s has a unit, but that of x and y is unknown; give a bare "
 		                    "number, or name their system with --crs",
 		                    option);
 	if (length.kind == QUANTITY_LENGTH)
-		*value /= spec->unit_metres;
+		*value /= spec->crs.metres;
 	return 0;
 }
 
@@ -65,37 +64,91 @@ kde_spec_cover(struct kde_spec *spec, struct kde_extent extent, struct error *er
 	return error_at(err, "--cell %g", cell);
 }
 
+int
+kde_request_check(const struct kde_request *request, struct error *err)
+{
+	const struct kde_selection *input = &request->input;
+	const bool grid = request->has_extent || request->cell.value > 0;
+	const struct {
+		bool broken;
+		const char *text;
+	} rules[] = {
+		{request->grid && grid, "--grid takes the place of --extent and --cell"},
+		{request->at && (grid || request->grid), "--at takes the place of a grid"},
+		{request->at && request->has_per && request->per == KDE_PER_CELL,
+	         "--at has no cells to count in"},
+		{!request->within && (request->has_edge || request->within_layer),
+	         "--edge and --within-layer need --within"},
+		{input->every.kind != TABLE_EVERY_TEXT && !input->by, "--every needs --by"},
+		{input->radius && (request->cross_validate || request->adaptive),
+	         "--radius-column leaves no radius to choose or to adapt"},
+		{(input->radius || request->adaptive) && request->edge == KDE_EDGE_UNIFORM,
+	         "--edge uniform needs one radius for all points; give --edge diggle"},
+		{input->geometry && (input->latitude || input->longitude || input->x || input->y),
+	         "--geometry takes the place of columns of coordinates"}};
+
+	for (size_t i = 0; i < COUNT_OF(rules); i++)
+		if (rules[i].broken)
+			return error_misuse(err, "%s", rules[i].text);
+	return 0;
+}
+
+/* The grid's system is that of --grid, or else of --crs, or else of the points. */
 static int
-copy_grid(const struct kde_request *request, struct raster_grid *grid, struct error *err)
+choose_system(const struct kde_request *request, const struct kde_crs *input, struct kde_spec *spec,
+              struct error *err)
 {
 	struct raster_view view = {0};
+	struct kde_crs named = {0};
 
-	if (request->has_extent || request->cell.value > 0)
-		return error_misuse(err, "--grid takes the place of --extent and --cell");
-	const int status = kde_read_raster(request->grid, &view, err);
-	*grid = view.grid;
+	if (request->crs != NULL && kde_crs_parse(request->crs, &named, err) < 0)
+		return -1;
+	const int status =
+		request->grid != NULL ? kde_read_raster(request->grid, &view, &spec->crs, err) : 0;
+	spec->grid = view.grid;
 	raster_view_free(&view);
-	if (status == 0 && grid->epsg != 0 && request->epsg != 0 && grid->epsg != request->epsg)
-		return error_misuse(err, "%s: is in EPSG:%d, but --crs says EPSG:%d", request->grid,
-		                    grid->epsg, request->epsg);
-	return status;
+	if (status < 0)
+		return -1;
+	if (kde_crs_differ(&spec->crs, &named))
+		return error_misuse(err, "%s: is in %s, but --crs says %s", request->grid,
+		                    kde_crs_name(&spec->crs), kde_crs_name(&named));
+	if (!kde_crs_known(&spec->crs))
+		spec->crs = kde_crs_known(&named)                        ? named
+		            : kde_crs_known(input) && input->metres == 0 ? kde_wgs84
+		                                                         : *input;
+	if (kde_crs_known(&spec->crs) && spec->crs.metres == 0)
+		return error_misuse(
+			err,
+			"the angles of %s are not degrees, so it can serve only as --input-crs",
+			kde_crs_name(&spec->crs));
+	return 0;
 }
 
 int
-kde_request_resolve(const struct kde_request *request, bool degrees, struct kde_spec *spec,
-                    struct error *err)
+kde_request_resolve(const struct kde_request *request, const struct kde_crs *input,
+                    struct kde_spec *spec, struct error *err)
 {
-	*spec = (struct kde_spec){.kernel = request->kernel, .tolerance = request->tolerance};
-	if (request->grid != NULL && copy_grid(request, &spec->grid, err) < 0)
+	*spec = (struct kde_spec){.kernel = request->kernel,
+	                          .varied = request->input.radius != NULL || request->adaptive,
+	                          .grouped = request->input.by != NULL,
+	                          .ratio = request->over != NULL || request->over_weight != NULL,
+	                          .listed = request->at != NULL};
+	if (request->within != NULL)
+		spec->edge = request->has_edge ? request->edge
+		             : spec->varied    ? KDE_EDGE_DIGGLE
+		                               : KDE_EDGE_UNIFORM;
+	/* The bound on the error is known only for one plain density. */
+	if (!spec->varied && !spec->grouped && !spec->ratio && !spec->listed && !request->within)
+		spec->tolerance = request->tolerance;
+	if (choose_system(request, input, spec, err) < 0)
 		return -1;
-	if (spec->grid.epsg == 0)
-		spec->grid.epsg = request->epsg != 0 ? request->epsg : degrees ? KDE_WGS84 : 0;
-	if (kde_crs_unit(spec->grid.epsg, &spec->unit_metres, err) < 0)
-		return -1;
-	spec->per = request->has_per        ? request->per
-	            : spec->unit_metres > 0 ? KDE_PER_KM2
-	                                    : KDE_PER_UNIT;
+	spec->per = request->has_per       ? request->per
+	            : spec->crs.metres > 0 ? KDE_PER_KM2
+	                                   : KDE_PER_UNIT;
 
+	if (kde_on_sphere(spec) && request->input.radius != NULL && request->radius.value == 0)
+		return error_misuse(
+			err, "on the sphere --radius-column needs its unit, as in --radius 1km");
 	if (kde_on_sphere(spec) && request->radius.value > 0 &&
 	    request->radius.kind == QUANTITY_BARE)
 		return error_misuse(

@@ -4,37 +4,49 @@
 
 #include "base/quantity.h"
 #include "kde/spec.h"
-#include "table/options.h"
+#include "table/group.h"
 
 /* A radius or a cell may be a length, an angle on the sphere, or in the unit of the grid. */
 enum { KDE_LENGTH_KINDS = QUANTITY_BARE | QUANTITY_LENGTH | QUANTITY_ANGLE };
 
-struct kde_extent {
-	double west, south, east, north;
+/* What to read from the files.  Here and below, whatever is 0 or NULL was not given. */
+struct kde_selection {
+	struct table_options table;
+	const char *latitude, *longitude, *x, *y, *geometry, *weight, *radius, *by; /* columns */
+	struct table_every every;
+	const char *layer;
+	const char *crs; /* of the coordinates, whatever the files say */
 };
 
-/* Whatever is 0 or NULL was not given. */
 struct kde_request {
-	struct table_options table;
-	const char *latitude, *longitude, *x, *y, *weight; /* columns */
+	struct kde_selection input;
 	struct quantity radius, cell;
+	bool cross_validate, adaptive;
 	struct kde_extent extent;
 	bool has_extent;
 	const char *grid; /* a raster whose grid is to be copied */
-	int epsg;
+	const char *crs;
 	const struct kde_kernel *kernel;
 	enum kde_per per;
 	bool has_per;
 	double tolerance;
+	const char *within, *within_layer; /* the study area */
+	enum kde_edge edge;
+	bool has_edge;
+	const char *over, *over_weight; /* the points of a ratio's denominator, and their column */
+	const char *at;                 /* a table of places, to be used in place of a grid */
 };
 
 #define KDE_REQUEST_DEFAULT ((struct kde_request){.kernel = kde_kernels})
 
+/* Refuse options that contradict each other. */
+MUST_CHECK int kde_request_check(const struct kde_request *request, struct error *err);
+
 /*
  * Fill in all that the request settles; the radius, the cell and the number of columns may
- * stay 0.  `degrees` says that the columns are latitude and longitude.
+ * stay 0.  `input` is the system of the points.
  */
-MUST_CHECK int kde_request_resolve(const struct kde_request *request, bool degrees,
+MUST_CHECK int kde_request_resolve(const struct kde_request *request, const struct kde_crs *input,
                                    struct kde_spec *spec, struct error *err);
 
 /* Lay cells of the spec's size over the extent, from its south-west corner. */

@@ -8,13 +8,20 @@ static const double RADIUS_CELLS_LEAST = 1e-6;
 
 const char *const kde_per_names[] = {"unit", "cell", "m2", "ha", "km2", "ft2", "acre", "mi2", NULL};
 
+const char *const kde_edge_names[] = {"none", "uniform", "diggle", NULL};
+
 static const struct {
-	const char *label;
+	const char *label, *line_label;
 	double square_metres;
-} AREAS[] = {{"density per square unit", 0},     {"expected count", 0},
-             {"density per m\u00b2", 1},         {"density per hectare", 1e4},
-             {"density per km\u00b2", 1e6},      {"density per ft\u00b2", 0.09290304},
-             {"density per acre", 4046.8564224}, {"density per mi\u00b2", 2589988.110336}};
+	double metres; /* of the unit in which lines are counted */
+} AREAS[] = {{"density per square unit", "length per square unit", 0, 0},
+             {"expected count", "expected length", 0, 1000},
+             {"density per m\u00b2", "m per m\u00b2", 1, 1},
+             {"density per hectare", "m per hectare", 1e4, 1},
+             {"density per km\u00b2", "km per km\u00b2", 1e6, 1000},
+             {"density per ft\u00b2", "ft per ft\u00b2", 0.09290304, 0.3048},
+             {"density per acre", "ft per acre", 4046.8564224, 0.3048},
+             {"density per mi\u00b2", "mi per mi\u00b2", 2589988.110336, 1609.344}};
 
 static int
 check_sphere(const struct kde_spec *spec, struct error *err)
@@ -25,9 +32,6 @@ check_sphere(const struct kde_spec *spec, struct error *err)
 	if (grid->cell < DEGREES_LEAST || grid->cell > 180)
 		return error_misuse(err, "a cell of %g degrees; give --cell from %g to 180",
 		                    grid->cell, DEGREES_LEAST);
-	if (spec->radius > 180)
-		return error_misuse(err, "a radius of %g km reaches past the far side of the Earth",
-		                    spec->radius * KDE_METRES_PER_DEGREE / 1000);
 	if (raster_y(grid, 0) > 90 + slack || raster_y(grid, grid->rows - 1) < -90 - slack ||
 	    fabs(grid->west) > 360 || raster_x(grid, grid->columns - 1) - grid->west > 360 + slack)
 		return error_misuse(err,
@@ -42,17 +46,23 @@ kde_spec_check(const struct kde_spec *spec, struct error *err)
 	if (raster_grid_check(&spec->grid, err) < 0)
 		return -1;
 	const double cells = spec->radius / spec->grid.cell;
-	if (!(cells >= RADIUS_CELLS_LEAST && cells <= KDE_RADIUS_CELLS_MAX))
+	const bool fits = spec->listed
+	                          ? cells > 0
+	                          : cells >= RADIUS_CELLS_LEAST && cells <= KDE_RADIUS_CELLS_MAX;
+	if (!fits && !(spec->varied && cells == 0))
 		return error_misuse(err,
 		                    "the radius is %g cells, but must be from %g to %d; check the "
 		                    "units of --radius and --cell",
 		                    cells, RADIUS_CELLS_LEAST, KDE_RADIUS_CELLS_MAX);
-	if (spec->per > KDE_PER_CELL && !(spec->unit_metres > 0))
+	if (spec->per > KDE_PER_CELL && !(spec->crs.metres > 0))
 		return error_misuse(err, "--per %s needs the unit of x and y; name it with --crs",
 		                    kde_per_names[spec->per]);
 	if (!(spec->tolerance >= 0 && spec->tolerance <= 0.1))
 		return error_misuse(err, "--tolerance must be from 0 to 0.1");
-	return kde_on_sphere(spec) ? check_sphere(spec, err) : 0;
+	if (kde_on_sphere(spec) && spec->radius > 180)
+		return error_misuse(err, "a radius of %g km reaches past the far side of the Earth",
+		                    spec->radius * spec->crs.metres / 1000);
+	return kde_on_sphere(spec) && !spec->listed ? check_sphere(spec, err) : 0;
 }
 
 int
@@ -60,14 +70,14 @@ kde_spec_check_radius(const struct kde_spec *spec, struct error *err)
 {
 	const double cell = spec->grid.cell;
 
-	if (spec->radius >= cell / 10)
+	if (spec->radius >= cell / 10 || spec->radius == 0 || spec->listed)
 		return 0;
 	if (kde_on_sphere(spec))
 		return error_misuse(
 			err,
 			"a cell of %g degrees (%.4g km) is over ten times the radius, so most "
 			"points would miss the map; give a smaller --cell, with a unit as in 100m",
-			cell, cell * spec->unit_metres / 1000);
+			cell, cell * spec->crs.metres / 1000);
 	return error_misuse(err,
 	                    "a cell of %g is over ten times the radius of %g, so most points would "
 	                    "miss the map; give a smaller --cell",
@@ -89,7 +99,7 @@ area_on_sphere(const struct raster_grid *grid, size_t row)
 double
 kde_row_scale(const struct kde_spec *spec, size_t row)
 {
-	const double cell = spec->grid.cell, metres = cell * spec->unit_metres;
+	const double cell = spec->grid.cell, metres = cell * spec->crs.metres;
 
 	if (spec->per == KDE_PER_CELL)
 		return kde_on_sphere(spec) ? area_on_sphere(&spec->grid, row) : 1;
@@ -98,8 +108,16 @@ kde_row_scale(const struct kde_spec *spec, size_t row)
 	return AREAS[spec->per].square_metres / (metres * metres);
 }
 
-const char *
-kde_value_label(const struct kde_spec *spec)
+double
+kde_line_scale(const struct kde_spec *spec)
 {
-	return AREAS[spec->per].label;
+	return spec->crs.metres > 0 && spec->per != KDE_PER_UNIT
+	               ? spec->crs.metres / AREAS[spec->per].metres
+	               : 1;
+}
+
+const char *
+kde_value_label(const struct kde_spec *spec, bool lines)
+{
+	return spec->ratio ? "ratio" : lines ? AREAS[spec->per].line_label : AREAS[spec->per].label;
 }

@@ -2,83 +2,42 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "kde/density.h"
+#include "kde/facts.h"
 #include "kde/output/files.h"
-#include "kv/fields.h"
 
-enum { LAYOUT_VERSION = 1, SPLIT_SHIFT = 2 };
+enum { LIST_ROWS = 1 << 16 }; /* in one record */
 
-#define KIND "kde.tiles"
-#define SUMS_LAYOUT "cell:int,sum:f64"
+#define SUMS_LAYOUT(version) ((version) == 1 ? "cell:int,sum:f64" : "cell:int,sum:f64,band:int")
 #define BOUNDS_LAYOUT "error:f64"
+#define LIST_LAYOUT "index:int,x:f64,y:f64"
 
-static const char *const COUNT_FACTS[] = {"kde.points", "kde.no_place", "kde.no_weight",
-                                          "kde.no_projection"};
-
-/* The spec, with members of the types that facts have. */
-struct facts {
-	int64_t version, columns, rows, epsg, per;
-	double west, south, cell, unit, radius, tolerance;
-	char *kernel;
+/* Those that a stream does not need are NULL. */
+struct tables {
+	const struct kv_table *sums, *bounds, *area, *places;
 };
 
-static const struct kv_field FACTS[] = {
-	KV_FIELD_INT(struct facts, "kde.version", version, 1, LAYOUT_VERSION),
-	KV_FIELD_INT(struct facts, "kde.columns", columns, 1, RASTER_SIDE_MAX),
-	KV_FIELD_INT(struct facts, "kde.rows", rows, 1, RASTER_SIDE_MAX),
-	KV_FIELD_REAL(struct facts, "kde.west", west),
-	KV_FIELD_REAL(struct facts, "kde.south", south),
-	KV_FIELD_REAL(struct facts, "kde.cell", cell),
-	KV_FIELD_INT(struct facts, "kde.epsg", epsg, 0, KDE_EPSG_MAX),
-	KV_FIELD_REAL(struct facts, "kde.unit", unit),
-	KV_FIELD_TEXT(struct facts, "kde.kernel", kernel),
-	KV_FIELD_REAL(struct facts, "kde.radius", radius),
-	KV_FIELD_WORD(struct facts, "kde.per", per, kde_per_names),
-	KV_FIELD_REAL(struct facts, "kde.tolerance", tolerance),
-	KV_FIELD_END};
-
+/* Declare the tables in a new header, or demand them of one that was read. */
 static int
-describe(struct kv_header *header, const struct kde_spec *spec, const struct kde_counts *counts,
-         struct error *err)
+find_tables(struct tables *tables, const struct kde_density *density, int version,
+            struct kv_header *header, bool declare, struct error *err)
 {
-	const struct raster_grid *grid = &spec->grid;
-	const struct facts facts = {LAYOUT_VERSION,      (int64_t)grid->columns,
-	                            (int64_t)grid->rows, grid->epsg,
-	                            spec->per,           grid->west,
-	                            grid->south,         grid->cell,
-	                            spec->unit_metres,   spec->radius,
-	                            spec->tolerance,     (char *)spec->kernel->name};
+	const struct {
+		bool needed;
+		const char *name, *layout;
+		const struct kv_table **table;
+	} all[] = {{true, "sums", SUMS_LAYOUT(version), &tables->sums},
+	           {density->spec.tolerance > 0, "bounds", BOUNDS_LAYOUT, &tables->bounds},
+	           {density->outline.size > 0, "area", LIST_LAYOUT, &tables->area},
+	           {density->places.size > 0, "places", LIST_LAYOUT, &tables->places}};
 
-	for (size_t i = 0; i < COUNT_OF(COUNT_FACTS); i++) {
-		kv_unset(header, COUNT_FACTS[i]);
-		if (kv_add(header, COUNT_FACTS[i], counts->of[i], err) < 0)
+	*tables = (struct tables){0};
+	for (size_t i = 0; i < COUNT_OF(all); i++)
+		if (all[i].needed &&
+		    (*all[i].table = declare ? kv_declare(header, all[i].name, all[i].layout, err)
+		                             : kv_need_table(header, all[i].name, all[i].layout,
+		                                             err)) == NULL)
 			return -1;
-	}
-	if (kv_set(header, "kind", KIND, err) < 0 ||
-	    kv_set_int(header, KV_SPLIT_SHIFT_FACT, SPLIT_SHIFT, err) < 0)
-		return -1;
-	return kv_fields_to_facts(FACTS, &facts, header, err);
-}
-
-static int
-read_spec(const struct kv_header *header, struct kde_spec *spec, struct error *err)
-{
-	struct facts facts = {0};
-	const bool found = kv_need_kind(header, KIND, "it must come from kde-map", err) == 0 &&
-	                   kv_fields_from_facts(FACTS, &facts, header, err) == 0;
-
-	*spec = (struct kde_spec){{(size_t)facts.columns, (size_t)facts.rows, facts.west,
-	                           facts.south, facts.cell, (int)facts.epsg},
-	                          facts.unit,
-	                          found ? kde_kernel_find(facts.kernel, err) : NULL,
-	                          facts.radius,
-	                          (enum kde_per)facts.per,
-	                          facts.tolerance};
-	kv_fields_free(FACTS, &facts);
-	if (spec->kernel != NULL && kde_spec_check(spec, err) == 0)
-		return 0;
-	err->kind = ERROR_DATA;
-	return -1;
+	return 0;
 }
 
 static int
@@ -88,16 +47,28 @@ add_sums(struct kde_density *density, uint64_t key, const struct kv_batch *batch
 	const size_t across = raster_tiles(grid->columns);
 	const int64_t *cells = kv_ints(batch, 0);
 	const double *sums = kv_doubles(batch, 1);
+	const int64_t *bands = batch->table->column_count > 2 ? kv_ints(batch, 2) : NULL;
+	double *tile = NULL;
 
-	if (key - 1 >= across * raster_tiles(grid->rows))
+	if (key - 1 >= raster_tile_count(grid))
 		return error_set(err, "key %" PRIu64 " is not a tile of the grid", key);
 	const size_t columns = grid->columns - (key - 1) % across * RASTER_TILE;
 	const size_t rows = grid->rows - (key - 1) / across * RASTER_TILE;
-	double *tile = kde_sums_tile(density->sums, key - 1, err);
-	if (tile == NULL)
-		return -1;
+
 	for (size_t i = 0; i < batch->rows; i++) {
 		const uint64_t cell = (uint64_t)cells[i];
+
+		if (i == 0 || (bands != NULL && bands[i] != bands[i - 1])) {
+			const int band = bands != NULL ? kde_bands_find(&density->bands,
+			                                                (uint64_t)bands[i], err)
+			                               : 0;
+
+			if (band < 0 ||
+			    (tile = kde_sums_tile(density->sums,
+			                          (size_t)band * raster_tile_count(grid) + key - 1,
+			                          err)) == NULL)
+				return -1;
+		}
 
 		if (cell >= RASTER_TILE_CELLS || cell % RASTER_TILE >= columns ||
 		    cell / RASTER_TILE >= rows)
@@ -109,25 +80,42 @@ add_sums(struct kde_density *density, uint64_t key, const struct kv_batch *batch
 	return 0;
 }
 
+/* Every mapper sends the same list, so a row may come many times. */
 static int
-add_records(struct kde_density *density, struct kv_reader *reader, struct error *err)
+fill_list(struct buffer *list, const struct kv_batch *batch, struct error *err)
 {
-	const struct kv_header *header = kv_header_of(reader);
-	const struct kv_table *sums = kv_need_table(header, "sums", SUMS_LAYOUT, err),
-			      *bounds = NULL;
+	for (size_t i = 0; i < batch->rows; i++) {
+		const uint64_t index = (uint64_t)kv_ints(batch, 0)[i];
+
+		if (index >= BUFFER_COUNT(list, struct kde_xy))
+			return error_set(err, "row %" PRIu64 " is not in the table %s", index,
+			                 batch->table->name);
+		BUFFER_ITEMS(list, struct kde_xy)
+		[index] = (struct kde_xy){kv_doubles(batch, 1)[i], kv_doubles(batch, 2)[i]};
+	}
+	return 0;
+}
+
+static int
+add_records(struct kde_density *density, struct kv_reader *reader, struct tables tables,
+            struct error *err)
+{
 	struct kv_batch batch = {0};
 	struct kv_record record;
 	int status = 0;
 
-	if (sums == NULL ||
-	    (density->spec.tolerance > 0 &&
-	     (bounds = kv_need_table(header, "bounds", BOUNDS_LAYOUT, err)) == NULL))
-		return error_at(err, "%s", kv_reader_name(reader));
 	while (status == 0 && (status = kv_next(reader, &record, err)) > 0) {
-		status = kv_decode(&batch, header, &record, err);
-		if (status == 0 && batch.table == sums)
+		status = kv_decode(&batch, kv_header_of(reader), &record, err);
+		if (status == 0 && batch.table == tables.sums)
 			status = add_sums(density, record.key, &batch, err);
-		for (size_t i = 0; status == 0 && batch.table == bounds && i < batch.rows; i++)
+		if (status == 0 && (batch.table == tables.area || batch.table == tables.places)) {
+			density->lacks_lists = false;
+			status = fill_list(batch.table == tables.area ? &density->outline
+			                                              : &density->places,
+			                   &batch, err);
+		}
+		for (size_t i = 0; status == 0 && batch.table == tables.bounds && i < batch.rows;
+		     i++)
 			density->error += kv_doubles(&batch, 0)[i];
 		if (status < 0)
 			error_prepend(err, "%s", kv_reader_name(reader));
@@ -141,22 +129,28 @@ read_streams(struct kde_density *density, struct kv_reader *reader, const struct
              struct kv_demand demand, struct error *err)
 {
 	struct kv_header *header = kv_header_of(reader);
+	const int version = kde_facts_read_first(density, header, err);
+	const bool finishing = demand.coverage == KV_EVERYTHING;
+	struct tables tables;
 
-	if (read_spec(header, &density->spec, err) < 0)
+	if (version < 0 || find_tables(&tables, density, version, header, false, err) < 0)
 		return error_at(err, "%s", kv_reader_name(reader));
-	if (kde_check_room(task->raster, &density->spec.grid, err) < 0)
+	if (kde_check_output(task->raster, &density->spec, err) < 0)
 		return -1;
+	density->lacks_lists = true;
 	density->sums = kde_sums_create(&density->spec.grid, task->resources.memory, err);
-	if (density->sums == NULL || add_records(density, reader, err) < 0 ||
-	    kv_tally_check(header, demand, err) < 0)
+	if (density->sums == NULL || add_records(density, reader, tables, err) < 0 ||
+	    kv_tally_check(header, demand, err) < 0 ||
+	    kde_facts_read_last(density, header, err) < 0 ||
+	    ((finishing || !density->lacks_lists) &&
+	     kde_facts_check_lists(density, header, err) < 0))
 		return -1;
-	for (size_t i = 0; i < COUNT_OF(COUNT_FACTS); i++) {
-		const struct kv_fact *fact = kv_find_fact(header, COUNT_FACTS[i]);
-
-		density->counts.of[i] = fact != NULL ? fact->number : 0;
-	}
-	if (demand.coverage == KV_EVERYTHING)
-		kde_counts_report(&density->counts);
+	if (finishing && tables.area != NULL &&
+	    (density->area = kde_area_create(&density->outline, kde_on_sphere(&density->spec),
+	                                     err)) == NULL)
+		return -1;
+	if (finishing)
+		kde_counts_report(&density->counts, "");
 	return kv_inherit(&density->header, header, err);
 }
 
@@ -180,9 +174,10 @@ struct filled {
 };
 
 static int
-encode_tile(struct buffer *out, const struct kv_table *table, uint64_t tile, const double *cells,
-            struct filled *filled, struct error *err)
+encode_tile(struct buffer *out, const struct kde_density *density, const struct kv_table *table,
+            uint64_t tile, const double *cells, struct filled *filled, struct error *err)
 {
+	const size_t per_band = raster_tile_count(&density->spec.grid);
 	size_t runs = 0, count = 0;
 
 	for (size_t i = 0; i < RASTER_TILE_CELLS; i++) {
@@ -200,13 +195,39 @@ encode_tile(struct buffer *out, const struct kv_table *table, uint64_t tile, con
 	const size_t start = kv_begin(out);
 	kv_put_runs(out, filled->firsts, filled->lengths, runs, 1);
 	kv_put_doubles(out, filled->sums, count);
-	return kv_end(out, start, tile + 1, table, count, err);
+	if (table->column_count > 2)
+		kv_put_constant(
+			out, (int64_t)kde_index_key(&density->bands.identifiers, tile / per_band));
+	return kv_end(out, start, tile % per_band + 1, table, count, err);
 }
 
 static int
-write_records(struct kde_density *density, struct kv_writer *writer, struct error *err)
+write_list(struct kv_writer *writer, const struct kv_table *table, const struct buffer *list,
+           struct error *err)
 {
-	const struct kv_table *sums = kv_find_table(&density->header, "sums");
+	const struct kde_xy *items = BUFFER_ITEMS(list, struct kde_xy);
+	const size_t count = BUFFER_COUNT(list, struct kde_xy);
+	struct kv_batch batch = {0};
+	int status = count > 0 ? kv_batch_start(&batch, table, err) : 0;
+
+	for (size_t i = 0; status == 0 && i < count; i++) {
+		kv_add_int(&batch, (int64_t)i);
+		kv_add_real(&batch, items[i].x);
+		kv_add_real(&batch, items[i].y);
+		if (batch.rows == LIST_ROWS || i + 1 == count)
+			status = kv_write_batch(writer, 1, &batch, err);
+	}
+	kv_batch_free(&batch);
+	return status;
+}
+
+static int
+write_records(struct kde_density *density, struct kv_writer *writer, struct tables tables,
+              struct error *err)
+{
+	if (!density->lacks_lists && (write_list(writer, tables.area, &density->outline, err) < 0 ||
+	                              write_list(writer, tables.places, &density->places, err) < 0))
+		return -1;
 	struct buffer out = {0}, store = {0};
 	struct filled *filled = buffer_array(&store, 1, sizeof *filled);
 	const double *cells;
@@ -217,11 +238,11 @@ write_records(struct kde_density *density, struct kv_writer *writer, struct erro
 		const size_t start = kv_begin(&out);
 
 		kv_put_doubles(&out, &density->error, 1);
-		status = kv_end(&out, start, 1, kv_find_table(&density->header, "bounds"), 1, err);
+		status = kv_end(&out, start, 1, tables.bounds, 1, err);
 	}
 	while (status == 0 && (status = kv_write_all(writer, &out, err)) == 0 &&
 	       (status = kde_sums_next(density->sums, &tile, &cells, err)) > 0)
-		status = encode_tile(&out, sums, tile, cells, filled, err);
+		status = encode_tile(&out, density, tables.sums, tile, cells, filled, err);
 	buffer_free(&out);
 	buffer_free(&store);
 	return status;
@@ -231,12 +252,13 @@ int
 kde_density_to_stream(struct kde_density *density, const char *path, bool text, struct error *err)
 {
 	struct kv_header *header = &density->header;
+	struct tables tables;
 
-	if (describe(header, &density->spec, &density->counts, err) < 0 ||
-	    kv_declare(header, "sums", SUMS_LAYOUT, err) == NULL ||
-	    (density->spec.tolerance > 0 &&
-	     kv_declare(header, "bounds", BOUNDS_LAYOUT, err) == NULL))
+	/* A density that was read from streams has inherited all its facts. */
+	if ((kv_get(header, "kind") == NULL && kde_facts_write(density, err) < 0) ||
+	    find_tables(&tables, density, kde_layout_version(density), header, true, err) < 0)
 		return -1;
 	struct kv_writer *writer = kv_create(path, text, header, err);
-	return kv_finish(writer, writer != NULL ? write_records(density, writer, err) : -1, err);
+	return kv_finish(writer, writer != NULL ? write_records(density, writer, tables, err) : -1,
+	                 err);
 }

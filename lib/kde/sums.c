@@ -14,7 +14,7 @@ struct stretch {
 };
 
 struct kde_sums {
-	size_t across; /* tiles in a row */
+	size_t across, per_band; /* tiles in a row, and in all rows */
 	size_t memory;
 	struct kde_index index;
 	struct buffer cells; /* the tiles in memory, by their place in the index */
@@ -35,6 +35,7 @@ kde_sums_create(const struct raster_grid *grid, size_t memory, struct error *err
 
 	if (sums != NULL) {
 		sums->across = raster_tiles(grid->columns);
+		sums->per_band = raster_tile_count(grid);
 		sums->memory = memory;
 	}
 	return sums;
@@ -146,8 +147,10 @@ add_within_tile(struct kde_sums *sums, const struct kde_patch *piece, struct err
 
 	if (is_empty(piece))
 		return 0;
-	double *to =
-		kde_sums_tile(sums, top / RASTER_TILE * sums->across + left / RASTER_TILE, err);
+	double *to = kde_sums_tile(sums,
+	                           piece->band * sums->per_band + top / RASTER_TILE * sums->across +
+	                                   left / RASTER_TILE,
+	                           err);
 	if (to == NULL)
 		return -1;
 	to += top % RASTER_TILE * RASTER_TILE + left % RASTER_TILE;
@@ -185,15 +188,58 @@ kde_sums_add(struct kde_sums *sums, const struct kde_patch *patch, struct error 
 	return 0;
 }
 
+const double *
+kde_sums_find(const struct kde_sums *sums, uint64_t tile)
+{
+	const uint32_t place = kde_index_find(&sums->index, tile);
+
+	return place != KDE_NO_PLACE ? cells_at(sums, place) : NULL;
+}
+
 double
 kde_sums_peek(const struct kde_sums *sums, size_t column, size_t row)
 {
-	const uint32_t place = kde_index_find(&sums->index, row / RASTER_TILE * sums->across +
-	                                                            column / RASTER_TILE);
+	const double *cells =
+		kde_sums_find(sums, row / RASTER_TILE * sums->across + column / RASTER_TILE);
 
-	if (place == KDE_NO_PLACE)
-		return 0;
-	return cells_at(sums, place)[row % RASTER_TILE * RASTER_TILE + column % RASTER_TILE];
+	return cells != NULL ? cells[row % RASTER_TILE * RASTER_TILE + column % RASTER_TILE] : 0;
+}
+
+static uint64_t
+moved(const struct kde_sums *sums, const uint32_t *places, uint64_t tile)
+{
+	return places[tile / sums->per_band] * sums->per_band + tile % sums->per_band;
+}
+
+static int
+move_spilled(struct kde_sums *sums, const uint32_t *places, struct error *err)
+{
+	struct sorter *old = sums->spilled;
+	struct sorter_item item;
+
+	sums->spilled = sorter_create(sums->memory / 3, err);
+	int status = sums->spilled != NULL ? 0 : -1;
+	while (status == 0 && (status = sorter_next(old, &item, err)) > 0) {
+		item.rank = moved(sums, places, item.rank);
+		status = sorter_add(sums->spilled, item, err);
+	}
+	sorter_free(old);
+	return status;
+}
+
+int
+kde_sums_move_bands(struct kde_sums *sums, const uint32_t *places, struct error *err)
+{
+	struct kde_index old = sums->index;
+	int status = sums->spilled != NULL ? move_spilled(sums, places, err) : 0;
+
+	sums->index = (struct kde_index){0};
+	for (size_t i = 0; status == 0 && i < kde_index_count(&old); i++)
+		if (kde_index_add(&sums->index, moved(sums, places, kde_index_key(&old, i))) ==
+		    KDE_NO_PLACE)
+			status = error_memory(err);
+	kde_index_free(&old);
+	return status;
 }
 
 static int

@@ -7,16 +7,7 @@ import csv
 import sys
 
 import numpy as np
-
-EARTH_KM = 6371.0088
-KERNELS = {
-    "uniform": lambda u: np.ones_like(u),
-    "epanechnikov": lambda u: 2 * (1 - u**2),
-    "quartic": lambda u: 3 * (1 - u**2) ** 2,
-    "triweight": lambda u: 4 * (1 - u**2) ** 3,
-    "triangular": lambda u: 3 * (1 - u),
-    "gaussian": lambda u: 8 * np.exp(-8 * u**2) / (1 - np.exp(-8)),
-}
+from kde_plain import EARTH_KM, KERNELS, in_space
 
 
 def read_points(path, columns):
@@ -29,10 +20,7 @@ def read_points(path, columns):
 
 
 def place(x, y):
-    if not sphere:
-        return np.array([x, y + 0 * x]) * unit_km
-    x, y = np.radians(x), np.radians(y + 0 * x)
-    return EARTH_KM * np.array([np.cos(y) * np.cos(x), np.cos(y) * np.sin(x), np.sin(y)])
+    return in_space(x, y, sphere) * (1 if sphere else unit_km)
 
 
 facts = dict(line[8:].strip().split("=") for line in open(sys.argv[1]) if line[:8] == "#kv.kde.")

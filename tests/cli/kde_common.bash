@@ -26,7 +26,7 @@ peak() { awk 'NR > 1 && $3 > most { most = $3 } END { printf "%.15g\n", most }';
 # same_table A B [SHARE]: the same cells, to within a share of the peak.
 same_table() {
 	[ "$(wc -l <"$1")" -gt 1 ]
-	awk -v share="${3:-1e-12}" 'FNR > 1 { gap[$1 " " $2] += (FNR == NR ? $3 : -$3); if ($3 > most) most = $3 }
+	awk -v share="${3:-1e-12}" 'FNR > 1 { gap[$1 " " $2 " " $4] += (FNR == NR ? $3 : -$3); if ($3 > most) most = $3 }
 		END { for (cell in gap) if (gap[cell] ^ 2 > (share * most) ^ 2) { print cell, gap[cell]; exit 1 } }' "$1" "$2"
 }
 

@@ -193,7 +193,7 @@ through_gdal() {
 	refuses 2 'grid is flat' kde --crs 3857 --radius 1deg points.csv
 	refuses 2 'not on the globe' kde --extent 48,177,52,183 points.csv
 	refuses 2 'four numbers' kde --extent 1,2,3 points.csv
-	refuses 2 'not a map projection' kde --crs EPSG:4269 points.csv
+	refuses 2 'every needs --by' kde --every month points.csv
 	refuses 2 "not in PROJ's database" kde --crs EPSG:1 points.csv
 	refuses 2 'both --lat and --lon' kde --lat lat points.csv
 	refuses 2 'ending must be' kde points.csv -o d.jpg

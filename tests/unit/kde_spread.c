@@ -8,7 +8,7 @@ enum { POINTS_MAX = 60000, PROBES = 150, LOT = 1000 };
 struct trial {
 	struct random random;
 	struct kde_spec spec;
-	struct kde_point points[POINTS_MAX];
+	struct kde_site points[POINTS_MAX];
 	size_t count;
 	bool negative;
 	size_t memory;
@@ -64,21 +64,22 @@ definition(size_t column, size_t row, bool *reached)
 	const struct raster_grid *grid = &trial.spec.grid;
 	const long double x = grid->west + (column + 0.5L) * grid->cell;
 	const long double y = grid->south + (grid->rows - row - 0.5L) * grid->cell;
-	const long double radius = chord(trial.spec.radius), cosine = cosl(y * M_PIl / 180);
+	const long double cosine = cosl(y * M_PIl / 180);
 	long double sum = 0;
 
 	*reached = false;
-	for (const struct kde_point *p = trial.points; p < trial.points + trial.count; p++) {
-		if (fabsl(p->y - y) > trial.spec.radius)
+	for (const struct kde_site *p = trial.points; p < trial.points + trial.count; p++) {
+		if (fabsl(p->y - y) > p->radius)
 			continue;
+		const long double radius = chord(p->radius);
 		const long double squeeze =
 			kde_on_sphere(&trial.spec) ? cosine * cos(p->y * M_PI / 180) : 1;
 		const long double dx = chord(p->x - x), dy = chord(p->y - y);
 		const long double u2 = (dy * dy + squeeze * dx * dx) / (radius * radius);
 		*reached |= u2 < 1;
-		sum += u2 < 1 ? p->weight * kernel_at(u2) : 0;
+		sum += u2 < 1 ? p->weight * kernel_at(u2) / (radius * radius) : 0;
 	}
-	return (double)(sum * grid->cell * grid->cell / (M_PIl * radius * radius));
+	return (double)(sum * grid->cell * grid->cell / M_PIl);
 }
 
 static void
@@ -91,7 +92,8 @@ choose_sphere(double columns, double rows, double radius)
 	const double height = fmin(rows * cell, 180), west = one_in(2) ? -180 : between(-200, 200);
 	const double south = one_in(3) ? 90 - height : one_in(2) ? -90 : between(-90, 90 - height);
 
-	trial.spec.grid = (struct raster_grid){.cell = cell, .epsg = KDE_WGS84};
+	trial.spec.grid = (struct raster_grid){.cell = cell};
+	trial.spec.crs = kde_wgs84;
 	trial.spec.radius = fmin(radius * cell, 170);
 	assert_ok(kde_spec_cover(&trial.spec,
 	                         (struct kde_extent){west, south,
@@ -106,19 +108,18 @@ choose_points(void)
 {
 	const struct raster_grid *grid = &trial.spec.grid;
 	const double margin = 1.2 * trial.spec.radius;
-	struct kde_point centre = {0};
+	struct kde_site centre = {0};
 	double spread = 0;
 
 	for (size_t i = 0; i < trial.count; i++) {
-		struct kde_point point = {
+		struct kde_site point = {
 			between(grid->west - margin, raster_x(grid, grid->columns) + margin),
 			between(grid->south - margin, raster_north(grid) + margin),
 			one_in(50) ? 0 : between(trial.negative ? -1 : 0.1, 2)};
 
 		if (i % (trial.count / 4 + 1) == 0) {
-			centre =
-				i > 0 ? point
-				      : (struct kde_point){raster_x(grid, 3), raster_y(grid, 0), 0};
+			centre = i > 0 ? point
+			               : (struct kde_site){raster_x(grid, 3), raster_y(grid, 0), 0};
 			spread = grid->cell * log_between(0.3, 20);
 		}
 		if (!one_in(5)) {
@@ -126,8 +127,9 @@ choose_points(void)
 			point.y = centre.y + spread * random_normal(&trial.random);
 		}
 		if (kde_on_sphere(&trial.spec))
-			point = (struct kde_point){remainder(point.x, 360),
-			                           fmax(-90, fmin(90, point.y)), point.weight};
+			point = (struct kde_site){remainder(point.x, 360),
+			                          fmax(-90, fmin(90, point.y)), point.weight};
+		point.radius = trial.spec.radius * (trial.spec.varied ? log_between(0.1, 1.05) : 1);
 		trial.points[i] = point;
 	}
 }
@@ -148,6 +150,7 @@ choose(uint64_t seed, bool sphere, double radius_least, double count_least, doub
 		choose_sphere(columns, rows, radius);
 	trial.count = (size_t)log_between(count_least, count_most);
 	trial.negative = count_least < 100 && one_in(4);
+	trial.spec.varied = count_least < 100 && one_in(5);
 	trial.memory = one_in(3) ? 1 << 17 : 1 << 26;
 	choose_points();
 }

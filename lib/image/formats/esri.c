@@ -13,7 +13,7 @@
 #include "base/output.h"
 #include "base/report.h"
 
-enum { WORD_MAX = 64, PRJ_BYTES_MAX = 1 << 16 };
+enum { NO_DATA_VALUE = -9999, WORD_MAX = 64, PRJ_BYTES_MAX = 1 << 16 };
 
 /* The file beside `path` that has another ending of three letters, in the same case. */
 static char *
@@ -41,7 +41,7 @@ format_header(struct buffer *text, const struct raster_grid *grid)
 	buffer_double(text, grid->south);
 	buffer_text(text, "\nCELLSIZE ");
 	buffer_double(text, grid->cell);
-	buffer_text(text, "\nNODATA_VALUE -9999\n");
+	buffer_printf(text, "\nNODATA_VALUE %d\n", NO_DATA_VALUE);
 }
 
 /* Every value has a point or an exponent, or GDAL may take the file for integers. */
@@ -71,6 +71,8 @@ write_cells(struct output *out, const struct raster_source *source, bool as_text
 		format_header(&bytes, &source->grid);
 	for (size_t row = 0; status == 0 && row < source->grid.rows; row++, bytes.size = 0) {
 		status = raster_next_row(source, row, &strip, values, err);
+		for (size_t x = 0; source->has_gaps && x < columns; x++)
+			values[x] = isnan(values[x]) ? NO_DATA_VALUE : values[x];
 		if (as_text)
 			format_row(&bytes, values, columns);
 		else
@@ -239,7 +241,7 @@ read_cells(struct reading *reading, bool as_text, struct raster_view *view, stru
 			if (read_value(reading, as_text, &value, err) < 0)
 				return -1;
 			value = value == (float)reading->no_data ? NAN : value;
-			raster_view_add(view, column, row, &value, 1);
+			raster_view_add(view, 0, column, row, &value, 1);
 		}
 	}
 	return 0;
@@ -254,7 +256,7 @@ read_projection(const char *path, struct raster_view *view, struct error *err)
 
 	if (status == 0 && access(name, F_OK) == 0)
 		status = io_slurp(name, PRJ_BYTES_MAX, &text, err);
-	if (status == 0 && text.size > 0 && (view->wkt = strndup(text.data, text.size)) == NULL)
+	if (status == 0 && text.size > 0 && (view->crs = strndup(text.data, text.size)) == NULL)
 		status = error_memory(err);
 	buffer_free(&text);
 	free(name);

@@ -4,7 +4,7 @@
 
 #include "image/raster.h"
 
-/* `path` ends in .flt or .asc, in either case. */
+/* `path` ends in .flt or .asc, in either case.  There must be one band. */
 MUST_CHECK int esri_write(const char *path, const struct raster_source *source, struct error *err);
 
 /* Whether a file that starts with this text is a .hdr or an .asc. */

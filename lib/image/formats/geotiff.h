@@ -1,4 +1,4 @@
-/* GeoTIFF files of one band of floats, through libtiff and libgeotiff. */
+/* GeoTIFF files of floats, through libtiff and libgeotiff. */
 #ifndef SLUICE_IMAGE_FORMATS_GEOTIFF_H
 #define SLUICE_IMAGE_FORMATS_GEOTIFF_H
 

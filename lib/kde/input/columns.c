@@ -1,9 +1,9 @@
-/* Which columns hold the coordinates and the weight. */
+/* Which columns hold the coordinates, the weight, the radius and the group. */
 #include <ctype.h>
 #include <strings.h>
 
 #include "base/report.h"
-#include "kde/input/points.h"
+#include "kde/input/source.h"
 
 enum { NONE = -1, SEVERAL = -2 };
 
@@ -11,6 +11,8 @@ static const char *const LATITUDES[] = {"lat", "latitude", NULL};
 static const char *const LONGITUDES[] = {"lon", "long", "lng", "longitude", NULL};
 static const char *const XS[] = {"x", "easting", NULL};
 static const char *const YS[] = {"y", "northing", NULL};
+static const char *const GEOMETRIES[] = {"wkt",      "geometry", "geom", "the_geom",
+                                         "wkt_geom", "shape",    NULL};
 static const char *const WEIGHTS[] = {"weight", "weights", "w", NULL};
 
 static bool
@@ -101,22 +103,26 @@ guess_coordinates(const struct table *table, struct kde_columns *columns, struct
 		y = find_named(table, YS, false);
 		x = find_named(table, XS, false);
 	}
+	if (x == NONE && y == NONE &&
+	    (columns->geometry = find_named(table, GEOMETRIES, false)) >= 0)
+		return 0;
 	if (x < 0 || y < 0 || x == y)
 		return refuse_names(table, columns->degrees && (x == SEVERAL || y == SEVERAL), err);
-	columns->x = (size_t)x;
-	columns->y = (size_t)y;
+	columns->x = x;
+	columns->y = y;
 	return 0;
 }
 
 static int
-name_coordinates(const struct table *table, const struct kde_request *request,
+name_coordinates(const struct table *table, const struct kde_selection *selection,
                  struct kde_columns *columns, struct error *err)
 {
-	columns->degrees = request->latitude != NULL || request->longitude != NULL;
-	const char *x_name = columns->degrees ? request->longitude : request->x;
-	const char *y_name = columns->degrees ? request->latitude : request->y;
+	columns->degrees = selection->latitude != NULL || selection->longitude != NULL;
+	const char *x_name = columns->degrees ? selection->longitude : selection->x;
+	const char *y_name = columns->degrees ? selection->latitude : selection->y;
 
-	if (x_name == NULL || y_name == NULL || (columns->degrees && (request->x || request->y)))
+	if (x_name == NULL || y_name == NULL ||
+	    (columns->degrees && (selection->x || selection->y)))
 		return error_misuse(err, "give both --lat and --lon, or both --x and --y");
 	const ssize_t x = table_find(table, x_name, err);
 	const ssize_t y = x < 0 ? -1 : table_find(table, y_name, err);
@@ -125,8 +131,8 @@ name_coordinates(const struct table *table, const struct kde_request *request,
 	if (x == y)
 		return error_misuse(err, "both coordinates are column '%s'",
 		                    table_column_name(table, (size_t)x));
-	columns->x = (size_t)x;
-	columns->y = (size_t)y;
+	columns->x = x;
+	columns->y = y;
 	return 0;
 }
 
@@ -156,19 +162,33 @@ find_weight(const struct table *table, const char *name, bool guess, struct kde_
 	return 0;
 }
 
+static int
+find_optional(const struct table *table, const char *name, ssize_t *column, struct error *err)
+{
+	return name != NULL && (*column = table_find(table, name, err)) < 0 ? -1 : 0;
+}
+
 int
-kde_columns_find(struct table *table, const struct kde_request *request,
+kde_columns_find(const struct table *table, bool layer, const struct kde_selection *selection,
                  struct kde_columns *columns, struct error *err)
 {
-	const bool guess = !request->latitude && !request->longitude && !request->x && !request->y;
+	const bool guess =
+		!selection->latitude && !selection->longitude && !selection->x && !selection->y;
+	int status = 0;
 
-	if ((guess ? guess_coordinates(table, columns, err)
-	           : name_coordinates(table, request, columns, err)) < 0 ||
-	    find_weight(table, request->weight, guess, columns, err) < 0)
+	*columns = (struct kde_columns){NONE, NONE, NONE, NONE, NONE, NONE, false};
+	if (!guess)
+		status = name_coordinates(table, selection, columns, err);
+	else if (layer)
+		columns->geometry = 0;
+	else if (selection->geometry != NULL)
+		status = find_optional(table, selection->geometry, &columns->geometry, err);
+	else
+		status = guess_coordinates(table, columns, err);
+	if (status < 0 || (columns->geometry >= 0 && !layer))
+		return status;
+	if (find_weight(table, selection->weight, guess, columns, err) < 0 ||
+	    find_optional(table, selection->radius, &columns->radius, err) < 0)
 		return -1;
-	table_want(table, columns->x, TABLE_NUMBERS);
-	table_want(table, columns->y, TABLE_NUMBERS);
-	if (columns->weight >= 0)
-		table_want(table, (size_t)columns->weight, TABLE_NUMBERS);
-	return 0;
+	return find_optional(table, selection->by, &columns->by, err);
 }

@@ -11,7 +11,7 @@
 enum { HELD_BYTES = 8 << 20, LOT_POINTS = 1 << 15 };
 
 struct lot {
-	const struct kde_point *points;
+	const struct kde_site *points;
 	size_t count;
 	struct buffer store;
 };
@@ -22,7 +22,7 @@ struct kde_spool {
 	struct scratch file;
 	uint64_t written;   /* points */
 	struct buffer held; /* those after them */
-	uint64_t replayed;
+	uint64_t replayed, end;
 	struct kde_sink sink;
 };
 
@@ -55,7 +55,7 @@ kde_spool_free(struct kde_spool *spool)
 }
 
 static int
-remember(void *context, int worker, const struct kde_point *points, size_t count, struct error *err)
+remember(void *context, int worker, const struct kde_site *points, size_t count, struct error *err)
 {
 	struct lot *lot = &((struct kde_spool *)context)->lots[worker];
 
@@ -72,12 +72,12 @@ keep(void *context, int worker, struct error *err)
 	struct buffer *held = &spool->held;
 
 	buffer_append(held, spool->lots[worker].points,
-	              spool->lots[worker].count * sizeof(struct kde_point));
+	              spool->lots[worker].count * sizeof(struct kde_site));
 	if (held->size < HELD_BYTES || held->failed)
 		return buffer_check(held, err);
 	if (scratch_append(&spool->file, held->data, held->size, err) < 0)
 		return error_at(err, "storing the points to choose a radius or a grid");
-	spool->written += BUFFER_COUNT(held, struct kde_point);
+	spool->written += BUFFER_COUNT(held, struct kde_site);
 	held->size = 0;
 	return 0;
 }
@@ -91,7 +91,7 @@ kde_spool_sink(struct kde_spool *spool)
 uint64_t
 kde_spool_count(const struct kde_spool *spool)
 {
-	return spool->written + BUFFER_COUNT(&spool->held, struct kde_point);
+	return spool->written + BUFFER_COUNT(&spool->held, struct kde_site);
 }
 
 static int
@@ -101,7 +101,9 @@ take_lot(void *context, int worker, struct error *err)
 	struct lot *lot = &spool->lots[worker];
 	const uint64_t first = spool->replayed;
 	const uint64_t left =
-		(first < spool->written ? spool->written : kde_spool_count(spool)) - first;
+		(first < spool->written && spool->written < spool->end ? spool->written
+	                                                               : spool->end) -
+		first;
 
 	if (left == 0)
 		return 0;
@@ -110,7 +112,7 @@ take_lot(void *context, int worker, struct error *err)
 	spool->replayed += lot->count;
 	if (first >= spool->written) {
 		lot->points =
-			BUFFER_ITEMS(&spool->held, struct kde_point) + (first - spool->written);
+			BUFFER_ITEMS(&spool->held, struct kde_site) + (first - spool->written);
 		return 1;
 	}
 	lot->points = buffer_array(&lot->store, lot->count, sizeof *lot->points);
@@ -139,12 +141,13 @@ give_lot(void *context, int worker, struct error *err)
 }
 
 int
-kde_spool_replay(struct kde_spool *spool, struct kde_sink sink, struct error *err)
+kde_spool_replay(struct kde_spool *spool, struct part part, struct kde_sink sink, struct error *err)
 {
 	const struct conveyor steps = {take_lot, prepare_lot,
 	                               sink.accept != NULL ? give_lot : NULL};
 
 	spool->sink = sink;
-	spool->replayed = 0;
+	spool->replayed = io_part_start(part, kde_spool_count(spool));
+	spool->end = io_part_end(part, kde_spool_count(spool));
 	return threads_convey(sink.accept != NULL ? spool->threads : 1, &steps, spool, err);
 }

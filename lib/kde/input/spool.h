@@ -13,7 +13,9 @@ void kde_spool_free(struct kde_spool *spool);
 struct kde_sink kde_spool_sink(struct kde_spool *spool);
 uint64_t kde_spool_count(const struct kde_spool *spool);
 
-/* Hand all points to a sink, in their order.  One with no `accept` gets them in one thread. */
-MUST_CHECK int kde_spool_replay(struct kde_spool *spool, struct kde_sink sink, struct error *err);
+/* Hand a share of the points to a sink, in their order.  One with no `accept` gets them in one
+ * thread. */
+MUST_CHECK int kde_spool_replay(struct kde_spool *spool, struct part part, struct kde_sink sink,
+                                struct error *err);
 
 #endif

@@ -19,14 +19,14 @@ struct ranked {
 
 struct surveyor {
 	bool sphere;
-	struct kde_point *sample;
+	struct kde_site *sample;
 	struct ranked *ranked;
 	size_t size;
 	uint64_t seen;
 	struct random random;
 	double cut; /* longitudes are taken from here to 360 degrees further east */
 	struct kde_extent fence, box;
-	double weight, count; /* inside the fence */
+	double weight, count, narrowest, widest; /* inside the fence */
 };
 
 static double
@@ -43,7 +43,7 @@ is_inside(struct kde_extent extent, double x, double y)
 
 /* Reservoir sampling, with a fixed seed. */
 static int
-sample_points(void *context, int worker, const struct kde_point *points, size_t count,
+sample_points(void *context, int worker, const struct kde_site *points, size_t count,
               struct error *err)
 {
 	struct surveyor *surveyor = context;
@@ -122,7 +122,7 @@ set_fence(struct surveyor *surveyor)
 }
 
 static int
-bound_points(void *context, int worker, const struct kde_point *points, size_t count,
+bound_points(void *context, int worker, const struct kde_site *points, size_t count,
              struct error *err)
 {
 	struct surveyor *surveyor = context;
@@ -141,6 +141,8 @@ bound_points(void *context, int worker, const struct kde_point *points, size_t c
 			*box = (struct kde_extent){fmin(box->west, x), fmin(box->south, y),
 			                           fmax(box->east, x), fmax(box->north, y)};
 		surveyor->weight += fabs(points[i].weight);
+		surveyor->narrowest = fmin(surveyor->narrowest, points[i].radius);
+		surveyor->widest = fmax(surveyor->widest, points[i].radius);
 		surveyor->count += points[i].weight != 0;
 	}
 	return 0;
@@ -151,7 +153,7 @@ struct vector {
 };
 
 static struct vector
-vector_of(struct kde_point point, bool sphere)
+vector_of(struct kde_site point, bool sphere)
 {
 	const double longitude = point.x * KDE_RADIANS, latitude = point.y * KDE_RADIANS;
 
@@ -180,7 +182,7 @@ rank_distances(struct surveyor *surveyor)
 	double total = 0;
 
 	for (size_t i = 0; i < surveyor->size; i++) {
-		const struct kde_point point = surveyor->sample[i];
+		const struct kde_site point = surveyor->sample[i];
 		const struct vector place = vector_of(point, surveyor->sphere);
 		const double weight =
 			is_inside(surveyor->fence, point.x, point.y) ? fabs(point.weight) : 0;
@@ -224,18 +226,21 @@ run_survey(struct surveyor *surveyor, struct kde_spool *spool, struct kde_survey
 {
 	if (surveyor->sample == NULL || surveyor->ranked == NULL)
 		return error_memory(err);
-	if (kde_spool_replay(spool, (struct kde_sink){sample_points, NULL, surveyor}, err) < 0)
+	if (kde_spool_replay(spool, PART_WHOLE, (struct kde_sink){sample_points, NULL, surveyor},
+	                     err) < 0)
 		return -1;
 	if (surveyor->sphere)
 		cut_at_widest_gap(surveyor);
 	set_fence(surveyor);
-	if (kde_spool_replay(spool, (struct kde_sink){bound_points, NULL, surveyor}, err) < 0)
+	if (kde_spool_replay(spool, PART_WHOLE, (struct kde_sink){bound_points, NULL, surveyor},
+	                     err) < 0)
 		return -1;
-	const double turn = surveyor->sphere ? 360 * floor((surveyor->box.west + 180) / 360) : 0;
 	survey->box = surveyor->box;
-	survey->box.west -= turn;
-	survey->box.east -= turn;
-	survey->mean_weight = surveyor->weight / surveyor->count;
+
+	survey->weight = surveyor->weight;
+	survey->count = surveyor->count;
+	survey->narrowest = surveyor->narrowest;
+	survey->widest = surveyor->widest;
 	const bool one_place =
 		survey->box.west == survey->box.east && survey->box.south == survey->box.north;
 	survey->radius = one_place ? 0 : rule_of_thumb(surveyor);
@@ -248,12 +253,14 @@ kde_survey(struct kde_spool *spool, bool sphere, struct kde_survey *survey, stru
 	const uint64_t count = kde_spool_count(spool);
 	struct surveyor surveyor = {.sphere = sphere,
 	                            .size = count < SAMPLE_POINTS ? (size_t)count : SAMPLE_POINTS,
+	                            .narrowest = INFINITY,
 	                            .box = {INFINITY, INFINITY, -INFINITY, -INFINITY}};
 
 	surveyor.sample = calloc(surveyor.size, sizeof *surveyor.sample);
 	surveyor.ranked = calloc(surveyor.size, sizeof *surveyor.ranked);
 	const int status = run_survey(&surveyor, spool, survey, err);
-	free(surveyor.sample);
+	survey->sample = surveyor.sample;
+	survey->sample_size = surveyor.size;
 	free(surveyor.ranked);
 	return status;
 }
@@ -265,7 +272,7 @@ struct census {
 };
 
 static int
-count_outside(void *context, int worker, const struct kde_point *points, size_t count,
+count_outside(void *context, int worker, const struct kde_site *points, size_t count,
               struct error *err)
 {
 	struct census *census = context;
@@ -293,7 +300,8 @@ kde_count_outside(struct kde_spool *spool, const struct kde_spec *spec, struct e
 	                        kde_on_sphere(spec),
 	                        0};
 
-	if (kde_spool_replay(spool, (struct kde_sink){count_outside, NULL, &census}, err) < 0)
+	if (kde_spool_replay(spool, PART_WHOLE, (struct kde_sink){count_outside, NULL, &census},
+	                     err) < 0)
 		return -1;
 	return census.outside;
 }

@@ -8,7 +8,11 @@ struct kde_survey {
 	/* On the sphere, longitudes run on from the widest gap between points, even past 180. */
 	struct kde_extent box;
 	double radius; /* by ArcGIS's rule, in the grid's unit; 0 if all weight is in one place */
-	double mean_weight; /* without signs */
+	double weight, count;     /* the sum of the weights without signs, and of those not 0 */
+	double narrowest, widest; /* of the points' own radii */
+	struct kde_site
+		*sample; /* all points, or as many as are worth looking at; the caller frees it */
+	size_t sample_size;
 };
 
 /* There must be a point. */

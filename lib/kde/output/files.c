@@ -10,7 +10,7 @@
 #include "image/formats/esri.h"
 #include "image/formats/geotiff.h"
 #include "image/formats/picture.h"
-#include "kde/crs.h"
+
 #include "kde/output/picture.h"
 #include "table/result.h"
 
@@ -55,8 +55,9 @@ free_bytes(const char *path)
 }
 
 int
-kde_check_room(const char *path, const struct raster_grid *grid, struct error *err)
+kde_check_output(const char *path, const struct kde_spec *spec, struct error *err)
 {
+	const struct raster_grid *grid = &spec->grid;
 	const int format = kde_format_of(path, err);
 	const double cells = (double)grid->columns * (double)grid->rows;
 	const double least =
@@ -64,6 +65,13 @@ kde_check_room(const char *path, const struct raster_grid *grid, struct error *e
 
 	if (format < 0 || format == KDE_TABLE)
 		return format < 0 ? -1 : 0;
+	if (spec->listed || (spec->grouped && format != KDE_GEOTIFF))
+		return error_misuse(err,
+		                    spec->listed
+		                            ? "%s: the values of --at make a table, not a raster"
+		                            : "%s: the bands of --by need a .tif or a table; "
+		                              "kv-plot draws either",
+		                    path);
 	if (format == KDE_PNG && cells > PICTURE_PIXELS_MAX)
 		return error_misuse(
 			err,
@@ -79,67 +87,90 @@ kde_check_room(const char *path, const struct raster_grid *grid, struct error *e
 	return 0;
 }
 
+struct listing {
+	struct result *table;
+	const struct kde_spec *spec;
+	const struct buffer *places;
+	const char *group; /* or NULL */
+};
+
+/* Every listed place gets a row.  Of a grid, cells that have no data or no density do not. */
 static int
-write_row(struct result *table, const struct raster_grid *grid, struct raster_strip strip,
-          size_t row, struct error *err)
+write_row(const struct listing *listing, struct raster_strip strip, size_t row, struct error *err)
 {
-	for (size_t left = 0; left < grid->columns; left += RASTER_TILE) {
-		const double *tile = strip.tiles[left / RASTER_TILE];
+	const struct kde_spec *spec = listing->spec;
+	const bool zeros = spec->listed || spec->ratio;
 
-		for (size_t x = 0; tile != NULL && x < RASTER_TILE; x++) {
-			const double value = tile[row % RASTER_TILE * RASTER_TILE + x];
+	for (size_t x = 0; x < spec->grid.columns; x++) {
+		const double *tile = strip.tiles[x / RASTER_TILE];
+		const double value =
+			tile != NULL ? tile[row % RASTER_TILE * RASTER_TILE + x % RASTER_TILE] : 0;
 
-			if (value == 0)
-				continue;
-			result_double(table, raster_x(grid, left + x));
-			result_double(table, raster_y(grid, row));
-			result_double(table, value);
-			if (result_end_row(table, err) < 0)
-				return -1;
-		}
+		if (tile == NULL && !zeros)
+			x += RASTER_TILE - 1;
+		if (spec->listed
+		            ? row * RASTER_TILE + x >= BUFFER_COUNT(listing->places, struct kde_xy)
+		            : isnan(value) || (value == 0 && !zeros))
+			continue;
+		const struct kde_xy place = kde_cell_place(spec, listing->places, x, row);
+		result_double(listing->table, place.x);
+		result_double(listing->table, place.y);
+		result_double(listing->table, value);
+		if (listing->group != NULL)
+			result_text(listing->table, listing->group);
+		if (result_end_row(listing->table, err) < 0)
+			return -1;
 	}
 	return 0;
 }
 
 static int
-write_table(const char *path, const struct raster_source *source, struct error *err)
+write_table(const char *path, const struct kde_spec *spec, const struct buffer *places,
+            const struct raster_source *source, struct error *err)
 {
-	struct result *table = result_open(path, "x y density", err);
+	static const char *const headers[2][2] = {{"x y density", "x y density group"},
+	                                          {"x y ratio", "x y ratio group"}};
+	struct listing listing = {result_open(path, headers[spec->ratio][spec->grouped], err), spec,
+	                          places};
 	struct raster_strip strip = {0};
-	int status = table != NULL ? 0 : -1;
+	int status = listing.table != NULL ? 0 : -1;
 
-	for (size_t row = 0; status == 0 && row < source->grid.rows; row++) {
+	for (size_t i = 0; status == 0 && i < source->bands * source->grid.rows; i++) {
+		const size_t row = i % source->grid.rows;
+
+		listing.group = source->names != NULL ? source->names[i / source->grid.rows] : NULL;
 		if (row % RASTER_TILE == 0)
 			status = source->next(source->context, &strip, err);
 		if (status == 0)
-			status = write_row(table, &source->grid, strip, row, err);
+			status = write_row(&listing, strip, row, err);
 	}
-	return result_close(table, status, err);
+	return result_close(listing.table, status, err);
 }
 
 int
-kde_write_raster(const char *path, const struct raster_source *source, struct error *err)
+kde_write_raster(const char *path, const struct kde_spec *spec, const struct buffer *places,
+                 const struct raster_source *source, struct error *err)
 {
 	const int format = kde_format_of(path, err);
+	const bool by_code = format == KDE_GEOTIFF && spec->crs.epsg != 0;
 	struct raster_source named = *source;
 	char *wkt = NULL;
 
 	if (format == KDE_TABLE)
-		return write_table(path, source, err);
-	if (format == KDE_GEOTIFF)
-		return geotiff_write(path, source, err);
-	if (format < 0 ||
-	    (source->grid.epsg != 0 && (wkt = kde_crs_text(source->grid.epsg, err)) == NULL))
+		return write_table(path, spec, places, source, err);
+	if (format < 0 || (kde_crs_known(&spec->crs) && !by_code &&
+	                   (wkt = kde_crs_esri(&spec->crs, err)) == NULL))
 		return -1;
 	named.wkt = wkt;
-	const int status = format == KDE_PNG ? kde_write_png(path, &named, err)
-	                                     : esri_write(path, &named, err);
+	const int status = (format == KDE_GEOTIFF ? geotiff_write
+	                    : format == KDE_PNG   ? kde_write_png
+	                                          : esri_write)(path, &named, err);
 	free(wkt);
 	return status;
 }
 
 int
-kde_read_raster(const char *path, struct raster_view *view, struct error *err)
+kde_read_raster(const char *path, struct raster_view *view, struct kde_crs *crs, struct error *err)
 {
 	char head[4];
 	const int fd = io_open(path, err);
@@ -152,11 +183,11 @@ kde_read_raster(const char *path, struct raster_view *view, struct error *err)
 	close(fd);
 	if (size < 0)
 		return -1;
-	if (!io_has_ending(path, ".flt") && geotiff_is_tiff(head, (size_t)size))
-		return geotiff_read(path, view, err);
-	if (esri_read(path, view, err) < 0)
+	const bool tiff = !io_has_ending(path, ".flt") && geotiff_is_tiff(head, (size_t)size);
+	if ((tiff ? geotiff_read : esri_read)(path, view, err) < 0)
 		return -1;
-	if (view->wkt != NULL && (view->grid.epsg = kde_crs_identify(view->wkt, err)) < 0)
-		return error_at(err, "%s", path);
-	return 0;
+	if (view->crs == NULL || kde_crs_parse(view->crs, crs, err) == 0)
+		return 0;
+	err->kind = ERROR_DATA;
+	return error_at(err, "%s", path);
 }

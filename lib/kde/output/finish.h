@@ -5,7 +5,7 @@
 #include "kde/density.h"
 
 /* Write the raster, and warn of what makes it doubtful. */
-MUST_CHECK int kde_density_to_raster(struct kde_density *density, const char *path,
+MUST_CHECK int kde_density_to_raster(struct kde_density *density, const char *path, int threads,
                                      struct error *err);
 
 /* Fill a view whose `side_max` is set. */

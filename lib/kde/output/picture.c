@@ -13,7 +13,7 @@ kde_natural_scale(const struct raster_view *view)
 {
 	float low = 0, high = 0;
 
-	for (size_t i = 0; i < view->width * view->height; i++) {
+	for (size_t i = 0; i < view->bands * view->width * view->height; i++) {
 		if (isfinite(view->values[i])) {
 			low = view->values[i] < low ? view->values[i] : low;
 			high = view->values[i] > high ? view->values[i] : high;
@@ -39,7 +39,7 @@ format_place(struct buffer *text, const struct raster_source *source)
 	const double transform[] = {grid->west, grid->cell, 0, raster_north(grid), 0, -grid->cell};
 
 	buffer_text(text, "<PAMDataset>\n");
-	if (grid->epsg != 0)
+	if (source->wkt != NULL)
 		buffer_printf(text, "  <SRS><![CDATA[%s]]></SRS>\n", source->wkt);
 	for (size_t i = 0; i < COUNT_OF(transform); i++) {
 		buffer_text(text, i == 0 ? "  <GeoTransform>" : ", ");

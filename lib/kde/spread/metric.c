@@ -4,16 +4,30 @@
 static const double MARGIN = 1 + 1e-9;
 
 struct kde_metric
+kde_metric_reaching(struct kde_metric metric, double reach)
+{
+	metric.reach = reach;
+	metric.radius = kde_arc_of(&metric, reach).chord;
+	return metric;
+}
+
+struct kde_metric
+kde_metric_in(bool sphere, double cell, double radius)
+{
+	const struct kde_metric metric = {sphere ? cell * KDE_RADIANS : 0,
+	                                  sphere ? 360 / cell : INFINITY};
+
+	return kde_metric_reaching(metric, radius / cell);
+}
+
+struct kde_metric
 kde_metric_of(const struct kde_spec *spec)
 {
-	struct kde_metric metric = {.period = INFINITY, .reach = spec->radius / spec->grid.cell};
+	struct kde_metric metric =
+		kde_metric_in(kde_on_sphere(spec), spec->grid.cell, spec->radius);
 
-	if (kde_on_sphere(spec)) {
-		metric.step = spec->grid.cell * KDE_RADIANS;
-		metric.period = 360 / spec->grid.cell;
+	if (kde_on_sphere(spec))
 		metric.latitude = raster_y(&spec->grid, 0) * KDE_RADIANS;
-	}
-	metric.radius = kde_arc_of(&metric, metric.reach).chord;
 	return metric;
 }
 

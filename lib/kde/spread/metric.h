@@ -20,7 +20,17 @@ struct kde_metric {
 	double radius;   /* the same as a chord */
 };
 
+/* A point as the spreading sees it, in cells. */
+struct kde_point {
+	double x, y, weight;
+};
+
+/* For cells of a given side, whose row 0 is the equator; and for those of a grid. */
+struct kde_metric kde_metric_in(bool sphere, double cell, double radius);
 struct kde_metric kde_metric_of(const struct kde_spec *spec);
+
+/* The same metric with another reach. */
+struct kde_metric kde_metric_reaching(struct kde_metric metric, double reach);
 
 /* An arc of any number of cells: its chord, and the cosine of half its angle. */
 struct kde_arc {

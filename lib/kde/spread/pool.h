@@ -14,15 +14,17 @@ struct kde_run {
 struct kde_square {
 	int64_t left, top;    /* its first cell */
 	uint32_t first, last; /* runs */
-	uint32_t count;
+	uint32_t count, band;
+	double reach; /* the greatest of its points */
 };
 
 /* Some points that one thread has sorted by square.  A zeroed struct is ready. */
 struct kde_parcel {
 	struct kde_index index;
-	struct buffer points; /* of struct kde_point */
-	struct buffer ends;   /* of uint32_t, for each square */
-	struct buffer places, placed;
+	struct buffer points;  /* of struct kde_point */
+	struct buffer reaches; /* of double, for each point, if they vary */
+	struct buffer ends;    /* of uint32_t, for each square */
+	struct buffer places, placed, placed_reaches;
 	bool negative;
 };
 
@@ -31,7 +33,8 @@ struct kde_pool {
 	struct kde_metric metric;
 	int shift; /* a square has a side of 2 to this power */
 	struct kde_index index;
-	struct buffer points, runs, squares;
+	bool varied;
+	struct buffer points, reaches, runs, squares;
 	bool negative; /* some weight has been, in this batch or before */
 };
 
@@ -41,7 +44,7 @@ void kde_pool_free(struct kde_pool *pool);
 
 /* In any thread: fill the parcel, without points that weigh nothing or are far from the grid. */
 MUST_CHECK int kde_parcel_fill(struct kde_parcel *parcel, const struct kde_pool *pool,
-                               const struct kde_point *points, size_t count, struct error *err);
+                               const struct kde_site *sites, size_t count, struct error *err);
 void kde_parcel_free(struct kde_parcel *parcel);
 
 MUST_CHECK int kde_pool_add(struct kde_pool *pool, const struct kde_parcel *parcel,
@@ -50,7 +53,7 @@ MUST_CHECK int kde_pool_add(struct kde_pool *pool, const struct kde_parcel *parc
 static inline size_t
 kde_pool_bytes(const struct kde_pool *pool)
 {
-	return pool->points.size + pool->runs.size + 3 * pool->squares.size;
+	return pool->points.size + pool->reaches.size + pool->runs.size + 3 * pool->squares.size;
 }
 
 #endif

@@ -26,7 +26,7 @@ struct worker {
 	struct kde_parcel parcel;
 	struct task task;
 	struct kde_job job;
-	struct buffer points, cells, arcs, cosines;
+	struct buffer points, reaches, cells, arcs, cosines;
 	struct kde_scratch scratch;
 };
 
@@ -79,11 +79,11 @@ static void
 free_worker(struct worker *worker)
 {
 	struct kde_scratch *scratch = &worker->scratch;
-	struct buffer *const buffers[] = {&worker->points,  &worker->cells,    &worker->arcs,
-	                                  &worker->cosines, &scratch->widths,  &scratch->sorted,
-	                                  &scratch->starts, &scratch->weights, &scratch->lanes,
-	                                  &scratch->cells,  &scratch->moments, &scratch->edges,
-	                                  &scratch->spans,  &scratch->inner,   &scratch->rim};
+	struct buffer *const buffers[] = {
+		&worker->points,   &worker->reaches, &worker->cells,   &worker->arcs,
+		&worker->cosines,  &scratch->widths, &scratch->sorted, &scratch->starts,
+		&scratch->weights, &scratch->lanes,  &scratch->cells,  &scratch->moments,
+		&scratch->edges,   &scratch->spans,  &scratch->inner,  &scratch->rim};
 
 	for (size_t i = 0; i < COUNT_OF(buffers); i++)
 		buffer_free(buffers[i]);
@@ -115,16 +115,18 @@ aim(struct task *task, const struct kde_pool *pool)
 {
 	const double side = 1 << pool->shift, top = (double)task->square->top;
 	const double x = (double)task->square->left + (side - 1) / 2 + shift_of(pool, task->turn);
+	const struct kde_metric metric = kde_metric_reaching(pool->metric, task->square->reach);
 
-	task->reach_across = kde_reach_across(&pool->metric, top - 0.5, top + side - 0.5);
+	task->reach_across = kde_reach_across(&metric, top - 0.5, top + side - 0.5);
 	const struct kde_span columns =
 		kde_span_within(x, side / 2 + task->reach_across + 1, (int)pool->grid.columns);
 	const struct kde_span rows = kde_span_within(
-		top + (side - 1) / 2, side / 2 + pool->metric.reach + 1, (int)pool->grid.rows);
+		top + (side - 1) / 2, side / 2 + metric.reach + 1, (int)pool->grid.rows);
 	task->patch = (struct kde_patch){.left = columns.first,
 	                                 .top = rows.first,
 	                                 .width = columns.end - columns.first,
-	                                 .height = rows.end - rows.first};
+	                                 .height = rows.end - rows.first,
+	                                 .band = task->square->band};
 }
 
 /* Move on to the next turn, slice or square; false at the end. */
@@ -191,11 +193,12 @@ gather(struct worker *worker, const struct kde_pool *pool, struct error *err)
 	const double left = (double)task->patch.left - shift_of(pool, task->turn);
 	const double top = (double)task->patch.top;
 	struct kde_point *points = buffer_array(&worker->points, task->count, sizeof *points);
-	const double scale = kde_weight_scale(&pool->metric, worker->job.kernel);
+	const double scale = pool->varied ? 1 : kde_weight_scale(&pool->metric, worker->job.kernel);
 	size_t count = 0;
 
 	if (points == NULL)
 		return error_memory(err);
+	worker->reaches.size = 0;
 	for (uint32_t run = task->run; count < task->count; run = runs[run].next) {
 		const struct kde_point *from = all + runs[run].start;
 
@@ -206,6 +209,10 @@ gather(struct worker *worker, const struct kde_pool *pool, struct error *err)
 			__builtin_prefetch(all + next->start + next->count - 1);
 			__builtin_prefetch(next->next != KDE_NO_PLACE ? &runs[next->next] : next);
 		}
+		if (pool->varied)
+			buffer_append(&worker->reaches,
+			              BUFFER_ITEMS(&pool->reaches, double) + runs[run].start,
+			              runs[run].count * sizeof(double));
 		for (size_t i = 0; i < runs[run].count; i++)
 			points[count++] = (struct kde_point){from[i].x - left, from[i].y - top,
 			                                     from[i].weight * scale};
@@ -214,7 +221,7 @@ gather(struct worker *worker, const struct kde_pool *pool, struct error *err)
 	worker->job.count = count;
 	worker->job.left = (double)task->square->left - left;
 	worker->job.top = (double)task->square->top - top;
-	return 0;
+	return buffer_check(&worker->reaches, err);
 }
 
 /* Clear the patch, and measure its rows and columns from the middle of the square. */
@@ -260,6 +267,27 @@ is_worth_sweeping(const struct kde_job *job)
 	       pow(M_SQRT2 * job->side / radius + 1, 2 * job->kernel->power) <= SWEEP_GROWTH_MAX;
 }
 
+/* Points with radii of their own share no work, so each is a job. */
+static int
+stamp_each(struct worker *worker, struct error *err)
+{
+	struct kde_job job = worker->job;
+	struct kde_point point;
+
+	job.points = &point;
+	job.count = 1;
+	for (size_t i = 0; i < worker->job.count; i++) {
+		point = worker->job.points[i];
+		job.metric =
+			kde_metric_reaching(job.metric, BUFFER_ITEMS(&worker->reaches, double)[i]);
+		job.reach_across = kde_reach_across(&job.metric, point.y, point.y);
+		point.weight *= kde_weight_scale(&job.metric, job.kernel);
+		if (kde_stamp(&job, &worker->scratch, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
 static int
 do_task(void *context, int index, struct error *err)
 {
@@ -280,6 +308,8 @@ do_task(void *context, int index, struct error *err)
 	                        .copy = task->turn > 0};
 	if (gather(worker, pool, err) < 0 || lay_out(worker, err) < 0)
 		return -1;
+	if (pool->varied)
+		return stamp_each(worker, err);
 	if (!job->polar && !job->copy)
 		job->blocks = kde_budget_allow(&spreader->budget, &job->patch,
 		                               task->square->count / SLICE_POINTS + 1);
@@ -305,6 +335,8 @@ compare_squares(const void *first, const void *second)
 
 	if (a->count != b->count)
 		return a->count > b->count ? -1 : 1;
+	if (a->band != b->band)
+		return a->band < b->band ? -1 : 1;
 	if (a->top != b->top)
 		return a->top < b->top ? -1 : 1;
 	return (a->left > b->left) - (a->left < b->left);
@@ -331,10 +363,10 @@ kde_spreader_flush(struct kde_spreader *spreader, struct error *err)
 }
 
 int
-kde_spreader_prepare(struct kde_spreader *spreader, int worker, const struct kde_point *points,
+kde_spreader_prepare(struct kde_spreader *spreader, int worker, const struct kde_site *sites,
                      size_t count, struct error *err)
 {
-	return kde_parcel_fill(&spreader->workers[worker].parcel, &spreader->pool, points, count,
+	return kde_parcel_fill(&spreader->workers[worker].parcel, &spreader->pool, sites, count,
 	                       err);
 }
 

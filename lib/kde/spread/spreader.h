@@ -23,8 +23,7 @@ void kde_spreader_free(struct kde_spreader *spreader);
 
 /* The two steps for each lot of points: the first in any worker, the second one at a time. */
 MUST_CHECK int kde_spreader_prepare(struct kde_spreader *spreader, int worker,
-                                    const struct kde_point *points, size_t count,
-                                    struct error *err);
+                                    const struct kde_site *sites, size_t count, struct error *err);
 MUST_CHECK int kde_spreader_accept(struct kde_spreader *spreader, int worker, struct error *err);
 
 /* Spread what still waits. */

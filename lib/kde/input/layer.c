@@ -1,0 +1,274 @@
+/* Running GDAL.  It is not linked, so that tables neither need it nor wait for it to load. */
+#include "kde/input/layer.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <spawn.h>
+#include <sys/stat.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/report.h"
+
+enum { HEAD_BYTES = 4096, ARGUMENTS_MAX = 40, REPORT_BYTES_MAX = 64 << 20 };
+
+int
+kde_is_layer(struct input *in, const char *path, struct error *err)
+{
+	static const char *const endings[] = {".gpkg",     ".shp", ".shp.zip", ".shz", ".geojson",
+	                                      ".geojsonl", ".fgb", ".kml",     ".gpx"};
+	static const char *const starts[] = {"SQLite format 3", "fgb\3"};
+	const ssize_t seen = input_want(in, HEAD_BYTES, err);
+
+	if (seen <= 0)
+		return (int)seen;
+	const char *head = input_bytes(in);
+	const size_t size = seen < HEAD_BYTES ? (size_t)seen : HEAD_BYTES;
+	for (size_t i = 0; i < COUNT_OF(endings); i++)
+		if (io_has_ending(path, endings[i]))
+			return 1;
+	for (size_t i = 0; i < COUNT_OF(starts); i++)
+		if (size >= strlen(starts[i]) && memcmp(head, starts[i], strlen(starts[i])) == 0)
+			return 1;
+	return head[0] == '{' && memmem(head, size, "\"Feature", 8) != NULL;
+}
+
+struct command {
+	const char *words[ARGUMENTS_MAX];
+	size_t count;
+};
+
+#define ADD(command, ...) add_words(command, (const char *const[]){__VA_ARGS__, NULL})
+
+static void
+add_words(struct command *command, const char *const *words)
+{
+	while (*words != NULL)
+		command->words[command->count++] = *words++;
+}
+
+/* GDAL may end with status 0 after an error, such as a cut file, so its messages decide too. */
+static int
+judge(const char *path, int ending, const struct scratch *messages, struct error *err)
+{
+	struct buffer store = {0};
+	int status = io_slurp(messages->path, REPORT_BYTES_MAX, &store, err);
+	const char *text = buffer_string(&store), *failure = strstr(text, "ERROR"),
+		   *warning = strstr(text, "Warning");
+
+	if (status == 0 && failure != NULL)
+		status = error_set(err, "GDAL says: %.*s", (int)strcspn(failure, "\n"), failure);
+	else if (status == 0 && ending != 0)
+		status = error_set(err, "GDAL cannot read it as a vector layer");
+	else if (status == 0 && warning != NULL)
+		report_warning("%s: GDAL says: %.*s", path, (int)strcspn(warning, "\n"), warning);
+	buffer_free(&store);
+	return status;
+}
+
+static int
+spawn_and_wait(const struct command *command, int out, int messages, int *ending, struct error *err)
+{
+	posix_spawn_file_actions_t actions;
+	pid_t child;
+
+	posix_spawn_file_actions_init(&actions);
+	posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+	posix_spawn_file_actions_adddup2(&actions, out, STDOUT_FILENO);
+	posix_spawn_file_actions_adddup2(&actions, messages, STDERR_FILENO);
+	errno = posix_spawnp(&child, command->words[0], &actions, NULL,
+	                     (char *const *)command->words, environ);
+	posix_spawn_file_actions_destroy(&actions);
+	if (errno != 0)
+		return error_system(
+			err, "vector layers need GDAL (package gdal-bin), whose %s did not start",
+			command->words[0]);
+	while (waitpid(child, ending, 0) < 0)
+		if (errno != EINTR)
+			return error_system(err, "%s", command->words[0]);
+	return 0;
+}
+
+/* GDAL does not always notice a full disk, so prove that its last write had room: add a line end.
+ */
+static int
+run(const struct command *command, const char *path, struct scratch *out, struct error *err)
+{
+	struct scratch messages = {0};
+	int ending = 0;
+	const bool failed = scratch_open(out, err) < 0 || scratch_open(&messages, err) < 0 ||
+	                    spawn_and_wait(command, out->fd, messages.fd, &ending, err) < 0 ||
+	                    io_write(out->fd, "\n", 1, scratch_folder(), err) < 0 ||
+	                    judge(path, ending, &messages, err) < 0;
+
+	scratch_close(&messages);
+	return failed ? -1 : 0;
+}
+
+/* A conversion in progress.  Texts that point into `report` are of the chosen layer. */
+struct converter {
+	const struct kde_conversion *job;
+	struct buffer source, geometry_option, report, names, query;
+	size_t layers;
+	const char *name, *system, *geometry;
+};
+
+static void
+add_source(struct command *command, struct converter *converter)
+{
+	if (converter->job->geometry != NULL)
+		ADD(command, "-oo", buffer_string(&converter->geometry_option), "-oo",
+		    "KEEP_GEOM_COLUMNS=NO");
+	ADD(command, buffer_string(&converter->source));
+}
+
+/* The entry of a report that starts with `key` at the start of a line, with its indented lines. */
+static char *
+find_entry(char *report, const char *key)
+{
+	char *entry = strstr(report, key);
+
+	return entry != NULL ? entry + strlen(key) : NULL;
+}
+
+static const char *
+ended(char *entry)
+{
+	char *end = entry;
+
+	while (end != NULL && (end = strchr(end, '\n')) != NULL && end[1] == ' ')
+		end++;
+	if (end != NULL)
+		*end = '\0';
+	return entry;
+}
+
+static int
+choose_layer(struct converter *converter, struct error *err)
+{
+	static const char start[] = "\nLayer name: ";
+	const char *wanted = converter->job->layer;
+	size_t matches = 0;
+
+	for (char *next = find_entry(converter->report.data, start); next != NULL;
+	     converter->layers++) {
+		char *name = next;
+
+		if ((next = find_entry(name, start)) != NULL)
+			*(next - strlen(start)) = '\0';
+		const bool spatial = find_entry(name, "\nGeometry: None") == NULL;
+		char *system = find_entry(name, "\nLayer SRS WKT:\n"),
+		     *geometry = find_entry(name, "\nGeometry Column = ");
+		ended(name);
+		if (spatial)
+			buffer_printf(&converter->names, "%s'%s'",
+			              converter->names.size > 0 ? ", " : "", name);
+		if (spatial && (wanted == NULL || strcmp(name, wanted) == 0)) {
+			matches++;
+			converter->name = name;
+			converter->system = ended(system);
+			converter->geometry = geometry != NULL ? ended(geometry) : "geometry";
+		}
+	}
+	if (converter->names.size == 0)
+		return error_set(err, "GDAL finds no geometry in it");
+	if (matches != 1)
+		return error_misuse(err, "has the layers %.1500s; name one with %s",
+		                    buffer_string(&converter->names), converter->job->layer_option);
+	if (converter->layers > 1 && converter->name[0] == '-')
+		return error_set(err, "GDAL would take the layer '%s' for an option; rename it",
+		                 converter->name);
+	return 0;
+}
+
+static int
+inspect(struct converter *converter, struct kde_crs *crs, struct error *err)
+{
+	struct command command = {0};
+	struct scratch out = {0};
+
+	ADD(&command, "ogrinfo", "-ro", "-so", "-al", "-nomd", "-nocount", "-noextent");
+	add_source(&command, converter);
+	const bool failed = run(&command, converter->job->path, &out, err) < 0 ||
+	                    io_slurp(out.path, REPORT_BYTES_MAX, &converter->report, err) < 0;
+	scratch_close(&out);
+	buffer_char(&converter->report, '\0');
+	if (failed || buffer_check(&converter->report, err) < 0 || choose_layer(converter, err) < 0)
+		return -1;
+	const char *system = converter->system;
+	if (converter->job->crs != NULL)
+		return kde_crs_parse(converter->job->crs, crs, err);
+	/* A GeoPackage marks an unknown system with a placeholder. */
+	if (system == NULL || system[0] == '(' || strncmp(system, "ENGCRS", 6) == 0 ||
+	    strstr(system, "[\"Undefined ") != NULL)
+		return 0;
+	return kde_crs_parse(system, crs, err);
+}
+
+static void
+quote_for_sql(struct buffer *query, const char *name)
+{
+	buffer_char(query, '"');
+	for (; *name != '\0'; name++)
+		buffer_append(query, *name == '"' ? "\"\"" : name, *name == '"' ? 2 : 1);
+	buffer_char(query, '"');
+}
+
+static int
+convert(struct converter *converter, struct kde_crs *crs, struct scratch *table, struct error *err)
+{
+	struct buffer *query = &converter->query;
+	struct command command = {0};
+	struct kde_crs own = {0};
+
+	if (buffer_check(&converter->source, err) < 0 || inspect(converter, &own, err) < 0)
+		return -1;
+	ADD(&command, "ogr2ogr", "-f", "CSV", "-lco", "GEOMETRY=AS_WKT", "--config",
+	    "OGR_WKT_PRECISION", "17");
+	ADD(&command, "-explodecollections", "-dim", "XY", "-nlt", "CONVERT_TO_LINEAR");
+	if (kde_crs_differ(&own, crs))
+		ADD(&command, "-t_srs", crs->text);
+	else if (kde_crs_known(crs) && !kde_crs_known(&own))
+		return error_set(err, "has no coordinate system, but an earlier file has one");
+	else
+		*crs = own;
+	ADD(&command, "/vsistdout/");
+	add_source(&command, converter);
+	if (converter->job->dissolve) {
+		buffer_text(query, "SELECT ST_Union(ST_CollectionExtract(ST_MakeValid(");
+		quote_for_sql(query, converter->geometry);
+		buffer_text(query, "), 3)) FROM ");
+		quote_for_sql(query, converter->name);
+		ADD(&command, "-dialect", "SQLite", "-sql", buffer_string(query));
+	} else if (converter->layers > 1) {
+		ADD(&command, converter->name);
+	}
+	return run(&command, converter->job->path, table, err);
+}
+
+int
+kde_layer_convert(const struct kde_conversion *job, struct kde_crs *crs, struct scratch *table,
+                  struct error *err)
+{
+	struct converter converter = {job};
+	struct stat file;
+
+	if (!io_is_stdin(job->path) && stat(job->path, &file) < 0)
+		return error_system(err, "%s", job->path);
+	if (io_is_stdin(job->path) || !S_ISREG(file.st_mode))
+		return error_misuse(
+			err, "%s: GDAL reads geometry only from a named file, not from a pipe",
+			io_name(job->path));
+	/* With ./ in front, no name passes for an option or for the address of a database. */
+	buffer_printf(&converter.source, "%s%s%s", job->geometry != NULL ? "CSV:" : "",
+	              job->path[0] == '/' ? "/." : "./", job->path);
+	buffer_printf(&converter.geometry_option, "GEOM_POSSIBLE_NAMES=%s",
+	              job->geometry != NULL ? job->geometry : "");
+	const int status = convert(&converter, crs, table, err);
+	buffer_free(&converter.source);
+	buffer_free(&converter.geometry_option);
+	buffer_free(&converter.report);
+	buffer_free(&converter.names);
+	buffer_free(&converter.query);
+	return status < 0 ? error_at(err, "%s", job->path) : 0;
+}

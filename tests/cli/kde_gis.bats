@@ -1,0 +1,270 @@
+#!/usr/bin/env bats
+# Vector layers, coordinate systems, study areas, groups, ratios, places and radii.
+load common
+load kde_common
+
+plain() { "$PYTHON" "$ROOT/tests/cli/kde_plain.py" "$@"; }
+
+# scatter COUNT WEST SOUTH WIDTH HEIGHT: points that crowd towards the south-west.
+scatter() {
+	awk -v n="$1" -v x="$2" -v y="$3" -v w="$4" -v h="$5" 'BEGIN { print "x,y,weight,radius,kind,date"
+		for (i = 1; i <= n; i++)
+			printf "%.6f,%.6f,%d,%.2f,%s,2024-%02d-%02d\n", x + w * (i * 0.7548777 % 1) ^ 2,
+				y + h * (i * 0.5698403 % 1) ^ 2, 1 + i % 3, 1 + i % 5 / 2,
+				(i % 4 ? "well" : "a<&>b"), 12 - i % 3, 1 + i % 28 }'
+}
+
+# shapes WKT...: a CSV file of them.
+shapes() {
+	echo 'WKT,id'
+	printf '"%s",1\n' "$@"
+}
+
+# through_nodes TABLE OPTION...: the table that kde-map and kv-run give.
+through_nodes() {
+	rm -rf job
+	kv-run --work job --maps 2 --reduces 2 --map "kde-map ${*:2} --part {}" --reduce 'kde --partial' "$1" | kde
+}
+
+# in_parts TABLE OPTION...: likewise, as text.
+in_parts() {
+	for part in 2 1; do kde-map "${@:2}" --text --part "$part/2" "$1"; done | sort -n | kde
+}
+
+@test "each vector format gives the map of the table, from any system" {
+	make_points 300
+	kde "${GRID[@]}" points.csv >wanted.tsv
+	ogr2ogr -a_srs EPSG:4326 -oo X_POSSIBLE_NAMES=lon -oo Y_POSSIBLE_NAMES=lat -oo AUTODETECT_TYPE=YES -select weight p.gpkg points.csv
+	ogr2ogr -t_srs EPSG:32660 p.shp p.gpkg
+	ogr2ogr -f GeoJSON -dim XYZ ./-p.json p.gpkg
+	ogr2ogr -t_srs ESRI:54009 p.fgb p.gpkg
+	ogr2ogr -lco GEOMETRY=AS_WKT wkt.csv p.gpkg
+	for file in p.gpkg p.shp -p.json p.fgb; do
+		kde "${GRID[@]}" --crs EPSG:4326 -- "$file" >found.tsv
+		same_table wanted.tsv found.tsv 1e-8
+	done
+	kde "${GRID[@]}" --input-crs EPSG:4326 wkt.csv | cmp - wanted.tsv
+	kde "${GRID[@]}" p.gpkg p.shp | awk -v OFMT=%.15g '{ print $1, $2, $3 / 2 }' >found.tsv
+	same_table wanted.tsv found.tsv 1e-8
+	through_nodes p.gpkg "${GRID[@]}" >found.tsv
+	same_table wanted.tsv found.tsv
+	kde p.shp -o own.tif
+	gdalinfo own.tif | grep 'UTM zone 60N'
+
+	ogr2ogr -update -nln second -limit 1 p.gpkg p.shp
+	refuses 2 "layers 'points', 'second'; name one with --layer" kde p.gpkg
+	near "$(kde --layer second --radius 9km --counts p.gpkg | total)" 1.25 1e-5
+	refuses 1 "^kde: p.fgb, as a table: .*'wieght'" kde --weight wieght p.fgb
+	truncate -s 4000 p.shp
+	refuses 1 'p.shp: GDAL says' kde p.shp
+}
+
+@test "only layers need GDAL, and geometry that has no density is refused" {
+	shapes 'POINT (1 2)' 'LINESTRING (0 0,3 3)' >mixed.csv
+	refuses 1 'package gdal-bin' env PATH="$SLUICE_BUILD/bin" kde mixed.csv
+	echo '1 2' | env PATH="$SLUICE_BUILD/bin" kde --radius 1km -o map.tif
+	refuses 2 'not from a pipe' kde <mixed.csv
+	refuses 1 'both points and lines' kde mixed.csv
+	shapes 'POLYGON ((0 0,1 0,1 1,0 0))' >polygon.csv
+	refuses 1 'polygon.csv, as a table: line 2: a polygon has no density' kde polygon.csv
+	shapes 'MULTIPOINT (1 2,3 4)' 'POINT EMPTY' '' 'POINT Z (1 1 9)' >points.csv
+	near "$(kde --radius 1 --counts points.csv 2>said | total)" 3 1e-5
+	grep '2 rows without coordinates' said
+	grep 'taken as flat' said
+}
+
+@test "any system that PROJ knows is written, read back and streamed" {
+	printf 'lat,lon\n40.71,-74.01\n40.75,-73.98\n' >city.csv
+	for crs in EPSG:4269 ESRI:102003 '+proj=laea +lat_0=41 +lon_0=-73 +datum=WGS84 +units=ft'; do
+		for ending in tif flt; do
+			kde --crs "$crs" --radius 2km --cell 50m city.csv -o "d.$ending"
+			near "$(gdallocationinfo -valonly -wgs84 "d.$ending" -74.01 40.71)" 0.2387 2e-3
+			kde-map --radius 2km --grid "d.$ending" city.csv | kde -o "again.$ending"
+		done
+		cmp d.flt again.flt
+		near "$(gdallocationinfo -valonly -wgs84 again.tif -74.01 40.71)" 0.2387 2e-3
+	done
+	refuses 2 'neither a map projection' kde --crs EPSG:4978 city.csv
+	refuses 2 "not in PROJ's database" kde --crs foo city.csv
+}
+
+@test "degrees are not taken for metres" {
+	printf 'X,Y\n-74.01,40.71\n-73.98,40.75\n' >exported.csv
+	refuses 1 'look like degrees.*--input-crs' kde --crs EPSG:32618 --radius 2km exported.csv -o d.tif
+	kde --crs EPSG:32618 --input-crs EPSG:4326 --radius 2km exported.csv -o d.tif
+	near "$(gdallocationinfo -valonly -wgs84 d.tif -74.01 40.71)" 0.2387 2e-3
+	refuses 1 'look like degrees' kde-map --grid d.tif --radius 2km exported.csv
+	kde exported.csv 2>&1 >/dev/null | grep 'taken as flat'
+}
+
+@test "lines give their length per area" {
+	printf 'x,y\n179,50\n180.5,50.2\n180.4,51\n' >vertices.csv
+	shapes 'MULTILINESTRING ((179 50,180.5 50.2),(180.5 50.2,180.4 51))' >flat.csv
+	shapes 'LINESTRING (179 50,-179.5 50.2,-179.6 51)' >round.csv
+	kde --radius 0.3 --cell 0.05 flat.csv | plain vertices.csv --lines --radius 0.3 --error 1e-5
+	kde --radius 0.3 --cell 0.05 --kernel uniform flat.csv | plain vertices.csv --lines --radius 0.3 --kernel uniform --error 1e-2
+	in_parts round.csv --input-crs 4326 "${GRID[@]}" | plain vertices.csv --lines --sphere --radius 30 --error 1e-5
+	near "$(kde --counts flat.csv | total)" 2.319500 1e-5
+}
+
+@test "edges are corrected as a sum over the area says, for every kernel" {
+	scatter 60 0 0 10 8 | awk -F , 'NR == 1 || $1 < 3 || $1 > 5 || $2 < 2 || $2 > 4' >points.csv
+	shapes 'POLYGON ((0 0,0 8,7 8,7 0,0 0),(3 2,3 4,5 4,5 2,3 2))' 'POLYGON ((6 0,10 0,10 8,6 8,6 0))' >area.csv
+	local boxes=(--box 0 0 10 8 --box 5 2 3 4) edge=diggle error
+	for kernel in "${KERNELS[@]}"; do
+		if [ "$edge" = diggle ]; then edge=uniform; else edge=diggle; fi
+		# The plain sum over small cells is the less exact of the two.
+		if [ "$kernel" = uniform ]; then error=2e-3; else error=1e-4; fi
+		kde --radius 3 --cell 0.5 --within area.csv --kernel "$kernel" --edge "$edge" points.csv |
+			plain points.csv --radius 3 --kernel "$kernel" --edge "$edge" "${boxes[@]}" --error "$error"
+	done
+	kde --radius 3 --cell 0.5 --within area.csv --edge none points.csv | plain points.csv --radius 3
+	in_parts points.csv --radius 1.5 --radius-column radius --cell 0.5 --within area.csv |
+		plain points.csv --radius 1.5 --radius-column --edge diggle "${boxes[@]}" --error 1e-4
+}
+
+@test "uniform points read the truth at an edge and in a corner, and outside is no data" {
+	awk 'BEGIN { print "x,y"; for (i = 0; i < 14400; i++) print (i % 120 + 0.5) / 4 "," (int(i / 120) + 0.5) / 4 }' >even.csv
+	shapes 'POLYGON ((0 0,30 0,30 20,20 20,20 30,0 30,0 0))' >area.csv
+	kde --radius 5 --cell 1 --within area.csv even.csv >whole.tsv 2>said
+	grep 'left out 1600 rows outside the study area' said
+	[ "$(awk 'NR > 1 && $3 > 15.99 && $3 < 16.01' whole.tsv | wc -l)" = 800 ]
+	through_nodes even.csv --radius 5 --cell 1 --extent -300,0,300,300 --within area.csv >found.tsv
+	same_table whole.tsv found.tsv
+	near "$(kde --radius 5 --cell 0.2 --counts --within area.csv --edge diggle even.csv | total)" 12800 1e-4
+	kde-map --radius 5 --cell 1 --within area.csv even.csv >d.kv
+	for ending in tif flt asc; do
+		kde d.kv -o "d.$ending"
+		gdalinfo -stats "d.$ending" | grep 'VALID_PERCENT=88.89'
+	done
+	kv-cat --text d.kv | grep -v $'^1\tarea\t2\t' >cut.txt
+	refuses 1 'study area .* is incomplete' kde cut.txt
+
+	# On a vertex and on an edge, a kernel is a quarter, three quarters and half inside.
+	printf 'x,y\n0,0\n20,20\n30,10\n' >rim.csv
+	kde --radius 1 --within area.csv --at rim.csv rim.csv | awk 'NR > 1 { printf "%.6f ", 3 / 3.141592654 / $3 }' >found
+	[ "$(cat found)" = '0.250000 0.750000 0.500000 ' ]
+}
+
+@test "a study area on the sphere may cross the antimeridian, hold a pole, or be projected" {
+	scatter 40 178 60 5 3 >points.csv
+	shapes 'MULTIPOLYGON (((178 60,180 60,180 63,178 63,178 60)),((-180 60,-177 60,-177 63,-180 63,-180 60)))' >area.csv
+	local options=(--input-crs 4326 --radius 120km --cell 0.25) check=(--sphere --radius 120 --box 178 60 183 63 --error 1e-4)
+	kde "${options[@]}" --within area.csv points.csv | plain points.csv "${check[@]}" --edge uniform
+	ogr2ogr -s_srs EPSG:4326 -t_srs EPSG:32660 -segmentize 0.01 area.gpkg area.csv
+	kde "${options[@]}" --within area.gpkg --edge diggle points.csv | plain points.csv "${check[@]}" --edge diggle
+	scatter 40 -180 80 360 10 >points.csv
+	shapes 'POLYGON ((-180 80,180 80,180 90,-180 90,-180 80))' >cap.csv
+	kde --input-crs 4326 --radius 1500km --cell 2 --within cap.csv points.csv |
+		plain points.csv --sphere --radius 1500 --box -180 80 180 90 --error 1e-4 --edge uniform
+}
+
+@test "each group is a named band, equal to the map of its rows" {
+	scatter 3000 0 0 300 200 >points.csv
+	echo '5,5,1,1,,' >>points.csv
+	local grid=(--radius 9 --cell 2 --extent '0,0,300,300')
+	kde "${grid[@]}" --by kind points.csv >groups.tsv 2>said
+	grep '1 row without a group' said
+	for kind in well 'a<&>b'; do
+		kde "${grid[@]}" --where "kind=$kind" points.csv >wanted.tsv
+		awk -v kind="$kind" 'NR == 1 || $4 == kind { print $1, $2, $3 }' groups.tsv >found.tsv
+		same_table wanted.tsv found.tsv
+	done
+	kde "${grid[@]}" --by kind points.csv -o kinds.tif
+	[ "$(gdalinfo kinds.tif | sed -n 's/^  Description = //p' | xargs)" = 'a<&>b well' ]
+	near "$(gdallocationinfo -valonly -b 1 -geoloc kinds.tif 1 1)" "$(awk '$1 == 1 && $2 == 1 { print $3 }' wanted.tsv)" 1e-6
+	for file in kinds.tif groups.tsv; do
+		kv-plot "$file" -o map.svg
+		grep -q '>a&lt;&amp;.*b<' map.svg
+		grep -q '>well<' map.svg
+	done
+	kde "${grid[@]}" --where kind=well points.csv -o well.png
+	kv-plot --bare --select well kinds.tif -o bare.png
+	cmp well.png bare.png
+	refuses 2 'need a .tif or a table' kde "${grid[@]}" --by kind points.csv -o d.flt
+}
+
+@test "months keep their order through layers, parts and little memory" {
+	scatter 3000 0 0 300 200 >points.csv
+	local options=(--radius 9 --cell 2 --extent '0,0,300,300' --by date --every month)
+	kde "${options[@]}" points.csv >whole.tsv
+	[ "$(cut -f 4 whole.tsv | uniq | xargs)" = 'group 2024-10 2024-11 2024-12' ]
+	sed '2,$s/$/T10:00:00Z/' points.csv >times.csv
+	ogr2ogr -oo X_POSSIBLE_NAMES=x -oo Y_POSSIBLE_NAMES=y -oo AUTODETECT_TYPE=YES p.gpkg times.csv
+	kde "${options[@]}" p.gpkg >layer.tsv
+	kde "${options[@]}" -S 300K points.csv >spilled.tsv
+	through_nodes points.csv "${options[@]}" >nodes.tsv
+	for file in layer spilled nodes; do
+		same_table whole.tsv "$file.tsv"
+		cmp <(cut -f 4 whole.tsv) <(cut -f 4 "$file.tsv")
+	done
+	[ "$(kde --radius 9 --by x --every 50 points.csv | cut -f 4 | uniq | xargs)" = 'group 0 50 100 150 200 250' ]
+}
+
+@test "a ratio is one density over another, and its denominator counts once" {
+	scatter 500 0 0 30 20 >people.csv
+	local grid=(--radius 4 --cell 1 --extent '0,0,50,20')
+	kde "${grid[@]}" people.csv >all.tsv
+	kde "${grid[@]}" --where kind=well people.csv >well.tsv
+	awk -v OFMT=%.17g 'FNR == NR { top[$1 " " $2] = $3; next } { print $1, $2, (FNR > 1 ? top[$1 " " $2] / $3 : $3) }' well.tsv all.tsv >wanted.tsv
+	in_parts people.csv "${grid[@]}" --where kind=well --over people.csv >found.tsv
+	same_table wanted.tsv found.tsv 1e-9
+	kde "${grid[@]}" --by kind --over people.csv people.csv | awk 'NR == 1 || $4 == "well" { print $1, $2, $3 }' >found.tsv
+	same_table wanted.tsv found.tsv 1e-9
+	awk -F , -v OFS=, '{ print $0, (NR > 1 ? $3 * 40 : "people") }' people.csv >both.csv
+	kde "${grid[@]}" --over-weight people both.csv -o rate.tif
+	[ "$(printf '3 3\n45 3\n' | gdallocationinfo -valonly -geoloc rate.tif | cut -c 1-7 | xargs)" = '0.02500 nan' ]
+	kde-map "${grid[@]}" --over people.csv people.csv >one.kv
+	kde-map "${grid[@]}" --over people.csv both.csv >two.kv
+	refuses 1 'people.csv.*twice' kde one.kv two.kv
+	refuses 2 'reads the input twice' kde "${grid[@]}" --over-weight people <both.csv
+}
+
+@test "--at gives exact values, one for each row" {
+	scatter 400 178 60 5 3 >points.csv
+	scatter 20000 178.1 60.1 5 3 >places.csv
+	in_parts points.csv --input-crs 4326 --radius 90km --at places.csv --kernel gaussian >found.tsv
+	plain points.csv --sphere --radius 90 --kernel gaussian <found.tsv
+	[ "$(wc -l <found.tsv)" = 20001 ]
+	printf 'name,lat,lon\na,0,0\nb,,\nc,50,50\n' >few.csv
+	echo '0 0' | kde --radius 1km --at few.csv | cut -c 1-11 >found
+	[ "$(xargs <found)" = 'x y density 0 0 0.95492 nan nan nan 50 50 0' ]
+	refuses 2 'make a table' kde --at few.csv points.csv -o d.tif
+}
+
+@test "radii from a column, or adaptive, match the definition and keep the weight" {
+	scatter 300 178 60 5 3 >points.csv
+	kde --radius-column radius --cell 0.2 points.csv | plain points.csv --radius 1 --radius-column
+	kde --input-crs 4326 --radius 20km --radius-column radius --cell 0.1 --kernel triweight points.csv |
+		plain points.csv --sphere --radius 20 --radius-column --kernel triweight
+	near "$(kde --adaptive --radius 0.4 --counts points.csv | total)" 600 1e-4
+	in_parts points.csv --input-crs 4326 --adaptive --radius 40km --cell 0.05 --extent 178,60,183,63 |
+		plain points.csv --sphere --radius 40 --adaptive
+	kde --adaptive --radius 0.4 --at points.csv --kernel triangular points.csv | plain points.csv --radius 0.4 --adaptive --kernel triangular
+	kde --radius-column radius --cell 0.6 points.csv 2>&1 >/dev/null | grep '60 points have a radius under two cells'
+	refuses 2 'needs its unit' kde --input-crs 4326 --radius-column radius points.csv
+	head -n 99 points.csv >other.csv
+	for file in points other; do kde-map --adaptive --radius 1 --cell 0.1 --extent 178,60,183,63 "$file.csv" >"$file.kv"; done
+	refuses 1 'kde.pilot' kde points.kv other.kv
+	echo '180,61,1,-2,a,' >>points.csv
+	refuses 1 'line 302: a radius of -2 is not above 0' kde --radius-column radius points.csv
+}
+
+@test "cross-validation finds the most likely radius, in any unit of weight" {
+	awk 'BEGIN { print "x,y,weight,grams"; for (i = 1; i <= 500; i++) {
+		r = sqrt(-2 * log(sin(i * i) ^ 2)); w = 1 + i % 3
+		print 20 * (i % 2) + r * cos(i * i * i) "," r * sin(i * i * i) "," w "," w * 1000 } }' >points.csv
+	chosen() { "$@" --radius cv points.csv 2>&1 >/dev/null | grep -o 'radius [0-9.]*' | cut -d ' ' -f 2; }
+	radius=$(chosen kde)
+	plain points.csv --best --radius "$radius"
+	[ "$(chosen kde --weight grams)" = "$radius" ]
+	kde --radius "$radius" --cell 0.1 --extent -5,-5,25,5 points.csv >whole.tsv
+	in_parts points.csv --radius cv --cell 0.1 --extent -5,-5,25,5 >parts.tsv
+	same_table whole.tsv parts.tsv
+}
+
+@test "the stream of the second layout opens" {
+	kde "$ROOT/tests/fixtures/v2/kde-tiles.kv" >table.tsv
+	[ "$(cut -f 4 table.tsv | uniq | xargs)" = 'group a b' ]
+	near "$(awk '$1 == 0.5 && $2 == 0.5 && $4 == "a" { print $3 }' table.tsv)" 0.25 1e-12
+}
