@@ -1,8 +1,12 @@
 /* xpcs-fit: fit the decay of g2 in each bin, and from the decay times find D. */
+#include <stdio.h>
+
 #include "common/cli.h"
 #include "common/table_options.h"
 #include "xpcs/fit/job.h"
 #include "xpcs/map/frame_list.h"
+
+enum { VALUE_BYTES = 64 };
 
 static int
 parse_viscosity(const char *text, void *target, struct error *err)
@@ -37,6 +41,84 @@ parse_tail(const char *text, void *target, struct error *err)
 	return 0;
 }
 
+/* One value of a parameter, in the first `size` bytes; none gives `otherwise`. */
+static int
+parse_value(const char *text, size_t size, size_t parameter, double otherwise, double *value,
+            struct error *err)
+{
+	const bool is_time = parameter == FIT_TAU || parameter == FIT_TAU2;
+	struct quantity quantity = {otherwise};
+	char word[VALUE_BYTES];
+
+	if (size >= sizeof word)
+		return error_misuse(err, "the value is too long");
+	snprintf(word, sizeof word, "%.*s", (int)size, text);
+	if (size > 0 &&
+	    quantity_parse(word, QUANTITY_BARE | (is_time ? QUANTITY_TIME : 0), &quantity, err) < 0)
+		return -1;
+	*value = quantity.value;
+	return 0;
+}
+
+/* NAME=VALUE, or if it is a `range`, NAME=LOW,HIGH with either left out. */
+static int
+parse_limit(const char *text, bool range, struct g2_limits *limits, struct error *err)
+{
+	const size_t length = strcspn(text, "=");
+	size_t i = 0;
+
+	while (i < FIT_PARAMETERS && (strlen(xpcs_g2_parameter_names[i]) != length ||
+	                              strncmp(text, xpcs_g2_parameter_names[i], length) != 0))
+		i++;
+	const char *values = text + length + (text[length] == '='), *comma = strchr(values, ',');
+	if (i == FIT_PARAMETERS || values[0] == '\0' || range != (comma != NULL))
+		return error_misuse(err, "expected a parameter and its %s",
+		                    range ? "bounds, such as tau_c=1ms,2s"
+		                          : "value, such as contrast=0.3");
+	struct g2_limit *limit = &limits->of[i];
+	const char *last = range ? comma + 1 : values;
+	if (limit->given)
+		return error_misuse(err, "%s is already fixed or bounded",
+		                    xpcs_g2_parameter_names[i]);
+	limit->given = true;
+	if (parse_value(values, strcspn(values, ","), i, -INFINITY, &limit->low, err) < 0 ||
+	    parse_value(last, strlen(last), i, INFINITY, &limit->high, err) < 0)
+		return -1;
+	if (limit->low > limit->high)
+		return error_misuse(err, "the lower bound is above the upper");
+	if (i != FIT_BASELINE && limit->high <= 0)
+		return error_misuse(err, "%s must be above 0", xpcs_g2_parameter_names[i]);
+	return i == FIT_FRACTION && limit->low >= 1 ? error_misuse(err, "fraction must be below 1")
+	                                            : 0;
+}
+
+static int
+parse_fix(const char *text, void *limits, struct error *err)
+{
+	return parse_limit(text, false, limits, err);
+}
+
+static int
+parse_bound(const char *text, void *limits, struct error *err)
+{
+	return parse_limit(text, true, limits, err);
+}
+
+static void
+settle_limits(struct fit_settings *settings, double baseline)
+{
+	if (cli_given("baseline") && settings->limits.of[FIT_BASELINE].given)
+		cli_misuse("--baseline already fixes the baseline");
+	if (cli_given("baseline"))
+		g2_hold(&settings->limits, FIT_BASELINE, baseline);
+	for (size_t i = xpcs_g2_model_size(settings->model); i < FIT_PARAMETERS; i++)
+		if (settings->limits.of[i].given)
+			cli_misuse("the model %s has no %s", xpcs_g2_model_names[settings->model],
+			           xpcs_g2_parameter_names[i]);
+	if (settings->shared_contrast && g2_is_held(&settings->limits, FIT_CONTRAST))
+		cli_misuse("a fixed contrast needs no --shared-contrast");
+}
+
 static void
 check_options(const struct fit_job *job)
 {
@@ -64,10 +146,19 @@ main(int argc, char **argv)
 	                      .viscosity_pa_s = NAN};
 	struct fit_settings *settings = &job.settings;
 	const char *model = "single", *table = NULL;
+	double baseline = NAN;
 	bool keep_all = false;
 	const struct cli_option options[] = {
 		CLI_TEXT('m', "model", "NAME", &model, "single (default), stretched or two-step"),
-		CLI_DOUBLE(0, "baseline", "G2", &settings->baseline, "hold the baseline at G2"),
+		CLI_DOUBLE(0, "baseline", "G2", &baseline, "hold the baseline at G2"),
+		CLI_REPEATED(0, "fix", "NAME=VALUE", parse_fix, &settings->limits,
+	                     "hold a parameter, such as contrast=0.3"),
+		CLI_REPEATED(0, "bound", "NAME=LOW,HIGH", parse_bound, &settings->limits,
+	                     "keep it in a range, such as tau_c=1ms,2s"),
+		CLI_FLAG(0, "shared-contrast", &settings->shared_contrast,
+	                 "one contrast for all bins"),
+		CLI_FLAG(0, "estimates", &settings->estimates,
+	                 "print the parameters of unresolved fits too"),
 		CLI_REPEATED(0, "bins", "LIST", parse_bins, &job.bins,
 	                     "only these, such as 1,3,5-8"),
 		CLI_POSITIVE(0, "min-lag", "N", &settings->min_lag,
@@ -104,6 +195,7 @@ main(int argc, char **argv)
 		table = cli_given("temperature") ? "diffusion" : "fits";
 	job.table = (enum fit_table)cli_choose("--table", table, xpcs_fit_table_names);
 	settings->model = (enum g2_model)cli_choose("--model", model, xpcs_g2_model_names);
+	settle_limits(settings, baseline);
 	check_options(&job);
 	if (keep_all)
 		job.rules.distance_max = INFINITY;

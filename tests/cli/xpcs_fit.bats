@@ -2,6 +2,7 @@
 # xpcs-fit, against SciPy and against known curves.
 load common
 load manual
+load xpcs_tools
 
 check() {
 	"$PYTHON" "$ROOT/tests/cli/xpcs_fit.py" "$1"
@@ -115,4 +116,69 @@ check() {
 	refuses 2 'units K C' xpcs-fit --temperature 25 --viscosity 1cP g2.tsv
 	refuses 2 'needs both' xpcs-fit --temperature 25C g2.tsv
 	refuses 2 'also an input' xpcs-fit g2.tsv -o g2.tsv
+}
+
+@test "segments and ages give back the decay times of a sample that ages" {
+	xpcs-sim --quiet --shape 96x96 --frames 500 --bins 8 --photons 2 --ageing 3 --diffusion 4e-13m2/s --qmap q.h5 -o run.imm
+	xpcs-map --qmap q.h5 run.imm | xpcs-sort | xpcs-corr --segments 5 --multi-tau --two-time --bins 3-5 --norm static >sums.kv
+	for table in g2-segments aged-g2; do
+		qnorm --table $table sums.kv >curves.tsv
+		xpcs-fit --bins 3-5 curves.tsv >$table.tsv
+		xpcs-fit --bins 3-5 --table diffusion curves.tsv >$table.D.tsv
+		xpcs-fit --bins 3-5 --table g2 curves.tsv | xpcs-fit | cmp - $table.tsv
+	done
+	py <<-'END'
+		for name in "g2-segments", "aged-g2":
+		    fits, whole = files.read_table(name + ".tsv"), files.read_table(name + ".D.tsv")
+		    np.testing.assert_allclose(whole["age"], [0, 0.1, 0.2, 0.3, 0.4], 1e-6)
+		    np.testing.assert_allclose(whole["D"], 4e-13 / (1 + 4 * (whole["age"] + 0.05)), 0.1)
+		    wanted = (1 + 4 * (fits["age"] + 0.05)) / (4e7 * fits["q"] ** 2)
+		    assert len(fits) == 15 and np.mean(((fits["tau_c"] - wanted) / fits["tau_c_err"]) ** 2) < 2.5
+	END
+	kv-plot aged-g2.tsv -o age.svg
+	grep -q 'age (s)' age.svg
+	refuses 1 'segment is 0.5' xpcs-fit <(sed '3s/^1/0.5/' curves.tsv)
+}
+
+@test "fixed, bounded and shared parameters give SciPy's fits" {
+	check example
+	xpcs-fit --model stretched --fix contrast=0.21 --fix exponent=1.1 g2.tsv >fixed.tsv
+	xpcs-fit --model stretched --bound exponent=1.2, --bound tau_c=,10s g2.tsv >bounded.tsv 2>said
+	grep -q 'on its bound' said
+	xpcs-fit --shared-contrast g2.tsv >shared.tsv
+	py <<-'END'
+		from scipy.optimize import least_squares
+		g2 = files.read_table("g2.tsv")
+		fixed, bounded, shared = (files.read_table(name + ".tsv") for name in ("fixed", "bounded", "shared"))
+		def misses(i, contrast, tau, baseline, exponent=1):
+		    own = g2[g2["qbin"] == i + 1]
+		    return (baseline + contrast * np.exp(-2 * (own["tau"] / tau) ** exponent) - own["g2"]) / own["g2_err"]
+		def best(function, start, **options):
+		    return least_squares(function, start, x_scale=start, xtol=1e-13, ftol=1e-13, **options).x
+		for i, tau in enumerate(shared["tau_c"]):
+		    np.testing.assert_allclose([fixed[name][i] for name in ("tau_c", "baseline")],
+		                               best(lambda p: misses(i, 0.21, *p, 1.1), [tau, 1]), 1e-4)
+		    np.testing.assert_allclose([bounded[name][i] for name in ("contrast", "tau_c", "baseline", "exponent")],
+		                               best(lambda p: misses(i, *p), [0.2, tau, 1, 1.3], bounds=([0, 0, 0, 1.2], 10)), 1e-4)
+		assert (fixed["contrast_err"] == 0).all() and np.isnan(bounded["exponent_err"]).all()
+		n = len(shared)
+		joint = best(lambda p: np.concatenate([misses(i, p[0], p[1 + i], p[1 + n + i]) for i in range(n)]),
+		             np.r_[0.2, shared["tau_c"], shared["baseline"]])
+		assert (abs(shared["contrast"] - joint[0]) < 0.2 * shared["contrast_err"]).all()
+		assert (abs(shared["tau_c"] - joint[1:1 + n]) < 0.2 * shared["tau_c_err"]).all()
+	END
+	xpcs-fit --fix baseline=1 g2.tsv | cmp - <(xpcs-fit --baseline 1 g2.tsv)
+	[ "$(xpcs-fit --fix baseline=1 --fix contrast=0.2 --fix tau_c=100ms g2.tsv | awk 'NR == 3 { print $3, $4, $5 }')" = '0.2 0.1 1' ]
+	refuses 2 'single has no exponent' xpcs-fit --fix exponent=2 g2.tsv
+	refuses 2 'such as contrast=0.3' xpcs-fit --fix beta=2 g2.tsv
+	refuses 2 'above the upper' xpcs-fit --bound tau_c=2s,1s g2.tsv
+	refuses 2 'already fixed' xpcs-fit --fix contrast=0.2 --bound contrast=0,1 g2.tsv
+}
+
+@test "the estimates of an unresolved fit can be seen, and stay out of D" {
+	check example
+	xpcs-fit --max-lag 128 --estimates g2.tsv | awk '$10 == "unresolved"' >found
+	[ -s found ]
+	[ "$(cut -f 3-8 found | grep -c nan)" = 0 ]
+	xpcs-fit --max-lag 128 --estimates --table diffusion g2.tsv | cmp - <(xpcs-fit --max-lag 128 --table diffusion g2.tsv)
 }

@@ -16,13 +16,15 @@ enum column {
 	G2_ERR,
 	G2_FIT,
 	FRAMES,
+	SEGMENT,
+	FRAME,
 	MODE,
 	COLUMN_COUNT = MODE + XPCS_MODES
 };
 
 static const char *const COLUMN_NAMES[] = {
-	"qbin",   "g2",     "q",         "phi",       "lag",       "tau",      "g2_err",
-	"g2_fit", "frames", "err_mode1", "err_mode2", "err_mode3", "err_mode4"};
+	"qbin",   "g2",      "q",     "phi",       "lag",       "tau",       "g2_err",   "g2_fit",
+	"frames", "segment", "frame", "err_mode1", "err_mode2", "err_mode3", "err_mode4"};
 
 /* Each column's place in the table, or -1. */
 static int
@@ -39,6 +41,9 @@ find_columns(struct table *table, ssize_t places[COLUMN_COUNT], struct error *er
 			return -1;
 		}
 	}
+	/* Without the frame, a column of that name is the user's own. */
+	if (places[FRAME] < 0)
+		places[SEGMENT] = -1;
 	if (places[LAG] < 0 && places[TAU] < 0)
 		return error_set(err, "%s: has neither a column lag nor a column tau",
 		                 table_name(table));
@@ -52,6 +57,10 @@ check_row(const double value[COLUMN_COUNT], struct error *err)
 	    value[QBIN] != floor(value[QBIN]))
 		return error_set(err, "qbin is %g; bins are whole numbers from 1 to %d",
 		                 value[QBIN], XPCS_BINS_MAX);
+	if (!isnan(value[SEGMENT]) && (value[SEGMENT] < 1 || value[SEGMENT] > XPCS_POINTS_MAX ||
+	                               value[SEGMENT] != floor(value[SEGMENT])))
+		return error_set(err, "segment is %g; segments are whole numbers from 1",
+		                 value[SEGMENT]);
 	if (value[LAG] < 0 || value[TAU] < 0 || isinf(value[LAG]) || isinf(value[TAU]) ||
 	    (isnan(value[LAG]) && isnan(value[TAU])))
 		return error_set(err, "the delay is missing, negative or infinite");
@@ -98,9 +107,17 @@ read_rows(struct g2_run *run, struct table *table, struct error *err)
 		if (check_row(value, err) < 0)
 			return table_add_location(rows, row, err);
 
-		struct g2_point point = {
-			(int64_t)value[QBIN], value[Q],  value[PHI],    value[LAG],
-			value[TAU],           value[G2], value[G2_ERR], .fit = value[G2_FIT]};
+		struct g2_point point = {(int64_t)value[QBIN],
+		                         value[Q],
+		                         value[PHI],
+		                         value[LAG],
+		                         value[TAU],
+		                         value[G2],
+		                         value[G2_ERR],
+		                         .fit = value[G2_FIT],
+		                         .segment = isnan(value[SEGMENT]) ? 0
+		                                                          : (int64_t)value[SEGMENT],
+		                         .frame = value[FRAME]};
 		memcpy(&point.modes, &value[MODE], sizeof point.modes);
 		/* Lag 0 holds shot noise, and has no place on a log axis. */
 		if (g2_delay(&point) > 0 && !(value[FRAMES] < latest))
@@ -142,6 +159,8 @@ compare_points(const void *left, const void *right)
 {
 	const struct g2_point *a = left, *b = right;
 
+	if (a->segment != b->segment)
+		return a->segment < b->segment ? -1 : 1;
 	if (a->qbin != b->qbin)
 		return a->qbin < b->qbin ? -1 : 1;
 	return (g2_delay(a) > g2_delay(b)) - (g2_delay(a) < g2_delay(b));
@@ -169,6 +188,9 @@ xpcs_g2_run_settle(struct g2_run *run, struct error *err)
 		    !(isnan(points[i].q) && isnan(points[i - 1].q)))
 			return error_set(err, "%s: bin %" PRId64 " has both q = %g and q = %g",
 			                 run->name, points[i].qbin, points[i - 1].q, points[i].q);
+		if (points[0].segment == 0 && points[i].segment > 0)
+			return error_set(err, "%s: segment is missing in some rows but not in all",
+			                 run->name);
 		if (isnan(points[i].tau) != isnan(points[0].tau))
 			return error_set(err, "%s: tau is missing in some rows but not in all",
 			                 run->name);
@@ -193,7 +215,8 @@ xpcs_g2_run_next(const struct g2_run *run, struct g2_curve *curve)
 
 	if (start == total)
 		return false;
-	while (end < total && points[end].qbin == points[start].qbin)
+	while (end < total && points[end].qbin == points[start].qbin &&
+	       points[end].segment == points[start].segment)
 		end++;
 	*curve = (struct g2_curve){points + start, end - start};
 	return true;

@@ -16,15 +16,17 @@ struct g2_point {
 	double g2, error;
 	double fit; /* a model's value */
 	struct xpcs_modes modes;
+	int64_t segment; /* of time, from 1; 0 for the whole run */
+	double frame;    /* where the segment starts */
 };
 
-/* One bin's points, by rising delay. */
+/* One bin's points in one segment, by rising delay. */
 struct g2_curve {
 	struct g2_point *points;
 	size_t count;
 };
 
-/* Points by bin, then by delay.  A zeroed struct is empty. */
+/* Points by segment, then by bin, then by delay.  A zeroed struct is empty. */
 struct g2_run {
 	const char *name;
 	struct buffer points;
@@ -47,6 +49,8 @@ void xpcs_g2_run_free(struct g2_run *run);
 
 /* Step through the curves; start with a zeroed *curve. */
 bool xpcs_g2_run_next(const struct g2_run *run, struct g2_curve *curve);
+
+/* A bin counts once in each segment. */
 size_t xpcs_g2_run_bin_count(const struct g2_run *run);
 
 #endif

@@ -127,26 +127,29 @@ beats_constant(const struct g2_problem *problem, struct misfit misfit, bool weig
 
 /* Whether the data hold a decay time: they must see g2 before, and after, most of its fall. */
 static bool
-spans(const struct g2_problem *problem, double tau)
+spans(const struct g2_problem *problem, enum g2_parameter time, const double *values)
 {
-	return tau >= problem->samples[0].delay &&
-	       tau <= 2 * problem->samples[problem->count - 1].delay;
+	return g2_is_held(&problem->limits, time) ||
+	       (values[time] >= problem->samples[0].delay &&
+	        values[time] <= 2 * problem->samples[problem->count - 1].delay);
 }
 
 static bool
-is_resolved(const struct g2_problem *problem, const struct g2_fit *fit)
+is_resolved(const struct g2_problem *problem, const struct g2_limits *held,
+            const struct g2_fit *fit)
 {
 	const double *values = fit->values, *errors = fit->errors;
 	const double tau_sigmas = fit->status == FIT_POOR ? POOR_TAU_SIGMAS : PARAMETER_SIGMAS;
 
 	for (size_t i = 0; i < xpcs_g2_model_size(problem->model); i++)
-		if (i != FIT_BASELINE && !(values[i] > PARAMETER_SIGMAS * errors[i]))
+		if (i != FIT_BASELINE && !g2_is_held(held, i) &&
+		    !(values[i] > PARAMETER_SIGMAS * errors[i]))
 			return false;
 	if (problem->model == MODEL_TWO_STEP &&
-	    (!spans(problem, values[FIT_TAU2]) ||
+	    (!spans(problem, FIT_TAU2, values) ||
 	     1 - values[FIT_FRACTION] < PARAMETER_SIGMAS * errors[FIT_FRACTION]))
 		return false;
-	return spans(problem, values[FIT_TAU]) && values[FIT_TAU] > tau_sigmas * errors[FIT_TAU] &&
+	return spans(problem, FIT_TAU, values) && values[FIT_TAU] > tau_sigmas * errors[FIT_TAU] &&
 	       values[FIT_CONTRAST] > CONTRAST_SIGMAS * errors[FIT_CONTRAST];
 }
 
@@ -188,12 +191,18 @@ judge(const struct g2_problem *problem, const struct g2_solution *solution, bool
 			                      solution->scatter_errors[i]);
 	}
 	fit->status = poor ? FIT_POOR : FIT_OK;
-	if (!solution->converged || !is_resolved(problem, fit) || rests_on_few(solution) ||
-	    fit->values[FIT_CONTRAST] > CONTRAST_MAX)
+	if (!solution->converged || !is_resolved(problem, &solution->held, fit) ||
+	    rests_on_few(solution) || fit->values[FIT_CONTRAST] > CONTRAST_MAX)
 		fit->status =
 			scatter(problem, fit->values) > SCATTER_MAX ? FIT_NOISE : FIT_UNRESOLVED;
 	if (!(fit->values[FIT_CONTRAST] > 0) || !beats_constant(problem, misfit, weighted))
 		fit->status = FIT_NOISE;
+	for (size_t i = 0; i < FIT_PARAMETERS; i++) {
+		if (g2_is_held(&solution->held, i) && !g2_is_held(&problem->limits, i)) {
+			fit->errors[i] = NAN;
+			fit->bounded = true;
+		}
+	}
 }
 
 static int
@@ -201,8 +210,7 @@ fit_samples(struct g2_curve curve, const struct fit_settings *settings, struct g
             struct g2_fit *fit, struct error *err)
 {
 	const bool weighted = gather_samples(curve, settings, samples, &fit->points);
-	const struct g2_problem problem = {samples, fit->points, settings->model,
-	                                   settings->baseline};
+	const struct g2_problem problem = {samples, fit->points, settings->model, settings->limits};
 	struct g2_solution solution;
 
 	if (problem.count < xpcs_g2_free_parameters(&problem) + SPARE_POINTS_MIN)
@@ -228,11 +236,15 @@ xpcs_g2_fit_curve(struct g2_curve curve, const struct fit_settings *settings, st
 	                       FIT_EMPTY,
 	                       .chi2_reduced = NAN,
 	                       .seconds = first->tau / g2_delay(first),
-	                       .frames = first->lag / g2_delay(first)};
+	                       .frames = first->lag / g2_delay(first),
+	                       .segment = first->segment,
+	                       .frame = first->frame};
 	const int status = fit_samples(curve, settings, samples, fit, err);
 	free(samples);
 
-	for (size_t i = 0; !fit_has_parameters(fit) && i < FIT_PARAMETERS; i++)
+	const bool shown =
+		fit_has_parameters(fit) || (settings->estimates && fit->status == FIT_UNRESOLVED);
+	for (size_t i = 0; !shown && i < FIT_PARAMETERS; i++)
 		fit->values[i] = fit->errors[i] = NAN;
 	for (struct g2_point *point = curve.points; point < curve.points + curve.count; point++)
 		point->fit = is_in_range(point, settings)
@@ -241,16 +253,82 @@ xpcs_g2_fit_curve(struct g2_curve curve, const struct fit_settings *settings, st
 	return status;
 }
 
+const struct g2_fit *
+xpcs_g2_segment_end(const struct g2_fit *fits, const struct g2_fit *end)
+{
+	const struct g2_fit *fit = fits;
+
+	while (fit < end && fit->segment == fits->segment)
+		fit++;
+	return fit;
+}
+
+/* Fit with the contrast held, and add what its error does to the other parameters. */
+static int
+fit_with_contrast(struct g2_curve curve, struct fit_settings settings, double contrast,
+                  double error, struct g2_fit *fit, struct error *err)
+{
+	struct fit_settings shifted = settings;
+	struct g2_fit other;
+
+	shifted.estimates = true;
+	g2_hold(&shifted.limits, FIT_CONTRAST, contrast + error);
+	g2_hold(&settings.limits, FIT_CONTRAST, contrast);
+	if (xpcs_g2_fit_curve(curve, &shifted, &other, err) < 0 ||
+	    xpcs_g2_fit_curve(curve, &settings, fit, err) < 0)
+		return -1;
+	for (size_t i = 0; i < FIT_PARAMETERS; i++)
+		fit->errors[i] = hypot(fit->errors[i], other.values[i] - fit->values[i]);
+	return 0;
+}
+
+/* Fit one segment's curves, which follow `curve`, again with the weighted mean of their contrasts.
+ */
+static int
+share_contrast(const struct g2_run *run, struct g2_curve *curve,
+               const struct fit_settings *settings, struct g2_fit *fits, size_t count,
+               struct error *err)
+{
+	double weights = 0, sum = 0, squares = 0, used = 0;
+
+	for (const struct g2_fit *fit = fits; fit < fits + count; fit++) {
+		const double contrast = fit->values[FIT_CONTRAST],
+			     weight = pow(fit->errors[FIT_CONTRAST], -2);
+
+		if (fit_has_parameters(fit) && isfinite(weight)) {
+			weights += weight;
+			sum += weight * contrast;
+			squares += weight * contrast * contrast;
+			used++;
+		}
+	}
+	const double chi2_reduced = used > 1 ? (squares - sum * sum / weights) / (used - 1) : 1;
+	for (size_t i = 0; i < count && xpcs_g2_run_next(run, curve); i++)
+		if (used > 0 &&
+		    fit_with_contrast(*curve, *settings, sum / weights,
+		                      sqrt(fmax(chi2_reduced, 1) / weights), &fits[i], err) < 0)
+			return -1;
+	return 0;
+}
+
 struct g2_fit *
 xpcs_g2_fit_run(const struct g2_run *run, const struct fit_settings *settings, struct error *err)
 {
-	struct g2_fit *fits = memory_zeros(xpcs_g2_run_bin_count(run), sizeof *fits, err);
+	const size_t count = xpcs_g2_run_bin_count(run);
+	struct g2_fit *fits = memory_zeros(count, sizeof *fits, err);
 	struct g2_curve curve = {0};
+	int status = fits == NULL ? -1 : 0;
 
-	for (size_t i = 0; fits != NULL && xpcs_g2_run_next(run, &curve); i++)
-		if (xpcs_g2_fit_curve(curve, settings, &fits[i], err) < 0) {
-			free(fits);
-			return NULL;
-		}
-	return fits;
+	for (size_t i = 0; status == 0 && xpcs_g2_run_next(run, &curve); i++)
+		status = xpcs_g2_fit_curve(curve, settings, &fits[i], err);
+	curve = (struct g2_curve){0};
+	for (size_t first = 0, end; status == 0 && settings->shared_contrast && first < count;
+	     first = end) {
+		end = (size_t)(xpcs_g2_segment_end(fits + first, fits + count) - fits);
+		status = share_contrast(run, &curve, settings, fits + first, end - first, err);
+	}
+	if (status == 0)
+		return fits;
+	free(fits);
+	return NULL;
 }

@@ -9,12 +9,14 @@
 
 struct fit_settings {
 	enum g2_model model;
-	double baseline; /* held at this value, unless it is NaN */
 	/* The delays to fit, ends included. */
 	double min_lag, max_lag, min_tau, max_tau;
+	struct g2_limits limits; /* times are in the unit of g2_delay() */
+	bool shared_contrast;    /* between the bins of a segment */
+	bool estimates;          /* keep the parameters of unresolved fits */
 };
 
-#define FIT_DEFAULTS ((struct fit_settings){MODEL_SINGLE, NAN, 0, INFINITY, 0, INFINITY})
+#define FIT_DEFAULTS ((struct fit_settings){MODEL_SINGLE, .max_lag = INFINITY, .max_tau = INFINITY})
 
 /* Only the first two come with parameters; xpcs-fit(1) gives the rules. */
 enum fit_status {
@@ -33,9 +35,12 @@ struct g2_fit {
 	enum fit_status status;
 	size_t points;
 	double chi2_reduced; /* NaN if the points have no errors */
-	/* Times are in the unit of g2_delay().  All are NaN for a status without parameters. */
+	/* Times are in the unit of g2_delay().  Without parameters or estimates, all are NaN. */
 	double values[FIT_PARAMETERS], errors[FIT_PARAMETERS];
 	double seconds, frames; /* in one such unit; NaN if unknown */
+	int64_t segment;        /* as in struct g2_point */
+	double frame;
+	bool bounded; /* a parameter ended on one of its bounds */
 };
 
 static inline bool
@@ -48,7 +53,10 @@ fit_has_parameters(const struct g2_fit *fit)
 MUST_CHECK int xpcs_g2_fit_curve(struct g2_curve curve, const struct fit_settings *settings,
                                  struct g2_fit *fit, struct error *err);
 
-/* One fit for each of the run's bins, which the caller frees. */
+/* The end of the segment that `fits` start with. */
+const struct g2_fit *xpcs_g2_segment_end(const struct g2_fit *fits, const struct g2_fit *end);
+
+/* One fit for each of the run's curves, which the caller frees. */
 MUST_CHECK struct g2_fit *xpcs_g2_fit_run(const struct g2_run *run,
                                           const struct fit_settings *settings, struct error *err);
 

@@ -26,7 +26,7 @@ gather(const struct g2_fit *fits, size_t count)
 		const double weight = pow(fmax(relative, RELATIVE_ERROR_MIN), -2);
 		const double dx = x - sums.x, dy = y - sums.y;
 
-		if (!isfinite(x) || !isfinite(y) || !isfinite(relative))
+		if (!fit_has_parameters(fit) || !isfinite(x) || !isfinite(y) || !isfinite(relative))
 			continue;
 		sums.count++;
 		sums.weight += weight;

@@ -1,6 +1,7 @@
 #include "xpcs/fit/job.h"
 
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -46,7 +47,8 @@ set_delays(struct g2_run *run, const struct fit_job *job, struct error *err)
 	const bool needs_lag =
 		job->period_s > 0 || settings->min_lag > 0 || isfinite(settings->max_lag);
 	const bool needs_tau = job->table == TABLE_DIFFUSION || settings->min_tau > 0 ||
-	                       isfinite(settings->max_tau);
+	                       settings->limits.of[FIT_TAU].given ||
+	                       settings->limits.of[FIT_TAU2].given || isfinite(settings->max_tau);
 	struct g2_point *points = BUFFER_ITEMS(&run->points, struct g2_point);
 
 	for (size_t i = 0; i < BUFFER_COUNT(&run->points, struct g2_point); i++) {
@@ -68,10 +70,11 @@ set_delays(struct g2_run *run, const struct fit_job *job, struct error *err)
 static void
 remark_on_fits(const struct g2_fit *fits, size_t count)
 {
-	size_t tally[FIT_EMPTY + 1] = {0}, unweighted = 0;
+	size_t tally[FIT_EMPTY + 1] = {0}, unweighted = 0, bounded = 0;
 
 	for (size_t i = 0; i < count; i++) {
 		tally[fits[i].status]++;
+		bounded += fit_has_parameters(&fits[i]) && fits[i].bounded;
 		unweighted += fit_has_parameters(&fits[i]) && isnan(fits[i].chi2_reduced);
 	}
 	if (unweighted > 0)
@@ -87,27 +90,31 @@ remark_on_fits(const struct g2_fit *fits, size_t count)
 		            "so the "
 		            "errors of their fits were widened",
 		            tally[FIT_POOR], count);
+	if (bounded > 0)
+		report_warning("%zu of %zu bins have a parameter on its bound; its error is nan",
+		               bounded, count);
 	if (isnan(fits[0].seconds))
 		report_note("tau_c is nan because tau is unknown; see lag_c, or give --period");
 }
 
-static int
-report_diffusion(const struct g2_run *run, const struct g2_fit *fits, const struct fit_job *job,
-                 struct error *err)
+static void
+remark_on_diffusion(const char *name, const struct g2_fit *fits, size_t count)
 {
-	const struct diffusion diffusion =
-		xpcs_diffusion_from_fits(fits, xpcs_g2_run_bin_count(run));
+	for (const struct g2_fit *fit = fits, *end; fit < fits + count; fit = end) {
+		end = xpcs_g2_segment_end(fit, fits + count);
+		const struct diffusion diffusion =
+			xpcs_diffusion_from_fits(fit, (size_t)(end - fit));
+		char segment[48] = "";
 
-	if (diffusion.bins == 0)
-		report_warning("%s: no bin has both a q and a decay time", run->name);
-	if (!xpcs_diffusion_is_plausible(&diffusion))
-		report_warning("%s: tau_c goes as q^%.2f +- %.2f, not as q^-2: this is not free "
-		               "diffusion, "
-		               "and D does not describe it",
-		               run->name, diffusion.power.value, diffusion.power.error);
-	return xpcs_fit_write_diffusion(
-		job->output, &diffusion,
-		xpcs_diffusion_radius(&diffusion, job->temperature_k, job->viscosity_pa_s), err);
+		if (fit->segment > 0)
+			snprintf(segment, sizeof segment, ": segment %" PRId64, fit->segment);
+		if (diffusion.bins == 0)
+			report_warning("%s%s: no bin has both a q and a decay time", name, segment);
+		if (!xpcs_diffusion_is_plausible(&diffusion))
+			report_warning("%s%s: tau_c goes as q^%.2f +- %.2f, not as q^-2: this is "
+			               "not free diffusion, and D does not describe it",
+			               name, segment, diffusion.power.value, diffusion.power.error);
+	}
 }
 
 static int
@@ -126,7 +133,10 @@ fit_and_write(const struct g2_run *run, const struct fit_job *job, struct error 
 		            "errors of the fits may be too small",
 		            run->name);
 	if (job->table == TABLE_DIFFUSION)
-		status = report_diffusion(run, fits, job, err);
+		remark_on_diffusion(run->name, fits, count);
+	if (job->table == TABLE_DIFFUSION)
+		status = xpcs_fit_write_diffusion(job->output, fits, count, job->temperature_k,
+		                                  job->viscosity_pa_s, err);
 	else if (job->table == TABLE_G2)
 		status = xpcs_fit_write_curves(job->output, run, err);
 	else

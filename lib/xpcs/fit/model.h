@@ -9,6 +9,7 @@
 #ifndef SLUICE_XPCS_FIT_MODEL_H
 #define SLUICE_XPCS_FIT_MODEL_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 enum g2_model { MODEL_SINGLE, MODEL_STRETCHED, MODEL_TWO_STEP };
@@ -24,6 +25,29 @@ enum g2_parameter {
 	FIT_EXPONENT2,
 	FIT_PARAMETERS
 };
+
+/* The range that the user allows a parameter.  If its ends are equal, the parameter is held. */
+struct g2_limit {
+	bool given;
+	double low, high;
+};
+
+struct g2_limits {
+	struct g2_limit of[FIT_PARAMETERS];
+};
+
+static inline bool
+g2_is_held(const struct g2_limits *limits, size_t parameter)
+{
+	return limits->of[parameter].given &&
+	       limits->of[parameter].low == limits->of[parameter].high;
+}
+
+static inline void
+g2_hold(struct g2_limits *limits, size_t parameter, double value)
+{
+	limits->of[parameter] = (struct g2_limit){true, value, value};
+}
 
 /* In the order of the enums, ending with NULL. */
 extern const char *const xpcs_g2_model_names[];

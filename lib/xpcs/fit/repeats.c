@@ -41,7 +41,8 @@ check_alike(const struct g2_run *first, const struct g2_run *run, struct error *
 		                 run->name, point_count(run), first->name, point_count(first));
 	for (size_t i = 0; i < point_count(first); i++) {
 		const struct g2_point *a = &points_of(first)[i], *b = &points_of(run)[i];
-		const char *what = a->qbin != b->qbin                     ? "qbin"
+		const char *what = a->segment != b->segment               ? "segment"
+		                   : a->qbin != b->qbin                   ? "qbin"
 		                   : !agree(a->q, b->q, STORED_SLACK)     ? "q"
 		                   : !agree(a->phi, b->phi, STORED_SLACK) ? "phi"
 		                   : !agree(a->lag, b->lag, STORED_SLACK) ? "lag"

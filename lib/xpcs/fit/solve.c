@@ -24,7 +24,11 @@ is_logarithmic(enum g2_parameter parameter)
 size_t
 xpcs_g2_free_parameters(const struct g2_problem *problem)
 {
-	return xpcs_g2_model_size(problem->model) - (isnan(problem->baseline) ? 0 : 1);
+	size_t count = 0;
+
+	for (size_t i = 0; i < xpcs_g2_model_size(problem->model); i++)
+		count += !g2_is_held(&problem->limits, i);
+	return count;
 }
 
 static void
@@ -82,7 +86,9 @@ jacobian(const gsl_vector *x, void *context, gsl_matrix *out)
 static double
 fit_levels(const struct g2_problem *problem, double values[FIT_PARAMETERS])
 {
-	const double origin = isnan(problem->baseline) ? 1 : problem->baseline;
+	const struct g2_limits *limits = &problem->limits;
+	const bool floats = !g2_is_held(limits, FIT_BASELINE);
+	const double origin = floats ? 1 : limits->of[FIT_BASELINE].low;
 	double w = 0, x = 0, y = 0, xx = 0, xy = 0, yy = 0;
 
 	values[FIT_CONTRAST] = 1;
@@ -100,13 +106,15 @@ fit_levels(const struct g2_problem *problem, double values[FIT_PARAMETERS])
 		xy += weight * shape * excess;
 		yy += weight * excess * excess;
 	}
-	const double mean_x = isnan(problem->baseline) ? x / w : 0;
-	const double mean_y = isnan(problem->baseline) ? y / w : 0;
-	const double contrast = fmax((xy - mean_x * y) / (xx - mean_x * x), 0);
+	const double mean_x = floats ? x / w : 0;
+	const double mean_y = floats ? y / w : 0;
+	const double covariance = xy - mean_x * y, variance = xx - mean_x * x;
+	const double contrast = g2_is_held(limits, FIT_CONTRAST) ? limits->of[FIT_CONTRAST].low
+	                                                         : fmax(covariance / variance, 0);
 
 	values[FIT_CONTRAST] = contrast;
 	values[FIT_BASELINE] = origin + mean_y - contrast * mean_x;
-	return yy - mean_y * y - contrast * (xy - mean_x * y);
+	return yy - mean_y * y - contrast * (2 * covariance - contrast * variance);
 }
 
 /* The `index`-th of `count` times that are spread evenly over the logarithm of the delays. */
@@ -134,6 +142,9 @@ search_start(const struct g2_problem *problem, double fraction, double best[FIT_
 				[FIT_FRACTION] = fraction,
 				[FIT_TAU2] = trial_time(problem, slow, count),
 				[FIT_EXPONENT2] = 1};
+			for (size_t i = 0; i < FIT_PARAMETERS; i++)
+				if (g2_is_held(&problem->limits, i))
+					values[i] = problem->limits.of[i].low;
 			const double chi2 = fit_levels(problem, values);
 
 			if (chi2 < least || isnan(least)) {
@@ -261,7 +272,12 @@ solve_two_steps(struct variables *variables, gsl_multifit_nlinear_workspace *sol
 		if (i == 0 || found.chi2 < best.chi2)
 			best = found;
 	}
-	if (best.values[FIT_TAU] > best.values[FIT_TAU2]) {
+	/* A held parameter must keep its name. */
+	bool limited = false;
+	for (size_t i = 0; i < FIT_PARAMETERS; i++)
+		limited |= i != FIT_CONTRAST && i != FIT_BASELINE &&
+		           g2_is_held(&variables->problem->limits, i);
+	if (!limited && best.values[FIT_TAU] > best.values[FIT_TAU2]) {
 		best.values[FIT_FRACTION] = 1 - best.values[FIT_FRACTION];
 		exchange_steps(best.values);
 		exchange_steps(best.errors);
@@ -270,15 +286,22 @@ solve_two_steps(struct variables *variables, gsl_multifit_nlinear_workspace *sol
 	return best;
 }
 
-int
-xpcs_g2_solve(const struct g2_problem *problem, struct g2_solution *solution, struct error *err)
+/* Ignores the bounds. */
+static int
+solve_freely(const struct g2_problem *problem, struct g2_solution *solution, struct error *err)
 {
 	gsl_multifit_nlinear_parameters settings = gsl_multifit_nlinear_default_parameters();
 	struct variables variables = {.problem = problem};
 
 	for (enum g2_parameter i = 0; i < xpcs_g2_model_size(problem->model); i++)
-		if (i != FIT_BASELINE || isnan(problem->baseline))
+		if (!g2_is_held(&problem->limits, i))
 			variables.parameters[variables.count++] = i;
+	if (variables.count == 0) {
+		*solution = (struct g2_solution){.converged = true};
+		search_start(problem, 1, solution->values);
+		solution->chi2 = fit_levels(problem, solution->values);
+		return 0;
+	}
 	gsl_set_error_handler_off();
 	gsl_multifit_nlinear_workspace *solver = gsl_multifit_nlinear_alloc(
 		gsl_multifit_nlinear_trust, &settings, problem->count, variables.count);
@@ -292,4 +315,44 @@ xpcs_g2_solve(const struct g2_problem *problem, struct g2_solution *solution, st
 	}
 	gsl_multifit_nlinear_free(solver);
 	return 0;
+}
+
+/* Of the parameters that lie outside their bounds, hold the one whose bound costs the most. */
+static int
+hold_at_bound(struct g2_problem *problem, struct g2_solution *solution, struct error *err)
+{
+	const struct g2_problem before = *problem;
+	const struct g2_solution unbounded = *solution;
+	int found = 0;
+
+	for (size_t i = 0; i < xpcs_g2_model_size(before.model); i++) {
+		const struct g2_limit limit = before.limits.of[i];
+		const double nearest = fmin(fmax(unbounded.values[i], limit.low), limit.high);
+		struct g2_problem trial = before;
+		struct g2_solution held;
+
+		if (!limit.given || g2_is_held(&before.limits, i) || nearest == unbounded.values[i])
+			continue;
+		g2_hold(&trial.limits, i, nearest);
+		if (solve_freely(&trial, &held, err) < 0)
+			return -1;
+		if (found == 0 || held.chi2 > solution->chi2) {
+			*problem = trial;
+			*solution = held;
+		}
+		found = 1;
+	}
+	return found;
+}
+
+int
+xpcs_g2_solve(const struct g2_problem *problem, struct g2_solution *solution, struct error *err)
+{
+	struct g2_problem bounded = *problem;
+	int status = solve_freely(problem, solution, err) < 0 ? -1 : 1;
+
+	while (status > 0)
+		status = hold_at_bound(&bounded, solution, err);
+	solution->held = bounded.limits;
+	return status;
 }

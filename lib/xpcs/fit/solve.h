@@ -15,12 +15,13 @@ struct g2_problem {
 	const struct g2_sample *samples; /* by rising delay; more than the free parameters */
 	size_t count;
 	enum g2_model model;
-	double baseline; /* held at this value, unless it is NaN */
+	struct g2_limits limits;
 };
 
 struct g2_solution {
 	bool converged;
 	double chi2;
+	struct g2_limits held; /* those of the problem, and the parameters that ended on a bound */
 	double values[FIT_PARAMETERS];
 	/* From the sigmas and modes.  Infinite if the data do not fix the parameter. */
 	double errors[FIT_PARAMETERS];

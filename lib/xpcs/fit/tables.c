@@ -2,8 +2,24 @@
 
 #include "table/result.h"
 
+/* These come last, and only in the tables of a run that has segments. */
+#define SEGMENT_COLUMNS " segment frame age"
+#define DIFFUSION_COLUMNS                                                                          \
+	"D D_err radius radius_err power power_err amplitude amplitude_err chi2_red bins status"
+#define CURVE_COLUMNS "qbin q phi lag tau g2 g2_err g2_fit " XPCS_MODE_COLUMNS
+
+static void
+put_segment(struct result *table, int64_t segment, double frame, double frame_s)
+{
+	if (segment == 0)
+		return;
+	result_int(table, segment);
+	result_double(table, frame);
+	result_double(table, frame * frame_s);
+}
+
 static struct result *
-open_fits(const char *path, enum g2_model model, struct error *err)
+open_fits(const char *path, enum g2_model model, bool segmented, struct error *err)
 {
 	struct buffer columns = {0};
 
@@ -15,6 +31,8 @@ open_fits(const char *path, enum g2_model model, struct error *err)
 	buffer_text(&columns, " chi2_red status points phi lag_c lag_c_err");
 	if (model == MODEL_TWO_STEP)
 		buffer_text(&columns, " lag_c2 lag_c2_err");
+	if (segmented)
+		buffer_text(&columns, SEGMENT_COLUMNS);
 
 	const char *names = buffer_string(&columns);
 	struct result *table =
@@ -41,7 +59,7 @@ int
 xpcs_fit_write_fits(const char *path, enum g2_model model, const struct g2_fit *fits, size_t count,
                     struct error *err)
 {
-	struct result *table = open_fits(path, model, err);
+	struct result *table = open_fits(path, model, fits->segment > 0, err);
 	int status = table == NULL ? -1 : 0;
 
 	for (const struct g2_fit *fit = fits; status >= 0 && fit < fits + count; fit++) {
@@ -56,24 +74,18 @@ xpcs_fit_write_fits(const char *path, enum g2_model model, const struct g2_fit *
 		put_lag(table, fit, FIT_TAU);
 		if (model == MODEL_TWO_STEP)
 			put_lag(table, fit, FIT_TAU2);
+		put_segment(table, fit->segment, fit->frame, fit->seconds / fit->frames);
 		status = result_end_row(table, err);
 	}
 	return result_close(table, status, err);
 }
 
-int
-xpcs_fit_write_diffusion(const char *path, const struct diffusion *diffusion,
-                         struct estimate radius, struct error *err)
+static void
+put_diffusion(struct result *table, const struct diffusion *diffusion, struct estimate radius)
 {
 	const struct estimate estimates[] = {diffusion->coefficient, radius, diffusion->power,
 	                                     diffusion->amplitude};
-	struct result *table = result_open(path,
-	                                   "D D_err radius radius_err power power_err amplitude "
-	                                   "amplitude_err chi2_red bins status",
-	                                   err);
 
-	if (table == NULL)
-		return -1;
 	for (size_t i = 0; i < COUNT_OF(estimates); i++) {
 		result_double(table, estimates[i].value);
 		result_double(table, estimates[i].error);
@@ -83,15 +95,36 @@ xpcs_fit_write_diffusion(const char *path, const struct diffusion *diffusion,
 	result_text(table, diffusion->bins == 0                     ? "empty"
 	                   : xpcs_diffusion_is_plausible(diffusion) ? "ok"
 	                                                            : "not-diffusive");
-	return result_close(table, result_end_row(table, err), err);
+}
+
+int
+xpcs_fit_write_diffusion(const char *path, const struct g2_fit *fits, size_t count,
+                         double temperature_k, double viscosity_pa_s, struct error *err)
+{
+	struct result *table = result_open(
+		path, fits->segment > 0 ? DIFFUSION_COLUMNS SEGMENT_COLUMNS : DIFFUSION_COLUMNS,
+		err);
+	int status = table == NULL ? -1 : 0;
+
+	for (const struct g2_fit *fit = fits, *end; status >= 0 && fit < fits + count; fit = end) {
+		end = xpcs_g2_segment_end(fit, fits + count);
+		const struct diffusion diffusion =
+			xpcs_diffusion_from_fits(fit, (size_t)(end - fit));
+
+		put_diffusion(table, &diffusion,
+		              xpcs_diffusion_radius(&diffusion, temperature_k, viscosity_pa_s));
+		put_segment(table, fit->segment, fit->frame, fit->seconds / fit->frames);
+		status = result_end_row(table, err);
+	}
+	return result_close(table, status, err);
 }
 
 int
 xpcs_fit_write_curves(const char *path, const struct g2_run *run, struct error *err)
 {
 	const struct g2_point *points = BUFFER_ITEMS(&run->points, struct g2_point);
-	struct result *table =
-		result_open(path, "qbin q phi lag tau g2 g2_err g2_fit " XPCS_MODE_COLUMNS, err);
+	struct result *table = result_open(
+		path, points->segment > 0 ? CURVE_COLUMNS SEGMENT_COLUMNS : CURVE_COLUMNS, err);
 	int status = table == NULL ? -1 : 0;
 
 	for (size_t i = 0; status >= 0 && i < BUFFER_COUNT(&run->points, struct g2_point); i++) {
@@ -107,6 +140,7 @@ xpcs_fit_write_curves(const char *path, const struct g2_run *run, struct error *
 		result_double(table, point->fit);
 		for (size_t mode = 0; mode < XPCS_MODES; mode++)
 			result_double(table, point->modes.values[mode]);
+		put_segment(table, point->segment, point->frame, point->tau / point->lag);
 		status = result_end_row(table, err);
 	}
 	return result_close(table, status, err);

@@ -27,6 +27,8 @@ struct curve_picture {
 	const char *series;       /* the column that tells curves apart, if any */
 	const char *series_label; /* stands before its value in the legend */
 	bool panel_per_bin;
+	struct curve_axis spare_y; /* if it has a column, it goes with spare_x */
+	bool error_bars;           /* from the column of y with the ending _err */
 };
 
 MUST_CHECK int xpcs_draw_curve_table(const struct columns *columns,

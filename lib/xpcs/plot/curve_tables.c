@@ -10,9 +10,9 @@ enum { LEVELS_MAX = 4096, SERIES_SHOWN = 10, PANELS_SHOWN = 12, MARKED_POINTS = 
 struct drawing {
 	const struct columns *columns;
 	const struct curve_picture *picture;
-	const struct curve_axis *x_axis;
-	const double *qbins; /* NULL if the table has none */
-	double *x, *y;       /* room for one curve */
+	const struct curve_axis *x_axis, *y_axis;
+	const double *qbins;    /* NULL if the table has none */
+	double *x, *y, *errors; /* room for one curve */
 	struct chart *chart;
 };
 
@@ -29,17 +29,23 @@ draw_series(const struct drawing *drawing, double qbin, double level, const char
 {
 	const struct columns *columns = drawing->columns;
 	const double *x = table_loaded_numbers(&columns->loaded, drawing->x_axis->column);
-	const double *y = table_loaded_numbers(&columns->loaded, drawing->picture->y.column);
+	const double *y = table_loaded_numbers(&columns->loaded, drawing->y_axis->column);
 	const double *series = table_loaded_numbers(&columns->loaded, drawing->picture->series);
+	char error_column[LABEL_BYTES];
 	bool rising = true;
 	size_t count = 0;
 
+	snprintf(error_column, sizeof error_column, "%s_err", drawing->y_axis->column);
+	const double *errors = drawing->picture->error_bars
+	                               ? table_loaded_numbers(&columns->loaded, error_column)
+	                               : NULL;
 	for (size_t row = 0; row < columns->loaded.count; row++) {
 		if (!is_at(drawing->qbins, row, qbin) || !is_at(series, row, level) ||
 		    isnan(y[row]))
 			continue;
 		rising &= count == 0 || x[row] > drawing->x[count - 1];
 		drawing->x[count] = x[row];
+		drawing->errors[count] = errors != NULL ? errors[row] : NAN;
 		drawing->y[count++] = y[row];
 	}
 
@@ -48,6 +54,10 @@ draw_series(const struct drawing *drawing, double qbin, double level, const char
 	                                                        : CHART_LINES;
 	chart_series(drawing->chart, &(struct chart_series){style, count, drawing->x, drawing->y,
 	                                                    name, &colour, .errors = NULL});
+	if (errors != NULL)
+		chart_series(drawing->chart,
+		             &(struct chart_series){CHART_POINTS, count, drawing->x, drawing->y,
+		                                    NULL, &colour, .errors = drawing->errors});
 }
 
 /* Keep the bins that --select allows. */
@@ -76,7 +86,7 @@ draw_panel(const struct drawing *drawing, double qbin, const char *title, bool w
 	chart_panel(drawing->chart,
 	            &(struct chart_panel){title,
 	                                  .x = {drawing->x_axis->label, drawing->x_axis->kind},
-	                                  .y = {picture->y.label, picture->y.kind}});
+	                                  .y = {drawing->y_axis->label, drawing->y_axis->kind}});
 	for (size_t i = 0; i < count; i++) {
 		char name[LABEL_BYTES];
 
@@ -142,7 +152,7 @@ xpcs_draw_curve_table(const struct columns *columns, const struct curve_picture 
                       struct error *err)
 {
 	const double *x = table_loaded_numbers(&columns->loaded, picture->x.column);
-	double *room = memory_zeros(2 * columns->loaded.count, sizeof *room, err);
+	double *room = memory_zeros(3 * columns->loaded.count, sizeof *room, err);
 	bool known = false;
 
 	if (room == NULL)
@@ -152,9 +162,12 @@ xpcs_draw_curve_table(const struct columns *columns, const struct curve_picture 
 	struct drawing drawing = {columns,
 	                          picture,
 	                          known ? &picture->x : &picture->spare_x,
+	                          known || picture->spare_y.column == NULL ? &picture->y
+	                                                                   : &picture->spare_y,
 	                          table_loaded_numbers(&columns->loaded, "qbin"),
 	                          room,
 	                          room + columns->loaded.count,
+	                          room + 2 * columns->loaded.count,
 	                          NULL};
 	const int status = draw_page(&drawing, err);
 	free(room);
