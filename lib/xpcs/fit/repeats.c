@@ -229,7 +229,7 @@ merge_modes(const struct g2_run *runs, size_t count, const struct repeat_verdict
 			sources[at * SOURCES + XPCS_MODES + mode] =
 				mode_share(&points[at], mode, used[at], mean.points[at].error);
 		}
-		xpcs_find_modes(sources, mean.count, SOURCES, modes, 1);
+		xpcs_find_modes(sources, mean.count, SOURCES, false, modes, 1);
 	}
 	for (size_t i = 0; status == 0 && i < mean.count; i++)
 		for (size_t mode = 0; mode < XPCS_MODES; mode++)

@@ -1,11 +1,8 @@
 #include "xpcs/norm/diagonals.h"
 
-#include <float.h>
-
 #include "xpcs/norm/g2.h"
 
-/* Each diagonal is cut into so many stretches of time, whose scatter gives the modes. */
-enum { STRETCHES = XPCS_MODE_SOURCES_MAX };
+enum { BANDS = XPCS_MODE_SOURCES_MAX };
 
 ALWAYS_INLINE void
 add_row_loop(const float *restrict cells, size_t count, double *restrict sums,
@@ -25,51 +22,73 @@ VECTORIZED(add_row,
            (const float *cells, size_t count, double *sums, double *pairs, double *squares),
            (cells, count, sums, pairs, squares))
 
-/* Turn the sums of one lag's stretches, which lie `span` apart, into a unit vector of deviations.
- */
-static void
-find_deviations(const double *sums, const double *pairs, size_t span, double mean,
-                double *deviations)
-{
-	double squares = 0;
-
-	for (size_t i = 0; i < STRETCHES; i++) {
-		deviations[i] = sums[i * span] - mean * pairs[i * span];
-		squares += deviations[i] * deviations[i];
-	}
-	/* A diagonal that lies in one stretch has only rounding errors. */
-	const double length = squares > DBL_EPSILON * mean * mean ? sqrt(squares) : INFINITY;
-	for (size_t i = 0; i < STRETCHES; i++)
-		deviations[i] /= length;
-}
-
 static void
 find_means(const struct finished_matrix *matrix, size_t first, size_t span,
            struct xpcs_diagonals result)
 {
-	double *sums = matrix->scratch, *pairs = sums + STRETCHES * span,
-	       *deviations = pairs + STRETCHES * span;
-
-	memset(sums, 0, 2 * STRETCHES * span * sizeof *sums);
-	for (size_t row = 0; row < span; row++) {
-		const size_t stretch = row * STRETCHES / span;
-
+	for (size_t row = 0; row < span; row++)
 		add_row(matrix->cells + xpcs_triangle_row(matrix->products->frames, first + row),
-		        span - row, sums + stretch * span, pairs + stretch * span, result.variance);
-	}
+		        span - row, result.g2, result.pairs, result.variance);
 	for (size_t lag = 0; lag < span; lag++) {
-		for (size_t i = 0; i < STRETCHES; i++) {
-			result.g2[lag] += sums[i * span + lag];
-			result.pairs[lag] += pairs[i * span + lag];
-		}
 		const double mean = result.g2[lag] /= result.pairs[lag];
 		const double variance = result.variance[lag] / result.pairs[lag] - mean * mean;
 
 		result.variance[lag] = variance < 0 ? 0 : variance;
-		find_deviations(sums + lag, pairs + lag, span, mean, deviations + lag * STRETCHES);
 	}
-	if (!matrix->products->pixel_errors)
-		xpcs_find_modes(deviations, span, STRETCHES, result.modes, 1);
+}
+
+ALWAYS_INLINE void
+folded_squares_loop(const double *before, const double *after, size_t count, double *total)
+{
+	double sums[4] = {0};
+
+	for (size_t i = 0; i + 4 <= count; i += 4)
+		for (size_t lane = 0; lane < 4; lane++)
+			sums[lane] += (before[i + lane] + after[i + lane]) *
+			              (before[i + lane] + after[i + lane]);
+	*total = (sums[0] + sums[1]) + (sums[2] + sums[3]);
+	for (size_t i = count / 4 * 4; i < count; i++)
+		*total += (before[i] + after[i]) * (before[i] + after[i]);
+}
+
+VECTORIZED(folded_squares, (const double *before, const double *after, size_t count, double *total),
+           (before, after, count, total))
+
+/*
+ * By Bartlett's formula, the noise at a lag is a sum over j of independent noises, each times
+ * excess[j - lag] + excess[j + lag].  Bands of j, which widen like the lags of multi-tau, are the
+ * sources of the modes.  `excess` runs from -span to 2 span, and `scratch` takes what is left.
+ */
+static void
+find_modes(const double *excess, size_t span, double *scratch, struct xpcs_diagonals result)
+{
+	double *before = scratch + span, *deviations = scratch + 3 * span;
+	size_t edges[BANDS + 1] = {0};
+
+	/* before[j] is the sum of the excess below j. */
+	scratch[0] = 0;
+	for (size_t i = 1; i < 3 * span; i++)
+		scratch[i] = scratch[i - 1] + (excess - span)[i - 1];
+	for (size_t band = 1; band <= BANDS; band++)
+		edges[band] = (size_t)fmin(fmax(round(pow((double)span, (double)band / BANDS)),
+		                                (double)edges[band - 1] + 1),
+		                           (double)span);
+	for (size_t lag = 0; lag < span; lag++) {
+		const double *early = before - lag, *late = before + lag;
+		double squares;
+
+		folded_squares(excess - lag, excess + lag, span, &squares);
+		for (size_t band = 0; band < BANDS; band++) {
+			const size_t from = edges[band], to = edges[band + 1];
+
+			deviations[lag * BANDS + band] =
+				isnan(result.g2[lag])
+					? 0
+					: (early[to] - early[from] + late[to] - late[from]) /
+						  sqrt(squares * (double)(to - from));
+		}
+	}
+	xpcs_find_modes(deviations, span, BANDS, true, result.modes, 1);
 }
 
 /*
@@ -119,9 +138,10 @@ find_errors(const struct finished_matrix *matrix, size_t span, struct xpcs_diago
 {
 	const struct xpcs_products *products = matrix->products;
 	const struct xpcs_contrast *counts = &products->contrast[matrix->qbin - 1];
-	double *excess = matrix->scratch + span, *intensity = excess + span;
+	double *excess = matrix->scratch + span, *intensity = excess + 2 * span;
 	double measured = 0, expected = 0;
 
+	memset(matrix->scratch, 0, 3 * span * sizeof *excess);
 	for (size_t lag = 0; lag < span; lag++)
 		excess[lag] = *(excess - lag) =
 			isnan(result.g2[lag]) ? 0 : result.g2[lag] / matrix->lift - 1;
@@ -157,6 +177,7 @@ find_errors(const struct finished_matrix *matrix, size_t span, struct xpcs_diago
 		                                       chance * result.g2[lag], chance};
 		result.g2_err[lag] = xpcs_g2_error(result.g2[lag], variances, products->counts);
 	}
+	find_modes(excess, span, intensity + span, result);
 }
 
 void
@@ -168,7 +189,7 @@ xpcs_measure_diagonals(const struct finished_matrix *matrix, size_t first, size_
 	                                   result.modes + first};
 
 	find_means(matrix, first, span, own);
-	if (!matrix->products->pixel_errors)
+	if (!matrix->products->pixel_errors && span > 0)
 		find_errors(matrix, span, own);
 	for (size_t lag = 0; matrix->products->pixel_errors && lag < span; lag++)
 		own.g2_err[lag] = sqrt(own.variance[lag] / own.pairs[lag]);

@@ -5,7 +5,7 @@
 #include "xpcs/norm/products.h"
 
 /* Values of scratch space for each lag. */
-enum { DIAGONALS_SCRATCH = 3 * XPCS_MODE_SOURCES_MAX };
+enum { DIAGONALS_SCRATCH = XPCS_MODE_SOURCES_MAX + 7 };
 
 struct finished_matrix {
 	const struct xpcs_products *products;

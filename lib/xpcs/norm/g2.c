@@ -241,7 +241,7 @@ finish_whole_run(const struct bin *bin, double *deviations, struct xpcs_products
 		                                               : error_of(bin, mean, own);
 	}
 	if (!products->pixel_errors)
-		xpcs_find_modes(deviations, products->lag_count, XPCS_STRIPS,
+		xpcs_find_modes(deviations, products->lag_count, XPCS_STRIPS, false,
 		                products->modes + first, bins);
 }
 
@@ -262,8 +262,8 @@ finish_segment(const struct bin *bin, uint32_t segment, double *deviations,
 		products->segment_g2_err[first + lag * bins] = error_of(bin, mean, own);
 	}
 	if (products->segment_modes != NULL)
-		xpcs_find_modes(deviations, lags, XPCS_STRIPS, products->segment_modes + first,
-		                bins);
+		xpcs_find_modes(deviations, lags, XPCS_STRIPS, false,
+		                products->segment_modes + first, bins);
 }
 
 void

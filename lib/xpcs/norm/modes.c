@@ -36,14 +36,18 @@ dot(const double *left, const double *right, size_t count)
 
 /* The unit vector over the sources along which the deviations are largest, or zeros. */
 static void
-find_direction(const double *deviations, size_t lags, size_t sources, double *direction)
+find_direction(const double *deviations, size_t lags, size_t sources, bool evenly_spaced,
+               double *direction)
 {
 	double products[SOURCES][SOURCES] = {{0}}, next[SOURCES] = {0};
 
-	for (const double *row = deviations; row < deviations + lags * sources; row += sources) {
-		add_scaled(next, row, 1, sources);
+	for (size_t lag = 0; lag < lags; lag++) {
+		const double *row = deviations + lag * sources;
+		const double weight = evenly_spaced ? 1 / ((double)lag + 1) : 1;
+
+		add_scaled(next, row, weight, sources);
 		for (size_t i = 0; i < sources; i++)
-			add_scaled(products[i], row, row[i], sources);
+			add_scaled(products[i], row, weight * row[i], sources);
 	}
 	for (int step = 0; step < POWER_STEPS; step++) {
 		const double length = sqrt(dot(next, next, sources));
@@ -57,15 +61,15 @@ find_direction(const double *deviations, size_t lags, size_t sources, double *di
 }
 
 void
-xpcs_find_modes(double *deviations, size_t lags, size_t sources, struct xpcs_modes *modes,
-                size_t stride)
+xpcs_find_modes(double *deviations, size_t lags, size_t sources, bool evenly_spaced,
+                struct xpcs_modes *modes, size_t stride)
 {
 	double direction[SOURCES];
 
 	for (size_t i = 0; i < lags * sources; i++)
 		deviations[i] = isfinite(deviations[i]) ? deviations[i] : 0;
 	for (size_t mode = 0; mode < XPCS_MODES; mode++) {
-		find_direction(deviations, lags, sources, direction);
+		find_direction(deviations, lags, sources, evenly_spaced, direction);
 		for (size_t lag = 0; lag < lags; lag++) {
 			const double value = dot(deviations + lag * sources, direction, sources);
 

@@ -5,6 +5,7 @@
 #ifndef SLUICE_XPCS_NORM_MODES_H
 #define SLUICE_XPCS_NORM_MODES_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 enum { XPCS_MODES = 4, XPCS_MODE_SOURCES_MAX = 32 };
@@ -19,9 +20,10 @@ struct xpcs_modes {
 /*
  * Set modes[lag * stride] to the principal components of `deviations`, [lag][source], which are
  * used up.  They are what independent sources of noise add to each lag, in units of its error;
- * those that are not finite count as 0.
+ * those that are not finite count as 0.  If the lags are `evenly_spaced`, each octave of them gets
+ * the same weight, so that the few lags of a decay are not lost among the many after it.
  */
-void xpcs_find_modes(double *deviations, size_t lags, size_t sources, struct xpcs_modes *modes,
-                     size_t stride);
+void xpcs_find_modes(double *deviations, size_t lags, size_t sources, bool evenly_spaced,
+                     struct xpcs_modes *modes, size_t stride);
 
 #endif
