@@ -13,7 +13,9 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct error err;
 
 	settings.model = (enum g2_model)(size % 3);
-	settings.baseline = size % 4 == 0 ? 1 : NAN;
+	if (size % 4 == 0)
+		g2_hold(&settings.limits, FIT_BASELINE, 1);
+	settings.shared_contrast = size % 5 == 0;
 	if (xpcs_g2_run_read(&run, fuzz_file("g2.tsv", data, size), NULL, &err) == 0)
 		fits = xpcs_g2_fit_run(&run, &settings, &err);
 
