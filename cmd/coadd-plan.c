@@ -1,8 +1,8 @@
 /* coadd-plan: fix the grid of a co-addition, and what each image needs. */
 #include "common/sky_options.h"
-#include "sky/plan/match.h"
+#include "sky/plan/solve.h"
 
-/* Solve the planes of a draft from the bins that mappers have made with it. */
+/* Solve a round of a draft from the stars or bins that mappers have made with it. */
 static int
 solve_draft(struct sky_plan *plan, const char *draft, struct paths streams, int threads,
             struct error *err)
@@ -10,13 +10,12 @@ solve_draft(struct sky_plan *plan, const char *draft, struct paths streams, int 
 	if (sky_plan_read(plan, draft, err) < 0)
 		return -1;
 	if (plan->job.solved)
-		return error_misuse(err,
-		                    "%s: has nothing to solve; make it with --sky match --unsolved",
+		return error_misuse(err, "%s: has nothing to solve; make it with --unsolved",
 		                    draft);
 	struct kv_reader *reader = kv_open(streams, err);
 	if (reader == NULL)
 		return -1;
-	const int status = sky_match_stream(plan, reader, threads, err);
+	const int status = sky_solve_stream(plan, reader, threads, err);
 	kv_close(reader);
 	return status;
 }
@@ -47,7 +46,7 @@ main(int argc, char **argv)
 	const struct cli_option options[] = {
 		SKY_PLAN_OPTIONS(settings),
 		{0, "unsolved", NULL, cli_parse_flag, &unsolved,
-	         "with --sky match: read no pixels, and write a draft", true},
+	         "read no pixels, and write a draft", true},
 		CLI_INPUT(0, "solve", &draft, "complete this draft from the output of its mappers"),
 		CLI_FLAG(0, "list", &list,
 	                 "print which image touches which tile, in place of the plan"),
@@ -79,12 +78,16 @@ main(int argc, char **argv)
 		if (paths.count > 0 && io_is_stdin(paths.names[0]))
 			cli_misuse("name the images; @- reads a list of them from standard input");
 		sky_options_finish(&settings, threads);
-		if (unsolved && settings.request.job.method != SKY_MATCH)
-			cli_misuse("--unsolved needs --sky match");
+		if (unsolved && settings.request.job.method != SKY_MATCH &&
+		    !sky_job_needs_stars(&settings.request.job))
+			cli_misuse("--unsolved needs --sky match, --align or --match-flux");
+		if (unsolved && list && sky_job_needs_stars(&settings.request.job))
+			cli_misuse("--list needs the grid, which comes after the stars; drop "
+			           "--unsolved");
 		status = sky_plan_make(&plan, paths, &settings.request, &err);
 	}
-	if (status == 0 && !plan.job.solved && !unsolved)
-		status = sky_match_images(&plan, threads, memory, &err);
+	if (status == 0 && !unsolved)
+		status = sky_solve_images(&plan, threads, memory, &err);
 	if (status == 0)
 		status = list ? sky_plan_list(&plan, output, &err)
 		              : sky_plan_write(&plan, output, text, &err);

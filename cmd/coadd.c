@@ -2,7 +2,8 @@
 #include <unistd.h>
 
 #include "common/sky_options.h"
-#include "sky/plan/match.h"
+#include "sky/plan/solve.h"
+#include "sky/reduce/join.h"
 #include "sky/reduce/reduce.h"
 
 /* Open the first operand as *in if it is to be read as a stream; anything else names images. */
@@ -45,12 +46,26 @@ stack_images(struct paths paths, struct sky_options *options, struct sky_reducti
 	reduction->threads = sky_fits_threads(reduction->threads);
 	sky_options_finish(options, reduction->threads);
 	int status = sky_plan_make(&plan, paths, &options->request, &err);
-	if (status == 0 && !plan.job.solved)
-		status = sky_match_images(&plan, reduction->threads, reduction->memory, &err);
+	if (status == 0)
+		status = sky_solve_images(&plan, reduction->threads, reduction->memory, &err);
 	if (status == 0)
 		status = sky_coadd(&plan, reduction, &err);
 	sky_plan_free(&plan);
 	cli_check(status, &err);
+}
+
+static void
+join_tiles(struct paths paths, const char *output)
+{
+	static const char *const others[] = {"list",    "combine",   "weight-file", "table",
+	                                     "partial", "own-tiles", "incomplete"};
+	struct error err;
+
+	sky_options_refuse("--join copies the tiles as they are");
+	for (size_t i = 0; i < COUNT_OF(others); i++)
+		if (cli_given(others[i]))
+			cli_misuse("--%s: --join copies the tiles as they are", others[i]);
+	cli_check(sky_join(paths, output, &err), &err);
 }
 
 static void
@@ -89,7 +104,7 @@ main(int argc, char **argv)
 	struct sky_options plan = {.request = sky_request_defaults()};
 	struct sky_reduction reduction = {.rule = SKY_RULE_DEFAULT, .history = ""};
 	const char *combine = SKY_STATISTIC_NAMES[SKY_WEIGHTED];
-	bool partial = false, own_tiles = false;
+	bool partial = false, own_tiles = false, join = false;
 	const struct cli_option options[] = {
 		SKY_PLAN_OPTIONS(plan),
 		CLI_INPUT(0, "list", &plan.request.table, "the same as --inputs"),
@@ -109,6 +124,7 @@ main(int argc, char **argv)
 		CLI_FLAG(0, "partial", &partial, "write a stream for a later coadd"),
 		CLI_FLAG(0, "own-tiles", &own_tiles,
 	                 "write this shard's tiles, and a stream that says so"),
+		CLI_FLAG(0, "join", &join, "join tiles into one file, without resampling"),
 		CLI_TEXT_FORM(&reduction.text),
 		CLI_INCOMPLETE(&reduction.incomplete),
 		CLI_THREADS(&reduction.threads),
@@ -129,7 +145,9 @@ main(int argc, char **argv)
 	check_reduction(&reduction);
 	if (paths.count > 0 && io_is_stdin(paths.names[0]) && isatty(STDIN_FILENO))
 		cli_misuse("name the images, or send a stream to standard input");
-	if (plan.request.table == NULL && opens_as_stream(paths.names[0], &first))
+	if (join)
+		join_tiles(paths, reduction.output);
+	else if (plan.request.table == NULL && opens_as_stream(paths.names[0], &first))
 		reduce_stream(&first, paths, &reduction);
 	else
 		stack_images(paths, &plan, &reduction);

@@ -16,7 +16,7 @@ struct sky_options {
 	struct sky_request request;
 	const char *projection, *frame, *sky, *kernel, *conserve, *weights, *basis;
 	int64_t size[2], tile[2];
-	bool skip_bad, interpolate, mix_noise;
+	bool skip_bad, interpolate, mix_noise, align, match_flux;
 };
 
 static inline int
@@ -110,6 +110,8 @@ sky_parse_keys(const char *text, void *target, struct error *err)
 	CLI_CUSTOM(0, "tile", "WxH", sky_parse_sides, (o).tile, "cut the result into tiles"), \
 	CLI_INT(0, "overlap", &(o).request.job.grid.overlap, "pixels that tiles share (default: 0)"), \
 	CLI_TEXT(0, "only", "TILES", &(o).request.only, "make only these: 1-1,2-1 or @FILE"), \
+	CLI_FLAG(0, "align", &(o).align, "move each image so that its stars lie on those of the first"), \
+	CLI_FLAG(0, "match-flux", &(o).match_flux, "scale each image by its stars to the first"), \
 	CLI_TEXT(0, "sky", "METHOD", &(o).sky, "mesh (default), match or none"), \
 	CLI_COUNT(0, "mesh", &(o).request.job.mesh, "pixels along a cell of the mesh (default: 128)"), \
 	CLI_COUNT(0, "mesh-filter", &(o).request.job.filter, \
@@ -220,6 +222,8 @@ sky_options_finish(struct sky_options *options, int threads)
 	job->skip_bad = options->skip_bad;
 	job->interpolate = options->interpolate;
 	job->mix_noise = options->mix_noise;
+	job->align = options->align;
+	job->match_flux = options->match_flux;
 	if (cli_given("grid") && (cli_given("center") || cli_given("scale") ||
 	                          cli_given("projection") || cli_given("frame")))
 		cli_misuse("--grid already sets the centre, scale, projection and frame");

@@ -29,14 +29,14 @@ sky_median(double *values, size_t count)
 }
 
 void
-sky_plane_add(struct sky_plane_fit *fit, double x, double y, double value)
+sky_plane_add_weighted(struct sky_plane_fit *fit, double x, double y, double value, double weight)
 {
 	const double term[3] = {1, x, y};
 
 	for (int i = 0; i < 3; i++) {
-		fit->right[i] += term[i] * value;
+		fit->right[i] += weight * term[i] * value;
 		for (int j = 0; j < 3; j++)
-			fit->normal[i][j] += term[i] * term[j];
+			fit->normal[i][j] += weight * term[i] * term[j];
 	}
 }
 

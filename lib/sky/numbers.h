@@ -47,7 +47,14 @@ struct sky_plane_fit {
 	double normal[3][3], right[3];
 };
 
-void sky_plane_add(struct sky_plane_fit *fit, double x, double y, double value);
+void sky_plane_add_weighted(struct sky_plane_fit *fit, double x, double y, double value,
+                            double weight);
+
+static inline void
+sky_plane_add(struct sky_plane_fit *fit, double x, double y, double value)
+{
+	sky_plane_add_weighted(fit, x, y, value, 1);
+}
 
 /* A slope that the points do not determine comes out as 0, if x and y are centred on them. */
 void sky_plane_solve(const struct sky_plane_fit *fit, double plane[3]);

@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# coadd against SWarp, both with two threads.  BENCH_ONLY=speed or memory runs one half.
+# coadd against SWarp, both with two threads.  BENCH_ONLY=speed, matching or memory runs one part.
 # shellcheck source=tests/bench/common.bash
 . "$(dirname "$0")/common.bash"
 
@@ -28,8 +28,26 @@ speed() {
 		"s; $(ratio "$piped" "$single") times the single process"
 	figure "coadd-plan" "$(calc "$(seconds 'coadd-plan -j 2 stack/*.fits')" %.3f)" s
 	figure "--sky match" "$(calc "$(seconds 'coadd -j 2 --sky match stack/*.fits -o out.fits')" %.3f)" s
-	figure "--kernel area" \
-		"$(calc "$(seconds 'coadd -j 2 --kernel area stack/*.fits -o out.fits' 1)" %.3f)" s
+	figure "--align --match-flux" \
+		"$(calc "$(seconds 'coadd -j 2 --align --match-flux stack/*.fits -o out.fits')" %.3f)" s
+	ours=$(seconds 'coadd -j 2 --kernel area stack/*.fits -o out.fits')
+	figure "--kernel area" "$(calc "$ours" %.3f)" "s; $(ratio "$ours" "$single") times Lanczos3"
+	versus "--kernel area, one thread" \
+		"$(seconds 'coadd -j 1 --sky none --kernel area stack/*.fits -o out.fits')" \
+		drizzle "$("$PYTHON" "$ROOT/tests/bench/sky_drizzle.py" out.fits stack/*.fits)"
+}
+
+matching() {
+	local count
+	heading "coadd-plan --sky match: frames of 64 x 64 that all overlap, 2 threads"
+	for count in 100 1000 10000; do
+		if [ ! -d "pile$count" ]; then
+			mkdir "pile$count"
+			coadd-sim -n $count --size 64 --dither 10 -o "pile$count/f"
+		fi
+		figure "$count frames" \
+			"$(calc "$(seconds "coadd-plan -j 2 --sky match pile$count/*.fits" 1)" %.2f)" s
+	done
 }
 
 # peak LABEL COMMAND
@@ -50,8 +68,9 @@ memory() {
 	rm out.fits
 }
 
-for half in ${BENCH_ONLY:-speed memory}; do
-	case $half in
+for part in ${BENCH_ONLY:-speed matching memory}; do
+	case $part in
+	matching) matching ;;
 	speed) speed ;;
 	memory) memory ;;
 	esac

@@ -5,22 +5,12 @@ import subprocess
 import numpy as np
 from astropy.io import fits
 from astropy.wcs import WCS
-from scipy.special import erf
 
-from sky_tools import close, coadd, header, lattice, main, noise, refused, same, save, verify
+from sky_tools import close, coadd, header, lattice, main, noise, paint, refused, same, save, verify
 
 SHAPE, FLUX, SKY = (190, 190), 1e5, 200
 STARS = lattice(header(SHAPE), SHAPE, 28, 38)
 KERNELS = "lanczos3", "lanczos2", "lanczos4", "bilinear", "area", "nearest"
-
-
-def paint(cards, fwhm, stars=STARS, fluxes=FLUX, shape=SHAPE):
-    """Gaussians, integrated over each pixel."""
-    def profiles(centres, length):
-        edges = np.arange(length + 1) - 0.5 - centres[:, None]
-        return np.diff(erf(edges / (fwhm / 2.3548 * np.sqrt(2)))) / 2
-    x, y = WCS(cards).world_to_pixel(stars)
-    return (profiles(y, shape[0]).T * fluxes) @ profiles(x, shape[1])
 
 
 def frames(widths, sky=SKY, turned=True):
@@ -29,7 +19,7 @@ def frames(widths, sky=SKY, turned=True):
     for i, fwhm in enumerate(widths):
         cards = header(SHAPE, angle=random.uniform(0, 360) * turned,
                        shift=random.uniform(-4, 4, 2), GAIN=1.0)
-        model = paint(cards, fwhm) + sky
+        model = paint(cards, SHAPE, STARS, FLUX, fwhm) + sky
         image = random.poisson(model) + random.normal(0, 3, SHAPE)
         maps = dict(ERR=np.sqrt(image + 9), VAR=model + 9, IVAR=7 / (image + 9),
                     WHT=np.ones(SHAPE))
@@ -141,7 +131,7 @@ def trails_go():
 
 def bad_pixels():
     cards = header(SHAPE, angle=20)
-    image = paint(cards, 3) + noise(SHAPE)
+    image = paint(cards, SHAPE, STARS, FLUX, 3) + noise(SHAPE)
     whole = coadd(save("a.fits", image, cards), "--grid", save("grid.fits", image))[0]
     image[np.random.default_rng(0).random(SHAPE) < 0.01] = image[:, 50] = np.nan
     image[:12, 90:102] = np.nan

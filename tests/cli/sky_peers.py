@@ -169,6 +169,15 @@ def sdss(folder):
         out = coadd("--sky", "none", "--grid", path, path)[0]
         same(out.data, fits.getdata(path).astype("f4") - bias)
         assert out.header["BUNIT"] == unit
+    # With a map of Poisson variances, the stars of a real frame keep their flux.
+    data, cards = fits.getdata(path, header=True)
+    fits.writeto("part.fits", data[:700, :900], cards, output_verify="ignore")
+    options = "--kernel", "area", "--scale", 0.7, "part.fits"
+    wanted = coadd(*options)[0]
+    fits.writeto("part.var.fits", (data[:700, :900] / cards["NMGY"] + 150) / 4.7)
+    out = coadd(*options)
+    assert "VARIANCE" in out
+    agree(out[0], wanted, bright_stars(wanted, 3), 5)
 
 
 main(globals())

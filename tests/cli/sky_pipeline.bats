@@ -204,6 +204,18 @@ for a, b in zip(*map(fits.open, sys.argv[1:])): numpy.testing.assert_allclose(a.
 	[ "$(coadd "$fixtures/coadd_tiles.kv" | xargs)" = 'tile file 1-1 t-1-1.fits' ]
 }
 
+@test "streams of version 2 still open" {
+	frames=("$ROOT"/tests/fixtures/v1/coadd_frame00[12].fits) fixtures=$ROOT/tests/fixtures/v2
+	coadd --combine clipped "$fixtures/coadd_pixels.kv" -o a.fits
+	coadd "$fixtures/coadd_combined.kv" -o b.fits
+	same_result a.fits b.fits
+	grep -a "EXTNAME = 'VARIANCE'" b.fits >/dev/null
+	coadd-map --plan "$fixtures/coadd_plan.kv" "${frames[@]}" | kv-sort | coadd -o c.fits
+	coadd --interpolate "${frames[@]}" -o today.fits
+	same_result c.fits today.fits
+	coadd-plan --text --solve "$fixtures/coadd_draft.kv" "$fixtures/coadd_stars.kv" | grep MATRIX
+}
+
 @test "kv-plot draws an image north up, and three bands in colour" {
 	"$PYTHON" "$BATS_TEST_DIRNAME/sky_pictures.py"
 	coadd f00?.fits -o out.fits

@@ -7,6 +7,7 @@ import numpy as np
 from astropy.coordinates import SkyCoord
 from astropy.io import fits
 from astropy.wcs import WCS, DistortionLookupTable
+from scipy.special import erf
 
 warnings.simplefilter("ignore")
 SIGMA = 3.3 / 2.3548
@@ -67,6 +68,15 @@ def render(cards, shape, stars, flux=1e5, sigma=SIGMA):
         image[near] += flux / (2 * np.pi * sigma**2) * np.exp(
             -((x[near] - sx)**2 + (y[near] - sy)**2) / (2 * sigma**2))
     return image
+
+
+def paint(cards, shape, stars, fluxes, fwhm):
+    """Gaussians, integrated over each pixel."""
+    def profiles(centres, length):
+        edges = np.arange(length + 1) - 0.5 - centres[:, None]
+        return np.diff(erf(edges / (fwhm / 2.3548 * np.sqrt(2)))) / 2
+    x, y = WCS(cards).world_to_pixel(stars)
+    return (profiles(y, shape[0]).T * fluxes) @ profiles(x, shape[1])
 
 
 def measure(hdu, stars, radius=7.0, ring=None):

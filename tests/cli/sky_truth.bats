@@ -64,7 +64,11 @@ check() {
 	check match
 }
 
-@test "tiles are cut-outs of the single file" {
+@test "matching works in a stack too deep to compare all pairs" {
+	check deep_match
+}
+
+@test "tiles are cut-outs of the single file, and join into it" {
 	check tiles
 }
 

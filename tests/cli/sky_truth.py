@@ -1,4 +1,5 @@
 """coadd against skies whose truth is known.  The argument names a check."""
+import glob
 import math
 import subprocess
 
@@ -284,6 +285,18 @@ def match():
     assert "2 groups" in coadd("--sky", "match", files[0], files[8]).messages
 
 
+def deep_match():
+    """So many frames that each is compared with only some, in two stacks that one frame joins."""
+    shape, random = (48, 48), np.random.default_rng(6)
+    levels = random.normal(300, 30, 161)
+    files = [save(f"{i}.fits", noise(shape, 1, i) + level,
+                  header(shape, shift=(0 if i == 160 else 30 if i % 2 else -30, 0)))
+             for i, level in enumerate(levels)]
+    high, low = (coadd("--sky", "match", "--combine", name, *files) for name in ("max", "min"))
+    assert "groups" not in high.messages
+    assert abs(high[0].data - levels.mean()).max() < 6 > abs(low[0].data - levels.mean()).max()
+
+
 def tiles():
     files, _ = stack(3)
     whole = coadd("--size", "410x300", *files)
@@ -301,6 +314,21 @@ def tiles():
                 close(WCS(ours.header).pixel_to_world_values(0, 0),
                       WCS(theirs.header).pixel_to_world_values(column * 129, row * 89), 1e-13)
             verify(name)
+    names = sorted(glob.glob("t-*.fits"), reverse=True)
+    joined = coadd("--join", *names, output="joined.fits")
+    verify("joined.fits")
+    assert len(joined) == len(whole) and joined[0].header["NCOMBINE"] == 3
+    for ours, theirs in zip(joined, whole):
+        same(ours.data, theirs.data[:, :ours.data.shape[1]])
+        assert ours.header["CRPIX1"] == theirs.header["CRPIX1"]
+    assert np.isfinite(joined[0].data).sum() == np.isfinite(whole[0].data).sum()
+    for result, picture in (names, "tiles.png"), (["joined.fits"], "joined.png"):
+        subprocess.run(["kv-plot", "--bare", *result, "-o", picture], check=True)
+    assert open("tiles.png", "rb").read() == open("joined.png", "rb").read()
+    refused("is not a tile of the same image", "--join", *names, files[0])
+    with fits.open("t-2-2.fits", "update") as hdus:
+        hdus[0].data += 1
+    refused("disagrees with a tile", "--join", *names)
 
 
 def headers():

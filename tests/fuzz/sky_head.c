@@ -1,13 +1,14 @@
-/* .head files, and the other text that people type.  A mended WCS must need no more mending. */
+/* .head files, and the other text that people type.  A repaired WCS must parse again. */
 #include <stdlib.h>
 
 #include "fuzz.h"
 #include "sky/plan/grid.h"
+#include "sky/wcs/correction.h"
 #include "sky/wcs/position.h"
 #include "sky/wcs/wcs_cards.h"
 
 static void
-mend_twice(const struct buffer *header)
+repair_twice(const struct buffer *header)
 {
 	struct buffer cards = {0};
 	struct error err;
@@ -32,10 +33,14 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	for (size_t at = 0; sky_cards_parse(&block, (const char *)data, size, &at, &err) > 0;) {
 		sky_header_override(&header, &block);
-		mend_twice(&header);
+		repair_twice(&header);
 	}
 	buffer_append(&text, data, size);
 	IGNORE_FAILURE(sky_parse_position(buffer_string(&text), true, &longitude, &latitude, &err));
+	struct sky_correction correction = {0};
+	if (sky_correction_parse(&correction, buffer_string(&text), &err) == 0)
+		sky_lookup_offset(&correction, SKY_OPTICS, (struct sky_point){3, 1e9});
+	sky_correction_free(&correction);
 	free(sky_tiles_named(&grid, buffer_string(&text), &err));
 	sky_cards_add_history(&header, buffer_string(&text));
 	sky_cards_set_text(&header, "OBJECT", buffer_string(&text), "a comment");

@@ -1,5 +1,5 @@
 # shellcheck shell=bash
-# Seeds: a header in two blocks, a position and some tiles.
+# Seeds: a header in two blocks, a position, some tiles, and the corrections of a WCS.
 cat >blocks <<'END_OF_SEED'
 COMMENT  a solution
 EQUINOX = 'J2000'
@@ -15,6 +15,8 @@ CD2_2   = 1e-4
 PV2_1   = 1
 END
 PC1_1   = 1
+PC01_02 = 0
+CD001001= 1
 A_ORDER = 2
 CPDIS1  = 'Lookup'
 DP1     = 'EXTVER: 1'
@@ -23,3 +25,4 @@ END
 END_OF_SEED
 printf '10:00:00.5,-02:30:00' >position
 printf '1-1,10-3' >tiles
+printf 'OPTICS 1 2 1 0 0 64 2 2 0 0 64 0.1 0.2 0.3 0.4\nMATRIX 1 0 0 0 1 0 0 0 1\n' >correction

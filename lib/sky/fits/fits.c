@@ -190,7 +190,7 @@ describe_image(struct sky_fits *fits, struct sky_hdu *hdu, struct error *err)
 
 	fits_get_img_paramll(fits->file, AXES_MAX, &bitpix, &axes, sides, &status);
 	fits->holds_nan = bitpix == FLOAT_IMG && !fits_is_compressed_image(fits->file, &status);
-	if (fits_convert_hdr2str(fits->file, 1, NULL, 0, &cards, &count, &status) != 0)
+	if (fits_convert_hdr2str(fits->file, 0, NULL, 0, &cards, &count, &status) != 0)
 		return fail(fits, status, err);
 	buffer_text(&hdu->header, cards);
 	fits_free_memory(cards, &status);

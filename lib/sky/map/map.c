@@ -8,6 +8,7 @@
 #include "sky/map/bins.h"
 #include "sky/map/fill.h"
 #include "sky/map/resample.h"
+#include "sky/map/stars.h"
 
 enum {
 	TASK_PATCHES_MIN = 160,
@@ -21,8 +22,8 @@ static const double LOST_SHARE_MAX = 0.05; /* of an image, round its bad pixels 
 struct worker {
 	struct sky_resampler resampler;
 	struct sky_layer layer;
-	struct kv_batch bins;
-	size_t loaded; /* the index of the resampler's image, plus 1 */
+	struct kv_batch rows; /* of bins or stars */
+	size_t loaded;        /* the index of the resampler's image, plus 1 */
 	bool is_bad;
 	struct error failure;
 
@@ -39,7 +40,7 @@ struct mapper {
 	struct kv_header *header;
 	uint64_t source;
 	struct sky_layer_tables tables;
-	const struct kv_table *bins_table;
+	const struct kv_table *draft_table;
 	bool *wanted; /* for each tile */
 	struct worker **workers;
 
@@ -60,6 +61,10 @@ sky_map_header(const struct sky_plan *plan, struct kv_header *header, struct err
 	const struct sky_job *job = &plan->job;
 	struct sky_layer_tables tables;
 
+	if (sky_job_needs_stars(job))
+		return kv_declare(header, SKY_STARS_TABLE, SKY_STARS_LAYOUT, err) == NULL
+		               ? -1
+		               : sky_job_to_facts(job, SKY_STARS_KIND, header, err);
 	if (!job->solved)
 		return kv_declare(header, SKY_BINS_TABLE, SKY_BINS_LAYOUT, err) == NULL
 		               ? -1
@@ -95,8 +100,10 @@ int
 sky_map_budget(const struct sky_plan *plan, int *threads, size_t *memory, struct error *err)
 {
 	const struct sky_image *first = sky_plan_image(plan, 0);
-	struct sky_warp warp = {0};
-	const int status = sky_warp_start(&warp, &plan->job.grid, first, err);
+	struct sky_warp warp = {.area = 1};
+	const int status = sky_job_needs_stars(&plan->job)
+	                           ? 0
+	                           : sky_warp_start(&warp, &plan->job.grid, first, err);
 	double need = 0;
 
 	for (size_t i = 0; status == 0 && i < sky_plan_count(plan); i++) {
@@ -122,6 +129,8 @@ start_image(struct mapper *mapper, struct error *err)
 		mapping->images != NULL ? mapping->images[mapper->next_image] : mapper->next_image;
 	mapper->next_image++;
 	mapper->next_patch = 0;
+	if (sky_job_needs_stars(mapper->job))
+		return 0;
 	if (sky_warp_start(&mapper->warp, &mapper->job->grid,
 	                   sky_plan_image(mapping->plan, mapper->image), err) < 0)
 		return -1;
@@ -141,7 +150,8 @@ take_task(void *context, int number, struct error *err)
 			return -1;
 	}
 	const size_t left = BUFFER_COUNT(&mapper->patches, struct sky_box) - mapper->next_patch;
-	const size_t count = size_min(left, patches_per_task(mapper->warp.image));
+	const size_t count = size_min(
+		left, patches_per_task(sky_plan_image(mapper->mapping->plan, mapper->image)));
 	worker->image = mapper->image;
 	worker->is_last = count == left;
 	worker->patches.size = 0;
@@ -211,7 +221,7 @@ map_patch(const struct mapper *mapper, struct worker *worker, struct sky_box pat
 				continue;
 			sky_resample(resampler, x, y, &worker->layer);
 			if (!mapper->job->solved)
-				sky_bins_add(&worker->bins, worker->layer.values, x, y,
+				sky_bins_add(&worker->rows, worker->layer.values, x, y,
 				             mapper->job->bin);
 			else if (encode_block(mapper, worker, block, err) < 0)
 				return -1;
@@ -239,7 +249,7 @@ do_task(void *context, int number, struct error *err)
 	}
 	if (worker->is_bad || worker->resampler.entry.state == SKY_EMPTY)
 		return 0;
-	if (!mapper->job->solved && kv_batch_start(&worker->bins, mapper->bins_table, err) < 0)
+	if (!mapper->job->solved && kv_batch_start(&worker->rows, mapper->draft_table, err) < 0)
 		return -1;
 	for (size_t i = 0; i < BUFFER_COUNT(&worker->patches, struct sky_box); i++)
 		if (map_patch(mapper, worker, BUFFER_ITEMS(&worker->patches, struct sky_box)[i],
@@ -247,7 +257,43 @@ do_task(void *context, int number, struct error *err)
 			return -1;
 	return mapper->job->solved
 	               ? 0
-	               : kv_encode(&worker->bins, worker->image + 1, &worker->records, err);
+	               : kv_encode(&worker->rows, worker->image + 1, &worker->records, err);
+}
+
+/* An image that cannot be read has no stars, if the job skips bad ones. */
+static int
+find_stars(void *context, int number, struct error *err)
+{
+	const struct mapper *mapper = context;
+	struct worker *worker = mapper->workers[number];
+	const struct sky_image *image = sky_plan_image(mapper->mapping->plan, worker->image);
+	struct sky_exposure *exposure = &worker->resampler.exposure;
+	struct sky_job job = *mapper->job;
+
+	job.method = SKY_MESH;
+	if (sky_exposure_load(exposure, &job, image, err) < 0) {
+		if (job.skip_bad)
+			report_warning("%s", err->text);
+		return job.skip_bad ? 0 : -1;
+	}
+	if (kv_batch_start(&worker->rows, mapper->draft_table, err) < 0 ||
+	    sky_find_stars(exposure, image, &worker->rows, err) < 0)
+		return -1;
+	return kv_encode(&worker->rows, worker->image + 1, &worker->records, err);
+}
+
+static int
+give_stars(void *context, int number, struct error *err)
+{
+	struct mapper *mapper = context;
+	const struct sky_mapping *mapping = mapper->mapping;
+	struct worker *worker = mapper->workers[number];
+	const struct part part = {(uint32_t)worker->image + 1, (uint32_t)mapper->job->images};
+
+	report_progress("images", ++mapper->images_done, mapping->count);
+	return mapping->sink(mapping->context, &worker->records, err) < 0
+	               ? -1
+	               : kv_tally_add(mapper->header, mapper->source, part, err);
 }
 
 /* Each bad pixel spoils all the values whose kernel covers it.  Only the first image is named. */
@@ -310,27 +356,32 @@ prepare(struct mapper *mapper, int threads, struct error *err)
 		memset(mapper->workers[i], 0, sizeof(struct worker));
 	}
 	mapper->source = sky_plan_source(mapper->mapping->plan);
-	mapper->bins_table = kv_find_table(mapper->header, SKY_BINS_TABLE);
+	mapper->draft_table = kv_find_table(
+		mapper->header, sky_job_needs_stars(job) ? SKY_STARS_TABLE : SKY_BINS_TABLE);
 	return job->solved ? sky_layer_find(mapper->header, &mapper->tables, err) : 0;
 }
 
 int
 sky_map(const struct sky_mapping *mapping, struct kv_header *header, struct error *err)
 {
-	static const struct conveyor steps = {take_task, do_task, give_task};
+	static const struct conveyor for_pixels = {take_task, do_task, give_task};
+	static const struct conveyor for_stars = {take_task, find_stars, give_stars};
 	struct worker *workers[THREADS_MAX] = {0};
 	struct mapper mapper = {.mapping = mapping,
 	                        .job = &mapping->plan->job,
 	                        .header = header,
 	                        .workers = workers};
-	const int status = prepare(&mapper, mapping->threads, err) < 0
-	                           ? -1
-	                           : threads_convey(mapping->threads, &steps, &mapper, err);
+	const int status =
+		prepare(&mapper, mapping->threads, err) < 0
+			? -1
+			: threads_convey(mapping->threads,
+	                                 sky_job_needs_stars(mapper.job) ? &for_stars : &for_pixels,
+	                                 &mapper, err);
 
 	kv_tally_compact(&header->cells);
 	for (int i = 0; i < mapping->threads && workers[i] != NULL; i++) {
 		sky_resampler_free(&workers[i]->resampler);
-		kv_batch_free(&workers[i]->bins);
+		kv_batch_free(&workers[i]->rows);
 		buffer_free(&workers[i]->patches);
 		buffer_free(&workers[i]->records);
 		free(workers[i]);

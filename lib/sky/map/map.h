@@ -1,4 +1,4 @@
-/* The map step: images to records of resampled pixels, or of bins while planes are unsolved. */
+/* The map step: images to records of resampled pixels, or with a draft of stars or bins. */
 #ifndef SLUICE_SKY_MAP_MAP_H
 #define SLUICE_SKY_MAP_MAP_H
 

@@ -275,16 +275,24 @@ pair(const struct inspection *file, const struct companion *map, int64_t number,
 	return 0;
 }
 
+/* With --align an image may have none, and image->wcs then stays NULL. */
 static int
 read_wcs(const struct inspection *file, int64_t number, struct sky_image *image, struct error *err)
 {
 	const char *path = file->name.path;
+	const struct buffer *header = &sky_hdu_at(&file->contents, number)->header;
 
-	if ((image->wcs = sky_header_wcs(&sky_hdu_at(&file->contents, number)->header, path,
-	                                 err)) == NULL ||
-	    sky_wcs_add_tables(&image->wcs, path, &file->contents, number, err) < 0)
+	if ((image->wcs = sky_header_wcs(header, path, err)) != NULL &&
+	    sky_wcs_add_tables(&image->wcs, path, &file->contents, number, err) == 0 &&
+	    sky_image_locate(image, err) == 0)
+		return 0;
+	if (!file->request->job.align)
 		return -1;
-	return sky_image_locate(image, err);
+	if (sky_header_has_wcs(header))
+		report_warning("%s: is aligned without its WCS: %s", path, err->text);
+	free(image->wcs);
+	image->wcs = NULL;
+	return 0;
 }
 
 static int

@@ -14,8 +14,8 @@
 #include "sky/wcs/wcs_cards.h"
 
 /* Zenithal projections first.  The others keep their reference point on the equator. */
-const char *const SKY_PROJECTION_NAMES[] = {"TAN", "SIN", "STG", "ARC", "ZEA", "AIT", "CAR",
-                                            "CEA", "MER", "MOL", "PAR", "SFL", NULL};
+const char *const SKY_PROJECTION_NAMES[SKY_PROJECTIONS + 1] = {
+	"TAN", "SIN", "STG", "ARC", "ZEA", "AIT", "CAR", "CEA", "MER", "MOL", "PAR", "SFL", NULL};
 enum { TAN = 0, AIT = 5, FIRST_EQUATORIAL = AIT };
 
 static const double TAN_RADIUS_MAX = 60 * SKY_DEGREE;
@@ -244,7 +244,7 @@ summarize(const struct sky_plan *plan, struct sky_cap *cap, double *scale, struc
 }
 
 static void
-write_wcs(struct buffer *header, const struct sky_frame *frame, int projection,
+write_wcs(struct buffer *header, const struct sky_frame *frame, int64_t projection,
           struct sky_point center, double scale)
 {
 	static const char *const axes[][2] = {{"RA--", "DEC-"},
@@ -334,10 +334,15 @@ follow_options(struct layout *layout, struct error *err)
 }
 
 int
-sky_lay_out(struct sky_plan *plan, const struct sky_grid_request *request, struct error *err)
+sky_lay_out(struct sky_plan *plan, const struct sky_grid_request *asked, struct error *err)
 {
+	struct sky_grid_request completed = *asked;
+	const struct sky_grid_request *request = &completed;
 	struct layout layout = {.plan = plan, .request = request};
 
+	completed.template =
+		asked->template != NULL && asked->template[0] != '\0' ? asked->template : NULL;
+	completed.center = asked->center != NULL && asked->center[0] != '\0' ? asked->center : NULL;
 	plan->job.grid.width = request->width;
 	plan->job.grid.height = request->height;
 	const int status = request->template != NULL ? follow_template(&layout, err)

@@ -2,14 +2,10 @@
 #ifndef SLUICE_SKY_PLAN_MATCH_H
 #define SLUICE_SKY_PLAN_MATCH_H
 
-#include "sky/plan/plan.h"
+#include "sky/map/bins.h"
 
-/* Solve an unsolved plan by reading its images here. */
-MUST_CHECK int sky_match_images(struct sky_plan *plan, int threads, size_t memory,
-                                struct error *err);
-
-/* Solve it from the bins that mappers have made of them, in any order. */
-MUST_CHECK int sky_match_stream(struct sky_plan *plan, struct kv_reader *reader, int threads,
-                                struct error *err);
+/* Solve the planes from the bins of each image, and the input statistics in `header`. */
+MUST_CHECK int sky_match_skies(struct sky_plan *plan, struct sky_binned *images,
+                               const struct kv_header *header, int threads, struct error *err);
 
 #endif

@@ -62,6 +62,18 @@ static const struct kv_field NEW_JOB_FIELDS[] = {
 	KV_FIELD_INT(struct sky_job, "coadd.pixel_axes", pixel_axes, 0, 1),
 	KV_FIELD_END};
 
+static const struct kv_field LAYOUT_FIELDS[] = {
+	KV_FIELD_TEXT(struct sky_grid_request, "coadd.asked.grid", template),
+	KV_FIELD_TEXT(struct sky_grid_request, "coadd.asked.center", center),
+	KV_FIELD_INT(struct sky_grid_request, "coadd.asked.width", width, 0, SKY_GRID_SIDE_MAX),
+	KV_FIELD_INT(struct sky_grid_request, "coadd.asked.height", height, 0, SKY_GRID_SIDE_MAX),
+	KV_FIELD_REAL(struct sky_grid_request, "coadd.asked.scale", scale),
+	KV_FIELD_INT(struct sky_grid_request, "coadd.asked.projection", projection, SKY_AUTOMATIC,
+                     SKY_PROJECTIONS - 1),
+	KV_FIELD_INT(struct sky_grid_request, "coadd.asked.frame", system, SKY_AUTOMATIC,
+                     SKY_ECLIPTIC),
+	KV_FIELD_END};
+
 static const struct kv_field IMAGE_FIELDS[] = {
 	KV_FIELD_LABEL(struct sky_image, "file", pixels.file),
 	KV_FIELD_INT(struct sky_image, "hdu", pixels.hdu, 0, SKY_HDUS_MAX),
@@ -126,6 +138,7 @@ sky_plan_free(struct sky_plan *plan)
 {
 	sky_plan_clear(plan);
 	sky_job_free(&plan->job);
+	kv_fields_free(LAYOUT_FIELDS, &plan->layout);
 }
 
 static int
@@ -231,6 +244,8 @@ sky_job_from_facts(struct sky_job *job, const struct kv_header *header, struct e
 	if (job->version > 1 && (kv_fields_from_facts(NEW_METHOD_FIELDS, job, header, err) < 0 ||
 	                         kv_fields_from_facts(NEW_JOB_FIELDS, job, header, err) < 0))
 		return -1;
+	if (job->solved && sky_job_needs_stars(job))
+		return error_set(err, "says that it is solved, but also that it needs stars");
 	if (!(job->pixfrac > 0 && job->pixfrac <= 1) || SKY_BLOCK % job->bin != 0)
 		return error_set(err, "coadd.pixfrac or coadd.bin is out of range");
 	return sky_grid_check(&job->grid, err);
@@ -270,7 +285,9 @@ sky_plan_write(const struct sky_plan *plan, const char *path, bool text, struct 
 	kv_fields_layout(IMAGE_FIELDS, &layout);
 	if (kv_declare(&header, "images", buffer_string(&layout), err) != NULL &&
 	    kv_declare(&header, "others", OTHERS_LAYOUT, err) != NULL &&
-	    sky_job_to_facts(&plan->job, PLAN_KIND, &header, err) == 0)
+	    sky_job_to_facts(&plan->job, PLAN_KIND, &header, err) == 0 &&
+	    (!sky_job_needs_stars(&plan->job) ||
+	     kv_fields_to_facts(LAYOUT_FIELDS, &plan->layout, &header, err) == 0))
 		writer = kv_create(path, text, &header, err);
 	const int status = kv_finish(
 		writer, writer == NULL ? -1 : write_rows(plan, &header, writer, err), err);
@@ -306,6 +323,8 @@ read_header(struct sky_plan *plan, const struct kv_header *header, struct error 
 	kv_fields_layout(IMAGE_FIELDS, &layout);
 	const bool failed = kv_need_kind(header, PLAN_KIND, "make one with coadd-plan", err) < 0 ||
 	                    sky_job_from_facts(&plan->job, header, err) < 0 ||
+	                    (sky_job_needs_stars(&plan->job) &&
+	                     kv_fields_from_facts(LAYOUT_FIELDS, &plan->layout, header, err) < 0) ||
 	                    kv_need_table(header, "images", buffer_string(&layout), err) == NULL ||
 	                    kv_need_table(header, "others", OTHERS_LAYOUT, err) == NULL;
 	buffer_free(&layout);

@@ -30,8 +30,8 @@ struct sky_job {
 	int64_t mask_bits;      /* those that mark a bad pixel; 0 for any value but 0 */
 	int64_t skip_bad;       /* a flag */
 	int64_t bin;            /* the side of the bins that skies are matched on, in grid pixels */
-	int64_t solved;         /* a flag: the planes of SKY_MATCH are known */
-	int64_t images;         /* the parts of the tally */
+	int64_t solved; /* a flag: no stars are needed, and the planes of SKY_MATCH are known */
+	int64_t images; /* the parts of the tally */
 	char *unit, *band, *object, *history;
 	double zero_point; /* of the result; NaN if unknown */
 
@@ -63,9 +63,20 @@ struct sky_image {
 	double plane[3], origin[2]; /* the sky to subtract on the grid: level at origin, slopes */
 };
 
+enum { SKY_AUTOMATIC = -1, SKY_PROJECTIONS = 12 };
+
+struct sky_grid_request {
+	const char *template;       /* a header or an image; NULL or "" to use the next five */
+	const char *center;         /* as typed; NULL or "" for automatic */
+	int64_t width, height;      /* 0 for automatic; may complete a template */
+	double scale;               /* arcseconds; 0 for automatic */
+	int64_t projection, system; /* indexes of their names, or SKY_AUTOMATIC */
+};
+
 struct sky_plan {
 	struct sky_job job;
-	struct buffer images; /* of struct sky_image */
+	struct sky_grid_request layout; /* while the job needs stars, there is no grid yet */
+	struct buffer images;           /* of struct sky_image */
 	struct buffer others; /* of char *: files that were named but hold no image of the plan */
 };
 
@@ -79,6 +90,12 @@ static inline size_t
 sky_plan_count(const struct sky_plan *plan)
 {
 	return BUFFER_COUNT(&plan->images, struct sky_image);
+}
+
+static inline bool
+sky_job_needs_stars(const struct sky_job *job)
+{
+	return job->align || job->match_flux;
 }
 
 void sky_image_free(struct sky_image *image);

@@ -143,28 +143,6 @@ descend(struct system *system)
 		report_warning("the planes of the sky did not settle in %d steps", STEPS_MAX);
 }
 
-static size_t
-root_of(size_t *groups, size_t image)
-{
-	while (groups[image] != image)
-		image = groups[image] = groups[groups[image]];
-	return image;
-}
-
-static void
-find_groups(const struct system *system, size_t *groups)
-{
-	for (size_t i = 0; i < system->images; i++)
-		groups[i] = i;
-	for (const struct sky_overlap *at = system->overlaps; at < system->end; at++) {
-		const size_t root = root_of(groups, at->a);
-
-		groups[root_of(groups, at->b)] = root;
-	}
-	for (size_t i = 0; i < system->images; i++)
-		groups[i] = root_of(groups, i);
-}
-
 /* Overlaps cannot see a plane that a whole group shares, so take it out. */
 static void
 store_planes(struct system *system, const size_t *groups)
@@ -194,7 +172,7 @@ store_planes(struct system *system, const size_t *groups)
 
 int
 sky_solve_planes(struct sky_plan *plan, const struct sky_overlap *overlaps, size_t count,
-                 const double *stiffness, size_t *groups, struct error *err)
+                 const double *stiffness, const size_t *groups, struct error *err)
 {
 	const size_t images = sky_plan_count(plan);
 	struct sky_plane_fit *diagonal = memory_zeros(images, sizeof *diagonal, err);
@@ -221,7 +199,6 @@ sky_solve_planes(struct sky_plan *plan, const struct sky_overlap *overlaps, size
 		add_side(&system, &overlaps[i], overlaps[i].b, -1);
 	}
 	descend(&system);
-	find_groups(&system, groups);
 	store_planes(&system, groups);
 	free(diagonal);
 	free(all);

@@ -14,10 +14,10 @@ struct sky_overlap {
 /*
  * Set the plane of each image, about its origin.  `stiffness` weighs each image's slopes
  * against 0, which settles those that the overlaps leave open.  Within each group of images that
- * overlaps connect, levels and slopes average 0.  `groups` gets a number for each image's group.
+ * overlaps connect, levels and slopes average 0.  `groups` names one image of each image's group.
  */
 MUST_CHECK int sky_solve_planes(struct sky_plan *plan, const struct sky_overlap *overlaps,
-                                size_t count, const double *stiffness, size_t *groups,
+                                size_t count, const double *stiffness, const size_t *groups,
                                 struct error *err);
 
 #endif

@@ -8,6 +8,7 @@
 #include "base/memory.h"
 #include "base/report.h"
 #include "base/threads.h"
+#include "sky/plan/align.h"
 #include "sky/wcs/warp.h"
 #include "table/result.h"
 
@@ -216,18 +217,54 @@ read_tile_names(const char *text, char **names, struct error *err)
 }
 
 int
+sky_plan_complete(struct sky_plan *plan, const struct sky_grid_request *request, int threads,
+                  struct error *err)
+{
+	plan->job.align = plan->job.match_flux = false;
+	plan->job.solved = plan->job.method != SKY_MATCH;
+	return sky_lay_out(plan, request, err) < 0 ? -1 : drop_useless(plan, threads, err);
+}
+
+/* Until the stars have shown where the images lie, the grid is one pixel. */
+static int
+put_off_grid(struct sky_plan *plan, const struct sky_grid_request *request, struct error *err)
+{
+	struct sky_grid_request *kept = &plan->layout;
+
+	*kept = *request;
+	kept->template = strdup(request->template != NULL ? request->template : "");
+	kept->center = strdup(request->center != NULL ? request->center : "");
+	plan->job.grid.width = plan->job.grid.height = 1;
+	if (kept->template == NULL || kept->center == NULL)
+		return error_memory(err);
+	if (sky_lend_wcs(plan, err) < 0)
+		return -1;
+	if (!plan->job.pixel_axes)
+		return 0;
+	if (request->template != NULL || request->center != NULL ||
+	    request->projection != SKY_AUTOMATIC || request->system != SKY_AUTOMATIC)
+		return error_misuse(err,
+		                    "%s: has no WCS, so a grid can have only --size and --scale; "
+		                    "put an image with a WCS first",
+		                    sky_plan_image(plan, 0)->pixels.file);
+	kept->scale = SKY_MADE_UP_ARCSECONDS * (request->scale > 0 ? request->scale : 1);
+	report_note("%s has no WCS, so the result has none", sky_plan_image(plan, 0)->pixels.file);
+	return 0;
+}
+
+int
 sky_plan_make(struct sky_plan *plan, struct paths operands, const struct sky_request *request,
               struct error *err)
 {
 	plan->job = request->job;
-	plan->job.solved = plan->job.method != SKY_MATCH;
 	if ((plan->job.history = strdup(request->history)) == NULL)
 		return error_memory(err);
 	if (read_tile_names(request->only, &plan->job.only, err) < 0 ||
-	    sky_survey(plan, operands, request, err) < 0 ||
-	    sky_lay_out(plan, &request->grid, err) < 0)
+	    sky_survey(plan, operands, request, err) < 0)
 		return -1;
-	return drop_useless(plan, request->threads, err);
+	return sky_job_needs_stars(&plan->job)
+	               ? put_off_grid(plan, &request->grid, err)
+	               : sky_plan_complete(plan, &request->grid, request->threads, err);
 }
 
 /* In nanoseconds, of the image or its maps. */

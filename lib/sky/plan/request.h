@@ -4,21 +4,11 @@
 
 #include "sky/plan/plan.h"
 
-enum { SKY_AUTOMATIC = -1 };
-
 /* The projections that a grid can be asked for in; ends with NULL. */
 extern const char *const SKY_PROJECTION_NAMES[];
 
 /* What a zero point is the magnitude of: a total of 1 in the image, or of 1 a second. */
 enum sky_basis { SKY_PER_IMAGE, SKY_PER_SECOND };
-
-struct sky_grid_request {
-	const char *template;   /* a header or an image; NULL to use the next five */
-	const char *center;     /* as typed; NULL for automatic */
-	int64_t width, height;  /* 0 for automatic; may complete a template */
-	double scale;           /* arcseconds; 0 for automatic */
-	int projection, system; /* indexes of their names, or SKY_AUTOMATIC */
-};
 
 struct sky_request {
 	struct sky_job job; /* its numbers; the texts are ignored */
@@ -47,7 +37,7 @@ struct sky_request {
 struct sky_request sky_request_defaults(void);
 
 /*
- * Plan from headers alone, so that the planes of SKY_MATCH remain to be solved.
+ * Plan from headers alone, so that the stars and the planes of SKY_MATCH remain to be solved.
  * *plan must be zeroed, and freed even after a failure.
  */
 MUST_CHECK int sky_plan_make(struct sky_plan *plan, struct paths operands,
@@ -60,6 +50,10 @@ MUST_CHECK int sky_survey(struct sky_plan *plan, struct paths operands,
 /* Its second step: set the WCS and the size of the grid. */
 MUST_CHECK int sky_lay_out(struct sky_plan *plan, const struct sky_grid_request *request,
                            struct error *err);
+
+/* That step and the rest, once the images are where they belong. */
+MUST_CHECK int sky_plan_complete(struct sky_plan *plan, const struct sky_grid_request *request,
+                                 int threads, struct error *err);
 
 /* Write a table of which image touches which tile. */
 MUST_CHECK int sky_plan_list(const struct sky_plan *plan, const char *path, struct error *err);

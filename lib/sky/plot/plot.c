@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "sky/fits/names.h"
 #include "sky/numbers.h"
-#include "sky/plot/preview.h"
+#include "sky/plot/axes.h"
 
 enum { BANDS = 3, PAGE_SIDE_MAX = 1024, BARE_SIDE_MAX = 8192, CAPTION_MAX = 256 };
 enum kind { IMAGE, WEIGHT, DEPTH };
@@ -42,15 +42,30 @@ write_caption(const struct sky_preview *preview, char caption[CAPTION_MAX])
 	         sky_wcs_scale(preview->wcs, middle) / SKY_ARCSECOND);
 }
 
-/* FITS counts pixels from 1. */
-static struct chart_extent
-extent_of(const struct sky_preview *preview)
+/* A page with either a map or a picture. */
+static int
+draw_page(const struct plot_request *request, const struct sky_preview *preview,
+          struct chart_map *map, const struct picture *picture, struct error *err)
 {
-	return (struct chart_extent){0.5, 0.5 + (double)(preview->width * preview->factor), 0.5,
-	                             0.5 + (double)(preview->height * preview->factor)};
-}
+	const struct sky_axes axes = sky_choose_axes(preview);
+	const struct chart_extent extent = axes.extent;
+	struct chart *chart = chart_open(&request->page, 1, 1, err);
 
-static const struct chart_panel PANEL = {.x = {"x (pixels)"}, .y = {"y (pixels)"}, .aspect = 1};
+	if (chart == NULL)
+		return -1;
+	chart_panel(chart, &axes.panel);
+	if (map != NULL) {
+		map->extent = extent;
+		chart_map(chart, map);
+	} else {
+		chart_picture(chart, picture,
+		              (struct chart_extent){extent.x_first, extent.x_last, extent.y_last,
+		                                    extent.y_first});
+	}
+	if (axes.needs_lines)
+		sky_draw_lines(chart, preview);
+	return chart_close(chart, 0, err);
+}
 
 static int
 draw_shades(const struct plot_request *request, const struct sky_preview *preview, enum kind kind,
@@ -62,15 +77,16 @@ draw_shades(const struct plot_request *request, const struct sky_preview *previe
 	char unit[CARD_BYTES];
 
 	sky_cards_text(&preview->hdu->header, "BUNIT", unit);
-	const struct chart_map map = {.width = (size_t)preview->width,
-	                              .height = (size_t)preview->height,
-	                              .values = preview->values,
-	                              .extent = extent_of(preview),
-	                              .scale = plot_scale(request, scale),
-	                              .label = kind == IMAGE    ? unit
-	                                       : kind == WEIGHT ? "inverse variance"
-	                                                        : "inputs"};
-	return plot_map(request, &PANEL, &map, err);
+	struct chart_map map = {.width = (size_t)preview->width,
+	                        .height = (size_t)preview->height,
+	                        .values = preview->values,
+
+	                        .scale = plot_scale(request, scale),
+	                        .label = kind == IMAGE    ? unit
+	                                 : kind == WEIGHT ? "inverse variance"
+	                                                  : "inputs"};
+	return request->bare ? plot_map(request, &(struct chart_panel){0}, &map, err)
+	                     : draw_page(request, preview, &map, NULL, err);
 }
 
 static bool
@@ -112,22 +128,6 @@ paint_pixel(const struct sky_preview *bands, int64_t index, const struct colour_
 }
 
 static int
-show_picture(const struct plot_request *request, const struct picture *picture,
-             struct chart_extent extent, struct error *err)
-{
-	if (request->bare)
-		return picture_write_png(request->page.path, picture, err);
-	struct chart *chart = chart_open(&request->page, 1, 1, err);
-	if (chart == NULL)
-		return -1;
-	chart_panel(chart, &PANEL);
-	chart_picture(chart, picture,
-	              (struct chart_extent){extent.x_first, extent.x_last, extent.y_last,
-	                                    extent.y_first});
-	return chart_close(chart, 0, err);
-}
-
-static int
 draw_colours(const struct plot_request *request, const struct sky_preview *bands, struct error *err)
 {
 	const int64_t width = bands->width, height = bands->height;
@@ -150,7 +150,8 @@ draw_colours(const struct plot_request *request, const struct sky_preview *bands
 		for (int64_t x = 0; x < width; x++)
 			paint_pixel(bands, y * width + x, &scale,
 			            picture.pixels + PICTURE_RGB * ((height - 1 - y) * width + x));
-	const int status = show_picture(request, &picture, extent_of(bands), err);
+	const int status = request->bare ? picture_write_png(request->page.path, &picture, err)
+	                                 : draw_page(request, bands, NULL, &picture, err);
 	free(picture.pixels);
 	return status;
 }
@@ -168,28 +169,50 @@ draw(struct plot_request request, const struct sky_preview *previews, enum kind 
 		write_caption(previews, caption);
 		request.page.caption = caption;
 	}
-	return request.files.count == BANDS ? draw_colours(&request, previews, err)
-	                                    : draw_shades(&request, previews, kind, err);
+	return previews[1].hdu != NULL ? draw_colours(&request, previews, err)
+	                               : draw_shades(&request, previews, kind, err);
+}
+
+/* Several files are the tiles of one image, or else three bands. */
+static int
+open_previews(struct sky_preview *previews, struct paths files, enum kind kind, struct error *err)
+{
+	static const char *const extensions[] = {NULL, "WEIGHT", "DEPTH"};
+	const int status = sky_preview_open(previews, files, extensions[kind], err);
+
+	if (status != 0)
+		return status;
+	if (files.count != BANDS || kind != IMAGE) {
+		const struct error found = *err;
+
+		return error_misuse(
+			err,
+			"%.1500s; give one FITS image, its tiles, or three for red, green and blue",
+			found.text);
+	}
+	sky_preview_free(previews);
+	*previews = (struct sky_preview){0};
+	for (size_t i = 0; i < BANDS; i++)
+		if (sky_preview_open(&previews[i], (struct paths){files.names + i, 1}, NULL, err) <=
+		    0)
+			return -1;
+	return 1;
 }
 
 enum plot_answer
 sky_plot(const struct plot_request *request, struct error *err)
 {
 	static const char *const kinds[] = {"image", "weight", "depth", NULL};
-	static const char *const extensions[] = {NULL, "WEIGHT", "DEPTH"};
-	const size_t count = request->files.count;
 	struct sky_preview previews[BANDS] = {0};
 
 	if (!sky_fits_starts(request->head, request->head_size))
 		return PLOT_NOT_MINE;
 	const int kind = plot_choose_kind(request, kinds, err);
-	int status = kind < 0 ? -1 : 0;
-	if (status == 0 && count != 1 && (count != BANDS || kind != IMAGE))
-		status = error_misuse(err, "give one FITS image, or three for red, green and blue");
-	for (size_t i = 0; status == 0 && i < count; i++)
-		status = sky_preview_read(&previews[i], request->files.names[i], extensions[kind],
+	int status = kind < 0 ? -1 : open_previews(previews, request->files, (enum kind)kind, err);
+	for (size_t i = 0; status >= 0 && i < BANDS && previews[i].hdu != NULL; i++)
+		status = sky_preview_read(&previews[i],
 		                          request->bare ? BARE_SIDE_MAX : PAGE_SIDE_MAX, err);
-	if (status == 0)
+	if (status >= 0)
 		status = draw(*request, previews, (enum kind)kind, err);
 	for (size_t i = 0; i < BANDS; i++)
 		sky_preview_free(&previews[i]);

@@ -30,15 +30,15 @@ find_hdu(const struct sky_contents *contents, const char *path, const char *exte
 
 /* `sums` has room for two rows of the preview, and `pixels` for one of the image. */
 static int
-average_row(struct sky_preview *preview, struct sky_fits *fits, int64_t row, float *pixels,
-            double *sums, struct error *err)
+average_row(struct sky_preview *preview, int64_t row, float *pixels, double *sums,
+            struct error *err)
 {
 	const int64_t factor = preview->factor, width = preview->hdu->width;
 	double *counts = sums + preview->width;
 
 	memset(sums, 0, 2 * (size_t)preview->width * sizeof *sums);
 	for (int64_t y = row * factor; y < int_min((row + 1) * factor, preview->hdu->height); y++) {
-		if (sky_fits_read(fits, y * width, width, pixels, err) < 0)
+		if (sky_tiles_read(&preview->tiles, y, pixels, err) < 0)
 			return -1;
 		for (int64_t column = 0, x = 0; x < width; column++) {
 			for (const int64_t end = int_min(x + factor, width); x < end; x++) {
@@ -54,26 +54,21 @@ average_row(struct sky_preview *preview, struct sky_fits *fits, int64_t row, flo
 }
 
 static int
-read_values(struct sky_preview *preview, const char *path, int64_t number, struct error *err)
+read_values(struct sky_preview *preview, struct error *err)
 {
-	struct sky_fits *fits = sky_fits_open(path, err);
-	struct sky_hdu selected = {0};
 	float *pixels = NULL;
 	double *sums = NULL;
 	int status = -1;
 
-	if (fits != NULL && sky_fits_select(fits, number, &selected, err) >= 0 &&
-	    (preview->values = memory_zeros((size_t)(preview->width * preview->height),
+	if ((preview->values = memory_zeros((size_t)(preview->width * preview->height),
 	                                    sizeof(float), err)) != NULL &&
 	    (pixels = memory_zeros((size_t)preview->hdu->width, sizeof *pixels, err)) != NULL &&
 	    (sums = memory_zeros(2 * (size_t)preview->width, sizeof *sums, err)) != NULL)
 		status = 0;
 	for (int64_t row = 0; status == 0 && row < preview->height; row++)
-		status = average_row(preview, fits, row, pixels, sums, err);
+		status = average_row(preview, row, pixels, sums, err);
 	free(pixels);
 	free(sums);
-	buffer_free(&selected.header);
-	sky_fits_close(fits);
 	return status;
 }
 
@@ -114,28 +109,36 @@ find_wcs(const struct sky_hdu *hdu, const char *path)
 }
 
 int
-sky_preview_read(struct sky_preview *preview, const char *path, const char *extension,
-                 int64_t side_max, struct error *err)
+sky_preview_open(struct sky_preview *preview, struct paths paths, const char *extension,
+                 struct error *err)
 {
-	if (sky_contents_read(&preview->contents, path, err) < 0)
+	if (sky_tiles_open(&preview->tiles, paths, err) < 0)
 		return -1;
-	const int64_t number = find_hdu(&preview->contents, path, extension, err);
-	if (number < 0)
-		return -1;
-	const struct sky_hdu *hdu = preview->hdu = sky_hdu_at(&preview->contents, number);
+	const int64_t number =
+		find_hdu(&preview->tiles.at->contents, paths.names[0], extension, err);
+	preview->hdu = &preview->tiles.hdu;
+	return number < 0 ? -1 : sky_tiles_select(&preview->tiles, number, err) == 0;
+}
+
+int
+sky_preview_read(struct sky_preview *preview, int64_t side_max, struct error *err)
+{
+	const struct sky_hdu *hdu = preview->hdu;
+	const char *path = preview->tiles.at->path;
+
 	if (hdu->planes > 1)
 		return error_set(err, "%s: is a cube; extract one plane", path);
 	preview->factor = (int_max(hdu->width, hdu->height) + side_max - 1) / side_max;
 	preview->width = (hdu->width + preview->factor - 1) / preview->factor;
 	preview->height = (hdu->height + preview->factor - 1) / preview->factor;
 	preview->wcs = find_wcs(hdu, path);
-	return read_values(preview, path, number, err) < 0 ? -1 : measure(preview, err);
+	return read_values(preview, err) < 0 ? -1 : measure(preview, err);
 }
 
 void
 sky_preview_free(struct sky_preview *preview)
 {
-	sky_contents_free(&preview->contents);
+	sky_tiles_free(&preview->tiles);
 	sky_wcs_close(preview->wcs);
 	free(preview->values);
 }

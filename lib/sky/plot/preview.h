@@ -1,12 +1,12 @@
-/* A FITS image of any size, averaged down to that of a picture. */
+/* A FITS image of any size, or the tiles of one, averaged down to that of a picture. */
 #ifndef SLUICE_SKY_PLOT_PREVIEW_H
 #define SLUICE_SKY_PLOT_PREVIEW_H
 
-#include "sky/fits/contents.h"
+#include "sky/fits/tiles.h"
 #include "sky/wcs/wcs.h"
 
 struct sky_preview {
-	struct sky_contents contents;
+	struct sky_tiles tiles;
 	const struct sky_hdu *hdu;
 	struct sky_wcs *wcs; /* NULL if the image has none that can be used */
 
@@ -16,11 +16,14 @@ struct sky_preview {
 };
 
 /*
- * Read the extension of this name, or for NULL the first image, with no side over `side_max`.
- * *preview must be zeroed, and freed even after a failure.
+ * Find the extension of this name, or for NULL the first image: 1, or 0 if the files are not tiles
+ * of one image, as *err then says, or -1.  *preview must be zeroed, and freed even after a failure.
  */
-MUST_CHECK int sky_preview_read(struct sky_preview *preview, const char *path,
-                                const char *extension, int64_t side_max, struct error *err);
+MUST_CHECK int sky_preview_open(struct sky_preview *preview, struct paths paths,
+                                const char *extension, struct error *err);
+
+/* Then read it, with no side over `side_max`. */
+MUST_CHECK int sky_preview_read(struct sky_preview *preview, int64_t side_max, struct error *err);
 void sky_preview_free(struct sky_preview *preview);
 
 #endif

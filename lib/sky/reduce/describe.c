@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "sky/fits/contents.h"
+#include "sky/plan/align.h"
 #include "sky/wcs/wcs_cards.h"
 
 static const struct {
@@ -60,15 +61,20 @@ add_parsed(struct buffer *header, const char *card)
 		buffer_append(header, card, CARD_BYTES);
 }
 
-/* Where the place on the sky is made up, keep only what tells tiles apart. */
+/* Where the place on the sky is made up, the axes count the pixels of the first image. */
 static void
 use_pixel_axes(struct buffer *wcs)
 {
-	sky_cards_remove(wcs, "CTYPE#|CUNIT#|CRVAL#|CD#_#|RADESYS|EQUINOX");
+	const double per_degree = 3600 / SKY_MADE_UP_ARCSECONDS;
+	const double step = round(1e9 * per_degree * sky_cards_number(wcs, "CD2_2")) / 1e9;
+	const double x = 1 + (180 - sky_cards_number(wcs, "CRVAL1")) * per_degree;
+	const double y = 1 + sky_cards_number(wcs, "CRVAL2") * per_degree;
+
+	sky_cards_remove(wcs, "CTYPE#|CUNIT#|CD#_#|RADESYS|EQUINOX");
 	for (int axis = 0; axis < 2; axis++) {
 		sky_cards_set_text(wcs, axis == 0 ? "CTYPE1" : "CTYPE2", "PIXEL", NULL);
-		sky_cards_set_real(wcs, axis == 0 ? "CRVAL1" : "CRVAL2", 0, NULL);
-		sky_cards_set_real(wcs, axis == 0 ? "CDELT1" : "CDELT2", 1, NULL);
+		sky_cards_set_real(wcs, axis == 0 ? "CRVAL1" : "CRVAL2", axis == 0 ? x : y, NULL);
+		sky_cards_set_real(wcs, axis == 0 ? "CDELT1" : "CDELT2", step, NULL);
 	}
 }
 

@@ -316,10 +316,10 @@ char *
 sky_header_wcs(const struct buffer *header, const char *name, struct error *err)
 {
 	struct buffer wcs = {0}, text = {0};
-	int status =
-		sky_header_has_wcs(header)
-			? select_cards(&wcs, header, err)
-			: error_set(err, "has no celestial WCS; solve it, or give it a .head file");
+	int status = sky_header_has_wcs(header)
+	                     ? select_cards(&wcs, header, err)
+	                     : error_set(err, "has no celestial WCS; solve it, give it a .head "
+	                                      "file, or use --align");
 
 	if (status == 0) {
 		modernize(&wcs, "RADECSYS", "RADESYS");
