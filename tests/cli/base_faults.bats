@@ -33,6 +33,7 @@ jobs_table() {
 		f001.fits   coadd-map --plan plan f001.fits f002.fits -o out/pixels
 		f001.fits   coadd f001.fits f002.fits --weight-file out/w.fits --table out/t.tsv -o out/m.fits
 		f001.fits   coadd --tile 64 f001.fits f002.fits -o out/m.fits
+		tile-1-1.fits coadd --join tile-1-1.fits tile-2-1.fits -o out/m.fits
 		t.tsv       kde --x a --y b --radius 9 --cell 1 t.tsv -o out/d.tif
 		t.tsv       kde --x a --y b --radius 9 --cell 1 t.tsv -o out/d.flt
 		t.tsv       kde --x a --y b --radius 9 --cell 1 t.tsv -o out/d.asc
@@ -64,6 +65,7 @@ setup_file() {
 	xpcs-mean --qmap q.h5 events -o mean.fits
 	coadd-sim --quiet -n 2 --size 96x96 -o f
 	coadd-plan --quiet f001.fits f002.fits >plan
+	coadd --quiet --tile 64 f001.fits f002.fits -o tile.fits
 	stat-learn descriptive t.tsv >model
 	ndb-sim --quiet --frames 8 -o obs
 	ndb-index --quiet --db obs.ndb obs

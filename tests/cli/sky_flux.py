@@ -148,6 +148,7 @@ def quiet_inputs():
     files.append(save("odd.fits", 0.04 + noise(SHAPE, 1e-3, 7)))
     refused("odd.fits[0]: its noise is", *files)
     assert coadd("--mix-noise", *files)["DEPTH"].data.min() == 3
+    refused("odd.fits[0]: its noise is", *files[1:], save("flags.fits", noise(SHAPE, 0.01, 9)))
     coadd(*files[:2], save("cloudy.fits", noise(SHAPE, 500, 8)))
 
 

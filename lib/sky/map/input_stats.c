@@ -10,7 +10,11 @@
 #include "kv/fields.h"
 #include "table/result.h"
 
-enum { WARNINGS_MAX = 5, OUTLIER_FACTOR = 4, OUTLIER_SCATTERS = 10, NOISE_GAP = 20 };
+enum { WARNINGS_MAX = 5, OUTLIER_FACTOR = 4, OUTLIER_SCATTERS = 10 };
+
+/* Inputs are too quiet if all others are NOISE_GAP times noisier; or NOISE_STEP, and one
+ * NOISE_SPAN. */
+enum { NOISE_GAP = 20, NOISE_STEP = 3, NOISE_SPAN = 100 };
 
 static const double BUMP_NOISES_MIN = 0.5;
 static const char PREFIX[] = "coadd.input.";
@@ -199,17 +203,19 @@ compare_variances(const void *left, const void *right)
 	return (a->variance > b->variance) - (a->variance < b->variance);
 }
 
-/* `used` is in order of variance. */
+/* `used` is in order of variance.  Masks may lie between the weight maps and the images. */
 static int
 check_gaps(const struct sky_entry *used, size_t count, struct error *err)
 {
 	for (size_t quiet = 1; 2 * quiet <= count; quiet++) {
 		const struct sky_entry *last = &used[quiet - 1];
+		const double gap = sqrt(used[quiet].variance / last->variance);
+		const double least = gap > NOISE_GAP ? NOISE_GAP : NOISE_SPAN;
 
-		if (used[quiet].variance <= NOISE_GAP * NOISE_GAP * last->variance)
-			continue;
-		for (const struct sky_entry *other = used + quiet; other < used + count; other++)
-			if (sky_boxes_overlap(last->box, other->box))
+		for (const struct sky_entry *other = used + quiet;
+		     gap > NOISE_STEP && other < used + count; other++)
+			if (other->variance > least * least * last->variance &&
+			    sky_boxes_overlap(last->box, other->box))
 				return error_set(err,
 				                 "%s[%" PRId64
 				                 "]: its noise is %.3g times less than that of %s, "

@@ -409,7 +409,9 @@ combine_row_loop(struct slice slice, const struct sky_rule *rule, struct row *ro
 		              rule->statistic == SKY_WEIGHTED);
 	for (int i = 0; i < LANES; i++)
 		block->variances[slice.first + i] =
-			(float)(totals.full[i] / totals.background[i] / totals.weight[i]);
+			totals.count[i] > 0
+				? (float)(totals.full[i] / totals.background[i] / totals.weight[i])
+				: NAN;
 }
 
 VECTORIZED(combine_row,
