@@ -181,6 +181,7 @@ main(int argc, char **argv)
 	                  "the bin for --tail (default: the first)"),
 		CLI_FLAG(0, "keep-all", &keep_all, "leave out no run"),
 		CLI_TABLE_OPTIONS(&job.input),
+		CLI_TABLE_FROM(&job.input),
 		CLI_OUTPUT(&job.output, "write the table to FILE"),
 		CLI_END};
 	const struct cli_command command = {

@@ -1,6 +1,6 @@
 """The scatter of repeated simulated runs over the errors that are stated for them.
 
-Usage: xpcs_errors.py [REPEATS [PHOTONS:SPECKLE:FRAMES]...], with the tools on the PATH.
+Usage: xpcs_errors.py [REPEATS [PHOTONS:SPECKLE:FRAMES:BINS]...], with the tools on the PATH.
 Prints the table of sluice-xpcs(7).  Every figure is 1 if the errors are true.
 """
 import os
@@ -10,9 +10,9 @@ import tempfile
 
 import numpy as np
 
-SIMULATE = "xpcs-sim --quiet -j 1 --shape 96x96 --bins 3"
-CASES = ["0.003:1:300", "0.003:1:3000", "0.03:1:300", "0.3:1:300", "3:1:300", "0.3:3:300",
-         "3:3:300"]
+SIMULATE = "xpcs-sim --quiet -j 1 --shape 96x96"
+CASES = ["0.003:1:300:3", "0.03:1:300:3", "0.3:1:300:3", "3:1:300:3",
+         "3:1:300:12", "0.3:3:300:3"]
 CURVES = ["g2", "g2-segments", "two-time-g2", "aged-g2"]
 PARAMETERS = [("fits", "contrast"), ("fits", "tau_c"), ("fits", "baseline"), ("diffusion", "D")]
 # A parameter is judged only where at least so many runs give it.
@@ -22,14 +22,14 @@ Runs = dict[str, list[np.ndarray]]
 
 
 def run_once(folder: str, case: str, seed: int, curves: list[str], runs: Runs) -> None:
-    photons, speckle, frames = case.split(":")
+    photons, speckle, frames, bins = case.split(":")
     # Single frames of a faint run are too dark to be divided by their own means.
     norm = "static" if float(photons) >= 0.3 else "time"
     two_time = f"--two-time --norm {norm}" if "two-time-g2" in curves else ""
     commands = {name: f"qnorm --quiet --table {name} sums.kv" for name in curves}
     for name in "fits", "diffusion":
         commands[name] = f"xpcs-fit --quiet --table {name} <g2"
-    script = (f"{SIMULATE} --photons {photons} --speckle {speckle} --seed {seed} "
+    script = (f"{SIMULATE} --photons {photons} --speckle {speckle} --seed {seed} --bins {bins} "
               f"--frames {frames} --diffusion {6e-11 / int(frames)}m2/s --qmap q.h5 -o run.imm\n"
               "xpcs-map --quiet -j 1 --qmap q.h5 run.imm | xpcs-sort | "
               f"xpcs-corr -j 1 --segments 3 --multi-tau {two_time} >sums.kv\n"
@@ -76,9 +76,9 @@ def describe(name: str, values: np.ndarray) -> str:
 def main() -> None:
     repeats = int(sys.argv[1]) if len(sys.argv) > 1 else 200
     columns = CURVES + [column for _, column in PARAMETERS]
-    print("photons", "speckle", "frames", *columns, sep="\t")
+    print("photons", "speckle", "frames", "bins", *columns, sep="\t")
     for case in sys.argv[2:] or CASES:
-        short = int(case.split(":")[2]) <= 300  # two-time tables of long runs take too long
+        short = case.endswith(":300:3")  # larger two-time tables take too long
         found = calibrate(case, repeats, CURVES if short else CURVES[:2])
         cells = [describe(name, found.get(name, np.array([]))) for name in columns]
         print(*case.split(":"), *cells, sep="\t", flush=True)

@@ -10,8 +10,8 @@ load xpcs_tools
 	py "$ROOT/tests/bench" <<-'END'
 		sys.path.append(sys.argv[1])
 		import xpcs_errors as bench
-		faint = bench.calibrate("0.003:1:300", 20, ["g2"])
-		bright = bench.calibrate("0.3:1:300", 20, bench.CURVES)
+		faint = bench.calibrate("0.003:1:300:3", 20, ["g2"])
+		bright = bench.calibrate("0.3:1:300:3", 20, bench.CURVES)
 		for name, ratios in [("faint", faint["g2"])] + [(name, bright[name]) for name in bench.CURVES]:
 		    assert 0.8 < np.sqrt(np.mean(ratios ** 2)) < 1.25, (name, ratios)
 		ratios = np.concatenate([bright[name] for _, name in bench.PARAMETERS])
