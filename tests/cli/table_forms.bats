@@ -24,7 +24,7 @@ write_binary() {
 		"$packer" -1 <table >packed
 		dump -j 2 packed | cmp - wanted
 		dump < <(cat packed) | cmp - wanted
-		{ head -n 100 table | "$packer" && tail -n +101 table | "$packer" -1; } | dump | cmp - wanted
+		{ head -n 100 table | "$packer"; tail -n +101 table | "$packer" -1; } | dump | cmp - wanted
 		refuses 1 "no column 'y'" dump --where y=1 packed
 		refuses 1 'holds no table' dump <("$packer" </dev/null)
 	done
@@ -52,7 +52,7 @@ write_binary() {
 			head -c "$kept" packed >short
 			refuses 1 'short: the compressed data are cut short' dump short
 		done
-		{ cat packed && head -c 3 packed; } >short
+		{ cat packed; head -c 3 packed; } >short
 		refuses 1 'cut short' dump short
 		flip_bit packed $((size - 6))
 		refuses 1 'damaged' dump packed

@@ -119,7 +119,7 @@ is_quiet() {
 	rejects '\xff\xfea\0' 'UTF-16.*iconv'
 	rejects 'a,b\n1,2\n' "no column 'c'; it has 'a', 'b'" --where c=1
 	rejects 'a,a\n1,2\n' "2 columns are named 'a'" --where a=1
-	{ printf 'a,b\n1,2\n"' && head -c 40000000 /dev/zero | tr '\0' x; } >long
+	{ printf 'a,b\n1,2\n"'; head -c 40000000 /dev/zero | tr '\0' x; } >long
 	refuses 1 'line 3: a row of over 16 MiB' dump long
 }
 
@@ -211,7 +211,7 @@ is_quiet() {
 	reads 'id\n007\n7\n07\n' 'id/7' --verbatim --where id=7
 	[ "$(kv-cat table | kv-cat --tsv | cut -f 2 | xargs)" = 'id 007 7 07' ]
 	reads 'month\n01\n12\n' 'month/01' --verbatim --where month=1
-	{ echo id && seq 20000 && echo 007; } >table
+	{ echo id; seq 20000; echo 007; } >table
 	refuses 1 'line 20002: .*--strings' kv-cat table
 	printf '\1\0\0\0\0\0\0\20\0\0\0\0\0\0\0\20' | kv-cat --raw id:i64 -o ids.kv
 	[ "$(kv-cat --tsv --where id=1152921504606846977 ids.kv | tail -n +2 | cut -f 2)" = 1152921504606846977 ]
@@ -231,7 +231,7 @@ is_quiet() {
 }
 
 @test "too many columns, and a bad cell in the first row, are named as such" {
-	{ seq -f 'c%g' -s , 70000 && seq -s , 70000; } >table
+	{ seq -f 'c%g' -s , 70000; seq -s , 70000; } >table
 	refuses 1 'over 65536 columns' dump table
 	rejects 'a,b\noops,1\n1,2\n3,4\n' "line 2: column 'a': 'oops' is not a number; mend it"
 	rejects 'k,x\nu,oops\nv,2\nw,4\n' "line 2: column 'x': 'oops' is not a number; mend it"
@@ -257,7 +257,7 @@ is_quiet() {
 	reads 'a;b\n1,50;1\n2,5;2\n' 'a|b/1.5|1' --where a=1,5
 	rejects 'a;b\n999;1\n1.234;2\n' "line 3: column 'a': '1.234' may have .*--decimal"
 	rejects 'o;x\na;1.500\nb;12.000\n' "line 2: column 'x': '1.500' may have .*--decimal"
-	{ echo 'a;b' && seq -f '%g;1' 20000 && echo '1.500;1'; } >table
+	{ echo 'a;b'; seq -f '%g;1' 20000; echo '1.500;1'; } >table
 	refuses 1 'line 20002: .*--decimal' dump table
 	reads 'a;b\n999;1\n1.234;2\n' 'a|b/999|1/1234|2' --decimal comma
 	reads 'a;b\n999;0.5\n1.234;2\n' 'a|b/999|0.5/1.234|2'

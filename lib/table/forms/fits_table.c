@@ -64,11 +64,10 @@ choose_table(const struct table_records *records, fitsfile *file, const char *fr
 			matches++;
 		}
 	}
-	const int result =
-		status != END_OF_FILE ? fail(records, status, err)
-		: matches != 1 ? table_records_refuse_choice(records, matches == 0 ? from : NULL,
-	                                                     &tables, err)
-			       : 0;
+	const int result = status != END_OF_FILE ? fail(records, status, err)
+	                   : matches != 1 ? table_choice_fail(records, matches == 0 ? from : NULL,
+	                                                      &tables, err)
+	                                  : 0;
 	buffer_free(&tables);
 	status = 0;
 	return result == 0 && fits_movabs_hdu(file, chosen + 1, NULL, &status) != 0

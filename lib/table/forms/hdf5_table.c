@@ -68,7 +68,7 @@ choose_table(struct table_records *records, const char *from, struct error *err)
 		return 0;
 	table->path.size = 0;
 	H5Lvisit(table->file, H5_INDEX_NAME, H5_ITER_INC, list_table, &table->path);
-	return table_records_refuse_choice(records, from, &table->path, err);
+	return table_choice_fail(records, from, &table->path, err);
 }
 
 /* A type that picks one field of a compound, as a long double. */

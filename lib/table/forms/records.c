@@ -43,8 +43,8 @@ table_records_leave_out(const struct table_records *records, struct table_text n
 }
 
 int
-table_records_refuse_choice(const struct table_records *records, const char *from,
-                            struct buffer *tables, struct error *err)
+table_choice_fail(const struct table_records *records, const char *from, struct buffer *tables,
+                  struct error *err)
 {
 	if (tables->size == 0)
 		return error_set(err,

@@ -57,8 +57,8 @@ MUST_CHECK int table_records_add(struct table_records *records, struct table_tex
 void table_records_leave_out(const struct table_records *records, struct table_text name);
 
 /* Fail because `from` names none of the file's `tables`, or there is not just one. */
-int table_records_refuse_choice(const struct table_records *records, const char *from,
-                                struct buffer *tables, struct error *err);
+int table_choice_fail(const struct table_records *records, const char *from, struct buffer *tables,
+                      struct error *err);
 
 /* A stored number of `size` bytes, widened.  It reads 8 bytes, which a buffer's slack allows. */
 static inline uint64_t

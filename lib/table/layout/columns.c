@@ -21,7 +21,7 @@ check_short_header(const struct table_survey *survey, struct error *err)
 		return 0;
 	if (sample->syntax.separator != '\t' ||
 	    table_sample_column(sample, survey->header + 1, 0).numbers > 0)
-		return table_survey_refuse(
+		return table_survey_fail(
 			survey, survey->header,
 			"the header is one name short, so the rows have names, or a field too "
 			"many; add the name, or give --no-header and column numbers",

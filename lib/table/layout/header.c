@@ -133,7 +133,7 @@ table_survey_header(struct table_survey *survey, struct error *err)
 	if (options->header || survey->header->count != survey->sample.width ||
 	    census_of(survey, survey->header).values == 0)
 		return 0;
-	return table_survey_refuse(
+	return table_survey_fail(
 		survey, survey->header,
 		"both words and numbers stand above numbers, so this may be a header or "
 		"data; give --header or --no-header",

@@ -13,8 +13,8 @@ table_survey_line(const struct table_survey *survey, const struct sample_row *ro
 }
 
 int
-table_survey_refuse(const struct table_survey *survey, const struct sample_row *row,
-                    const char *why, struct error *err)
+table_survey_fail(const struct table_survey *survey, const struct sample_row *row, const char *why,
+                  struct error *err)
 {
 	return error_set(err, "line %" PRIu64 ": %s", table_survey_line(survey, row), why);
 }
@@ -50,7 +50,7 @@ survey_file(struct table_survey *survey, struct error *err)
 		return -1;
 	if (!survey->layout->has_header && !survey->options->no_header &&
 	    table_survey_may_be_labels(survey))
-		return table_survey_refuse(
+		return table_survey_fail(
 			survey, &sample->rows[survey->body],
 			"these numbers run in order and are unlike those below, so they may be a "
 			"header or data; give --header or --no-header",

@@ -31,7 +31,7 @@ void table_survey_consume(struct table_survey *survey, size_t size);
 
 /* The row's line in the file, from 1. */
 uint64_t table_survey_line(const struct table_survey *survey, const struct sample_row *row);
-int table_survey_refuse(const struct table_survey *survey, const struct sample_row *row,
-                        const char *why, struct error *err);
+int table_survey_fail(const struct table_survey *survey, const struct sample_row *row,
+                      const char *why, struct error *err);
 
 #endif

@@ -164,8 +164,8 @@ table_filters_pass(const struct buffer *filters, table_comparer *compare, const 
 }
 
 int
-table_filter_refuse(const struct table_filter *filter, const char *column, struct table_text field,
-                    struct error *err)
+table_filter_fail(const struct table_filter *filter, const char *column, struct table_text field,
+                  struct error *err)
 {
 	field = table_trim(field);
 	return error_set(

@@ -48,7 +48,7 @@ bool table_filters_pass(const struct buffer *filters, table_comparer *compare, c
                         size_t row, const struct table_filter **unsure);
 
 /* Say why the filter could not read the field.  Returns -1. */
-int table_filter_refuse(const struct table_filter *filter, const char *column,
-                        struct table_text field, struct error *err);
+int table_filter_fail(const struct table_filter *filter, const char *column,
+                      struct table_text field, struct error *err);
 
 #endif

@@ -107,8 +107,8 @@ filter_rows(struct table_rows *rows, const struct table_request *request, struct
 		if (!table_filters_pass(&request->filters, compare_field, rows, row, &unsure))
 			continue;
 		if (unsure != NULL) {
-			table_filter_refuse(unsure, request->model->columns[unsure->column].name,
-			                    table_texts(rows, unsure->column)[row], err);
+			table_filter_fail(unsure, request->model->columns[unsure->column].name,
+			                  table_texts(rows, unsure->column)[row], err);
 			return table_add_location(rows, row, err);
 		}
 		for (size_t j = 0; j < rows->width; j++) {

@@ -345,8 +345,8 @@ filter_rows(const struct stream_table *stream, struct stream_rows *rows, struct 
 			buffer_append(&rows->kept, &row, sizeof row);
 		if (unsure != NULL) {
 			rows->kept.size = 0;
-			table_filter_refuse(unsure, stream->columns[unsure->column].name,
-			                    text_at(rows, unsure->column, row), err);
+			table_filter_fail(unsure, stream->columns[unsure->column].name,
+			                  text_at(rows, unsure->column, row), err);
 			return stream_add_location(rows, row, err);
 		}
 	}
