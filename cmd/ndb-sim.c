@@ -55,7 +55,6 @@ main(int argc, char **argv)
 	if (truth_path != NULL &&
 	    (truth = result_open(truth_path, NDB_FRAME_COLUMNS, &err)) == NULL)
 		cli_die(&err);
-	const int status = ndb_sim_write(&sim, folder, part, truth, &err);
-	cli_check(truth != NULL ? result_close(truth, status, &err) : status, &err);
+	cli_check(ndb_sim_write(&sim, folder, part, truth, &err), &err);
 	return cli_finish();
 }

@@ -194,26 +194,36 @@ ndb_sim_write(struct ndb_sim *sim, const char *folder, struct part part, struct 
 {
 	const int64_t first = (int64_t)io_part_start(part, (uint64_t)sim->plan.files);
 	const int64_t end = (int64_t)io_part_end(part, (uint64_t)sim->plan.files);
-	struct buffer path = {0};
+	struct buffer paths = {0}; /* of the files that were written; a NUL follows each */
 	struct ndb_run frame;
+	char *real = NULL;
+	int status = 0;
 
 	if (mkdir(folder, 0777) < 0 && errno != EEXIST)
-		return error_system(err, "%s", folder);
-	char *real = ndb_resolve(folder, err);
-	int status = real != NULL ? 0 : -1;
-
+		status = error_system(err, "%s", folder);
+	else if ((real = ndb_resolve(folder, err)) == NULL)
+		status = -1;
 	while (status == 0 && sim->file < end && ndb_sim_next_file(sim)) {
+		const size_t at = paths.size;
+
 		if (sim->file <= first) {
 			while (ndb_sim_next_frame(sim, &frame))
 				;
 			continue;
 		}
-		path.size = 0;
-		buffer_printf(&path, "%s/%s", real, sim->name);
-		status = write_file(sim, buffer_string(&path), truth, err);
+		buffer_printf(&paths, "%s/%s", real, sim->name);
+		buffer_char(&paths, '\0');
+		status = paths.failed ? error_memory(err)
+		                      : write_file(sim, paths.data + at, truth, err);
+		if (status < 0)
+			paths.size = at;
 		report_progress("files", (uint64_t)(sim->file - first), (uint64_t)(end - first));
 	}
-	buffer_free(&path);
+	if (truth != NULL)
+		status = result_close(truth, status, err);
+	for (size_t at = 0; status < 0 && at < paths.size; at += strlen(paths.data + at) + 1)
+		unlink(paths.data + at);
+	buffer_free(&paths);
 	free(real);
 	return status;
 }

@@ -40,7 +40,9 @@ struct result;
 
 /*
  * Write a share of the files into a folder, as sparse files that hold only headers, and a
- * row for each frame into `truth` unless it is NULL.  No file is ever replaced.
+ * row for each frame into `truth`, which is closed, unless it is NULL.  No file is ever
+ * replaced, and after a failure none is left.  They are not synced, which would write out
+ * gigabytes that are usually soon deleted.
  */
 MUST_CHECK int ndb_sim_write(struct ndb_sim *sim, const char *folder, struct part part,
                              struct result *truth, struct error *err);

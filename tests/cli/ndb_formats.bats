@@ -308,7 +308,9 @@ REAL=(sample.vdif sample_vlbi.vdif 'sample_arochime.vdif --rate=390625' 'sample_
 		        name = "f%d%d" % (number, kind)
 		        open(name, "wb").write(front + data)
 		        rows += [row._replace(file=name, offset=row.offset + len(front)) for row in good]
-		truth(rows)
+		good = write("whole", Vdif(), START, [None] * 30 + slots(range(20)))
+		open("f50", "wb").write(open("whole", "rb").read()[20:])
+		truth(rows + [row._replace(file="f50", offset=row.offset - 20) for row in good])
 	END
 	says 'f01: left out 3 invalid frames' index --near 2016-01-01 f??
 	rows --exact | diff - truth

@@ -298,6 +298,8 @@ setup() {
 	index part
 	[ "$(count --source muser-2 --band 32 --pol 1)" = 30 ]
 	refuses 1 'File exists' ndb-sim --frames 30 -o whole
+	refuses 1 'File exists' ndb-sim --files 2 --frames 30 --array 2 -o part
+	[ ! -e part/20151101-1208-000001 ]
 	refuses 2 'bands 0 to 3' ndb-sim --band 4 -o x
 }
 

@@ -41,7 +41,7 @@ static const char *const sql[STATEMENTS] = {
 		", ?2, ?3, ?4, NULL, (SELECT setup FROM setups"
 		" WHERE (source, target, project, low_hz, high_hz) = (" SETUP ")))"
 		" ON CONFLICT(folder, name) DO UPDATE SET slot = ?3, record = ?4, setup = "
-                "excluded.setup",
+		"excluded.setup",
 	[ADD_SPAN] = "INSERT INTO spans VALUES(?, ?, ?, ?, ?, ?, ?)",
 	[DROP_SPANS] = "DELETE FROM spans WHERE id = (SELECT id" THE_FILE ")",
 	[ADD_LEAP] = "INSERT OR IGNORE INTO leaps VALUES(?)",
