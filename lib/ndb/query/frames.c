@@ -9,7 +9,7 @@
 #include "ndb/query/ranges.h"
 #include "ndb/query/rows.h"
 
-enum { EMPTY_RANGES_EXAMINED = 100 };
+enum { EMPTY_RANGES_EXAMINED = 100, PLACES = 2048, MINUTE_BITS = 36 };
 
 struct answering {
 	struct ndb_store *store;
@@ -161,19 +161,41 @@ explain_no_frames(struct answering *job, struct ndb_range range, struct error *e
 	return status;
 }
 
+/*
+ * Ranges that start in the same minute need the same files, so they are joined; to sort them
+ * all would take a fifth of a batch's time.  `places` holds, from 1, where such a range may be.
+ */
+static void
+want(struct buffer *wanted, size_t places[PLACES], struct ndb_range range)
+{
+	const int64_t minute = range.start >> MINUTE_BITS;
+	size_t *place = &places[minute % PLACES];
+	struct ndb_range *near = *place > 0 && !wanted->failed
+	                                 ? BUFFER_ITEMS(wanted, struct ndb_range) + *place - 1
+	                                 : NULL;
+
+	if (near != NULL && near->start >> MINUTE_BITS == minute) {
+		*near = (struct ndb_range){int_min(near->start, range.start),
+		                           int_max(near->end, range.end)};
+		return;
+	}
+	buffer_append(wanted, &range, sizeof range);
+	*place = BUFFER_COUNT(wanted, struct ndb_range);
+}
+
 static int
 load_catalog(struct answering *job, const struct ndb_range *ranges, size_t count, struct error *err)
 {
 	/* No file's bound is known yet, so allow for the greatest. */
 	const int64_t margin = job->query->exact ? 2 * NDB_SECOND : 0;
+	size_t places[PLACES] = {0};
 
 	job->wanted.size = 0;
 	for (size_t i = 0; i < count; i++) {
 		const struct ndb_filter filter = filter_for(job, ranges[i]);
-		const struct ndb_range wide = ndb_filter_reach(&filter, margin);
 
 		if (filter.range.start < filter.range.end)
-			buffer_append(&job->wanted, &wide, sizeof wide);
+			want(&job->wanted, places, ndb_filter_reach(&filter, margin));
 	}
 	ndb_verifier_free(&job->verifier);
 	job->named = NULL;
