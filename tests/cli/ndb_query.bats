@@ -325,6 +325,16 @@ setup() {
 	diff <(rows --lost | cut -f 3-5 | sort) <(sqlite3 -tabs $DB 'SELECT source, thread, lost FROM ndb_gaps' | sort)
 }
 
+@test "GUPPI files that version 1 indexed draw a warning, and are read again" {
+	frames <<<'write("obs/g", Guppi(SRC_NAME="Crab"), START, slots(range(5)))'
+	# A record of version 1 is one whose head, the sixth column from the end, is 0.
+	ndb-index --text obs | awk -F '\t' -v OFS='\t' '$2 == "file" { $(NF - 5) = 0 } 1' | index
+	says '1 files were indexed by an earlier release' ask --count
+	mv obs moved
+	says 'indexed 1 files: 5 frames.* 3 unchanged' index moved
+	[ "$(count --target Crab 2>&1 | tail -n 1) $(rows --files 2>&1 | wc -l)" = '5 4' ]
+}
+
 @test "the index and the stream of version 2 open" {
 	cp "$ROOT/tests/fixtures/v2/ndb_index.ndb" old.ndb
 	ndb-index --db loaded.ndb "$ROOT/tests/fixtures/v2/ndb_runs.kv"

@@ -111,7 +111,7 @@ write_file(struct ndb_sink *sink, const struct ndb_entry *entry, const struct bu
 		kv_add_text(batch, texts[i], strlen(texts[i]));
 	kv_add_int(batch, (int64_t)count);
 	add_numbers(batch, &entry->facts, table->facts);
-	for (size_t i = TARGET; i < table->texts; i++)
+	for (size_t i = TARGET; i < size_min(table->texts, TEXTS); i++)
 		kv_add_text(batch, texts[i], strlen(texts[i]));
 	if (kv_write_batch(sink->writer, key, batch, err) < 0 ||
 	    kv_batch_start(batch, kv_find_table(&sink->header, "run"), err) < 0)

@@ -109,8 +109,9 @@ emit_gap(const struct sweeping *state, const struct source *source, struct ndb_s
          int64_t until, struct error *err)
 {
 	const struct ndb_sweep *sweep = state->sweep;
-	const bool pause = (sweep->max_gap > 0 && ndb_run_end(due) - due->start > sweep->max_gap) ||
-	                   source->other_until > due->start + ndb_half_period(due);
+	const bool pause =
+		(sweep->max_gap > 0 && ndb_run_end(due) - due->start > sweep->max_gap) ||
+		(before != after && source->other_until > due->start + ndb_half_period(due));
 	int64_t pause_first = 0, pause_end = pause ? due->count : 0;
 
 	if (pause && before != after && before != NULL)

@@ -72,11 +72,14 @@ end_offset(const struct ndb_run *run)
 static int64_t
 periods_in(int64_t bytes, const struct ndb_run *run, int64_t threads)
 {
-	const int64_t in_period = run->count > STEADY_FRAMES + run->burst ? run->stride / run->burst
-	                          : run->count > 2 * run->burst
-	                                  ? int_max(run->stride / run->burst, threads * run->bytes)
-	                                  : threads * run->bytes;
+	const int64_t by_stride = int_max(run->stride / run->burst, 1);
+	const int64_t by_threads = int_max(threads * run->bytes, 1);
+	int64_t in_period = by_threads;
 
+	if (run->count > STEADY_FRAMES + run->burst)
+		in_period = by_stride;
+	else if (run->count > 2 * run->burst)
+		in_period = int_max(by_stride, by_threads);
 	return int_clamp(bytes / in_period, 0, INT64_MAX - run->count);
 }
 
