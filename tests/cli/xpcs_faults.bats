@@ -217,7 +217,7 @@ map_parts() {
 	for form in '' --text; do
 		# shellcheck disable=SC2086 # it may be empty
 		xpcs-map $form --qmap big-q.h5 big.imm >stream &
-		{ head -c 100000 && kill -KILL $! && cat; } <stream >killed
+		{ head -c 100000; kill -KILL $!; cat; } <stream >killed
 		wait $! || true
 		fails 'may have failed' 'xpcs-sort killed | xpcs-corr'
 	done

@@ -34,8 +34,8 @@ MUST_CHECK int64_t xpcs_clock_add(struct frame_clock *clock, struct frame_mark m
                                   const struct frame_mark *next, const char *name,
                                   struct error *err);
 
-/* The period that the stamps give, or NaN.  Unless `name` is NULL, warn of a wild one. */
-double xpcs_clock_period(const struct buffer *stamps, const char *name);
+/* The period that a buffer of stamps gives, or NaN.  Unless `name` is NULL, warn of a wild one. */
+double xpcs_clock_period(const struct buffer *buffer, const char *name);
 
 /* Sort at least one value, and return the middle one, or the lower of two. */
 double xpcs_clock_median(double *values, size_t count);

@@ -135,7 +135,7 @@ mark_frames(struct nexus *nexus, const struct hdf5_frame *frames, size_t count,
 	*numbered = false;
 	for (size_t i = 1; i < numbers.count; i++)
 		*numbered |= numbers.values[i] != numbers.values[0];
-	*numbered |= count == 1 && numbers.count == 1;
+	*numbered = numbers.values != NULL && (*numbered || (count == 1 && numbers.count == 1));
 	/* A frame waits for its number, which may show that others were lost. */
 	if (numbers.values != NULL && nexus->file->growing && (*numbered || numbers.count < 2))
 		count = numbers.count;

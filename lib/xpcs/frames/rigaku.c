@@ -286,23 +286,29 @@ gather(const struct frame_file *file, struct module *module, int64_t frame, stru
 		if (count > XPCS_PIXELS_MAX)
 			return error_set(err, "%s: frame %" PRId64 " has over %d events", in->name,
 			                 frame, XPCS_PIXELS_MAX);
-		for (size_t left = (size_t)seen / WORD - count; left > 0; left--) {
-			const int64_t found = frame_of(word_at(input_bytes(in), count));
+		const size_t in_view = (size_t)seen / WORD,
+			     sound = module->words - in->offset / WORD;
+		const size_t end = size_min(in_view, sound);
+		const char *words = input_bytes(in);
+		size_t at = count, earlier = 0;
+		int64_t latest = module->latest, found = frame;
 
-			if (in->offset / WORD + count == module->words)
-				return (ssize_t)count;
-			if (found > frame)
-				return check_jump(file, module, count, found, err) < 0
-				               ? -1
-				               : (ssize_t)count;
-			if (found < module->latest)
-				return report_disorder(module, in->offset + count * WORD, err);
-			module->latest = found;
-			if (found == frame)
-				count++;
-			else
-				input_consume(in, WORD);
+		for (;
+		     at < end && (found = frame_of(word_at(words, at))) <= frame && found >= latest;
+		     at++) {
+			earlier += found < frame;
+			latest = found;
 		}
+		module->latest = latest;
+		input_consume(in, earlier * WORD);
+		count = at - earlier;
+		if (at < end && found < latest)
+			return report_disorder(module, in->offset + count * WORD, err);
+		if (at < end)
+			return check_jump(file, module, count, found, err) < 0 ? -1
+			                                                       : (ssize_t)count;
+		if (end < in_view)
+			return (ssize_t)count;
 	}
 }
 

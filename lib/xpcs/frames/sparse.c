@@ -4,6 +4,7 @@
 
 #if CPU_X86
 #include <immintrin.h>
+#include <pthread.h>
 #endif
 
 /* Room is made for one step at a time, so that sparse frames need little. */
@@ -59,20 +60,27 @@ pick_values(const char *values, size_t width, size_t count, uint32_t pixel, stru
 	                    : pick_values_of_width(values, 4, count, pixel, to);
 }
 
+/* Load each plane's bits for 64 pixels from `at` on, and return which of these are lit. */
+ALWAYS_INLINE uint64_t
+load_words(const struct planes *planes, size_t at, size_t count, uint64_t *words)
+{
+	uint64_t any = 0;
+
+	for (size_t p = 0; p < planes->count; p++) {
+		memcpy(&words[p], planes->bytes[p] + at / 8, sizeof words[p]);
+		any |= words[p];
+	}
+	return count - at < 64 ? any & (((uint64_t)1 << (count - at)) - 1) : any;
+}
+
 static size_t
 pick_planes(const struct planes *planes, size_t count, uint32_t pixel, struct sink to)
 {
 	size_t found = 0;
 
 	for (size_t at = 0; at < count; at += 64) {
-		uint64_t words[32], any = 0;
+		uint64_t words[32], any = load_words(planes, at, count, words);
 
-		for (size_t p = 0; p < planes->count; p++) {
-			memcpy(&words[p], planes->bytes[p] + at / 8, sizeof words[p]);
-			any |= words[p];
-		}
-		if (count - at < 64)
-			any &= ((uint64_t)1 << (count - at)) - 1;
 		for (; any != 0; any &= any - 1, found++) {
 			const int bit = __builtin_ctzll(any);
 			uint32_t value = 0;
@@ -87,6 +95,67 @@ pick_planes(const struct planes *planes, size_t count, uint32_t pixel, struct si
 }
 
 #if CPU_X86
+/* For each byte, the places of its set bits, one in each byte of a word. */
+static uint64_t set_places[256];
+
+static void
+list_set_places(void)
+{
+	for (unsigned byte = 0; byte < COUNT_OF(set_places); byte++)
+		for (unsigned bit = 8; bit-- > 0;)
+			if (byte >> bit & 1)
+				set_places[byte] = set_places[byte] << 8 | bit;
+}
+
+TARGET_AVX2 static size_t
+pick_planes_avx2(const struct planes *planes, size_t count, uint32_t pixel, struct sink to)
+{
+	static pthread_once_t once = PTHREAD_ONCE_INIT;
+	size_t found = 0;
+
+	pthread_once(&once, list_set_places);
+	for (size_t at = 0; at < count; at += 64) {
+		uint64_t words[32], any = load_words(planes, at, count, words);
+
+		if (any == 0)
+			continue;
+		/* First list the lit pixels, eight at a time, then look up their bits. */
+		uint8_t places[64 + 8] = {0};
+		size_t lit = 0;
+		for (uint64_t octet = 0; octet < 8; octet++, any >>= 8) {
+			const uint64_t listed =
+				set_places[any & 0xff] + octet * 0x0808080808080808U;
+
+			memcpy(places + lit, &listed, sizeof listed);
+			lit += (size_t)__builtin_popcountll(any & 0xff);
+		}
+		for (size_t i = 0; i < lit; i += 8) {
+			const __m256i place =
+				_mm256_cvtepu8_epi32(_mm_loadl_epi64((const void *)(places + i)));
+			const __m256i upper = _mm256_sub_epi32(place, _mm256_set1_epi32(32)),
+				      one = _mm256_set1_epi32(1);
+			__m256i values = _mm256_setzero_si256();
+
+			/* A shift by 32 or more, or by less than 0, gives 0. */
+			for (size_t p = 0; p < planes->count; p++) {
+				const __m256i bits =
+					_mm256_srlv_epi32(_mm256_set1_epi32((int)words[p]), place) |
+					_mm256_srlv_epi32(_mm256_set1_epi32((int)(words[p] >> 32)),
+				                          upper);
+
+				values |= _mm256_cmpeq_epi32(bits & one, one) &
+				          _mm256_set1_epi32((int)planes->weights[p]);
+			}
+			_mm256_storeu_si256(
+				(void *)(to.pixels + found + i),
+				_mm256_add_epi32(place, _mm256_set1_epi32((int)(pixel + at))));
+			_mm256_storeu_si256((void *)(to.values + found + i), values);
+		}
+		found += lit;
+	}
+	return found;
+}
+
 /* Of 16 pixels from `pixel` on, store those that are `wanted` and not 0. */
 TARGET_AVX512 static inline size_t
 store_nonzero(__m512i values, __mmask16 wanted, uint32_t pixel, struct sink to, size_t found)
@@ -152,6 +221,7 @@ pick_planes_avx512(const struct planes *planes, size_t count, uint32_t pixel, st
 }
 #else
 #define pick_values_avx512 pick_values
+#define pick_planes_avx2 pick_planes
 #define pick_planes_avx512 pick_planes
 #endif
 
@@ -184,5 +254,6 @@ xpcs_sparse_from_planes(enum cpu_level level, const char *planes, size_t width, 
 	}
 	if (used.count > 0 && open_sink(&sink, events, count))
 		keep(events, (level == CPU_AVX512 ? pick_planes_avx512
+		              : level == CPU_AVX2 ? pick_planes_avx2
 		                                  : pick_planes)(&used, count, first_pixel, sink));
 }

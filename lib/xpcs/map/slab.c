@@ -7,9 +7,6 @@
 
 enum { FIRST_CAPACITY = 64, RUN_LENGTH_WORTH_CODING = 8, ARENA_WORDS = 1 << 20 };
 
-/* Above the sum of the bytes of any frame. */
-static const uint64_t ONE_EVENT = (uint64_t)1 << 36;
-
 /* Each word is frame << 16 | count << 8 | slot, with frames from the slab's first. */
 struct slab_bucket {
 	uint32_t *next, *end, *words;
@@ -114,7 +111,8 @@ xpcs_slab_add(struct slab *slab, uint32_t frame, struct frame_events *events,
 		       stamp = (frame - slab->first_frame) << 16;
 	const size_t count = frame_event_count(events);
 	struct slab_bucket *buckets = slab->small;
-	uint64_t small_total = 0; /* in the low bits, below the number of those events */
+	uint64_t small_total = 0;
+	size_t small_events = count;
 	double large_total = 0;
 
 	events->pixels.size = events->values.size = 0;
@@ -122,10 +120,13 @@ xpcs_slab_add(struct slab *slab, uint32_t frame, struct frame_events *events,
 	for (size_t i = 0; i < count; i++) {
 		const uint32_t place = places[pixels[i]], value = values[i];
 
-		if (place == XPCS_NO_PLACE)
+		if (place == XPCS_NO_PLACE) {
+			small_events--;
 			continue;
+		}
 		struct slab_bucket *bucket = &buckets[place / XPCS_BLOCK];
 		if (__builtin_expect(value - 1 >= small_counts, 0)) {
+			small_events--;
 			if (!add_large(slab, place, stamp >> 16, value, measure, &large_total))
 				return error_memory(err);
 		} else if (__builtin_expect(bucket->next != bucket->end, 1) || grow(slab, bucket)) {
@@ -133,13 +134,13 @@ xpcs_slab_add(struct slab *slab, uint32_t frame, struct frame_events *events,
 			__builtin_prefetch((const void *)((uintptr_t)bucket->next + 64), 1);
 			__builtin_prefetch(bucket[1].next, 1);
 			*bucket->next++ = stamp | value << 8 | place % XPCS_BLOCK;
-			small_total += ONE_EVENT + value;
+			small_total += value;
 		} else {
 			return error_memory(err);
 		}
 	}
-	measure->total += (float)(large_total + (double)(small_total % ONE_EVENT));
-	measure->events += (uint32_t)(small_total / ONE_EVENT);
+	measure->total += (float)(large_total + (double)small_total);
+	measure->events += (uint32_t)small_events;
 	return 0;
 }
 
