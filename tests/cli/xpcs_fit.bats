@@ -81,7 +81,7 @@ check() {
 @test "a table gives the same fits in any order, as CSV, and from a pipe" {
 	check example
 	xpcs-fit g2.tsv >wanted
-	{ head -1 g2.tsv && tail -n +2 g2.tsv | sort -r; } | xpcs-fit | cmp - wanted
+	{ head -1 g2.tsv; tail -n +2 g2.tsv | sort -r; } | xpcs-fit | cmp - wanted
 	tr '\t' , <g2.tsv | sed 's/$/\r/' >g2.csv
 	xpcs-fit g2.csv | cmp - wanted
 	xpcs-fit --table g2 g2.tsv | xpcs-fit | cmp - wanted

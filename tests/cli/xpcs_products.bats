@@ -146,7 +146,7 @@ same_g2() {
 @test "under --incomplete, shards that lack different parts give g2 but no intensities" {
 	make_run 40 1.5
 	for part in 1 2; do xpcs-map --qmap q.h5 --part $part/2 run.imm | kv-split -n 2 -o $part.; done
-	{ xpcs-sort 1.1 2.1 | xpcs-corr && xpcs-sort 1.2 | xpcs-corr --incomplete; } >sums.kv
+	{ xpcs-sort 1.1 2.1 | xpcs-corr; xpcs-sort 1.2 | xpcs-corr --incomplete; } >sums.kv
 	qnorm --incomplete --table iq sums.kv >iq.tsv 2>said
 	grep -q 'lack different parts' said
 	[ "$(cut -f 5 iq.tsv | uniq | xargs)" = 'intensity nan' ]

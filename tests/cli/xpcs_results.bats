@@ -141,12 +141,12 @@ group["delay_list"] = [1, 2, 3]'
 		aged-g2 from frame 240
 		four-time Four-time variance
 	END
-	xpcs-fit run.nxs | kv-plot -o out.svg && shows out.svg 'm²/s'
-	kv-plot q.h5 -o out.svg && shows out.svg 'Q-map'
-	kv-plot run.nxs run_results.hdf -o out.svg && shows out.svg run.nxs run_results.hdf
+	xpcs-fit run.nxs | kv-plot -o out.svg; shows out.svg 'm²/s'
+	kv-plot q.h5 -o out.svg; shows out.svg 'Q-map'
+	kv-plot run.nxs run_results.hdf -o out.svg; shows out.svg run.nxs run_results.hdf
 	for mean in mean.fits mean.h5; do
 		qnorm --qmap q.h5 --table mean sums.kv -o $mean
-		kv-plot $mean -o out.svg && shows out.svg 'Mean pattern'
+		kv-plot $mean -o out.svg; shows out.svg 'Mean pattern'
 	done
 }
 
