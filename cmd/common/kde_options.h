@@ -113,7 +113,8 @@ parse_per(const char *text, void *target, struct error *err)
 	CLI_CUSTOM(0, "counts", NULL, parse_per, request, "the expected weight in each cell"), \
 	CLI_DOUBLE(0, "tolerance", "SHARE", &(request)->tolerance, \
 	           "allow errors up to this share of the peak, for speed"), \
-	CLI_TABLE_OPTIONS(&(request)->input.table)
+	CLI_TABLE_OPTIONS(&(request)->input.table), \
+	CLI_TABLE_FROM(&(request)->input.table)
 /* clang-format on */
 
 #endif

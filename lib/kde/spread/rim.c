@@ -73,6 +73,17 @@ make_room(struct kde_rim *rim, size_t count, struct buffer *store, struct error 
 	return 0;
 }
 
+static void
+move_down(struct kde_rim *rim, const struct kde_job *job, int rows, int32_t *inner)
+{
+	for (int row = 0; row < job->patch.height; row++)
+		inner[row] = row >= rows ? rim->inner[row - rows] : -1;
+	for (size_t i = 0; i < rim->count; i++)
+		rim->offset[i] += rows * (int32_t)job->patch.stride;
+	rim->frame.y += rows;
+	rim->inner = inner;
+}
+
 int
 kde_rim_find(struct kde_rim *rim, const struct kde_job *job, double y, int32_t *inner,
              struct buffer *store, struct error *err)
@@ -81,7 +92,16 @@ kde_rim_find(struct kde_rim *rim, const struct kde_job *job, double y, int32_t *
 	int32_t *outer = inner + job->patch.height;
 	size_t count = 0;
 
-	*rim = (struct kde_rim){.frame = kde_frame_at(&job->metric, 0, y)};
+	/* On a plane, all rims that the patch holds whole are alike. */
+	const double reach = job->metric.reach + half_cell;
+	const bool movable =
+		job->metric.step == 0 && y - reach > -1 && y + reach < job->patch.height;
+	if (movable && rim->inner != NULL) {
+		move_down(rim, job, (int)(y - rim->frame.y), inner);
+		return 0;
+	}
+	*rim = (struct kde_rim){.frame = kde_frame_at(&job->metric, 0, y),
+	                        .inner = movable ? inner : NULL};
 	const double sway = half_cell * job->metric.step; /* of the cosine, within the cell */
 	for (int row = 0; row < job->patch.height; row++) {
 		const double dy = fabs(row - y), cosine = job->cosines[row];

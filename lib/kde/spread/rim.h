@@ -12,6 +12,7 @@ struct kde_rim {
 	struct kde_frame frame; /* on that row, at column 0 */
 	size_t count;
 	int widest;
+	const int32_t *inner;         /* of that row, if the rim can be moved to another */
 	double *level, *east, *south; /* the duals, scaled so that their last number is -1 */
 	double *gain;                 /* the square of what they were divided by */
 	double *sums;
@@ -23,7 +24,8 @@ bool kde_rim_possible(const struct kde_job *job);
 
 /*
  * Find the rim of the cells in row `y`.  In each row of the patch, inner[row] becomes how
- * many columns to each side all their points reach: -1 if not even their own.
+ * many columns to each side all their points reach: -1 if not even their own.  *rim is zeroed,
+ * or is the rim of an earlier row of the same job.
  */
 MUST_CHECK int kde_rim_find(struct kde_rim *rim, const struct kde_job *job, double y,
                             int32_t *inner, struct buffer *store, struct error *err);

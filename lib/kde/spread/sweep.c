@@ -89,7 +89,7 @@ make_room(struct builder *builder, struct error *err)
 	const size_t most = (job->count < KDE_DISCS_MAX ? job->count : KDE_DISCS_MAX) + 4;
 	const size_t edges = ((size_t)job->patch.width + 1) * builder->lanes;
 
-	discs->x = buffer_zeros(&scratch->lanes, 4 * most, sizeof(double));
+	discs->x = buffer_zeros(&scratch->lanes, 5 * most, sizeof(double));
 	discs->first = buffer_array(&scratch->spans, 3 * most, sizeof(int32_t));
 	discs->moments = kde_aligned(&scratch->moments, most * builder->lanes, sizeof(double));
 	discs->cell_moments = kde_aligned(&scratch->cells, most * builder->lanes, sizeof(double));
@@ -103,6 +103,7 @@ make_room(struct builder *builder, struct error *err)
 	discs->chord = discs->x + most;
 	discs->cosine = discs->x + 2 * most;
 	discs->secant = discs->x + 3 * most;
+	discs->weight = discs->x + 4 * most;
 	discs->end = discs->first + most;
 	discs->cell_x = discs->first + 2 * most;
 	return 0;
@@ -156,6 +157,18 @@ new_disc(struct builder *builder, double x, double y)
 }
 
 static void
+add_flat_disc(struct builder *builder, struct kde_point point)
+{
+	struct kde_discs *discs = &builder->discs;
+
+	if (discs->count == KDE_DISCS_MAX)
+		flush(builder);
+	discs->x[discs->count] = point.x;
+	discs->chord[discs->count] = point.y - builder->job->frame.y;
+	discs->weight[discs->count++] = point.weight;
+}
+
+static void
 add_moments(const struct builder *builder, double *restrict moments, size_t from, size_t to)
 {
 	const struct kde_job *job = builder->job;
@@ -203,8 +216,12 @@ add_cell(struct builder *builder, int x, int y, struct error *err)
 	if (builder->rims && starts[1] - starts[0] >= CROWD)
 		return add_crowded_cell(builder, x, y, starts[0], starts[1], err);
 	for (size_t i = starts[0]; i < starts[1]; i++)
-		add_moments(builder, new_disc(builder, builder->sorted[i].x, builder->sorted[i].y),
-		            i, i + 1);
+		if (builder->discs.flat)
+			add_flat_disc(builder, builder->sorted[i]);
+		else
+			add_moments(builder,
+			            new_disc(builder, builder->sorted[i].x, builder->sorted[i].y),
+			            i, i + 1);
 	return 0;
 }
 
@@ -263,7 +280,8 @@ kde_sweep(struct kde_job *job, struct kde_scratch *scratch, struct error *err)
 	struct builder builder = {.job = job,
 	                          .scratch = scratch,
 	                          .lanes = kde_lanes(job->kernel->power),
-	                          .discs = {.slack = job->blocks.side << (KDE_LEVELS - 2)},
+	                          .discs = {.slack = job->blocks.side << (KDE_LEVELS - 2),
+	                                    .flat = kde_discs_can_be_flat(job)},
 	                          .rims = kde_rim_possible(job)};
 
 	if (sort_by_cell(&builder, err) < 0 || make_room(&builder, err) < 0 ||
