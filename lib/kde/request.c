@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "base/report.h"
 #include "kde/output/files.h"
 
 /* A side that is whole but for this share of a cell needs no further cell. */
@@ -106,9 +107,17 @@ choose_system(const struct kde_request *request, const struct kde_crs *input, st
 	const int status =
 		request->grid != NULL ? kde_read_raster(request->grid, &view, &spec->crs, err) : 0;
 	spec->grid = view.grid;
+	/* Of a GeoTIFF's own definition, libgeotiff gives the ellipsoid but not the datum. */
+	const bool rough = view.crs != NULL && view.crs[0] == '+';
 	raster_view_free(&view);
 	if (status < 0)
 		return -1;
+	if (rough && kde_crs_known(&named))
+		spec->crs = named;
+	else if (rough)
+		report_warning("%s: its system has no code, and is taken without its datum, which "
+		               "may move the points by up to a kilometre; name it with --crs",
+		               request->grid);
 	if (kde_crs_differ(&spec->crs, &named))
 		return error_misuse(err, "%s: is in %s, but --crs says %s", request->grid,
 		                    kde_crs_name(&spec->crs), kde_crs_name(&named));

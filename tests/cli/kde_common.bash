@@ -1,7 +1,7 @@
 # What the kde tests share.
 KERNELS=(quartic epanechnikov triweight uniform triangular gaussian)
 GRID=(--radius 30km --cell 0.02 --extent '177,48,-177,52')
-export KERNELS GRID
+export KERNELS GRID OPENBLAS_NUM_THREADS=1
 
 # Write points.csv: clusters on both sides of the antimeridian.
 make_points() {

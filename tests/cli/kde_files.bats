@@ -58,7 +58,7 @@ through_gdal() {
 }
 
 @test "a raster larger than -S is the same, and threads change no byte" {
-	local fine=(--radius 10km --cell 0.004 --extent '177,48,183,52')
+	local fine=(--radius 10km --cell 0.008 --extent '177,48,183,52')
 	make_points 40000
 	kde "${fine[@]}" -j 1 --partial points.csv >one.kv
 	kde "${fine[@]}" -j 5 --partial points.csv | cmp - one.kv

@@ -46,7 +46,7 @@ in_parts() {
 	kde "${GRID[@]}" --input-crs EPSG:4326 wkt.csv | cmp - wanted.tsv
 	kde "${GRID[@]}" p.gpkg p.shp | awk -v OFMT=%.15g '{ print $1, $2, $3 / 2 }' >found.tsv
 	same_table wanted.tsv found.tsv 1e-8
-	through_nodes p.gpkg "${GRID[@]}" >found.tsv
+	in_parts p.gpkg "${GRID[@]}" >found.tsv
 	same_table wanted.tsv found.tsv
 	kde p.shp -o own.tif
 	gdalinfo own.tif | grep 'UTM zone 60N'
@@ -65,6 +65,9 @@ in_parts() {
 	echo '1 2' | env PATH="$SLUICE_BUILD/bin" kde --radius 1km -o map.tif
 	refuses 2 'not from a pipe' kde <mixed.csv
 	refuses 1 'both points and lines' kde mixed.csv
+	printf 'a,b,geom\n1,2,POINT (1 2)\n' >last.csv
+	refuses 2 'other columns by name' kde --weight 2 last.csv
+	near "$(kde --weight b --radius 1 --counts last.csv | total)" 2 1e-5
 	shapes 'POLYGON ((0 0,1 0,1 1,0 0))' >polygon.csv
 	refuses 1 'polygon.csv, as a table: line 2: a polygon has no density' kde polygon.csv
 	shapes 'MULTIPOINT (1 2,3 4)' 'POINT EMPTY' '' 'POINT Z (1 1 9)' >points.csv
@@ -84,6 +87,8 @@ in_parts() {
 		cmp d.flt again.flt
 		near "$(gdallocationinfo -valonly -wgs84 again.tif -74.01 40.71)" 0.2387 2e-3
 	done
+	gdal_translate -q -a_srs ESRI:102003 d.tif theirs.tif
+	kde --radius 2km --grid theirs.tif city.csv 2>&1 >/dev/null | grep 'without its datum'
 	refuses 2 'neither a map projection' kde --crs EPSG:4978 city.csv
 	refuses 2 "not in PROJ's database" kde --crs foo city.csv
 }
@@ -193,7 +198,7 @@ in_parts() {
 	ogr2ogr -oo X_POSSIBLE_NAMES=x -oo Y_POSSIBLE_NAMES=y -oo AUTODETECT_TYPE=YES p.gpkg times.csv
 	kde "${options[@]}" p.gpkg >layer.tsv
 	kde "${options[@]}" -S 300K points.csv >spilled.tsv
-	through_nodes points.csv "${options[@]}" >nodes.tsv
+	in_parts points.csv "${options[@]}" >nodes.tsv
 	for file in layer spilled nodes; do
 		same_table whole.tsv "$file.tsv"
 		cmp <(cut -f 4 whole.tsv) <(cut -f 4 "$file.tsv")

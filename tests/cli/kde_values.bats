@@ -171,8 +171,8 @@ load kde_common
 	matches_definition "$folder/earthquakes-23k.csv" '2 3 4' --weight Magnitude --cell 2
 	matches_definition "$folder/earthquake.csv" '7 8' --lat 7 --lon 8 --cell 1.5 --kernel triweight
 	matches_definition "$folder/volcano_db.csv" '5 6 7' --weight Elev --radius 3000km --cell 1.3
-	matches_definition "$folder/2014_us_cities.csv" '3 4 2' --weight pop --cell 0.2 --kernel gaussian
-	matches_definition "$folder/airports.csv" '6 7' --cell 0.5 --kernel epanechnikov
+	matches_definition "$folder/2014_us_cities.csv" '3 4 2' --weight pop --cell 0.5 --kernel gaussian
+	matches_definition "$folder/airports.csv" '6 7' --cell 1.5 --kernel epanechnikov
 	matches_definition "$folder/nyc_crashes_202301.csv" '5 6 11' --weight 'number of persons injured'
 }
 

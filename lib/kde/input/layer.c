@@ -122,7 +122,7 @@ add_source(struct command *command, struct converter *converter)
 	ADD(command, buffer_string(&converter->source));
 }
 
-/* The entry of a report that starts with `key` at the start of a line, with its indented lines. */
+/* What follows `key` in the report of ogrinfo, or NULL. */
 static char *
 find_entry(char *report, const char *key)
 {
@@ -131,6 +131,7 @@ find_entry(char *report, const char *key)
 	return entry != NULL ? entry + strlen(key) : NULL;
 }
 
+/* Cut an entry off after its line, and the indented ones below it. */
 static const char *
 ended(char *entry)
 {

@@ -369,7 +369,7 @@ give_rows(void *context, const struct table_rows *rows, int worker, struct error
 	                        : reader->sink.accept(reader->sink.context, worker, err);
 }
 
-/* Coordinates of an unknown system are taken as the grid's; but none is that close to its origin.
+/* Coordinates of an unknown system are taken as the grid's, unless they all look like degrees.
  */
 static int
 check_not_degrees(const struct reader *reader, struct error *err)

@@ -4,7 +4,6 @@
 
 #include "base/hash.h"
 #include "base/memory.h"
-#include "base/report.h"
 
 static void
 want_columns(struct kde_source *source)
@@ -72,6 +71,31 @@ open_layers(struct kde_source *source, const char *geometry, struct error *err)
 	               : kde_columns_find(source->table, true, selection, &source->columns, err);
 }
 
+/* Whether a column, perhaps followed by a condition, is given by its number. */
+static bool
+is_number(const char *name)
+{
+	const size_t digits = name != NULL ? strspn(name, "0123456789") : 0;
+
+	return digits > 0 && strchr("=!<>", name[digits]) != NULL;
+}
+
+/* GDAL moves the geometry to the front, which changes the numbers of the columns before it. */
+static int
+check_named(const struct kde_source *source, struct error *err)
+{
+	const struct kde_selection *selection = source->selection;
+	bool numbered = is_number(selection->weight) || is_number(selection->radius) ||
+	                is_number(selection->by);
+
+	for (size_t i = 0; i < selection->table.where.count; i++)
+		numbered |= is_number(selection->table.where.items[i]);
+	if (numbered && source->columns.geometry > 0)
+		return error_misuse(err, "%s: has geometry, so give its other columns by name",
+		                    table_name(source->table));
+	return 0;
+}
+
 static int
 open_files(struct kde_source *source, struct input *first, struct error *err)
 {
@@ -91,6 +115,8 @@ open_files(struct kde_source *source, struct input *first, struct error *err)
 		                    table_name(source->table));
 	if (source->columns.geometry < 0)
 		return 0;
+	if (check_named(source, err) < 0)
+		return -1;
 	return open_layers(source,
 	                   table_column_name(source->table, (size_t)source->columns.geometry), err);
 }
