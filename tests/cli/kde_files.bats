@@ -118,7 +118,7 @@ through_gdal() {
 }
 
 @test "different pipes are different sources" {
-	{ echo '50 179' | kde-map "${GRID[@]}" && echo '50 179.5' | kde-map "${GRID[@]}"; } | kde --expect 2 >merged.tsv
+	{ echo '50 179' | kde-map "${GRID[@]}"; echo '50 179.5' | kde-map "${GRID[@]}"; } | kde --expect 2 >merged.tsv
 	printf '50 179\n50 179.5\n' | kde "${GRID[@]}" >whole.tsv
 	same_table whole.tsv merged.tsv
 }
@@ -139,7 +139,7 @@ through_gdal() {
 	tr , ' ' <points.csv >blanks
 	sed '1s/.*/Name,LATITUDE,Longitude,Weight/' points.csv >capitals
 	sed '1s/.*/name,decimalLatitude,Lon (deg),w/' points.csv >words
-	{ printf '\xef\xbb\xbfSurvey of 2026,,,\n\n' && cat points.csv; } >titled
+	{ printf '\xef\xbb\xbfSurvey of 2026,,,\n\n'; cat points.csv; } >titled
 	tail -n +2 points.csv | cut -d , -f 2- >bare
 	awk -F , -v OFS=, '{ print $4, $3, $1, $2 }' points.csv >reordered
 	for file in crlf cr quoted semicolons tabbed blanks capitals words titled bare reordered; do

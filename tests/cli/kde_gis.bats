@@ -167,15 +167,15 @@ in_parts() {
 @test "each group is a named band, equal to the map of its rows" {
 	scatter 3000 0 0 300 200 >points.csv
 	echo '5,5,1,1,,' >>points.csv
-	local grid=(--radius 9 --cell 2 --extent '0,0,300,300')
-	kde "${grid[@]}" --by kind points.csv >groups.tsv 2>said
+	local options=(--radius 9 --cell 2 --extent '0,0,300,300')
+	kde "${options[@]}" --by kind points.csv >groups.tsv 2>said
 	grep '1 row without a group' said
 	for kind in well 'a<&>b'; do
-		kde "${grid[@]}" --where "kind=$kind" points.csv >wanted.tsv
+		kde "${options[@]}" --where "kind=$kind" points.csv >wanted.tsv
 		awk -v kind="$kind" 'NR == 1 || $4 == kind { print $1, $2, $3 }' groups.tsv >found.tsv
 		same_table wanted.tsv found.tsv
 	done
-	kde "${grid[@]}" --by kind points.csv -o kinds.tif
+	kde "${options[@]}" --by kind points.csv -o kinds.tif
 	[ "$(gdalinfo kinds.tif | sed -n 's/^  Description = //p' | xargs)" = 'a<&>b well' ]
 	near "$(gdallocationinfo -valonly -b 1 -geoloc kinds.tif 1 1)" "$(awk '$1 == 1 && $2 == 1 { print $3 }' wanted.tsv)" 1e-6
 	for file in kinds.tif groups.tsv; do
@@ -183,10 +183,10 @@ in_parts() {
 		grep -q '>a&lt;&amp;.*b<' map.svg
 		grep -q '>well<' map.svg
 	done
-	kde "${grid[@]}" --where kind=well points.csv -o well.png
+	kde "${options[@]}" --where kind=well points.csv -o well.png
 	kv-plot --bare --select well kinds.tif -o bare.png
 	cmp well.png bare.png
-	refuses 2 'need a .tif or a table' kde "${grid[@]}" --by kind points.csv -o d.flt
+	refuses 2 'need a .tif or a table' kde "${options[@]}" --by kind points.csv -o d.flt
 }
 
 @test "months keep their order through layers, parts and little memory" {
@@ -208,21 +208,21 @@ in_parts() {
 
 @test "a ratio is one density over another, and its denominator counts once" {
 	scatter 500 0 0 30 20 >people.csv
-	local grid=(--radius 4 --cell 1 --extent '0,0,50,20')
-	kde "${grid[@]}" people.csv >all.tsv
-	kde "${grid[@]}" --where kind=well people.csv >well.tsv
+	local options=(--radius 4 --cell 1 --extent '0,0,50,20')
+	kde "${options[@]}" people.csv >all.tsv
+	kde "${options[@]}" --where kind=well people.csv >well.tsv
 	awk -v OFMT=%.17g 'FNR == NR { top[$1 " " $2] = $3; next } { print $1, $2, (FNR > 1 ? top[$1 " " $2] / $3 : $3) }' well.tsv all.tsv >wanted.tsv
-	in_parts people.csv "${grid[@]}" --where kind=well --over people.csv >found.tsv
+	in_parts people.csv "${options[@]}" --where kind=well --over people.csv >found.tsv
 	same_table wanted.tsv found.tsv 1e-9
-	kde "${grid[@]}" --by kind --over people.csv people.csv | awk 'NR == 1 || $4 == "well" { print $1, $2, $3 }' >found.tsv
+	kde "${options[@]}" --by kind --over people.csv people.csv | awk 'NR == 1 || $4 == "well" { print $1, $2, $3 }' >found.tsv
 	same_table wanted.tsv found.tsv 1e-9
 	awk -F , -v OFS=, '{ print $0, (NR > 1 ? $3 * 40 : "people") }' people.csv >both.csv
-	kde "${grid[@]}" --over-weight people both.csv -o rate.tif
+	kde "${options[@]}" --over-weight people both.csv -o rate.tif
 	[ "$(printf '3 3\n45 3\n' | gdallocationinfo -valonly -geoloc rate.tif | cut -c 1-7 | xargs)" = '0.02500 nan' ]
-	kde-map "${grid[@]}" --over people.csv people.csv >one.kv
-	kde-map "${grid[@]}" --over people.csv both.csv >two.kv
+	kde-map "${options[@]}" --over people.csv people.csv >one.kv
+	kde-map "${options[@]}" --over people.csv both.csv >two.kv
 	refuses 1 'people.csv.*twice' kde one.kv two.kv
-	refuses 2 'reads the input twice' kde "${grid[@]}" --over-weight people <both.csv
+	refuses 2 'reads the input twice' kde "${options[@]}" --over-weight people <both.csv
 }
 
 @test "--at gives exact values, one for each row" {
@@ -266,6 +266,19 @@ in_parts() {
 	kde --radius "$radius" --cell 0.1 --extent -5,-5,25,5 points.csv >whole.tsv
 	in_parts points.csv --radius cv --cell 0.1 --extent -5,-5,25,5 >parts.tsv
 	same_table whole.tsv parts.tsv
+}
+
+@test "the recipe follows a study area, with the files beside a Shapefile" {
+	scatter 50 0 0 10 8 >points.csv
+	shapes 'POLYGON ((0 0,10 0,0 8,0 0))' >area.csv
+	ogr2ogr -select id 'my area.shp' area.csv
+	local recipe=(make -s -f "$ROOT/share/make/kde.mk" POINTS=points.csv RADIUS=2 CELL=1 'WITHIN=my area.shp' BY=kind OUT=d.tsv d.tsv)
+	"${recipe[@]}"
+	kde --radius 2 --cell 1 --within area.csv --by kind points.csv >wanted.tsv
+	same_table wanted.tsv d.tsv 1e-9
+	[ -z "$("${recipe[@]}" 2>&1)" ]
+	touch -d '1 second' 'my area.dbf'
+	"${recipe[@]}" 2>&1 | grep 'kde: using'
 }
 
 @test "the stream of the second layout opens" {

@@ -252,11 +252,11 @@ kde_layer_convert(const struct kde_conversion *job, struct kde_crs *crs, struct 
                   struct error *err)
 {
 	struct converter converter = {job};
-	struct stat file;
+	struct stat file = {0};
 
 	if (!io_is_stdin(job->path) && stat(job->path, &file) < 0)
 		return error_system(err, "%s", job->path);
-	if (io_is_stdin(job->path) || !S_ISREG(file.st_mode))
+	if (!S_ISREG(file.st_mode))
 		return error_misuse(
 			err, "%s: GDAL reads geometry only from a named file, not from a pipe",
 			io_name(job->path));

@@ -352,7 +352,8 @@ take_rows(void *context, const struct table_rows *rows, int worker, struct error
 	    (lot->projection = kde_projection_create(&reader->source->crs,
 	                                             &reader->reading.spec->crs, err)) == NULL)
 		return -1;
-	if (columns->geometry < 0 && take_points(reader, lot, rows, numbers, err) < 0)
+	if (numbers.x != NULL && numbers.y != NULL &&
+	    take_points(reader, lot, rows, numbers, err) < 0)
 		return -1;
 	for (size_t row = 0; columns->geometry >= 0 && row < table_row_count(rows); row++)
 		if (take_feature(reader, worker, rows, numbers, row, err) < 0)
