@@ -235,15 +235,21 @@ settle_part(struct stat_context *context, struct part part, struct error *err)
 	return 0;
 }
 
+static void
+count_missing(const struct learning *learning, const struct stat_groups *groups)
+{
+	for (size_t group = 0; group < stat_group_count(groups); group++)
+		for (size_t i = 0; i < learning->feed.spec->request_count; i++)
+			learning->missing[i] += stat_group_at(groups, group)[i].missing;
+}
+
 static int
 take_groups(void *context, const struct stat_groups *groups, struct error *err)
 {
 	const struct learning *learning = context;
 
-	for (size_t group = 0; group < stat_group_count(groups); group++)
-		for (size_t i = 0; i < learning->feed.spec->request_count; i++)
-			learning->missing[i] += stat_group_at(groups, group)[i].missing;
-	return learning->sink != NULL ? stat_sink_groups(learning->sink, groups, err) : 0;
+	count_missing(learning, groups);
+	return stat_sink_groups(learning->sink, groups, err);
 }
 
 /* An input without rows gives a model without any, which merges with one of any columns. */
@@ -257,17 +263,18 @@ conclude(struct learning *learning, struct source *source, const struct kv_desti
 
 	model->context.source = read.fingerprint = fingerprint(model, read.fingerprint, input);
 	if (settle_part(&model->context, part_of(source, input), err) < 0 ||
-	    (model->known != NULL && stat_model_ensure_group(model, err) < 0) ||
-	    stat_groups_conclude(model, &model->groups, input->threads, err) < 0)
+	    (model->known != NULL && stat_model_ensure_group(model, err) < 0))
 		return error_at(err, "%s", source_name(source));
 	if (kv_tally_add_input(&model->header, read, model->context.part, err) < 0 ||
 	    (to != NULL &&
 	     (learning->sink = stat_sink_open(model, to->path, to->text, err)) == NULL))
 		return -1;
+	count_missing(learning, &model->groups);
 	const int status =
 		learning->partitions != NULL
 			? stat_partitions_finish(learning->partitions, take_groups, learning, err)
-			: take_groups(learning, &model->groups, err);
+			: stat_groups_conclude(model, &model->groups, learning->sink,
+	                                       input->threads, err);
 	if (status == 0)
 		report_losses(learning);
 	return to != NULL ? stat_sink_close(learning->sink, status, err) : status;

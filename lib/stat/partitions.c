@@ -236,7 +236,7 @@ learn_partition(void *context, int worker, struct error *err)
 	}
 	if (learn_rows(all, partition, &own->chunk, &partition->rows, err) < 0)
 		return -1;
-	return stat_groups_conclude(all->model, &partition->groups, 1, err);
+	return stat_groups_conclude(all->model, &partition->groups, NULL, 1, err);
 }
 
 static int

@@ -32,9 +32,11 @@ stat_chunk_free(struct stat_chunk *chunk)
 		buffer_free(buffers[i]);
 }
 
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define FOR_FIELDS(field, feed)                                                                    \
 	for (const struct stat_field *field = BUFFER_ITEMS(&(feed)->fields, struct stat_field);    \
 	     (const char *)field < (feed)->fields.data + (feed)->fields.size; field++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 static int
 start_chunk(struct stat_chunk *chunk, const struct stat_feed *feed, const struct source_rows *rows,

@@ -43,8 +43,10 @@ struct stat_tour {
 MUST_CHECK int stat_tour_next(struct stat_tour *tour, struct stat_batch *batch, struct error *err);
 void stat_batch_free(const struct stat_model *model, struct stat_batch *batch);
 
+/* NOLINTBEGIN(bugprone-macro-parentheses) */
 #define STAT_FOR_VISITS(visit, batch)                                                              \
 	for (struct stat_visit *visit = BUFFER_ITEMS(&(batch)->groups, struct stat_visit);         \
 	     (char *)visit < (batch)->groups.data + (batch)->groups.size; visit++)
+/* NOLINTEND(bugprone-macro-parentheses) */
 
 #endif

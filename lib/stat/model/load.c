@@ -22,7 +22,7 @@ struct loader {
 	uint64_t segment;
 	struct buffer matches; /* of its requests */
 	struct kv_batch batch;
-	struct buffer texts;
+	struct buffer texts, columns;
 };
 
 int
@@ -90,11 +90,11 @@ view_rows(struct loader *loader, size_t first, struct stat_saved *saved, struct 
 }
 
 static int
-load_rows(struct loader *loader, size_t first, struct stat_saved *saved, struct error *err)
+load_rows(struct loader *loader, struct table_text group, int64_t number, struct stat_saved *saved,
+          struct error *err)
 {
 	struct stat_model *model = loader->model;
-	const struct table_text group = stat_plain_spaces(group_of(&loader->batch, first));
-	const uint64_t request = (uint64_t)kv_ints(&loader->batch, 1)[first] - 1;
+	const uint64_t request = (uint64_t)number - 1;
 
 	if (request >= BUFFER_COUNT(&loader->matches, struct stat_match) ||
 	    (group.size == 0) != (model->context.spec.by.count == 0) ||
@@ -102,8 +102,6 @@ load_rows(struct loader *loader, size_t first, struct stat_saved *saved, struct 
 		return error_set(err, "a row's group or request is not one that the facts allow");
 	const struct stat_match match = BUFFER_ITEMS(&loader->matches, struct stat_match)[request];
 	saved->places = match.places;
-	if (view_rows(loader, first, saved, err) < 0)
-		return -1;
 	if (stat_group_count(&model->groups) == loader->most_groups &&
 	    stat_group_find(model, group) == NULL) {
 		if (model->backlog == NULL &&
@@ -117,6 +115,47 @@ load_rows(struct loader *loader, size_t first, struct stat_saved *saved, struct 
 	return stat_model_relieve(model, 1, err);
 }
 
+static bool
+is_constant(const struct kv_view *view)
+{
+	return !view->in_runs && view->values.width == 0;
+}
+
+/*
+ * The quick way for a long histogram: a record of numbers, of one request and no group, needs only
+ * its own columns decoded.  Returns 1 if the record was such.
+ */
+static int
+load_plain_record(struct loader *loader, const struct kv_table *table,
+                  const struct kv_record *record, struct stat_saved saved, struct error *err)
+{
+	struct kv_view views[STAT_FIRST_COLUMN + STAT_LAYOUT_WIDTH_MAX];
+	const size_t width = table->column_count - STAT_FIRST_COLUMN;
+	bool plain = loader->model->context.spec.by.count == 0;
+
+	for (size_t j = 0; j < width; j++)
+		plain &= table->columns[STAT_FIRST_COLUMN + j].type != KV_TEXT;
+	if (plain && kv_view(record, table, views, err) < 0)
+		return -1;
+	if (!plain || !is_constant(&views[0]) || views[0].values.base != 0 ||
+	    !is_constant(&views[1]))
+		return 0;
+	saved.count = record->rows;
+	int64_t *room = buffer_array(&loader->columns, width * saved.count, sizeof *room);
+	if (room == NULL)
+		return error_memory(err);
+	for (size_t j = 0; j < width; j++, room += saved.count) {
+		const struct kv_view *view = &views[STAT_FIRST_COLUMN + j];
+
+		saved.columns[j] = room;
+		if (table->columns[STAT_FIRST_COLUMN + j].type == KV_INT)
+			kv_view_ints(view, room);
+		else
+			memcpy(room, view->bytes, saved.count * sizeof *room);
+	}
+	return load_rows(loader, table_text_of(""), views[1].values.base, &saved, err) < 0 ? -1 : 1;
+}
+
 static int
 load_record(struct loader *loader, const struct kv_header *header, const struct kv_record *record,
             struct error *err)
@@ -124,15 +163,20 @@ load_record(struct loader *loader, const struct kv_header *header, const struct 
 	struct stat_context *context = &loader->model->context;
 	struct stat_saved saved = {.weighted = context->spec.weight != NULL};
 
-	if (kv_decode(&loader->batch, header, record, err) < 0)
-		return -1;
-	const struct kv_table *table = kv_find_table(&loader->expected, loader->batch.table->name);
+	const struct kv_table *table =
+		kv_find_table(&loader->expected, kv_table_at(header, record->table)->name);
 	while (loader->tables[saved.layout] != table)
 		saved.layout++;
 	context->source = hash_bytes(context->source, record->bytes, sizeof(struct kv_block));
+	const int plain =
+		load_plain_record(loader, kv_table_at(header, record->table), record, saved, err);
+	if (plain != 0 || kv_decode(&loader->batch, header, record, err) < 0)
+		return plain > 0 ? 0 : -1;
 	for (size_t first = 0; first < record->rows; first += saved.count) {
 		saved.count = count_alike(&loader->batch, first);
-		if (load_rows(loader, first, &saved, err) < 0)
+		if (view_rows(loader, first, &saved, err) < 0 ||
+		    load_rows(loader, stat_plain_spaces(group_of(&loader->batch, first)),
+		              kv_ints(&loader->batch, 1)[first], &saved, err) < 0)
 			return -1;
 	}
 	return 0;
@@ -233,6 +277,7 @@ read_models(struct stat_model *model, struct kv_reader *reader, struct error *er
 	kv_batch_free(&loader.batch);
 	buffer_free(&loader.matches);
 	buffer_free(&loader.texts);
+	buffer_free(&loader.columns);
 	if (status < 0)
 		return error_at(err, "%s", kv_reader_name(reader));
 	if (more < 0 && strstr(err->text, "stat.version") != NULL)

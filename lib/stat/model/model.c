@@ -143,28 +143,29 @@ stat_group_step(const struct stat_model *model, struct stat_state *states, stat_
 	return 0;
 }
 
+static struct stat_state *
+state_at(const struct stat_model *model, const struct stat_groups *groups, size_t index)
+{
+	const size_t requests = model->context.spec.request_count;
+
+	return stat_group_at(groups, index / requests) + index % requests;
+}
+
 /* One of the engine's steps, for every state. */
 struct sweep {
 	const struct stat_model *model;
 	const struct stat_groups *groups;
 	stat_step *step;
-	int threads; /* for conclude(), which is the step if `step` is NULL */
 };
 
 static int
 sweep_state(void *context, size_t index, int worker, struct error *err)
 {
 	const struct sweep *sweep = context;
-	const size_t requests = sweep->model->context.spec.request_count;
-	struct stat_state *state =
-		stat_group_at(sweep->groups, index / requests) + index % requests;
-	const int status =
-		sweep->step != NULL
-			? sweep->step(state, err)
-			: stat_engine_of(sweep->model)->conclude(state, sweep->threads, err);
+	struct stat_state *state = state_at(sweep->model, sweep->groups, index);
 
 	(void)worker;
-	return status < 0 ? stat_add_location(state, err) : 0;
+	return sweep->step(state, err) < 0 ? stat_add_location(state, err) : 0;
 }
 
 int
@@ -175,7 +176,7 @@ stat_groups_step(const struct stat_model *model, const struct stat_groups *group
 
 	return step == NULL ? 0
 	                    : threads_for(threads, states, sweep_state,
-	                                  &(struct sweep){model, groups, step, 1}, err);
+	                                  &(struct sweep){model, groups, step}, err);
 }
 
 int
@@ -197,16 +198,67 @@ stat_model_ensure_group(struct stat_model *model, struct error *err)
 	return stat_group_get(model, &model->groups, table_text_of(""), err) == NULL ? -1 : 0;
 }
 
-int
-stat_groups_conclude(const struct stat_model *model, const struct stat_groups *groups, int threads,
-                     struct error *err)
-{
-	const size_t states = stat_group_count(groups) * model->context.spec.request_count;
+struct conclusion {
+	const struct stat_model *model;
+	const struct stat_groups *groups;
+	struct stat_sink *sink;
+	size_t next, count;
+	int threads; /* for each state */
+	struct stat_state *taken[THREADS_MAX];
+};
 
-	if (states == 0 || stat_engine_of(model)->conclude == NULL)
+static int
+take_state(void *context, int worker, struct error *err)
+{
+	struct conclusion *job = context;
+
+	(void)err;
+	if (job->next == job->count)
 		return 0;
-	struct sweep sweep = {model, groups, NULL, (int)(((size_t)threads + states - 1) / states)};
-	return threads_for(threads, states, sweep_state, &sweep, err);
+	job->taken[worker] = state_at(job->model, job->groups, job->next++);
+	return 1;
+}
+
+static int
+conclude_state(void *context, int worker, struct error *err)
+{
+	const struct conclusion *job = context;
+	const struct stat_engine *engine = stat_engine_of(job->model);
+
+	if (engine->conclude != NULL && engine->conclude(job->taken[worker], job->threads, err) < 0)
+		return stat_add_location(job->taken[worker], err);
+	return 0;
+}
+
+static int
+save_state(void *context, int worker, struct error *err)
+{
+	const struct conclusion *job = context;
+	struct stat_state *state = job->taken[worker];
+
+	if (stat_sink_state(job->sink, state, err) < 0)
+		return -1;
+	if (stat_engine_of(job->model)->clear != NULL)
+		stat_engine_of(job->model)->clear(state);
+	state->own = NULL;
+	return 0;
+}
+
+int
+stat_groups_conclude(const struct stat_model *model, const struct stat_groups *groups,
+                     struct stat_sink *sink, int threads, struct error *err)
+{
+	const struct conveyor steps = {take_state, conclude_state,
+	                               sink != NULL ? save_state : NULL};
+	struct conclusion job = {model, groups, sink,
+	                         .count = stat_group_count(groups) *
+	                                  model->context.spec.request_count};
+
+	if (job.count == 0 || (sink == NULL && stat_engine_of(model)->conclude == NULL))
+		return 0;
+	job.threads = (int)(((size_t)threads + job.count - 1) / job.count);
+	return threads_convey(stat_engine_of(model)->conclude != NULL ? threads : 1, &steps, &job,
+	                      err);
 }
 
 int

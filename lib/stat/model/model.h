@@ -75,9 +75,11 @@ MUST_CHECK int stat_groups_step(const struct stat_model *model, const struct sta
 
 /* Spill the states if they hold more than the store allows. */
 MUST_CHECK int stat_model_relieve(struct stat_model *model, int threads, struct error *err);
+
+/* With a sink, each state is saved and emptied at once, so a reader works while others conclude. */
 MUST_CHECK int stat_groups_conclude(const struct stat_model *model,
-                                    const struct stat_groups *groups, int threads,
-                                    struct error *err);
+                                    const struct stat_groups *groups, struct stat_sink *sink,
+                                    int threads, struct error *err);
 
 /* Without --by there is a result even for no rows: give such a model its one group. */
 MUST_CHECK int stat_model_ensure_group(struct stat_model *model, struct error *err);
@@ -107,6 +109,8 @@ MUST_CHECK int stat_model_save(struct stat_model *model, const char *path, bool 
  */
 MUST_CHECK struct stat_sink *stat_sink_open(struct stat_model *model, const char *path, bool text,
                                             struct error *err);
+MUST_CHECK int stat_sink_state(struct stat_sink *sink, const struct stat_state *state,
+                               struct error *err);
 MUST_CHECK int stat_sink_groups(struct stat_sink *sink, const struct stat_groups *groups,
                                 struct error *err);
 MUST_CHECK int stat_sink_close(struct stat_sink *sink, int status, struct error *err);

@@ -14,6 +14,7 @@ struct stat_sink {
 	const struct kv_table *tables[STAT_TABLES];
 	struct kv_batch batches[STAT_TABLES];
 	uint64_t key;
+	bool one_key;
 
 	/* Of the state being saved. */
 	struct table_text group;
@@ -117,23 +118,29 @@ check_sink(const struct stat_sink *sink, struct error *err)
 
 /* Groups are keyed by their partitions, and the states of a model without groups by their requests.
  */
-static int
-save_group(struct stat_sink *sink, const struct stat_state *states, bool keyed, struct error *err)
+int
+stat_sink_state(struct stat_sink *sink, const struct stat_state *state, struct error *err)
 {
-	sink->group = table_text_of(states->group);
-	if (keyed && sink->spec->by.count > 0)
-		change_key(sink, 1 + stat_partition_of(sink->group));
-	for (size_t i = 0; i < sink->spec->request_count; i++) {
-		sink->request = (int64_t)i + 1;
-		sink->has_rows = false;
-		if (sink->spec->by.count == 0)
-			change_key(sink, i + 1);
-		if (sink->spec->engine->save(&states[i], sink, err) < 0)
-			return -1;
-		if (states[i].missing > 0 || !sink->has_rows)
-			kv_add_int(stat_sink_row(sink, STAT_MISSING_TABLE), states[i].missing);
-	}
+	sink->group = table_text_of(state->group);
+	sink->request = state->request - sink->spec->requests + 1;
+	sink->has_rows = false;
+	if (!sink->one_key)
+		change_key(sink, sink->spec->by.count > 0 ? 1 + stat_partition_of(sink->group)
+		                                          : (uint64_t)sink->request);
+	if (sink->spec->engine->save(state, sink, err) < 0)
+		return -1;
+	if (state->missing > 0 || !sink->has_rows)
+		kv_add_int(stat_sink_row(sink, STAT_MISSING_TABLE), state->missing);
 	return check_sink(sink, err);
+}
+
+static int
+save_group(struct stat_sink *sink, const struct stat_state *states, struct error *err)
+{
+	for (size_t i = 0; i < sink->spec->request_count; i++)
+		if (stat_sink_state(sink, &states[i], err) < 0)
+			return -1;
+	return 0;
 }
 
 struct stat_sink *
@@ -161,7 +168,7 @@ int
 stat_sink_groups(struct stat_sink *sink, const struct stat_groups *groups, struct error *err)
 {
 	for (size_t i = 0; i < stat_group_count(groups); i++)
-		if (save_group(sink, stat_group_at(groups, i), true, err) < 0)
+		if (save_group(sink, stat_group_at(groups, i), err) < 0)
 			return -1;
 	return 0;
 }
@@ -191,11 +198,12 @@ save_tour(struct stat_model *model, struct stat_sink *sink, struct error *err)
 	struct stat_batch batch = {0};
 	int status = 0;
 
+	sink->one_key = true;
 	while (status == 0 && (status = stat_tour_next(&tour, &batch, err)) > 0) {
 		status = 0;
 		STAT_FOR_VISITS(visit, &batch)
 		{
-			status = status < 0 ? -1 : save_group(sink, visit->states, false, err);
+			status = status < 0 ? -1 : save_group(sink, visit->states, err);
 		}
 	}
 	stat_batch_free(model, &batch);
