@@ -34,7 +34,7 @@ check_options(const struct request *request, struct paths operands)
 	if (request->db == NULL && (request->remove || request->job.prune))
 		cli_misuse("--remove and --prune need --db");
 	if (request->db != NULL && (request->output != NULL || request->text))
-		cli_misuse("the runs go either into --db or down a stream");
+		cli_misuse("choose either --db or a stream (-o, --text)");
 	if (request->remove && request->job.prune)
 		cli_misuse("choose either --remove or --prune");
 	if (request->remove && io_is_stdin(operands.names[0]))
@@ -80,8 +80,9 @@ open_streams(struct paths operands)
 		return NULL;
 	if (kv_is_stream(&first, &err) <= 0) {
 		if (piped && input_want(&first, 1, &err) > 0)
-			cli_misuse("stdin is not a stream of runs; frames must be in files, to be "
-			           "found again");
+			cli_misuse(
+				"stdin is not a stream of runs; frames must be in files, so that "
+				"queries can find them");
 		if (!piped) {
 			input_close(&first);
 			return NULL;

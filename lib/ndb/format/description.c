@@ -136,8 +136,7 @@ parse_field(char *value, void *target, struct error *err)
 	if (take_field(&value, field, err) < 0)
 		return -1;
 	if (*value != '\0' || field->real)
-		return error_set(err,
-		                 "expected an offset, a whole type and perhaps bits, and no more");
+		return error_set(err, "expected an offset, an integer type and perhaps bits");
 	return 0;
 }
 
@@ -315,7 +314,9 @@ complete(struct ndb_description *d, struct error *err)
 		return error_set(err, "a field lies past the frame's %" PRId64 " bytes",
 		                 d->frame_bytes);
 	if (d->period.num < d->period.den || !share_denominator(d))
-		return error_set(err, "the period is below 1 ns, or too fine a ratio to its units");
+		return error_set(
+			err,
+			"the period is below 1 ns, or cannot be kept exactly with these units");
 	if (d->tolerance < 0)
 		d->tolerance = default_tolerance(d);
 	if (d->tolerance > NDB_SECOND ||
@@ -324,8 +325,7 @@ complete(struct ndb_description *d, struct error *err)
 		                 "the tolerance, which is by default the finest unit of time, must "
 		                 "be below half the period and at most 1s");
 	if (d->code.size > 0 && (!cycles || d->band.size > 0 || d->pol.size > 0))
-		return error_set(err,
-		                 "code needs bands or pols, and stands in place of band and pol");
+		return error_set(err, "code needs bands or pols, and excludes band and pol");
 	if (d->code.size == 0 &&
 	    ((d->bands > 1 && d->band.size == 0) || (d->pols > 1 && d->pol.size == 0)))
 		return error_set(

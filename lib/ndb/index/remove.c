@@ -28,7 +28,7 @@ ndb_remove(struct ndb_store *store, const char *operand, enum ndb_removal remova
            struct error *err)
 {
 	if (operand[0] == '\0')
-		return error_set(err, "an empty name is no file or folder");
+		return error_set(err, "the name of a file or folder is empty");
 	struct buffer paths = {0};
 	char *real = ndb_resolve(operand, err);
 	int status = real != NULL ? list_indexed(store, real, &paths, err) : -1;

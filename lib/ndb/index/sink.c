@@ -55,8 +55,9 @@ check_header(const struct kv_header *header, int64_t *version, struct error *err
 	    kv_need_table(header, "file", file_tables[*version].layout, err) == NULL ||
 	    kv_need_table(header, "run", RUN_LAYOUT, err) == NULL)
 		return -1;
-	return kv_table_count(header) == 2 ? 0
-	                                   : error_set(err, "has tables that are not an index's");
+	return kv_table_count(header) == 2
+	               ? 0
+	               : error_set(err, "has tables that do not belong to an index");
 }
 
 int
@@ -164,7 +165,7 @@ take_file(struct load *load, uint64_t key, const struct kv_batch *batch, size_t 
 			return error_memory(err);
 	}
 	if (file->texts[PATH][0] != '/' || !ndb_facts_are_valid(&file->facts))
-		return error_set(err, "key %" PRIu64 ": a file that no ndb-index has written", key);
+		return error_set(err, "key %" PRIu64 ": the row of a file is damaged", key);
 	return 0;
 }
 
@@ -176,7 +177,7 @@ take_run(struct load *load, uint64_t key, const struct kv_batch *batch, size_t r
 
 	take_numbers(batch, row, 0, &loaded.run, NDB_RUN_NUMBERS);
 	if (!ndb_run_is_valid(&loaded.run))
-		return error_set(err, "key %" PRIu64 ": a run that no ndb-index has written", key);
+		return error_set(err, "key %" PRIu64 ": the row of a run is damaged", key);
 	buffer_append(&load->runs, &loaded, sizeof loaded);
 	return buffer_check(&load->runs, err);
 }
@@ -281,7 +282,8 @@ put_all(const struct load *load, struct ndb_sink *sink, struct error *err)
 	}
 	buffer_free(&runs);
 	if (status == 0 && runs_used != BUFFER_COUNT(&load->runs, struct loaded_run))
-		return error_set(err, "the streams hold runs of no file; keep all rows of a key");
+		return error_set(
+			err, "the streams hold runs whose file is missing; keep all rows of a key");
 	return status;
 }
 

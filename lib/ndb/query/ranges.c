@@ -45,7 +45,9 @@ choose_columns(struct table *table, struct reading *reading, struct error *err)
 	reading->unnamed = !named && table_has_header(table);
 	const char *name = table_column_name(table, 0);
 	if (reading->unnamed && begins_with_date(name, strlen(name)))
-		return error_set(err, "%s: '%s' stands where a header may; give --no-header",
+		return error_set(err,
+		                 "%s: '%s' looks like a time, but was read as a column's name; "
+		                 "give --no-header",
 		                 table_name(table), name);
 	reading->columns[0] = named ? (size_t)start : 0;
 	reading->columns[1] = named ? (size_t)end : 1;

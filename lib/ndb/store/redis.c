@@ -72,7 +72,7 @@ take_reply(struct server *server, int type, struct error *err)
 	for (size_t i = 0; ok && type == REDIS_REPLY_ARRAY && i < reply->elements; i++)
 		ok = reply->element[i]->type == REDIS_REPLY_STRING ||
 		     reply->element[i]->type == REDIS_REPLY_NIL;
-	return ok ? 1 : error_set(err, "the server's answer is not that of a frame index");
+	return ok ? 1 : error_set(err, "the server's answer does not fit a frame index");
 }
 
 static int
@@ -302,7 +302,7 @@ get_records(struct server *server, const struct buffer *paths, struct buffer *wo
 	if (take_reply(server, REDIS_REPLY_ARRAY, err) < 0)
 		return -1;
 	if (server->reply->elements != count - COMMAND_WORDS)
-		return error_set(err, "the server's answer is not that of a frame index");
+		return error_set(err, "the server's answer does not fit a frame index");
 	for (size_t i = 0; i < server->reply->elements; i++)
 		if (server->reply->element[i]->type == REDIS_REPLY_NIL)
 			return 0;
