@@ -45,7 +45,7 @@ struct xpcs_mapper {
 	bool measuring; /* in its first pass, which delivers nothing */
 	int64_t frames; /* of the whole output */
 
-	/* The next detector frame to fetch is the member-th of the output's frame `next`. */
+	/* `next` is the output frame being fetched, of which `member` detector frames are in. */
 	int64_t first, next, end, member;
 	struct frame_load discarded;
 	int64_t lost_count;

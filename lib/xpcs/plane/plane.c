@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "image/formats/image.h"
+#include "image/formats/image_write.h"
 #include "table/result.h"
 #include "xpcs/qmap/geometry_file.h"
 
@@ -119,30 +119,9 @@ xpcs_mask_read(struct xpcs_plane *mask, const char *path, struct error *err)
 }
 
 static int
-write_fits(const struct xpcs_plane *plane, struct output *out, struct error *err)
+write_geometry(const void *geometry, int64_t file, struct error *err)
 {
-	struct xpcs_geometry geometry = plane->geometry;
-	struct image_keyword keywords[COUNT_OF(KEYWORDS)];
-
-	for (size_t i = 0; i < COUNT_OF(KEYWORDS); i++)
-		keywords[i] = (struct image_keyword){KEYWORDS[i].name, KEYWORDS[i].comment,
-		                                     *field_of(&geometry, i)};
-	return image_write_fits(out, plane->values, plane->rows, plane->cols, "XPCS detector image",
-	                        keywords, COUNT_OF(keywords), err);
-}
-
-static int
-write_hdf5(const struct xpcs_plane *plane, struct output *out, struct error *err)
-{
-	const hsize_t sizes[] = {plane->rows, plane->cols};
-	const hid_t file = hdf5_create(out, err);
-
-	if (file < 0)
-		return -1;
-	int status = hdf5_write(file, OWN_IMAGE, H5T_NATIVE_FLOAT, 2, sizes, plane->values, err);
-	if (status == 0)
-		status = xpcs_geometry_write(&plane->geometry, file, err);
-	return hdf5_close(file, status, err);
+	return xpcs_geometry_write(geometry, file, err);
 }
 
 static int
@@ -163,18 +142,19 @@ write_table(const struct xpcs_plane *plane, const char *path, struct error *err)
 int
 xpcs_plane_write(const struct xpcs_plane *plane, const char *path, struct error *err)
 {
-	static const struct {
-		const char *ending;
-		int (*write)(const struct xpcs_plane *, struct output *, struct error *);
-	} formats[] = {{".fits", write_fits}, {".fit", write_fits},  {".h5", write_hdf5},
-	               {".hdf", write_hdf5},  {".hdf5", write_hdf5}, {".nxs", write_hdf5}};
+	struct xpcs_geometry geometry = plane->geometry;
+	struct image_keyword keywords[COUNT_OF(KEYWORDS)];
 
-	for (size_t i = 0; i < COUNT_OF(formats); i++) {
-		if (!io_has_ending(path, formats[i].ending))
-			continue;
-		struct output *out = output_open(path, err);
-		return out == NULL ? -1 : output_close(out, formats[i].write(plane, out, err), err);
-	}
+	for (size_t i = 0; i < COUNT_OF(KEYWORDS); i++)
+		keywords[i] = (struct image_keyword){KEYWORDS[i].name, KEYWORDS[i].comment,
+		                                     *field_of(&geometry, i)};
+	const struct image_content image = {
+		plane->values, plane->rows,        plane->cols, "XPCS detector image",
+		keywords,      COUNT_OF(keywords), OWN_IMAGE,   write_geometry,
+		&geometry};
+	const int written = image_write(path, &image, err);
+	if (written != 0)
+		return written < 0 ? -1 : 0;
 	if (io_has_ending(path, ".png"))
 		return error_misuse(err, "%s: write FITS or HDF5, and draw that with kv-plot",
 		                    path);
