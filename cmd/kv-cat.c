@@ -1,9 +1,11 @@
 /* kv-cat: join, convert, check and describe streams; import tables and arrays as streams. */
+#include <math.h>
 #include <unistd.h>
 
 #include "common/table_options.h"
 #include "kv/copy.h"
 #include "table/import/import.h"
+#include "table/result.h"
 
 static const char *const TABLE_OPTIONS[] = {
 	"import",    "strings", "separator", "decimal",    "header", "no-header", "skip", "pad",
@@ -70,6 +72,8 @@ copy_stream(struct input *first, struct error *err)
 		return -1;
 	refuse("a stream", TABLE_OPTIONS);
 	REFUSE("a stream", "part");
+	if (given.describe)
+		result_warn_of_ending(given.import.output);
 	const int status = given.describe
 	                           ? kv_describe(reader, given.import.output, err)
 	                           : kv_copy(reader, given.import.output, given.import.text, err);
@@ -121,6 +125,19 @@ read_by_content(struct error *err)
 	                                                             : import_rows(&first, err);
 }
 
+static int
+parse_offset(const char *text, void *target, struct error *err)
+{
+	struct quantity size;
+
+	if (quantity_parse(text, QUANTITY_BYTES | QUANTITY_BARE, &size, err) < 0)
+		return -1;
+	if (size.value < 0 || size.value > 0x1p53 || size.value != floor(size.value))
+		return error_set(err, "expected a whole number from 0 of bytes, such as 128 or 4K");
+	*(int64_t *)target = (int64_t)size.value;
+	return 0;
+}
+
 int
 main(int argc, char **argv)
 {
@@ -137,7 +154,8 @@ main(int argc, char **argv)
 		CLI_LIST(0, "dataset", "[NAME=]PATH", &given.sets,
 	                 "import an HDF5 data set as a column; may be repeated"),
 		CLI_TEXT(0, "raw", "FIELDS", &given.raw, "import raw rows, such as u:f32,v:f32"),
-		CLI_INT(0, "offset", &given.offset, "with --raw: the rows start after N bytes"),
+		CLI_CUSTOM(0, "offset", "SIZE", parse_offset, &given.offset,
+	                   "with --raw: the rows start after so many bytes"),
 		CLI_COUNT(0, "slab", &given.import.slab,
 	                  "of arrays: N rows make a time step and share a key"),
 		CLI_FLAG(0, "places", &given.import.places,

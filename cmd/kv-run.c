@@ -1,4 +1,5 @@
 /* kv-run: map, split, sort and reduce under GNU Parallel, here or on many machines. */
+#include <math.h>
 #include <stdlib.h>
 #include <unistd.h>
 
@@ -30,6 +31,18 @@ check_options(const struct run_job *job, const struct run_options *run)
 		report_note("all tasks run on this node; --slurm would use the whole allocation");
 }
 
+/* Parallel and ssh count whole seconds. */
+static int
+parse_timeout(const char *text, void *target, struct error *err)
+{
+	double seconds;
+
+	if (cli_parse_seconds(text, &seconds, err) < 0)
+		return -1;
+	*(int64_t *)target = (int64_t)fmin(ceil(seconds), INT32_MAX);
+	return 0;
+}
+
 int
 main(int argc, char **argv)
 {
@@ -59,10 +72,10 @@ main(int argc, char **argv)
 		CLI_COUNT('j', "jobs", &run.slots, "tasks at once on a node (default: one a CPU)"),
 		CLI_MEMORY(&run.memory),
 		CLI_COUNT(0, "tries", &run.tries, "try each task up to N times (default: 3)"),
-		CLI_COUNT(0, "timeout", &run.timeout_s,
-	                  "end a try after N seconds (default: never)"),
-		CLI_COUNT(0, "ssh-timeout", &run.silence_s,
-	                  "give up a node that is silent for N seconds (default: 60)"),
+		CLI_CUSTOM(0, "timeout", "TIME", parse_timeout, &run.timeout_s,
+	                   "end a try after so long (default: never)"),
+		CLI_CUSTOM(0, "ssh-timeout", "TIME", parse_timeout, &run.silence_s,
+	                   "give up a node that is silent for so long (default: 60s)"),
 		CLI_FLAG(0, "restart-if-changed", &run.restart_if_changed,
 	                 "discard work that other commands or inputs have made"),
 		CLI_FLAG(0, "dry-run", &dry_run, "print the commands, and run none"),

@@ -1,6 +1,7 @@
 /* kv-sort: the shuffle.  Bring the records or lines of each key together. */
 #include "common/cli.h"
 #include "kv/shuffle.h"
+#include "table/result.h"
 
 int
 main(int argc, char **argv)
@@ -18,6 +19,8 @@ main(int argc, char **argv)
 	struct error err;
 
 	cli_check(kv_either_open(&input, paths, &err), &err);
+	if (input.stream == NULL)
+		result_warn_of_ending(to.path);
 	cli_check(kv_sort(&input, memory, to, &err), &err);
 	kv_either_close(&input);
 	return cli_finish();

@@ -1,6 +1,7 @@
 /* kv-sum: add up the values of each key. */
 #include "common/cli.h"
 #include "kv/sum.h"
+#include "table/result.h"
 
 int
 main(int argc, char **argv)
@@ -25,6 +26,8 @@ main(int argc, char **argv)
 	struct error err;
 
 	cli_check(kv_either_open(&input, paths, &err), &err);
+	if (input.stream == NULL)
+		result_warn_of_ending(sum.output);
 	if (input.stream == NULL && (sum.table != NULL || sum.demand.sources > 0))
 		cli_misuse("plain lines have no tables and no sources");
 	cli_check(kv_sum(&input, &sum, &err), &err);

@@ -4,8 +4,11 @@
 #include <fcntl.h>
 #include <inttypes.h>
 #include <strings.h>
+#include <sys/resource.h>
 #include <sys/stat.h>
 #include <unistd.h>
+
+#include "base/bounds.h"
 
 enum { PIPE_BYTES = 1 << 20, SLURP_STEP = 1 << 16 };
 
@@ -44,6 +47,14 @@ io_has_ending(const char *path, const char *ending)
 {
 	return path != NULL && strlen(path) >= strlen(ending) &&
 	       strcasecmp(path + strlen(path) - strlen(ending), ending) == 0;
+}
+
+size_t
+io_spare_descriptors(void)
+{
+	struct rlimit limit;
+
+	return getrlimit(RLIMIT_NOFILE, &limit) == 0 ? size_min(limit.rlim_cur / 8, 256) : 0;
 }
 
 void

@@ -64,6 +64,9 @@ MUST_CHECK char *io_slurp_list(const char *path, size_t limit, const char *what,
 MUST_CHECK int io_write(int fd, const void *bytes, size_t size, const char *name,
                         struct error *err);
 
+/* How many descriptors one part of the library may keep open: a small share of the limit. */
+size_t io_spare_descriptors(void);
+
 /* Give a pipe a large buffer, so that its two ends seldom wait for each other. */
 void io_widen_pipe(int fd);
 

@@ -14,11 +14,7 @@
 #include "base/scratch.h"
 #include "base/watch.h"
 
-enum {
-	FLUSH_BYTES = 64 << 10,
-	LINK_DEPTH_MAX = 40,
-	NAMELESS_HELD_MAX = 256 /* each costs a descriptor; further ones get temporary names */
-};
+enum { FLUSH_BYTES = 64 << 10, LINK_DEPTH_MAX = 40 };
 
 /* Never freed, so that a signal handler may walk the list of them. */
 struct temporary {
@@ -300,7 +296,8 @@ hold(struct output *out, struct error *err)
 
 	buffer_free(&out->pending);
 	pthread_mutex_lock(&held_lock);
-	if (BUFFER_COUNT(&held, struct output *) >= NAMELESS_HELD_MAX)
+	/* A file without a name needs its descriptor. */
+	if (BUFFER_COUNT(&held, struct output *) >= io_spare_descriptors())
 		status = name_and_close(out, err);
 	if (status == 0) {
 		buffer_append(&held, &out, sizeof out);

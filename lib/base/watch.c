@@ -21,14 +21,16 @@ struct watched {
 	struct timespec modified;
 	uint64_t tail; /* tells a file that was appended to from a longer one in its place */
 	enum watch_allowance allowance;
+	int fd; /* follows the file if it is renamed or removed; -1 if none could be spared */
 	uint64_t listed_in; /* the last call of watch_warn_of_repeats() that met it */
 	struct watched *next;
 	char path[];
 };
 
-static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* guards the next two */
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER; /* guards the next three */
 static void *by_identity;                                /* a tsearch() tree */
 static struct watched *newest;
+static size_t kept_open;
 
 static int
 compare_identities(const void *left, const void *right)
@@ -67,7 +69,8 @@ hash_tail(const struct watched *input)
 {
 	char bytes[TAIL_BYTES];
 	const int64_t size = int_min(input->size, TAIL_BYTES);
-	const int fd = open(openable(input->path), O_RDONLY | O_CLOEXEC);
+	const int fd =
+		input->fd >= 0 ? dup(input->fd) : open(openable(input->path), O_RDONLY | O_CLOEXEC);
 
 	if (fd < 0)
 		return 0;
@@ -83,13 +86,17 @@ add(const char *path, const struct stat *file, enum watch_allowance allowance, s
 
 	if (input == NULL)
 		return NULL;
-	*input = (struct watched){file->st_dev, file->st_ino, file->st_size, file->st_mtim,
-	                          .next = newest};
+	*input = (struct watched){file->st_dev,  file->st_ino, file->st_size,
+	                          file->st_mtim, .fd = -1,     .next = newest};
 	strcpy(input->path, path);
+	if (allowance != WATCH_ANY && kept_open++ < io_spare_descriptors())
+		input->fd = open(openable(path), O_RDONLY | O_CLOEXEC);
 	if (allowance == WATCH_STEADY)
 		input->tail = hash_tail(input);
 	if (tsearch(input, &by_identity, compare_identities) != NULL)
 		return newest = input;
+	if (input->fd >= 0)
+		close(input->fd);
 	free(input);
 	error_memory(err);
 	return NULL;
@@ -133,8 +140,9 @@ check_one(struct watched *input, struct error *err)
 	const char *name = io_name(input->path);
 	struct stat now;
 
-	/* Removing or replacing a name leaves an open file as it was. */
-	if (input->allowance == WATCH_ANY || !is_regular(input->path, &now) || find(&now) != input)
+	if (input->allowance == WATCH_ANY ||
+	    !(input->fd >= 0 ? fstat(input->fd, &now) == 0 : is_regular(input->path, &now)) ||
+	    find(&now) != input)
 		return 0;
 	if (now.st_size < input->size)
 		return error_set(err,

@@ -56,8 +56,9 @@ kv_tally_add_input(struct kv_header *header, struct kv_input input, struct part 
 	if (kv_set(header, fact_of(source, ending).name, files, err) < 0 ||
 	    kv_raise(header, fact_of(source, "used").name, !input.empty, err) < 0)
 		return -1;
+	snprintf(ending, sizeof ending, "whole.%016" PRIx64, source);
 	if (input.content != 0 &&
-	    kv_set(header, fact_of(input.fingerprint, "whole").name, "yes", err) < 0)
+	    kv_set(header, fact_of(input.fingerprint, ending).name, "yes", err) < 0)
 		return -1;
 	return kv_tally_add(header, source, part, err);
 }
@@ -218,12 +219,17 @@ take_one_copy(struct kv_cell *cells, size_t count)
 static int
 refuse_whole_twin(const struct kv_header *header, uint64_t source, struct error *err)
 {
-	if (kv_get(header, fact_of(source, "whole").name) == NULL)
+	size_t count;
+	const struct kv_fact *twin = kv_facts_under(header, fact_of(source, "whole.").name, &count);
+
+	if (count == 0)
 		return 0;
-	return error_set(err,
-	                 "source %016" PRIx64 " is counted twice, as it was also read whole; give "
-	                 "each input once, or --allow-repeats if the data really repeat",
-	                 source);
+	error_set(err,
+	          "was read whole, and seems to be counted twice: source %016" PRIx64
+	          " has the same size and samples, and is known by nothing else; give each input "
+	          "once, or --allow-repeats if both are meant",
+	          source);
+	return add_files(header, strtoull(strrchr(twin->name, '.') + 1, NULL, 16), err);
 }
 
 static int

@@ -18,9 +18,8 @@ struct result {
 	struct buffer row;
 };
 
-/* Other programs take a file's ending for its format. */
-static void
-warn_of_ending(const char *path)
+void
+result_warn_of_ending(const char *path)
 {
 	static const char *const plain[] = {".tsv", ".csv", ".txt", ".tab", ".dat", ".out", ".tmp"};
 	const char *dot = path != NULL ? strrchr(path, '.') : NULL;
@@ -45,7 +44,7 @@ result_open(const char *path, const char *columns, struct error *err)
 	table->separator = io_has_ending(path, ".csv") ? ',' : '\t';
 	table->out = output_open(path, err);
 	if (table->out != NULL)
-		warn_of_ending(path);
+		result_warn_of_ending(path);
 	for (const char *name = columns; name != NULL && *name != '\0'; name += strspn(name, " ")) {
 		result_bytes(table, name, strcspn(name, " "));
 		name += strcspn(name, " ");

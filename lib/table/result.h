@@ -35,4 +35,7 @@ MUST_CHECK int result_flush(struct result *table, struct error *err);
 /* Keep the table if `status` is not negative; else discard it, or nothing if it is NULL. */
 MUST_CHECK int result_close(struct result *table, int status, struct error *err);
 
+/* Other programs take a file's ending for its format.  result_open() calls this itself. */
+void result_warn_of_ending(const char *path);
+
 #endif

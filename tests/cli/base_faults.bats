@@ -164,6 +164,7 @@ with_a_rewritten_input() {
 	refuses 1 'numbers: was cut short while it was read' \
 		changing CUT_FILE=numbers CUT_SIZE=4000003 sh -c 'stat-learn descriptive numbers | stat-derive'
 	[ ! -s "$BATS_TEST_TMPDIR/stdout" ]
+	refuses 1 'numbers: was cut short' changing CUT_FILE=numbers CUT_SIZE=3000003 CUT_NAME=old stat-learn descriptive numbers
 	printf 'a\t1\n' >log
 	mkfifo later
 	{ printf 'a\t2\n' | tee -a log; } >later &
@@ -182,9 +183,9 @@ with_a_rewritten_input() {
 }
 
 @test "more outputs than descriptors still appear together" {
-	(ulimit -n 300 && coadd-sim --quiet -n 400 --size 32x32 -o f)
-	[ "$(find . -type f | wc -l)" = 400 ]
-	[ -e f400.fits ]
+	(ulimit -n 64 && coadd-sim --quiet -n 100 --size 32x32 -o f)
+	[ "$(find . -type f | wc -l)" = 100 ]
+	[ -e f100.fits ]
 }
 
 @test "two-time runs or says that memory is short, under any limit on the address space" {

@@ -82,6 +82,13 @@ has_output_open() {
 	[ ! -e out ]
 }
 
+@test "plain lines under the name of another format draw a warning" {
+	kv-sum -o sums.gz in 2>said
+	grep -q 'sums.gz: is written as plain' said
+	kv-sort -o sorted.tsv in 2>said
+	[ ! -s said ]
+}
+
 @test "a closed pipe ends a tool silently, even where SIGPIPE is ignored" {
 	cat in in in >long
 	for handling in - ''; do

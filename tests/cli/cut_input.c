@@ -1,10 +1,11 @@
 /*
  * For LD_PRELOAD: change the file $CUT_FILE once the program has begun to read it.  $CUT_SIZE is
- * its new size; without that, its last byte is rewritten.
+ * its new size; without that, its last byte is rewritten.  $CUT_NAME is its new name.
  */
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <stdatomic.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -25,6 +26,9 @@ after_reading(int fd)
 	                  : pwrite(writer, "\r", 1, wanted.st_size - 1)) < 0)
 		abort();
 	close(writer);
+	const char *name = getenv("CUT_NAME");
+	if (name != NULL)
+		rename(path, name);
 }
 
 ssize_t

@@ -61,7 +61,7 @@ setup() {
 
 @test "a task that hangs is ended by --timeout" {
 	BEFORE_MAP='! once m || sleep 600'
-	count_words --timeout 2 | is_right
+	count_words --timeout 2000ms | is_right
 }
 
 @test "a task that times out or exits with 255 is tried no more than --tries times" {

@@ -50,7 +50,7 @@ count() {
 	learn a.csv -j 1 >again.kv
 	refuses 1 'a.csv: .*counted twice' stat-derive a.kv again.kv
 	{ learn a.csv --part 1/2; learn a.csv --part 2/2; } >parts.kv
-	refuses 1 'a.csv: .*counted twice, as it was also read whole' stat-derive a.kv parts.kv
+	refuses 1 'a.csv: was read whole, and seems to be counted twice' stat-derive a.kv parts.kv
 }
 
 @test "a file that is named twice draws a warning" {

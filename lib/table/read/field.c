@@ -105,7 +105,7 @@ table_field_is_missing(struct table_text text, struct table_words missing)
 	for (size_t i = 0; i < missing.count; i++)
 		if (table_text_is(text, missing.items[i]))
 			return true;
-	/* Na is sodium. */
+	/* The case must match, since Na may mean sodium. */
 	return text.size == 0 || table_text_is(text, "NA") || table_text_is(text, "na");
 }
 
