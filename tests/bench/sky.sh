@@ -32,9 +32,9 @@ speed() {
 		"$(calc "$(seconds 'coadd -j 2 --align --match-flux stack/*.fits -o out.fits')" %.3f)" s
 	ours=$(seconds 'coadd -j 2 --kernel area stack/*.fits -o out.fits')
 	figure "--kernel area" "$(calc "$ours" %.3f)" "s; $(ratio "$ours" "$single") times Lanczos3"
-	versus "--kernel area, one thread" \
-		"$(seconds 'coadd -j 1 --sky none --kernel area stack/*.fits -o out.fits')" \
-		drizzle "$("$PYTHON" "$ROOT/tests/bench/sky_drizzle.py" out.fits stack/*.fits)"
+	ours=$(seconds 'coadd -j 1 --sky none --kernel area stack/frame00[12].fits -o out.fits')
+	versus "--kernel area, two frames, one thread" "$ours" \
+		drizzle "$("$PYTHON" "$ROOT/tests/bench/sky_drizzle.py" out.fits stack/frame00[12].fits)"
 }
 
 matching() {

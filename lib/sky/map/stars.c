@@ -254,6 +254,8 @@ sky_find_stars(struct sky_exposure *exposure, const struct sky_image *image, str
 		return 0;
 	if (prepare(&finder, exposure, err) < 0 || extract(&finder, err) < 0)
 		return error_at(err, "%s", image->pixels.file);
+	if (finder.catalog == NULL)
+		return 0;
 	list_detections(finder.catalog, &found);
 	struct sky_star *stars = BUFFER_ITEMS(&found, struct sky_star);
 	const size_t count = BUFFER_COUNT(&found, struct sky_star);

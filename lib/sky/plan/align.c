@@ -177,7 +177,7 @@ worth(const struct sky_image *image, double pixel_scale)
 static bool
 compare_fluxes(struct frame *frame, const struct frame *anchor, const struct buffer *pairs)
 {
-	double ratios[SKY_STARS_MAX], errors[SKY_STARS_MAX], work[SKY_STARS_MAX];
+	double ratios[SKY_STARS_MAX] = {0}, errors[SKY_STARS_MAX] = {0}, work[SKY_STARS_MAX];
 	double sum = 0, weights = 0;
 	size_t count = 0;
 
@@ -188,7 +188,8 @@ compare_fluxes(struct frame *frame, const struct frame *anchor, const struct buf
 		work[count] = ratios[count] = log(b.flux / a.flux);
 		errors[count] =
 			hypot(hypot(a.flux_error / a.flux, b.flux_error / b.flux), FLUX_FLOOR);
-		count += errors[count] < 0.1;
+		if (errors[count] < 0.1)
+			count++;
 	}
 	if (count < FLUX_STARS_MIN)
 		return false;

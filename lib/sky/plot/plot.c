@@ -157,7 +157,7 @@ draw_colours(const struct plot_request *request, const struct sky_preview *bands
 }
 
 static int
-draw(struct plot_request request, const struct sky_preview *previews, enum kind kind,
+draw(struct plot_request request, const struct sky_preview *previews, enum kind kind, size_t count,
      struct error *err)
 {
 	char object[CARD_BYTES], caption[CAPTION_MAX];
@@ -169,11 +169,12 @@ draw(struct plot_request request, const struct sky_preview *previews, enum kind 
 		write_caption(previews, caption);
 		request.page.caption = caption;
 	}
-	return previews[1].hdu != NULL ? draw_colours(&request, previews, err)
-	                               : draw_shades(&request, previews, kind, err);
+	return count == BANDS ? draw_colours(&request, previews, err)
+	                      : draw_shades(&request, previews, kind, err);
 }
 
-/* Several files are the tiles of one image, or else three bands. */
+/* Several files are the tiles of one image, or else three bands.  Returns how many images, or -1.
+ */
 static int
 open_previews(struct sky_preview *previews, struct paths files, enum kind kind, struct error *err)
 {
@@ -181,7 +182,7 @@ open_previews(struct sky_preview *previews, struct paths files, enum kind kind, 
 	const int status = sky_preview_open(previews, files, extensions[kind], err);
 
 	if (status != 0)
-		return status;
+		return status > 0 ? 1 : -1;
 	if (files.count != BANDS || kind != IMAGE) {
 		const struct error found = *err;
 
@@ -196,7 +197,7 @@ open_previews(struct sky_preview *previews, struct paths files, enum kind kind, 
 		if (sky_preview_open(&previews[i], (struct paths){files.names + i, 1}, NULL, err) <=
 		    0)
 			return -1;
-	return 1;
+	return BANDS;
 }
 
 enum plot_answer
@@ -208,12 +209,14 @@ sky_plot(const struct plot_request *request, struct error *err)
 	if (!sky_fits_starts(request->head, request->head_size))
 		return PLOT_NOT_MINE;
 	const int kind = plot_choose_kind(request, kinds, err);
-	int status = kind < 0 ? -1 : open_previews(previews, request->files, (enum kind)kind, err);
-	for (size_t i = 0; status >= 0 && i < BANDS && previews[i].hdu != NULL; i++)
+	const int count =
+		kind < 0 ? -1 : open_previews(previews, request->files, (enum kind)kind, err);
+	int status = count > 0 ? 0 : -1;
+	for (int i = 0; status == 0 && i < count; i++)
 		status = sky_preview_read(&previews[i],
 		                          request->bare ? BARE_SIDE_MAX : PAGE_SIDE_MAX, err);
-	if (status >= 0)
-		status = draw(*request, previews, (enum kind)kind, err);
+	if (status == 0)
+		status = draw(*request, previews, (enum kind)kind, (size_t)count, err);
 	for (size_t i = 0; i < BANDS; i++)
 		sky_preview_free(&previews[i]);
 	return status < 0 ? PLOT_FAILED : PLOT_DREW;
