@@ -27,6 +27,7 @@ main(int argc, char **argv)
 	struct error err;
 
 	input.paths = cli_parse(argc, argv, &command);
+	cli_check(watch_warn_of_repeats(input.paths, &err), &err);
 	input.options.incomplete = with.demand.incomplete;
 	struct stat_model *model = stat_load_beside(input.paths, &with);
 	input.options.table.series = model->context.spec.engine->in_order;

@@ -154,6 +154,7 @@ main(int argc, char **argv)
 	                 "kmeans: pick the centers, and make no pass"),
 		CLI_INPUTS('m', "model", &given.known.files,
 	                   "kmeans: make one more pass from this model"),
+		CLI_REPEATS(&given.known.demand.repeats),
 		CLI_STAT_SAMPLE(&input),
 		CLI_PART(&input.part),
 		CLI_STAT_INPUT(&input),
@@ -184,6 +185,8 @@ main(int argc, char **argv)
 		cli_misuse("--model is for kmeans; other models merge in stat-derive");
 	if (given.wishes.weight != NULL && engine->weights == STAT_NO_WEIGHTS)
 		cli_misuse("%s takes no --weight", engine->name);
+	if (cli_given("allow-repeats") && !cli_given("model"))
+		cli_misuse("--allow-repeats goes with --model, or with stat-derive");
 	if (given.wishes.every != NULL && given.by.count == 0)
 		cli_misuse("--every needs --by");
 	EXCLUDE("prior", "part", "sample", "sketch", "lags", "max-lag", "clusters", "starts",

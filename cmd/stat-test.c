@@ -46,6 +46,7 @@ main(int argc, char **argv)
 	struct error err;
 
 	input.paths = cli_parse(argc, argv, &command);
+	cli_check(watch_warn_of_repeats(input.paths, &err), &err);
 	input.options.incomplete = with.demand.incomplete;
 	const bool table_named = optind < argc;
 	struct stat_model *model =

@@ -21,7 +21,7 @@ MUST_CHECK int stat_choose_groups(struct stat_spec *spec, const struct source *s
                                   const struct stat_wishes *wishes, struct error *err);
 
 /* Fill *err for a source that has rows although the spec `lacks_numbers`, and return -1. */
-int stat_refuse_no_numbers(const char *name, struct error *err);
+MUST_CHECK int stat_refuse_no_numbers(const char *name, struct error *err);
 
 /* Complete a spec that has its engine: with the groups, and with requests unless it has some. */
 MUST_CHECK int stat_choose_columns(struct stat_spec *spec, const struct source *source,

@@ -130,6 +130,19 @@ load stat
 	done
 }
 
+@test "repeated tables draw a warning, and k-means can go on from their models" {
+	small_table
+	stat-learn kmeans --start-only xy.tsv >start.kv
+	stat-learn kmeans --model start.kv xy.tsv >pass.kv
+	refuses 1 allow-repeats stat-learn kmeans -m pass.kv -m pass.kv xy.tsv
+	stat-learn kmeans -m pass.kv -m pass.kv --allow-repeats xy.tsv | stat-derive | has - 1 passes=2
+	stat-learn descriptive xy.tsv >m.kv
+	for tool in stat-assess stat-test; do
+		$tool -m m.kv xy.tsv xy.tsv 2>said >result
+		grep -q xy.tsv said
+	done
+}
+
 @test "stat-test says that it has not read a piped table" {
 	seq 1 9 | stat-learn descriptive -o nine.kv
 	seq 1 20 | stat-test --model nine.kv 2>&1 | grep "the model's own rows"

@@ -288,7 +288,7 @@ stat_covariance_explain(const struct stat_state *state, struct error *err)
 }
 
 int
-stat_covariance_excuse(const struct stat_state *state, const struct error *err)
+stat_covariance_warn_or_fail(const struct stat_state *state, const struct error *err)
 {
 	if (state->context->spec.by.count == 0)
 		return -1;

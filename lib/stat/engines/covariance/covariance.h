@@ -49,7 +49,8 @@ void stat_covariance_project(const struct stat_state *state, size_t component,
 int stat_covariance_explain(const struct stat_state *state, struct error *err);
 
 /* One bad group must not cost the others: with --by, turn the failure into a warning. */
-int stat_covariance_excuse(const struct stat_state *state, const struct error *err);
+MUST_CHECK int stat_covariance_warn_or_fail(const struct stat_state *state,
+                                            const struct error *err);
 
 /* Save and load one comoment, as the last columns of a row; x and y may have been swapped. */
 #define COMOMENT_COLUMNS "n:count,sum_x:f64,sum_x_low:f64,sum_y:f64,sum_y_low:f64,m:f64"

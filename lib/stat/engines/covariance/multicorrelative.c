@@ -9,7 +9,7 @@ demand_regular(const struct stat_state *state, struct error *err)
 	if (((const struct covariance *)state->own)->regular)
 		return 0;
 	stat_covariance_explain(state, err);
-	return stat_covariance_excuse(state, err) < 0 ? stat_add_location(state, err) : 0;
+	return stat_covariance_warn_or_fail(state, err) < 0 ? stat_add_location(state, err) : 0;
 }
 
 static void

@@ -22,7 +22,7 @@ check_scaling(const struct stat_state *state, struct error *err)
 				err, ERROR_DATA,
 				"%s is constant, and cannot be scaled to variance 1; leave it out",
 				state->request->columns.items[i]);
-			return stat_covariance_excuse(state, err);
+			return stat_covariance_warn_or_fail(state, err);
 		}
 	return 0;
 }

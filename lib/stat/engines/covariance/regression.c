@@ -94,7 +94,7 @@ find_fit(const struct stat_state *state, struct fit *fit, struct error *err)
 	if (regular)
 		return 0;
 	stat_covariance_explain(state, err);
-	return stat_covariance_excuse(state, err) < 0 ? stat_add_location(state, err) : 0;
+	return stat_covariance_warn_or_fail(state, err) < 0 ? stat_add_location(state, err) : 0;
 }
 
 int

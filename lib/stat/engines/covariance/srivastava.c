@@ -105,7 +105,7 @@ stat_covariance_write_test(const struct stat_state *state, struct stat_output *t
 	}
 	if (!is_testable(state->known)) {
 		stat_covariance_explain(state->known, err);
-		if (stat_covariance_excuse(state, err) < 0)
+		if (stat_covariance_warn_or_fail(state, err) < 0)
 			return stat_add_location(state, err);
 		skewness = kurtosis = NAN;
 	}
