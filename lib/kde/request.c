@@ -5,7 +5,7 @@
 #include "base/report.h"
 #include "kde/output/files.h"
 
-/* A side that is whole but for this share of a cell needs no further cell. */
+/* A side that passes a whole number of cells by less than this share gets no further cell. */
 static const double ROUNDING = 1e-6;
 
 static int

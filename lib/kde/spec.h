@@ -7,7 +7,7 @@
 
 #include "base/buffer.h"
 #include "image/raster.h"
-#include "kde/crs.h"
+#include "kde/geo/crs.h"
 #include "kde/kernel.h"
 
 enum { KDE_RADIUS_CELLS_MAX = 1 << 20 };

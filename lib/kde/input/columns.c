@@ -136,7 +136,7 @@ name_coordinates(const struct table *table, const struct kde_selection *selectio
 	return 0;
 }
 
-/* A user who names the coordinates also names the weight; else it is found like them. */
+/* The weight is guessed only if the coordinates were. */
 static int
 find_weight(const struct table *table, const char *name, bool guess, struct kde_columns *columns,
             struct error *err)

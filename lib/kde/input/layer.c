@@ -89,7 +89,7 @@ spawn_and_wait(const struct command *command, int out, int messages, int *ending
 	return 0;
 }
 
-/* GDAL does not always notice a full disk, so prove that its last write had room: add a line end.
+/* GDAL does not always notice a full disk, so a line end is added, which would then fail.
  */
 static int
 run(const struct command *command, const char *path, struct scratch *out, struct error *err)

@@ -2,10 +2,10 @@
 #ifndef SLUICE_KDE_INPUT_POINTS_H
 #define SLUICE_KDE_INPUT_POINTS_H
 
-#include "kde/area.h"
-#include "kde/bands.h"
+#include "kde/geo/area.h"
 #include "kde/input/counts.h"
 #include "kde/input/source.h"
+#include "kde/sums/bands.h"
 
 /* Where sites go: each lot to `prepare` in any thread, then to `accept` in order. */
 struct kde_sink {

@@ -2,8 +2,8 @@
 #ifndef SLUICE_KDE_INPUT_RADIUS_H
 #define SLUICE_KDE_INPUT_RADIUS_H
 
+#include "kde/geo/tree.h"
 #include "kde/input/survey.h"
-#include "kde/tree.h"
 
 /* The radius with which the other points predict each point best, for a sample of `count`. */
 MUST_CHECK int kde_cross_validate(const struct kde_spec *spec, const struct kde_survey *survey,

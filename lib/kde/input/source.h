@@ -43,7 +43,7 @@ void kde_source_close(struct kde_source *source);
 MUST_CHECK int kde_source_rewind(struct kde_source *source, struct error *err);
 
 /* If the message in *err is about a layer's table, make it name the layer.  Returns -1. */
-int kde_source_name_error(const struct kde_source *source, struct error *err);
+MUST_CHECK int kde_source_name_error(const struct kde_source *source, struct error *err);
 
 /* After reading: what was read, for the tally. */
 struct kv_input kde_source_input(const struct kde_source *source);

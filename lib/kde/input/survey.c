@@ -7,7 +7,7 @@
 
 enum { SAMPLE_POINTS = 1 << 18 };
 
-/* A stray lies this many times the size of the middle 90% beyond it. */
+/* A stray is beyond the box of the middle 90% by over FENCE times its longer side. */
 static const double TAIL = 0.05, FENCE = 2;
 
 /* A gap in longitude must be this many degrees wider than the antimeridian's to replace it. */

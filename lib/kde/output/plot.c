@@ -7,10 +7,10 @@
 #include "base/number.h"
 #include "image/formats/esri.h"
 #include "image/formats/geotiff.h"
-#include "kde/facts.h"
 #include "kde/output/files.h"
 #include "kde/output/finish.h"
 #include "kde/output/picture.h"
+#include "kde/sums/facts.h"
 #include "table/loaded.h"
 
 enum { SIDE_MAX = 4096, PANELS_MAX = 64, STREAM_MEMORY = 1 << 30 };

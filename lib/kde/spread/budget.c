@@ -4,9 +4,9 @@
 
 enum {
 	RADIUS_LEAST = 12,    /* in cells; below it exact sums are as fast */
-	SQUARE_LEAST = 256,   /* points, below which a square is not worth its rows' risks */
-	CANDIDATES = 24,      /* cells tried for a high one */
-	GLANCE_POINTS = 20000 /* by which they are compared */
+	SQUARE_LEAST = 256,   /* points; a square with fewer is always exact */
+	CANDIDATES = 24,      /* cells tried as the peak */
+	SAMPLE_POINTS = 20000 /* by which they are compared */
 };
 
 static const double WANTED = -1;
@@ -36,7 +36,7 @@ kde_budget_free(struct kde_budget *budget)
 	buffer_free(&budget->risks);
 }
 
-/* The density at a cell from every `stride`-th point of the batch; never too much. */
+/* The density at a cell from every `stride`-th point of the batch; a lower bound. */
 static double
 density_at(const struct kde_pool *pool, size_t column, size_t row, size_t stride)
 {
@@ -63,13 +63,13 @@ nearest(double coordinate, size_t count)
 	return (size_t)fmin(fmax(coordinate + 0.5, 0), (double)count - 1);
 }
 
-/* A value that some cell is sure to reach.  Points are tried, as they crowd where it is high. */
+/* A lower bound of the peak: the highest density among the cells of a few points. */
 static double
 high_value(struct kde_budget *budget, const struct kde_pool *pool, const struct kde_sums *sums)
 {
 	const struct kde_point *points = BUFFER_ITEMS(&pool->points, struct kde_point);
 	const size_t count = BUFFER_COUNT(&pool->points, struct kde_point);
-	const size_t stride = count / GLANCE_POINTS + 1;
+	const size_t stride = count / SAMPLE_POINTS + 1;
 	size_t column = budget->best_column, row = budget->best_row;
 	double best = -1;
 
@@ -239,7 +239,8 @@ kde_budget_allow(const struct kde_budget *budget, const struct kde_patch *patch,
 	return blocks;
 }
 
-/* A cell meets each place for a block once, whichever square has it, so the worst job counts. */
+/* A row's risk already covers the blocks of all squares, so take the largest use and not the sum.
+ */
 void
 kde_budget_charge(struct kde_budget *budget, const struct kde_blocks *blocks)
 {

@@ -7,7 +7,7 @@
 
 #include "base/buffer.h"
 #include "kde/spread/metric.h"
-#include "kde/sums.h"
+#include "kde/sums/sums.h"
 
 enum {
 	KDE_PATCH_SLACK = 8, /* columns past the patch's width that vector code may use */

@@ -2,8 +2,8 @@
 #ifndef SLUICE_KDE_POOL_H
 #define SLUICE_KDE_POOL_H
 
-#include "kde/index.h"
 #include "kde/spread/metric.h"
+#include "kde/sums/index.h"
 
 /* Consecutive points of one square. */
 struct kde_run {

@@ -327,7 +327,7 @@ give_task(void *context, int index, struct error *err)
 	return kde_sums_add(spreader->sums, &job->patch, err);
 }
 
-/* Fullest first: results are handed in by turns, so neighbours should take equally long. */
+/* Fullest first: results are added in order, so jobs in a row should take equally long. */
 static int
 compare_squares(const void *first, const void *second)
 {

@@ -5,7 +5,7 @@
 #ifndef SLUICE_KDE_SPREAD_SPREADER_H
 #define SLUICE_KDE_SPREAD_SPREADER_H
 
-#include "kde/sums.h"
+#include "kde/sums/sums.h"
 
 struct kde_spreader;
 

@@ -105,7 +105,7 @@ paint_small_box(const struct kde_job *job, struct kde_point point, bool flat, in
 	}
 }
 
-/* The usual kernel at a small radius, where the work around each point is what counts. */
+/* The usual kernel at a small radius, where setting up each point costs the most. */
 TARGET_AVX2 ALWAYS_INLINE void
 stamp_small(const struct kde_job *shared, bool flat)
 {

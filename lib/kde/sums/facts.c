@@ -1,4 +1,4 @@
-#include "kde/facts.h"
+#include "kde/sums/facts.h"
 
 #include <inttypes.h>
 #include <stdio.h>

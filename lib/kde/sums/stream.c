@@ -2,8 +2,8 @@
 #include <inttypes.h>
 #include <math.h>
 
-#include "kde/facts.h"
 #include "kde/output/files.h"
+#include "kde/sums/facts.h"
 
 enum { LIST_ROWS = 1 << 16 }; /* in one record */
 

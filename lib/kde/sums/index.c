@@ -1,4 +1,4 @@
-#include "kde/index.h"
+#include "kde/sums/index.h"
 
 enum { FIRST_BITS = 14 };
 

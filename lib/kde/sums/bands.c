@@ -1,4 +1,4 @@
-#include "kde/bands.h"
+#include "kde/sums/bands.h"
 
 #include <math.h>
 #include <stdlib.h>

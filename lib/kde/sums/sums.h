@@ -2,8 +2,8 @@
  * The raster while it is being added up, as weight per square cell.  Only tiles that
  * hold something exist, and those that do not fit in memory wait in $TMPDIR.
  */
-#ifndef SLUICE_KDE_SUMS_H
-#define SLUICE_KDE_SUMS_H
+#ifndef SLUICE_KDE_SUMS_SUMS_H
+#define SLUICE_KDE_SUMS_SUMS_H
 
 #include "kde/spec.h"
 

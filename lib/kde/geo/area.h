@@ -1,6 +1,6 @@
 /* A study area: which places lie in it, and how much of a kernel does. */
-#ifndef SLUICE_KDE_AREA_H
-#define SLUICE_KDE_AREA_H
+#ifndef SLUICE_KDE_GEO_AREA_H
+#define SLUICE_KDE_GEO_AREA_H
 
 #include "base/buffer.h"
 #include "kde/spec.h"

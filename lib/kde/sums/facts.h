@@ -1,6 +1,6 @@
 /* What a stream of sums says about itself; see kde-tiles(5). */
-#ifndef SLUICE_KDE_FACTS_H
-#define SLUICE_KDE_FACTS_H
+#ifndef SLUICE_KDE_SUMS_FACTS_H
+#define SLUICE_KDE_SUMS_FACTS_H
 
 #include "kde/density.h"
 

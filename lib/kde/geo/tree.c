@@ -1,4 +1,4 @@
-#include "kde/tree.h"
+#include "kde/geo/tree.h"
 
 #include <stdlib.h>
 

@@ -2,10 +2,10 @@
  * The bands of a density, in the order in which they are first met.  Each has an identifier that
  * is the same in every process.  A zeroed struct is empty.
  */
-#ifndef SLUICE_KDE_BANDS_H
-#define SLUICE_KDE_BANDS_H
+#ifndef SLUICE_KDE_SUMS_BANDS_H
+#define SLUICE_KDE_SUMS_BANDS_H
 
-#include "kde/index.h"
+#include "kde/sums/index.h"
 
 enum { KDE_BANDS_MAX = 10000 };
 

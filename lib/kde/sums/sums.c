@@ -1,9 +1,9 @@
-#include "kde/sums.h"
+#include "kde/sums/sums.h"
 
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "kde/index.h"
+#include "kde/sums/index.h"
 #include "kv/sorter.h"
 
 enum { TILE_BYTES = RASTER_TILE_CELLS * sizeof(double) };

@@ -3,7 +3,7 @@
  * the part of the kernel that lies behind it, as seen from the centre.  On the sphere the edges are
  * first drawn in the equal-area projection about the centre, in which distances are chords.
  */
-#include "kde/area.h"
+#include "kde/geo/area.h"
 
 #include <stdlib.h>
 

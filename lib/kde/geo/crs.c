@@ -1,4 +1,4 @@
-#include "kde/crs.h"
+#include "kde/geo/crs.h"
 
 #include <math.h>
 #include <proj.h>

@@ -1,7 +1,7 @@
 /* Kernels between one place and many points, with no grid: a k-d tree.  For any number of threads.
  */
-#ifndef SLUICE_KDE_TREE_H
-#define SLUICE_KDE_TREE_H
+#ifndef SLUICE_KDE_GEO_TREE_H
+#define SLUICE_KDE_GEO_TREE_H
 
 #include "kde/spec.h"
 

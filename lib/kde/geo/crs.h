@@ -1,6 +1,6 @@
 /* Coordinate systems, through PROJ. */
-#ifndef SLUICE_KDE_CRS_H
-#define SLUICE_KDE_CRS_H
+#ifndef SLUICE_KDE_GEO_CRS_H
+#define SLUICE_KDE_GEO_CRS_H
 
 #include <math.h>
 #include <stddef.h>

@@ -1,6 +1,6 @@
 /* Numbers keys 0, 1, 2 ... in the order in which they are first seen.  A zeroed struct is empty. */
-#ifndef SLUICE_KDE_INDEX_H
-#define SLUICE_KDE_INDEX_H
+#ifndef SLUICE_KDE_SUMS_INDEX_H
+#define SLUICE_KDE_SUMS_INDEX_H
 
 #include "base/buffer.h"
 
