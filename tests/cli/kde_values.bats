@@ -82,7 +82,7 @@ load kde_common
 
 @test "a projected grid matches points that GDAL projected" {
 	make_points 500
-	{ echo x,y,weight && awk -F , 'NR > 1 { print $3, $2, $4 }' points.csv |
+	{ echo x,y,weight; awk -F , 'NR > 1 { print $3, $2, $4 }' points.csv |
 		gdaltransform -s_srs EPSG:4326 -t_srs EPSG:32660 | tr ' ' ,; } >metres.csv
 	matches_definition metres.csv '2 1 3' --crs EPSG:32660 --radius 20km --cell 2km
 	kde --crs EPSG:32660 --radius 20000 --cell 2000 points.csv >projected.tsv
