@@ -6,22 +6,32 @@
 
 #include "base/hash.h"
 #include "base/number.h"
+#include "kv/fields.h"
 #include "kv/tally.h"
 
 enum { NAME_BYTES = 64 };
 
 static const char GAP_PREFIX[] = "xpcs.gap.", REDUCERS_PREFIX[] = "xpcs.reducers.";
 
-static const struct {
-	const char *name;
-	size_t offset;
-} geometry_facts[] = {
-	{"xpcs.center_x", offsetof(struct xpcs_geometry, center_x)},
-	{"xpcs.center_y", offsetof(struct xpcs_geometry, center_y)},
-	{"xpcs.distance_m", offsetof(struct xpcs_geometry, distance_m)},
-	{"xpcs.pixel_m", offsetof(struct xpcs_geometry, pixel_m)},
-	{"xpcs.energy_kev", offsetof(struct xpcs_geometry, energy_kev)},
-};
+static const struct kv_field SAMPLING_FACTS[] = {
+	KV_FIELD_INT(struct xpcs_run, "xpcs.stride", stride, 1, XPCS_FRAMES_MAX),
+	KV_FIELD_INT(struct xpcs_run, "xpcs.average", average, 1, XPCS_FRAMES_MAX), KV_FIELD_END};
+
+/* These are left out of a stream when they are unknown. */
+static const struct kv_field OPTIONAL_FACTS[] = {
+	KV_FIELD_REAL(struct xpcs_run, "xpcs.period_s", period_s),
+	KV_FIELD_REAL(struct xpcs_run, "xpcs.exposure_s", exposure_s),
+	KV_FIELD_REAL(struct xpcs_run, "xpcs.center_x", geometry.center_x),
+	KV_FIELD_REAL(struct xpcs_run, "xpcs.center_y", geometry.center_y),
+	KV_FIELD_REAL(struct xpcs_run, "xpcs.distance_m", geometry.distance_m),
+	KV_FIELD_REAL(struct xpcs_run, "xpcs.pixel_m", geometry.pixel_m),
+	KV_FIELD_REAL(struct xpcs_run, "xpcs.energy_kev", geometry.energy_kev)};
+
+static double *
+optional_value(struct xpcs_run *run, size_t index)
+{
+	return (void *)((char *)run + OPTIONAL_FACTS[index].offset);
+}
 
 int
 xpcs_need_version(const struct kv_header *header, int latest, struct error *err)
@@ -59,14 +69,13 @@ int
 xpcs_write_geometry(struct kv_header *header, const struct xpcs_geometry *geometry,
                     struct error *err)
 {
-	for (size_t i = 0; i < COUNT_OF(geometry_facts); i++) {
-		double value;
+	struct xpcs_run run = {.period_s = NAN, .exposure_s = NAN, .geometry = *geometry};
 
-		memcpy(&value, (const char *)geometry + geometry_facts[i].offset, sizeof value);
-		if (isfinite(value) &&
-		    kv_set_double(header, geometry_facts[i].name, value, err) < 0)
+	for (size_t i = 0; i < COUNT_OF(OPTIONAL_FACTS); i++)
+		if (isfinite(*optional_value(&run, i)) &&
+		    kv_set_double(header, OPTIONAL_FACTS[i].name, *optional_value(&run, i), err) <
+		            0)
 			return -1;
-	}
 	return 0;
 }
 
@@ -295,19 +304,12 @@ xpcs_run_read(struct xpcs_run *run, const struct kv_header *header, struct error
 
 	*run = (struct xpcs_run){0};
 	if (kv_get_int(header, "xpcs.frames", 1, XPCS_FRAMES_MAX, &frames, err) < 0 ||
-	    kv_get_int(header, "xpcs.stride", 1, XPCS_FRAMES_MAX, &run->stride, err) < 0 ||
-	    kv_get_int(header, "xpcs.average", 1, XPCS_FRAMES_MAX, &run->average, err) < 0 ||
-	    read_optional(header, "xpcs.period_s", &run->period_s, err) < 0 ||
-	    read_optional(header, "xpcs.exposure_s", &run->exposure_s, err) < 0)
+	    kv_fields_from_facts(SAMPLING_FACTS, run, header, err) < 0)
 		return -1;
 	run->frames = (uint32_t)frames;
-	for (size_t i = 0; i < COUNT_OF(geometry_facts); i++) {
-		double value;
-
-		if (read_optional(header, geometry_facts[i].name, &value, err) < 0)
+	for (size_t i = 0; i < COUNT_OF(OPTIONAL_FACTS); i++)
+		if (read_optional(header, OPTIONAL_FACTS[i].name, optional_value(run, i), err) < 0)
 			return -1;
-		memcpy((char *)&run->geometry + geometry_facts[i].offset, &value, sizeof value);
-	}
 	return read_gaps(run, header, err) < 0 ? -1 : read_scale(run, header, err);
 }
 

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "xpcs/qmap/geometry_file.h"
 
 const struct xpcs_places *
 xpcs_result_layout(hid_t file)
@@ -94,34 +95,16 @@ frame_step(const struct xpcs_result *result)
 	return (stride >= 1 ? stride : 1) * (average >= 1 ? average : 1);
 }
 
-/* By the attribute `units`; NaN for a unit that is not among `names`. */
-static double
-unit_factor(const struct xpcs_result *result, const char *place, const char *const *names,
-            const double *factors)
-{
-	struct buffer units = {0};
-	double factor =
-		hdf5_text(result->file, place, "units", 0, &units) && units.size > 0 ? NAN : 1;
-
-	for (size_t i = 0; names[i] != NULL; i++)
-		if (strcasecmp(buffer_string(&units), names[i]) == 0)
-			factor = factors[i];
-	buffer_free(&units);
-	return factor;
-}
-
 double
 xpcs_result_frame_s(const struct xpcs_result *result)
 {
-	static const char *const names[] = {"s", "second", "seconds", "ms", "us", "ns", NULL};
-	static const double factors[] = {1, 1, 1, 1e-3, 1e-6, 1e-9};
 	const char *place = result->places->period;
 
 	/* NXxpcs leaves the detector's name open. */
 	if (!xpcs_result_has(result, place))
 		place = xpcs_aps_places.period;
-	const double period =
-		hdf5_number(result->file, place) * unit_factor(result, place, names, factors);
+	const double period = hdf5_number(result->file, place) *
+	                      xpcs_unit_read(result->file, place, "units", "s", "s");
 	return period > 0 && isfinite(period) ? period * frame_step(result) : NAN;
 }
 
@@ -152,15 +135,30 @@ read_centres(const struct xpcs_result *result, const char *place, size_t count,
 	return read_list(result, place, shape.count > count ? shape.count : count, list, err);
 }
 
+/* What turns a list of q into 1/angstrom; NaN for an unknown unit. */
+static double
+q_factor(const struct xpcs_result *result, const char *place)
+{
+	static const char *const names[] = {"",     "1/angstrom", "1/A", "A^-1", "angstrom^-1",
+	                                    "1/nm", "nm^-1",      "1/m"};
+	static const double factors[] = {1, 1, 1, 1, 1, 0.1, 0.1, 1e-10};
+	struct buffer units = {0};
+	double factor = NAN;
+
+	hdf5_text(result->file, place, "units", 0, &units);
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		if (strcasecmp(buffer_string(&units), names[i]) == 0)
+			factor = factors[i];
+	buffer_free(&units);
+	return factor;
+}
+
 static int
 bins_from_lists(const struct xpcs_result *result, bool dynamic, struct xpcs_bin *bins, size_t count,
                 struct error *err)
 {
-	static const char *const names[] = {"1/angstrom", "1/A",   "A^-1", "angstrom^-1",
-	                                    "1/nm",       "nm^-1", "1/m",  NULL};
-	static const double factors[] = {1, 1, 1, 1, 0.1, 0.1, 1e-10};
 	const char *place = dynamic ? result->places->q_list : result->places->static_q_list;
-	const double factor = unit_factor(result, place, names, factors);
+	const double factor = q_factor(result, place);
 	struct xpcs_array q = {0}, phi = {0};
 	int status = read_centres(result, place, count, &q, err);
 
