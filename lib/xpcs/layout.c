@@ -11,6 +11,8 @@
 
 enum { GROUPS_MAX = 1 << 20, NAME_BYTES = 64 };
 
+static const char *const AXIS_FACTS[] = {"xpcs.axis.1", "xpcs.axis.2"};
+
 static const uint32_t NONE = UINT32_MAX;
 
 /* Groups as they are met.  A static bin should lie in one dynamic bin, so the chains are short. */
@@ -32,6 +34,21 @@ xpcs_check_shape(const char *name, uint32_t rows, uint32_t cols, uint32_t frame_
 	                 rows == frame_cols && cols == frame_rows
 	                         ? "it seems to be transposed"
 	                         : "use one made for this detector");
+}
+
+const char *
+xpcs_axis_column(enum xpcs_coordinate along, size_t axis)
+{
+	if (along == XPCS_COORDINATES)
+		return axis == 0 ? "dim0" : "dim1";
+	return along > XPCS_PHI ? xpcs_coordinate_names[along] : NULL;
+}
+
+/* How many values say where a bin lies: q and phi, and its place on any other axes. */
+static size_t
+values_per_bin(const struct xpcs_layout *layout)
+{
+	return layout->axes[0] > XPCS_PHI || layout->axes[1] > XPCS_PHI ? 4 : 2;
 }
 
 static size_t
@@ -153,6 +170,8 @@ make_binned(struct xpcs_layout *layout, const struct xpcs_qmap *qmap, struct err
 	struct buffer found = {0};
 	int status = find_groups(qmap, layout->places, &found, err);
 
+	for (size_t axis = 0; axis < 2; axis++)
+		layout->axes[axis] = xpcs_axis_coordinate(qmap, axis);
 	layout->group_count = BUFFER_COUNT(&found, struct found_group);
 	if (status == 0)
 		status = place_groups(layout, BUFFER_ITEMS(&found, struct found_group), err);
@@ -222,7 +241,7 @@ static int
 write_list(struct kv_header *header, const char *kind, size_t number, const double *values,
            size_t count, struct error *err)
 {
-	char name[NAME_BYTES], text[3 * NUMBER_TEXT_MAX];
+	char name[NAME_BYTES], text[4 * NUMBER_TEXT_MAX];
 
 	snprintf(name, sizeof name, "xpcs.%s.%07zu", kind, number);
 	for (size_t i = 0, used = 0; i < count; i++) {
@@ -252,10 +271,13 @@ read_list(const struct kv_header *header, const char *kind, size_t number, doubl
 
 static int
 write_bins(struct kv_header *header, const char *kind, const struct xpcs_bin *bins, size_t count,
-           struct error *err)
+           size_t values, struct error *err)
 {
 	for (size_t i = 0; i < count; i++)
-		if (write_list(header, kind, i + 1, (double[]){bins[i].q, bins[i].phi}, 2, err) < 0)
+		if (write_list(
+			    header, kind, i + 1,
+			    (double[]){bins[i].q, bins[i].phi, bins[i].along[0], bins[i].along[1]},
+			    values, err) < 0)
 			return -1;
 	return 0;
 }
@@ -285,14 +307,21 @@ xpcs_layout_write(const struct xpcs_layout *layout, struct kv_header *header, st
 		               (double[]){group->qbin, group->sbin, group->pixels}, 3, err) < 0)
 			return -1;
 	}
-	if (write_bins(header, "qbin", layout->qbins, layout->qbin_count, err) < 0)
+	const size_t values = values_per_bin(layout);
+	for (size_t axis = 0; values > 2 && axis < 2; axis++) {
+		const char *name = xpcs_coordinate_names[layout->axes[axis]];
+
+		if (kv_set(header, AXIS_FACTS[axis], name != NULL ? name : "other", err) < 0)
+			return -1;
+	}
+	if (write_bins(header, "qbin", layout->qbins, layout->qbin_count, values, err) < 0)
 		return -1;
-	return write_bins(header, "sbin", layout->sbins, layout->sbin_count, err);
+	return write_bins(header, "sbin", layout->sbins, layout->sbin_count, values, err);
 }
 
 static int
 read_bins(const struct kv_header *header, const char *kind, struct xpcs_bin **bins, size_t *count,
-          struct error *err)
+          size_t value_count, struct error *err)
 {
 	char name[NAME_BYTES];
 	int64_t stated;
@@ -302,11 +331,11 @@ read_bins(const struct kv_header *header, const char *kind, struct xpcs_bin **bi
 	    (*bins = memory_zeros(*count = (size_t)stated, sizeof **bins, err)) == NULL)
 		return -1;
 	for (size_t i = 0; i < *count; i++) {
-		double values[2];
+		double values[4] = {0};
 
-		if (read_list(header, kind, i + 1, values, 2, err) < 0)
+		if (read_list(header, kind, i + 1, values, value_count, err) < 0)
 			return -1;
-		(*bins)[i] = (struct xpcs_bin){values[0], values[1]};
+		(*bins)[i] = (struct xpcs_bin){values[0], values[1], {values[2], values[3]}};
 	}
 	return 0;
 }
@@ -358,8 +387,17 @@ xpcs_layout_read(struct xpcs_layout *layout, const struct kv_header *header, str
 	if (!layout->binned)
 		return make_whole(layout, err);
 	layout->hash = strtoull(hash, NULL, 16);
-	if (read_bins(header, "qbin", &layout->qbins, &layout->qbin_count, err) < 0 ||
-	    read_bins(header, "sbin", &layout->sbins, &layout->sbin_count, err) < 0)
+	for (size_t axis = 0; axis < 2; axis++) {
+		const char *name = kv_get(header, AXIS_FACTS[axis]);
+
+		while (name != NULL && layout->axes[axis] < XPCS_COORDINATES &&
+		       strcmp(name, xpcs_coordinate_names[layout->axes[axis]]) != 0)
+			layout->axes[axis]++;
+	}
+	if (read_bins(header, "qbin", &layout->qbins, &layout->qbin_count, values_per_bin(layout),
+	              err) < 0 ||
+	    read_bins(header, "sbin", &layout->sbins, &layout->sbin_count, values_per_bin(layout),
+	              err) < 0)
 		return -1;
 	return read_groups(layout, header, err);
 }

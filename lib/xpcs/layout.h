@@ -7,7 +7,7 @@
 #define SLUICE_XPCS_LAYOUT_H
 
 #include "kv/header.h"
-#include "xpcs/qmap/qmap.h"
+#include "xpcs/qmap/coordinates.h"
 
 enum { XPCS_BLOCK = 256, XPCS_STRIPS = 32 };
 
@@ -42,7 +42,8 @@ struct xpcs_layout {
 	struct xpcs_group *groups; /* by qbin, then sbin */
 	size_t qbin_count, sbin_count;
 	struct xpcs_bin *qbins, *sbins;
-	uint32_t *places; /* per pixel; NULL in a layout that was read from a stream */
+	enum xpcs_coordinate axes[2]; /* of the bins' `along` */
+	uint32_t *places;             /* per pixel; NULL in a layout that was read from a stream */
 };
 
 struct xpcs_block_id {
@@ -72,6 +73,9 @@ MUST_CHECK int xpcs_block_of(const struct xpcs_layout *layout, uint64_t key,
 /* For --incomplete: whether the stream lacks the whole shard that a block lies in. */
 bool xpcs_block_is_missing(const struct xpcs_layout *layout, const struct kv_header *header,
                            size_t block);
+
+/* The column for a bin's place on axis 0 or 1; NULL if q or phi already gives it. */
+const char *xpcs_axis_column(enum xpcs_coordinate along, size_t axis);
 
 /* Fail, naming both shapes, unless an image has the shape of the frames. */
 MUST_CHECK int xpcs_check_shape(const char *name, uint32_t rows, uint32_t cols, uint32_t frame_rows,

@@ -1,8 +1,11 @@
 #include "xpcs/result/layout.h"
 
+#include "xpcs/experiment.h"
+
 const struct xpcs_places xpcs_aps_places = {
 	.history = "/xpcs/sluice/commands",
-	.period = "/entry/instrument/detector_1/frame_time",
+	.period = XPCS_APS_PERIOD,
+	.exposure = XPCS_APS_EXPOSURE,
 	.stride = "/xpcs/multitau/config/stride_frame",
 	.average = "/xpcs/multitau/config/avg_frame",
 	.two_time_stride = "/xpcs/twotime/config/stride_frame",
@@ -33,6 +36,7 @@ const struct xpcs_places xpcs_aps_places = {
 const struct xpcs_places xpcs_nexus_places = {
 	.history = "/process/commands",
 	.period = "/entry/instrument/detector/frame_time",
+	.exposure = "/entry/instrument/detector/count_time",
 	.stride = "/process/stride_frame",
 	.average = "/process/avg_frame",
 	.two_time_stride = "/process/stride_frame",

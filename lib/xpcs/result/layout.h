@@ -3,7 +3,7 @@
 #define SLUICE_XPCS_RESULT_LAYOUT_H
 
 struct xpcs_places {
-	const char *history, *period;
+	const char *history, *period, *exposure;
 	const char *stride, *average;                   /* of multi-tau */
 	const char *two_time_stride, *two_time_average; /* of two-time */
 	const char *lags, *g2, *g2_err, *modes;

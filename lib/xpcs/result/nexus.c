@@ -66,7 +66,6 @@ describe_instrument(struct xpcs_writer *writer)
 	const struct xpcs_products *products = writer->products;
 	const struct xpcs_geometry geometry = xpcs_writer_geometry(writer);
 
-	xpcs_writer_number(writer, DETECTOR "count_time", products->exposure_s, "s");
 	xpcs_writer_number(writer, DETECTOR "beam_center_x", geometry.center_x, "pixel");
 	xpcs_writer_number(writer, DETECTOR "beam_center_y", geometry.center_y, "pixel");
 	xpcs_writer_number(writer, DETECTOR "distance", geometry.distance_m, "m");

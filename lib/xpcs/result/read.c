@@ -1,5 +1,6 @@
 #include "xpcs/result/read.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -209,6 +210,64 @@ xpcs_result_bins(const struct xpcs_result *result, bool dynamic, size_t count, s
 		return NULL;
 	}
 	return bins;
+}
+
+void
+xpcs_result_axes(const struct xpcs_result *result, enum xpcs_coordinate axes[2])
+{
+	struct xpcs_qmap qmap = {0};
+
+	for (size_t axis = 0; axis < 2; axis++) {
+		struct buffer name = {0};
+
+		hdf5_text(result->file, XPCS_RESULT_QMAP "/map_names", NULL, axis, &name);
+		snprintf(qmap.axes[axis].name, XPCS_AXIS_TEXT_MAX, "%s", buffer_string(&name));
+		axes[axis] = xpcs_axis_coordinate(&qmap, axis);
+		buffer_free(&name);
+	}
+}
+
+static int
+append_value(const struct xpcs_result *result, const char *place, struct buffer *text,
+             struct error *err)
+{
+	struct xpcs_array list;
+	double sum = 0;
+
+	if (hdf5_text(result->file, place, NULL, 0, text))
+		return 0;
+	if (xpcs_result_array(result, place, &list, err) < 0)
+		return -1;
+	for (size_t i = 0; i < list.rows * list.cols; i++)
+		sum += list.values[i];
+	buffer_double(text, sum / (double)(list.rows * list.cols));
+	free(list.values);
+	return 0;
+}
+
+int
+xpcs_result_value(const char *path, const char *name, struct buffer *text, struct error *err)
+{
+	static const char *const groups[] = {"/entry/sample/", "/entry/", ""};
+	struct xpcs_result result;
+	struct buffer place = {0};
+	bool found = false;
+
+	if (xpcs_result_open(&result, path, err) < 0)
+		return -1;
+	for (size_t i = 0; !found && i < COUNT_OF(groups); i++) {
+		place.size = 0;
+		buffer_printf(&place, "%s%s", groups[i], name);
+		found = hdf5_has(result.file, buffer_string(&place));
+	}
+	const int status = found ? append_value(&result, buffer_string(&place), text, err)
+	                         : error_set(err,
+	                                     "%s: has no %s under /entry/sample or /entry; h5ls -r "
+	                                     "lists what it has",
+	                                     path, name);
+	buffer_free(&place);
+	xpcs_result_close(&result);
+	return status < 0 ? -1 : buffer_check(text, err);
 }
 
 /* The arrays of one kind of g2.  Those that it lacks are empty. */

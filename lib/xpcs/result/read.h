@@ -3,7 +3,7 @@
 #define SLUICE_XPCS_RESULT_READ_H
 
 #include "xpcs/fit/curves.h"
-#include "xpcs/qmap/qmap.h"
+#include "xpcs/qmap/coordinates.h"
 #include "xpcs/result/layout.h"
 
 enum { XPCS_MATRIX_FRAMES_MAX = 1 << 18 };
@@ -43,6 +43,16 @@ double xpcs_result_frame_s(const struct xpcs_result *result);
 /* The centres of `count` dynamic or static bins, for the caller to free; NaN where unknown. */
 MUST_CHECK struct xpcs_bin *xpcs_result_bins(const struct xpcs_result *result, bool dynamic,
                                              size_t count, struct error *err);
+
+/* The coordinates that `along` of those bins gives. */
+void xpcs_result_axes(const struct xpcs_result *result, enum xpcs_coordinate axes[2]);
+
+/*
+ * Append the value of a data set as text; of a list of numbers, their mean.  `name` is a whole
+ * path, or one under /entry or /entry/sample.
+ */
+MUST_CHECK int xpcs_result_value(const char *path, const char *name, struct buffer *text,
+                                 struct error *err);
 
 /* Multi-tau g2; if there is none, the g2 that was taken from the two-time matrices. */
 MUST_CHECK int xpcs_result_g2(const struct xpcs_result *result, struct g2_run *run,

@@ -175,8 +175,6 @@ describe_aps(struct xpcs_writer *writer)
 	const struct xpcs_products *products = writer->products;
 
 	xpcs_writer_text(writer, "/entry/schema_version", "1");
-	xpcs_writer_number(writer, "/entry/instrument/detector_1/count_time", products->exposure_s,
-	                   "s");
 	xpcs_writer_text(writer, "/xpcs/sluice/version", SLUICE_VERSION);
 	xpcs_writer_int(writer, "/xpcs/sluice/layout_version", XPCS_RESULT_VERSION);
 	if (products->lag_count > 0) {
@@ -203,6 +201,7 @@ fill(struct xpcs_writer *writer, const char *path)
 	                 products->pixel_errors ? "pixel" : "standard");
 	xpcs_writer_text(writer, "/entry/start_time", products->start_time);
 	xpcs_writer_number(writer, writer->places->period, products->period_s, "s");
+	xpcs_writer_number(writer, writer->places->exposure, products->exposure_s, "s");
 	xpcs_writer_number(writer, "/entry/instrument/incident_beam/incident_energy",
 	                   xpcs_writer_geometry(writer).energy_kev, "keV");
 	write_mean_image(writer);

@@ -1,0 +1,27 @@
+/*
+ * What NeXus files say about the experiment: the small data sets under /entry/sample and
+ * /entry/instrument.  They travel to the result file as facts of the stream; see xpcs(5).
+ */
+#ifndef SLUICE_XPCS_EXPERIMENT_H
+#define SLUICE_XPCS_EXPERIMENT_H
+
+#include "image/formats/hdf5.h"
+#include "kv/header.h"
+
+/* Where APS files state the times of the detector. */
+#define XPCS_APS_PERIOD "/entry/instrument/detector_1/frame_time"
+#define XPCS_APS_EXPOSURE "/entry/instrument/detector_1/count_time"
+
+/* Whether a run has a file NAME_metadata.hdf beside it.  If so, `path` is set to that. */
+bool xpcs_experiment_find(const char *run, struct buffer *path);
+
+/* Add a file's data sets to the facts.  Those that the facts already have are kept. */
+MUST_CHECK int xpcs_experiment_read(hid_t file, struct kv_header *facts, struct error *err);
+
+/* The same for a run: first its metadata file, and then the file of its frames. */
+MUST_CHECK int xpcs_experiment_of_run(const char *run, struct kv_header *facts, struct error *err);
+
+/* Add them to a file.  A number that the file already has is kept, unless it is NaN. */
+MUST_CHECK int xpcs_experiment_write(const struct kv_header *facts, hid_t file, struct error *err);
+
+#endif
