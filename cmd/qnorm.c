@@ -54,6 +54,10 @@ main(int argc, char **argv)
 	                 "of a result file: aps, or nxxpcs (default for .nxs)"),
 		CLI_SECONDS("period", &gather.period_s,
 	                    "time between detector frames (default: the stream's)"),
+		CLI_INPUT(0, "metadata", &gather.metadata,
+	                  "take the sample and the instrument from this NeXus file"),
+		CLI_FLAG(0, "per-pixel", &gather.per_pixel,
+	                 "store each pixel's G2, IP and IF in the result file"),
 		CLI_INCOMPLETE(&gather.incomplete),
 		CLI_FLAG(0, "partial", &partial,
 	                 "only join the streams, into one that qnorm reads"),
@@ -72,22 +76,25 @@ main(int argc, char **argv)
 		(enum xpcs_table)cli_choose("--table", table_name, xpcs_table_names);
 	const bool result_file = !partial && (layout_name != NULL ||
 	                                      (names_hdf5(output) && table != XPCS_TABLE_MEAN));
-	const bool nexus = layout_name != NULL
-	                           ? cli_choose("--layout", layout_name, layout_names) == 1
-	                           : io_has_ending(output, ".nxs");
+	const enum xpcs_result_layout layout =
+		layout_name != NULL
+			? (enum xpcs_result_layout)cli_choose("--layout", layout_name, layout_names)
+			: xpcs_result_layout_for(output);
 	const struct kv_table *tables[SUMS_TABLE_COUNT];
 	struct sums_settings settings;
 	struct gathering gathering = {0};
 	struct error err;
 
 	if (partial ? cli_given("table") || cli_given("layout") || cli_given("period") ||
-	                      cli_given("errors")
+	                      cli_given("errors") || cli_given("metadata")
 	            : text)
 		cli_misuse("--partial writes a stream, which takes --text but not --table, "
-		           "--errors, --layout or --period");
+		           "--errors, --layout, --metadata or --period");
 	if (result_file && (cli_given("table") || output == NULL))
 		cli_misuse(
 			"a result file needs -o, and holds every product, so it takes no --table");
+	if (gather.per_pixel && !result_file)
+		cli_misuse("--per-pixel is for a result file");
 	if ((result_file || table == XPCS_TABLE_MEAN) && gather.qmap == NULL)
 		cli_misuse("%s needs --qmap", result_file ? "a result file" : "the mean image");
 
@@ -106,10 +113,7 @@ main(int argc, char **argv)
 	                  : xpcs_gather(&gathering, reader, &gather, &err),
 	          &err);
 	if (result_file)
-		cli_check(xpcs_write_result_file(output,
-		                                 nexus ? XPCS_LAYOUT_NEXUS : XPCS_LAYOUT_APS,
-		                                 &gathering.products, &err),
-		          &err);
+		cli_check(xpcs_write_result_file(output, layout, &gathering.contents, &err), &err);
 	else if (!partial)
 		cli_check(xpcs_write_table(&gathering.products, table, output, &err), &err);
 	xpcs_gathering_free(&gathering);

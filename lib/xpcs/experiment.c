@@ -9,6 +9,7 @@
 #include "base/hash.h"
 #include "base/number.h"
 #include "base/watch.h"
+#include "xpcs/qmap/geometry_file.h"
 
 /* Longer lists are data, such as time stamps.  Deeper groups describe a detector's chips. */
 enum { VALUES_MAX = 1000, DEPTH_MAX = 3, FACTS_MAX = 2000, TEXT_MAX = 1 << 14, PATH_BYTES = 512 };
@@ -18,8 +19,9 @@ static const char PREFIX[] = "xpcs.experiment.";
 /* A fact has these fields, with tabs between them.  A group's label is its class. */
 enum { KIND, PATH, LABEL, VALUE, FIELDS };
 
-bool
-xpcs_experiment_find(const char *run, struct buffer *path)
+/* Whether a run has a metadata file.  If so, `path` is set to it. */
+static bool
+find_metadata(const char *run, struct buffer *path)
 {
 	const char *slash = strrchr(run, '/'), *name = slash != NULL ? slash + 1 : run;
 
@@ -138,13 +140,31 @@ xpcs_experiment_read(hid_t file, struct kv_header *facts, struct error *err)
 }
 
 static int
-read_file(const char *path, struct kv_header *facts, struct error *err)
+read_times(hid_t file, struct kv_header *facts, struct error *err)
 {
-	const hid_t file = hdf5_open(path, err);
+	const double period_s = xpcs_seconds_read(file, XPCS_APS_PERIOD, "s"),
+		     exposure_s = xpcs_seconds_read(file, XPCS_APS_EXPOSURE, "s");
+	struct buffer start = {0};
+
+	if ((!isnan(period_s) && kv_set_double(facts, XPCS_STATED_PERIOD, period_s, err) < 0) ||
+	    (!isnan(exposure_s) && kv_set_double(facts, XPCS_STATED_EXPOSURE, exposure_s, err) < 0))
+		return -1;
+	const int status = hdf5_text(file, "/entry/start_time", NULL, 0, &start)
+	                           ? kv_set(facts, XPCS_STATED_START, buffer_string(&start), err)
+	                           : 0;
+	buffer_free(&start);
+	return status;
+}
+
+static int
+read_metadata(const char *path, struct kv_header *facts, struct error *err)
+{
+	const hid_t file = watch_input(path, err) < 0 ? -1 : hdf5_open(path, err);
 
 	if (file < 0)
 		return -1;
-	const int status = xpcs_experiment_read(file, facts, err);
+	const int status =
+		read_times(file, facts, err) < 0 ? -1 : xpcs_experiment_read(file, facts, err);
 	H5Fclose(file);
 	return status;
 }
@@ -153,14 +173,26 @@ int
 xpcs_experiment_of_run(const char *run, struct kv_header *facts, struct error *err)
 {
 	struct buffer path = {0};
-	int status = 0;
+	int status =
+		find_metadata(run, &path) ? read_metadata(buffer_string(&path), facts, err) : 0;
 
-	if (xpcs_experiment_find(run, &path))
-		status = watch_input(buffer_string(&path), err) < 0
-		                 ? -1
-		                 : read_file(buffer_string(&path), facts, err);
 	buffer_free(&path);
-	return status == 0 && hdf5_is_file(run) ? read_file(run, facts, err) : status;
+	/* It is for the reader of the frames to say what is wrong with their file. */
+	const hid_t file =
+		status == 0 && hdf5_is_file(run) ? hdf5_open(run, &(struct error){0}) : -1;
+	if (file >= 0) {
+		status = xpcs_experiment_read(file, facts, err);
+		H5Fclose(file);
+	}
+	return status;
+}
+
+int
+xpcs_experiment_replace(const char *path, struct kv_header *facts, struct error *err)
+{
+	kv_unset_under(facts, PREFIX);
+	kv_unset_under(facts, "xpcs.stated.");
+	return read_metadata(path, facts, err);
 }
 
 static int

@@ -12,14 +12,21 @@
 #define XPCS_APS_PERIOD "/entry/instrument/detector_1/frame_time"
 #define XPCS_APS_EXPOSURE "/entry/instrument/detector_1/count_time"
 
-/* Whether a run has a file NAME_metadata.hdf beside it.  If so, `path` is set to that. */
-bool xpcs_experiment_find(const char *run, struct buffer *path);
+/* The facts that hold those in seconds, and /entry/start_time.  They serve if the frames give none.
+ */
+#define XPCS_STATED_PERIOD "xpcs.stated.period_s"
+#define XPCS_STATED_EXPOSURE "xpcs.stated.exposure_s"
+#define XPCS_STATED_START "xpcs.stated.start_time"
 
 /* Add a file's data sets to the facts.  Those that the facts already have are kept. */
 MUST_CHECK int xpcs_experiment_read(hid_t file, struct kv_header *facts, struct error *err);
 
-/* The same for a run: first its metadata file, and then the file of its frames. */
+/* The same for a run: first any NAME_metadata.hdf beside it, and then the file of its frames. */
 MUST_CHECK int xpcs_experiment_of_run(const char *run, struct kv_header *facts, struct error *err);
+
+/* Put what one file says in place of what the facts have. */
+MUST_CHECK int xpcs_experiment_replace(const char *path, struct kv_header *facts,
+                                       struct error *err);
 
 /* Add them to a file.  A number that the file already has is kept, unless it is NaN. */
 MUST_CHECK int xpcs_experiment_write(const struct kv_header *facts, hid_t file, struct error *err);

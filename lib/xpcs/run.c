@@ -8,6 +8,7 @@
 #include "base/number.h"
 #include "kv/fields.h"
 #include "kv/tally.h"
+#include "xpcs/experiment.h"
 
 enum { NAME_BYTES = 64 };
 
@@ -310,6 +311,11 @@ xpcs_run_read(struct xpcs_run *run, const struct kv_header *header, struct error
 	for (size_t i = 0; i < COUNT_OF(OPTIONAL_FACTS); i++)
 		if (read_optional(header, OPTIONAL_FACTS[i].name, optional_value(run, i), err) < 0)
 			return -1;
+	if ((isnan(run->period_s) &&
+	     read_optional(header, XPCS_STATED_PERIOD, &run->period_s, err) < 0) ||
+	    (!(run->exposure_s > 0) && kv_get(header, XPCS_STATED_EXPOSURE) != NULL &&
+	     kv_get_double(header, XPCS_STATED_EXPOSURE, &run->exposure_s, err) < 0))
+		return -1;
 	return read_gaps(run, header, err) < 0 ? -1 : read_scale(run, header, err);
 }
 

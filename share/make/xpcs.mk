@@ -99,8 +99,9 @@ $(call targets,$(addprefix $(out)/.,$(steps))):
 	@mkdir -p -- $(call quote,$(OUT))
 	@$(call record,$(call settings,$(subst .,,$(suffix $(lastword $@)))))
 
-# The other files of an Eiger run or a Rigaku 3M run.
-companions = $(strip $(if $(filter %_master.h5,$(1)),$(call beside,$(1:_master.h5=),_data_*.h5)) \
+# The metadata of a run, and the other files of an Eiger run or a Rigaku 3M run.
+companions = $(strip $(call beside,$(call name_of,$(1)),_metadata.hdf) \
+	$(if $(filter %_master.h5,$(1)),$(call beside,$(1:_master.h5=),_data_*.h5)) \
 	$(if $(filter %.bin.000,$(1)),$(call beside,$(1:.000=),.00[1-9])))
 beside = $(subst $(call parted,$(1)),$(1),$(wildcard $(call literal,$(1))$(2)))
 

@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/report.h"
 #include "kv/kv.h"
+#include "xpcs/experiment.h"
 
 /* A two-time baseline that the slope of I(q) lifts above this draws a warning. */
 static const double LIFT_MAX = 1.02;
@@ -146,6 +147,9 @@ add_pixel(struct gathering *all, size_t unused, const struct kv_batch *batch, si
 	if (all->layout.binned || pixel >= all->layout.groups->pixels ||
 	    (delay != 0 && lag == count))
 		return false;
+	for (size_t i = 0; all->per_pixel != NULL && delay != 0 && i < 3; i++)
+		all->per_pixel[(3 * lag + i) * all->layout.groups->pixels + pixel] +=
+			kv_floats(batch, 2 + i)[row];
 	const uint32_t place = all->rebinned.places[pixel];
 	if (place == XPCS_NO_PLACE)
 		return true;
@@ -247,6 +251,30 @@ finish_strips(struct gathering *all)
 	}
 }
 
+static int
+start_per_pixel(struct gathering *all, struct error *err)
+{
+	if (all->layout.binned || all->plan.lag_count == 0)
+		return error_misuse(err, "--per-pixel needs multi-tau sums of each pixel; run "
+		                         "xpcs-map without --qmap");
+	all->per_pixel = memory_zeros(3 * all->plan.lag_count,
+	                              all->layout.groups->pixels * sizeof(float), err);
+	return all->per_pixel == NULL ? -1 : 0;
+}
+
+static void
+finish_per_pixel(const struct gathering *all)
+{
+	const size_t pixels = all->layout.groups->pixels;
+
+	for (size_t image = 0; all->run.scale != 1 && image < 3 * all->plan.lag_count; image++) {
+		const float factor = (float)pow(all->run.scale, image % 3 == 0 ? 2 : 1);
+
+		for (size_t pixel = 0; pixel < pixels; pixel++)
+			all->per_pixel[image * pixels + pixel] *= factor;
+	}
+}
+
 /* Every reducer has seen all parts, so the first header already tells the whole run. */
 static int
 prepare(struct gathering *all, struct kv_reader *reader, const struct gather_options *options,
@@ -264,7 +292,7 @@ prepare(struct gathering *all, struct kv_reader *reader, const struct gather_opt
 	                       (uint32_t)settings->segments, &all->run.gaps, err) < 0 ||
 	    xpcs_bin_sums_init(&all->sums, all->layout.binned ? &all->layout : &all->rebinned,
 	                       &all->plan, err) < 0 ||
-	    start_strips(all, err) < 0 ||
+	    start_strips(all, err) < 0 || (options->per_pixel && start_per_pixel(all, err) < 0) ||
 	    (all->products.intensity = memory_zeros(all->run.frames, sizeof(double), err)) == NULL)
 		return -1;
 	if (options->two_time && settings->bins.size > 0 &&
@@ -378,12 +406,29 @@ list_matrices(struct gathering *all, struct error *err)
 	return 0;
 }
 
+static void
+check_period(const struct gathering *all)
+{
+	double stated_s;
+
+	if (kv_get_double(all->header, XPCS_STATED_PERIOD, &stated_s, &(struct error){0}) == 0 &&
+	    fabs(all->run.period_s - stated_s) > 0.1 * stated_s)
+		report_warning("a period of %g s is used, but the metadata file gives %g s; choose "
+		               "with --period",
+		               all->run.period_s, stated_s);
+}
+
 static int
 finish(struct gathering *all, const struct gather_options *options, struct error *err)
 {
 	struct xpcs_products *products = &all->products;
-	const char *start_time = kv_get(all->header, "xpcs.start_time");
 
+	if (options->metadata != NULL &&
+	    xpcs_experiment_replace(options->metadata, all->header, err) < 0)
+		return -1;
+	const char *start_time = kv_get(all->header, "xpcs.start_time");
+	if (start_time == NULL)
+		start_time = kv_get(all->header, XPCS_STATED_START);
 	/* Again, for the facts that are sums over the shards. */
 	xpcs_run_free(&all->run);
 	if (xpcs_run_read(&all->run, all->header, err) < 0)
@@ -409,6 +454,12 @@ finish(struct gathering *all, const struct gather_options *options, struct error
 	if (all->sums.lacks_deviations && !options->pixel_errors)
 		report_note("these sums are of version 1, so g2_err is that of --errors pixel; run "
 		            "xpcs-corr again for standard errors");
+	if (options->period_s == 0)
+		check_period(all);
+	if (all->per_pixel != NULL)
+		finish_per_pixel(all);
+	all->contents = (struct xpcs_result_contents){products, all->header, &all->sums, &all->run,
+	                                              all->per_pixel};
 	finish_intensity(all);
 	if (all->means != NULL && finish_image(all, err) < 0)
 		return -1;
@@ -454,6 +505,7 @@ xpcs_gathering_free(struct gathering *gathering)
 	free(gathering->group_of_block);
 	xpcs_bin_sums_free(&gathering->sums);
 	free(gathering->means);
+	free(gathering->per_pixel);
 	kv_batch_free(&gathering->batch);
 	buffer_free(&gathering->history);
 }

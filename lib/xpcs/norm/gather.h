@@ -5,21 +5,25 @@
 #include "kv/reader.h"
 #include "xpcs/corr/strips.h"
 #include "xpcs/norm/matrices.h"
+#include "xpcs/result/write.h"
 
 struct gather_options {
-	const char *qmap; /* may be NULL if xpcs-map had one */
-	double period_s;  /* 0 to take the stream's */
+	const char *qmap;     /* may be NULL if xpcs-map had one */
+	const char *metadata; /* a file in place of the stream's experiment, or NULL */
+	double period_s;      /* 0 to take the stream's */
 	bool incomplete;
 	bool two_time;      /* whether the matrices will be asked for */
 	bool segment_modes; /* whether the modes of the segments will be */
 	bool pixel_errors;
+	bool per_pixel; /* keep G2, IP and IF of each pixel */
 	size_t memory;
 	const char *command; /* for the record */
 };
 
-/* A zeroed struct is ready.  Only `products` is for the caller. */
+/* A zeroed struct is ready.  Only the first two are for the caller. */
 struct gathering {
 	struct xpcs_products products;
+	struct xpcs_result_contents contents;
 
 	struct kv_header *header;
 	const struct kv_table *tables[SUMS_TABLE_COUNT];
@@ -32,7 +36,8 @@ struct gathering {
 	uint32_t *group_of_block;  /* in `rebinned` */
 	struct strip_sums *strips; /* of each of its groups */
 	struct bin_sums sums;
-	float *means; /* per place */
+	float *means;     /* per place */
+	float *per_pixel; /* see the contents */
 	int64_t masked;
 	struct kv_batch batch;
 	struct buffer history;

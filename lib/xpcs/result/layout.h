@@ -7,6 +7,7 @@ struct xpcs_places {
 	const char *stride, *average;                   /* of multi-tau */
 	const char *two_time_stride, *two_time_average; /* of two-time */
 	const char *lags, *g2, *g2_err, *modes;
+	const char *per_pixel; /* G2, IP and IF */
 	const char *segment_g2, *segment_g2_err;
 	const char *errors;                  /* says which kind g2_err is */
 	const char *empty_lags, *bad_frames; /* what is left out or filled in, to avoid NaN */
@@ -20,6 +21,14 @@ struct xpcs_places {
 
 /* Files that we write keep the whole q-map here, in either layout. */
 #define XPCS_RESULT_QMAP "/xpcs/qmap"
+
+/* And these, from which runs are pooled. */
+#define XPCS_RESULT_GROUPS "/xpcs/sums/groups"
+#define XPCS_RESULT_MOMENTS "/xpcs/sums/moments"
+#define XPCS_RESULT_PAIRS "/xpcs/sums/pairs"
+
+/* An average says here what it was made of. */
+#define XPCS_RESULT_AVERAGE "/xpcs/average"
 
 /* Of what we add to the two layouts. */
 enum { XPCS_RESULT_VERSION = 2 };

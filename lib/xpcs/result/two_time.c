@@ -133,6 +133,7 @@ write_curves(struct xpcs_writer *writer, const struct curves *curves)
 void
 xpcs_writer_two_time(struct xpcs_writer *writer)
 {
+	const struct xpcs_result_contents *contents = writer->contents;
 	const size_t frames = writer->products->frames, bins = writer->products->two_time_count;
 	const struct curves curves = {xpcs_writer_blanks(writer, frames * bins),
 	                              xpcs_writer_blanks(writer, frames * bins),
@@ -146,7 +147,9 @@ xpcs_writer_two_time(struct xpcs_writer *writer)
 	if (band == NULL)
 		writer->status = -1;
 	for (size_t index = 0; writer->status == 0 && index < bins; index++) {
-		if (xpcs_next_two_time(writer->products, &bin, writer->err) < 0) {
+		if ((contents->average != NULL
+		             ? contents->next_two_time(contents->average, &bin, writer->err)
+		             : xpcs_next_two_time(writer->products, &bin, writer->err)) < 0) {
 			writer->status = -1;
 			break;
 		}

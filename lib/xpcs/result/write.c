@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/report.h"
+#include "xpcs/experiment.h"
 #include "xpcs/result/writer.h"
 
 /* The viewer takes extremes and logarithms of the whole image, so there masked pixels are 0. */
@@ -75,9 +76,8 @@ write_intensities(struct xpcs_writer *writer)
 	                  products->segment_iq);
 }
 
-/* One NaN spoils the viewer's fit of a curve, so its layout leaves out lags that no bin has. */
-static bool
-keeps_lag(const struct xpcs_writer *writer, size_t lag)
+bool
+xpcs_writer_keeps_lag(const struct xpcs_writer *writer, size_t lag)
 {
 	const struct xpcs_products *products = writer->products;
 	size_t bin = 0;
@@ -106,7 +106,7 @@ write_by_lag(struct xpcs_writer *writer, struct by_lag array)
 	for (size_t i = 0; values != NULL && i < array.parts * lags; i++) {
 		const size_t part = i / lags, lag = i % lags;
 
-		if (!keeps_lag(writer, lag))
+		if (!xpcs_writer_keeps_lag(writer, lag))
 			continue;
 		if (lag < array.lags)
 			memcpy(values + row * array.width,
@@ -152,7 +152,7 @@ write_multi_tau(struct xpcs_writer *writer)
 	struct buffer delays = {0}, empty = {0};
 
 	for (size_t i = 0; i < lags; i++)
-		buffer_append(keeps_lag(writer, i) ? &delays : &empty,
+		buffer_append(xpcs_writer_keeps_lag(writer, i) ? &delays : &empty,
 		              &(int64_t){products->lags[i] * step}, sizeof(int64_t));
 	const size_t kept = BUFFER_COUNT(&delays, int64_t);
 	write_list(writer, places->lags, &delays);
@@ -167,6 +167,10 @@ write_multi_tau(struct xpcs_writer *writer)
 		                                     SHAPE(kept, bins, XPCS_MODES)});
 	if (products->segment_count > 1 && products->segment_lag_count > 0)
 		write_segment_g2(writer, kept);
+	if (writer->contents->sums != NULL)
+		xpcs_writer_sums(writer);
+	if (writer->contents->per_pixel != NULL)
+		xpcs_writer_per_pixel(writer, kept);
 }
 
 static void
@@ -192,6 +196,7 @@ describe_aps(struct xpcs_writer *writer)
 static int
 fill(struct xpcs_writer *writer, const char *path)
 {
+	const struct xpcs_result_contents *contents = writer->contents;
 	const struct xpcs_products *products = writer->products;
 
 	if (xpcs_qmap_write(products->qmap, writer->file, XPCS_RESULT_QMAP, writer->err) < 0)
@@ -214,13 +219,25 @@ fill(struct xpcs_writer *writer, const char *path)
 		describe_aps(writer);
 	else
 		xpcs_writer_describe_nexus(writer, path);
-	return writer->status;
+	if (writer->status < 0 ||
+	    xpcs_experiment_write(contents->experiment, writer->file, writer->err) < 0)
+		return -1;
+	return contents->average == NULL
+	               ? 0
+	               : contents->record_runs(contents->average, writer->file, writer->err);
+}
+
+enum xpcs_result_layout
+xpcs_result_layout_for(const char *path)
+{
+	return io_has_ending(path, ".nxs") ? XPCS_LAYOUT_NEXUS : XPCS_LAYOUT_APS;
 }
 
 int
 xpcs_write_result_file(const char *path, enum xpcs_result_layout layout,
-                       const struct xpcs_products *products, struct error *err)
+                       const struct xpcs_result_contents *contents, struct error *err)
 {
+	const struct xpcs_products *products = contents->products;
 	const bool aps = layout == XPCS_LAYOUT_APS;
 
 	if (products->qmap == NULL || products->mean_image == NULL)
@@ -235,6 +252,7 @@ xpcs_write_result_file(const char *path, enum xpcs_result_layout layout,
 	struct xpcs_writer writer = {.file = hdf5_create(out, err),
 	                             .layout = layout,
 	                             .places = aps ? &xpcs_aps_places : &xpcs_nexus_places,
+	                             .contents = contents,
 	                             .products = products,
 	                             .err = err};
 	writer.real = aps ? H5T_NATIVE_FLOAT : H5T_NATIVE_DOUBLE;

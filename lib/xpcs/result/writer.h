@@ -9,8 +9,9 @@ struct xpcs_writer {
 	hid_t file;
 	enum xpcs_result_layout layout;
 	const struct xpcs_places *places;
-	const struct xpcs_products *products;
-	hid_t real; /* the type that arrays of doubles are stored as */
+	const struct xpcs_result_contents *contents;
+	const struct xpcs_products *products; /* of the contents */
+	hid_t real;                           /* the type that arrays of doubles are stored as */
 	int status;
 	struct error *err;
 };
@@ -39,7 +40,12 @@ void xpcs_writer_label_int(struct xpcs_writer *writer, const char *name, const c
 /* Scratch space that the caller frees, with every value NaN; or NULL. */
 double *xpcs_writer_blanks(struct xpcs_writer *writer, size_t count);
 
-/* The parts that have a file each. */
+/* One NaN spoils the viewer's fit of a curve, so its layout leaves out lags that no bin has. */
+bool xpcs_writer_keeps_lag(const struct xpcs_writer *writer, size_t lag);
+
+/* The parts that have files of their own.  `kept` is the number of such lags. */
+void xpcs_writer_sums(struct xpcs_writer *writer);
+void xpcs_writer_per_pixel(struct xpcs_writer *writer, size_t kept);
 void xpcs_writer_two_time(struct xpcs_writer *writer);
 void xpcs_writer_describe_nexus(struct xpcs_writer *writer, const char *path);
 
