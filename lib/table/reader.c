@@ -62,8 +62,8 @@ start_request(struct table *table, const struct table_options *options, struct e
 }
 
 struct table *
-table_open_peeked(struct input *first, struct paths paths, const struct table_options *options,
-                  struct error *err)
+table_open_with(struct input *first, struct paths paths, const struct table_options *options,
+                const struct table_readers *readers, struct error *err)
 {
 	static const struct table_options detect_all = {.quotes = true, .keep_total = true};
 	struct table *table = memory_zeros(1, sizeof *table, err);
@@ -73,22 +73,12 @@ table_open_peeked(struct input *first, struct paths paths, const struct table_op
 		return NULL;
 	}
 	options = options != NULL ? options : &detect_all;
-	if (table_feed_open(&table->feed, first, paths, options, err) < 0 ||
+	if (table_feed_open(&table->feed, first, paths, options, readers, err) < 0 ||
 	    start_request(table, options, err) < 0) {
 		table_close(table);
 		return NULL;
 	}
 	return table;
-}
-
-struct table *
-table_open(struct paths paths, const struct table_options *options, struct error *err)
-{
-	struct input first;
-
-	if (input_open(&first, paths.names[0], err) < 0)
-		return NULL;
-	return table_open_peeked(&first, paths, options, err);
 }
 
 void

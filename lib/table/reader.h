@@ -15,6 +15,7 @@
 #include "table/read/field.h"
 
 struct table;
+struct table_readers;
 
 /* `paths` and `options` must outlive the table.  NULL options suit a tool's own results. */
 MUST_CHECK struct table *table_open(struct paths paths, const struct table_options *options,
@@ -23,6 +24,11 @@ MUST_CHECK struct table *table_open(struct paths paths, const struct table_optio
 /* The same, when the first file is already open as *first; the table takes it over, always. */
 MUST_CHECK struct table *table_open_peeked(struct input *first, struct paths paths,
                                            const struct table_options *options, struct error *err);
+
+/* The same; with NULL `readers` it takes only plain text, and the tool starts faster. */
+MUST_CHECK struct table *table_open_with(struct input *first, struct paths paths,
+                                         const struct table_options *options,
+                                         const struct table_readers *readers, struct error *err);
 void table_close(struct table *table);
 
 /* The first file, for messages. */

@@ -100,6 +100,13 @@ setup() {
 	refuses 1 'give --no-header' ask --batch noted
 }
 
+@test "a batch is plain text, so that a query loads few libraries" {
+	echo "$T:00Z $T:00.01Z" | tee plain | gzip >packed
+	refuses 1 'packed: is compressed.*gzip -dc FILE' ask --batch --count plain packed
+	[ "$(gzip -dc packed | rows --batch --count)" = $'4\t1' ]
+	[ "$(ldd "$(command -v ndb-query)" | grep -cE 'hdf5|cfitsio|archive')" = 0 ]
+}
+
 @test "a changed or missing file is noticed before any byte is handed out" {
 	refused() {
 		refuses 1 "$1" ask --extract --source muser-1

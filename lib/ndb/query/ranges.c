@@ -121,7 +121,7 @@ ndb_ranges_read(struct paths paths, const struct table_options *options, ndb_ran
 	if (!layout.header && !layout.skip_given &&
 	    begins_with_date(input_bytes(&first), (size_t)seen))
 		layout.no_header = layout.skip_given = true;
-	struct table *table = table_open_peeked(&first, paths, &layout, err);
+	struct table *table = table_open_with(&first, paths, &layout, NULL, err);
 	if (table == NULL)
 		return -1;
 	int status = choose_columns(table, &reading, err) < 0 ? -1 : table_scan(table, &scan, err);

@@ -10,8 +10,8 @@ enum { START_BYTES = 256 };
 
 struct known_form {
 	const char *magic;
-	const struct table_binary_form *binary;
-	const char *refusal; /* with neither of these, the file is compressed */
+	const char *what; /* for the message, if it cannot be read */
+	enum table_form_kind kind;
 };
 
 #define UTF16 "UTF-16 text; convert it with iconv -f UTF-16 -t UTF-8"
@@ -20,31 +20,33 @@ struct known_form {
 	"(sys.argv[1]).write_csv(sys.stdout)' FILE"
 #define BY_GNUMERIC "; convert it with ssconvert FILE table.csv"
 
+#define PIPE_IN(tool) ", but only plain text is read here; pipe it in with " tool " FILE |"
+
 static const struct known_form KNOWN[] = {
-	{"\x1f\x8b"},
-	{"\x28\xb5\x2f\xfd"},
-	{"\x50\x2a\x4d\x18"}, /* as pzstd starts */
-	{"\xfd\x37zXZ"},
-	{"BZh?1AY&SY"},
-	{"BZh?\x17rE8P\x90"}, /* of an empty file */
-	{"\x93NUMPY", &table_npy_form},
+	{"\x1f\x8b", "compressed" PIPE_IN("gzip -dc"), TABLE_PACKED},
+	{"\x28\xb5\x2f\xfd", "compressed" PIPE_IN("zstd -dc"), TABLE_PACKED},
+	{"\x50\x2a\x4d\x18", "compressed" PIPE_IN("zstd -dc"), TABLE_PACKED}, /* by pzstd */
+	{"\xfd\x37zXZ", "compressed" PIPE_IN("xz -dc"), TABLE_PACKED},
+	{"BZh?1AY&SY", "compressed" PIPE_IN("bzip2 -dc"), TABLE_PACKED},
+	{"BZh?\x17rE8P\x90", "compressed" PIPE_IN("bzip2 -dc"), TABLE_PACKED}, /* and empty */
+	{"\x93NUMPY", "a NumPy array" PIPE_IN("kv-cat --tsv"), TABLE_NPY},
 #ifdef HAVE_CFITSIO
-	{"SIMPLE  =", &table_fits_form},
+	{"SIMPLE  =", "FITS" PIPE_IN("kv-cat --tsv"), TABLE_FITS},
 #else
-	{"SIMPLE  =", NULL, "FITS; install cfitsio and build again"},
+	{"SIMPLE  =", "FITS; install cfitsio and build again"},
 #endif
 #ifdef HAVE_HDF5
-	{"\x89HDF\r\n", &table_hdf5_form},
+	{"\x89HDF\r\n", "HDF5" PIPE_IN("kv-cat --tsv"), TABLE_HDF5},
 #else
-	{"\x89HDF\r\n", NULL, "HDF5; install that library and build again"},
+	{"\x89HDF\r\n", "HDF5; install that library and build again"},
 #endif
-	{"\xff\xfe", NULL, UTF16},
-	{"\xfe\xff", NULL, UTF16},
-	{"PAR1\x15", NULL, "Parquet" BY_POLARS("read_parquet")},
-	{"ARROW1", NULL, "Arrow" BY_POLARS("read_ipc")},
-	{"\xff\xff\xff\xff", NULL, "an Arrow stream" BY_POLARS("read_ipc_stream")},
-	{"PK\3\4", NULL, "a zip archive, which unzip -p unpacks, or a workbook" BY_GNUMERIC},
-	{"\xd0\xcf\x11\xe0", NULL, "an old Excel workbook" BY_GNUMERIC}};
+	{"\xff\xfe", UTF16},
+	{"\xfe\xff", UTF16},
+	{"PAR1\x15", "Parquet" BY_POLARS("read_parquet")},
+	{"ARROW1", "Arrow" BY_POLARS("read_ipc")},
+	{"\xff\xff\xff\xff", "an Arrow stream" BY_POLARS("read_ipc_stream")},
+	{"PK\3\4", "a zip archive, which unzip -p unpacks, or a workbook" BY_GNUMERIC},
+	{"\xd0\xcf\x11\xe0", "an old Excel workbook" BY_GNUMERIC}};
 
 /* In `magic`, ? stands for any byte. */
 static bool
@@ -59,8 +61,9 @@ starts_with(const char *bytes, size_t size, const char *magic)
 
 /* *known becomes NULL for text. */
 static int
-recognise(struct input *in, const struct known_form **known, struct error *err)
+recognise(struct table_form *form, const struct known_form **known, struct error *err)
 {
+	struct input *in = &form->in;
 	const ssize_t seen = input_want(in, START_BYTES, err);
 	const size_t size = size_min((size_t)seen, START_BYTES);
 
@@ -70,8 +73,8 @@ recognise(struct input *in, const struct known_form **known, struct error *err)
 	for (size_t i = 0; i < COUNT_OF(KNOWN); i++)
 		if (starts_with(input_bytes(in), size, KNOWN[i].magic)) {
 			*known = &KNOWN[i];
-			return KNOWN[i].refusal != NULL
-			               ? error_set(err, "%s: is %s", in->name, KNOWN[i].refusal)
+			return KNOWN[i].kind == TABLE_REFUSED || form->readers == NULL
+			               ? error_set(err, "%s: is %s", in->name, KNOWN[i].what)
 			               : 0;
 		}
 	if (memchr(input_bytes(in), '\0', size) != NULL)
@@ -125,20 +128,22 @@ open_any(struct table_form *form, const char *path, const struct table_options *
 {
 	const struct known_form *known;
 
-	if (recognise(&form->in, &known, err) < 0)
+	if (recognise(form, &known, err) < 0)
 		return -1;
-	if (known != NULL && known->binary == NULL) {
+	if (known != NULL && known->kind == TABLE_PACKED) {
 		form->packed = true;
-		if ((form->unpacker = table_unpack_start(&form->in, err)) == NULL ||
-		    recognise(&form->in, &known, err) < 0)
+		if ((form->unpacker = form->readers->unpack_start(&form->in, err)) == NULL ||
+		    recognise(form, &known, err) < 0)
 			return -1;
-		if ((known != NULL && known->binary == NULL) || kv_is_stream(&form->in, err) > 0)
+		if ((known != NULL && known->kind == TABLE_PACKED) ||
+		    kv_is_stream(&form->in, err) > 0)
 			return error_set(err,
 			                 "%s: holds a stream or another compressed file; "
 			                 "decompress it first",
 			                 form->in.name);
 	}
-	return known != NULL ? open_records(form, known->binary, path, options, layout, err)
+	return known != NULL ? open_records(form, form->readers->binary[known->kind], path, options,
+	                                    layout, err)
 	                     : table_layout_read(layout, &form->in, options, err);
 }
 
@@ -158,10 +163,10 @@ table_form_check_end(struct table_form *form, struct error *err)
 {
 	struct table_unpacker *unpacker = form->unpacker;
 
-	if (!form->in.ended)
+	if (!form->in.ended || unpacker == NULL)
 		return 0;
 	form->unpacker = NULL;
-	return table_unpack_finish(unpacker, err);
+	return form->readers->unpack_finish(unpacker, err);
 }
 
 void
@@ -171,7 +176,8 @@ table_form_close(struct table_form *form)
 	struct error ignored;
 
 	input_close(&form->in);
-	IGNORE_FAILURE(table_unpack_finish(form->unpacker, &ignored));
+	if (form->unpacker != NULL)
+		IGNORE_FAILURE(form->readers->unpack_finish(form->unpacker, &ignored));
 	if (records != NULL) {
 		if (records->state != NULL)
 			records->form->close(records->state);
@@ -180,5 +186,5 @@ table_form_close(struct table_form *form)
 		scratch_close(&records->copy);
 		free(records);
 	}
-	*form = (struct table_form){.in.fd = -1};
+	*form = (struct table_form){.in.fd = -1, .readers = form->readers};
 }

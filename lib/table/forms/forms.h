@@ -5,9 +5,29 @@
 #include "table/forms/records.h"
 #include "table/forms/unpack.h"
 
+enum table_form_kind {
+	TABLE_REFUSED,
+	TABLE_PACKED,
+	TABLE_NPY,
+	TABLE_FITS,
+	TABLE_HDF5,
+	TABLE_KINDS
+};
+
+/*
+ * What reads the forms other than plain text.  Only table/open.c names these, so that a tool which
+ * does not call it need not load their libraries, which takes about 10 ms.
+ */
+struct table_readers {
+	struct table_unpacker *(*unpack_start)(struct input *in, struct error *err);
+	int (*unpack_finish)(struct table_unpacker *unpacker, struct error *err);
+	const struct table_binary_form *binary[TABLE_KINDS];
+};
+
 /* An open file, as text or as records.  It is closed if zeroed but for an `in.fd` of -1. */
 struct table_form {
-	struct input in; /* its text, from the first row of data */
+	struct input in;                     /* its text, from the first row of data */
+	const struct table_readers *readers; /* NULL to refuse all but plain text */
 	struct table_unpacker *unpacker;
 	bool packed;
 	struct table_records *records; /* NULL for text */

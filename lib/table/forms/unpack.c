@@ -173,8 +173,6 @@ table_unpack_start(struct input *in, struct error *err)
 int
 table_unpack_finish(struct table_unpacker *unpacker, struct error *err)
 {
-	if (unpacker == NULL)
-		return 0;
 	pthread_join(unpacker->thread, NULL);
 	const int status = unpacker->status;
 	if (status < 0)

@@ -11,7 +11,7 @@ MUST_CHECK struct table_unpacker *table_unpack_start(struct input *in, struct er
 
 /*
  * Wait for the thread and free it, once the pipe has ended or is closed.  The end of the pipe
- * is the end of the data only if this succeeds.  NULL does nothing.
+ * is the end of the data only if this succeeds.
  */
 MUST_CHECK int table_unpack_finish(struct table_unpacker *unpacker, struct error *err);
 

@@ -69,9 +69,10 @@ read_layout(struct table_feed *feed, struct error *err)
 
 int
 table_feed_open(struct table_feed *feed, struct input *first, struct paths paths,
-                const struct table_options *options, struct error *err)
+                const struct table_options *options, const struct table_readers *readers,
+                struct error *err)
 {
-	*feed = (struct table_feed){.paths = paths, .options = options, .form.in = *first};
+	*feed = (struct table_feed){.paths = paths, .options = options, .form = {*first, readers}};
 	*first = (struct input){.fd = -1};
 	feed->files = memory_zeros(paths.count, sizeof *feed->files, err);
 	if (feed->files == NULL)

@@ -41,7 +41,8 @@ struct table_feed {
 
 /* Take over the open first file and read its layout.  Close the feed even after a failure. */
 MUST_CHECK int table_feed_open(struct table_feed *feed, struct input *first, struct paths paths,
-                               const struct table_options *options, struct error *err);
+                               const struct table_options *options,
+                               const struct table_readers *readers, struct error *err);
 void table_feed_close(struct table_feed *feed);
 
 /*
