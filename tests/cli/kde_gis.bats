@@ -145,6 +145,8 @@ in_parts() {
 	kv-cat --text d.kv | grep -v $'^1\tarea\t2\t' >cut.txt
 	refuses 1 'study area .* is incomplete' kde cut.txt
 
+	refuses 1 'no point lies in the study area' kde --x 1 --y 2 --radius 5 --within area.csv <<<'500 500'
+
 	# On a vertex and on an edge, a kernel is a quarter, three quarters and half inside.
 	printf 'x,y\n0,0\n20,20\n30,10\n' >rim.csv
 	kde --radius 1 --within area.csv --at rim.csv rim.csv | awk 'NR > 1 { printf "%.6f ", 3 / 3.141592654 / $3 }' >found

@@ -172,7 +172,11 @@ choose_layer(struct converter *converter, struct error *err)
 		}
 	}
 	if (converter->names.size == 0)
-		return error_set(err, "GDAL finds no geometry in it");
+		return error_set(
+			err, "GDAL finds no geometry in it%s",
+			converter->job->geometry != NULL
+				? "; it needs a column of WKT, and its header on the first line"
+				: "");
 	if (matches != 1)
 		return error_misuse(err, "has the layers %.1500s; name one with %s",
 		                    buffer_string(&converter->names), converter->job->layer_option);

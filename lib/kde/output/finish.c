@@ -215,6 +215,11 @@ start(struct finisher *finisher, struct raster_source *source, struct error *err
 	const struct kde_spec *spec = &density->spec;
 	struct buffer places = {0};
 
+	if (density->counts.of[KDE_OUTSIDE] > 0 &&
+	    density->counts.of[KDE_POINTS] + density->counts.of[KDE_LINES] == 0)
+		return error_set(
+			err,
+			"no point lies in the study area; check the coordinate systems of both");
 	if (kde_bands_count(&density->bands) == spec->ratio)
 		return error_set(err, "there are no points, and so no groups to map");
 	const bool failed =
