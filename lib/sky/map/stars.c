@@ -139,7 +139,7 @@ list_detections(const sep_catalog *catalog, struct buffer *stars)
 	order_stars(stars);
 }
 
-/* That of a Gaussian with the same flux and peak; galaxies and saturation only widen it. */
+/* The stars' median sigma, each taken as a Gaussian with its flux and its peak. */
 static double
 typical_sigma(const struct sky_star *stars, size_t count)
 {

@@ -166,7 +166,7 @@ moved(double matrix[3][3], struct sky_direction direction)
 	return direction;
 }
 
-/* What a total of 1 in an image adds to the result, but for a constant. */
+/* What a total of 1 in an image adds to the result, up to a factor that all images share. */
 static double
 worth(const struct sky_image *image, double pixel_scale)
 {

@@ -222,7 +222,7 @@ open_companions(struct inspection *file, struct error *err)
 	                                         request->mask_extension, err);
 }
 
-/* The HDU that goes with an image: that of its rank if the two files hold as many, else -1. */
+/* For the n-th image, the HDU of the n-th map; -1 if the numbers of images and maps differ. */
 static int64_t
 partner_by_rank(const struct inspection *file, const struct companion *map, int64_t number)
 {
@@ -374,7 +374,7 @@ add_all_images(const struct inspection *file, struct sky_found *found, struct er
 	return 0;
 }
 
-/* By when it was taken, or failing that by where it lies. */
+/* A hash of the cards that say when it was taken; without those, of where it lies. */
 static uint64_t
 identify_exposure(const struct sky_contents *contents)
 {

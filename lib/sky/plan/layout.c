@@ -196,7 +196,7 @@ follow_template(struct layout *layout, struct error *err)
 	return 0;
 }
 
-/* That of the first image, unless it is an old equatorial one. */
+/* By default the frame of the first image; but the ICRS in place of an old equinox. */
 static int
 choose_frame(const struct layout *layout, struct sky_frame *frame, struct error *err)
 {

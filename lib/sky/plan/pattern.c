@@ -382,7 +382,7 @@ make_triangles(struct sky_spots spots, const size_t *chosen, size_t count, struc
 	buffer_free(&room);
 }
 
-/* A map is grown only if it pairs more of the first `chosen` spots than most others did. */
+/* Test the map between two triangles, if it pairs nearly as many bright stars as the best. */
 static bool
 try_triangles(struct search *search, const struct triangle *a, const struct triangle *b,
               const size_t *chosen, size_t count)

@@ -69,7 +69,7 @@ shared_ending(const char *a, const char *b)
 	return shared + (shared == size_a && shared == size_b);
 }
 
-/* Among files of one base name, that whose folders are most alike; fingerprints confirm it. */
+/* Find an operand in the plan by its base name, and among several by the most similar path. */
 static int
 claim(struct directory *directory, struct sky_name name, struct error *err)
 {

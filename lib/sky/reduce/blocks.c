@@ -209,7 +209,7 @@ give_blocks(void *context, int number, struct error *err)
 	return 0;
 }
 
-/* As many as could each hold a block of all the images, encoded and decoded. */
+/* Each thread needs memory for one block of every image, both encoded and decoded. */
 static int
 threads_that_fit(const struct sky_block_run *run)
 {

@@ -1,4 +1,4 @@
-/* What the pixels round one in a block say of it: the sky under it, and how steep it lies. */
+/* For clipping: the sky that is left in a block, and how steep the image is at each pixel. */
 #ifndef SLUICE_SKY_REDUCE_SURROUNDINGS_H
 #define SLUICE_SKY_REDUCE_SURROUNDINGS_H
 

@@ -136,7 +136,7 @@ distort(const struct sky_wcs *wcs, struct sky_point pixel)
 	               : (struct sky_point){moved[0], moved[1]};
 }
 
-/* The pixel, counted from 1, that wcslib takes to where the tables take this one. */
+/* Move a pixel, counted from 1, so that wcslib alone gives its place with the tables. */
 static struct sky_point
 apply_tables(const struct sky_wcs *wcs, struct sky_point pixel)
 {
@@ -169,7 +169,7 @@ undo_tables(const struct sky_wcs *wcs, struct sky_point wanted)
 	return at;
 }
 
-/* The columns of an inverse are cross products of the rows, but for the determinant. */
+/* The columns of an inverse are cross products of the rows, over the determinant. */
 static struct sky_direction
 apply_matrix(struct sky_wcs *wcs, struct sky_direction direction, bool backward)
 {
