@@ -223,7 +223,7 @@ geotiff_write(const char *path, const struct raster_source *source, struct error
 bool
 geotiff_is_tiff(const char *head, size_t size)
 {
-	static const char magics[][4] = {"II*\0", "II+\0", "MM\0*", "MM\0+"};
+	static const char magics[][5] = {"II*\0", "II+\0", "MM\0*", "MM\0+"};
 
 	for (size_t i = 0; size >= 4 && i < COUNT_OF(magics); i++)
 		if (memcmp(head, magics[i], 4) == 0)
