@@ -27,6 +27,7 @@ jobs_table() {
 		events      xpcs-mean --qmap q.h5 events -o out/mean.h5
 		q.h5        xpcs-qmap --from q.h5 -o out/q.h5
 		q.h5        xpcs-live --qmap q.h5 --wait 0 run.imm -o out/g2.tsv
+		run.hdf     xpcs-average run.hdf -o out/mean.hdf
 		g2.tsv      xpcs-fit --table g2 g2.tsv -o out/fits.tsv
 		-           coadd-sim -n 2 --size 96x96 -o out/f
 		f001.fits   coadd-plan f001.fits f002.fits -o out/plan
@@ -62,6 +63,7 @@ setup_file() {
 	xpcs-sim --quiet --shape 32x32 --frames 64 --bins 2 -o run.h5
 	xpcs-map --qmap q.h5 run.imm >events
 	xpcs-sort events | tee sorted | xpcs-corr --multi-tau --two-time | tee sums | qnorm >g2.tsv
+	qnorm --quiet --qmap q.h5 sums -o run.hdf
 	xpcs-mean --qmap q.h5 events -o mean.fits
 	coadd-sim --quiet -n 2 --size 96x96 -o f
 	coadd-plan --quiet f001.fits f002.fits >plan

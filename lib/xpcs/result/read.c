@@ -109,10 +109,9 @@ xpcs_result_frame_s(const struct xpcs_result *result)
 	return period > 0 && isfinite(period) ? period * frame_step(result) : NAN;
 }
 
-/* `count` values if the data set exists; *list is otherwise left empty. */
-static int
-read_list(const struct xpcs_result *result, const char *place, size_t count,
-          struct xpcs_array *list, struct error *err)
+int
+xpcs_result_list(const struct xpcs_result *result, const char *place, size_t count,
+                 struct xpcs_array *list, struct error *err)
 {
 	if (!xpcs_result_has(result, place))
 		return 0;
@@ -133,7 +132,8 @@ read_centres(const struct xpcs_result *result, const char *place, size_t count,
 
 	if (xpcs_result_has(result, place) && hdf5_shape_of(result->file, place, &shape, err) < 0)
 		return -1;
-	return read_list(result, place, shape.count > count ? shape.count : count, list, err);
+	return xpcs_result_list(result, place, shape.count > count ? shape.count : count, list,
+	                        err);
 }
 
 /* What turns a list of q into 1/angstrom; NaN for an unknown unit. */
@@ -290,16 +290,17 @@ read_g2_arrays(const struct xpcs_result *result, struct g2_arrays *arrays, struc
 		return error_set(err, "%s: holds no g2", result->path);
 	if (xpcs_result_array(result, multi_tau ? places->g2 : places->two_time_g2, g2, err) < 0)
 		return -1;
-	if (read_list(result, multi_tau ? places->g2_err : places->two_time_g2_err,
-	              g2->rows * g2->cols, &arrays->errors, err) < 0 ||
-	    read_list(result, multi_tau ? places->modes : places->two_time_modes,
-	              g2->rows * g2->cols * XPCS_MODES, &arrays->modes, err) < 0)
+	if (xpcs_result_list(result, multi_tau ? places->g2_err : places->two_time_g2_err,
+	                     g2->rows * g2->cols, &arrays->errors, err) < 0 ||
+	    xpcs_result_list(result, multi_tau ? places->modes : places->two_time_modes,
+	                     g2->rows * g2->cols * XPCS_MODES, &arrays->modes, err) < 0)
 		return -1;
 	if (!multi_tau)
-		return read_list(result, places->two_time_bins, g2->cols, &arrays->labels, err);
+		return xpcs_result_list(result, places->two_time_bins, g2->cols, &arrays->labels,
+		                        err);
 	if (!xpcs_result_has(result, places->lags))
 		return error_set(err, "%s: %s: no such data set", result->path, places->lags);
-	if (read_list(result, places->lags, g2->rows, &arrays->lags, err) < 0)
+	if (xpcs_result_list(result, places->lags, g2->rows, &arrays->lags, err) < 0)
 		return -1;
 	return read_centres(result, places->empty_lags, 0, &arrays->empty_lags, err);
 }

@@ -33,6 +33,10 @@ bool xpcs_result_has(const struct xpcs_result *result, const char *place);
 MUST_CHECK int xpcs_result_array(const struct xpcs_result *result, const char *place,
                                  struct xpcs_array *array, struct error *err);
 
+/* The same for one that must have `count` values if it exists; else *list is left as it is. */
+MUST_CHECK int xpcs_result_list(const struct xpcs_result *result, const char *place, size_t count,
+                                struct xpcs_array *list, struct error *err);
+
 /* The last row is the intensity of each frame, or NaN for a bad one. */
 MUST_CHECK int xpcs_result_intensity(const struct xpcs_result *result, struct xpcs_array *trace,
                                      struct error *err);
@@ -70,6 +74,16 @@ struct xpcs_matrix_view {
  */
 MUST_CHECK int xpcs_result_matrix(const struct xpcs_result *result, size_t index, size_t side_max,
                                   struct xpcs_matrix_view *view, struct error *err);
+
+/* A running mean of matrices, as upper triangles packed by rows.  It starts from zeros. */
+struct xpcs_matrix_mean {
+	size_t frames;
+	float *cells;
+	uint32_t *counts; /* of the matrices in which each cell was defined */
+};
+
+MUST_CHECK int xpcs_result_add_matrix(const char *path, size_t index,
+                                      const struct xpcs_matrix_mean *mean, struct error *err);
 
 /* Copy the upper half to the lower; of single frames, also replace the diagonal. */
 void xpcs_matrix_mirror(const struct xpcs_matrix_view *view);

@@ -145,3 +145,55 @@ xpcs_result_matrix(const struct xpcs_result *result, size_t index, size_t side_m
 	free(band);
 	return status;
 }
+
+static herr_t
+add_cells(const struct source *source, const struct xpcs_matrix_mean *mean, float *band)
+{
+	size_t cell = 0;
+
+	for (size_t row = 0; row < mean->frames; row++) {
+		const size_t within = row % BAND_ROWS, first = row - within,
+			     width = mean->frames - first;
+
+		if (within == 0 && read_band(source, first, width < BAND_ROWS ? width : BAND_ROWS,
+		                             width, band) < 0)
+			return -1;
+		for (size_t column = within; column < width; column++, cell++) {
+			const float value = band[within * width + column];
+
+			if (isfinite(value))
+				mean->cells[cell] +=
+					(value - mean->cells[cell]) / (float)++mean->counts[cell];
+		}
+	}
+	return 0;
+}
+
+int
+xpcs_result_add_matrix(const char *path, size_t index, const struct xpcs_matrix_mean *mean,
+                       struct error *err)
+{
+	struct xpcs_result result;
+	struct source source;
+	size_t frames;
+
+	if (xpcs_result_open(&result, path, err) < 0)
+		return -1;
+	int status = open_source(&result, index, &source, &frames, err);
+	if (status == 0) {
+		float *band = memory_zeros(frames, BAND_ROWS * sizeof *band, err);
+
+		if (band == NULL)
+			status = -1;
+		else if (frames != mean->frames)
+			status = error_set(err, "%s: %s: has %zu frames, but the run has %zu", path,
+			                   source.name, frames, mean->frames);
+		else if (add_cells(&source, mean, band) < 0)
+			status = hdf5_fail(result.file, source.name, "cannot be read as numbers",
+			                   err);
+		free(band);
+		H5Dclose(source.set);
+	}
+	xpcs_result_close(&result);
+	return status;
+}
