@@ -26,6 +26,11 @@ load xpcs_frames
 		[ "$(gaps run2_*."$ending")" = "4 9" ]
 		events run2_*."$ending" | cmp - <(grep -v '^[49] ' wanted)
 	done
+	for number in 1 2 11; do
+		cp run2_$number.edf "scan${number}_$number.edf"
+	done
+	says 'in the order of their numbers' events scan{11_11,1_1,2_2}.edf |
+		cmp - <(awk '$1 == 10 { $1 = 2; print; next } $1 < 2' wanted)
 	cp run2_1.tif first.tif
 	says 'taken in the order given' events first.tif run2_2.tif >/dev/null
 	refuses 1 'hold the same frames' xpcs-map first.tif first.tif
@@ -147,6 +152,9 @@ load xpcs_frames
 		np.savetxt("ticks.csv", np.c_[pixel % 31, pixel // 31, ns], "%d", ",", header="x,y,ToA", comments="")
 		time, row, col = np.nonzero(frames)
 		np.savetxt("counts.txt", np.c_[time / 1000, row, col, frames[frames > 0]], "%g", header="time row col count", comments="")
+		np.savetxt("epoch.csv", np.c_[ns + 17 * 10**17, pixel], "%d", ",", header="t,pixel", comments="")
+		np.savetxt("coarse.csv", np.c_[frame * 25, pixel], "%d", ",", header="t,pixel", comments="")
+		h5py.File("floats.nxs", "w").update({"e/event_id": pixel, "e/event_time_offset": (frame / 1000).astype("f4")})
 		open("stray.tsv", "w").write(open("seconds.tsv").read() + "9\t3\n")
 		with h5py.File("events.nxs", "w") as file:
 		    group = file.create_group(files.DETECTOR + "events")
@@ -165,6 +173,11 @@ load xpcs_frames
 	g2 --qmap q.h5 --period 1ms --time-unit 1ns ticks.csv | cmp - wanted
 	says 'the photon at 9 s .* left out' g2 --qmap q.h5 --period 1ms stray.tsv | cmp - wanted
 	in_parts --period 1ms events.nxs | cmp - <(events --period 1ms --shape 24x31 seconds.tsv)
+	g2 --qmap q.h5 --period 1ms --time-unit 1s --dataset /e floats.nxs | cmp - wanted
+	refuses 1 'known only to .* too coarse' xpcs-map --qmap q.h5 --period 1us --time-unit 1ns epoch.csv
+	says 'steps of 2.5e-08 s' xpcs-map --qmap q.h5 --period 60ns --time-unit 1ns -o events coarse.csv
+	xpcs-map --qmap q.h5 --period 50ns --time-unit 1ns -o events coarse.csv 2>said
+	[ ! -s said ]
 	refuses 2 'give --period' xpcs-map --qmap q.h5 seconds.tsv
 	refuses 2 'shape with --qmap or --shape' xpcs-map --period 1ms seconds.tsv
 	refuses 1 'ticks.csv: line [0-9]+: .* outside the 24 x 30 frame' xpcs-map --period 1ms --time-unit 1ns --shape 24x30 ticks.csv

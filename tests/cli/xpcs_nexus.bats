@@ -74,6 +74,9 @@ load xpcs_frames
 		write("tags.h5", pixel_mask=mask(1, (0, 1, 2**31), (0, 2, 2**31 + 1))[0], pixel_mask_2=mask(1, (0, 7, 256))[0])
 		write("two.h5", pixel_mask=mask(2, (0, 1, 1), (1, 2, 1)))
 		write("each.h5", pixel_mask=mask(4, (3, 5, 16)))
+		flags = mask(4, (slice(4), 9, 1), (3, 5, 16))
+		flags[1] = 2
+		write("void.h5", pixel_mask=flags, sequence_number=[1, 3, 4, 5])
 		write("scaled.h5", "/entry/data", data_offset=-1, data_scaling_factor=2)
 		files.write_events("scaled", (frames.astype(int) - 1) * 2)
 		write("readout.h5", count_time=0.5, detector_readout_time=0.25)
@@ -83,6 +86,7 @@ load xpcs_frames
 		h5py.File("lima.h5", "a")["/entry_0000/measurement/data"] = h5py.SoftLink(camera + "data")
 	END
 	[ "$(masked limits.h5), $(masked tags.h5), $(masked two.h5), $(masked each.h5)" = "0 3, 2 7, 1 2, 5" ]
+	[ "$(masked --bad-frames auto void.h5), $(masked --bad-frames 2,4 void.h5)" = "5 9, 9" ]
 	[ "$(masked --mask tags.h5 readout.h5)" = 2 ]
 	all_hold scaled scaled.h5
 	[ "$(fact period_s readout.h5) $(fact period_s lima.h5) $(fact exposure_s lima.h5)" = "0.75 0.625 0.5" ]

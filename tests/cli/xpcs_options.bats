@@ -58,11 +58,14 @@ gives() {
 		def answer(frames, stride=1, average=1, normalize=False, bad=(), use=True, period=1e-3):
 		    count = len(frames) // (stride * average)
 		    taken = np.arange(count * average).reshape(count, average) * stride
-		    frames = np.nan_to_num(frames[taken].mean(1)) * (binned & use)
+		    good = ~np.isin(taken, bad)
+		    shares = good / np.maximum(good.sum(1, keepdims=True), 1)
+		    frames = np.nan_to_num((frames[taken] * shares[..., None, None]).sum(1)) * (binned & use)
 		    if normalize:
 		        frames = frames / np.maximum(frames.sum((1, 2), keepdims=True), 1e-30)
 		    counts = not any(option in sys.argv[2] for option in ("--dark", "--flat", "--normalize"))
-		    wanted = oracle.multi_tau(frames, "q.h5", bad=np.flatnonzero(np.isin(taken, bad).any(1)), use=use,
+		    counts &= average == 1 or not bad
+		    wanted = oracle.multi_tau(frames, "q.h5", bad=np.flatnonzero(~good.any(1)), use=use,
 		                              photons=average if counts else np.inf)
 		    for path in "first.tsv", "pipe.tsv", "last.tsv":
 		        oracle.assert_g2(path, wanted, period * stride * average)
@@ -126,7 +129,7 @@ gives() {
 
 @test "--bad-frames, at the ends too, and counted as the detector counts" {
 	gives 'answer(frames, bad=[0, 9, 10, 11, 64, 149])' run.imm --bad-frames 0,9-11 --bad-frames 149,64,10
-	gives 'answer(frames[10:], 2, 3, bad=[2, 5, 40])' run.imm --start 10 --stride 2 --average 3 --bad-frames 3,12,15,50
+	gives 'answer(frames[10:], 2, 3, bad=[2, 5, 40, 60, 62, 64])' run.imm --start 10 --stride 2 --average 3 --bad-frames 3,12,15,50,70-74
 }
 
 @test "--bad-frames from files, as people save them" {
@@ -165,9 +168,10 @@ gives() {
 	g2 --qmap big-q.h5 --average 200 --bad-frames 399 big.imm >file.tsv
 	g2 --qmap big-q.h5 --average 200 --bad-frames 399 <big.imm >pipe.tsv
 	py <<-'END'
-		frames = files.read_imm("big.imm").reshape(4, 200, 256, 256).mean(1)
+		frames = files.read_imm("big.imm").reshape(4, 200, 256, 256)
+		frames = np.array([members[:199 if i == 1 else 200].mean(0) for i, members in enumerate(frames)])
 		for path in "file.tsv", "pipe.tsv":
-		    oracle.assert_g2(path, oracle.multi_tau(frames, "big-q.h5", bad=[1], photons=200), tolerance=1e-6)
+		    oracle.assert_g2(path, oracle.multi_tau(frames, "big-q.h5", photons=np.inf), tolerance=1e-6)
 	END
 }
 

@@ -161,7 +161,7 @@ same_g2() {
 	py <<-'END'
 		frames = np.load("frames.npy").reshape(60, -1)
 		totals = frames.sum(1, keepdims=True)
-		for name, wanted in (("averaged", np.delete(frames, [3, 4, 5], 0)),
+		for name, wanted in (("averaged", np.r_[frames[:4], [frames[[3, 5]].mean(0)], frames[5:]]),
 		                     ("normalised", frames / totals * totals.mean())):
 		    np.testing.assert_allclose(files.read_table(name + ".tsv")["mean"], wanted.mean(0), 1e-6)
 	END

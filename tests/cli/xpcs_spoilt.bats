@@ -48,6 +48,37 @@ load xpcs_frames
 	refuses 2 'needs finished files' xpcs-map --bad-frames auto <faint
 }
 
+@test "a faint CCD run, with more events of noise than photons, is not spoilt" {
+	py <<-'END'
+		random = np.random.default_rng(1)
+		for name, photons in ("faint", 0.002), ("fainter", 0.0005):
+		    frames = random.normal(0, 3, (500, 20, 20)) + 1000 * random.poisson(photons, (500, 20, 20))
+		    np.save(name, frames.astype("f4"))
+		np.save("counts", (np.maximum(frames, 0) / 5).astype("u2"))
+	END
+	for file in ./*.npy; do
+		[ -z "$(gaps --bad-frames auto "$file")$(gaps --bad-frames auto --threshold 0.5 "$file")" ]
+	done
+}
+
+@test "an average does without its lost frames as without bad ones" {
+	py <<-'END'
+		frames, kept = files.speckle(24), np.r_[0:5, 6:11, 17:24]
+		files.write_imm("whole.imm", frames)
+		files.write_imm("lost.imm", frames[kept], numbers=kept)
+		files.write_stack("lost.h5", frames[kept])
+		h5py.File("lost.h5", "a")[files.DETECTOR + "sequence_number"] = kept
+		for number in kept:
+		    np.save(f"lost{number}", frames[number])
+	END
+	events --average 4 --bad-frames 5,11-16 whole.imm >wanted
+	for run in lost.imm lost.h5 'lost*.npy'; do
+		in_parts --average 4 "$run" | cmp - wanted
+		[ "$(gaps --average 4 "$run")" = 3 ]
+	done
+	[ "$(gaps --average 4 <lost.imm)" = "1 2 3 4" ]
+}
+
 @test "a wild time stamp or counter in an IMM file, anywhere" {
 	py <<-'END'
 		import struct
@@ -59,6 +90,8 @@ load xpcs_frames
 		        blocks = [bytearray(files.imm_frame(frame, 70000 + t)) for t, frame in enumerate(frames)]
 		        struct.pack_into(form, blocks[at], offset, value)
 		        open(f"{name}{at}.imm", "wb").write(b"".join(blocks))
+		files.write_stack("paused", frames, period=None)
+		h5py.File("paused", "a")[files.DETECTOR + "start_time"] = np.r_[0:40, 500:560] / 10
 		files.write_imm("lost-at-ends", frames[:4], numbers=[0, 50, 51, 99])
 	END
 	for file in ./*.imm; do
@@ -70,6 +103,7 @@ load xpcs_frames
 	says 'time stamp of frame 0 is out of step' events <zero0.imm >/dev/null
 	says 'counter of frame 99 is out of step' events high99.imm >/dev/null
 	says 'counter of frame 50 is out of step' events high50.imm >/dev/null
+	says 'uneven, most of all before frame 40, .* 0.1 s apart' events paused >/dev/null
 	[ "$(fact frames lost-at-ends)" = 100 ]
 }
 

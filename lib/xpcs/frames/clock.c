@@ -42,16 +42,26 @@ slope(const struct frame_stamp *from, const struct frame_stamp *to)
 static void
 warn_of_stamp(const struct frame_stamp *stamps, size_t count, double period_s, const char *name)
 {
-	size_t worst = 1;
+	size_t worst = 1, uneven = 0;
 
+	for (size_t i = 1; i < count; i++)
+		uneven += fabs(slope(&stamps[i - 1], &stamps[i]) - period_s) > period_s / 2;
 	for (size_t i = 2; i < count; i++)
 		if (fabs(slope(&stamps[i - 1], &stamps[i]) - period_s) >
 		    fabs(slope(&stamps[worst - 1], &stamps[worst]) - period_s))
 			worst = i;
 	const struct frame_stamp *odd = worst == 1 ? stamps : &stamps[worst];
-	report_warning("%s: the time stamp of frame %" PRId64 " is out of step; the others give a "
-	               "period of %g s, which is used for all frames",
-	               name, odd->frame, period_s);
+	/* One wild stamp spoils two steps, or one at an end. */
+	if (uneven > 2 || (uneven == 1 && worst > 1 && worst + 1 < count))
+		report_warning("%s: its time stamps are uneven, most of all before frame %" PRId64
+		               ", but all frames are taken to be %g s apart; if the run paused, "
+		               "take each piece with --start and --end",
+		               name, odd->frame, period_s);
+	else
+		report_warning("%s: the time stamp of frame %" PRId64
+		               " is out of step; the others give a "
+		               "period of %g s, which is used for all frames",
+		               name, odd->frame, period_s);
 }
 
 /*

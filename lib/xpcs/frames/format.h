@@ -17,6 +17,12 @@ struct frame_limits {
 	double offset, scale; /* the true value is (stored + offset) * scale */
 };
 
+/* Pixels in a row of memory that the file's own mask rejects in one frame. */
+struct frame_rejection {
+	int64_t frame;
+	uint32_t first, end;
+};
+
 struct frame_file {
 	const struct frame_format *format;
 	const char *path;
@@ -29,8 +35,9 @@ struct frame_file {
 
 	struct xpcs_frames_info info;
 	struct frame_limits limits;
-	int64_t start;        /* its first frame's place in the series */
-	int64_t first_number; /* the detector's own count of its first frame, or -1 */
+	struct buffer rejections; /* of struct frame_rejection, in order of frame */
+	int64_t start;            /* its first frame's place in the series */
+	int64_t first_number;     /* the detector's own count of its first frame, or -1 */
 	int64_t last_number;
 	double stamp_s;      /* when the frame of a file of one image was taken, or NaN */
 	int64_t first_event; /* of a Rigaku file: the first frame that is not empty; else 0 */
@@ -65,6 +72,8 @@ struct frame_format {
 	 * `growing` once the file is whole.  On the `last` look, what is missing is an error.
 	 */
 	int (*grow)(struct frame_file *file, bool last, struct error *err);
+	/* Of a finished file.  NULL if the format has all its frames. */
+	bool (*is_lost)(const struct frame_file *file, int64_t frame);
 };
 
 extern const struct frame_format xpcs_chx_format, xpcs_event_table_format, xpcs_image_format,

@@ -116,5 +116,6 @@ xpcs_frame_file_close(struct frame_file *file)
 	if (file->state != NULL)
 		file->format->close(file);
 	input_close(&file->in);
+	buffer_free(&file->rejections);
 	free(file->info.unusable);
 }

@@ -83,6 +83,9 @@ xpcs_frames_open(struct paths paths, const struct frames_options *options, struc
 void xpcs_frames_close(struct frame_series *series);
 const struct xpcs_frames_info *xpcs_frames_info(const struct frame_series *series);
 
+/* Only for files that were finished when they were opened.  Any thread may ask. */
+bool xpcs_frames_is_lost(const struct frame_series *series, int64_t frame);
+
 /* Add the packets of `frame`, which must rise from call to call: 1, 0 past the end, or -1. */
 MUST_CHECK int xpcs_frames_fetch(struct frame_series *series, int64_t frame,
                                  struct frame_load *load, struct error *err);

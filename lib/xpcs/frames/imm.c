@@ -274,6 +274,24 @@ imm_fetch(struct frame_file *file, int64_t frame, struct frame_load *load, struc
 }
 
 static int
+compare_frame_to_entry(const void *key, const void *item)
+{
+	const int64_t frame = *(const int64_t *)key;
+	const struct entry *entry = item;
+
+	return (frame > entry->frame) - (frame < entry->frame);
+}
+
+static bool
+imm_is_lost(const struct frame_file *file, int64_t frame)
+{
+	const struct imm *imm = file->state;
+
+	return bsearch(&frame, imm->index.data, BUFFER_COUNT(&imm->index, struct entry),
+	               sizeof(struct entry), compare_frame_to_entry) == NULL;
+}
+
+static int
 imm_finish(struct frame_file *file, int64_t end, struct error *err)
 {
 	struct imm *imm = file->state;
@@ -312,5 +330,6 @@ imm_close(struct frame_file *file)
 	free(imm);
 }
 
-const struct frame_format xpcs_imm_format = {"IMM",     FRAME_STREAMS, imm_recognise, imm_open,
-                                             imm_fetch, imm_finish,    imm_decode,    imm_close};
+const struct frame_format xpcs_imm_format = {"IMM",      FRAME_STREAMS, imm_recognise,
+                                             imm_open,   imm_fetch,     imm_finish,
+                                             imm_decode, imm_close,     .is_lost = imm_is_lost};

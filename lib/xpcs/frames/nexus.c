@@ -6,9 +6,7 @@
 #include <stdlib.h>
 
 #include "base/hash.h"
-#include "base/memory.h"
 #include "base/report.h"
-#include "xpcs/plane/plane.h"
 
 #define DETECTOR "/entry/instrument/detector"
 
@@ -154,68 +152,6 @@ xpcs_nexus_find(struct nexus *nexus, struct error *err)
 	return 0;
 }
 
-/* A mask may have a plane for each frame or each counter; a pixel that any rejects is masked. */
-static int
-add_planes(struct frame_file *file, hid_t set, const char *name, struct hdf5_shape shape,
-           struct error *err)
-{
-	struct xpcs_frames_info *info = &file->info;
-	const size_t pixels = (size_t)info->rows * info->cols, planes = shape.count / pixels;
-	int64_t *flags = memory_zeros(pixels, sizeof *flags, err);
-	int status = flags == NULL ? -1 : hdf5_check_sources(set, err);
-	size_t later = 0;
-
-	if (status == 0 && info->unusable == NULL &&
-	    (info->unusable = memory_zeros(pixels, 1, err)) == NULL)
-		status = -1;
-	for (size_t plane = 0; status == 0 && plane < planes; plane++) {
-		hsize_t start[HDF5_RANK_MAX] = {0};
-		struct hdf5_shape box = shape;
-
-		for (size_t axis = (size_t)shape.rank - 2, rest = plane;
-		     shape.rank > 2 && axis-- > 0; rest /= shape.sizes[axis]) {
-			start[axis] = rest % shape.sizes[axis];
-			box.sizes[axis] = 1;
-		}
-		if (hdf5_read_box(set, H5T_NATIVE_INT64, start, box.sizes, flags) < 0)
-			status = hdf5_fail(set, name, "cannot be read as numbers", err);
-		for (size_t i = 0; status == 0 && i < pixels; i++) {
-			later += plane > 0 && !info->unusable[i] && flags[i] % XPCS_MASK_TAGS != 0;
-			info->unusable[i] |= flags[i] % XPCS_MASK_TAGS != 0;
-		}
-	}
-	if (later > 0)
-		report_warning(
-			"%s: %zu pixels are rejected by only some of the %zu planes of %s, and are "
-			"masked in all frames",
-			file->path, later, planes, name);
-	free(flags);
-	return status;
-}
-
-static int
-add_mask(const struct nexus *nexus, const char *name, struct error *err)
-{
-	const struct xpcs_frames_info *info = &nexus->file->info;
-	struct hdf5_shape shape;
-
-	if (H5Lexists(nexus->h5, name, H5P_DEFAULT) <= 0)
-		return 0;
-	if (hdf5_shape_of(nexus->h5, name, &shape, err) < 0)
-		return -1;
-	const hsize_t cols = shape.rank > 0 ? shape.sizes[shape.rank - 1] : 1;
-	const hsize_t rows = shape.rank > 1 ? shape.sizes[shape.rank - 2] : 1;
-	if (rows != info->rows || cols != info->cols)
-		return error_set(err,
-		                 "%s: %s is %llu x %llu, but the frames are %" PRIu32 " x %" PRIu32,
-		                 nexus->file->path, name, (unsigned long long)rows,
-		                 (unsigned long long)cols, info->rows, info->cols);
-	const hid_t set = hdf5_open_cached(nexus->h5, name);
-	const int status = add_planes(nexus->file, set, name, shape, err);
-	H5Dclose(set);
-	return status;
-}
-
 /* The masks and the limits of one of the detector's groups; `group` is "" or ends in a slash. */
 static int
 read_group(struct nexus *nexus, const char *group, struct error *err)
@@ -234,7 +170,7 @@ read_group(struct nexus *nexus, const char *group, struct error *err)
 	     at += strlen(masks.names.data + at) + 1) {
 		path.size = stem;
 		buffer_text(&path, masks.names.data + at);
-		status = add_mask(nexus, buffer_string(&path), err);
+		status = xpcs_nexus_add_mask(nexus, buffer_string(&path), err);
 	}
 	buffer_free(&masks.names);
 	buffer_free(&path);

@@ -15,6 +15,7 @@ struct nexus {
 	long links;        /* the highest of those numbers, or 0 */
 	char detector[NEXUS_PATH_BYTES]; /* its group */
 	char path[2 * NEXUS_PATH_BYTES]; /* as xpcs_nexus_field() last made it */
+	struct buffer places;            /* of int64_t: each stored frame's place in time, or -1 */
 };
 
 /* The first of the usual places for frames that the file has, or NULL. */
@@ -31,6 +32,9 @@ const char *xpcs_nexus_field(struct nexus *nexus, const char *name);
 
 /* Fill in the geometry, the mask and the limits, once the shape and the count are known. */
 MUST_CHECK int xpcs_nexus_describe(struct nexus *nexus, struct error *err);
+
+/* Add the mask `name`, if the file has it, to the file's mask or to its rejections. */
+MUST_CHECK int xpcs_nexus_add_mask(const struct nexus *nexus, const char *name, struct error *err);
 
 /* The seconds in a data set's unit: `usual` if it states none, and NaN if it is unknown. */
 double xpcs_nexus_time_unit(hid_t h5, const char *name, double usual);

@@ -47,6 +47,53 @@ compare_numbers(const void *left, const void *right)
 	return (a->first_number > b->first_number) - (a->first_number < b->first_number);
 }
 
+/* As strcmp(), but the first numbers that differ give *order, and not the result. */
+static int
+compare_names(const char *a, const char *b, int *order)
+{
+	for (*order = 0;;) {
+		if (isdigit((unsigned char)*a) && isdigit((unsigned char)*b)) {
+			char *after_a, *after_b;
+			const unsigned long long x = strtoull(a, &after_a, 10),
+						 y = strtoull(b, &after_b, 10);
+
+			*order = *order != 0 ? *order : (x > y) - (x < y);
+			a = after_a;
+			b = after_b;
+		}
+		if (*a != *b || *a == '\0')
+			return *a - *b;
+		a++;
+		b++;
+	}
+}
+
+static int
+compare_all_numbers(const void *left, const void *right)
+{
+	const struct frame_file *a = left, *b = right;
+	int order;
+
+	compare_names(a->path, b->path, &order);
+	return order;
+}
+
+/* The shell puts scan1_10 before scan1_2. */
+static void
+order_by_all_numbers(struct frame_file *files, size_t count)
+{
+	bool alike = true;
+	int order;
+
+	for (size_t i = 1; alike && i < count; i++)
+		alike = compare_names(files->path, files[i].path, &order) == 0;
+	if (alike)
+		qsort(files, count, sizeof *files, compare_all_numbers);
+	report_warning("the names of %s and the other files do not differ in just one number; "
+	               "they are taken in the order %s, with no frame lost",
+	               files->path, alike ? "of their numbers" : "given");
+}
+
 static int
 check_numbers(const struct frame_file *files, size_t count, bool single, struct error *err)
 {
@@ -85,10 +132,7 @@ xpcs_frame_files_order(struct frame_file *files, size_t count, struct error *err
 		single &= files[i].info.count == 1;
 	}
 	if (!xpcs_frame_files_number(files, count, &place)) {
-		report_warning(
-			"the names of %s and the other files do not differ in just one number; "
-			"they are taken in the order given, with no frame lost",
-			files->path);
+		order_by_all_numbers(files, count);
 		return 0;
 	}
 	for (size_t i = 0; i < count; i++)

@@ -150,6 +150,30 @@ xpcs_frame_apply_limits(const struct frame_file *file, struct image_type type,
 	}
 }
 
+static void
+flag_rejected(const struct frame_file *file, int64_t frame, struct frame_events *events)
+{
+	const struct frame_rejection *all = BUFFER_ITEMS(&file->rejections, struct frame_rejection);
+	const size_t count = BUFFER_COUNT(&file->rejections, struct frame_rejection);
+	size_t at = 0;
+
+	for (size_t end = count; at < end;) {
+		const size_t middle = (at + end) / 2;
+
+		if (all[middle].frame < frame)
+			at = middle + 1;
+		else
+			end = middle;
+	}
+	for (; at < count && all[at].frame == frame; at++) {
+		for (uint32_t pixel = all[at].first; pixel < all[at].end; pixel++) {
+			buffer_append(&events->pixels, &pixel, sizeof pixel);
+			buffer_append(&events->values, &(uint32_t){FRAME_FLAGGED},
+			              sizeof(uint32_t));
+		}
+	}
+}
+
 int
 xpcs_frames_decode(struct frame_decoder *decoder, const struct frame_load *load,
                    const struct frame_packet *packet, struct frame_events *events,
@@ -162,6 +186,7 @@ xpcs_frames_decode(struct frame_decoder *decoder, const struct frame_load *load,
 	                         events, err) < 0)
 		return error_at(err, "%s: frame %" PRId64, io_name(file->path),
 		                packet->frame - file->start);
+	flag_rejected(file, packet->frame - file->start, events);
 	return events->pixels.failed || events->values.failed ? error_memory(err) : 0;
 }
 

@@ -1,4 +1,5 @@
 /* NXevent_data: each photon's pixel, and its time after the start of its pulse. */
+#include <float.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
@@ -17,7 +18,7 @@ static const char *const names[LISTS] = {"event_id", "event_time_offset", "event
 struct list {
 	hid_t set;
 	size_t count, start, end; /* the window holds the elements from start to before end */
-	double unit_s;
+	double unit_s, precision;
 	long double window[WINDOW];
 };
 
@@ -58,6 +59,18 @@ recognise_events(const struct frame_file *file, const char *start, size_t size)
 	return events;
 }
 
+static double
+precision_of(hid_t set)
+{
+	const hid_t type = H5Dget_type(set);
+	const double precision = H5Tget_class(type) != H5T_FLOAT      ? 0
+	                         : H5Tget_size(type) < sizeof(double) ? FLT_EPSILON
+	                                                              : DBL_EPSILON;
+
+	H5Tclose(type);
+	return precision;
+}
+
 static int
 open_list(struct reading *reading, int which, struct error *err)
 {
@@ -71,6 +84,7 @@ open_list(struct reading *reading, int which, struct error *err)
 		return hdf5_fail(reading->group, name, "is not a list", err);
 	list->set = hdf5_open_cached(reading->group, name);
 	list->count = shape.count;
+	list->precision = precision_of(list->set);
 	list->unit_s = which == OFFSETS && reading->file->options->time_unit_s > 0
 	                       ? reading->file->options->time_unit_s
 	                       : xpcs_nexus_time_unit(reading->group, name,
@@ -150,6 +164,8 @@ pixel_of(const struct reading *reading, long double id)
 static int
 add_events(struct reading *reading, size_t first, size_t end, long double zero_s, struct error *err)
 {
+	const struct list *offsets = &reading->lists[OFFSETS];
+
 	for (size_t i = first; i < end; i++) {
 		long double id = 0, offset = 0;
 
@@ -157,7 +173,8 @@ add_events(struct reading *reading, size_t first, size_t end, long double zero_s
 		    list_at(reading, OFFSETS, i, &offset, err) < 0)
 			return -1;
 		if (xpcs_photons_add(reading->file,
-		                     zero_s + offset * reading->lists[OFFSETS].unit_s,
+		                     (struct photon_time){zero_s, offset, offsets->unit_s,
+		                                          offsets->precision},
 		                     pixel_of(reading, id), err) < 0)
 			return error_at(err, "%s: event %zu, of event_id %.0Lf",
 			                reading->file->path, i, id);

@@ -1,4 +1,5 @@
 /* A table of photons, with columns for the time and for the pixel or its row and column. */
+#include <float.h>
 #include <strings.h>
 
 #include "table/reader.h"
@@ -49,6 +50,7 @@ static int
 add_row(struct frame_file *file, const double values[ROLES], bool by_index, struct error *err)
 {
 	const double unit_s = file->options->time_unit_s > 0 ? file->options->time_unit_s : 1;
+	const struct photon_time time = {0, values[TIME], unit_s, DBL_EPSILON};
 	const double row = values[ROW], col = values[COL], count = values[COUNT];
 	const bool placed = col >= 0 && col < file->info.cols && row == floor(row);
 	const double pixel = by_index ? values[PIXEL] : placed ? row * file->info.cols + col : NAN;
@@ -56,7 +58,7 @@ add_row(struct frame_file *file, const double values[ROLES], bool by_index, stru
 	if (!(count >= 0 && count <= COUNT_MAX && count == floor(count)))
 		return error_set(err, "the count is not a whole number from 0 to %d", COUNT_MAX);
 	for (int i = 0; i < (int)count; i++)
-		if (xpcs_photons_add(file, (long double)values[TIME] * unit_s, pixel, err) < 0)
+		if (xpcs_photons_add(file, time, pixel, err) < 0)
 			return -1;
 	return 0;
 }

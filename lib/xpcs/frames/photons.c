@@ -12,7 +12,11 @@
 #include "base/scratch.h"
 #include "xpcs/frames/clock.h"
 
-enum { BATCH_PHOTONS = 1 << 20 };
+enum {
+	BATCH_PHOTONS = 1 << 20,
+	TICKS_LEAST = 16,  /* in a frame; one more or less then moves g2 by 0.1% at most */
+	TICK_PHOTONS = 100 /* so many show the tick of their clock */
+};
 
 /* Its `bin` counts periods from that of the file's first photon. */
 struct photon {
@@ -29,6 +33,9 @@ struct batch {
 struct photons {
 	long double origin; /* the bin of the file's first photon, from time 0 */
 	uint64_t count;
+	struct photon_time first;
+	uint64_t tick;  /* the common divisor of the stored times' differences, or 0 */
+	bool fractions; /* some of these are not whole */
 	int32_t earliest[2], latest[2]; /* the extreme bin, then the one next to it */
 	bool in_order;
 	struct buffer waiting; /* of struct photon */
@@ -102,27 +109,71 @@ store_batch(struct frame_file *file, struct error *err)
 	                                count * sizeof(struct photon), err);
 }
 
+static void
+find_tick(struct photons *photons, long double stored)
+{
+	const long double step = fabsl(stored - photons->first.stored);
+
+	photons->fractions |= !(step < 0x1p63L) || step != floorl(step);
+	for (uint64_t other = photons->fractions ? 0 : (uint64_t)step; other > 0;) {
+		const uint64_t rest = photons->tick % other;
+
+		photons->tick = other;
+		other = rest;
+	}
+}
+
+/* Frames that hold now two ticks and now three would look like a flickering sample. */
+static void
+check_tick(const struct frame_file *file)
+{
+	const struct photons *photons = file->state;
+	const double tick_s = (double)photons->tick * photons->first.unit_s,
+		     ticks = file->options->period_s / tick_s;
+
+	if (photons->count >= TICK_PHOTONS && !photons->fractions && ticks < TICKS_LEAST &&
+	    fabs(ticks - round(ticks)) > 1e-6 * ticks)
+		report_warning(
+			"%s: its times come in steps of %g s, so the frames differ in length, "
+			"which spoils g2; make --period a multiple of that",
+			file->path, tick_s);
+}
+
 int
-xpcs_photons_add(struct frame_file *file, long double time_s, double pixel, struct error *err)
+xpcs_photons_add(struct frame_file *file, struct photon_time time, double pixel, struct error *err)
 {
 	struct photons *photons = file->state;
-	const long double periods = time_s / file->options->period_s;
+	const long double offset_s = time.stored * time.unit_s,
+			  periods = (time.zero_s + offset_s) / file->options->period_s,
+			  blur = fabsl(offset_s) * time.precision / file->options->period_s;
 	/* A time such as 0.003 s belongs to the frame that starts then, however it was rounded. */
-	const long double whole = floorl(periods + fabsl(periods) * 4 * DBL_EPSILON);
+	const long double whole = floorl(periods + blur + fabsl(periods) * 4 * DBL_EPSILON);
 
 	if (!(pixel >= 0 && pixel < file->info.rows * file->info.cols && pixel == floor(pixel)))
-		return error_set(
-			err, "the pixel is missing or outside the %" PRIu32 " x %" PRIu32 " frame",
-			file->info.rows, file->info.cols);
-	if (photons->count == 0)
+		return error_set(err,
+		                 "the pixel is missing, not whole, or outside the %" PRIu32
+		                 " x %" PRIu32 " frame",
+		                 file->info.rows, file->info.cols);
+	if (photons->count == 0) {
 		photons->origin = whole;
+		photons->first = time;
+	}
 	if (!(fabsl(whole - photons->origin) < XPCS_FRAMES_MAX))
 		return error_set(err,
 		                 "the time is missing, or over %d periods from the first; check "
 		                 "--period and --time-unit",
 		                 XPCS_FRAMES_MAX);
+	if (blur * TICKS_LEAST > 1)
+		return error_set(
+			err,
+			"a time of this size is known only to %.2Lg s, which is too coarse for "
+			"this --period; count the times from the start of the run, or store more "
+		        "digits",
+			blur * file->options->period_s);
 	const int32_t bin = (int32_t)(whole - photons->origin);
 
+	if (photons->count < BATCH_PHOTONS)
+		find_tick(photons, time.stored);
 	photons->in_order &= bin >= photons->latest[0];
 	photons->earliest[1] =
 		(int32_t)int_min(photons->earliest[1], int_max(photons->earliest[0], bin));
@@ -160,6 +211,7 @@ xpcs_photons_end(struct frame_file *file, struct error *err)
 		return error_set(err, "%s: lists no photons", file->path);
 	if (store_batch(file, err) < 0)
 		return -1;
+	check_tick(file);
 	buffer_free(&photons->waiting);
 	struct batch *batches = BUFFER_ITEMS(&photons->batches, struct batch);
 	for (size_t i = BUFFER_COUNT(&photons->batches, struct batch) - 1; i > 0; i--)

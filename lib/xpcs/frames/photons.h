@@ -7,10 +7,17 @@
 
 #include "xpcs/frames/format.h"
 
+/* It is zero_s + stored * unit_s. */
+struct photon_time {
+	long double zero_s, stored;
+	double unit_s;
+	double precision; /* of `stored`, relative to it; 0 for an integer type */
+};
+
 /* A format's open() calls these in turn.  `rows` and `cols` are 0 if the file gives none. */
 MUST_CHECK int xpcs_photons_start(struct frame_file *file, uint64_t rows, uint64_t cols,
                                   struct error *err);
-MUST_CHECK int xpcs_photons_add(struct frame_file *file, long double time_s, double pixel,
+MUST_CHECK int xpcs_photons_add(struct frame_file *file, struct photon_time time, double pixel,
                                 struct error *err);
 MUST_CHECK int xpcs_photons_end(struct frame_file *file, struct error *err);
 

@@ -245,6 +245,26 @@ xpcs_frames_info(const struct frame_series *series)
 }
 
 static int
+compare_frame_to_file(const void *key, const void *item)
+{
+	const int64_t frame = *(const int64_t *)key;
+	const struct frame_file *file = *(struct frame_file *const *)item;
+
+	return (frame >= file->start + file->info.count) - (frame < file->start);
+}
+
+bool
+xpcs_frames_is_lost(const struct frame_series *series, int64_t frame)
+{
+	struct frame_file *const *found =
+		bsearch(&frame, series->files.data, series_file_count(series),
+	                sizeof(struct frame_file *), compare_frame_to_file);
+
+	return found == NULL || ((*found)->format->is_lost != NULL &&
+	                         (*found)->format->is_lost(*found, frame - (*found)->start));
+}
+
+static int
 fetch_from_pipe(struct frame_series *series, int64_t frame, struct frame_load *load,
                 struct error *err)
 {

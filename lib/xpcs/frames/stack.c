@@ -231,7 +231,8 @@ place_member(struct nexus *nexus, const struct member *member, struct error *err
 	}
 	if (file->growing)
 		stop_at_unwritten(file->state, stack, member->survey.frames);
-	int64_t *places = memory_zeros(stack->frames, sizeof *places, err);
+	const size_t stored = stack->frames;
+	int64_t *places = memory_zeros(stored, sizeof *places, err);
 	int status = places == NULL ? -1 : 0;
 
 	if (status == 0 && (nexus->links > 0 || member->first_number >= 0))
@@ -241,8 +242,10 @@ place_member(struct nexus *nexus, const struct member *member, struct error *err
 		                                 places, err);
 	if (status == 0)
 		status = add_frames(file, member, places, err);
+	if (status == 0)
+		buffer_append(&nexus->places, places, stored * sizeof *places);
 	free(places);
-	return status;
+	return status < 0 ? -1 : buffer_check(&nexus->places, err);
 }
 
 /* The file's frames before this one must be there. */
@@ -389,6 +392,7 @@ scan(struct frame_file *file, bool describe, struct error *err)
 		xpcs_nexus_read_times(&nexus);
 	if (nexus.h5 >= 0)
 		H5Fclose(nexus.h5);
+	buffer_free(&nexus.places);
 	return status;
 }
 
@@ -484,6 +488,24 @@ stack_finish(struct frame_file *file, int64_t end, struct error *err)
 	return 0;
 }
 
+static int
+compare_frame_to_stretch(const void *key, const void *item)
+{
+	const int64_t frame = *(const int64_t *)key;
+	const struct stretch *stretch = item;
+
+	return (frame >= stretch->start + stretch->count) - (frame < stretch->start);
+}
+
+static bool
+stack_is_lost(const struct frame_file *file, int64_t frame)
+{
+	const struct stacks *all = file->state;
+
+	return bsearch(&frame, all->stretches.data, BUFFER_COUNT(&all->stretches, struct stretch),
+	               sizeof(struct stretch), compare_frame_to_stretch) == NULL;
+}
+
 const struct frame_format xpcs_stack_format = {
 	"HDF5",       FRAME_HDF5,        stack_recognise, stack_open, xpcs_stack_fetch,
-	stack_finish, xpcs_stack_decode, stack_close,     stack_grow};
+	stack_finish, xpcs_stack_decode, stack_close,     stack_grow, stack_is_lost};

@@ -269,7 +269,7 @@ xpcs_exposure_add(struct exposure *exposure, const struct corrections *correctio
 	const size_t count = frame_event_count(events);
 	uint32_t *touched = buffer_reserve(&exposure->touched, count * sizeof *touched);
 	size_t flagged = 0, fresh = 0, lit = 0;
-	double total = 0;
+	double total = 0, squares = 0;
 
 	if (exposure->sums == NULL)
 		exposure->sums = memory_zeros(corrections->pixels, sizeof *exposure->sums, err);
@@ -290,18 +290,19 @@ xpcs_exposure_add(struct exposure *exposure, const struct corrections *correctio
 		fresh += (exposure->sums[pixel] == 0) & (value != 0);
 		exposure->sums[pixel] += value;
 		total += value;
+		squares += value * value;
 		lit += value != 0;
 	}
-	*measure = (struct frame_measure){measure->total + (float)total,
-	                                  measure->events + (uint32_t)lit,
-	                                  measure->flagged + (uint32_t)flagged};
+	*measure = (struct frame_measure){
+		measure->total + (float)total, measure->events + (uint32_t)lit,
+		measure->flagged + (uint32_t)flagged, measure->squares + (float)squares};
 	exposure->touched.size += fresh * sizeof *touched;
 	events->pixels.size = events->values.size = flagged * sizeof(uint32_t);
 	return 0;
 }
 
 int
-xpcs_exposure_take(struct exposure *exposure, const struct corrections *corrections,
+xpcs_exposure_take(struct exposure *exposure, const struct corrections *corrections, double scale,
                    struct frame_events *events, double *total, struct error *err)
 {
 	const uint32_t *touched = BUFFER_ITEMS(&exposure->touched, uint32_t);
@@ -314,7 +315,7 @@ xpcs_exposure_take(struct exposure *exposure, const struct corrections *correcti
 		return error_memory(err);
 	/* A sum that passed through 0 is listed twice, so each is cleared as it is taken. */
 	for (size_t i = 0; i < count; i++) {
-		const double value = exposure->sums[touched[i]];
+		const double value = exposure->sums[touched[i]] * scale;
 
 		exposure->sums[touched[i]] = 0;
 		sum += value;

@@ -45,9 +45,10 @@ MUST_CHECK int xpcs_exposure_add(struct exposure *exposure, const struct correct
                                  const uint32_t *places, struct frame_events *events,
                                  struct frame_measure *measure, struct error *err);
 
-/* Move the sum into `events`, and add to *total what it was before any normalising. */
+/* Move the sum, times `scale`, into `events`; add to *total what it was before any normalising. */
 MUST_CHECK int xpcs_exposure_take(struct exposure *exposure, const struct corrections *corrections,
-                                  struct frame_events *events, double *total, struct error *err);
+                                  double scale, struct frame_events *events, double *total,
+                                  struct error *err);
 void xpcs_exposure_free(struct exposure *exposure);
 
 #endif

@@ -41,7 +41,8 @@ struct xpcs_mapper {
 	struct xpcs_event_tables tables;
 	uint64_t fingerprint; /* of the options */
 	bool piped;
-	bool screens;   /* --bad-frames auto */
+	bool rescales; /* an average may lack some members, and is then scaled up from the others */
+	bool screens;  /* --bad-frames auto */
 	bool measuring; /* in its first pass, which delivers nothing */
 	int64_t frames; /* of the whole output */
 
@@ -63,6 +64,41 @@ static int64_t
 detector_frame(const struct xpcs_map_options *options, int64_t frame, int64_t member)
 {
 	return options->start + (frame * options->average + member) * options->stride;
+}
+
+static bool
+is_listed(const struct xpcs_mapper *mapper, int64_t frame)
+{
+	return xpcs_spans_touch(&mapper->listed, (uint64_t)frame, (uint64_t)frame + 1);
+}
+
+/* Of an output frame's detector frames, those that are not known in advance to be bad or lost. */
+static int64_t
+count_good_members(const struct xpcs_mapper *mapper, int64_t average)
+{
+	int64_t good = 0;
+
+	for (int64_t member = 0; member < mapper->options->average; member++) {
+		const int64_t frame = detector_frame(mapper->options, average, member);
+
+		good += !is_listed(mapper, frame) &&
+		        (mapper->piped || !xpcs_frames_is_lost(mapper->series, frame));
+	}
+	return good;
+}
+
+/* The stream must say at its start whether it holds counts, and all parts must agree. */
+static bool
+may_lack_members(const struct xpcs_mapper *mapper)
+{
+	const int64_t average = mapper->options->average;
+
+	if (average > 1 && mapper->options->bad_frames_count > 0)
+		return true;
+	for (int64_t frame = 0; average > 1 && !mapper->piped && frame < mapper->frames; frame++)
+		if (count_good_members(mapper, frame) < average)
+			return true;
+	return false;
 }
 
 /* The number of frames in the output, given that of the detector's. */
@@ -120,6 +156,7 @@ choose_frames(struct xpcs_mapper *mapper, struct error *err)
 		count_frames(mapper, mapper->piped ? XPCS_FRAMES_MAX : count, err);
 	if (frames < 0)
 		return -1;
+	mapper->rescales = may_lack_members(mapper);
 	mapper->first = mapper->next = (int64_t)io_part_start(options->part, (uint64_t)frames);
 	mapper->end = (int64_t)io_part_end(options->part, (uint64_t)frames);
 	const int64_t settings[] = {options->start, mapper->piped ? options->end : frames,
@@ -160,8 +197,10 @@ static int
 write_facts(struct xpcs_mapper *mapper, struct error *err)
 {
 	const struct xpcs_frames_info *info = xpcs_frames_info(mapper->series);
-	const struct corrections *corrections = &mapper->corrections;
+	struct corrections *corrections = &mapper->corrections;
 	struct kv_header *header = &mapper->header;
+
+	corrections->real_output |= mapper->rescales;
 	const char *values = corrections->normalize     ? "shares"
 	                     : corrections->real_output ? "reals"
 	                                                : "counts";
@@ -258,24 +297,26 @@ static int
 fetch_member(struct xpcs_mapper *mapper, struct job *job, bool *bad, struct error *err)
 {
 	const int64_t frame = detector_frame(mapper->options, mapper->next, mapper->member++);
-	const bool listed = xpcs_spans_touch(&mapper->listed, (uint64_t)frame, (uint64_t)frame + 1);
+	const bool listed = is_listed(mapper, frame);
 	struct frame_load *load = listed ? &mapper->discarded : &job->load;
 
 	xpcs_frame_load_clear(&mapper->discarded);
 	const size_t first = BUFFER_COUNT(&load->packets, struct frame_packet);
 	const int status =
 		listed && !mapper->piped ? 1 : xpcs_frames_fetch(mapper->series, frame, load, err);
-	*bad |= listed;
-	buffer_append(&job->measures, &(struct frame_measure){0}, sizeof(struct frame_measure));
-	for (size_t i = first; !listed && i < BUFFER_COUNT(&load->packets, struct frame_packet);
-	     i++) {
-		const bool lost = BUFFER_ITEMS(&load->packets, struct frame_packet)[i].file == NULL;
+	const size_t end = listed ? first : BUFFER_COUNT(&load->packets, struct frame_packet);
+	const bool lost = end > first &&
+	                  BUFFER_ITEMS(&load->packets, struct frame_packet)[first].file == NULL;
 
-		*bad |= lost;
-		mapper->lost_count += lost;
+	*bad |= mapper->rescales ? lost && mapper->piped : lost || listed;
+	mapper->lost_count += lost;
+	buffer_append(&job->measures, &(struct frame_measure){lost || listed ? NAN : 0},
+	              sizeof(struct frame_measure));
+	if (lost)
+		load->packets.size = first * sizeof(struct frame_packet);
+	for (size_t i = first; !lost && i < end; i++)
 		buffer_append(&job->ordinals, &(uint32_t){(uint32_t)mapper->next},
 		              sizeof(uint32_t));
-	}
 	return status;
 }
 
@@ -303,6 +344,7 @@ fetch_frame(struct xpcs_mapper *mapper, struct job *job, struct error *err)
 		status = xpcs_frames_fetch(mapper->series,
 		                           detector_frame(options, mapper->next + 1, 0) - 1,
 		                           &mapper->discarded, err);
+	bad |= mapper->rescales && count_good_members(mapper, mapper->next) == 0;
 	if (status <= 0 || bad) {
 		job->ordinals.size = packets * sizeof(uint32_t);
 		job->load.packets.size = packets * sizeof(struct frame_packet);
@@ -376,14 +418,18 @@ work_job(void *context, int worker, struct error *err)
 			(packet->frame - job->first_fetched) / mapper->options->stride;
 		const bool ends_frame =
 			i + 1 == count || frames[i + 1] != frames[i] || mapper->measuring;
+		const double scale = ends_frame && mapper->rescales && !mapper->measuring
+		                             ? (double)mapper->options->average /
+		                                       (double)count_good_members(mapper, frames[i])
+		                             : 1;
 
 		if (xpcs_frames_decode(&job->decoder, &job->load, packet, &job->events, err) < 0)
 			return -1;
 		if (!as_they_are &&
 		    (xpcs_exposure_add(&job->exposure, corrections, mapper->layout.places,
 		                       &job->events, measure, err) < 0 ||
-		     (ends_frame && xpcs_exposure_take(&job->exposure, corrections, &job->events,
-		                                       &job->total, err) < 0)))
+		     (ends_frame && xpcs_exposure_take(&job->exposure, corrections, scale,
+		                                       &job->events, &job->total, err) < 0)))
 			return -1;
 		if (xpcs_slab_add(&job->slab, frames[i], &job->events,
 		                  as_they_are ? measure : &(struct frame_measure){0}, err) < 0)

@@ -5,6 +5,7 @@
  */
 #include "xpcs/map/screen.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdlib.h>
@@ -12,6 +13,7 @@
 #include "base/bounds.h"
 #include "base/memory.h"
 #include "xpcs/frames/clock.h"
+#include "xpcs/frames/frames.h"
 
 enum {
 	CERTAIN = 25,       /* a log-likelihood ratio that chance does not reach in 1e10 frames */
@@ -20,6 +22,8 @@ enum {
 	FLASH_RATIO = 2,
 	DROPOUT_RATIO = 10, /* it is tested for; what is under 39% of the level is nearer to that */
 	OVERFLOW_SHARE = 20, /* of the pixels, beyond those that are usually flagged */
+	WILD_SHARE = 100,    /* of the frames, which the noise does not rest on */
+	OCTAVES = 256,
 	SPANS_SHOWN = 20
 };
 
@@ -29,8 +33,13 @@ struct screen {
 	uint8_t *verdicts;
 	size_t anchor;     /* a typical frame */
 	double level;      /* the mean total there */
-	double quantum;    /* the mean value of an event */
+	double quantum;    /* what one photon adds to a total */
 	double dispersion; /* the variance of a total, over its mean */
+};
+
+/* Values that are not negative, gathered by their power of two. */
+struct octaves {
+	double sums[OCTAVES], counts[OCTAVES], count;
 };
 
 struct block {
@@ -59,26 +68,72 @@ find_overflows(const struct screen *screen)
 			screen->verdicts[i] = FRAME_OVERFLOW;
 }
 
-/* Cut the run into blocks of *length frames, enough for LEVEL_EVENTS on average. */
 static void
-make_blocks(const struct screen *screen, struct buffer *blocks, double *length)
+gather(struct octaves *octaves, float value)
 {
-	double events = 0, frames = 0;
-	struct block block = {0};
+	const uint32_t octave = frame_bits(value) >> (FLT_MANT_DIG - 1) & (OCTAVES - 1);
+
+	octaves->sums[octave] += value;
+	octaves->counts[octave]++;
+	octaves->count++;
+}
+
+/* Without the highest octaves, as far as they hold only a few wild values. */
+static double
+trimmed_mean(const struct octaves *octaves)
+{
+	double sum = 0, higher = 0;
+
+	for (size_t octave = OCTAVES; octave-- > 0;)
+		if ((higher += octaves->counts[octave]) > 2 + octaves->count / WILD_SHARE)
+			sum += octaves->sums[octave];
+	return sum / fmax(octaves->count, 1);
+}
+
+/*
+ * How many frames hold LEVEL_EVENTS.  Of a CCD's events, most are noise and a few are photons,
+ * so count at most the photons that would give a total its variance.  Bright pixels raise one
+ * estimate of that variance, and spoilt frames the other.
+ */
+static double
+block_length(struct screen *screen)
+{
+	struct octaves squares = {0}, steps = {0};
+	double events = 0, total = 0;
+	float last = NAN;
 
 	for (size_t i = 0; i < screen->count; i++) {
-		events += is_usable(screen, i) ? screen->measures[i].events : 0;
-		frames += is_usable(screen, i);
+		const struct frame_measure measure = screen->measures[i];
+
+		if (!is_usable(screen, i))
+			continue;
+		events += measure.events;
+		total += measure.total;
+		gather(&squares, measure.squares);
+		if (!isnan(last))
+			gather(&steps, (measure.total - last) * (measure.total - last) / 2);
+		last = measure.total;
 	}
-	*length = events > 0 ? ceil(LEVEL_EVENTS * frames / events) : HUGE_VAL;
-	frames = 0;
+	if (!(events > 0 && total > 0))
+		return HUGE_VAL;
+	screen->quantum =
+		fmin(trimmed_mean(&squares), trimmed_mean(&steps)) * squares.count / total;
+	return ceil(LEVEL_EVENTS * squares.count * fmax(1 / events, screen->quantum / total));
+}
+
+static void
+make_blocks(const struct screen *screen, struct buffer *blocks, double length)
+{
+	double frames = 0;
+	struct block block = {0};
+
 	for (size_t i = 0; i < screen->count; i++) {
 		if (!is_usable(screen, i))
 			continue;
 		block.first = frames == 0 ? i : block.first;
-		block.level += screen->measures[i].total / *length;
-		block.events += screen->measures[i].events / *length;
-		if (++frames == *length) {
+		block.level += screen->measures[i].total / length;
+		block.events += screen->measures[i].events / length;
+		if (++frames == length) {
 			buffer_append(blocks, &block, sizeof block);
 			block = (struct block){0};
 			frames = 0;
@@ -108,7 +163,7 @@ choose_anchor(struct screen *screen, const struct block *blocks, size_t count, d
 	for (size_t i = 0; i < count; i++) {
 		if (blocks[i].level == screen->level) {
 			screen->anchor = blocks[i].first;
-			screen->quantum = blocks[i].level / blocks[i].events;
+			screen->quantum = fmax(screen->quantum, blocks[i].level / blocks[i].events);
 		}
 		if (i > 0 && blocks[i].level > dark && blocks[i - 1].level > dark)
 			scratch[steps++] = fabs(blocks[i].level - blocks[i - 1].level);
@@ -174,11 +229,11 @@ xpcs_screen(const struct frame_measure *measures, size_t count, size_t pixels, u
 {
 	struct screen screen = {measures, count, size_max(pixels, 1), verdicts};
 	struct buffer blocks = {0};
-	double length;
 
 	memset(verdicts, FRAME_GOOD, count);
 	find_overflows(&screen);
-	make_blocks(&screen, &blocks, &length);
+	const double length = block_length(&screen);
+	make_blocks(&screen, &blocks, length);
 	const size_t block_count = BUFFER_COUNT(&blocks, struct block);
 	double *scratch = buffer_check(&blocks, err) < 0
 	                          ? NULL

@@ -9,6 +9,7 @@ struct frame_measure {
 	float total;      /* NaN for a frame that is lost or left out */
 	uint32_t events;  /* that made the total */
 	uint32_t flagged; /* pixels with a gap, overflow or NaN value */
+	float squares;    /* the sum of the events' squares */
 };
 
 enum frame_verdict { FRAME_GOOD, FRAME_DROPOUT, FRAME_FLASH, FRAME_OVERFLOW, FRAME_VERDICTS };

@@ -87,8 +87,12 @@ add_large(struct slab *slab, uint32_t place, uint32_t frame, uint32_t value,
 
 	measure->flagged += value == FRAME_FLAGGED;
 	measure->events += value != FRAME_FLAGGED && value != 0;
-	if (value != FRAME_FLAGGED)
-		*total += slab->real ? (double)frame_real(value) : value;
+	if (value != FRAME_FLAGGED) {
+		const double number = slab->real ? (double)frame_real(value) : value;
+
+		*total += number;
+		measure->squares += (float)(number * number);
+	}
 	if (value == FRAME_FLAGGED && !slab->is_flagged[place]) {
 		slab->is_flagged[place] = true;
 		buffer_append(&slab->flagged, &place, sizeof place);
@@ -111,7 +115,7 @@ xpcs_slab_add(struct slab *slab, uint32_t frame, struct frame_events *events,
 		       stamp = (frame - slab->first_frame) << 16;
 	const size_t count = frame_event_count(events);
 	struct slab_bucket *buckets = slab->small;
-	uint64_t small_total = 0;
+	uint64_t small_total = 0, small_squares = 0;
 	size_t small_events = count;
 	double large_total = 0;
 
@@ -135,11 +139,13 @@ xpcs_slab_add(struct slab *slab, uint32_t frame, struct frame_events *events,
 			__builtin_prefetch(bucket[1].next, 1);
 			*bucket->next++ = stamp | value << 8 | place % XPCS_BLOCK;
 			small_total += value;
+			small_squares += (uint64_t)value * value;
 		} else {
 			return error_memory(err);
 		}
 	}
 	measure->total += (float)(large_total + (double)small_total);
+	measure->squares += (float)small_squares;
 	measure->events += (uint32_t)small_events;
 	return 0;
 }
