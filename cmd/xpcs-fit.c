@@ -46,7 +46,7 @@ static int
 parse_value(const char *text, size_t size, size_t parameter, double otherwise, double *value,
             struct error *err)
 {
-	const bool is_time = parameter == FIT_TAU || parameter == FIT_TAU2;
+	const bool is_time = g2_is_time(parameter);
 	struct quantity quantity = {otherwise};
 	char word[VALUE_BYTES];
 
@@ -111,8 +111,8 @@ settle_limits(struct fit_settings *settings, double baseline)
 		cli_misuse("--baseline already fixes the baseline");
 	if (cli_given("baseline"))
 		g2_hold(&settings->limits, FIT_BASELINE, baseline);
-	for (size_t i = xpcs_g2_model_size(settings->model); i < FIT_PARAMETERS; i++)
-		if (settings->limits.of[i].given)
+	for (size_t i = 0; i < FIT_PARAMETERS; i++)
+		if (settings->limits.of[i].given && !xpcs_g2_model_has(settings->model, i))
 			cli_misuse("the model %s has no %s", xpcs_g2_model_names[settings->model],
 			           xpcs_g2_parameter_names[i]);
 	if (settings->shared_contrast && g2_is_held(&settings->limits, FIT_CONTRAST))
@@ -126,6 +126,8 @@ check_options(const struct fit_job *job)
 		cli_misuse("the radius needs both --temperature and --viscosity");
 	if (cli_given("temperature") && job->table != TABLE_DIFFUSION)
 		cli_misuse("the radius is in the table \"diffusion\" only");
+	if (job->table == TABLE_FLOW && job->settings.model != MODEL_FLOW)
+		cli_misuse("--table flow needs --model flow");
 	if (job->settings.min_lag > job->settings.max_lag ||
 	    job->settings.min_tau > job->settings.max_tau)
 		cli_misuse("the least delay is above the greatest");
@@ -149,7 +151,8 @@ main(int argc, char **argv)
 	double baseline = NAN;
 	bool keep_all = false;
 	const struct cli_option options[] = {
-		CLI_TEXT('m', "model", "NAME", &model, "single (default), stretched or two-step"),
+		CLI_TEXT('m', "model", "NAME", &model,
+	                 "single (default), stretched, two-step or flow"),
 		CLI_DOUBLE(0, "baseline", "G2", &baseline, "hold the baseline at G2"),
 		CLI_REPEATED(0, "fix", "NAME=VALUE", parse_fix, &settings->limits,
 	                     "hold a parameter, such as contrast=0.3"),
@@ -168,7 +171,7 @@ main(int argc, char **argv)
 		CLI_SECONDS("max-tau", &settings->max_tau, "the last"),
 		CLI_SECONDS("period", &job.period_s,
 	                    "the time of one lag, in place of the input's"),
-		CLI_TEXT(0, "table", "NAME", &table, "fits (default), diffusion, g2 or runs"),
+		CLI_TEXT(0, "table", "NAME", &table, "fits (default), diffusion, flow, g2 or runs"),
 		CLI_CUSTOM(0, "temperature", "T", parse_temperature, &job.temperature_k,
 	                   "for the radius, such as 20C or 293.15K"),
 		CLI_CUSTOM(0, "viscosity", "ETA", parse_viscosity, &job.viscosity_pa_s,

@@ -13,8 +13,6 @@
 
 enum { CORNERS_MAX = 1024 };
 
-static const double DIFFUSION_LOSS_MAX = 0.05;
-
 struct request {
 	const char *like, *poni, *from, *output;
 	uint32_t shape[2];
@@ -173,21 +171,6 @@ mask_files(struct xpcs_qmap *qmap, struct cli_list paths, bool marks_bad)
 }
 
 static void
-note_wide_bins(const struct xpcs_qmap *qmap)
-{
-	struct error err;
-	uint32_t label;
-	double ratio;
-
-	cli_check(xpcs_qmap_widest_bin(qmap, &label, &ratio, &err), &err);
-	const double loss = 1 - 1 / (ratio * ratio);
-	if (loss > DIFFUSION_LOSS_MAX)
-		report_note("bin %u is wide for its q, so its D will be %.0f%% or more too low; "
-		            "use more --bins, or --log",
-		            label, 100 * loss);
-}
-
-static void
 make_map(struct xpcs_qmap *qmap, struct request *request)
 {
 	struct xpcs_outliers outliers;
@@ -230,7 +213,6 @@ make_map(struct xpcs_qmap *qmap, struct request *request)
 	free(image);
 	cli_settle_cut(&request->cut, qmap->surface.is_grazed);
 	cli_check(xpcs_qmap_cut(qmap, &request->cut, &err), &err);
-	note_wide_bins(qmap);
 }
 
 /* Whether any option from `first` up to the one named `end` was given; if so, its name. */

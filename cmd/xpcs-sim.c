@@ -1,5 +1,8 @@
 /* xpcs-sim: simulate a run of speckle frames with known dynamics, and its q-map. */
+#include <stdio.h>
+
 #include "base/report.h"
+#include "common/xpcs_cut.h"
 #include "common/xpcs_geometry.h"
 #include "xpcs/sim/sim.h"
 
@@ -12,6 +15,18 @@ static int
 parse_diffusion(const char *text, void *target, struct error *err)
 {
 	return cli_parse_quantity(text, QUANTITY_DIFFUSION, target, err);
+}
+
+/* A length and then "/s". */
+static int
+parse_speed(const char *text, void *target, struct error *err)
+{
+	char length[64];
+
+	if (!io_has_ending(text, "/s") || strlen(text) >= sizeof length)
+		return error_misuse(err, "expected a speed, such as 2um/s");
+	snprintf(length, sizeof length, "%.*s", (int)strlen(text) - 2, text);
+	return cli_parse_quantity(length, QUANTITY_LENGTH, target, err);
 }
 
 static enum sim_format
@@ -49,12 +64,14 @@ settle_camera(struct sim_run *run, const uint32_t *shape, int64_t frames)
 static void
 check_sample(const struct sim_run *run)
 {
-	static const char *const of_speckle[] = {"photons", "diffusion", "contrast",
-	                                         "stretch", "ageing",    "speckle"};
+	static const char *const of_speckle[] = {"photons", "diffusion", "contrast", "stretch",
+	                                         "ageing",  "speckle",   "flow"};
 
 	for (size_t i = 0; i < COUNT_OF(of_speckle); i++)
 		if (cli_given("uniform") && cli_given(of_speckle[i]))
 			cli_misuse("--%s is for speckle, and --uniform has none", of_speckle[i]);
+	if (cli_given("flow-phi") && !cli_given("flow"))
+		cli_misuse("--flow-phi needs --flow");
 	if (run->occupancy >= 1)
 		cli_misuse("--uniform takes a share of the pixels, below 1");
 	if (run->photons > PHOTONS_MAX)
@@ -115,6 +132,10 @@ main(int argc, char **argv)
 	                     "exponent of the decay, up to 2 (default: 1)"),
 		CLI_POSITIVE(0, "ageing", "F", &run.dynamics.ageing,
 	                     "decay times grow F-fold during the run (default: 1)"),
+		CLI_CUSTOM(0, "flow", "SPEED", parse_speed, &run.flow_m_s,
+	                   "a shear flow with speeds from 0 to this, such as 20um/s"),
+		CLI_CUSTOM(0, "flow-phi", "PHI", cli_parse_degrees, &run.flow_phi,
+	                   "its direction (default: 0)"),
 		CLI_POSITIVE(0, "contrast", "B", &run.dynamics.contrast,
 	                     "g2 - 1 at no delay (default: 0.3)"),
 		CLI_POSITIVE(0, "photons", "MEAN", &run.photons,

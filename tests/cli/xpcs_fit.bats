@@ -182,3 +182,40 @@ check() {
 	[ "$(cut -f 3-8 found | grep -c nan)" = 0 ]
 	xpcs-fit --max-lag 128 --estimates --table diffusion g2.tsv | cmp - <(xpcs-fit --max-lag 128 --table diffusion g2.tsv)
 }
+
+@test "wide rings give the simulated D, from tables and from a result file" {
+	xpcs-sim --quiet --shape 128x128 --frames 400 --bins 2 --photons 3 --diffusion 4e-13m2/s --qmap q.h5 -o run.imm
+	xpcs-map --qmap q.h5 run.imm | xpcs-sort | xpcs-corr >sums.kv
+	qnorm --qmap q.h5 sums.kv -o run_results.hdf
+	qnorm sums.kv >g2.tsv
+	xpcs-fit --table diffusion <g2.tsv >table.tsv
+	xpcs-fit --table diffusion run_results.hdf >result.tsv
+	cut -f 1-11 g2.tsv | xpcs-fit --bins 1 --table diffusion >plain.tsv
+	awk -v OFS='\t' 'NR > 1 { $2 *= 2 } 1' g2.tsv | xpcs-fit --table diffusion >doubled.tsv
+	xpcs-fit g2.tsv >fits.tsv
+	py <<-'END'
+		table, result, plain, doubled, fits = (files.read_table(name + ".tsv") for name in ("table", "result", "plain", "doubled", "fits"))
+		assert abs(table["D"] - 4e-13) < min(3 * table["D_err"], 0.03 * 4e-13), table
+		np.testing.assert_allclose([result["D"], 4 * doubled["D"]], [table["D"]] * 2, 1e-4)
+		np.testing.assert_allclose(1e-20 / fits["tau_c"] / fits["q_eff"] ** 2, 4e-13, 0.06)
+		assert plain["D"] < 0.8 * 4e-13
+	END
+	refuses 1 'line 2: q_rel_mean or q_rel_sd is negative' xpcs-fit <(awk -v OFS='\t' 'NR == 2 { $13 = -1 } 1' g2.tsv)
+}
+
+@test "the speed and the direction of a simulated flow come back" {
+	xpcs-sim --quiet --shape 96x96 --frames 500 --flow 20um/s --flow-phi 120 --photons 3 --qmap sim.h5 -o run.imm
+	xpcs-qmap --quiet --like sim.h5 --q-range 0.001,0.0036 --bins 3 --phi-bins 24 -o q.h5
+	g2 --qmap q.h5 run.imm >g2.tsv
+	xpcs-fit --model flow --table flow g2.tsv >flow.tsv
+	py <<-'END'
+		flow = files.read_table("flow.tsv")
+		assert abs(flow["speed"] - 20e-6) < 3 * flow["speed_err"] < 1e-6, flow
+		assert abs(flow["direction"] - 120) < 3 * flow["direction_err"] < 3, flow
+	END
+	xpcs-fit --model flow --table flow --bins 1,13 g2.tsv >flow.tsv 2>said
+	grep -q 'three directions' said
+	grep -q '^nan' flow.tsv
+	refuses 2 'needs --model flow' xpcs-fit --table flow g2.tsv
+	refuses 2 'such as 2um/s' xpcs-sim --flow 2um -o none.imm
+}

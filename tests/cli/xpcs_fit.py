@@ -25,6 +25,10 @@ def two_step(t, contrast, tau_c, baseline, exponent, fraction, tau_c2, exponent2
     return baseline + contrast * (g1 + (1 - fraction) * np.exp(-(t / tau_c2) ** exponent2)) ** 2
 
 
+def flow(t, contrast, tau_c, baseline, tau_flow):
+    return baseline + contrast * np.exp(-2 * t / tau_c) * np.sinc(t / tau_flow) ** 2
+
+
 def save(path, curves, errors, qs=None):
     with open(path, "w") as out:
         print("qbin\tq\tphi\tlag\ttau\tg2\tg2_err", file=out)
@@ -46,6 +50,7 @@ def noisy(curve, errors):
 def models():
     errors = 0.002 / LAGS ** 0.2
     for name, model, truth in [("single", single, (0.3, 0.05, 1.01)),
+                               ("flow", flow, (0.3, 0.5, 1.0, 0.04)),
                                ("stretched", stretched, (0.2, 0.1, 1.0, 0.6)),
                                ("stretched", stretched, (0.9, 1.5, 0.99, 1.8)),
                                ("two-step", two_step, (0.5, 0.01, 1.0, 1.0, 0.3, 1.0, 1.5)),

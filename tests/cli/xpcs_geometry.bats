@@ -18,17 +18,12 @@ check() {
 @test "a ring that is partly behind the beam stop gives the simulated D" {
 	xpcs-sim --shape 128x128 --photons 1 --diffusion 1e-13m2/s --qmap sim.h5 -o run.imm
 	for bins in 4 12; do
-		xpcs-qmap --like sim.h5 --q-range 0,0.0045 --bins $bins -o q.h5 2>$bins.said
-		g2 --qmap q.h5 run.imm | xpcs-fit | cut -f 1-6 >$bins.tsv
+		xpcs-qmap --like sim.h5 --q-range 0,0.0045 --bins $bins -o q.h5
+		g2 --qmap q.h5 run.imm | xpcs-fit >$bins.tsv
 	done
-	grep 'bin 1 is wide for its q, so its D will be 10% or more too low' 4.said
-	run ! grep wide 12.said
 	py <<-'END'
-		import csv
-		wide, narrow = ([1e-7 / float(row["tau_c"]) / float(row["q"])**2
-		                 for row in csv.DictReader(open(path), delimiter="\t")] for path in ("4.tsv", "12.tsv"))
-		# A wide ring mixes decay rates, which lowers D; see CAVEATS in xpcs-qmap(1).
-		np.testing.assert_allclose(wide, 1, 0.25)
+		wide, narrow = (1e-7 / fits["tau_c"] / fits["q_eff"] ** 2 for fits in map(files.read_table, ("4.tsv", "12.tsv")))
+		np.testing.assert_allclose(wide, 1, 0.1)
 		np.testing.assert_allclose(np.median(narrow), 1, 0.04)
 	END
 }

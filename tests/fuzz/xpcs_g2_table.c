@@ -2,7 +2,7 @@
 #include <stdlib.h>
 
 #include "fuzz.h"
-#include "xpcs/fit/diffusion.h"
+#include "xpcs/fit/flow.h"
 
 int
 LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
@@ -12,7 +12,7 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct g2_run run;
 	struct error err;
 
-	settings.model = (enum g2_model)(size % 3);
+	settings.model = (enum g2_model)(size / 2 % 4);
 	if (size % 4 == 0)
 		g2_hold(&settings.limits, FIT_BASELINE, 1);
 	settings.shared_contrast = size % 5 == 0;
@@ -21,11 +21,14 @@ LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 
 	const size_t count = fits == NULL ? 0 : xpcs_g2_run_bin_count(&run);
 	for (size_t i = 0; i < count; i++)
-		for (size_t j = 0; j < xpcs_g2_model_size(settings.model); j++)
-			if (fit_has_parameters(&fits[i]) !=
-			    (isfinite(fits[i].values[j]) && isfinite(fits[i].errors[j])))
+		for (size_t j = 0; j < FIT_PARAMETERS; j++)
+			if (xpcs_g2_model_has(settings.model, j) &&
+			    fit_has_parameters(&fits[i]) !=
+			            (isfinite(fits[i].values[j]) && isfinite(fits[i].errors[j])))
 				abort();
 	if (fits != NULL && xpcs_diffusion_from_fits(fits, count).bins > count)
+		abort();
+	if (fits != NULL && xpcs_flow_from_fits(fits, count).bins > count)
 		abort();
 	free(fits);
 	xpcs_g2_run_free(&run);

@@ -18,13 +18,16 @@ enum column {
 	FRAMES,
 	SEGMENT,
 	FRAME,
+	Q_MEAN,
+	Q_SD,
 	MODE,
 	COLUMN_COUNT = MODE + XPCS_MODES
 };
 
 static const char *const COLUMN_NAMES[] = {
-	"qbin",   "g2",      "q",     "phi",       "lag",       "tau",       "g2_err",   "g2_fit",
-	"frames", "segment", "frame", "err_mode1", "err_mode2", "err_mode3", "err_mode4"};
+	"qbin",     "g2",        "q",         "phi",       "lag",      "tau",
+	"g2_err",   "g2_fit",    "frames",    "segment",   "frame",    "q_rel_mean",
+	"q_rel_sd", "err_mode1", "err_mode2", "err_mode3", "err_mode4"};
 
 /* Each column's place in the table, or -1. */
 static int
@@ -44,6 +47,8 @@ find_columns(struct table *table, ssize_t places[COLUMN_COUNT], struct error *er
 	/* Without the frame, a column of that name is the user's own. */
 	if (places[FRAME] < 0)
 		places[SEGMENT] = -1;
+	if (places[Q_SD] < 0)
+		places[Q_MEAN] = -1;
 	if (places[LAG] < 0 && places[TAU] < 0)
 		return error_set(err, "%s: has neither a column lag nor a column tau",
 		                 table_name(table));
@@ -66,6 +71,8 @@ check_row(const double value[COLUMN_COUNT], struct error *err)
 		return error_set(err, "the delay is missing, negative or infinite");
 	if (isinf(value[Q]) || isinf(value[PHI]))
 		return error_set(err, "q or phi is infinite");
+	if (value[Q_MEAN] < 0 || value[Q_SD] < 0 || isinf(value[Q_MEAN]) || isinf(value[Q_SD]))
+		return error_set(err, "q_rel_mean or q_rel_sd is negative or infinite");
 	if (value[G2_ERR] < 0)
 		return error_set(err, "g2_err is negative");
 	for (int column = MODE; column < COLUMN_COUNT; column++)
@@ -117,7 +124,8 @@ read_rows(struct g2_run *run, struct table *table, struct error *err)
 		                         .fit = value[G2_FIT],
 		                         .segment = isnan(value[SEGMENT]) ? 0
 		                                                          : (int64_t)value[SEGMENT],
-		                         .frame = value[FRAME]};
+		                         .frame = value[FRAME],
+		                         .spread = {value[Q_MEAN], value[Q_SD]}};
 		memcpy(&point.modes, &value[MODE], sizeof point.modes);
 		/* Lag 0 holds shot noise, and has no place on a log axis. */
 		if (g2_delay(&point) > 0 && !(value[FRAMES] < latest))

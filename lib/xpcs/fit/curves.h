@@ -18,6 +18,7 @@ struct g2_point {
 	struct xpcs_modes modes;
 	int64_t segment; /* of time, from 1; 0 for the whole run */
 	double frame;    /* where the segment starts */
+	struct xpcs_spread spread;
 };
 
 /* One bin's points in one segment, by rising delay. */

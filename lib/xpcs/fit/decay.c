@@ -2,6 +2,7 @@
 
 #include <gsl/gsl_cdf.h>
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
 #include "xpcs/fit/solve.h"
@@ -22,6 +23,9 @@ static const double POOR_TAU_SIGMAS = 3;
 static const double CONTRAST_MAX = 2;
 /* An unresolved curve is noise if its points lie this far from the fit, as a root mean square. */
 static const double SCATTER_MAX = 0.25;
+
+/* A spread of q that is less than this share of its mean moves a decay time by under 0.03%. */
+static const double WIDTH_MIN = 0.01;
 
 enum { SPARE_POINTS_MIN = 2 };
 
@@ -100,10 +104,10 @@ measure_misfit(const struct g2_problem *problem, const struct g2_solution *solut
 	for (size_t i = 0; i < half; i++) {
 		const struct g2_sample sample = problem->samples[i];
 
-		early += pow(
-			(sample.g2 - xpcs_g2_model_value(solution->values, sample.delay, NULL)) /
-				sample.sigma,
-			2);
+		early += pow((sample.g2 - xpcs_g2_model_value(solution->values, sample.delay,
+		                                              problem->width, NULL)) /
+		                     sample.sigma,
+		             2);
 	}
 	return (struct misfit){solution->chi2, spare,
 	                       fmax(solution->chi2 / spare, early / (double)half),
@@ -115,9 +119,11 @@ measure_misfit(const struct g2_problem *problem, const struct g2_solution *solut
 static bool
 beats_constant(const struct g2_problem *problem, struct misfit misfit, bool weighted)
 {
-	const double extra = (double)xpcs_g2_model_size(problem->model) - 1;
 	const double gain = chi2_of_constant(problem) - misfit.chi2;
+	double extra = -1;
 
+	for (size_t i = 0; i < FIT_PARAMETERS; i++)
+		extra += xpcs_g2_model_has(problem->model, i);
 	if (!(gain > 0) || (weighted && gsl_cdf_chisq_Q(gain, extra) >= NOISE_CHANCE))
 		return false;
 	if (misfit.variance <= (weighted ? 1 : 0))
@@ -127,7 +133,7 @@ beats_constant(const struct g2_problem *problem, struct misfit misfit, bool weig
 
 /* Whether the data hold a decay time: they must see g2 before, and after, most of its fall. */
 static bool
-spans(const struct g2_problem *problem, enum g2_parameter time, const double *values)
+spans(const struct g2_problem *problem, size_t time, const double *values)
 {
 	return g2_is_held(&problem->limits, time) ||
 	       (values[time] >= problem->samples[0].delay &&
@@ -141,15 +147,17 @@ is_resolved(const struct g2_problem *problem, const struct g2_limits *held,
 	const double *values = fit->values, *errors = fit->errors;
 	const double tau_sigmas = fit->status == FIT_POOR ? POOR_TAU_SIGMAS : PARAMETER_SIGMAS;
 
-	for (size_t i = 0; i < xpcs_g2_model_size(problem->model); i++)
-		if (i != FIT_BASELINE && !g2_is_held(held, i) &&
-		    !(values[i] > PARAMETER_SIGMAS * errors[i]))
+	for (size_t i = 0; i < FIT_PARAMETERS; i++) {
+		if (!xpcs_g2_model_has(problem->model, i) || i == FIT_BASELINE)
+			continue;
+		if (!g2_is_held(held, i) && !(values[i] > PARAMETER_SIGMAS * errors[i]))
 			return false;
-	if (problem->model == MODEL_TWO_STEP &&
-	    (!spans(problem, FIT_TAU2, values) ||
-	     1 - values[FIT_FRACTION] < PARAMETER_SIGMAS * errors[FIT_FRACTION]))
+		if (g2_is_time(i) && !spans(problem, i, values))
+			return false;
+	}
+	if (1 - values[FIT_FRACTION] < PARAMETER_SIGMAS * errors[FIT_FRACTION])
 		return false;
-	return spans(problem, FIT_TAU, values) && values[FIT_TAU] > tau_sigmas * errors[FIT_TAU] &&
+	return values[FIT_TAU] > tau_sigmas * errors[FIT_TAU] &&
 	       values[FIT_CONTRAST] > CONTRAST_SIGMAS * errors[FIT_CONTRAST];
 }
 
@@ -169,7 +177,9 @@ scatter(const struct g2_problem *problem, const double values[FIT_PARAMETERS])
 	for (size_t i = 0; i < problem->count; i++) {
 		const struct g2_sample sample = problem->samples[i];
 
-		sum += pow(sample.g2 - xpcs_g2_model_value(values, sample.delay, NULL), 2);
+		sum += pow(sample.g2 -
+		                   xpcs_g2_model_value(values, sample.delay, problem->width, NULL),
+		           2);
 	}
 	return sqrt(sum / (double)problem->count);
 }
@@ -205,6 +215,30 @@ judge(const struct g2_problem *problem, const struct g2_solution *solution, bool
 	}
 }
 
+/* Fit again, with the spread of q in the model.  The plain fit has decided whether g2 decays. */
+static int
+fit_at_mean(struct g2_problem problem, bool weighted, struct xpcs_spread spread, struct g2_fit *fit,
+            struct error *err)
+{
+	struct g2_fit mixed = *fit;
+	struct g2_solution solution;
+
+	problem.width = spread.deviation / spread.mean;
+	if (problem.width > WIDTH_MIN) {
+		if (xpcs_g2_solve(&problem, &solution, err) < 0)
+			return -1;
+		judge(&problem, &solution, weighted, &mixed);
+	}
+	fit->at_mean.q = fit->q * spread.mean;
+	for (size_t i = 0; i < FIT_PARAMETERS; i++) {
+		fit->at_mean.values[i] = mixed.status <= FIT_UNRESOLVED ? mixed.values[i] : NAN;
+		fit->at_mean.errors[i] = fit_has_parameters(&mixed) && !isnan(fit->errors[i])
+		                                 ? mixed.errors[i]
+		                                 : NAN;
+	}
+	return 0;
+}
+
 static int
 fit_samples(struct g2_curve curve, const struct fit_settings *settings, struct g2_sample *samples,
             struct g2_fit *fit, struct error *err)
@@ -218,7 +252,9 @@ fit_samples(struct g2_curve curve, const struct fit_settings *settings, struct g
 	if (xpcs_g2_solve(&problem, &solution, err) < 0)
 		return -1;
 	judge(&problem, &solution, weighted, fit);
-	return 0;
+	return fit->status <= FIT_UNRESOLVED && curve.points->spread.mean > 0
+	               ? fit_at_mean(problem, weighted, curve.points->spread, fit, err)
+	               : 0;
 }
 
 int
@@ -248,9 +284,27 @@ xpcs_g2_fit_curve(struct g2_curve curve, const struct fit_settings *settings, st
 		fit->values[i] = fit->errors[i] = NAN;
 	for (struct g2_point *point = curve.points; point < curve.points + curve.count; point++)
 		point->fit = is_in_range(point, settings)
-		                     ? xpcs_g2_model_value(fit->values, g2_delay(point), NULL)
+		                     ? xpcs_g2_model_value(fit->values, g2_delay(point), 0, NULL)
 		                     : NAN;
 	return status;
+}
+
+struct g2_at_q
+xpcs_g2_fit_at_q(const struct g2_fit *fit)
+{
+	struct g2_at_q own = {fit->q};
+
+	memcpy(own.values, fit->values, sizeof own.values);
+	memcpy(own.errors, fit->errors, sizeof own.errors);
+	return fit->at_mean.q > 0 ? fit->at_mean : own;
+}
+
+double
+xpcs_g2_effective_q(const struct g2_fit *fit)
+{
+	const double q = fit->at_mean.q * sqrt(fit->at_mean.values[FIT_TAU] / fit->values[FIT_TAU]);
+
+	return q > 0 ? q : fit->q;
 }
 
 const struct g2_fit *
@@ -277,8 +331,11 @@ fit_with_contrast(struct g2_curve curve, struct fit_settings settings, double co
 	if (xpcs_g2_fit_curve(curve, &shifted, &other, err) < 0 ||
 	    xpcs_g2_fit_curve(curve, &settings, fit, err) < 0)
 		return -1;
-	for (size_t i = 0; i < FIT_PARAMETERS; i++)
+	for (size_t i = 0; i < FIT_PARAMETERS; i++) {
 		fit->errors[i] = hypot(fit->errors[i], other.values[i] - fit->values[i]);
+		fit->at_mean.errors[i] = hypot(fit->at_mean.errors[i],
+		                               other.at_mean.values[i] - fit->at_mean.values[i]);
+	}
 	return 0;
 }
 

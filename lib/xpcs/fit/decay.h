@@ -29,6 +29,12 @@ enum fit_status {
 
 extern const char *const xpcs_fit_status_names[];
 
+/* The parameters that hold at one q. */
+struct g2_at_q {
+	double q;
+	double values[FIT_PARAMETERS], errors[FIT_PARAMETERS];
+};
+
 struct g2_fit {
 	int64_t qbin;
 	double q, phi;
@@ -41,6 +47,9 @@ struct g2_fit {
 	int64_t segment;        /* as in struct g2_point */
 	double frame;
 	bool bounded; /* a parameter ended on one of its bounds */
+	/* The same fit, but of the model's mean over the bin's spread of q; q is 0 if that is
+	 * unknown. */
+	struct g2_at_q at_mean;
 };
 
 static inline bool
@@ -48,6 +57,12 @@ fit_has_parameters(const struct g2_fit *fit)
 {
 	return fit->status <= FIT_POOR;
 }
+
+/* What D and the speed of a flow are found from. */
+struct g2_at_q xpcs_g2_fit_at_q(const struct g2_fit *fit);
+
+/* The q at which free diffusion has the fit's tau_c; the bin's own q if that cannot be had. */
+double xpcs_g2_effective_q(const struct g2_fit *fit);
 
 /* Also sets `fit` in each point, to NaN in those outside the range. */
 MUST_CHECK int xpcs_g2_fit_curve(struct g2_curve curve, const struct fit_settings *settings,

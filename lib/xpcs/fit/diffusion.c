@@ -21,8 +21,9 @@ gather(const struct g2_fit *fits, size_t count)
 	struct moments sums = {0};
 
 	for (const struct g2_fit *fit = fits; fit < fits + count; fit++) {
-		const double x = log(fit->q), y = log(fit->values[FIT_TAU] * fit->seconds);
-		const double relative = fit->errors[FIT_TAU] / fit->values[FIT_TAU];
+		const struct g2_at_q at = xpcs_g2_fit_at_q(fit);
+		const double x = log(at.q), y = log(at.values[FIT_TAU] * fit->seconds);
+		const double relative = at.errors[FIT_TAU] / at.values[FIT_TAU];
 		const double weight = pow(fmax(relative, RELATIVE_ERROR_MIN), -2);
 		const double dx = x - sums.x, dy = y - sums.y;
 

@@ -9,7 +9,7 @@
 #include "xpcs/fit/tables.h"
 #include "xpcs/run.h"
 
-const char *const xpcs_fit_table_names[] = {"fits", "diffusion", "g2", "runs", NULL};
+const char *const xpcs_fit_table_names[] = {"fits", "diffusion", "flow", "g2", "runs", NULL};
 
 static int
 need_bin(const struct g2_run *run, int64_t qbin, struct error *err)
@@ -46,9 +46,11 @@ set_delays(struct g2_run *run, const struct fit_job *job, struct error *err)
 	const struct fit_settings *settings = &job->settings;
 	const bool needs_lag =
 		job->period_s > 0 || settings->min_lag > 0 || isfinite(settings->max_lag);
-	const bool needs_tau = job->table == TABLE_DIFFUSION || settings->min_tau > 0 ||
-	                       settings->limits.of[FIT_TAU].given ||
-	                       settings->limits.of[FIT_TAU2].given || isfinite(settings->max_tau);
+	const bool needs_tau = job->table == TABLE_DIFFUSION || job->table == TABLE_FLOW ||
+	                       settings->min_tau > 0 || settings->limits.of[FIT_TAU].given ||
+	                       settings->limits.of[FIT_TAU2].given ||
+	                       settings->limits.of[FIT_TAU_FLOW].given ||
+	                       isfinite(settings->max_tau);
 	struct g2_point *points = BUFFER_ITEMS(&run->points, struct g2_point);
 
 	for (size_t i = 0; i < BUFFER_COUNT(&run->points, struct g2_point); i++) {
@@ -137,6 +139,8 @@ fit_and_write(const struct g2_run *run, const struct fit_job *job, struct error 
 	if (job->table == TABLE_DIFFUSION)
 		status = xpcs_fit_write_diffusion(job->output, fits, count, job->temperature_k,
 		                                  job->viscosity_pa_s, err);
+	else if (job->table == TABLE_FLOW)
+		status = xpcs_fit_write_flow(job->output, fits, count, err);
 	else if (job->table == TABLE_G2)
 		status = xpcs_fit_write_curves(job->output, run, err);
 	else

@@ -6,7 +6,7 @@
 #include "xpcs/fit/decay.h"
 #include "xpcs/fit/repeats.h"
 
-enum fit_table { TABLE_FITS, TABLE_DIFFUSION, TABLE_G2, TABLE_RUNS };
+enum fit_table { TABLE_FITS, TABLE_DIFFUSION, TABLE_FLOW, TABLE_G2, TABLE_RUNS };
 
 /* In the order of the enum, ending with NULL. */
 extern const char *const xpcs_fit_table_names[];

@@ -2,9 +2,10 @@
  * The models of g2, which are all cases of
  *
  *	baseline + contrast * (f exp(-(t / tau_c)^exponent)
- *	                       + (1 - f) exp(-(t / tau_c2)^exponent2))^2
+ *	                       + (1 - f) exp(-(t / tau_c2)^exponent2))^2 sinc^2(pi t / tau_flow)
  *
- * with f the fraction.  Those with one step hold f at 1, and the single one its exponent too.
+ * with f the fraction.  Those with one step hold f at 1, and all but the stretched one its exponent
+ * too.  A tau_flow of 0 stands for no flow.
  */
 #ifndef SLUICE_XPCS_FIT_MODEL_H
 #define SLUICE_XPCS_FIT_MODEL_H
@@ -12,9 +13,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
-enum g2_model { MODEL_SINGLE, MODEL_STRETCHED, MODEL_TWO_STEP };
+enum g2_model { MODEL_SINGLE, MODEL_STRETCHED, MODEL_TWO_STEP, MODEL_FLOW };
 
-/* Each model varies the first so many. */
 enum g2_parameter {
 	FIT_CONTRAST,
 	FIT_TAU,
@@ -23,8 +23,15 @@ enum g2_parameter {
 	FIT_FRACTION,
 	FIT_TAU2,
 	FIT_EXPONENT2,
+	FIT_TAU_FLOW,
 	FIT_PARAMETERS
 };
+
+static inline bool
+g2_is_time(size_t parameter)
+{
+	return parameter == FIT_TAU || parameter == FIT_TAU2 || parameter == FIT_TAU_FLOW;
+}
 
 /* The range that the user allows a parameter.  If its ends are equal, the parameter is held. */
 struct g2_limit {
@@ -53,9 +60,14 @@ g2_hold(struct g2_limits *limits, size_t parameter, double value)
 extern const char *const xpcs_g2_model_names[];
 extern const char *const xpcs_g2_parameter_names[];
 
-size_t xpcs_g2_model_size(enum g2_model model);
+bool xpcs_g2_model_has(enum g2_model model, size_t parameter);
 
-/* g2 at a delay; and unless `slopes` is NULL, its derivative by each parameter. */
-double xpcs_g2_model_value(const double parameters[FIT_PARAMETERS], double delay, double *slopes);
+/*
+ * g2 at a delay; and unless `slopes` is NULL, its derivative by each parameter.  With a `width`
+ * above 0 it is the mean over an even spread of q, whose standard deviation is that share of its
+ * mean.  The times are then those at the mean; decay times go as q^-2, and tau_flow as q^-1.
+ */
+double xpcs_g2_model_value(const double parameters[FIT_PARAMETERS], double delay, double width,
+                           double *slopes);
 
 #endif

@@ -21,13 +21,20 @@ is_logarithmic(enum g2_parameter parameter)
 	return parameter != FIT_CONTRAST && parameter != FIT_BASELINE && parameter != FIT_FRACTION;
 }
 
+static bool
+is_free(const struct g2_problem *problem, size_t parameter)
+{
+	return xpcs_g2_model_has(problem->model, parameter) &&
+	       !g2_is_held(&problem->limits, parameter);
+}
+
 size_t
 xpcs_g2_free_parameters(const struct g2_problem *problem)
 {
 	size_t count = 0;
 
-	for (size_t i = 0; i < xpcs_g2_model_size(problem->model); i++)
-		count += !g2_is_held(&problem->limits, i);
+	for (size_t i = 0; i < FIT_PARAMETERS; i++)
+		count += is_free(problem, i);
 	return count;
 }
 
@@ -52,7 +59,8 @@ residuals(const gsl_vector *x, void *context, gsl_vector *out)
 	take_variables(variables, x);
 	for (size_t i = 0; i < variables->problem->count; i++) {
 		const struct g2_sample sample = variables->problem->samples[i];
-		const double model = xpcs_g2_model_value(variables->values, sample.delay, NULL);
+		const double model = xpcs_g2_model_value(variables->values, sample.delay,
+		                                         variables->problem->width, NULL);
 
 		gsl_vector_set(out, i, (model - sample.g2) / sample.sigma);
 	}
@@ -69,7 +77,8 @@ jacobian(const gsl_vector *x, void *context, gsl_matrix *out)
 	for (size_t i = 0; i < variables->problem->count; i++) {
 		const struct g2_sample sample = variables->problem->samples[i];
 
-		xpcs_g2_model_value(variables->values, sample.delay, slopes);
+		xpcs_g2_model_value(variables->values, sample.delay, variables->problem->width,
+		                    slopes);
 		for (size_t j = 0; j < variables->count; j++) {
 			const enum g2_parameter parameter = variables->parameters[j];
 			const double chain =
@@ -97,7 +106,8 @@ fit_levels(const struct g2_problem *problem, double values[FIT_PARAMETERS])
 		const struct g2_sample sample = problem->samples[i];
 		const double weight = 1 / (sample.sigma * sample.sigma),
 			     excess = sample.g2 - origin;
-		const double shape = xpcs_g2_model_value(values, sample.delay, NULL);
+		const double shape =
+			xpcs_g2_model_value(values, sample.delay, problem->width, NULL);
 
 		w += weight;
 		x += weight * shape;
@@ -131,17 +141,20 @@ trial_time(const struct g2_problem *problem, int index, int count)
 static void
 search_start(const struct g2_problem *problem, double fraction, double best[FIT_PARAMETERS])
 {
-	const int count = fraction == 1 ? TIMES_TRIED : PAIRED_TIMES_TRIED;
+	const bool flows = problem->model == MODEL_FLOW, paired = flows || fraction != 1;
+	const int count = paired ? PAIRED_TIMES_TRIED : TIMES_TRIED;
 	double least = NAN;
 
 	for (int fast = 0; fast < count; fast++)
-		for (int slow = fast + 1; slow <= (fraction == 1 ? fast + 1 : count); slow++) {
+		for (int other = flows ? 0 : fast + 1; other <= (paired ? count : fast + 1);
+		     other++) {
 			double values[FIT_PARAMETERS] = {
 				[FIT_TAU] = trial_time(problem, fast, count),
 				[FIT_EXPONENT] = 1,
 				[FIT_FRACTION] = fraction,
-				[FIT_TAU2] = trial_time(problem, slow, count),
-				[FIT_EXPONENT2] = 1};
+				[FIT_TAU2] = trial_time(problem, other, count),
+				[FIT_EXPONENT2] = 1,
+				[FIT_TAU_FLOW] = flows ? trial_time(problem, other, count) : 0};
 			for (size_t i = 0; i < FIT_PARAMETERS; i++)
 				if (g2_is_held(&problem->limits, i))
 					values[i] = problem->limits.of[i].low;
@@ -293,8 +306,8 @@ solve_freely(const struct g2_problem *problem, struct g2_solution *solution, str
 	gsl_multifit_nlinear_parameters settings = gsl_multifit_nlinear_default_parameters();
 	struct variables variables = {.problem = problem};
 
-	for (enum g2_parameter i = 0; i < xpcs_g2_model_size(problem->model); i++)
-		if (!g2_is_held(&problem->limits, i))
+	for (enum g2_parameter i = 0; i < FIT_PARAMETERS; i++)
+		if (is_free(problem, i))
 			variables.parameters[variables.count++] = i;
 	if (variables.count == 0) {
 		*solution = (struct g2_solution){.converged = true};
@@ -325,7 +338,7 @@ hold_at_bound(struct g2_problem *problem, struct g2_solution *solution, struct e
 	const struct g2_solution unbounded = *solution;
 	int found = 0;
 
-	for (size_t i = 0; i < xpcs_g2_model_size(before.model); i++) {
+	for (size_t i = 0; i < FIT_PARAMETERS; i++) {
 		const struct g2_limit limit = before.limits.of[i];
 		const double nearest = fmin(fmax(unbounded.values[i], limit.low), limit.high);
 		struct g2_problem trial = before;

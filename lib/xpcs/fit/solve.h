@@ -16,6 +16,7 @@ struct g2_problem {
 	size_t count;
 	enum g2_model model;
 	struct g2_limits limits;
+	double width; /* see xpcs_g2_model_value() */
 };
 
 struct g2_solution {

@@ -1,11 +1,13 @@
 #include "xpcs/fit/tables.h"
 
+#include "base/report.h"
 #include "table/result.h"
 
 /* These come last, and only in the tables of a run that has segments. */
 #define SEGMENT_COLUMNS " segment frame age"
 #define DIFFUSION_COLUMNS                                                                          \
 	"D D_err radius radius_err power power_err amplitude amplitude_err chi2_red bins status"
+#define FLOW_COLUMNS "speed speed_err direction direction_err chi2_red bins"
 #define CURVE_COLUMNS "qbin q phi lag tau g2 g2_err g2_fit " XPCS_MODE_COLUMNS
 
 static void
@@ -24,13 +26,18 @@ open_fits(const char *path, enum g2_model model, bool segmented, struct error *e
 	struct buffer columns = {0};
 
 	buffer_text(&columns, "qbin q");
-	for (size_t i = 0; i < xpcs_g2_model_size(model); i++)
-		buffer_printf(&columns, " %s", xpcs_g2_parameter_names[i]);
-	for (size_t i = 0; i < xpcs_g2_model_size(model); i++)
-		buffer_printf(&columns, " %s_err", xpcs_g2_parameter_names[i]);
+	for (size_t i = 0; i < FIT_PARAMETERS; i++)
+		if (xpcs_g2_model_has(model, i))
+			buffer_printf(&columns, " %s", xpcs_g2_parameter_names[i]);
+	for (size_t i = 0; i < FIT_PARAMETERS; i++)
+		if (xpcs_g2_model_has(model, i))
+			buffer_printf(&columns, " %s_err", xpcs_g2_parameter_names[i]);
 	buffer_text(&columns, " chi2_red status points phi lag_c lag_c_err");
 	if (model == MODEL_TWO_STEP)
 		buffer_text(&columns, " lag_c2 lag_c2_err");
+	if (model == MODEL_FLOW)
+		buffer_text(&columns, " lag_flow lag_flow_err");
+	buffer_text(&columns, " q_eff");
 	if (segmented)
 		buffer_text(&columns, SEGMENT_COLUMNS);
 
@@ -44,8 +51,9 @@ open_fits(const char *path, enum g2_model model, bool segmented, struct error *e
 static void
 put_parameters(struct result *table, enum g2_model model, const double *values, double seconds)
 {
-	for (size_t i = 0; i < xpcs_g2_model_size(model); i++)
-		result_double(table, values[i] * (i == FIT_TAU || i == FIT_TAU2 ? seconds : 1));
+	for (size_t i = 0; i < FIT_PARAMETERS; i++)
+		if (xpcs_g2_model_has(model, i))
+			result_double(table, values[i] * (g2_is_time(i) ? seconds : 1));
 }
 
 static void
@@ -71,9 +79,10 @@ xpcs_fit_write_fits(const char *path, enum g2_model model, const struct g2_fit *
 		result_text(table, xpcs_fit_status_names[fit->status]);
 		result_int(table, (int64_t)fit->points);
 		result_double(table, fit->phi);
-		put_lag(table, fit, FIT_TAU);
-		if (model == MODEL_TWO_STEP)
-			put_lag(table, fit, FIT_TAU2);
+		for (enum g2_parameter i = 0; i < FIT_PARAMETERS; i++)
+			if (g2_is_time(i) && xpcs_g2_model_has(model, i))
+				put_lag(table, fit, i);
+		result_double(table, xpcs_g2_effective_q(fit));
 		put_segment(table, fit->segment, fit->frame, fit->seconds / fit->frames);
 		status = result_end_row(table, err);
 	}
@@ -81,15 +90,19 @@ xpcs_fit_write_fits(const char *path, enum g2_model model, const struct g2_fit *
 }
 
 static void
+put_estimate(struct result *table, struct estimate estimate)
+{
+	result_double(table, estimate.value);
+	result_double(table, estimate.error);
+}
+
+static void
 put_diffusion(struct result *table, const struct diffusion *diffusion, struct estimate radius)
 {
-	const struct estimate estimates[] = {diffusion->coefficient, radius, diffusion->power,
-	                                     diffusion->amplitude};
-
-	for (size_t i = 0; i < COUNT_OF(estimates); i++) {
-		result_double(table, estimates[i].value);
-		result_double(table, estimates[i].error);
-	}
+	put_estimate(table, diffusion->coefficient);
+	put_estimate(table, radius);
+	put_estimate(table, diffusion->power);
+	put_estimate(table, diffusion->amplitude);
 	result_double(table, diffusion->chi2_reduced);
 	result_int(table, (int64_t)diffusion->bins);
 	result_text(table, diffusion->bins == 0                     ? "empty"
@@ -120,6 +133,30 @@ xpcs_fit_write_diffusion(const char *path, const struct g2_fit *fits, size_t cou
 }
 
 int
+xpcs_fit_write_flow(const char *path, const struct g2_fit *fits, size_t count, struct error *err)
+{
+	struct result *table = result_open(
+		path, fits->segment > 0 ? FLOW_COLUMNS SEGMENT_COLUMNS : FLOW_COLUMNS, err);
+	int status = table == NULL ? -1 : 0;
+
+	for (const struct g2_fit *fit = fits, *end; status >= 0 && fit < fits + count; fit = end) {
+		end = xpcs_g2_segment_end(fit, fits + count);
+		const struct flow flow = xpcs_flow_from_fits(fit, (size_t)(end - fit));
+
+		if (isnan(flow.speed.value))
+			report_warning("the speed of a flow needs bins with a fit in three "
+			               "directions of phi");
+		put_estimate(table, flow.speed);
+		put_estimate(table, flow.direction);
+		result_double(table, flow.chi2_reduced);
+		result_int(table, (int64_t)flow.bins);
+		put_segment(table, fit->segment, fit->frame, fit->seconds / fit->frames);
+		status = result_end_row(table, err);
+	}
+	return result_close(table, status, err);
+}
+
+int
 xpcs_fit_write_curves(const char *path, const struct g2_run *run, struct error *err)
 {
 	const struct g2_point *points = BUFFER_ITEMS(&run->points, struct g2_point);
@@ -140,6 +177,8 @@ xpcs_fit_write_curves(const char *path, const struct g2_run *run, struct error *
 		result_double(table, point->fit);
 		for (size_t mode = 0; mode < XPCS_MODES; mode++)
 			result_double(table, point->modes.values[mode]);
+		result_double(table, xpcs_spread_rounded(point->spread).mean);
+		result_double(table, xpcs_spread_rounded(point->spread).deviation);
 		put_segment(table, point->segment, point->frame, point->tau / point->lag);
 		status = result_end_row(table, err);
 	}

@@ -86,12 +86,46 @@ contrast_of(const struct bin_sums *sums, struct group_range groups, const struct
 	return result;
 }
 
+/* A static bin that reaches into another dynamic bin does not have the q of its part in either. */
+static bool
+is_nested(const struct bin_sums *sums, const struct xpcs_products *products)
+{
+	for (size_t group = 0; group < sums->layout->group_count; group++)
+		if ((double)products->sbin_pixels[sums->layout->groups[group].sbin - 1] !=
+		    xpcs_bin_sums_pixels(sums, group))
+			return false;
+	return true;
+}
+
+static struct xpcs_spreads
+spreads_of(const struct bin_sums *sums, struct group_range groups)
+{
+	struct xpcs_spreads spreads = {0};
+	double lit = 0, all_pixels = 0, light = 0;
+
+	for (size_t group = groups.first; group < groups.end; group++) {
+		const struct xpcs_group *bins = &sums->layout->groups[group];
+		const double q = sums->layout->sbins[bins->sbin - 1].q /
+		                 sums->layout->qbins[bins->qbin - 1].q;
+		const double pixels = xpcs_bin_sums_pixels(sums, group),
+			     sum = sums->totals[group].sum;
+
+		if (sum == 0)
+			continue;
+		xpcs_spread_add(&spreads.alike, &lit, q, 1);
+		xpcs_spread_add(&spreads.by_pixels, &all_pixels, q, pixels);
+		xpcs_spread_add(&spreads.by_light, &light, q, sum * sum / pixels);
+	}
+	return spreads;
+}
+
 static int
 finish_dynamic(const struct bin_sums *sums, const struct xpcs_run *run,
                struct xpcs_products *products, struct error *err)
 {
 	const struct xpcs_layout *layout = sums->layout;
 	double *scratch = memory_zeros(products->lag_count * XPCS_STRIPS, sizeof *scratch, err);
+	const bool nested = is_nested(sums, products);
 	struct group_range groups = {0, 0};
 
 	if (scratch == NULL)
@@ -101,6 +135,8 @@ finish_dynamic(const struct bin_sums *sums, const struct xpcs_run *run,
 			groups.end++;
 		xpcs_finish_g2(sums, run, qbin, groups, scratch, products);
 		products->contrast[qbin - 1] = contrast_of(sums, groups, run);
+		if (nested)
+			products->spreads[qbin - 1] = spreads_of(sums, groups);
 	}
 	free(scratch);
 	return 0;
@@ -158,6 +194,7 @@ xpcs_bin_sums_finish(const struct bin_sums *sums, const struct xpcs_run *run, bo
 	if ((products->sbin_pixels = memory_zeros(sbins, sizeof(int64_t), err)) == NULL ||
 	    (products->iq = memory_zeros(sbins, sizeof(double), err)) == NULL ||
 	    (products->contrast = memory_zeros(qbins, sizeof *products->contrast, err)) == NULL ||
+	    (products->spreads = memory_zeros(qbins, sizeof *products->spreads, err)) == NULL ||
 	    (products->lags = memory_zeros(plan->lag_count, sizeof(int64_t), err)) == NULL ||
 	    (products->g2 = memory_zeros(points, sizeof(double), err)) == NULL ||
 	    (products->g2_err = memory_zeros(points, sizeof(double), err)) == NULL ||
@@ -179,19 +216,13 @@ xpcs_bin_sums_finish(const struct bin_sums *sums, const struct xpcs_run *run, bo
 void
 xpcs_products_free(struct xpcs_products *products)
 {
-	void *const arrays[] = {products->sbin_pixels,
-	                        products->iq,
-	                        products->contrast,
-	                        products->lags,
-	                        products->g2,
-	                        products->g2_err,
-	                        products->segment_iq,
-	                        products->segment_g2,
-	                        products->intensity,
-	                        products->mean_image,
-	                        products->two_time_bins,
-	                        products->modes,
-	                        products->segment_g2_err,
+	void *const arrays[] = {products->sbin_pixels,  products->iq,
+	                        products->contrast,     products->spreads,
+	                        products->lags,         products->g2,
+	                        products->g2_err,       products->segment_iq,
+	                        products->segment_g2,   products->intensity,
+	                        products->mean_image,   products->two_time_bins,
+	                        products->modes,        products->segment_g2_err,
 	                        products->segment_modes};
 
 	for (size_t i = 0; i < COUNT_OF(arrays); i++)

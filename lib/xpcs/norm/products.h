@@ -42,6 +42,13 @@ struct xpcs_contrast {
 	double lift; /* <I^2> / <I>^2 of the static bins' means: a baseline that ignores them */
 };
 
+/* Of a dynamic bin's q, for each way in which a g2 weights the static bins. */
+struct xpcs_spreads {
+	struct xpcs_spread alike;     /* multi-tau */
+	struct xpcs_spread by_pixels; /* two-time with --norm static */
+	struct xpcs_spread by_light;  /* other two-time: by pixels times intensity squared */
+};
+
 struct xpcs_products {
 	const char *history;    /* the commands that made it, one to a line */
 	const char *start_time; /* as the detector file gives it, or "" */
@@ -63,6 +70,7 @@ struct xpcs_products {
 	double *iq;                     /* [sbin] */
 	double *intensity;              /* [frame] */
 	struct xpcs_contrast *contrast; /* [qbin] */
+	struct xpcs_spreads *spreads;   /* likewise */
 
 	/* Multi-tau; lag_count is 0 without it. */
 	size_t lag_count;
@@ -79,9 +87,18 @@ struct xpcs_products {
 
 	/* Two-time; two_time_count is 0 without it. */
 	size_t two_time_count;
+	bool static_norm;        /* they were made with --norm static */
 	uint32_t *two_time_bins; /* rising */
 	struct xpcs_matrices *matrices;
 };
+
+static inline struct xpcs_spread
+xpcs_two_time_spread(const struct xpcs_products *products, uint32_t qbin)
+{
+	const struct xpcs_spreads *spreads = &products->spreads[qbin - 1];
+
+	return products->static_norm ? spreads->by_pixels : spreads->by_light;
+}
 
 /*
  * Finish the next of the two_time_count matrices, which lasts until the next call.

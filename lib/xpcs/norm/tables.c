@@ -51,11 +51,15 @@ put_segment(struct result *out, size_t index, size_t first_frame)
 	result_int(out, (int64_t)first_frame);
 }
 
+/* The end of a row of g2. */
 static void
-put_modes(struct result *out, const struct xpcs_products *products, const struct xpcs_modes *modes)
+put_for_fit(struct result *out, const struct xpcs_products *products,
+            const struct xpcs_modes *modes, struct xpcs_spread spread)
 {
 	for (size_t i = 0; !products->pixel_errors && i < XPCS_MODES; i++)
 		result_double(out, modes->values[i]);
+	result_double(out, xpcs_spread_rounded(spread).mean);
+	result_double(out, xpcs_spread_rounded(spread).deviation);
 }
 
 int
@@ -70,8 +74,9 @@ xpcs_write_g2_rows(const struct xpcs_products *products, bool with_frames, struc
 			result_double(out, products->g2_err[lag * products->qbin_count + bin]);
 			if (with_frames)
 				result_int(out, (int64_t)products->frames);
-			put_modes(out, products,
-			          &products->modes[lag * products->qbin_count + bin]);
+			put_for_fit(out, products,
+			            &products->modes[lag * products->qbin_count + bin],
+			            products->spreads[bin].alike);
 			if (result_end_row(out, err) < 0)
 				return -1;
 		}
@@ -93,7 +98,8 @@ write_g2_segments(const struct xpcs_products *products, struct result *out, stru
 		put_frames(out, products, products->lags[lag]);
 		result_double(out, products->segment_g2[at]);
 		result_double(out, products->segment_g2_err[at]);
-		put_modes(out, products, &products->segment_modes[at]);
+		put_for_fit(out, products, &products->segment_modes[at],
+		            products->spreads[bin].alike);
 		if (result_end_row(out, err) < 0)
 			return -1;
 	}
@@ -198,7 +204,8 @@ write_diagonals(const struct xpcs_products *products, const struct xpcs_two_time
 			} else {
 				result_double(out, diagonals->g2[age * span + lag]);
 				result_double(out, diagonals->g2_err[age * span + lag]);
-				put_modes(out, products, &diagonals->modes[age * span + lag]);
+				put_for_fit(out, products, &diagonals->modes[age * span + lag],
+				            xpcs_two_time_spread(products, bin->qbin));
 			}
 			if (result_end_row(out, err) < 0)
 				return -1;
@@ -247,11 +254,12 @@ xpcs_write_table(const struct xpcs_products *products, enum xpcs_table table, co
 		                                             products->mean_image,
 		                                             products->qmap->geometry},
 		                        path, err);
-	const bool with_modes = !products->pixel_errors && strstr(columns[table], "g2_err") != NULL;
 	char names[128];
 
 	snprintf(names, sizeof names, "%s%s", columns[table],
-	         with_modes ? " " XPCS_MODE_COLUMNS : "");
+	         strstr(columns[table], "g2_err") == NULL ? ""
+	         : products->pixel_errors                 ? " " XPCS_SPREAD_COLUMNS
+	                                                  : " " XPCS_MODE_COLUMNS);
 	struct result *out = result_open(path, names, err);
 	return result_close(out, out == NULL ? -1 : write_rows(products, table, out, err), err);
 }

@@ -156,31 +156,27 @@ xpcs_qmap_worst_q(const struct xpcs_qmap *qmap)
 }
 
 int
-xpcs_qmap_widest_bin(const struct xpcs_qmap *qmap, uint32_t *label, double *ratio,
-                     struct error *err)
+xpcs_qmap_find_spreads(struct xpcs_qmap *qmap, struct error *err)
 {
 	const struct xpcs_partition *dynamic = &qmap->dynamic, *fine = &qmap->fine;
-	uint32_t *owner = memory_zeros(fine->bin_count + 1, sizeof *owner, err);
-	struct {
-		double sum, count;
-	} *plain = memory_zeros(dynamic->bin_count + 1, sizeof *plain, err);
-	const bool made = owner != NULL && plain != NULL;
+	uint32_t *owners = memory_zeros(fine->bin_count + 1, sizeof *owners, err);
+	double *totals = memory_zeros(dynamic->bin_count + 1, sizeof *totals, err);
+	const bool made = owners != NULL && totals != NULL;
+	bool nested = true;
 
-	for (size_t p = 0; made && p < (size_t)qmap->rows * qmap->cols; p++)
-		owner[fine->labels[p]] = dynamic->labels[p];
-	for (uint32_t s = 1; made && s <= fine->bin_count; s++) {
-		plain[owner[s]].sum += fine->bins[s - 1].q;
-		plain[owner[s]].count++;
-	}
-	*label = 1;
-	*ratio = 1;
-	for (uint32_t b = 1; made && b <= dynamic->bin_count; b++) {
-		const double own = dynamic->bins[b - 1].q * plain[b].count / plain[b].sum;
+	for (size_t p = 0; made && p < (size_t)qmap->rows * qmap->cols; p++) {
+		uint32_t *owner = &owners[fine->labels[p]];
 
-		if (own > *ratio)
-			*ratio = own, *label = b;
+		if (dynamic->labels[p] == 0 || fine->labels[p] == 0)
+			continue;
+		nested &= *owner == 0 || *owner == dynamic->labels[p];
+		*owner = dynamic->labels[p];
 	}
-	free(owner);
-	free(plain);
+	for (uint32_t s = 1; made && nested && s <= fine->bin_count; s++)
+		if (owners[s] != 0)
+			xpcs_spread_add(&dynamic->bins[owners[s] - 1].spread, &totals[owners[s]],
+			                fine->bins[s - 1].q / dynamic->bins[owners[s] - 1].q, 1);
+	free(owners);
+	free(totals);
 	return made ? 0 : -1;
 }

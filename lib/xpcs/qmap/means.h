@@ -16,11 +16,7 @@ MUST_CHECK int xpcs_qmap_take_means(struct xpcs_qmap *qmap, int64_t symmetry, st
  */
 double xpcs_qmap_worst_q(const struct xpcs_qmap *qmap);
 
-/*
- * A dynamic bin's g2 is the plain mean of its static bins', so it decays as at the plain mean of
- * their q.  Find the bin whose own q lies furthest above that, and the ratio of the two.
- */
-MUST_CHECK int xpcs_qmap_widest_bin(const struct xpcs_qmap *qmap, uint32_t *label, double *ratio,
-                                    struct error *err);
+/* Give each dynamic bin the spread of its static bins. */
+MUST_CHECK int xpcs_qmap_find_spreads(struct xpcs_qmap *qmap, struct error *err);
 
 #endif

@@ -6,6 +6,7 @@
 
 #include "image/formats/hdf5.h"
 #include "xpcs/qmap/placement.h"
+#include "xpcs/qmap/spread.h"
 
 enum { XPCS_BINS_MAX = 1 << 20 };
 
@@ -13,6 +14,8 @@ enum { XPCS_BINS_MAX = 1 << 20 };
 struct xpcs_bin {
 	double q, phi;   /* in 1/angstrom and degrees */
 	double along[2]; /* on the map's two axes; only the bins of a q-map have these */
+	struct xpcs_spread
+		spread; /* of multi-tau g2; only the dynamic bins of a map that was read */
 };
 
 struct xpcs_partition {

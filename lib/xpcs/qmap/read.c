@@ -396,6 +396,8 @@ xpcs_qmap_read_as_stored(struct xpcs_qmap *qmap, const char *path, struct error 
 		status = read_file(qmap, file, path, err);
 		H5Fclose(file);
 	}
+	if (status >= 0)
+		status = xpcs_qmap_find_spreads(qmap, err);
 	if (status < 0)
 		xpcs_qmap_free(qmap);
 	return status;

@@ -1,11 +1,12 @@
 /* Writing q-maps in the current APS layout.  See xpcs-qmap(5). */
 #include <inttypes.h>
 #include <stdio.h>
+#include <stdlib.h>
 
 #include "base/hash.h"
+#include "base/memory.h"
 #include "xpcs/qmap/qmap.h"
 
-_Static_assert(sizeof(struct xpcs_bin) == sizeof(double[4]), "bins are written as rows");
 _Static_assert(sizeof(struct xpcs_placement) == sizeof(double[3][3]), "and so are its vectors");
 
 enum { PATH_BYTES = 256, DEFLATE_LEVEL = 4 };
@@ -65,6 +66,27 @@ write_mask(const struct xpcs_qmap *qmap, struct place *place, struct error *err)
 }
 
 static int
+write_means(const struct xpcs_partition *partition, struct place *place, const char *prefix,
+            struct error *err)
+{
+	double(*rows)[4] = memory_zeros(partition->bin_count, sizeof *rows, err);
+
+	if (rows == NULL)
+		return -1;
+	for (size_t b = 0; b < partition->bin_count; b++) {
+		const struct xpcs_bin *bin = &partition->bins[b];
+
+		memcpy(rows[b], (double[]){bin->q, bin->phi, bin->along[0], bin->along[1]},
+		       sizeof *rows);
+	}
+	const int status =
+		hdf5_write(place->file, member(place, prefix, "bin_means"), H5T_NATIVE_DOUBLE, 2,
+	                   (hsize_t[]){partition->bin_count, 4}, rows, err);
+	free(rows);
+	return status;
+}
+
+static int
 write_partition(const struct xpcs_qmap *qmap, const struct xpcs_partition *partition,
                 struct place *place, const char *prefix, struct error *err)
 {
@@ -87,9 +109,7 @@ write_partition(const struct xpcs_qmap *qmap, const struct xpcs_partition *parti
 		if (hdf5_write(place->file, member(place, prefix, lists[i].name), lists[i].type, 1,
 		               &lists[i].count, lists[i].values, err) < 0)
 			return -1;
-	if (partition->has_means &&
-	    hdf5_write(place->file, member(place, prefix, "bin_means"), H5T_NATIVE_DOUBLE, 2,
-	               (hsize_t[]){partition->bin_count, 4}, partition->bins, err) < 0)
+	if (partition->has_means && write_means(partition, place, prefix, err) < 0)
 		return -1;
 	return write_image(qmap, place->file, member(place, prefix, "roi_map"), narrowest,
 	                   H5T_NATIVE_UINT32, partition->labels, err);

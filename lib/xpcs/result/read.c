@@ -361,6 +361,8 @@ add_points(const struct xpcs_result *result, const struct g2_arrays *arrays, str
 		                         value_at(&arrays->errors, i),
 		                         .fit = NAN};
 
+		if (arrays->lags.values != NULL)
+			point.spread = xpcs_spread_rounded(bins[qbin - 1].spread);
 		for (size_t mode = 0; mode < XPCS_MODES; mode++)
 			point.modes.values[mode] = value_at(&arrays->modes, i * XPCS_MODES + mode);
 		if (lag > 0 && isfinite(lag))

@@ -6,6 +6,8 @@
 /* As shares of the outermost bin's radius. */
 static const double STOP_RADIUS = 0.16, ARM_HALF_WIDTH = 0.02;
 
+static const double ANGSTROM_M = 1e-10;
+
 /* The radius, in pixels, of the last ring that reaches both a side and the top or bottom. */
 static double
 outer_radius(const struct sim_run *run)
@@ -70,11 +72,15 @@ xpcs_sim_make_light(const struct sim_run *run, const struct xpcs_qmap *qmap, str
 		const double middle = (width - 1) / 2.0;
 		const double q =
 			xpcs_q_at(&run->geometry, radius_at(run, top + middle, left + middle));
+		const double phi = atan2(run->geometry.center_y - (top + middle),
+		                         left + middle - run->geometry.center_x);
+		const double along =
+			run->flow_m_s / ANGSTROM_M * cos(phi - run->flow_phi * (M_PI / 180));
 
-		light[p] = (struct sim_light){qmap->mask[p] *
-		                                      brightness(radius_at(run, row, col) / outer),
-		                              run->diffusion * q * q * run->camera.period,
-		                              width > 1 ? top * qmap->cols + left + 1 : 0};
+		light[p] = (struct sim_light){
+			qmap->mask[p] * brightness(radius_at(run, row, col) / outer),
+			run->diffusion * q * q * run->camera.period, q * along * run->camera.period,
+			width > 1 ? top * qmap->cols + left + 1 : 0};
 		total += light[p].photons;
 		lit += qmap->mask[p];
 	}

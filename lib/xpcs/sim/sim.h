@@ -14,9 +14,11 @@ struct sim_run {
 	uint64_t seed;
 	int threads;
 
-	double occupancy;       /* above 0 for uniform photons, and then the rest is not used */
-	double photons;         /* the mean count of a pixel that is not behind the beam stop */
-	double diffusion;       /* square angstroms per second */
+	double occupancy; /* above 0 for uniform photons, and then the rest is not used */
+	double photons;   /* the mean count of a pixel that is not behind the beam stop */
+	double diffusion; /* square angstroms per second */
+	double flow_m_s,
+		flow_phi; /* the greatest speed of a shear flow, and its direction in degrees */
 	uint32_t speckle_width; /* squares of so many pixels a side share one speckle */
 	struct sim_dynamics dynamics;
 };

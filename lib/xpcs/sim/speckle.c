@@ -2,6 +2,7 @@
  * Each wave has a random phase and turns at a steady random speed.  The mean of
  * exp(i * speed * t) is the Fourier transform of the speeds' distribution, so
  * speeds from a symmetric stable law of index c give g1 = exp(-(R t)^c) exactly.
+ * A shear flow adds a speed from an even distribution, whose transform is a sinc.
  * No frame depends on the one before it.
  */
 #include "xpcs/sim/speckle.h"
@@ -63,11 +64,13 @@ draw_poisson(struct random *random, double mean)
 }
 
 static void
-draw_waves(struct lit_pixel *pixel, double rate, double stretch, struct random *random)
+draw_waves(struct lit_pixel *pixel, const struct sim_light *light, double stretch,
+           struct random *random)
 {
 	for (size_t w = 0; w < SIM_WAVES; w++) {
-		const double turns =
-			rate * draw_stable(random, stretch) / (2 * M_PI * TICKS_PER_FRAME);
+		const double drift = light->flow == 0 ? 0 : light->flow * random_uniform(random);
+		const double turns = (light->rate * draw_stable(random, stretch) + drift) /
+		                     (2 * M_PI * TICKS_PER_FRAME);
 
 		/* A wave too fast for the ticks is as good as one of any speed. */
 		pixel->speeds[w] = fabs(turns) < 0.5 ? (uint64_t)(int64_t)ldexp(turns, 64)
@@ -101,7 +104,7 @@ xpcs_sim_speckle_new(const struct sim_light *light, size_t pixels, uint32_t fram
 		pixel->index = (uint32_t)p;
 		pixel->photons = (float)light[p].photons;
 		struct random shared = sim_frame_random(seed, UINT32_MAX - light[p].speckle);
-		draw_waves(pixel, light[p].rate, dynamics.stretch,
+		draw_waves(pixel, &light[p], dynamics.stretch,
 		           light[p].speckle > 0 ? &shared : &random);
 	}
 	return speckle;

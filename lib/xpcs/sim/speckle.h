@@ -3,7 +3,8 @@
  *
  *     g2(t1, t2) = 1 + contrast * exp(-2 * (R * |s(t2) - s(t1)|)^stretch)
  *
- * where s is the sample's own clock, which ageing slows down.  See xpcs-sim(1).
+ * times sinc^2(F (s(t2) - s(t1)) / 2) in a flow, where s is the sample's own clock, which ageing
+ * slows down.  See xpcs-sim(1).
  */
 #ifndef SLUICE_XPCS_SIM_SPECKLE_H
 #define SLUICE_XPCS_SIM_SPECKLE_H
@@ -24,6 +25,7 @@ struct sim_dynamics {
 struct sim_light {
 	double photons;   /* the mean count of a frame; 0 for none */
 	double rate;      /* R, per frame */
+	double flow;      /* F: q . v of the fastest layer, in radians per frame */
 	uint32_t speckle; /* pixels of one number see the same waves; 0 for waves of its own */
 };
 
