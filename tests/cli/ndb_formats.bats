@@ -443,6 +443,83 @@ REAL=(sample.vdif sample_vlbi.vdif 'sample_arochime.vdif --rate=390625' 'sample_
 	refuses 1 'impossible' index zero
 }
 
+@test "PSRDADA: antennas in a sample, the old OFFSET, PICOSECONDS beside a fraction, and NDAT" {
+	frames <<-END
+		for name, cards in dict(
+		        all=dict(NANT=4, BYTES_PER_SECOND=256000000), one=dict(NANT=4, BYTES_PER_SECOND=64000000),
+		        unsure=dict(NBEAM=4), stale=dict(BYTES_PER_SECOND=128000000),
+		        old=dict(OBS_OFFSET=None, OFFSET=64000000, NDAT=1024), blocks=dict(BLOCK_HEADER_BYTES=16),
+		        both=dict(UTC_START="2016-03-01-00:00:00.25", PICOSECONDS=250000001000)).items():
+		    open(name, "wb").write(dada(bytes(4096), **cards))
+	END
+	span() { DB=$1.ndb && index "$1" && rows --files | cut -f 3,4 | sed 's/2016-03-01T00:00://g'; }
+	[ "$(span all)" = $'00.000000000Z\t00.000016000Z' ]
+	[ "$(span one)" = $'00.000000000Z\t00.000064000Z' ]
+	[ "$(span both)" = $'00.250000001Z\t00.250064001Z' ]
+	[ "$(span old)" = $'01.000000000Z\t01.000064000Z' ]
+	DB=old.ndb ask --extract --start 2016-03-01T00:00:01.000032 -o half
+	[ "$(span half)" = $'01.000032000Z\t01.000064000Z' ]
+	run ! grep -aE '^(NDAT|OFFSET)' half
+	says 'one antenna and one beam' index unsure
+	says 'BYTES_PER_SECOND is 128000000, but .* 64000000' index stale
+	refuses 1 BLOCK_HEADER_BYTES index blocks
+}
+
+@test "a stuck sampler is not taken for MUSER's sync in a file that begins inside a frame" {
+	frames <<-END
+		form = Vdif()
+		write("whole", form, START, slots(range(601)))
+		stamp = Muser(1).header(START, 0, 0)[:40]
+		patch("whole", 5 * form.bytes + 100, stamp)
+		open("cut", "wb").write(open("whole", "rb").read()[500:])
+	END
+	index cut
+	[ "$(rows --summary | cut -f 3,5,7)" = $'vdif-Ef\t600\t0' ]
+}
+
+@test "a thread that has no valid frame is not passed over in silence" {
+	frames <<-END
+		write("dead", Vdif(), START, [frame for slot in range(600) for frame in [(slot, 0), None]])
+		write("gap", Vdif(), START, [None if 100 <= slot < 400 else (slot, 0) for slot in range(600)])
+	END
+	index dead
+	says 'about (599|600) invalid frames fit in no gap' ask --summary
+	says 'no frames of such a thread' ask --lost --thread 1
+	DB=gap.ndb
+	index gap
+	[ -z "$(ask --summary 2>&1 >/dev/null)" ]
+}
+
+@test "a file that is filled in place keeps its options" {
+	frames <<<'write("whole", Vdif(edv=0), START, slots(range(100)))'
+	head -c 10320 whole >live
+	truncate -r whole live
+	refuses 1 damaged index --rate 250 --source dish live
+	cp whole live
+	index live
+	[ "$(rows --summary | cut -f 3,5,7)" = $'dish\t100\t0' ]
+}
+
+@test "--frequency chooses a tuning of DRX, unless the tuning changes" {
+	frames <<-END
+		write("whole", Drx(lambda slot, tuning: [73.5, 36.75][tuning - 1]), START, slots(range(100), Drx.threads))
+		write("stepped", Drx(lambda slot, tuning: 73.5 if slot < 80 else 49), START + 1, slots(range(100), Drx.threads))
+	END
+	head -c $((4128 * 399)) whole >fixed
+	index fixed
+	cp whole fixed
+	index fixed stepped
+	[ "$(rows --files | cut -f 15,16 | paste -s)" = $'26.95\t83.3\tnan\tnan' ]
+	rows --frequency 27 | diff - <(rows --band 2 --end 2016-03-01T00:00:01)
+	[ "$(rows --frequency 83 --summary | cut -f 4,5,7 | paste -s)" = $'12\t100\t0\t140\t100\t0' ]
+	[ "$(count --frequency 46-64)" = 400 ]
+	[ "$(count --frequency 47-63)" = 0 ]
+	says 'tunings at 73.5 and 36.75 MHz' ask --frequency 55
+	says 'left out 1 files for which the index has no frequency' ask --frequency 73
+	ndb-index fixed | ndb-index --db streamed.ndb
+	[ "$(DB=streamed.ndb count --frequency 73 --source 'lwa-drx , other')" = 200 ]
+}
+
 @test "SIGPROC: a spectrum is a frame, a beam is a thread, and an extract has its own tstart" {
 	frames <<-END
 		import random

@@ -130,12 +130,16 @@ class Mark5b(Format):
 class Drx(Format):
     source, bytes, threads, period = "lwa-drx", 4128, [12, 140, 20, 148], Fraction(40960, 196000000)
 
+    def __init__(self, mhz=lambda slot, tuning: 0):
+        self.mhz = mhz
+
     def labels(self, slot, thread):
         return thread >> 3 & 7, thread >> 7
 
     def header(self, when, slot, thread):
         tag = int((to_posix(int(when))[0] + when % 1) * 196000000) + 6440
-        return struct.pack(">IB7xHHQ8x", 0xDEC0DE5C, thread, 10, 6440, tag)
+        return struct.pack(">IB7xHHQI4x", 0xDEC0DE5C, thread, 10, 6440, tag,
+                           round(self.mhz(slot, thread >> 3 & 7) / 196 * 2**32))
 
 
 class Mark4(Format):

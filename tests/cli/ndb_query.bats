@@ -334,8 +334,8 @@ setup() {
 
 @test "GUPPI files that version 1 indexed draw a warning, and are read again" {
 	frames <<<'write("obs/g", Guppi(SRC_NAME="Crab"), START, slots(range(5)))'
-	# A record of version 1 is one whose head, the sixth column from the end, is 0.
-	ndb-index --text obs | awk -F '\t' -v OFS='\t' '$2 == "file" { $(NF - 5) = 0 } 1' | index
+	# A record of version 1 is one whose head, the eighth column from the end, is 0.
+	ndb-index --text obs | awk -F '\t' -v OFS='\t' '$2 == "file" { $(NF - 7) = 0 } 1' | index
 	says '1 files were indexed by an earlier release' ask --count
 	mv obs moved
 	says 'indexed 1 files: 5 frames.* 3 unchanged' index moved

@@ -322,8 +322,10 @@ long_files() {
 	SLUICE_REDIS_USER=reader SLUICE_REDIS_PASSWORD=secret rows --batch --count <ranges >answer &
 	exec 4>ranges
 	is_idle() { [[ $(server client list) = *cmd=get*user=reader* ]]; }
+	is_closed() { ! is_idle; }
 	await is_idle
-	[ "$(server client kill user reader)" = 1 ]
+	server config set timeout 1
+	await is_closed
 	echo 2015-11-01 2015-11-02 >&4
 	exec 4>&-
 	wait $!

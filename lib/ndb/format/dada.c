@@ -11,6 +11,8 @@
 
 enum { USUAL_BYTES = 4096, HEADER_MAX = 1 << 20, DATE_BYTES = sizeof "2015-11-01" - 1 };
 
+#define RATE_TOLERANCE 1e-3 /* TSAMP is often rounded to six decimals */
+
 struct text {
 	const char *at, *end;
 };
@@ -128,7 +130,8 @@ read_start(struct ndb_recording *file, struct text header, struct ndb_sampling *
 		return error_set(err, "the PSRDADA header's PICOSECONDS is impossible");
 	if (!has_utc)
 		return 0;
-	sampling->nanoseconds += llround(picoseconds / 1000);
+	if (picoseconds != 0) /* they count from the whole second */
+		sampling->nanoseconds = llround(picoseconds / 1000);
 	if (has_mjd && ndb_instant_parse(mjd, strlen(mjd), &seconds, &nanoseconds, err) == 0) {
 		const double apart = (double)(seconds - sampling->seconds) +
 		                     (double)(nanoseconds - sampling->nanoseconds) / NDB_SECOND;
@@ -142,6 +145,43 @@ read_start(struct ndb_recording *file, struct text header, struct ndb_sampling *
 	return 0;
 }
 
+/* CPSR2 has the shorter name. */
+static double
+find_offset(struct text header)
+{
+	return find_number(header, "OBS_OFFSET", find_number(header, "OFFSET", 0));
+}
+
+/*
+ * Some recorders put all antennas or beams in a sample, and others only mention their number.
+ * BYTES_PER_SECOND tells which.
+ */
+static void
+count_signals(struct ndb_recording *file, struct text header, struct ndb_sampling *sampling)
+{
+	const double antennas = find_number(header, "NANT", 1),
+		     beams = find_number(header, "NBEAM", 1);
+	const double counts[] = {1, antennas, beams, antennas * beams};
+	const double stated = find_number(header, "BYTES_PER_SECOND", 0);
+	const double rate = sampling->sample_bits / 8 * NDB_SECOND / sampling->sample_ns;
+
+	for (size_t i = 0; i < COUNT_OF(counts); i++)
+		if (fabs(counts[i] * rate - stated) < RATE_TOLERANCE * stated) {
+			sampling->sample_bits *= counts[i];
+			return;
+		}
+	if (stated > 0)
+		snprintf(
+			file->remark, sizeof file->remark,
+			"BYTES_PER_SECOND is %.10g, but TSAMP and the size of a sample give %.10g, "
+			"which is used",
+			stated, rate);
+	else if (antennas > 1 || beams > 1)
+		snprintf(file->remark, sizeof file->remark,
+		         "taking a sample to hold one antenna and one beam, despite NANT or NBEAM; "
+		         "if it holds more, the header needs BYTES_PER_SECOND");
+}
+
 static int
 prepare(struct ndb_recording *file, struct error *err)
 {
@@ -150,7 +190,7 @@ prepare(struct ndb_recording *file, struct error *err)
 	const double centre = find_number(header, "FREQ", NAN),
 		     width = find_number(header, "BW", 0);
 	struct ndb_sampling sampling = {
-		.bytes_before = find_number(header, "OBS_OFFSET", 0),
+		.bytes_before = find_offset(header),
 		.sample_ns = 1000 * find_number(header, "TSAMP", NAN),
 		.sample_bits = find_number(header, "NBIT", NAN) * find_number(header, "NDIM", 1) *
 	                       find_number(header, "NPOL", 1) * find_number(header, "NCHAN", 1),
@@ -161,6 +201,10 @@ prepare(struct ndb_recording *file, struct error *err)
 		return error_set(
 			err,
 			"the PSRDADA header lacks a number for TSAMP, NBIT, NDIM, NPOL or NCHAN");
+	if (find_number(header, "BLOCK_HEADER_BYTES", 0) != 0)
+		return error_set(err, "has BLOCK_HEADER_BYTES, but only PSRDADA files of bare "
+		                      "samples can be read");
+	count_signals(file, header, &sampling);
 	const bool named = find_value(header, "TELESCOPE", telescope);
 	snprintf(file->source, sizeof file->source, "dada%s%.100s", named ? "-" : "", telescope);
 	find_value(header, "SOURCE", file->target);
@@ -177,8 +221,7 @@ make_header(struct ndb_recording *file, const struct ndb_run *first, int64_t cou
             struct buffer *header, struct error *err)
 {
 	struct text text = trim(text_of(file, file->preamble));
-	const int64_t offset =
-		(int64_t)find_number(text, "OBS_OFFSET", 0) + first->offset - file->preamble;
+	const int64_t offset = (int64_t)find_offset(text) + first->offset - file->preamble;
 	char value[NDB_NAME_MAX];
 
 	if (!find_value(text, "OBS_OFFSET", value))
@@ -190,7 +233,7 @@ make_header(struct ndb_recording *file, const struct ndb_run *first, int64_t cou
 			buffer_printf(header, "OBS_OFFSET %" PRId64 "\n", offset);
 		else if (has_name(line, "FILE_SIZE"))
 			buffer_printf(header, "FILE_SIZE %" PRId64 "\n", count * first->bytes);
-		else
+		else if (!has_name(line, "NDAT") && !has_name(line, "OFFSET"))
 			buffer_printf(header, "%.*s\n", (int)(line.end - line.at), line.at);
 	}
 	if (header->size > (size_t)file->preamble)

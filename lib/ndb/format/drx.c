@@ -13,6 +13,28 @@ enum {
 	TICK_DEN = 49
 };
 
+/* A file has frequencies only if each tuning keeps its centre, and both have one width. */
+static void
+note_tuning(struct ndb_recording *file, int64_t band, uint64_t word, int64_t decimation)
+{
+	int64_t *centres = file->tuning_hz;
+	const int64_t centre = (int64_t)((word * TICKS_A_SECOND + (1U << 31)) >> 32);
+	const int64_t half_width = TICKS_A_SECOND / 2 / decimation;
+
+	if (band < 1 || band > 2 || centre == 0 ||
+	    (centres[band - 1] != 0 && centres[band - 1] != centre) ||
+	    (file->high_hz > 0 && file->high_hz != int_max(centres[0], centres[1]) + half_width)) {
+		centres[0] = centres[1] = NDB_NONE;
+		file->low_hz = file->high_hz = 0;
+		return;
+	}
+	const int64_t other = centres[2 - band] > 0 ? centres[2 - band] : centre;
+
+	centres[band - 1] = centre;
+	file->low_hz = int_max(int_min(centre, other) - half_width, 0);
+	file->high_hz = int_max(centre, other) + half_width;
+}
+
 static enum ndb_verdict
 read_frame(struct ndb_recording *file, struct ndb_run *frame)
 {
@@ -34,6 +56,7 @@ read_frame(struct ndb_recording *file, struct ndb_run *frame)
 	    !ndb_run_set_start(frame, ((ndb_wide)second * TICKS_A_SECOND + ticks % TICKS_A_SECOND) *
 	                                      TICK_NUM))
 		return NDB_JUNK;
+	note_tuning(file, frame->band, ndb_big(header + 24, 4), decimation);
 	return NDB_FRAME;
 }
 

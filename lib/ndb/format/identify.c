@@ -85,6 +85,7 @@ ndb_recording_identify(struct ndb_recording *file, const struct ndb_settings *se
 	if (!find_format(file))
 		return ndb_recording_check(file, err);
 	file->sync = file->format->sync;
+	file->low_hz = file->high_hz = file->tuning_hz[0] = file->tuning_hz[1] = 0;
 	const int status = file->format->prepare(file, err);
 	if (ndb_recording_check(file, err) < 0)
 		return -1;

@@ -43,12 +43,23 @@ header_at(struct ndb_recording *file, int array, int64_t offset, int64_t *time)
 	return header;
 }
 
+/* A stuck sampler writes the sync bytes too, so a header inside a file needs another after it. */
 static bool
 recognise(struct ndb_recording *file)
 {
 	int64_t time;
 
-	return header_at(file, 1, file->first, &time) != NULL;
+	if (header_at(file, 1, file->first, &time) == NULL)
+		return false;
+	for (int array = 1; array <= 2; array++) {
+		const int64_t bytes = muser_frame_bytes(array), next = file->first + bytes;
+
+		if ((next <= file->size && next + MUSER_HEADER_BYTES > file->size) ||
+		    header_at(file, 1, next, &time) != NULL ||
+		    header_at(file, 1, next + bytes, &time) != NULL)
+			return true;
+	}
+	return file->first == 0;
 }
 
 /* MUSER-I has a counter where MUSER-II has its last four sync bytes, so it may look the same. */

@@ -39,8 +39,8 @@ struct ndb_recording {
 	int64_t first;    /* the offset of the first header */
 	int64_t preamble; /* bytes in front that are not meant to be frames */
 	char source[NDB_NAME_MAX], target[NDB_NAME_MAX], project[NDB_NAME_MAX];
-	int64_t low_hz, high_hz;
-	char remark[2 * NDB_NAME_MAX]; /* a doubt about the header, for the user */
+	int64_t low_hz, high_hz, tuning_hz[2]; /* for DRX, of the headers read so far */
+	char remark[2 * NDB_NAME_MAX];         /* a doubt about the header, for the user */
 	struct ndb_sync sync;
 	int64_t tolerance; /* see struct ndb_facts */
 	int64_t rate, near;

@@ -123,7 +123,7 @@ read_file(struct task *task, const struct ndb_settings *settings, bool scan, boo
 	if (known <= 0)
 		return FAULTY;
 	const bool resume = grown && !file->needs_rescan && file->first == file->preamble &&
-	                    facts->unreadable == 0 && facts->rate == file->rate;
+	                    facts->unreadable == 0 && facts->rate == file->rate && facts->head != 0;
 	if (ndb_scan(file, scan, resume ? &task->earlier : NULL, &task->found, &task->fault) < 0)
 		return FAULTY;
 	return INDEXED;
@@ -180,11 +180,16 @@ examine(struct indexer *indexer, struct task *task, struct error *err)
 	task->state = FAULTY;
 	if (ndb_recording_open(file, task->path->path, &task->fault) < 0)
 		return 0;
-	int known = task->stored.size > 0 &&
-	            ndb_record_open(&task->earlier, file->path, task->stored.data,
-	                            task->stored.size, &task->fault) == 0 &&
-	            ndb_recording_continues(file, &task->earlier.entry.facts);
+	const bool stored = task->stored.size > 0 &&
+	                    ndb_record_open(&task->earlier, file->path, task->stored.data,
+	                                    task->stored.size, &task->fault) == 0;
+	int known = stored && ndb_recording_continues(file, &task->earlier.entry.facts);
+	struct ndb_settings settings = job->settings;
 
+	/* The same recording, though it has been cut short or was filled in place. */
+	if (stored && !known && !job->force && !ndb_recording_is_blank(file, 0) &&
+	    ndb_recording_head(file) == task->earlier.entry.facts.head)
+		inherit(&settings, &task->earlier.entry);
 	if (ndb_recording_check(file, &task->fault) < 0)
 		return 0;
 	task->replaced = task->stored.size > 0 && !known;
@@ -196,7 +201,7 @@ examine(struct indexer *indexer, struct task *task, struct error *err)
 	    (known = find_elsewhere(indexer, task, err)) < 0)
 		return -1;
 	task->state = known && !job->force ? update(task, job)
-	                                   : read_file(task, &job->settings, job->scan, false);
+	                                   : read_file(task, &settings, job->scan, false);
 	return 0;
 }
 

@@ -244,6 +244,9 @@ resume(struct pass *pass, struct ndb_record earlier, struct error *err)
 	buffer_free(&runs);
 	pass->found->entry.facts.invalid = facts->invalid;
 	pass->found->entry.facts.partial = facts->partial;
+	pass->file->low_hz = facts->low_hz;
+	pass->file->high_hz = facts->high_hz;
+	memcpy(pass->file->tuning_hz, facts->tuning_hz, sizeof facts->tuning_hz);
 	pass->last = facts->size - facts->tail;
 	read_header(pass, pass->last, &frame);
 	pass->at = pass->last + frame.bytes;
@@ -265,6 +268,7 @@ describe(const struct ndb_recording *file, const struct pass *pass, struct ndb_f
 	entry->project = file->project;
 	facts->low_hz = file->low_hz;
 	facts->high_hz = file->high_hz;
+	memcpy(facts->tuning_hz, file->tuning_hz, sizeof file->tuning_hz);
 	facts->size = file->size;
 	facts->mtime = file->mtime;
 	facts->tail = file->size - pass->last;

@@ -14,7 +14,8 @@
 	"tail:int,tolerance:int,leaps:int,flags:int,rate:int,near:int,invalid:int,leftover:int,"   \
 	"unreadable:int"
 #define FILE_LAYOUT_2                                                                              \
-	FILE_LAYOUT_1 ",head:int,partial:int,low_hz:int,high_hz:int,target:text,project:text"
+	FILE_LAYOUT_1 ",head:int,partial:int,low_hz:int,high_hz:int,tuning1_hz:int,"               \
+		      "tuning2_hz:int,target:text,project:text"
 #define RUN_LAYOUT                                                                                 \
 	"start:int,count:int,offset:int,band:int,pol:int,thread:int,phase:int,stride:int,"         \
 	"burst:int,num:int,den:int,bytes:int,bands:int,pols:int"

@@ -31,6 +31,8 @@ receive(void *context, const char *path, const void *record, size_t size, struct
 
 	file->number = BUFFER_COUNT(&catalog->files, struct ndb_file *);
 	file->selected = mismatch == NDB_SELECTED;
+	file->other_tuning =
+		ndb_selection_other_tuning(catalog->selection, &file->record.entry.facts);
 	loading->selected += file->selected;
 	loading->outdated += file->selected && ndb_record_is_outdated(&file->record);
 	if (kept)

@@ -9,6 +9,7 @@ struct ndb_file {
 	struct ndb_record record;
 	size_t number;                  /* from 0, and below the number of files */
 	bool selected;                  /* or else it is of another target or project */
+	int64_t other_tuning;           /* if not 0, a band whose frames are not wanted */
 	const struct ndb_file *copy_of; /* the file of equal content that queries use instead */
 	const struct ndb_file *next_copy;
 };

@@ -94,6 +94,8 @@ open_page(struct ndb_cursor *cursor, const struct ndb_file_page *listed, struct 
 	int status = ndb_page_runs(record, &listed->page, range.end, runs, err);
 	for (int i = 0, count = status; i < count && status >= 0; i++) {
 		if (!ndb_choice_has(&filter->threads, runs[i].thread) ||
+		    (listed->file->other_tuning != 0 &&
+		     runs[i].band == listed->file->other_tuning) ||
 		    (filter->overlap ? ndb_run_end(&runs[i]) - 1 : ndb_run_last(&runs[i])) <
 		            range.start)
 			continue;

@@ -11,7 +11,8 @@ is_in_list(const char *list, const char *name)
 	if (strcmp(list, name) == 0) /* the name itself may hold a comma */
 		return true;
 	for (size_t size; *(list += strspn(list, ", ")) != '\0'; list += size) {
-		size = strcspn(list, ",");
+		for (size = strcspn(list, ","); list[size - 1] == ' ';)
+			size--;
 		if (size == strlen(name) && memcmp(list, name, size) == 0)
 			return true;
 	}
@@ -37,6 +38,41 @@ omit(struct ndb_omissions *omissions, enum ndb_mismatch reason, const char *valu
 	return reason;
 }
 
+static bool
+meets_tuning(const struct ndb_choice *frequencies, const struct ndb_facts *facts, int index)
+{
+	const int64_t centre = facts->tuning_hz[index];
+	const int64_t half_width =
+		facts->high_hz - int_max(facts->tuning_hz[0], facts->tuning_hz[1]);
+
+	return centre > 0 &&
+	       ndb_choice_next(frequencies, centre - half_width) <= centre + half_width;
+}
+
+static bool
+has_tunings(const struct ndb_facts *facts)
+{
+	return facts->tuning_hz[0] > 0 || facts->tuning_hz[1] > 0;
+}
+
+static bool
+meets_band(const struct ndb_choice *frequencies, const struct ndb_facts *facts)
+{
+	if (has_tunings(facts))
+		return meets_tuning(frequencies, facts, 0) || meets_tuning(frequencies, facts, 1);
+	return facts->high_hz > 0 && ndb_choice_next(frequencies, facts->low_hz) <= facts->high_hz;
+}
+
+int64_t
+ndb_selection_other_tuning(const struct ndb_selection *selection, const struct ndb_facts *facts)
+{
+	for (int i = 0; i < 2 && has_tunings(facts) && !ndb_choice_is_open(&selection->frequencies);
+	     i++)
+		if (!meets_tuning(&selection->frequencies, facts, i))
+			return i + 1;
+	return 0;
+}
+
 enum ndb_mismatch
 ndb_selection_test(const struct ndb_selection *selection, const struct ndb_entry *entry,
                    struct ndb_omissions *omissions)
@@ -46,10 +82,14 @@ ndb_selection_test(const struct ndb_selection *selection, const struct ndb_entry
 	if (!has_name(selection->sources, entry->source))
 		return omit(omissions, NDB_OTHER_SOURCE, entry->source);
 	if (!ndb_choice_is_open(&selection->frequencies) &&
-	    (high == 0 || ndb_choice_next(&selection->frequencies, low) > high)) {
+	    !meets_band(&selection->frequencies, &entry->facts)) {
+		const int64_t *centres = entry->facts.tuning_hz;
 		char band[NDB_NAME_MAX];
 
 		snprintf(band, sizeof band, "%.9g-%.9g MHz", (double)low / 1e6, (double)high / 1e6);
+		if (centres[0] > 0 && centres[1] > 0)
+			snprintf(band, sizeof band, "tunings at %.6g and %.6g MHz",
+			         (double)centres[0] / 1e6, (double)centres[1] / 1e6);
 		return omit(omissions, NDB_OTHER_FREQUENCY, high > 0 ? band : "");
 	}
 	if (!has_name(selection->targets, entry->target))

@@ -36,6 +36,10 @@ enum ndb_mismatch ndb_selection_test(const struct ndb_selection *selection,
                                      const struct ndb_entry *entry,
                                      struct ndb_omissions *omissions);
 
+/* The band of a selected DRX file that has none of the frequencies; or 0. */
+int64_t ndb_selection_other_tuning(const struct ndb_selection *selection,
+                                   const struct ndb_facts *facts);
+
 void ndb_omissions_report(const struct ndb_omissions *omissions,
                           const struct ndb_selection *selection, bool found_any);
 

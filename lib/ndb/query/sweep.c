@@ -1,6 +1,7 @@
 #include "ndb/query/sweep.h"
 
 #include <inttypes.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -26,13 +27,32 @@ source_of(struct sweeping *state, const char *name, struct error *err)
 	                      err);
 }
 
+/* How many of the file's invalid frames have no place in the gaps of the threads that it has. */
+static int64_t
+count_unplaced(const struct ndb_entry *entry, const struct buffer *runs, struct ndb_range span)
+{
+	uint8_t seen[NDB_THREADS / 8] = {0};
+	double rest = (double)entry->facts.invalid;
+
+	for (size_t i = 0; i < BUFFER_COUNT(runs, struct ndb_run); i++) {
+		const struct ndb_run *run = BUFFER_ITEMS(runs, struct ndb_run) + i;
+
+		if (!(seen[run->thread / 8] >> run->thread % 8 & 1))
+			rest -= 1 + (double)(span.end - span.start) * (double)run->period.den /
+			                    (double)run->period.num;
+		seen[run->thread / 8] |= (uint8_t)(1 << run->thread % 8);
+		rest += (double)run->count;
+	}
+	return (int64_t)fmin(fmax(rest, 0), (double)entry->facts.invalid);
+}
+
 /* Find the spans, and say what losses the index cannot show. */
 static int
 measure_files(struct sweeping *state, const struct ndb_catalog *catalog, struct error *err)
 {
 	const struct ndb_range asked = state->sweep->filter->range;
 	struct buffer runs = {0};
-	int64_t bisected = 0, partial = 0;
+	int64_t bisected = 0, partial = 0, unplaced = 0;
 
 	for (size_t i = 0; i < BUFFER_COUNT(&catalog->files, struct ndb_file *); i++) {
 		const struct ndb_file *file = BUFFER_ITEMS(&catalog->files, struct ndb_file *)[i];
@@ -54,6 +74,8 @@ measure_files(struct sweeping *state, const struct ndb_catalog *catalog, struct 
 		if (span.start < asked.end && span.end > asked.start) {
 			bisected += !(entry->facts.flags & NDB_SCANNED);
 			partial += entry->facts.partial;
+			unplaced +=
+				entry->facts.invalid > 0 ? count_unplaced(entry, &runs, span) : 0;
 		}
 	}
 	buffer_free(&runs);
@@ -66,6 +88,11 @@ measure_files(struct sweeping *state, const struct ndb_catalog *catalog, struct 
 		report_warning("%" PRId64 " frames of these files lack some of their packets, but "
 		               "count as present; see the column partial of --files",
 		               partial);
+	if (unplaced > 0)
+		report_warning("about %" PRId64
+		               " invalid frames fit in no gap of their file's threads; "
+		               "a thread that never has a valid frame is missing from this report",
+		               unplaced);
 	return 0;
 }
 
@@ -256,6 +283,9 @@ ndb_sweep(const struct ndb_catalog *catalog, const struct ndb_sweep *sweep, stru
 		status = take_slice(&state, channels, &slice, err);
 	for (size_t i = 0; status == 0 && i < BUFFER_COUNT(channels, struct ndb_swept *); i++)
 		status = close_channel(&state, BUFFER_ITEMS(channels, struct ndb_swept *)[i], err);
+	if (status == 0 && channels->size == 0 && state.sources.size > 0 &&
+	    !ndb_choice_is_open(&filter.threads))
+		report_warning("found no frames of such a thread, so its losses are unknown");
 	ndb_cursor_free(&cursor);
 	ndb_channels_free(&state.sources);
 	free(state.spans);

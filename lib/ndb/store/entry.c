@@ -20,7 +20,9 @@ ndb_facts_are_valid(const struct ndb_facts *facts)
 	       facts->leftover <= facts->size && facts->unreadable >= 0 &&
 	       facts->unreadable <= facts->size && facts->partial >= 0 &&
 	       facts->partial <= facts->size && facts->low_hz >= 0 &&
-	       facts->low_hz <= facts->high_hz;
+	       facts->low_hz <= facts->high_hz && facts->tuning_hz[0] >= NDB_NONE &&
+	       facts->tuning_hz[1] >= NDB_NONE &&
+	       int_max(facts->tuning_hz[0], facts->tuning_hz[1]) <= facts->high_hz;
 }
 
 static int

@@ -39,6 +39,8 @@ struct ndb_facts {
 	int64_t head;            /* a hash of the first bytes, from 1 */
 	int64_t partial;         /* frames that lack some of their packets */
 	int64_t low_hz, high_hz; /* the band that the header states; 0 for none */
+	int64_t tuning_hz[2];    /* the centres of DRX's bands 1 and 2; 0 for none, NDB_NONE if they
+	                            change */
 };
 
 enum { NDB_FACT_NUMBERS = sizeof(struct ndb_facts) / sizeof(int64_t) };
