@@ -3,8 +3,6 @@
 #include "xpcs/corr/corr.h"
 #include "xpcs/map/frame_list.h"
 
-enum { DEFAULT_SEGMENTS = 10 };
-
 static int
 parse_bins(const char *text, void *bins, struct error *err)
 {
@@ -17,7 +15,7 @@ int
 main(int argc, char **argv)
 {
 	struct xpcs_corr_options corr = {0};
-	int64_t dpl = TAU_DEFAULT_DPL, segments = DEFAULT_SEGMENTS;
+	int64_t dpl = TAU_DEFAULT_DPL, segments = TAU_DEFAULT_SEGMENTS;
 	const char *norm = xpcs_two_time_norm_names[NORM_DYN];
 	bool multi_tau = false;
 	const struct cli_option options[] = {

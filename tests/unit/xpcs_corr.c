@@ -91,12 +91,10 @@ free_trial(struct trial *trial)
 }
 
 static void
-add_frames(struct block *block, const struct trial *trial, uint32_t first, uint32_t end)
+encode_frames(struct buffer *records, const struct trial *trial, uint32_t first, uint32_t end)
 {
 	const struct kv_table *table = trial->tables.events;
 	struct kv_batch batch = {0};
-	struct buffer records = {0};
-	struct kv_record record;
 
 	assert_ok(kv_batch_start(&batch, table, &err));
 	for (size_t i = 0; i < BUFFER_COUNT(&trial->events, struct event); i++) {
@@ -111,20 +109,23 @@ add_frames(struct block *block, const struct trial *trial, uint32_t first, uint3
 		else
 			kv_add_real(&batch, event->value);
 	}
-	assert_ok(kv_encode(&batch, 1, &records, &err));
-	for (size_t at = 0; kv_records_next(&records, &at, &record);)
-		assert_ok(xpcs_block_add(block, &record, &trial->tables, &err));
+	assert_ok(kv_encode(&batch, 1, records, &err));
 	kv_batch_free(&batch);
-	buffer_free(&records);
 }
 
 /* The later frames come first, as a reducer must allow. */
 static void
 load(struct block *block, const struct trial *trial)
 {
+	struct buffer records = {0};
+	struct kv_record record;
+
 	xpcs_block_start(block, trial->pixels);
-	add_frames(block, trial, trial->frames / 3, trial->frames);
-	add_frames(block, trial, 0, trial->frames / 3);
+	encode_frames(&records, trial, trial->frames / 3, trial->frames);
+	encode_frames(&records, trial, 0, trial->frames / 3);
+	for (size_t at = 0; kv_records_next(&records, &at, &record);)
+		assert_ok(xpcs_block_add(block, &record, &trial->tables, &err));
+	buffer_free(&records);
 	assert_ok(xpcs_block_settle(block, trial->frames, &trial->gaps, &err));
 }
 
@@ -163,10 +164,10 @@ naive_sums(const struct point *points, uint32_t first, uint32_t end, uint32_t st
 	}
 }
 
-/* Running sums keep no IP and IF for each pixel, so of those only the moments are seen. */
+/* Running sums keep nothing for each pixel, so `sums` is NULL, and the moments have no z. */
 static void
 check_pixels(const struct trial *trial, const struct tau_plan *plan, const struct tau_sums *sums,
-             bool running, const struct tau_moments *moments)
+             const struct tau_moments *moments)
 {
 	struct tau_moments *wanted = calloc(plan->lag_count + 1, sizeof *wanted);
 
@@ -189,17 +190,12 @@ check_pixels(const struct trial *trial, const struct tau_plan *plan, const struc
 				assert_near(plan->lags[lag].pairs, naive[3], 0);
 				for (size_t i = 0; i < 3; i++)
 					naive[i] /= fmax(naive[3], 1e-30);
-				if (running) {
-					assert_near(sums->g2[lag * TAU_ROW + slot] /
-					                    ldexp(fmax(naive[3], 1e-30),
-					                          2 * (int)level),
-					            naive[0], 1e-6 * naive[0]);
-				} else {
+				if (sums != NULL) {
 					xpcs_tau_pixel_means(plan, sums, lag, slot, means);
 					for (size_t i = 0; i < 3; i++)
 						assert_near(means[i], naive[i], 1e-6 * naive[i]);
 				}
-				const double z = naive[1] * naive[2] > 0
+				const double z = sums != NULL && naive[1] * naive[2] > 0
 				                         ? naive[0] / (naive[1] * naive[2])
 				                         : 0;
 				tau_add_moments(&wanted[lag],
@@ -220,35 +216,53 @@ check_pixels(const struct trial *trial, const struct tau_plan *plan, const struc
 	free(wanted);
 }
 
+/* The kernels give the sums of the `products`, and running sums give the `means`. */
 static void
-check_segments_and_squares(const struct trial *trial, const struct tau_plan *plan,
-                           const struct tau_sums *sums)
+check_segments(const struct trial *trial, const struct tau_plan *plan, const double *products,
+               const struct tau_moments *means)
 {
 	for (size_t lag = 0; lag < plan->segment_lag_count; lag++) {
-		const uint32_t level = plan->lags[lag].level, size = 1U << level;
+		const uint32_t level = plan->lags[lag].level, size = 1U << level,
+			       step = plan->lags[lag].step, last = trial->frames / size;
 		double naive[8][4] = {{0}}, whole[4] = {0};
 
 		for (uint32_t slot = 0; slot < trial->pixels; slot++) {
 			struct point *points = level_of(trial, slot, level);
 
-			naive_sums(points, 0, trial->frames / size, plan->lags[lag].step, whole);
-			for (uint32_t s = 0; s < plan->segment_count; s++)
-				naive_sums(points,
-				           (s * trial->frames / plan->segment_count + size - 1) /
-				                   size,
-				           (s + 1) * trial->frames / plan->segment_count / size,
-				           plan->lags[lag].step, naive[s]);
+			naive_sums(points, 0, last, step, whole);
+			for (uint32_t s = 0; s < plan->segment_count; s++) {
+				const uint32_t first = s * trial->frames / plan->segment_count,
+					       end = (s + 1) * trial->frames / plan->segment_count;
+
+				naive_sums(points, (first + size - 1) / size,
+				           plan->aged
+				                   ? u32_min((end + size - 1) / size + step, last)
+				                   : end / size,
+				           step, naive[s]);
+			}
 			free(points);
 		}
 		for (uint32_t s = 0; s < plan->segment_count; s++) {
-			assert_near(sums->segment_g2[s * plan->segment_lag_count + lag] / size /
-			                    size,
-			            naive[s][0], 1e-6 * whole[0]);
-			assert_near(xpcs_tau_count_pairs(plan, level, plan->lags[lag].step,
+			const size_t at = s * plan->segment_lag_count + lag;
+			const double pairs = naive[s][3] / trial->pixels;
+
+			assert_near(xpcs_tau_count_pairs(plan, level, step,
 			                                 tau_segment_points(plan, s, level)),
-			            naive[s][3] / trial->pixels, 0);
+			            pairs, 0);
+			assert_near(means == NULL ? products[at] / size / size
+			                          : means[at].g2 * pairs,
+			            naive[s][0], 1e-6 * whole[0]);
+			if (means != NULL) {
+				assert_near(means[at].past * pairs, naive[s][1], 1e-6 * whole[1]);
+				assert_near(means[at].future * pairs, naive[s][2], 1e-6 * whole[2]);
+			}
 		}
 	}
+}
+
+static void
+check_squares(const struct trial *trial, const struct tau_sums *sums)
+{
 	for (uint32_t slot = 0; slot < trial->pixels; slot++) {
 		double squares = 0;
 
@@ -270,15 +284,20 @@ check_kernels(struct random *random, uint32_t pixels, uint32_t frames, double oc
 	make_trial(&trial, random, pixels, frames, occupancy);
 	load(&block, &trial);
 	assert_ok(xpcs_tau_plan_make(&plan, frames, trial.dpl, trial.segments, &trial.gaps, &err));
-	const uint32_t splits[] = {0, xpcs_tau_choose_split(&plan, &block, cpu_level()),
-	                           random_below(random, tau_level_count(&plan)),
-	                           occupancy * frames < 1000 ? tau_level_count(&plan) : 1};
+	if (trial.segments > 0 && random_below(random, 2) == 0)
+		xpcs_tau_plan_ages(&plan);
+	const uint32_t splits[] = {
+		0, xpcs_tau_choose_split(&plan, pixels, block_events(&block), cpu_level()),
+		random_below(random, tau_level_count(&plan)),
+		occupancy * frames < 1000 ? tau_level_count(&plan) : 1};
 	for (size_t i = 0; i < COUNT_OF(splits); i++) {
 		for (enum cpu_level cpu = CPU_PLAIN; cpu <= cpu_level(); cpu++) {
-			assert_ok(xpcs_tau_correlate(&plan, &block, splits[i], cpu, &sums, &err));
+			assert_ok(xpcs_tau_correlate(&plan, &block, splits[i], cpu, NULL, &sums,
+			                             &err));
 			xpcs_tau_take_moments(&plan, &sums, &block, moments);
-			check_pixels(&trial, &plan, &sums, false, moments);
-			check_segments_and_squares(&trial, &plan, &sums);
+			check_pixels(&trial, &plan, &sums, moments);
+			check_segments(&trial, &plan, sums.segment_g2, NULL);
+			check_squares(&trial, &sums);
 		}
 	}
 	xpcs_tau_plan_free(&plan);
@@ -322,54 +341,65 @@ static void
 check_running(struct random *random, uint32_t frames, uint32_t most_pixels)
 {
 	struct trial trial;
-	struct running_sums running = {.block_count = 2};
-	struct block block = {0};
-	struct tau_sums sums = {0};
-	struct tau_moments moments[LAGS_MOST];
-	struct tau_plan plan = {0};
-	struct buffer gaps[2] = {{0}};
+	struct running_block block = {0};
+	struct running_group group = {0};
+	struct running_window window = {0};
+	struct strip_sums strips = {0};
+	struct tau_plan plan, whole;
+	struct buffer known = {0}, records = {0};
+	static struct tau_moments segment_lags[8 * LAGS_MOST];
 	const uint32_t longest_step = 1 + frames / (1 + random_below(random, 30));
+	double *intensity = calloc(frames, sizeof *intensity), squares = 0;
 
+	require(intensity != NULL, "no memory");
 	make_trial(&trial, random, 1 + random_below(random, most_pixels), frames,
 	           some_occupancy(random));
-	xpcs_block_start(&block, trial.pixels);
-	for (uint32_t done = 0, turn = 0; done < frames; turn++) {
+	assert_ok(xpcs_tau_plan_make(&whole, frames, trial.dpl, trial.segments, &trial.gaps, &err));
+	if (trial.segments > 0 && random_below(random, 2) == 0)
+		xpcs_tau_plan_ages(&whole);
+	xpcs_block_start(&block.tail, trial.pixels);
+	for (uint32_t done = 0; done < frames;) {
 		const uint32_t since = done;
-		struct buffer *known = &gaps[turn % 2];
 
-		done = (uint32_t)fmin(frames,
-		                      done + 1 + (double)random_below(random, longest_step));
-		known->size = 0;
-		for (uint32_t frame = 0; frame < done; frame++)
+		done = u32_min(frames, done + 1 + (uint32_t)random_below(random, longest_step));
+		for (uint32_t frame = since; frame < done; frame++)
 			if (trial.bad[frame])
-				buffer_append(known, &(struct xpcs_span){frame, frame + 1},
+				buffer_append(&known, &(struct xpcs_span){frame, frame + 1},
 				              sizeof(struct xpcs_span));
-		xpcs_spans_tidy(known);
-		assert_ok(xpcs_running_prepare(&running, plan.lag_count, known->size > 0, &err));
-		if (since > 0 && plan.gaps->size == 0 && known->size > 0)
-			xpcs_running_expect_gaps(&running, 1, &block, &plan);
+		xpcs_spans_tidy(&known);
+		assert_ok(xpcs_tau_plan_make(&plan, done, trial.dpl, 0, &known, &err));
+		const struct tau_plan so_far = plan;
+		xpcs_tau_plan_window(&plan, since, &whole);
+		records.size = 0;
+		encode_frames(&records, &trial, since, done);
+		assert_ok(xpcs_running_start(&window, &plan, &group, &err));
+		assert_ok(xpcs_running_add(&window, &block, &records, &trial.tables, &err));
+		xpcs_running_end(&window, intensity + since);
+		assert_ok(xpcs_running_means(&group, done < frames ? &so_far : &whole, &strips,
+		                             segment_lags, &err));
+		check_pixels(&trial, &so_far, NULL, strip_moments(&strips, 0));
 		xpcs_tau_plan_free(&plan);
-		assert_ok(xpcs_tau_plan_make(&plan, done, trial.dpl, 0, known, &err));
-		plan.since = since;
-		assert_ok(xpcs_running_prepare(&running, plan.lag_count, known->size > 0, &err));
-		add_frames(&block, &trial, since, done);
-		if (block.extreme) {
-			assert_int_equal(xpcs_running_update(&running, 1, &block, &plan, &sums,
-			                                     moments, &err),
-			                 -1);
-			break;
-		}
-		assert_ok(xpcs_running_update(&running, 1, &block, &plan, &sums, moments, &err));
-		check_pixels(&trial, &plan, &sums, true, moments);
-		assert_true(block_events(&block) <=
-		            trial.pixels * (2 * trial.dpl + 2) * (2 + log2(done)));
+		/* As if the beam grew brighter, so that levels go over to the dense kernel. */
+		block.events += random_below(random, 10) == 0 ? block.events : 0;
 	}
-	xpcs_tau_plan_free(&plan);
-	xpcs_tau_sums_free(&sums);
-	xpcs_running_free(&running);
-	xpcs_block_free(&block);
-	buffer_free(&gaps[0]);
-	buffer_free(&gaps[1]);
+	check_segments(&trial, &whole, NULL, segment_lags);
+	for (size_t i = 0; i < (size_t)trial.pixels * frames; i++) {
+		squares += trial.series[i] * trial.series[i];
+		block.totals[i / frames] -= trial.series[i];
+		intensity[i % frames] -= trial.series[i];
+	}
+	assert_near(group.squares, squares, 1e-6 * squares);
+	assert_near(block.totals[0], 0, 1e-6 * xpcs_running_total(&group, &whole));
+	for (uint32_t frame = 0; frame < frames; frame++)
+		assert_near(intensity[frame], 0, 1e-6 * sqrt(squares));
+	xpcs_tau_plan_free(&whole);
+	xpcs_running_window_free(&window);
+	xpcs_running_group_free(&group);
+	xpcs_running_block_free(&block);
+	xpcs_strips_free(&strips);
+	buffer_free(&known);
+	buffer_free(&records);
+	free(intensity);
 	free_trial(&trial);
 }
 

@@ -302,6 +302,28 @@ xpcs_block_bursts_from(const struct block *block, uint32_t frame)
 	return low > 0 ? bursts + low : bursts; /* which may be NULL */
 }
 
+void
+xpcs_block_forget(struct block *block, uint32_t frame)
+{
+	struct burst *bursts = BUFFER_ITEMS(&block->bursts, struct burst);
+	const struct burst *kept = xpcs_block_bursts_from(block, frame),
+			   *end = xpcs_block_bursts_from(block, UINT32_MAX);
+
+	if (kept == end) {
+		block->slots.size = block->values.size = block->bursts.size = 0;
+		return;
+	}
+	const uint32_t start = kept->start;
+	block->slots.size -= start;
+	block->values.size -= start * sizeof(float);
+	block->bursts.size = (size_t)(end - kept) * sizeof *bursts;
+	memmove(block->slots.data, block->slots.data + start, block->slots.size);
+	memmove(block->values.data, block->values.data + start * sizeof(float), block->values.size);
+	for (; kept < end; kept++)
+		*bursts++ =
+			(struct burst){kept->frame, kept->start - start, kept->count, kept->total};
+}
+
 int
 xpcs_block_list_hits(const struct block *block, struct hit_lists *lists, struct error *err)
 {

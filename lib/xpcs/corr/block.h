@@ -43,6 +43,9 @@ MUST_CHECK int xpcs_block_add(struct block *block, const struct kv_record *recor
  */
 MUST_CHECK int xpcs_block_settle(struct block *block, uint32_t frames, const struct buffer *gaps,
                                  struct error *err);
+
+/* Drop a settled block's events before `frame`.  They must have been added in order of frame. */
+void xpcs_block_forget(struct block *block, uint32_t frame);
 void xpcs_block_free(struct block *block);
 
 static inline size_t

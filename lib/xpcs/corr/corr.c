@@ -149,8 +149,9 @@ correlate_block(void *context, int worker, struct error *err)
 		return error_memory(err);
 	if (unpack_block(reducer, job, err) < 0 ||
 	    xpcs_tau_correlate(&reducer->plan, &job->block,
-	                       xpcs_tau_choose_split(&reducer->plan, &job->block, cpu_level()),
-	                       cpu_level(), &job->sums, err) < 0 ||
+	                       xpcs_tau_choose_split(&reducer->plan, job->id.pixels,
+	                                             block_events(&job->block), cpu_level()),
+	                       cpu_level(), NULL, &job->sums, err) < 0 ||
 	    encode_means(reducer, job, err) < 0)
 		return -1;
 	if (!reducer->layout.binned)
@@ -322,6 +323,9 @@ settle_options(const struct xpcs_layout *layout, struct xpcs_corr_options *optio
 	if (options->two_time && !layout->binned)
 		return error_misuse(
 			err, "--two-time needs the bins from the start; give xpcs-map --qmap");
+	if (options->settings.aged && !layout->binned)
+		return error_misuse(err,
+		                    "--ages needs the bins from the start; give xpcs-map --qmap");
 	if (xpcs_spans_touch(bins, 0, 1) ||
 	    xpcs_spans_touch(bins, layout->qbin_count + 1, UINT32_MAX))
 		return error_misuse(err, "--bins: the q-map's dynamic bins are 1 to %zu",
@@ -347,8 +351,7 @@ prepare(struct reducer *reducer, struct error *err)
 		     &reducer->run, (enum two_time_norm)settings->norm, TWO_TIME_BY_OCCUPANCY,
 		     options->memory, options->threads, err)) == NULL)
 		return -1;
-	if (xpcs_tau_plan_make(&reducer->plan, reducer->run.frames, (uint32_t)settings->dpl,
-	                       (uint32_t)settings->segments, &reducer->run.gaps, err) < 0 ||
+	if (xpcs_sums_plan(&reducer->plan, settings, &reducer->run, err) < 0 ||
 	    (reducer->jobs = memory_zeros((size_t)options->threads, sizeof *reducer->jobs, err)) ==
 	            NULL ||
 	    (reducer->intensity = memory_zeros(plan->frames, sizeof(double), err)) == NULL ||

@@ -3,16 +3,17 @@
  * Each level keeps a tile of points behind a few earlier ones, and hands the sums
  * of its pairs of points up to the next, so its memory does not grow with the run.
  */
-#include "base/bounds.h"
+#include <float.h>
+
+#include "base/memory.h"
 #include "xpcs/corr/rows.h"
 
 enum { TILE = 64 };
 
 struct level {
-	float *tile;      /* `history` rows lie before it; zeros at the start of the run */
-	uint32_t first;   /* the tile's first point */
-	uint32_t count;   /* of points in it */
-	uint32_t segment; /* that the last points lay in */
+	float *tile;    /* `history` rows lie before it; zeros at the start of the run */
+	uint32_t first; /* the tile's first point */
+	uint32_t count; /* of points in it */
 };
 
 struct cascade {
@@ -20,7 +21,9 @@ struct cascade {
 	const struct row_kernels *kernels;
 	const struct block *block;
 	struct tau_sums *sums;
+	const struct tau_carry *carry; /* NULL unless the run goes on */
 	size_t width;
+	uint32_t level_end;
 	uint32_t history;
 	struct level levels[TAU_LEVELS_MAX];
 };
@@ -31,48 +34,61 @@ row_of(const struct level *level, uint32_t point)
 	return level->tile + (point - level->first) * TAU_ROW;
 }
 
-/* Of the products whose later points are first..end - 1, those not wholly in the segment. */
+/*
+ * Of the products whose `later` points start in a segment, the sum of those that do not belong
+ * to it.  Those that belong to an earlier age are added there.
+ */
 static double
-products_outside(const struct cascade *cascade, const struct level *level, struct xpcs_span segment,
-                 uint32_t first, uint32_t end, uint32_t step)
+move_outsiders(const struct cascade *cascade, uint32_t number, uint32_t segment,
+               struct xpcs_span later, uint32_t step)
 {
-	const uint32_t inside_first =
-		u32_min(end, segment.first + step > first ? segment.first + step : first);
-	const uint32_t inside_end =
-		u32_min(end, segment.end > inside_first ? segment.end : inside_first);
-	double outside = 0;
+	const struct tau_plan *plan = cascade->plan;
+	const struct level *level = &cascade->levels[number];
+	const struct xpcs_span own = tau_segment_points(plan, segment, number);
+	const uint32_t inside_first = u32_min(later.end, u32_max(own.first + step, later.first));
+	const uint32_t inside_end = u32_min(later.end, u32_max(own.end, inside_first));
+	double *by_age = cascade->sums->segment_g2 + tau_index(plan, number, step), outside = 0;
 
-	if (first < inside_first)
-		outside += cascade->kernels->dot(row_of(level, first), inside_first - first,
-		                                 cascade->width, step);
-	if (inside_end < end)
-		outside += cascade->kernels->dot(row_of(level, inside_end), end - inside_end,
+	for (uint32_t point = u32_max(later.first, step); point < inside_first; point++) {
+		const double product =
+			cascade->kernels->dot(row_of(level, point), 1, cascade->width, step);
+
+		if (plan->aged)
+			by_age[tau_segment_of(plan, (point - step) << number) *
+			       plan->segment_lag_count] += product;
+		outside += product;
+	}
+	if (inside_end < later.end)
+		outside += cascade->kernels->dot(row_of(level, inside_end), later.end - inside_end,
 		                                 cascade->width, step);
 	return outside;
 }
 
-/* Add the products whose later points are first..end - 1, which start in one segment. */
+/* Add the products whose `later` points start in one segment. */
 static void
-add_products(struct cascade *cascade, uint32_t number, uint32_t first, uint32_t end)
+add_products(struct cascade *cascade, uint32_t number, uint32_t segment, struct xpcs_span later)
 {
 	const struct tau_plan *plan = cascade->plan;
 	const struct level *level = &cascade->levels[number];
 	const uint32_t step_end = u32_min(2 * plan->dpl + 1, plan->frames >> number);
-	double *segment_g2 = cascade->sums->segment_g2 + level->segment * plan->segment_lag_count;
+	double *segment_g2 = cascade->sums->segment_g2 + segment * plan->segment_lag_count;
 
 	for (uint32_t step = tau_first_step(plan, number); step < step_end; step += ROWS_STEPS) {
 		const uint32_t steps = u32_min(ROWS_STEPS, step_end - step);
 		const size_t lag = tau_index(plan, number, step);
 		double totals[ROWS_STEPS];
 
-		cascade->kernels->products(row_of(level, first), end - first, cascade->width, step,
-		                           steps, cascade->sums->g2 + lag * TAU_ROW, totals);
-		for (uint32_t k = 0; k < steps && lag + k < plan->segment_lag_count; k++)
-			segment_g2[lag + k] +=
-				totals[k] -
-				products_outside(cascade, level,
-			                         tau_segment_points(plan, level->segment, number),
-			                         first, end, step + k);
+		cascade->kernels->products(row_of(level, later.first), later.end - later.first,
+		                           cascade->width, step, steps,
+		                           cascade->sums->g2 + lag * TAU_ROW, totals);
+		for (uint32_t k = 0; k < steps && lag + k < plan->segment_lag_count; k++) {
+			const double outside =
+				move_outsiders(cascade, number, segment, later, step + k);
+
+			/* What rounding leaves of a difference is no product. */
+			if (fabs(totals[k] - outside) > FLT_EPSILON * fabs(outside))
+				segment_g2[lag + k] += totals[k] - outside;
+		}
 	}
 }
 
@@ -80,20 +96,17 @@ static void
 add_products_by_segment(struct cascade *cascade, uint32_t number)
 {
 	const struct tau_plan *plan = cascade->plan;
-	struct level *level = &cascade->levels[number];
+	const struct level *level = &cascade->levels[number];
 	const bool segmented =
 		tau_index(plan, number, tau_first_step(plan, number)) < plan->segment_lag_count;
 	const uint32_t end = level->first + level->count;
 
-	for (uint32_t first = level->first; first < end;) {
-		const uint32_t next_segment =
-			segmented ? tau_segment_points(plan, level->segment + 1, number).first
-				  : end;
+	for (uint32_t first = level->first, next; first < end; first = next) {
+		const uint32_t segment = segmented ? tau_segment_of(plan, first << number) : 0;
 
-		if (first < next_segment)
-			add_products(cascade, number, first, u32_min(end, next_segment));
-		first = u32_min(end, next_segment);
-		level->segment += first < end;
+		next = segmented ? u32_min(end, tau_segment_points(plan, segment + 1, number).first)
+		                 : end;
+		add_products(cascade, number, segment, (struct xpcs_span){first, next});
 	}
 }
 
@@ -171,93 +184,134 @@ add_between_cuts(struct cascade *cascade, size_t cut)
 	return cut;
 }
 
+static float *
+carried_row(const struct tau_carry *carry, uint32_t dpl, uint32_t number, uint32_t point)
+{
+	return carry->points[number] + (size_t)(point % (2 * dpl)) * XPCS_BLOCK;
+}
+
+/* Keep a tile's last points for the next window. */
+static void
+carry_out(const struct cascade *cascade, uint32_t number)
+{
+	const struct tau_plan *plan = cascade->plan;
+	const struct level *level = &cascade->levels[number];
+	const uint32_t points = plan->frames >> number;
+
+	for (uint32_t point = u32_max(level->first, points - u32_min(points, 2 * plan->dpl));
+	     point < level->first + level->count; point++)
+		memcpy(carried_row(cascade->carry, plan->dpl, number, point), row_of(level, point),
+		       cascade->width * sizeof(float));
+}
+
+/* Fill the rows before a level's first tile. */
+static void
+carry_in(const struct cascade *cascade, uint32_t number)
+{
+	const struct level *level = &cascade->levels[number];
+	const uint32_t dpl = cascade->plan->dpl, known = u32_min(level->first, 2 * dpl);
+
+	memset(level->tile - cascade->history * TAU_ROW, 0,
+	       (cascade->history - known) * TAU_ROW * sizeof(float));
+	for (uint32_t back = known; back > 0; back--)
+		memcpy(level->tile - back * TAU_ROW,
+		       carried_row(cascade->carry, dpl, number, level->first - back),
+		       cascade->width * sizeof(float));
+}
+
 /* Use up the lowest tile, and each above it that is then full; at the end, all of them. */
 static void
 drain(struct cascade *cascade, uint32_t split, bool last)
 {
-	for (uint32_t number = split; number < tau_level_count(cascade->plan); number++) {
+	for (uint32_t number = split; number < cascade->level_end; number++) {
 		struct level *level = &cascade->levels[number], *above = level + 1;
+		/* A window may start with the second point of a pair. */
+		const uint32_t odd = level->first % 2, joined = (odd + level->count) / 2;
 
 		if (level->count < TILE && !last)
 			return;
 		correlate_tile(cascade, number);
-		if (number + 1 < cascade->plan->levels) {
-			cascade->kernels->join(level->tile, level->count / 2, cascade->width,
+		if (number + 1 < cascade->level_end) {
+			cascade->kernels->join(level->tile - odd * TAU_ROW, joined, cascade->width,
 			                       above->tile + above->count * TAU_ROW);
-			above->count += level->count / 2;
+			above->count += joined;
 		}
+		if (cascade->carry != NULL && cascade->plan->frames < cascade->plan->length)
+			carry_out(cascade, number);
 		if (!last)
 			advance(cascade, level);
 	}
 }
 
 static void
-run_from_start(struct cascade *cascade, uint32_t split)
+run_cascade(struct cascade *cascade, uint32_t split)
 {
 	struct level *lowest = &cascade->levels[split];
 	const uint32_t points = cascade->plan->frames >> split;
 	size_t cut = 0;
 
-	for (uint32_t first = 0; first < points; first += TILE) {
+	for (uint32_t first = lowest->first; first < points; first += TILE) {
 		lowest->count = u32_min(TILE, points - first);
 		fill_rows(cascade->block, split, first, lowest->count, lowest->tile);
-		if (split == 0 && cascade->plan->cut_count > 0)
+		if (split == 0)
 			cut = add_between_cuts(cascade, cut);
 		drain(cascade, split, first + TILE >= points);
 	}
 }
 
-/* In mid-run the levels start at different frames, so each takes its points from the events. */
-static void
-resume_level(struct cascade *cascade, uint32_t number)
+int
+xpcs_tau_carry_from(struct tau_carry *carry, const struct tau_plan *plan, const struct block *block,
+                    uint32_t split, struct error *err)
 {
-	const struct tau_plan *plan = cascade->plan;
-	struct level *level = &cascade->levels[number];
-	const uint32_t points = plan->frames >> number, first = plan->since >> number,
-		       earlier = u32_min(first, 2 * plan->dpl);
+	for (uint32_t number = split; plan->frames >> number > 0; number++) {
+		const uint32_t points = plan->since >> number;
+		float row[TAU_ROW];
 
-	level->first = first;
-	if (first < points)
-		fill_rows(cascade->block, number, first - earlier, earlier,
-		          level->tile - earlier * TAU_ROW);
-	while (level->first < points) {
-		level->count = u32_min(TILE, points - level->first);
-		fill_rows(cascade->block, number, level->first, level->count, level->tile);
-		correlate_tile(cascade, number);
-		if (level->count < TILE)
-			break;
-		advance(cascade, level);
+		if (carry->points[number] != NULL || (points == 0 && plan->frames == plan->length))
+			continue;
+		if ((carry->points[number] = memory_zeros(2 * (size_t)plan->dpl * XPCS_BLOCK,
+		                                          sizeof(float), err)) == NULL)
+			return -1;
+		for (uint32_t point = points - u32_min(points, 2 * plan->dpl); point < points;
+		     point++) {
+			fill_rows(block, number, point, 1, row);
+			memcpy(carried_row(carry, plan->dpl, number, point), row,
+			       XPCS_BLOCK * sizeof *row);
+		}
 	}
+	return 0;
 }
 
 int
 xpcs_tau_dense(const struct tau_plan *plan, const struct block *block, uint32_t split,
-               enum cpu_level cpu, struct tau_sums *sums, struct error *err)
+               enum cpu_level cpu, const struct tau_carry *carry, struct tau_sums *sums,
+               struct error *err)
 {
 	struct cascade cascade = {
 		.plan = plan,
 		.kernels = xpcs_rows_kernels(cpu),
 		.block = block,
 		.sums = sums,
+		.carry = carry,
 		.width = (block->pixels + ROWS_LANES - 1) / ROWS_LANES * ROWS_LANES,
+		/* A level that has no lags yet will need its points later. */
+		.level_end = carry == NULL ? tau_level_count(plan) : tau_fresh_levels(plan),
 		.history = u32_min(2 * plan->dpl, plan->frames) + ROWS_STEPS - 1,
 	};
-	const uint32_t levels = tau_level_count(plan);
 	const size_t per_level = (size_t)(cascade.history + TILE) * TAU_ROW;
-	float *rows = buffer_array(&sums->rows, (levels - split) * per_level + 16, sizeof *rows);
 
+	if (split >= cascade.level_end)
+		return 0;
+	float *rows = buffer_array(&sums->rows, (cascade.level_end - split) * per_level + 16,
+	                           sizeof *rows);
 	if (rows == NULL)
 		return error_memory(err);
 	rows += -(uintptr_t)rows % 64 / sizeof *rows;
-	for (uint32_t number = split; number < levels; number++) {
-		memset(rows, 0, cascade.history * TAU_ROW * sizeof *rows);
-		cascade.levels[number].tile = rows + cascade.history * TAU_ROW;
-		if (plan->since > 0)
-			resume_level(&cascade, number);
-		else
-			rows += per_level;
+	for (uint32_t number = split; number < cascade.level_end; number++, rows += per_level) {
+		cascade.levels[number] =
+			(struct level){rows + cascade.history * TAU_ROW, plan->since >> number, 0};
+		carry_in(&cascade, number);
 	}
-	if (plan->since == 0)
-		run_from_start(&cascade, split);
+	run_cascade(&cascade, split);
 	return 0;
 }

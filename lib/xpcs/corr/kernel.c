@@ -27,20 +27,14 @@ clear_sums(const struct tau_plan *plan, struct tau_sums *sums, struct error *err
 }
 
 uint32_t
-xpcs_tau_choose_split(const struct tau_plan *plan, const struct block *block, enum cpu_level cpu)
+xpcs_tau_choose_split(const struct tau_plan *plan, size_t pixels, size_t events, enum cpu_level cpu)
 {
 	/* The share of lit points at which the two kernels were measured to cost the same. */
 	const double break_even = cpu == CPU_PLAIN ? 0.25 : 0.07;
-	const struct burst *fresh = xpcs_block_bursts_from(block, plan->since);
-	const size_t events = plan->since == 0 ? block_events(block)
-	                      : fresh < xpcs_block_bursts_from(block, UINT32_MAX)
-	                              ? block_events(block) - fresh->start
-	                              : 0;
-	const double points = (double)block->pixels * (plan->frames - plan->since);
+	const double points = (double)pixels * plan->frames;
 	uint32_t split = 0;
 
-	while (split < tau_level_count(plan) &&
-	       ldexp((double)events, (int)split) < break_even * points)
+	while (split < TAU_LEVELS_MAX - 1 && (double)events * (1U << split) < break_even * points)
 		split++;
 	return split;
 }
@@ -48,12 +42,14 @@ xpcs_tau_choose_split(const struct tau_plan *plan, const struct block *block, en
 static void
 add_between_cuts(const struct tau_plan *plan, const struct block *block, double *before)
 {
-	const struct burst *bursts = BUFFER_ITEMS(&block->bursts, struct burst);
+	const struct burst *end = xpcs_block_bursts_from(block, UINT32_MAX);
+	size_t cut = 0;
 
-	for (size_t b = 0, cut = 0; b < BUFFER_COUNT(&block->bursts, struct burst); b++) {
-		while (plan->cuts[cut] <= bursts[b].frame)
+	for (const struct burst *burst = xpcs_block_bursts_from(block, plan->since); burst < end;
+	     burst++) {
+		while (plan->cuts[cut] <= burst->frame)
 			cut++;
-		block_add_burst(block, &bursts[b], before + cut * TAU_ROW);
+		block_add_burst(block, burst, before + cut * TAU_ROW);
 	}
 }
 
@@ -69,14 +65,16 @@ VECTORIZED(accumulate_cuts, (double *before, size_t cuts, size_t pixels), (befor
 
 int
 xpcs_tau_correlate(const struct tau_plan *plan, const struct block *block, uint32_t split,
-                   enum cpu_level cpu, struct tau_sums *sums, struct error *err)
+                   enum cpu_level cpu, const struct tau_carry *carry, struct tau_sums *sums,
+                   struct error *err)
 {
 	if (clear_sums(plan, sums, err) < 0 ||
-	    (split > 0 && xpcs_tau_pairs(plan, block, split, sums, err) < 0) ||
-	    (split < tau_level_count(plan) &&
-	     xpcs_tau_dense(plan, block, split, block->extreme ? CPU_PLAIN : cpu, sums, err) < 0))
+	    (split > 0 &&
+	     xpcs_tau_pairs(plan, block, u32_min(split, tau_level_count(plan)), sums, err) < 0) ||
+	    xpcs_tau_dense(plan, block, split, block->extreme ? CPU_PLAIN : cpu, carry, sums, err) <
+	            0)
 		return -1;
-	if (split > 0 && plan->cut_count > 0)
+	if (split > 0)
 		add_between_cuts(plan, block, sums->before);
 	accumulate_cuts(sums->before, plan->cut_count, block->pixels);
 	return 0;
@@ -89,6 +87,11 @@ xpcs_tau_sums_free(struct tau_sums *sums)
 	buffer_free(&sums->rows);
 	buffer_free(&sums->links);
 }
+
+/* A lag's sums in rows of TAU_ROW; those of the later factors are `future` minus `early`. */
+struct tau_rows {
+	const double *g2, *past, *future, *early;
+};
 
 static inline struct tau_rows
 rows_of(const struct tau_plan *plan, const struct tau_sums *sums, size_t index)
@@ -182,16 +185,12 @@ VECTORIZED(moments_of,
            (lag, rows, strips, moments, stride))
 
 void
-xpcs_tau_moments_of(const struct tau_plan *plan, size_t lag, struct tau_rows rows,
-                    const struct block *block, struct tau_moments *moments)
-{
-	moments_of(&plan->lags[lag], &rows, &block->strips, moments + lag, plan->lag_count);
-}
-
-void
 xpcs_tau_take_moments(const struct tau_plan *plan, const struct tau_sums *sums,
                       const struct block *block, struct tau_moments *moments)
 {
-	for (size_t lag = 0; lag < plan->lag_count; lag++)
-		xpcs_tau_moments_of(plan, lag, rows_of(plan, sums, lag), block, moments);
+	for (size_t lag = 0; lag < plan->lag_count; lag++) {
+		const struct tau_rows rows = rows_of(plan, sums, lag);
+
+		moments_of(&plan->lags[lag], &rows, &block->strips, moments + lag, plan->lag_count);
+	}
 }

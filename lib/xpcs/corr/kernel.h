@@ -29,28 +29,37 @@ struct tau_moments {
 	double g2, past, future, z, zz;
 };
 
-/* The quickest split for this block: the lowest level for the dense kernel. */
-uint32_t xpcs_tau_choose_split(const struct tau_plan *plan, const struct block *block,
+/* A block's last 2 dpl points on each dense level, from one window of frames to the next. */
+struct tau_carry {
+	float *points[TAU_LEVELS_MAX]; /* [point % (2 dpl)][XPCS_BLOCK]; free each */
+};
+
+/* The quickest split for a block with so many events in all: the lowest level for the dense kernel.
+ */
+uint32_t xpcs_tau_choose_split(const struct tau_plan *plan, size_t pixels, size_t events,
                                enum cpu_level cpu);
 
-/* `split` is from 0 to tau_level_count().  `before` and `squares` need a plan with cuts. */
+/*
+ * Before a window: carry the levels from `split` on, which may never rise.  Those that were
+ * below the last split take their points from the block's events.
+ */
+MUST_CHECK int xpcs_tau_carry_from(struct tau_carry *carry, const struct tau_plan *plan,
+                                   const struct block *block, uint32_t split, struct error *err);
+
+/*
+ * `carry` is NULL for a whole run.  For a window, the plan has no gaps, and the block also holds
+ * the events of the last 2 dpl points of the level below `split`.
+ */
 MUST_CHECK int xpcs_tau_correlate(const struct tau_plan *plan, const struct block *block,
-                                  uint32_t split, enum cpu_level cpu, struct tau_sums *sums,
-                                  struct error *err);
+                                  uint32_t split, enum cpu_level cpu, const struct tau_carry *carry,
+                                  struct tau_sums *sums, struct error *err);
 void xpcs_tau_sums_free(struct tau_sums *sums);
 
 /* One pixel's G2, IP and IF at a lag: means over the pairs, per frame. */
 void xpcs_tau_pixel_means(const struct tau_plan *plan, const struct tau_sums *sums, size_t lag,
                           size_t slot, double means[3]);
 
-/* A lag's sums in rows of TAU_ROW; those of the later factors are `future` minus `early`. */
-struct tau_rows {
-	const double *g2, *past, *future, *early;
-};
-
-/* Fill moments[strip of the block][lag] for one lag, or for all. */
-void xpcs_tau_moments_of(const struct tau_plan *plan, size_t lag, struct tau_rows rows,
-                         const struct block *block, struct tau_moments *moments);
+/* Fill moments[strip of the block][lag]. */
 void xpcs_tau_take_moments(const struct tau_plan *plan, const struct tau_sums *sums,
                            const struct block *block, struct tau_moments *moments);
 
@@ -70,7 +79,7 @@ tau_add_moments(struct tau_moments *sum, const struct tau_moments *more)
 MUST_CHECK int xpcs_tau_pairs(const struct tau_plan *plan, const struct block *block,
                               uint32_t levels, struct tau_sums *sums, struct error *err);
 MUST_CHECK int xpcs_tau_dense(const struct tau_plan *plan, const struct block *block,
-                              uint32_t split, enum cpu_level cpu, struct tau_sums *sums,
-                              struct error *err);
+                              uint32_t split, enum cpu_level cpu, const struct tau_carry *carry,
+                              struct tau_sums *sums, struct error *err);
 
 #endif

@@ -21,7 +21,7 @@ bit_length(uint32_t value)
  */
 ALWAYS_INLINE void
 add_pair(const struct tau_plan *plan, uint32_t early, uint32_t late, double product, double *g2,
-         struct xpcs_span segment, double *segment_g2)
+         uint32_t index, struct xpcs_span segment, double *segment_g2)
 {
 	const uint32_t dpl = plan->dpl, reach_bits = bit_length(2 * dpl | 1);
 	uint32_t level = bit_length((late - early) | 1U << (reach_bits - 1)) - reach_bits;
@@ -34,9 +34,13 @@ add_pair(const struct tau_plan *plan, uint32_t early, uint32_t late, double prod
 	    to < plan->since >> level)
 		return;
 	g2[lag * TAU_ROW] += product;
-	if (lag < plan->segment_lag_count)
-		segment_g2[lag] +=
-			product * ((from << level >= segment.first) & (to < segment.end >> level));
+	if (lag >= plan->segment_lag_count)
+		return;
+	if (!plan->aged)
+		product *= (from << level >= segment.first) & (to < segment.end >> level);
+	else if (from << level < segment.first)
+		index = tau_segment_of(plan, from << level);
+	segment_g2[index * plan->segment_lag_count + lag] += product;
 }
 
 ALWAYS_INLINE void
@@ -47,7 +51,7 @@ add_pairs_loop(const struct tau_plan *plan, const struct block *block, uint32_t 
 	const uint8_t *slots = BUFFER_ITEMS(&block->slots, uint8_t);
 	const float *values = BUFFER_ITEMS(&block->values, float);
 	const uint32_t top = levels - 1, reach = 2 * plan->dpl, first_fresh = plan->since >> top;
-	struct xpcs_span segment = {0, tau_segment_start(plan, 1)};
+	struct xpcs_span segment = {0, 0};
 	uint32_t latest[XPCS_BLOCK], count = 0, segment_index = 0;
 
 	memset(latest, 0xff, sizeof latest);
@@ -58,26 +62,28 @@ add_pairs_loop(const struct tau_plan *plan, const struct block *block, uint32_t 
 		const uint32_t earliest = point < first_fresh ? late
 		                          : point > reach     ? (point - reach) << top
 		                                              : 0;
+		const double fresh = late >= plan->since;
 
-		while (late >= segment.end)
-			segment = (struct xpcs_span){segment.end,
-			                             tau_segment_start(plan, ++segment_index + 1)};
+		if (late >= segment.end) {
+			segment_index = tau_segment_of(plan, late);
+			segment = (struct xpcs_span){tau_segment_start(plan, segment_index),
+			                             tau_segment_start(plan, segment_index + 1)};
+		}
 		for (size_t i = burst->start; i < burst->start + burst->count; i++) {
 			const uint8_t slot = slots[i];
 			const double value = values[i];
 
 			links[count] = (struct link){late, latest[slot], values[i]};
-			sums->squares[slot] += value * value;
+			sums->squares[slot] += fresh * value * value;
 			for (uint32_t at = latest[slot];
 			     at != NO_EVENT && links[at].frame >= earliest;
 			     at = links[at].previous) {
 				if (links[at].frame == late)
-					sums->squares[slot] += 2 * value * links[at].value;
+					sums->squares[slot] += 2 * fresh * value * links[at].value;
 				else
 					add_pair(plan, links[at].frame, late,
-					         value * links[at].value, sums->g2 + slot, segment,
-					         sums->segment_g2 +
-					                 segment_index * plan->segment_lag_count);
+					         value * links[at].value, sums->g2 + slot,
+					         segment_index, segment, sums->segment_g2);
 			}
 			latest[slot] = count++;
 		}
@@ -104,15 +110,14 @@ add_burst_factors(const struct tau_plan *plan, const struct block *block, const 
 {
 	for (size_t index = 0; index < lags; index++) {
 		const uint32_t level = plan->lags[index].level, step = plan->lags[index].step;
-		const uint32_t at = burst->frame >> level, first = plan->since >> level,
-			       end = plan->frames >> level;
+		const uint32_t at = burst->frame >> level, end = plan->frames >> level;
 
 		if (at >= end)
 			return;
-		if (at + step >= first && at + step < end)
+		if (at + step < end)
 			add_weighted(block, burst, xpcs_tau_good_share(plan, level, at + step),
 			             sums->past + index * TAU_ROW);
-		if (at >= first && at >= step)
+		if (at >= step)
 			add_weighted(block, burst, xpcs_tau_good_share(plan, level, at - step),
 			             sums->future + index * TAU_ROW);
 	}
@@ -129,10 +134,8 @@ add_factors(const struct tau_plan *plan, const struct block *block, uint32_t lev
 	const struct burst *end = xpcs_block_bursts_from(block, UINT32_MAX);
 	double far[XPCS_BLOCK] = {0};
 
-	for (const struct burst *burst = xpcs_block_bursts_from(
-		     block, plan->since > margin ? plan->since - (uint32_t)margin : 0);
-	     burst < end; burst++) {
-		if (burst->frame >= plan->since + margin && burst->frame + margin < plan->frames &&
+	for (const struct burst *burst = xpcs_block_bursts_from(block, 0); burst < end; burst++) {
+		if (burst->frame >= margin && burst->frame + margin < plan->frames &&
 		    !xpcs_spans_touch(plan->gaps, burst->frame - margin, burst->frame + margin))
 			block_add_burst(block, burst, far);
 		else

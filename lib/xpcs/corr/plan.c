@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "base/bounds.h"
 #include "base/memory.h"
 
 float
@@ -26,16 +25,24 @@ points_alike(const struct tau_plan *plan, uint32_t level, uint32_t point)
 	return u32_max(((gap.first > point << level ? gap.first : gap.end) >> level) - point, 1);
 }
 
+uint32_t
+xpcs_tau_pairs_alike(const struct tau_plan *plan, uint32_t level, uint32_t step,
+                     struct xpcs_span earlier)
+{
+	return u32_min(earlier.end - earlier.first,
+	               u32_min(points_alike(plan, level, earlier.first),
+	                       points_alike(plan, level, earlier.first + step)));
+}
+
 double
 xpcs_tau_count_pairs(const struct tau_plan *plan, uint32_t level, uint32_t step,
                      struct xpcs_span points)
 {
+	const uint32_t end = tau_earlier_points(plan, level, step, points).end;
 	double pairs = 0;
 
-	for (uint32_t at = points.first, count; at + step < points.end; at += count) {
-		count = u32_min(points.end - step - at,
-		                u32_min(points_alike(plan, level, at),
-		                        points_alike(plan, level, at + step)));
+	for (uint32_t at = points.first, count; at < end; at += count) {
+		count = xpcs_tau_pairs_alike(plan, level, step, (struct xpcs_span){at, end});
 		pairs += (double)count * xpcs_tau_good_share(plan, level, at) *
 		         xpcs_tau_good_share(plan, level, at + step);
 	}
@@ -91,6 +98,7 @@ xpcs_tau_plan_make(struct tau_plan *plan, uint32_t frames, uint32_t dpl, uint32_
 
 	*plan = (struct tau_plan){
 		.frames = frames,
+		.length = frames,
 		.dpl = dpl,
 		.gaps = gaps,
 		.lags = memory_zeros(most_lags, sizeof *plan->lags, err),
@@ -120,6 +128,23 @@ xpcs_tau_plan_make(struct tau_plan *plan, uint32_t frames, uint32_t dpl, uint32_
 	}
 	make_cuts(plan);
 	return 0;
+}
+
+void
+xpcs_tau_plan_ages(struct tau_plan *plan)
+{
+	plan->aged = true;
+	plan->segment_lag_count = plan->lag_count;
+}
+
+void
+xpcs_tau_plan_window(struct tau_plan *plan, uint32_t since, const struct tau_plan *whole)
+{
+	plan->since = since;
+	plan->length = whole->length;
+	plan->segment_count = whole->segment_count;
+	plan->segment_lag_count = whole->segment_lag_count;
+	plan->aged = whole->aged;
 }
 
 void

@@ -6,9 +6,11 @@
 #ifndef SLUICE_XPCS_CORR_PLAN_H
 #define SLUICE_XPCS_CORR_PLAN_H
 
+#include "base/bounds.h"
 #include "xpcs/run.h"
 
-enum { TAU_DEFAULT_DPL = 4, TAU_DPL_MAX = 4096, TAU_LEVELS_MAX = 32, TAU_SEGMENTS_MAX = 1000 };
+enum { TAU_DEFAULT_DPL = 4, TAU_DEFAULT_SEGMENTS = 10 };
+enum { TAU_DPL_MAX = 4096, TAU_LEVELS_MAX = 32, TAU_SEGMENTS_MAX = 1000 };
 
 struct tau_lag {
 	uint32_t level, step;
@@ -21,8 +23,8 @@ struct tau_lag {
 
 struct tau_plan {
 	uint32_t frames;
-	/* Products complete within so many frames are left out; 0 where there are cuts. */
-	uint32_t since;
+	uint32_t since;  /* products that were complete within so many frames are left out */
+	uint32_t length; /* of the run that the segments divide; above `frames` in mid-run */
 	uint32_t dpl, levels;
 	const struct buffer *gaps;
 	struct tau_lag *lags;
@@ -30,12 +32,19 @@ struct tau_plan {
 	uint32_t *cuts; /* frames, rising from 0 to `frames` */
 	size_t cut_count;
 	uint32_t segment_count;
-	size_t segment_lag_count; /* lags of up to half a segment */
+	size_t segment_lag_count; /* lags of up to half a segment; all lags if `aged` */
+	bool aged; /* a pair belongs to the segment of its first frame, wherever it ends */
 };
 
 /* A dpl of 0 gives no lags.  `gaps` must outlive the plan. */
 MUST_CHECK int xpcs_tau_plan_make(struct tau_plan *plan, uint32_t frames, uint32_t dpl,
                                   uint32_t segments, const struct buffer *gaps, struct error *err);
+
+/* Make the plan's segments ages. */
+void xpcs_tau_plan_ages(struct tau_plan *plan);
+
+/* Make it that of the frames from `since` on, with the segments of the `whole` run. */
+void xpcs_tau_plan_window(struct tau_plan *plan, uint32_t since, const struct tau_plan *whole);
 void xpcs_tau_plan_free(struct tau_plan *plan);
 
 /* Level 0 is there even when it has no lags. */
@@ -43,6 +52,13 @@ static inline uint32_t
 tau_level_count(const struct tau_plan *plan)
 {
 	return plan->levels > 0 ? plan->levels : 1;
+}
+
+/* The number of levels that have gained a point after `since`, which is below `frames`. */
+static inline uint32_t
+tau_fresh_levels(const struct tau_plan *plan)
+{
+	return 32 - (uint32_t)__builtin_clz(plan->frames ^ plan->since);
 }
 
 static inline uint32_t
@@ -65,21 +81,49 @@ static inline uint32_t
 tau_segment_start(const struct tau_plan *plan, uint32_t segment)
 {
 	if (plan->segment_count == 0)
-		return segment == 0 ? 0 : plan->frames;
-	return (uint32_t)((uint64_t)segment * plan->frames / plan->segment_count);
+		return segment == 0 ? 0 : plan->length;
+	return (uint32_t)((uint64_t)segment * plan->length / plan->segment_count);
 }
 
-/* The points of a level that lie wholly in a segment; `end` may be below `first`. */
-static inline struct xpcs_span
-tau_segment_points(const struct tau_plan *plan, uint32_t segment, uint32_t level)
+static inline uint32_t
+tau_segment_of(const struct tau_plan *plan, uint32_t frame)
 {
-	return (struct xpcs_span){(tau_segment_start(plan, segment) + (1U << level) - 1) >> level,
-	                          tau_segment_start(plan, segment + 1) >> level};
+	if (plan->segment_count == 0)
+		return 0;
+	return (uint32_t)((((uint64_t)frame + 1) * plan->segment_count - 1) / plan->length);
 }
 
 /*
- * The pairs, `step` apart, among some `points` of a level.  A point sums only its good frames,
- * so a pair counts as the product of the good shares of its points.
+ * The points of a level that lie wholly in a segment, or that start in an age.
+ * `end` may be below `first`.
+ */
+static inline struct xpcs_span
+tau_segment_points(const struct tau_plan *plan, uint32_t segment, uint32_t level)
+{
+	const uint32_t upwards = (1U << level) - 1;
+
+	return (struct xpcs_span){
+		(tau_segment_start(plan, segment) + upwards) >> level,
+		(tau_segment_start(plan, segment + 1) + (plan->aged ? upwards : 0)) >> level};
+}
+
+/* The earlier points of the pairs, `step` apart, that belong to some `points` of a level. */
+static inline struct xpcs_span
+tau_earlier_points(const struct tau_plan *plan, uint32_t level, uint32_t step,
+                   struct xpcs_span points)
+{
+	const uint32_t end = u32_min(points.end + (plan->aged ? step : 0), plan->frames >> level);
+
+	return (struct xpcs_span){points.first, end > step ? end - step : 0};
+}
+
+/* How many pairs from the first of the `earlier` points on have the same two good shares. */
+uint32_t xpcs_tau_pairs_alike(const struct tau_plan *plan, uint32_t level, uint32_t step,
+                              struct xpcs_span earlier);
+
+/*
+ * The number of those pairs.  A point sums only its good frames, so a pair counts as the product
+ * of the good shares of its points.
  */
 double xpcs_tau_count_pairs(const struct tau_plan *plan, uint32_t level, uint32_t step,
                             struct xpcs_span points);

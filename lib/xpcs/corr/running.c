@@ -2,240 +2,439 @@
 
 #include <stdlib.h>
 
-#include "base/hash.h"
-#include "base/memory.h"
+enum { G2, PAST, FUTURE, KINDS };
 
-enum { LINE_FLOATS = 16 };
-
-/* The bits of a double that a float lacks. */
-static const uint64_t LOST_BITS = (1U << 29) - 1;
-
-/* Sums never move, and new ones are cleared by the threads that fill them. */
-static int
-extend(struct buffer *chunks, size_t block_count, size_t lag_count, struct error *err)
+/* Add zeros until there are `count` items. */
+static bool
+lengthen(struct buffer *buffer, size_t count, size_t item_size)
 {
-	const size_t count = BUFFER_COUNT(chunks, struct running_chunk);
-	const size_t first =
-		count > 0 ? BUFFER_ITEMS(chunks, struct running_chunk)[count - 1].end_lag : 0;
+	const size_t more = count * item_size - buffer->size;
+	void *room = buffer_extend(buffer, more);
 
-	if (first >= lag_count)
-		return 0;
-	struct running_chunk *chunk = buffer_extend(chunks, sizeof *chunk);
-	if (chunk == NULL)
+	if (room != NULL)
+		memset(room, 0, more);
+	return room != NULL;
+}
+
+static double *
+lag_sums(const struct running_group *group, size_t lag, size_t kind)
+{
+	return BUFFER_ITEMS(&group->lags, double) + (lag * KINDS + kind) * XPCS_STRIPS;
+}
+
+static double *
+mark_of(const struct running_group *group, uint32_t dpl, uint32_t level, uint32_t point)
+{
+	return BUFFER_ITEMS(&group->marks, double) +
+	       ((size_t)level * (2 * dpl + 1) + point % (2 * dpl + 1)) * XPCS_STRIPS;
+}
+
+/* The lags of the levels that gain a point in the window. */
+static size_t
+fresh_lags(const struct tau_plan *plan)
+{
+	return size_clamp(tau_index(plan, tau_fresh_levels(plan), plan->dpl + 1), 0,
+	                  plan->lag_count);
+}
+
+int
+xpcs_running_start(struct running_window *window, const struct tau_plan *plan,
+                   struct running_group *group, struct error *err)
+{
+	const size_t segment_lags = plan->segment_count * plan->segment_lag_count,
+		     levels = tau_fresh_levels(&(struct tau_plan){.frames = plan->frames});
+
+	window->plan = plan;
+	window->group = group;
+	window->pixels = window->masked_late = 0;
+	memset(group->masked, 0, sizeof group->masked);
+	if (!lengthen(&group->lags, plan->lag_count * KINDS * XPCS_STRIPS, sizeof(double)) ||
+	    !lengthen(&group->marks, levels * (2 * plan->dpl + 1) * XPCS_STRIPS, sizeof(double)) ||
+	    !lengthen(&group->segments, plan->segment_count, sizeof(double)) ||
+	    !lengthen(&group->segment_lags, segment_lags, sizeof(struct tau_moments)) ||
+	    buffer_zeros(&window->before, (size_t)(plan->frames - plan->since + 1) * XPCS_STRIPS,
+	                 sizeof(double)) == NULL ||
+	    buffer_zeros(&window->products, fresh_lags(plan) * XPCS_STRIPS, sizeof(double)) ==
+	            NULL ||
+	    buffer_zeros(&window->segment_products, segment_lags, sizeof(double)) == NULL)
 		return error_memory(err);
-	*chunk = (struct running_chunk){
-		first, lag_count,
-		memory_aligned(block_count * (lag_count - first) * XPCS_BLOCK * sizeof(float),
-	                       err)};
-	return chunk->rows == NULL ? -1 : 0;
-}
-
-int
-xpcs_running_prepare(struct running_sums *running, size_t lag_count, bool gaps, struct error *err)
-{
-	if (gaps && (extend(&running->past, running->block_count, lag_count, err) < 0 ||
-	             extend(&running->future, running->block_count, lag_count, err) < 0))
-		return -1;
-	return extend(&running->g2, running->block_count, lag_count, err);
-}
-
-static float *
-row_of(const struct buffer *chunks, size_t lag, size_t index)
-{
-	const struct running_chunk *chunk = BUFFER_ITEMS(chunks, struct running_chunk);
-
-	while (lag >= chunk->end_lag)
-		chunk++;
-	return chunk->rows +
-	       (index * (chunk->end_lag - chunk->first_lag) + lag - chunk->first_lag) * XPCS_BLOCK;
-}
-
-/*
- * Rounding to the nearest float would drop every small addition to a large sum.  With a
- * `dither` that is spread evenly over LOST_BITS, the errors of many updates cancel.
- */
-ALWAYS_INLINE void
-pool_row_loop(float *restrict kept, double *restrict fresh, uint64_t dither)
-{
-	for (size_t slot = 0; slot < XPCS_BLOCK; slot++) {
-		double total = fresh[slot] += kept[slot];
-		uint64_t bits;
-
-		memcpy(&bits, &total, sizeof bits);
-		bits = (bits + dither) & ~LOST_BITS;
-		memcpy(&total, &bits, sizeof total);
-		kept[slot] = (float)total;
-	}
-}
-
-VECTORIZED(pool_row, (float *kept, double *fresh, uint64_t dither), (kept, fresh, dither))
-
-/* Leave the total of a lag's kept and fresh sums in both. */
-static const double *
-pool(const struct buffer *chunks, size_t index, const struct block *block,
-     const struct tau_plan *plan, size_t lag, double *fresh)
-{
-	float *kept = row_of(chunks, lag, index);
-	const float *next = row_of(chunks, lag > 0 ? lag - 1 : 0, index);
-	const bool is_new = plan->lags[lag].step >= plan->since >> plan->lags[lag].level;
-
-	for (size_t slot = 0; slot < XPCS_BLOCK; slot += LINE_FLOATS)
-		__builtin_prefetch(next + slot, 1);
-	if (is_new)
-		memset(kept, 0, XPCS_BLOCK * sizeof *kept);
-	for (size_t slot = 0; block->masked_count > 0 && slot < block->pixels; slot++)
-		kept[slot] = block->masked[slot] ? 0 : kept[slot];
-	pool_row(kept, fresh + lag * TAU_ROW, hash_int(0, plan->frames) & LOST_BITS);
-	return fresh + lag * TAU_ROW;
-}
-
-/* Without gaps, a lag's factors are those of the next longer lag and a few more. */
-struct factors {
-	double past[TAU_ROW], future[TAU_ROW];
-	size_t past_end, future_first, future_end; /* the bursts that are in the sums */
-};
-
-/* Call for each lag, from the last to the first, on a zeroed struct. */
-static void
-widen(struct factors *sums, const struct block *block, const struct tau_plan *plan, size_t index)
-{
-	const struct tau_lag *lag = &plan->lags[index];
-	const struct burst *bursts = BUFFER_ITEMS(&block->bursts, struct burst);
-	const size_t count = BUFFER_COUNT(&block->bursts, struct burst);
-	const uint32_t end = plan->frames >> lag->level << lag->level;
-
-	if (index + 1 == plan->lag_count && count > 0)
-		sums->future_first = sums->future_end =
-			(size_t)(xpcs_block_bursts_from(block, lag->delay) - bursts);
-	while (sums->past_end < count && bursts[sums->past_end].frame < end - lag->delay)
-		block_add_burst(block, &bursts[sums->past_end++], sums->past);
-	while (sums->future_first > 0 && bursts[sums->future_first - 1].frame >= lag->delay)
-		block_add_burst(block, &bursts[--sums->future_first], sums->future);
-	while (sums->future_end < count && bursts[sums->future_end].frame < end)
-		block_add_burst(block, &bursts[sums->future_end++], sums->future);
-}
-
-static void
-take_moments(const struct running_sums *running, size_t index, const struct block *block,
-             const struct tau_plan *plan, const struct tau_sums *fresh, struct tau_moments *moments)
-{
-	static const double zeros[TAU_ROW];
-	struct factors factors = {0};
-
-	for (size_t lag = plan->lag_count; lag-- > 0;) {
-		struct tau_rows rows = {pool(&running->g2, index, block, plan, lag, fresh->g2),
-		                        factors.past, factors.future, zeros};
-
-		if (plan->gaps->size > 0) {
-			rows.past = pool(&running->past, index, block, plan, lag, fresh->past);
-			rows.future =
-				pool(&running->future, index, block, plan, lag, fresh->future);
-		} else {
-			widen(&factors, block, plan, lag);
-		}
-		xpcs_tau_moments_of(plan, lag, rows, block, moments);
-	}
-}
-
-/*
- * Move each event to the first good frame of its point on the lowest level where it is
- * still among the first or the last 2 dpl points, and join those that then coincide.
- */
-static void
-coarsen(struct block *block, const struct tau_plan *plan)
-{
-	struct burst *bursts = BUFFER_ITEMS(&block->bursts, struct burst);
-	uint8_t *slots = BUFFER_ITEMS(&block->slots, uint8_t);
-	float *values = BUFFER_ITEMS(&block->values, float);
-	const size_t count = BUFFER_COUNT(&block->bursts, struct burst);
-	const uint32_t span = 2 * plan->dpl;
-	uint32_t after[XPCS_BLOCK] = {0}; /* one past the pixel's latest event */
-	uint32_t early_level = 0, late_level = TAU_LEVELS_MAX - 1, events = 0;
-	size_t kept = 0;
-
-	for (size_t b = 0; b < count; b++) {
-		const struct burst burst = bursts[b];
-
-		while (burst.frame >> early_level >= span)
-			early_level++;
-		while (late_level > 0 &&
-		       (burst.frame >> (late_level - 1)) + span >= plan->frames >> (late_level - 1))
-			late_level--;
-		const uint32_t level = early_level < late_level ? early_level : late_level,
-			       aligned = burst.frame >> level << level;
-		const struct xpcs_span gap = xpcs_spans_next(plan->gaps, aligned);
-		const uint32_t frame = gap.first <= aligned ? gap.end : aligned;
-
-		if (kept == 0 || bursts[kept - 1].frame != frame)
-			bursts[kept++] = (struct burst){frame, events, 0, 0};
-		const uint32_t start = bursts[kept - 1].start;
-		for (size_t i = burst.start; i < burst.start + burst.count; i++) {
-			if (after[slots[i]] > start) {
-				values[after[slots[i]] - 1] += values[i];
-				continue;
-			}
-			values[events] = values[i];
-			slots[events] = slots[i];
-			after[slots[i]] = ++events;
-		}
-		bursts[kept - 1].count = events - start;
-	}
-	block->bursts.size = kept * sizeof *bursts;
-	block->slots.size = events;
-	block->values.size = events * sizeof *values;
-}
-
-int
-xpcs_running_update(const struct running_sums *running, size_t index, struct block *block,
-                    const struct tau_plan *plan, struct tau_sums *scratch,
-                    struct tau_moments *moments, struct error *err)
-{
-	struct tau_plan uncut = *plan;
-
-	uncut.cut_count = 0;
-	if (block->extreme)
-		return error_set(err,
-		                 "running sums need values between 1e-18 and 1e10; use xpcs-corr");
-	if (xpcs_block_settle(block, plan->frames, plan->gaps, err) < 0 ||
-	    xpcs_tau_correlate(&uncut, block, xpcs_tau_choose_split(plan, block, cpu_level()),
-	                       cpu_level(), scratch, err) < 0)
-		return -1;
-	take_moments(running, index, block, plan, scratch, moments);
-	coarsen(block, plan);
 	return 0;
 }
 
-/* Without gaps IP and IF follow from the kept events; with them they must be carried along. */
-void
-xpcs_running_expect_gaps(const struct running_sums *running, size_t index,
-                         const struct block *block, const struct tau_plan *plan)
+/* Make `to` the same block as `from`, in its own memory. */
+static int
+copy_block(struct block *to, const struct block *from, struct error *err)
 {
-	struct factors factors = {0};
+	const struct block own = *to;
 
-	for (size_t lag = plan->lag_count; lag-- > 0;) {
-		float *past = row_of(&running->past, lag, index),
-		      *future = row_of(&running->future, lag, index);
+	*to = *from;
+	to->slots = own.slots;
+	to->values = own.values;
+	to->bursts = own.bursts;
+	to->wide = own.wide;
+	to->slots.size = to->values.size = to->bursts.size = 0;
+	buffer_append(&to->slots, from->slots.data, from->slots.size);
+	buffer_append(&to->values, from->values.data, from->values.size);
+	buffer_append(&to->bursts, from->bursts.data, from->bursts.size);
+	return to->slots.failed || to->values.failed || to->bursts.failed ? error_memory(err) : 0;
+}
 
-		widen(&factors, block, plan, lag);
-		for (size_t slot = 0; slot < XPCS_BLOCK; slot++) {
-			past[slot] = (float)factors.past[slot];
-			future[slot] = (float)factors.future[slot];
+/* Count the block's masked pixels, and forget the past of those that have one. */
+static void
+apply_masks(struct running_window *window, struct running_block *block)
+{
+	const struct block *events = &window->block;
+
+	window->pixels += events->pixels - events->masked_count;
+	for (uint32_t slot = 0, strip = 0; events->masked_count > 0 && slot < events->pixels;
+	     slot++) {
+		while (slot >= events->strips.starts[strip + 1])
+			strip++;
+		window->group->masked[events->strips.first + strip] += events->masked[slot];
+		if (!events->masked[slot] || block->totals[slot] == 0)
+			continue;
+		window->masked_late++;
+		block->totals[slot] = 0;
+		for (size_t level = 0; level < TAU_LEVELS_MAX; level++)
+			for (size_t i = 0; block->carry.points[level] != NULL &&
+			                   i < 2 * (size_t)window->plan->dpl;
+			     i++)
+				block->carry.points[level][i * XPCS_BLOCK + slot] = 0;
+	}
+}
+
+/* Add each fresh event to its strip's total in the row after its frame. */
+static void
+add_to_series(const struct running_window *window)
+{
+	const struct block *block = &window->block;
+	const struct block_strips *strips = &block->strips;
+	const uint32_t since = window->plan->since;
+	const struct burst *end = xpcs_block_bursts_from(block, UINT32_MAX);
+	const uint8_t *slots = BUFFER_ITEMS(&block->slots, uint8_t);
+	const float *values = BUFFER_ITEMS(&block->values, float);
+	uint8_t strip_of[XPCS_BLOCK];
+
+	for (uint32_t i = 0; i < strips->count; i++)
+		memset(strip_of + strips->starts[i], (int)(strips->first + i),
+		       strips->starts[i + 1] - strips->starts[i]);
+	for (const struct burst *burst = xpcs_block_bursts_from(block, since); burst < end;
+	     burst++) {
+		double *row = BUFFER_ITEMS(&window->before, double) +
+		              (size_t)(burst->frame - since + 1) * XPCS_STRIPS;
+		const size_t half = burst->count / 2, last = burst->start + burst->count - 1;
+
+		/* From two places at once, since neighbours would wait for each other's sum. */
+		for (size_t i = burst->start; i < burst->start + half; i++) {
+			row[strip_of[slots[i]]] += values[i];
+			row[strip_of[slots[i + half]]] += values[i + half];
+		}
+		if (burst->count % 2 != 0)
+			row[strip_of[slots[last]]] += values[last];
+	}
+}
+
+/* Add rows[count][TAU_ROW] to sums[count][strip]. */
+ALWAYS_INLINE void
+add_by_strip_loop(const double *rows, size_t count, const struct block_strips *strips, double *sums)
+{
+	for (size_t strip = 0; strip < strips->count; strip++) {
+		const size_t first = strips->starts[strip], end = strips->starts[strip + 1];
+
+		for (size_t i = 0; i < count; i++) {
+			const double *row = rows + i * TAU_ROW;
+			double lanes[8] = {0}, total = 0;
+			size_t slot = first;
+
+			for (; slot + 8 <= end; slot += 8)
+				for (size_t lane = 0; lane < 8; lane++)
+					lanes[lane] += row[slot + lane];
+			for (; slot < end; slot++)
+				total += row[slot];
+			sums[i * XPCS_STRIPS + strips->first + strip] +=
+				total + (((lanes[0] + lanes[4]) + (lanes[1] + lanes[5])) +
+			                 ((lanes[2] + lanes[6]) + (lanes[3] + lanes[7])));
 		}
 	}
 }
 
-static void
-free_chunks(struct buffer *chunks)
+VECTORIZED(add_by_strip,
+           (const double *rows, size_t count, const struct block_strips *strips, double *sums),
+           (rows, count, strips, sums))
+
+/* The kernels give only the products, the totals and the squares; IP and IF come from the strips.
+ */
+static int
+correlate(struct running_window *window, struct running_block *block, struct error *err)
 {
-	for (size_t i = 0; i < BUFFER_COUNT(chunks, struct running_chunk); i++)
-		free(BUFFER_ITEMS(chunks, struct running_chunk)[i].rows);
-	buffer_free(chunks);
+	static const struct buffer no_gaps;
+	const struct tau_sums *sums = &window->sums;
+	const struct block *events = &window->block;
+	struct tau_plan plan = *window->plan;
+	uint32_t cuts[] = {0, plan.frames};
+	const uint32_t split =
+		xpcs_tau_choose_split(&plan, events->pixels, block->events, cpu_level());
+
+	plan.gaps = &no_gaps;
+	plan.cuts = cuts;
+	plan.cut_count = COUNT_OF(cuts);
+	plan.lag_count = fresh_lags(&plan);
+	block->split = plan.since == 0 ? split : u32_min(split, block->split);
+	if (xpcs_tau_carry_from(&block->carry, &plan, events, block->split, err) < 0 ||
+	    xpcs_tau_correlate(&plan, events, block->split, cpu_level(), &block->carry,
+	                       &window->sums, err) < 0)
+		return -1;
+	add_by_strip(sums->g2, plan.lag_count, &events->strips,
+	             BUFFER_ITEMS(&window->products, double));
+	for (size_t i = 0; i < plan.segment_count * plan.segment_lag_count; i++)
+		BUFFER_ITEMS(&window->segment_products, double)[i] += sums->segment_g2[i];
+	double squares = 0;
+	for (size_t slot = 0; slot < events->pixels; slot++) {
+		block->totals[slot] += sums->before[TAU_ROW + slot];
+		squares += sums->squares[slot];
+	}
+	window->group->squares += squares;
+	return 0;
+}
+
+int
+xpcs_running_add(struct running_window *window, struct running_block *block,
+                 const struct buffer *records, const struct xpcs_event_tables *tables,
+                 struct error *err)
+{
+	const struct tau_plan *plan = window->plan;
+	struct block *events = &window->block;
+	struct kv_record record;
+
+	if (copy_block(events, &block->tail, err) < 0)
+		return -1;
+	for (size_t at = 0; kv_records_next(records, &at, &record);)
+		if (xpcs_block_add(events, &record, tables, err) < 0)
+			return -1;
+	block->events += block_events(events) - block_events(&block->tail);
+	if (xpcs_block_settle(events, plan->frames, plan->gaps, err) < 0)
+		return -1;
+	apply_masks(window, block);
+	add_to_series(window);
+	if (correlate(window, block, err) < 0)
+		return -1;
+	const uint32_t top = u32_max(block->split, 1) - 1, points = plan->frames >> top,
+		       kept = block->split > 0 ? u32_min(points, 2 * plan->dpl) : 0;
+	xpcs_block_forget(events, (points - kept) << top);
+	return copy_block(&block->tail, events, err);
+}
+
+/* The strips' totals in all frames before a point. */
+static const double *
+before_point(const struct running_window *window, uint32_t level, uint32_t point)
+{
+	const struct tau_plan *plan = window->plan;
+
+	if (point << level < plan->since)
+		return mark_of(window->group, plan->dpl, level, point);
+	return BUFFER_ITEMS(&window->before, double) +
+	       (size_t)((point << level) - plan->since) * XPCS_STRIPS;
+}
+
+/* Add the factors of the pairs that belong to `points` and end in the window: sums[2][strip]. */
+static void
+add_factors(const struct running_window *window, uint32_t level, uint32_t step,
+            struct xpcs_span points, double *sums)
+{
+	const struct tau_plan *plan = window->plan;
+	const uint32_t end = tau_earlier_points(plan, level, step, points).end;
+
+	for (uint32_t at = u32_max(points.first + step, plan->since >> level) - step, count;
+	     at < end; at += count) {
+		count = xpcs_tau_pairs_alike(plan, level, step, (struct xpcs_span){at, end});
+		for (uint32_t side = 0; side < 2; side++) {
+			const double *from = before_point(window, level, at + side * step),
+				     *to = before_point(window, level, at + side * step + count);
+			const double partner =
+				xpcs_tau_good_share(plan, level, at + (1 - side) * step);
+
+			for (size_t strip = 0; strip < XPCS_STRIPS; strip++)
+				sums[side * XPCS_STRIPS + strip] +=
+					partner * (to[strip] - from[strip]);
+		}
+	}
+}
+
+static double
+over_strips(const double *values)
+{
+	double totals[4] = {0};
+
+	for (size_t strip = 0; strip < XPCS_STRIPS; strip += 4)
+		for (size_t lane = 0; lane < 4; lane++)
+			totals[lane] += values[strip + lane];
+	return (totals[0] + totals[1]) + (totals[2] + totals[3]);
+}
+
+static void
+add_to_segments(const struct running_window *window)
+{
+	const struct tau_plan *plan = window->plan;
+	struct tau_moments *sums = BUFFER_ITEMS(&window->group->segment_lags, struct tau_moments);
+	const size_t lags = size_clamp(fresh_lags(plan), 0, plan->segment_lag_count);
+
+	for (size_t i = 0; i < lags; i++) {
+		const struct tau_lag *lag = &plan->lags[i];
+		const uint32_t earliest = u32_max(plan->since >> lag->level, lag->step) - lag->step;
+
+		for (uint32_t segment = tau_segment_of(plan, earliest << lag->level);
+		     segment <= tau_segment_of(plan, plan->frames - 1); segment++) {
+			const size_t at = segment * plan->segment_lag_count + i;
+			double factors[2 * XPCS_STRIPS] = {0};
+
+			add_factors(window, lag->level, lag->step,
+			            tau_segment_points(plan, segment, lag->level), factors);
+			sums[at].g2 += BUFFER_ITEMS(&window->segment_products, double)[at];
+			sums[at].past += over_strips(factors);
+			sums[at].future += over_strips(factors + XPCS_STRIPS);
+		}
+	}
+}
+
+/* A pixel's past cannot be taken out of the sums, so take out the past of an average one. */
+static void
+allow_for_late_masks(const struct running_window *window)
+{
+	struct running_group *group = window->group;
+	struct buffer *sums[] = {&group->lags, &group->marks, &group->segments,
+	                         &group->segment_lags};
+	const double share =
+		(double)window->pixels / (double)(window->pixels + window->masked_late);
+
+	group->squares *= share;
+	for (size_t kind = 0; kind < COUNT_OF(sums); kind++)
+		for (size_t i = 0; i < BUFFER_COUNT(sums[kind], double); i++)
+			BUFFER_ITEMS(sums[kind], double)[i] *= share;
+}
+
+ALWAYS_INLINE void
+accumulate_loop(double *before, size_t frames, double *totals)
+{
+	for (size_t frame = 0; frame < frames; frame++, before += XPCS_STRIPS) {
+		double lanes[4] = {0};
+
+		for (size_t strip = 0; strip < XPCS_STRIPS; strip += 4)
+			for (size_t lane = 0; lane < 4; lane++)
+				lanes[lane] += before[XPCS_STRIPS + strip + lane];
+		totals[frame] += (lanes[0] + lanes[1]) + (lanes[2] + lanes[3]);
+		for (size_t strip = 0; strip < XPCS_STRIPS; strip++)
+			before[XPCS_STRIPS + strip] += before[strip];
+	}
+}
+
+VECTORIZED(accumulate, (double *before, size_t frames, double *totals), (before, frames, totals))
+
+void
+xpcs_running_end(struct running_window *window, double *intensity)
+{
+	const struct tau_plan *plan = window->plan;
+	const struct running_group *group = window->group;
+	double *before = BUFFER_ITEMS(&window->before, double);
+
+	if (window->masked_late > 0)
+		allow_for_late_masks(window);
+	memcpy(before, mark_of(group, plan->dpl, 0, plan->since), XPCS_STRIPS * sizeof *before);
+	accumulate(before, plan->frames - plan->since, intensity);
+	for (size_t i = 0; i < fresh_lags(plan); i++) {
+		for (size_t strip = 0; strip < XPCS_STRIPS; strip++)
+			lag_sums(group, i, G2)[strip] +=
+				BUFFER_ITEMS(&window->products, double)[i * XPCS_STRIPS + strip];
+		add_factors(window, plan->lags[i].level, plan->lags[i].step,
+		            (struct xpcs_span){0, plan->frames}, lag_sums(group, i, PAST));
+	}
+	for (uint32_t segment = tau_segment_of(plan, plan->since);
+	     segment < plan->segment_count && tau_segment_start(plan, segment) < plan->frames;
+	     segment++) {
+		double totals[2 * XPCS_STRIPS] = {0};
+
+		add_factors(window, 0, 0, tau_segment_points(plan, segment, 0), totals);
+		BUFFER_ITEMS(&group->segments, double)[segment] += over_strips(totals);
+	}
+	add_to_segments(window);
+	for (uint32_t level = 0; level < tau_fresh_levels(plan); level++) {
+		const uint32_t last = plan->frames >> level;
+
+		for (uint32_t point = u32_max((plan->since >> level) + 1,
+		                              last - u32_min(last, 2 * plan->dpl));
+		     point <= last; point++)
+			memcpy(mark_of(group, plan->dpl, level, point),
+			       before_point(window, level, point), XPCS_STRIPS * sizeof *before);
+	}
+}
+
+double
+xpcs_running_total(const struct running_group *group, const struct tau_plan *plan)
+{
+	return over_strips(mark_of(group, plan->dpl, 0, plan->frames));
+}
+
+/* From sums of points to means per frame; 0 for a lag whose pairs are all bad. */
+static struct tau_moments
+mean_of(struct tau_moments sums, double pairs, uint32_t level)
+{
+	const double size = 1U << level, factor = pairs > 0 ? 1 / (pairs * size) : 0;
+
+	return (struct tau_moments){sums.g2 * (factor / size), sums.past * factor,
+	                            sums.future * factor, 0, 0};
+}
+
+int
+xpcs_running_means(const struct running_group *group, const struct tau_plan *plan,
+                   struct strip_sums *strips, struct tau_moments *segment_lags, struct error *err)
+{
+	if (xpcs_strips_start(strips, plan->lag_count, err) < 0)
+		return -1;
+	memcpy(strips->masked, group->masked, sizeof strips->masked);
+	for (size_t i = 0; i < plan->lag_count; i++) {
+		const struct tau_lag lag = plan->lags[i];
+
+		for (size_t strip = 0; strip < XPCS_STRIPS; strip++)
+			strip_moments(strips, strip)[i] = mean_of(
+				(struct tau_moments){lag_sums(group, i, G2)[strip],
+			                             lag_sums(group, i, PAST)[strip],
+			                             lag_sums(group, i, FUTURE)[strip], 0, 0},
+				lag.pairs, lag.level);
+	}
+	for (size_t i = 0; i < plan->segment_count * plan->segment_lag_count; i++) {
+		const struct tau_lag *lag = &plan->lags[i % plan->segment_lag_count];
+		const struct xpcs_span points = tau_segment_points(
+			plan, (uint32_t)(i / plan->segment_lag_count), lag->level);
+
+		segment_lags[i] = mean_of(BUFFER_ITEMS(&group->segment_lags, struct tau_moments)[i],
+		                          xpcs_tau_count_pairs(plan, lag->level, lag->step, points),
+		                          lag->level);
+	}
+	return 0;
 }
 
 void
-xpcs_running_free(struct running_sums *running)
+xpcs_running_block_free(struct running_block *block)
 {
-	free_chunks(&running->g2);
-	free_chunks(&running->past);
-	free_chunks(&running->future);
+	xpcs_block_free(&block->tail);
+	for (size_t level = 0; level < TAU_LEVELS_MAX; level++)
+		free(block->carry.points[level]);
+}
+
+void
+xpcs_running_group_free(struct running_group *group)
+{
+	buffer_free(&group->lags);
+	buffer_free(&group->marks);
+	buffer_free(&group->segments);
+	buffer_free(&group->segment_lags);
+}
+
+void
+xpcs_running_window_free(struct running_window *window)
+{
+	xpcs_block_free(&window->block);
+	xpcs_tau_sums_free(&window->sums);
+	buffer_free(&window->before);
+	buffer_free(&window->products);
+	buffer_free(&window->segment_products);
 }

@@ -1,42 +1,67 @@
 /*
- * The multi-tau sums of a run that is still going on.  A block keeps the
- * products so far, and of its past events only what later lags can still tell
- * apart: a few points per level at each end of the run.
+ * The multi-tau sums of a run that is still going on, brought up to date one window of frames at
+ * a time.  A pixel carries only its last few points on each level; the sums are those of strips.
  */
 #ifndef SLUICE_XPCS_CORR_RUNNING_H
 #define SLUICE_XPCS_CORR_RUNNING_H
 
-#include "xpcs/corr/kernel.h"
+#include "xpcs/corr/strips.h"
 
-/* The rows of the lags that one update brought in: [block][lag][slot]. */
-struct running_chunk {
-	size_t first_lag, end_lag;
-	float *rows;
+/* A zeroed struct is ready, once `tail` is started and placed. */
+struct running_block {
+	struct block tail; /* the masks, and the events that the pair kernel will need again */
+	struct tau_carry carry;
+	uint32_t split;
+	size_t events;
+	double totals[XPCS_BLOCK];
 };
 
-/* Set `block_count`; the rest starts zeroed. */
-struct running_sums {
-	size_t block_count;
-	struct buffer g2;           /* of struct running_chunk */
-	struct buffer past, future; /* likewise; only with gaps */
+/* Sums of points, not yet divided.  A zeroed struct is ready. */
+struct running_group {
+	uint32_t masked[XPCS_STRIPS];
+	double squares;
+	struct buffer lags;     /* of double: [lag][G2, IP, IF][strip] */
+	struct buffer marks;    /* of double: [level][point % (2 dpl + 1)][strip], all before it */
+	struct buffer segments; /* of double */
+	struct buffer segment_lags; /* of struct tau_moments: [segment][segment lag] */
 };
 
-/* Make room for a plan's lags, before the blocks are updated in any number of threads. */
-MUST_CHECK int xpcs_running_prepare(struct running_sums *running, size_t lag_count, bool gaps,
-                                    struct error *err);
+/* One thread's window on one group.  A zeroed struct is ready. */
+struct running_window {
+	const struct tau_plan *plan;
+	struct running_group *group;
+	size_t pixels;      /* that are not masked */
+	size_t masked_late; /* masked in this window, with earlier counts in the sums */
+	struct block block;
+	struct tau_sums sums;
+	struct buffer
+		before; /* of double: [frame - since][strip], the total of all earlier frames */
+	struct buffer products,
+		segment_products; /* of double: [lag][strip], [segment][segment lag] */
+};
 
 /*
- * Bring a block, whose events were added in order of frame, from plan->since frames
- * up to plan->frames, and fill moments[strip of the block][lag] for the whole run.
+ * To add frames plan->since to plan->frames - 1 to a group: start, add each of its blocks with the
+ * records of those frames, in order, and end.  The plan's segments are those of the whole run.
+ * The end adds the group's total in each of the frames to `intensity`.
  */
-MUST_CHECK int xpcs_running_update(const struct running_sums *running, size_t index,
-                                   struct block *block, const struct tau_plan *plan,
-                                   struct tau_sums *scratch, struct tau_moments *moments,
-                                   struct error *err);
+MUST_CHECK int xpcs_running_start(struct running_window *window, const struct tau_plan *plan,
+                                  struct running_group *group, struct error *err);
+MUST_CHECK int xpcs_running_add(struct running_window *window, struct running_block *block,
+                                const struct buffer *records,
+                                const struct xpcs_event_tables *tables, struct error *err);
+void xpcs_running_end(struct running_window *window, double *intensity);
 
-/* Call when a first gap appears, before any later events are added, with the last update's plan. */
-void xpcs_running_expect_gaps(const struct running_sums *running, size_t index,
-                              const struct block *block, const struct tau_plan *plan);
-void xpcs_running_free(struct running_sums *running);
+/* The sum of all the group's values. */
+double xpcs_running_total(const struct running_group *group, const struct tau_plan *plan);
+
+/* Fill `strips`, and if the plan has segments, segment_lags[segment][segment lag]. */
+MUST_CHECK int xpcs_running_means(const struct running_group *group, const struct tau_plan *plan,
+                                  struct strip_sums *strips, struct tau_moments *segment_lags,
+                                  struct error *err);
+
+void xpcs_running_block_free(struct running_block *block);
+void xpcs_running_group_free(struct running_group *group);
+void xpcs_running_window_free(struct running_window *window);
 
 #endif

@@ -13,25 +13,22 @@ sum_of(const double *series, uint32_t first, uint32_t end)
 	return (sums[0] + sums[1]) + (sums[2] + sums[3]);
 }
 
-/* The sums of the earlier and of the later points of the pairs, of which there are some. */
+/* The sums of the earlier and of the later points of the pairs; `core` is the sum of `shared`. */
 static void
-sum_factors(const struct tau_plan *plan, const struct tau_lag *lag, const double *series,
-            const float *good, struct xpcs_span points, double middle, double factors[2])
+sum_factors(uint32_t step, const double *series, const float *good, struct xpcs_span earlier,
+            struct xpcs_span shared, double core, double factors[2])
 {
-	const uint32_t step = lag->step, margin = 2 * plan->dpl;
-
 	factors[0] = factors[1] = 0;
-	if (good != NULL || points.end - points.first < 2 * margin) {
-		for (uint32_t i = points.first; i + step < points.end; i++) {
+	if (good != NULL || shared.end <= shared.first) {
+		for (uint32_t i = earlier.first; i < earlier.end; i++) {
 			factors[0] += good == NULL ? series[i] : series[i] * good[i + step];
 			factors[1] += good == NULL ? series[i + step] : series[i + step] * good[i];
 		}
 		return;
 	}
-	factors[0] = sum_of(series, points.first, points.first + margin) + middle +
-	             sum_of(series, points.end - margin, points.end - step);
-	factors[1] = sum_of(series, points.first + step, points.first + margin) + middle +
-	             sum_of(series, points.end - margin, points.end);
+	for (uint32_t side = 0; side < 2; side++)
+		factors[side] = sum_of(series, earlier.first + side * step, shared.first) + core +
+		                sum_of(series, shared.end, earlier.end + side * step);
 }
 
 static void
@@ -44,9 +41,10 @@ tabulate_level(const struct tau_plan *plan, uint32_t level, const double *series
 	for (uint32_t segment = 0; segment < plan->segment_count;
 	     segment++, products += plan->segment_lag_count) {
 		const struct xpcs_span points = tau_segment_points(plan, segment, level);
-		const double middle = points.end > margin ? sum_of(series, points.first + margin,
-		                                                   points.end - margin)
-		                                          : 0;
+		/* These points are both factors at every lag. */
+		const struct xpcs_span shared = {
+			points.first + margin, tau_earlier_points(plan, level, margin, points).end};
+		const double core = sum_of(series, shared.first, shared.end);
 
 		for (size_t i = first_lag;
 		     i < plan->segment_lag_count && plan->lags[i].level == level; i++) {
@@ -57,7 +55,9 @@ tabulate_level(const struct tau_plan *plan, uint32_t level, const double *series
 
 			if (frames == 0)
 				continue;
-			sum_factors(plan, lag, series, good, points, middle, factors);
+			sum_factors(lag->step, series, good,
+			            tau_earlier_points(plan, level, lag->step, points), shared,
+			            core, factors);
 			kv_add_int(rows, segment + 1);
 			kv_add_int(rows, lag->delay);
 			kv_add_real(rows, products[i] / frames / (1U << level));

@@ -26,6 +26,18 @@ static const struct kv_field settings_facts[] = {
 	KV_FIELD_WORD(struct sums_settings, "xpcs.norm", norm, xpcs_two_time_norm_names),
 	KV_FIELD_END};
 
+int
+xpcs_sums_plan(struct tau_plan *plan, const struct sums_settings *settings,
+               const struct xpcs_run *run, struct error *err)
+{
+	if (xpcs_tau_plan_make(plan, run->frames, (uint32_t)settings->dpl,
+	                       (uint32_t)settings->segments, &run->gaps, err) < 0)
+		return -1;
+	if (settings->aged)
+		xpcs_tau_plan_ages(plan);
+	return 0;
+}
+
 static int
 declare_two_time(struct kv_header *header, const struct sums_settings *settings, struct error *err)
 {
@@ -55,6 +67,7 @@ xpcs_sums_declare(struct kv_header *header, const struct sums_settings *settings
 	kv_unset(header, "xpcs.version");
 	if (kv_set_int(header, "xpcs.version", XPCS_SUMS_VERSION, err) < 0 ||
 	    kv_set(header, "kind", XPCS_SUMS_KIND, err) < 0 ||
+	    kv_set_int(header, "xpcs.aged", settings->aged, err) < 0 ||
 	    kv_fields_to_facts(settings_facts, settings, header, err) < 0)
 		return -1;
 	return declare_two_time(header, settings, err);
@@ -64,10 +77,10 @@ int
 xpcs_sums_recognise(const struct kv_header *header, struct sums_settings *settings,
                     const struct kv_table *tables[SUMS_TABLE_COUNT], struct error *err)
 {
-	const char *bins = kv_get(header, "xpcs.two_time");
+	const char *bins = kv_get(header, "xpcs.two_time"), *aged = kv_get(header, "xpcs.aged");
 	int version;
 
-	*settings = (struct sums_settings){0};
+	*settings = (struct sums_settings){.aged = aged != NULL && strcmp(aged, "1") == 0};
 	if (kv_need_kind(header, XPCS_SUMS_KIND, "give the output of xpcs-corr", err) < 0 ||
 	    (version = xpcs_need_version(header, XPCS_SUMS_VERSION, err)) < 0 ||
 	    kv_fields_from_facts(settings_facts, settings, header, err) < 0)

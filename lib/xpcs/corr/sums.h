@@ -28,9 +28,14 @@ extern const char *const xpcs_two_time_norm_names[];
 struct sums_settings {
 	int64_t dpl; /* 0 for no multi-tau */
 	int64_t segments;
+	bool aged;          /* the segments are ages */
 	struct buffer bins; /* of struct xpcs_span: the dynamic bins that get a two-time matrix */
 	int64_t norm;       /* an enum two_time_norm */
 };
+
+/* `run` must outlive the plan. */
+MUST_CHECK int xpcs_sums_plan(struct tau_plan *plan, const struct sums_settings *settings,
+                              const struct xpcs_run *run, struct error *err);
 
 MUST_CHECK int xpcs_sums_declare(struct kv_header *header, const struct sums_settings *settings,
                                  const struct kv_table *tables[SUMS_TABLE_COUNT],
