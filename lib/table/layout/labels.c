@@ -1,6 +1,8 @@
 /* A header of numbers runs in order, and differs from the rows below it. */
+#include <inttypes.h>
 #include <math.h>
 
+#include "base/report.h"
 #include "table/layout/survey.h"
 
 /* The ways in which numbers run in order, as bits. */
@@ -58,16 +60,30 @@ stands_apart(const struct table_sample *sample, const struct sample_row *row)
 	return 2 * far > row->numbers || (unlike == row->numbers && unlike >= 3);
 }
 
-bool
-table_survey_may_be_labels(const struct table_survey *survey)
+/* Strong signs of a header stop the reading.  Weak ones, which data often show, draw a warning. */
+int
+table_survey_labels(const struct table_survey *survey, struct error *err)
 {
 	const struct table_sample *sample = &survey->sample;
-	const size_t first = survey->body;
-	int orders = first + 1 < sample->row_count ? orders_of(sample, &sample->rows[first]) : 0;
+	const struct sample_row *row = &sample->rows[survey->body];
+	const size_t below = sample->row_count - survey->body - 1;
+	int orders = below > 0 ? orders_of(sample, row) : 0;
+	const bool apart = (orders & ANY_ORDER) != 0 && stands_apart(sample, row);
+	const bool after_name = (orders & ANY_ORDER) != 0 && row->numbers >= 3 &&
+	                        table_sample_fields(sample, row)->kind <= TABLE_WORD;
 
-	if ((orders & ANY_ORDER) != 0 && stands_apart(sample, &sample->rows[first]))
-		return true;
-	for (size_t i = first + 1; i < sample->row_count && i < first + 4; i++)
-		orders &= ~orders_of(sample, &sample->rows[i]);
-	return (orders & ~ANY_ORDER) != 0;
+	for (size_t i = 1; i <= below && i < 4; i++)
+		orders &= ~orders_of(sample, row + i);
+	if ((orders & ~ANY_ORDER) != 0 || (apart && after_name))
+		return table_survey_fail(
+			survey, row,
+			"these numbers run in order and are unlike those below, so they may be a "
+			"header or data; give --header or --no-header",
+			err);
+	if (apart || after_name)
+		report_warning("%s: line %" PRIu64
+		               ": is counted as data, but its numbers run in order, as "
+		               "those of a header may; give --header or --no-header",
+		               survey->in->name, table_survey_line(survey, row));
+	return 0;
 }

@@ -49,12 +49,8 @@ survey_file(struct table_survey *survey, struct error *err)
 	if (table_survey_header(survey, err) < 0 || table_survey_columns(survey, err) < 0)
 		return -1;
 	if (!survey->layout->has_header && !survey->options->no_header &&
-	    table_survey_may_be_labels(survey))
-		return table_survey_fail(
-			survey, &sample->rows[survey->body],
-			"these numbers run in order and are unlike those below, so they may be a "
-			"header or data; give --header or --no-header",
-			err);
+	    table_survey_labels(survey, err) < 0)
+		return -1;
 	survey->layout->syntax = sample->syntax;
 	survey->layout->titles = survey->body - (survey->header != NULL);
 	table_survey_consume(survey, survey->body > 0 ? sample->rows[survey->body - 1].end : 0);

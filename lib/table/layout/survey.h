@@ -21,11 +21,11 @@ struct table_survey {
 MUST_CHECK int table_survey_start(struct table_survey *survey, struct error *err);
 MUST_CHECK int table_survey_header(struct table_survey *survey, struct error *err);
 
-/* Whether the first row of data may be a header of numbers, such as years or doses. */
-bool table_survey_may_be_labels(const struct table_survey *survey);
-
 /* Name the columns, and find out what they hold and how numbers are written. */
 MUST_CHECK int table_survey_columns(struct table_survey *survey, struct error *err);
+
+/* Fail or warn if the first row of data may be a header of numbers, such as years or doses. */
+MUST_CHECK int table_survey_labels(const struct table_survey *survey, struct error *err);
 
 void table_survey_consume(struct table_survey *survey, size_t size);
 
