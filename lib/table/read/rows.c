@@ -96,6 +96,13 @@ compare_field(const void *context, size_t row, const struct table_filter *filter
 	                            &rows->chunk.file->layout.notation);
 }
 
+bool
+table_row_passes(const struct table_rows *rows, const struct table_request *request, size_t row,
+                 const struct table_filter **unsure)
+{
+	return table_filters_pass(&request->filters, compare_field, rows, row, unsure);
+}
+
 static int
 filter_rows(struct table_rows *rows, const struct table_request *request, struct error *err)
 {
@@ -103,8 +110,10 @@ filter_rows(struct table_rows *rows, const struct table_request *request, struct
 	const struct table_filter *unsure;
 	size_t kept = 0;
 
+	if (table_totals_look_unfiltered(rows, request, err) < 0)
+		return -1;
 	for (size_t row = 0; row < rows->count; row++) {
-		if (!table_filters_pass(&request->filters, compare_field, rows, row, &unsure))
+		if (!table_row_passes(rows, request, row, &unsure))
 			continue;
 		if (unsure != NULL) {
 			table_filter_fail(unsure, request->model->columns[unsure->column].name,
@@ -215,6 +224,7 @@ table_rows_parse(struct table_rows *rows, const struct table_request *request, s
 	const struct table_chunk *chunk = &rows->chunk;
 
 	rows->count = 0;
+	rows->warned_of_total = false;
 	for (size_t j = 0; j < request->model->width; j++)
 		if (request->uses[j] != 0 && chunk->file->places[j] == SIZE_MAX)
 			return error_set(err, "%s: has no column '%s', which the first file has",

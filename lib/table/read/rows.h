@@ -33,6 +33,7 @@ struct table_rows {
 	struct buffer starts;  /* of uint32_t: each row's place in the chunk's text or records */
 	struct buffer written; /* the texts of a binary table's numbers */
 	struct buffer origins; /* of struct table_origin, in place of `starts` once appended */
+	bool warned_of_total;
 	struct buffer marks, fields, line_fields, picks; /* scratch */
 };
 
@@ -43,6 +44,10 @@ MUST_CHECK int table_rows_parse(struct table_rows *rows, const struct table_requ
 /* The step of table_rows_parse() that finds the rows of text, and the wanted fields' texts. */
 MUST_CHECK int table_rows_cut(struct table_rows *rows, const struct table_request *request,
                               struct error *err);
+
+/* table_filters_pass() for a row that is not filtered yet. */
+bool table_row_passes(const struct table_rows *rows, const struct table_request *request,
+                      size_t row, const struct table_filter **unsure);
 
 /* Put "file: line N: " in front of *err, for a place in the chunk. */
 int table_chunk_add_location(const struct table_chunk *chunk, size_t place, struct error *err);

@@ -2,10 +2,12 @@
 
 #include <ctype.h>
 #include <math.h>
+#include <stdlib.h>
 #include <strings.h>
 
 #include "base/bounds.h"
 #include "base/cpu.h"
+#include "base/memory.h"
 #include "base/report.h"
 
 /* Longer files do not come from spreadsheets, and are spared the sums. */
@@ -133,8 +135,7 @@ weigh(struct evidence *evidence, struct sums above, double value, double unit)
 	const double rounding = 1e-9 * fabs(value),
 		     spread = fmax(2.5 * deviation, fabs(value - mean));
 	/* A sheet adds numbers with more decimals than it shows. */
-	const bool is_sum =
-		fabs(value - sum) <= rounding + (unit < 1 ? unit * sqrt(above.count) : 0);
+	const bool is_sum = fabs(value - sum) <= rounding + unit * sqrt(above.count);
 	const bool is_mean = above.count > 2 && fabs(value - mean) <= rounding + unit / 2;
 	const double miss = fabs(value - (is_sum ? sum : mean));
 
@@ -218,21 +219,65 @@ add_rows(struct sums *sums, const struct table_rows *rows, size_t first, size_t 
 			add_values(&sums[j], table_numbers(rows, j) + first, count);
 }
 
+/* Add the rows to the sums.  True if one of the file's last rows drew a warning. */
+static bool
+add_chunk(struct sums *sums, const struct table_rows *rows, const struct table_request *filtering)
+{
+	const struct table_filter *unsure;
+	size_t row = rows->count - (rows->chunk.last ? size_min(rows->count, LAST_ROWS) : 0);
+
+	add_rows(sums, rows, 0, row);
+	for (; row < rows->count; row++) {
+		if ((filtering == NULL || table_row_passes(rows, filtering, row, &unsure)) &&
+		    warn_if_total(sums, rows, row))
+			return true;
+		add_rows(sums, rows, row, 1);
+	}
+	return false;
+}
+
+int
+table_totals_look_unfiltered(struct table_rows *rows, const struct table_request *request,
+                             struct error *err)
+{
+	const struct table_chunk *chunk = &rows->chunk;
+	const struct table_layout *layout = &chunk->file->layout;
+
+	if (!chunk->last || chunk->lines != layout->lines || layout->cells != NULL ||
+	    request->options->keep_total)
+		return 0;
+	for (size_t j = 0; j < rows->width; j++) {
+		if ((request->uses[j] & TABLE_NUMBERS) == 0)
+			continue;
+		double *values =
+			buffer_array(&rows->columns[j].numbers, rows->count, sizeof *values);
+		if (values == NULL)
+			return error_memory(err);
+		for (size_t row = 0; row < rows->count; row++)
+			if (!table_field_number(table_texts(rows, j)[row], &layout->notation,
+			                        &values[row]))
+				values[row] = NAN;
+	}
+	struct sums *sums = memory_zeros(rows->width, sizeof *sums, err);
+	if (sums == NULL)
+		return -1;
+	rows->warned_of_total = add_chunk(sums, rows, request);
+	free(sums);
+	return 0;
+}
+
 int
 table_totals_add(struct table_totals *totals, const struct table_rows *rows, struct error *err)
 {
 	const struct table_chunk *chunk = &rows->chunk;
 
-	if (chunk->lines > SHEET_LINES || chunk->file->layout.cells != NULL)
+	if (chunk->lines > SHEET_LINES || chunk->file->layout.cells != NULL ||
+	    rows->warned_of_total)
 		return 0;
 	if (totals->file != chunk->file &&
 	    buffer_zeros(&totals->sums, rows->width, sizeof(struct sums)) == NULL)
 		return error_memory(err);
 	totals->file = chunk->file;
-	struct sums *sums = BUFFER_ITEMS(&totals->sums, struct sums);
-	size_t row = rows->count - (chunk->last ? size_min(rows->count, LAST_ROWS) : 0);
-	add_rows(sums, rows, 0, row);
-	for (; row < rows->count && !warn_if_total(sums, rows, row); row++)
-		add_rows(sums, rows, row, 1);
+	add_chunk(BUFFER_ITEMS(&totals->sums, struct sums), rows, NULL);
 	return 0;
 }

@@ -8,6 +8,13 @@
 MUST_CHECK int table_totals_refuse_named(const struct table_rows *rows,
                                          const struct table_request *request, struct error *err);
 
+/*
+ * A total also holds the rows that --where is about to drop.  If the chunk is a whole file, warn
+ * of one that --where would keep.
+ */
+MUST_CHECK int table_totals_look_unfiltered(struct table_rows *rows,
+                                            const struct table_request *request, struct error *err);
+
 /* The sums of a file's wanted numbers so far.  A zeroed struct is ready. */
 struct table_totals {
 	const struct table_file *file;
