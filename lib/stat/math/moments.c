@@ -217,7 +217,7 @@ stat_bivariate_of(const struct comoment triangle[3])
 	const double xx = finite_or_nan(triangle[0].m), xy = finite_or_nan(triangle[1].m),
 		     yy = finite_or_nan(triangle[2].m);
 	const double n = triangle[1].n;
-	const double freedom = n > 1 ? n - 1 : NAN;
+	const double freedom = stat_freedom(n);
 	const double spread = isnormal(xx * yy) ? sqrt(xx * yy) : sqrt(xx) * sqrt(yy);
 	const double r = spread > 0 ? xy / spread : NAN;
 	struct bivariate pair = {

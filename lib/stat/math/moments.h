@@ -8,6 +8,13 @@
 
 #include "stat/math/wide.h"
 
+/* The divisor of a variance.  Weights that add up to about 1 must not make it tiny. */
+static inline double
+stat_freedom(double n)
+{
+	return n >= 2 ? n - 1 : NAN;
+}
+
 /* mk is the sum of (x - mean)^k. */
 struct moments {
 	double n;

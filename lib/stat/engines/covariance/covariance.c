@@ -242,7 +242,7 @@ stat_covariance_derive(struct stat_state *state, struct error *err)
 		own->means[y] = wide_mean(row[y].sum_y, own->n);
 		for (size_t x = 0; x <= y; x++)
 			own->matrix[y * width + x] = own->matrix[x * width + y] =
-				own->n > 1 ? row[x].m / (own->n - 1) : NAN;
+				row[x].m / stat_freedom(own->n);
 	}
 	own->regular = stat_matrix_cholesky(own->matrix, width, own->factor, own->at_fault);
 	return 0;
@@ -275,7 +275,7 @@ stat_covariance_explain(const struct stat_state *state, struct error *err)
 	const struct covariance *own = state->own;
 	struct buffer faults = {0};
 
-	if (own->n <= 1)
+	if (own->n < 2)
 		return error_set(err, "a covariance needs two complete rows");
 	list_faults(state, true, &faults);
 	list_faults(state, false, &faults);

@@ -116,7 +116,7 @@ derive(struct stat_state *state, struct error *err)
 	if (!has_variance || (spread != 0 && !has_shape))
 		stat_warn(state, "some moments are beyond the range of a double; change the unit");
 	own->mean = wide_mean(m->sum, m->n);
-	own->variance = m->n <= 1 || !has_variance ? NAN : constant ? 0 : m->m2 / (n - 1);
+	own->variance = has_variance ? (constant ? 0 : m->m2) / stat_freedom(n) : NAN;
 	own->sd = sqrt(own->variance);
 	own->g1 = has_shape ? m->m3 / n / (spread * sqrt(spread)) : NAN;
 	own->g2 = has_shape ? m->m4 / n / (spread * spread) - 3 : NAN;

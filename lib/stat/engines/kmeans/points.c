@@ -168,7 +168,7 @@ stat_points_scales(const struct points *points, double *scales, struct error *er
 	for (size_t j = 0; status == 0 && j < points->width; j++) {
 		const struct moments *m = &moments[j];
 
-		scales[j] = m->min == m->max ? 1 : sqrt(m->m2 / (m->n > 1 ? m->n - 1 : m->n));
+		scales[j] = m->min == m->max ? 1 : sqrt(m->m2 / (m->n >= 2 ? m->n - 1 : m->n));
 		if (!isnormal(scales[j]))
 			status = error_set(
 				err, "a variance is beyond the range of a double; change the unit");
