@@ -78,29 +78,55 @@ take_offset(struct table_text *text, struct table_date *date)
 }
 
 bool
-table_date_parse(struct table_text text, struct table_date *date)
+table_period_parse(struct table_text text, struct table_period *period)
 {
-	int year, month, day = 1;
+	int year, month = 1, day = 1, months = 12;
 
 	text = table_trim(text);
-	if (!take_digits(&text, 4, 9999, &year) || !take_any(&text, "-") ||
-	    !take_digits(&text, 2, 12, &month) || month == 0)
+	if (!take_digits(&text, 4, 9999, &year))
 		return false;
+	if (text.size > 0) {
+		if (!take_any(&text, "-") || !take_digits(&text, 2, 12, &month) || month == 0)
+			return false;
+		months = 1;
+	}
 	const int64_t first = days_before(year, month);
-	const int length = (int)(days_before(year, month + 1) - first);
-	if (text.size > 0 &&
-	    !(take_any(&text, "-") && take_digits(&text, 2, length, &day) && day > 0))
-		return false;
-	*date = (struct table_date){86400 * (first + day - 1), 0};
-	if (take_any(&text, "Tt ") && !(take_time(&text, date) && take_offset(&text, date)))
-		return false;
+	int days = (int)(days_before(year, month + months) - first);
+	if (text.size > 0) {
+		if (!take_any(&text, "-") || !take_digits(&text, 2, days, &day) || day == 0)
+			return false;
+		days = 1;
+	}
+	period->first = (struct table_date){86400 * (first + day - 1), 0};
+	period->last = (struct table_date){86400 * (first + day - 1 + days) - 1, 999999999};
+	if (take_any(&text, "Tt ")) {
+		if (!take_time(&text, &period->first) || !take_offset(&text, &period->first))
+			return false;
+		period->last = period->first;
+	}
 	return text.size == 0;
 }
 
-int
-table_date_compare(struct table_date a, struct table_date b)
+bool
+table_date_parse(struct table_text text, struct table_date *date)
 {
-	if (a.seconds != b.seconds)
-		return a.seconds < b.seconds ? -1 : 1;
-	return (a.nanoseconds > b.nanoseconds) - (a.nanoseconds < b.nanoseconds);
+	struct table_period period;
+
+	/* In a field, a year alone is a number. */
+	if (!table_period_parse(text, &period) || memchr(text.bytes, '-', text.size) == NULL)
+		return false;
+	*date = period.first;
+	return true;
+}
+
+static bool
+is_before(struct table_date a, struct table_date b)
+{
+	return a.seconds != b.seconds ? a.seconds < b.seconds : a.nanoseconds < b.nanoseconds;
+}
+
+int
+table_period_compare(struct table_date date, struct table_period period)
+{
+	return is_before(period.last, date) - is_before(date, period.first);
 }

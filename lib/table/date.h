@@ -15,7 +15,14 @@ struct table_date {
  */
 bool table_date_parse(struct table_text text, struct table_date *date);
 
-/* -1, 0 or 1. */
-int table_date_compare(struct table_date a, struct table_date b);
+struct table_period {
+	struct table_date first, last;
+};
+
+/* All of a year, a month or a day, such as 2024 or 2024-03-01; or the instant of a time. */
+bool table_period_parse(struct table_text text, struct table_period *period);
+
+/* -1 before the period, 0 within it, and 1 after it. */
+int table_period_compare(struct table_date date, struct table_period period);
 
 #endif

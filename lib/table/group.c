@@ -54,14 +54,27 @@ table_every_parse(const char *text, struct table_every *every, struct error *err
 	return 0;
 }
 
+bool
+table_group_lacks_number(const struct table_every *every, struct table_text field,
+                         struct table_words missing)
+{
+	double value;
+
+	return every->kind == TABLE_EVERY_WIDTH &&
+	       table_field_number(field, &(struct table_notation){'.', false, missing}, &value) &&
+	       isnan(value);
+}
+
 static void
 label_text(struct table_text text, struct buffer *label)
 {
-	for (size_t blank; text.size > 0; text.bytes += blank, text.size -= blank) {
-		blank = table_no_break_space(text);
-		buffer_append(label, blank > 0 ? " " : text.bytes, 1);
-		blank += blank == 0;
-	}
+	const size_t start = label->size;
+
+	buffer_append(label, text.bytes, text.size);
+	if (label->size > start)
+		label->size = start + table_plain_spaces(
+					      (struct table_text){label->data + start, text.size})
+		                              .size;
 }
 
 /* These two return what is wrong with the field, or NULL. */

@@ -22,6 +22,10 @@ struct table_every {
 /* "day", "month", "year", a span of time such as 6h, or a width such as 0.5. */
 MUST_CHECK int table_every_parse(const char *text, struct table_every *every, struct error *err);
 
+/* With a width, a field may also be missing as a number: None, or -999.0 for the code -999. */
+bool table_group_lacks_number(const struct table_every *every, struct table_text field,
+                              struct table_words missing);
+
 /*
  * Append the label of the field's group.  That is the lower edge of a number's interval, the
  * start of a date's period in UTC (such labels sort as text), or else the text itself, trimmed

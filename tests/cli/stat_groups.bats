@@ -41,6 +41,20 @@ load stat
 	refuses 2 'needs --by' stat-learn descriptive --every day t.csv
 }
 
+@test "--every makes no interval for a missing number" {
+	printf '%s\n' depth,x 1,1 -999.0,2 None,4 3,5 >t.csv
+	column_is <(stat-learn descriptive --by depth --every 10 --missing -999 t.csv | stat-derive) sum 6
+	column_is <(stat-learn descriptive --by depth --every 10 --missing -999 --keep-missing t.csv | stat-derive) depth -999.0 0 None
+}
+
+@test "weights that add up to about 1 give a mean, and no huge variance" {
+	printf '%s\n' x,y,w 1,2,0.1 2,1,0.2 5,7,0.3 7,4,0.4000001 >t.csv
+	stat-learn descriptive --weight w t.csv | stat-derive | WITHIN=1e-6 has - 1 mean=4.8 sd=nan
+	stat-learn correlative --weight w t.csv | stat-derive | has - 1 variance_x=nan covariance=nan
+	stat-learn multicorrelative --weight w t.csv >m.kv
+	refuses 1 'needs two complete rows' stat-derive m.kv
+}
+
 @test "the scored rows of a table with decimal commas can be read again" {
 	printf '%s\n' 'name;x' 'a, b;1,50' 'c;2,25' 'd;4' >t.csv
 	stat-learn descriptive t.csv | stat-assess -m - t.csv >scored

@@ -160,8 +160,17 @@ is_quiet() {
 
 @test "a header of doses does not pass for data" {
 	rejects 'dose,10,50,100\nA,1.5,2.5,3\nB,3,4,5\n' 'line 1: .*--header or --no-header'
-	rejects 'mM,0.1,1\na,71,64\nb,75,60\nc,69,66\n' 'line 1: .*--header or --no-header'
-	rejects '10,50,90\n1.5,70.1,3.2\n95.5,2.5,9.9\n40.2,3.5,99.5\n7.5,61.3,2.5\n' 'line 1: .*--header'
+	rejects ',10,50,100\nA,1.5,2.5,3\nB,3,4,5\n' 'line 1: .*--header or --no-header'
+	local text
+	for text in 'mM,0.1,1\na,71,64\nb,75,60\nc,69,66\n' 'dose,0.1,1,10\nA,1.5,2.5,3\nB,3,4,5\n' \
+		'dose,10,50,100\nA,15,45,93\n' '10,50,90\n1.5,70.1,3.2\n95.5,2.5,9.9\n40.2,3.5,99.5\n7.5,61.3,2.5\n'; do
+		printf '%b' "$text" >table
+		refuses 0 'line 1: is counted as data.*--header or --no-header' dump table
+		is_quiet "$text" --no-header
+	done
+	reads 'China,1400,9600\nPeru,33,1285\nChile,19,756\n' '1|2|3/China|1400|9600/Peru|33|1285/Chile|19|756'
+	reads '0 1 5\n0.1 1.4 4.9\n0.2 1.9 4.8\n0.3 2.3 4.7\n0.4 2.8 4.6\n' '1|2|3/0|1|5/0.1|1.4|4.9/0.2|1.9|4.8/0.3|2.3|4.7/0.4|2.8|4.6'
+	is_quiet 'a,5,1,7\nb,3,4,6\n'
 	reads '1,2,3\n4,5,6\n7,8,9\n' '1|2|3/1|2|3/4|5|6/7|8|9'
 	reads 'a,1.5,2.5\nb,3,4\nc,1,2\n' '1|2|3/a|1.5|2.5/b|3|4/c|1|2'
 }
@@ -196,8 +205,14 @@ is_quiet() {
 	refuses 0 'line 6: this row holds the means' dump --load table
 	printf '%b' "${rows}Summe,69.85,\nMittel,17.46,\n" >table
 	refuses 0 'line 6: this row holds the sums' dump table
+	printf '%b' "${rows}Gesamt,69.85,45\n" >table
+	refuses 0 'line 6: this row holds the sums' dump --where 'a>10' table
+	[ "$(dump --where 'a>0' table 2>&1 | grep -c 'holds the sums')" = 1 ]
+	is_quiet "${rows}Gesamt,69.85,45\n" --where 'k!=Gesamt'
 	is_quiet "${rows}Gesamt,69.85,45\n" --keep-total
-	is_quiet "${rows}centre,69,44\n"
+	is_quiet "${rows}centre,66,41\n"
+	printf '%b' 'k,x\nnord,1200\nsud,3400\nest,5100\nouest,777\nEnsemble,10478\n' >table
+	refuses 0 'line 6: this row holds the sums' dump table
 	is_quiet 'k,x\na,1\nb,2\nc,3\n'
 	is_quiet 'k,x\ncat,1\ndog,2\ncat,3\n'
 	is_quiet 'x,y\n1,5\n1,5\n1,5\n1,5\n'
@@ -228,6 +243,19 @@ is_quiet() {
 	rejects 't\n2024-01-01\n01/02/2024\n' "line 3: column 't': --where cannot compare '01/02/2024'" --where 't<2025-01-01'
 	reads 't,v\ns,mV\n1,2\n3,4\n' 't|v/3|4' --where 'v>2' --where 't!=s'
 	reads '<I>,age>65\n1,yes\n2,no\n' '<I>|age>65/1|yes' --where '<I>=1' --where 'age>65=yes' --where '<I><2'
+}
+
+@test "--where takes a year, a month or a day as a whole" {
+	local text='t\n2023-12-31T23:59:59.5\n2024-02-29 18:00\n2024-03-01\n'
+	reads "$text" 't/2023-12-31T23:59:59.5/2024-02-29 18:00' --where 't<=2024-02-29'
+	reads "$text" 't/2024-02-29 18:00' --where 't>2023' --where 't<=2024-02'
+	reads "$text" 't/2024-03-01' --where 't>2024-02-29'
+	reads "$text" 't/2024-02-29 18:00/2024-03-01' --where 't>2024-02-29T17:59'
+	reads "$text" 't/2023-12-31T23:59:59.5' --where 't<2024-02-29'
+}
+
+@test "--where takes a no-break space for a plain one, as groups do" {
+	reads 'city,x\nNew York,1\nNew\xc2\xa0York,2\nNew Yorker,3\n' 'city|x/New Yorker|3' --where 'city!=New York'
 }
 
 @test "too many columns, and a bad cell in the first row, are named as such" {

@@ -82,17 +82,21 @@ add_label(struct stat_chunk *chunk, const struct stat_feed *feed, size_t place, 
           struct error *err)
 {
 	const struct stat_spec *spec = feed->spec;
+	const struct table_words codes = feed->input->options.table.missing;
 	struct table_text text = source_texts(chunk->rows, feed->by[place])[row];
-	const bool plain = is_plain(text),
-		   missing = table_field_is_missing(text, feed->input->options.table.missing);
+	const bool binned = (int64_t)place + 1 == spec->every_place;
+	bool missing = table_field_is_missing(text, codes);
 	char room[TABLE_NUMBER_MAX];
 
+	if (binned && !missing) {
+		text = source_plain_text(chunk->rows, feed->by[place], text, room);
+		missing = table_group_lacks_number(&spec->every, text, codes);
+	}
 	if (missing && !spec->keep_missing)
 		return 0;
-	if (!missing && (int64_t)place + 1 == spec->every_place) {
-		text = source_plain_text(chunk->rows, feed->by[place], text, room);
+	if (!missing && binned)
 		return table_group_label(&spec->every, text, &chunk->name, err) < 0 ? -1 : 1;
-	}
+	const bool plain = is_plain(text);
 	text = stat_kept_label(plain ? text : table_trim(text));
 	if (plain) {
 		buffer_append(&chunk->name, text.bytes, text.size);

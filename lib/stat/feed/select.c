@@ -42,7 +42,7 @@ encode_column(struct stat_chunk *chunk, const struct stat_feed *feed, size_t col
 		return error_memory(err);
 	coded->has_missing = false;
 	for (size_t i = 0; i < count; i++) {
-		texts[i] = stat_plain_spaces(table_trim(stat_dictionary_text(&coded->fields, i)));
+		texts[i] = table_plain_spaces(table_trim(stat_dictionary_text(&coded->fields, i)));
 		if (feed->spec->keep_missing)
 			texts[i] = stat_kept_label(texts[i]);
 		else if (table_field_is_missing(texts[i], feed->input->options.table.missing))

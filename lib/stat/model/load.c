@@ -4,7 +4,6 @@
 #include "base/bounds.h"
 #include "base/hash.h"
 #include "base/report.h"
-#include "stat/label.h"
 #include "stat/model/backlog.h"
 #include "stat/model/match.h"
 
@@ -83,7 +82,7 @@ view_rows(struct loader *loader, size_t first, struct stat_saved *saved, struct 
 		for (size_t row = first; type == KV_TEXT && row < first + saved->count;
 		     row++, texts++) {
 			texts->bytes = kv_text(batch, j, row, &texts->size);
-			*texts = stat_plain_spaces(*texts);
+			*texts = table_plain_spaces(*texts);
 		}
 	}
 	return 0;
@@ -175,7 +174,7 @@ load_record(struct loader *loader, const struct kv_header *header, const struct 
 	for (size_t first = 0; first < record->rows; first += saved.count) {
 		saved.count = count_alike(&loader->batch, first);
 		if (view_rows(loader, first, &saved, err) < 0 ||
-		    load_rows(loader, stat_plain_spaces(group_of(&loader->batch, first)),
+		    load_rows(loader, table_plain_spaces(group_of(&loader->batch, first)),
 		              kv_ints(&loader->batch, 1)[first], &saved, err) < 0)
 			return -1;
 	}

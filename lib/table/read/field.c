@@ -69,14 +69,34 @@ table_trim(struct table_text text)
 	return text;
 }
 
-size_t
-table_no_break_space(struct table_text text)
+/* Remove the first byte and return it.  A no-break space, wide or narrow, gives a plain one. */
+static char
+take_plain(struct table_text *text)
 {
-	struct table_text rest = text;
+	if (take(text, NO_BREAK_SPACE) || take(text, NARROW_NO_BREAK_SPACE))
+		return ' ';
+	text->size--;
+	return *text->bytes++;
+}
 
-	return take(&rest, NO_BREAK_SPACE) || take(&rest, NARROW_NO_BREAK_SPACE)
-	               ? text.size - rest.size
-	               : 0;
+struct table_text
+table_plain_spaces(struct table_text text)
+{
+	char *const bytes = (char *)text.bytes;
+	size_t size = 0;
+
+	while (text.size > 0)
+		bytes[size++] = take_plain(&text);
+	return (struct table_text){bytes, size};
+}
+
+bool
+table_texts_alike(struct table_text a, struct table_text b)
+{
+	while (a.size > 0 && b.size > 0)
+		if (take_plain(&a) != take_plain(&b))
+			return false;
+	return a.size == b.size;
 }
 
 bool

@@ -15,8 +15,11 @@ struct table_text table_text_of(const char *string);
 /* Without the spaces, tabs and no-break spaces at either end. */
 struct table_text table_trim(struct table_text text);
 
-/* The size of the no-break space, wide or narrow, with which the text starts; else 0. */
-size_t table_no_break_space(struct table_text text);
+/* Make no-break spaces plain, in place: the caller must own the bytes. */
+struct table_text table_plain_spaces(struct table_text text);
+
+/* Whether two texts are the same once their no-break spaces are plain. */
+bool table_texts_alike(struct table_text a, struct table_text b);
 bool table_text_is(struct table_text text, const char *string);
 
 /* How much of the text a message shows, for "%.*s". */

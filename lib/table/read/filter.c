@@ -1,7 +1,6 @@
 #include "table/read/filter.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/number.h"
@@ -26,18 +25,6 @@ find_operator(const char *text)
 	for (const char *at = text + strlen(text); found == NULL && at-- > text;)
 		found = *at == '<' || *at == '>' ? at : NULL;
 	return found;
-}
-
-/* A year alone stands for its first day. */
-static bool
-parse_date(struct table_text text, struct table_date *date)
-{
-	char month[8];
-
-	if (text.size != 4)
-		return table_date_parse(text, date);
-	snprintf(month, sizeof month, "%.4s-01", text.bytes);
-	return table_date_parse(table_text_of(month), date);
 }
 
 int
@@ -67,7 +54,7 @@ table_filter_parse(struct table_filter *filter, const char *text, table_finder *
 		filter->accepts = TABLE_LESS | TABLE_GREATER | TABLE_OTHER;
 	if (!number_parse_double(filter->value.bytes, filter->value.size, &filter->number))
 		filter->number = NAN;
-	filter->is_date = parse_date(filter->value, &filter->date);
+	filter->is_date = table_period_parse(filter->value, &filter->period);
 	if (filter->ordered && !filter->is_date && !table_may_be_number(filter->value))
 		return error_misuse(
 			err,
@@ -114,15 +101,13 @@ table_filter_compare(const struct table_filter *filter, struct table_text field,
 
 	field = table_trim(field);
 	if (!filter->ordered) {
-		if (filter->value.size == 0
-		            ? table_field_is_missing(field, notation->missing)
-		            : field.size == filter->value.size &&
-		                      memcmp(field.bytes, filter->value.bytes, field.size) == 0)
+		if (filter->value.size == 0 ? table_field_is_missing(field, notation->missing)
+		                            : table_texts_alike(field, filter->value))
 			return TABLE_EQUAL;
 		if (!filter->by_value || !table_typed_number(filter->value, notation, &wanted))
 			return TABLE_OTHER;
 	} else if (filter->is_date && table_date_parse(field, &date)) {
-		return table_order_of(table_date_compare(date, filter->date), 0);
+		return table_order_of(table_period_compare(date, filter->period), 0);
 	}
 	if (!table_field_number(field, notation, &found))
 		return filter->ordered || table_may_be_number(field) ? TABLE_UNREADABLE

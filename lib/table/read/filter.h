@@ -24,7 +24,7 @@ struct table_filter {
 	bool ordered;  /* <, <=, > or >= */
 	bool by_value; /* = and != compare numbers; for the caller to set */
 	bool is_date;
-	struct table_date date;
+	struct table_period period;
 };
 
 typedef ssize_t table_finder(const void *table, const char *name, struct error *err);
