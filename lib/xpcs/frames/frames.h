@@ -82,6 +82,7 @@ MUST_CHECK struct frame_series *
 xpcs_frames_open(struct paths paths, const struct frames_options *options, struct error *err);
 void xpcs_frames_close(struct frame_series *series);
 const struct xpcs_frames_info *xpcs_frames_info(const struct frame_series *series);
+const char *xpcs_frames_first_path(const struct frame_series *series);
 
 /* Only for files that were finished when they were opened.  Any thread may ask. */
 bool xpcs_frames_is_lost(const struct frame_series *series, int64_t frame);

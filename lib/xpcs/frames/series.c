@@ -219,6 +219,12 @@ xpcs_frames_open(struct paths paths, const struct frames_options *options, struc
 	return series;
 }
 
+const char *
+xpcs_frames_first_path(const struct frame_series *series)
+{
+	return series->first_files->path;
+}
+
 void
 xpcs_frames_close(struct frame_series *series)
 {

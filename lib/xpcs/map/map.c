@@ -8,6 +8,7 @@
 #include "base/report.h"
 #include "base/threads.h"
 #include "kv/kv.h"
+#include "xpcs/experiment.h"
 #include "xpcs/map/frame_list.h"
 #include "xpcs/map/slab.h"
 #include "xpcs/run.h"
@@ -220,6 +221,7 @@ write_facts(struct xpcs_mapper *mapper, struct error *err)
 	    (info->start_time[0] != '\0' &&
 	     kv_set(header, "xpcs.start_time", info->start_time, err) < 0) ||
 	    xpcs_write_geometry(header, &info->geometry, err) < 0 ||
+	    xpcs_experiment_of_run(xpcs_frames_first_path(mapper->series), header, err) < 0 ||
 	    xpcs_write_history(header, 1, mapper->options->command, err) < 0 ||
 	    xpcs_layout_write(&mapper->layout, header, err) < 0)
 		return -1;
