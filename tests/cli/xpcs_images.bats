@@ -126,6 +126,7 @@ load xpcs_frames
 		    for name, image in ("bad", bad), ("good", 1 - bad), ("dark", bad * 0 + 1), ("flat", bad * 0 + 2):
 		        type(fabio.factory(ending + "image"))(image).write(f"{name}.{ending.replace('numpy', 'npy')}")
 		Image.fromarray(bad > 0).save("bits.tif")
+		np.save("flagged", np.where(bad, -2, 1).astype("i4"))
 		np.save("turned", np.asfortranarray(bad > 0))
 		np.save("darks", np.arange(3).repeat(24 * 31).reshape(3, 24, 31))
 	END
@@ -135,6 +136,7 @@ load xpcs_frames
 	for bad in bad.cbf bits.tif turned.npy; do
 		events --bad $bad --dark darks.npy --flat flat.npy run.imm | cmp - wanted
 	done
+	events --dark flagged.npy --flat flat.npy run.imm | cmp - wanted
 	says 'bad.edf: leaves out 742 of the 744 pixels; .* --bad' events --mask bad.edf run.imm
 	says 'give it to --mask' events --bad good.edf run.imm
 }

@@ -107,6 +107,14 @@ load xpcs_frames
 	[ "$(fact frames lost-at-ends)" = 100 ]
 }
 
+@test "runs without a counter are named if the shell has put them out of order" {
+	xpcs-sim --shape 8x8 --frames 2 --bins 1 -o run2.h5
+	cp run2.h5 run10.h5
+	says 'run10.h5 is read before run2.h5' xpcs-map -o events run10.h5 run2.h5
+	xpcs-map -o events run2.h5 run10.h5 2>said
+	[ ! -s said ]
+}
+
 @test "a flipped bit in a Rigaku file's last word" {
 	py <<-'END'
 		words = files.rigaku_words(files.speckle(50, photons=0.05))

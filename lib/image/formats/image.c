@@ -106,17 +106,31 @@ find_colon(const char *path)
 	return access(path, F_OK) == 0 ? NULL : strstr(path, ":/");
 }
 
-bool
-image_is_named(const char *path)
+static const struct signature *
+signature_of(const char *path)
 {
 	struct error ignored;
 	struct input in;
-
-	if (find_colon(path) != NULL)
-		return true;
 	const struct signature *found = identify(&in, path, &ignored);
+
 	input_close(&in);
-	return found != NULL && found != signatures;
+	return found;
+}
+
+bool
+image_is_named(const char *path)
+{
+	const struct signature *found = signature_of(path);
+
+	return find_colon(path) != NULL || (found != NULL && found != signatures);
+}
+
+bool
+image_file_holds_frames(const char *path)
+{
+	const struct signature *found = signature_of(path);
+
+	return found != NULL && found->frames;
 }
 
 static int

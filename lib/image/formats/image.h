@@ -37,6 +37,9 @@ bool image_holds_frames(const char *start, size_t size);
 /* Whether the path names an image file other than HDF5, or has the form FILE:/data/set. */
 bool image_is_named(const char *path);
 
+/* As image_holds_frames(), for the file of that name. */
+bool image_file_holds_frames(const char *path);
+
 /*
  * Read the headers.  `path` may be FILE:/data/set.  Otherwise the image of an HDF5 file is the
  * first of `usual_sets` (which end with NULL), or its only one.  Close the file in any case.

@@ -94,6 +94,23 @@ order_by_all_numbers(struct frame_file *files, size_t count)
 	               files->path, alike ? "of their numbers" : "given");
 }
 
+/* Whole runs are joined in the order given, which is wrong if the shell put run10 before run2. */
+static void
+warn_of_disorder(const struct frame_file *files, size_t count)
+{
+	for (const struct frame_file *file = files + 1; file < files + count; file++) {
+		int order;
+
+		if (file->first_number < 0 &&
+		    compare_names(file[-1].path, file->path, &order) == 0 && order > 0) {
+			report_warning("%s is read before %s, as given; check that this is their "
+			               "order in time",
+			               file[-1].path, file->path);
+			return;
+		}
+	}
+}
+
 static int
 check_numbers(const struct frame_file *files, size_t count, bool single, struct error *err)
 {
@@ -127,8 +144,10 @@ xpcs_frame_files_order(struct frame_file *files, size_t count, struct error *err
 	size_t place;
 
 	for (size_t i = 0; i < count; i++) {
-		if (count == 1 || !(files[i].format->traits & FRAME_NUMBERED))
+		if (count == 1 || !(files[i].format->traits & FRAME_NUMBERED)) {
+			warn_of_disorder(files, count);
 			return 0;
+		}
 		single &= files[i].info.count == 1;
 	}
 	if (!xpcs_frame_files_number(files, count, &place)) {

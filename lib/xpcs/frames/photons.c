@@ -168,7 +168,7 @@ xpcs_photons_add(struct frame_file *file, struct photon_time time, double pixel,
 			err,
 			"a time of this size is known only to %.2Lg s, which is too coarse for "
 			"this --period; count the times from the start of the run, or store more "
-		        "digits",
+			"digits",
 			blur * file->options->period_s);
 	const int32_t bin = (int32_t)(whole - photons->origin);
 

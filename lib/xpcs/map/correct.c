@@ -6,6 +6,7 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "base/report.h"
+#include "image/formats/image.h"
 #include "xpcs/layout.h"
 #include "xpcs/plane/plane.h"
 
@@ -139,7 +140,8 @@ sum_dark(struct dark_sums *dark, const struct correction_options *options,
 	const char *path = options->dark;
 	struct xpcs_plane mean;
 
-	if (xpcs_is_plane(path)) {
+	/* Even one frame of a detector has its invalid values. */
+	if (xpcs_is_plane(path) && !image_file_holds_frames(path)) {
 		if (check_plane(xpcs_plane_read(&mean, path, err), &mean, path, info, err) < 0)
 			return -1;
 		for (size_t i = 0; i < (size_t)info->rows * info->cols; i++)
