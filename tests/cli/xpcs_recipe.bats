@@ -17,7 +17,7 @@ redone() {
 }
 
 @test "the tutorial" {
-	RECIPES=$ROOT/share/make run_examples sluice-xpcs.7 TUTORIAL
+	PATH=$SLUICE_BUILD/bin:$(dirname "$PYTHON"):$PATH RECIPES=$ROOT/share/make run_examples sluice-xpcs.7 TUTORIAL
 	for picture in mean.png qmap.png g2.png tau.png report.pdf two-time.png results/warm_report.png; do
 		[ -s $picture ]
 	done

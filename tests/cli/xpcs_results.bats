@@ -180,3 +180,30 @@ group["delay_list"] = [1, 2, 3]'
 		run ! grep 'not in this file' report.svg
 	done
 }
+
+@test "bins in qx and qy keep their place in tables and pictures" {
+	xpcs-qmap --quiet --like q.h5 --axes qx,qy --bins 2x2 --static-bins 4x4 -o xy.h5
+	xpcs-qmap --quiet --from xy.h5 | cut -f 1,5,6 >wanted
+	xpcs-map --qmap xy.h5 --end 100 run.imm | xpcs-sort | xpcs-corr --multi-tau --two-time --norm static >sums
+	xpcs-map --end 100 run.imm | xpcs-sort | xpcs-corr >pixels
+	for table in g2 contrast two-time-g2 four-time; do
+		qnorm --table $table sums | awk -v OFS='\t' '{ print $1, $(NF - 1), $NF }' | uniq | cmp - wanted
+	done
+	qnorm --qmap xy.h5 pixels | awk -v OFS='\t' '{ print $1, $(NF - 1), $NF }' | uniq | cmp - wanted
+	qnorm --table g2-segments sums | kv-plot -o segments.svg
+	qnorm --qmap xy.h5 sums -o xy.hdf
+	kv-plot --kind two-time xy.hdf -o matrices.svg
+	for picture in segments matrices; do
+		shows $picture.svg "$(awk 'NR == 2 { printf "bin 1, qx = %.3g/Å, qy = %.3g/Å", $2, $3 }' wanted)"
+	done
+}
+
+@test "a result with only two-time gives the D of its table" {
+	xpcs-map --qmap q.h5 --end 200 run.imm | xpcs-sort | xpcs-corr --two-time --norm static >sums
+	qnorm --qmap q.h5 sums -o only.hdf
+	xpcs-average only.hdf -o mean.hdf
+	qnorm sums >only.tsv
+	for input in only.hdf mean.hdf only.tsv; do
+		xpcs-fit --quiet --table diffusion $input | awk 'NR == 2 { printf "%.3g\n", $1 }'
+	done | uniq -c | grep -x ' *3 [34].*e-13'
+}

@@ -147,7 +147,7 @@ convert(struct average_output *out, struct error *err)
 {
 	const struct averaging *all = out->all;
 	const struct xpcs_qmap *qmap = &all->setup.qmap;
-	const struct xpcs_mean *image = &all->means[MEAN_IMAGE];
+	const struct xpcs_mean *image = &all->means[MEAN_IMAGE], *spread = &all->means[MEAN_SPREAD];
 	struct xpcs_products *products = &out->products;
 	const size_t pixels = (size_t)qmap->rows * qmap->cols;
 
@@ -155,18 +155,31 @@ convert(struct average_output *out, struct error *err)
 	    products->sbin_count > qmap->fine.bin_count ||
 	    all->means[MEAN_SEGMENT_IQ].cols != products->sbin_count)
 		return error_set(err, "%s: its arrays do not fit its q-map", all->paths.names[0]);
-	if ((products->mean_image = memory_zeros(pixels, sizeof(float), err)) == NULL ||
+	if ((products->spreads = memory_zeros(qmap->dynamic.bin_count, sizeof *products->spreads,
+	                                      err)) == NULL ||
+	    (products->mean_image = memory_zeros(pixels, sizeof(float), err)) == NULL ||
 	    (products->lags = memory_zeros(products->lag_count, sizeof(int64_t), err)) == NULL ||
 	    (products->two_time_bins =
 	             memory_zeros(products->two_time_count, sizeof(uint32_t), err)) == NULL)
 		return -1;
 	for (size_t i = 0; i < pixels; i++)
-		products->mean_image[i] = qmap->dynamic.labels[i] != 0 && qmap->fine.labels[i] != 0 ? (float)image->values[i] : NAN;
+		products->mean_image[i] = qmap->dynamic.labels[i] != 0 && qmap->fine.labels[i] != 0
+		                                  ? (float)image->values[i]
+		                                  : NAN;
 	for (size_t i = 0; i < products->lag_count; i++)
 		products->lags[i] =
 			llround(BUFFER_ITEMS(&all->curves.points, struct g2_point)[i].lag);
-	for (size_t i = 0; i < products->two_time_count; i++)
-		products->two_time_bins[i] = (uint32_t)llround(all->setup.two_time_bins.values[i]);
+	for (size_t i = 0; i < products->two_time_count; i++) {
+		const double qbin = all->setup.two_time_bins.values[i];
+
+		if (!(qbin >= 1 && qbin <= qmap->dynamic.bin_count))
+			return error_set(err, "%s: has a two-time bin that its q-map lacks",
+			                 all->paths.names[0]);
+		products->two_time_bins[i] = (uint32_t)qbin;
+		products->spreads[(size_t)qbin - 1].by_light =
+			(struct xpcs_spread){value_at(spread, spread->values, 2 * i),
+		                             value_at(spread, spread->values, 2 * i + 1)};
+	}
 	return 0;
 }
 
@@ -214,6 +227,7 @@ xpcs_average_write(const struct averaging *all, const char *command, const char 
 		buffer_free(buffers[i]);
 	free(out.products.mean_image);
 	free(out.products.lags);
+	free(out.products.spreads);
 	free(out.products.two_time_bins);
 	kv_header_free(&out.experiment);
 	return status;

@@ -188,6 +188,7 @@ xpcs_bin_sums_finish(const struct bin_sums *sums, const struct xpcs_run *run, bo
 	products->sbin_count = sbins;
 	products->qbins = layout->qbins;
 	products->sbins = layout->sbins;
+	memcpy(products->axes, layout->axes, sizeof products->axes);
 	products->lag_count = plan->lag_count;
 	products->segment_count = plan->segment_count > 0 ? plan->segment_count : 1;
 	products->segment_lag_count = plan->segment_lag_count;

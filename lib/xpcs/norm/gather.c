@@ -449,6 +449,7 @@ finish(struct gathering *all, const struct gather_options *options, struct error
 	products->period_s = options->period_s > 0 ? options->period_s : all->run.period_s;
 	products->exposure_s = all->run.exposure_s;
 	products->geometry = all->run.geometry;
+	products->static_norm = all->settings.norm == NORM_STATIC;
 	all->sums.lacks_deviations = all->layout.binned && all->tables[SUMS_STRIPS] == NULL;
 	products->pixel_errors = options->pixel_errors || all->sums.lacks_deviations;
 	if (all->sums.lacks_deviations && !options->pixel_errors)

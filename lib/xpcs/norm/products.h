@@ -7,7 +7,7 @@
 #define SLUICE_XPCS_NORM_PRODUCTS_H
 
 #include "xpcs/norm/modes.h"
-#include "xpcs/qmap/qmap.h"
+#include "xpcs/qmap/coordinates.h"
 
 enum { XPCS_AGES = 5 };
 
@@ -66,6 +66,7 @@ struct xpcs_products {
 
 	size_t qbin_count, sbin_count; /* dynamic and static */
 	struct xpcs_bin *qbins, *sbins;
+	enum xpcs_coordinate axes[2]; /* of their `along` */
 	int64_t *sbin_pixels;
 	double *iq;                     /* [sbin] */
 	double *intensity;              /* [frame] */

@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "xpcs/layout.h"
 #include "xpcs/plane/plane.h"
 
 const char *const xpcs_table_names[] = {"g2",          "g2-segments", "iq",        "iq-segments",
@@ -27,6 +28,17 @@ put_bin(struct result *out, const struct xpcs_bin *bins, size_t index)
 	result_int(out, (int64_t)index + 1);
 	result_double(out, bins[index].q);
 	result_double(out, bins[index].phi);
+}
+
+/* End a row that put_bin() was in, with the bin's place on any other axes than q and phi. */
+static int
+end_bin_row(struct result *out, const struct xpcs_products *products, const struct xpcs_bin *bin,
+            struct error *err)
+{
+	for (size_t axis = 0; axis < 2; axis++)
+		if (xpcs_axis_column(products->axes[axis], axis) != NULL)
+			result_double(out, bin->along[axis]);
+	return result_end_row(out, err);
 }
 
 /* A number of frames, and the same in seconds. */
@@ -77,7 +89,9 @@ xpcs_write_g2_rows(const struct xpcs_products *products, bool with_frames, struc
 			put_for_fit(out, products,
 			            &products->modes[lag * products->qbin_count + bin],
 			            products->spreads[bin].alike);
-			if (result_end_row(out, err) < 0)
+			if ((with_frames
+			             ? result_end_row(out, err)
+			             : end_bin_row(out, products, &products->qbins[bin], err)) < 0)
 				return -1;
 		}
 	}
@@ -100,7 +114,7 @@ write_g2_segments(const struct xpcs_products *products, struct result *out, stru
 		result_double(out, products->segment_g2_err[at]);
 		put_for_fit(out, products, &products->segment_modes[at],
 		            products->spreads[bin].alike);
-		if (result_end_row(out, err) < 0)
+		if (end_bin_row(out, products, &products->qbins[bin], err) < 0)
 			return -1;
 	}
 	return 0;
@@ -113,7 +127,7 @@ write_iq(const struct xpcs_products *products, struct result *out, struct error 
 		put_bin(out, products->sbins, bin);
 		result_int(out, products->sbin_pixels[bin]);
 		result_double(out, products->iq[bin]);
-		if (result_end_row(out, err) < 0)
+		if (end_bin_row(out, products, &products->sbins[bin], err) < 0)
 			return -1;
 	}
 	return 0;
@@ -128,7 +142,7 @@ write_iq_segments(const struct xpcs_products *products, struct result *out, stru
 		put_segment(out, segment, segment * products->frames / products->segment_count);
 		put_bin(out, products->sbins, i % products->sbin_count);
 		result_double(out, products->segment_iq[i]);
-		if (result_end_row(out, err) < 0)
+		if (end_bin_row(out, products, &products->sbins[i % products->sbin_count], err) < 0)
 			return -1;
 	}
 	return 0;
@@ -158,7 +172,7 @@ write_contrast(const struct xpcs_products *products, struct result *out, struct 
 		result_double(out, contrast->variance);
 		result_double(out, contrast->contrast);
 		result_double(out, contrast->pooled);
-		if (result_end_row(out, err) < 0)
+		if (end_bin_row(out, products, &products->qbins[bin], err) < 0)
 			return -1;
 	}
 	return 0;
@@ -207,7 +221,7 @@ write_diagonals(const struct xpcs_products *products, const struct xpcs_two_time
 				put_for_fit(out, products, &diagonals->modes[age * span + lag],
 				            xpcs_two_time_spread(products, bin->qbin));
 			}
-			if (result_end_row(out, err) < 0)
+			if (end_bin_row(out, products, &products->qbins[bin->qbin - 1], err) < 0)
 				return -1;
 		}
 	}
@@ -254,12 +268,18 @@ xpcs_write_table(const struct xpcs_products *products, enum xpcs_table table, co
 		                                             products->mean_image,
 		                                             products->qmap->geometry},
 		                        path, err);
-	char names[128];
+	char names[160];
 
 	snprintf(names, sizeof names, "%s%s", columns[table],
 	         strstr(columns[table], "g2_err") == NULL ? ""
 	         : products->pixel_errors                 ? " " XPCS_SPREAD_COLUMNS
 	                                                  : " " XPCS_MODE_COLUMNS);
+	for (size_t axis = 0; strstr(columns[table], "phi") != NULL && axis < 2; axis++) {
+		const char *name = xpcs_axis_column(products->axes[axis], axis);
+
+		if (name != NULL)
+			snprintf(names + strlen(names), sizeof names - strlen(names), " %s", name);
+	}
 	struct result *out = result_open(path, names, err);
 	return result_close(out, out == NULL ? -1 : write_rows(products, table, out, err), err);
 }

@@ -5,16 +5,30 @@
 #include "xpcs/map/frame_list.h"
 #include "xpcs/plot/pictures.h"
 
-void
-xpcs_label_bin(char label[LABEL_BYTES], int64_t qbin, double q, double phi)
+static void
+append_coordinate(char label[LABEL_BYTES], enum xpcs_coordinate along, double value)
 {
-	if (isnan(q))
-		snprintf(label, LABEL_BYTES, "bin %" PRId64, qbin);
-	else if (isnan(phi) || fabs(phi) < 0.5)
-		snprintf(label, LABEL_BYTES, "bin %" PRId64 ", q = %.3g/Å", qbin, q);
-	else
-		snprintf(label, LABEL_BYTES, "bin %" PRId64 ", q = %.3g/Å, φ = %.0f°", qbin, q,
-		         phi);
+	const size_t used = strlen(label);
+
+	if (along == XPCS_PHI && fabs(value) >= 0.5)
+		snprintf(label + used, LABEL_BYTES - used, ", φ = %.0f°", value);
+	else if (along != XPCS_PHI && along != XPCS_COORDINATES && !isnan(value))
+		snprintf(label + used, LABEL_BYTES - used, ", %s = %.3g/Å",
+		         xpcs_coordinate_names[along], value);
+}
+
+void
+xpcs_label_bin(char label[LABEL_BYTES], int64_t qbin, struct xpcs_bin bin,
+               const enum xpcs_coordinate axes[2])
+{
+	const bool other = axes != NULL && (axes[0] > XPCS_PHI || axes[1] > XPCS_PHI) &&
+	                   axes[0] != XPCS_COORDINATES && axes[1] != XPCS_COORDINATES;
+
+	snprintf(label, LABEL_BYTES, "bin %" PRId64, qbin);
+	append_coordinate(label, other ? axes[0] : XPCS_Q, other ? bin.along[0] : bin.q);
+	if (other || !isnan(bin.q))
+		append_coordinate(label, other ? axes[1] : XPCS_PHI,
+		                  other ? bin.along[1] : bin.phi);
 }
 
 void

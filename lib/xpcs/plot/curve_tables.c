@@ -109,8 +109,19 @@ label_panel(const struct drawing *drawing, double qbin, char title[LABEL_BYTES])
 
 	while (drawing->qbins[row] != qbin)
 		row++;
-	xpcs_label_bin(title, (int64_t)qbin, q != NULL ? q[row] : NAN,
-	               phi != NULL ? phi[row] : NAN);
+	struct xpcs_bin bin = {q != NULL ? q[row] : NAN, phi != NULL ? phi[row] : NAN};
+	enum xpcs_coordinate axes[2] = {XPCS_Q, XPCS_PHI};
+	size_t found = 0;
+	for (enum xpcs_coordinate along = XPCS_QX; along < XPCS_COORDINATES && found < 2; along++) {
+		const double *values = table_loaded_numbers(&drawing->columns->loaded,
+		                                            xpcs_coordinate_names[along]);
+
+		if (values != NULL) {
+			axes[found] = along;
+			bin.along[found++] = values[row];
+		}
+	}
+	xpcs_label_bin(title, (int64_t)qbin, bin, axes);
 }
 
 static int

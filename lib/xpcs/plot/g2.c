@@ -78,7 +78,8 @@ xpcs_draw_g2_overlay(struct canvas canvas, const struct g2_run *run, const struc
 		if (!suits_overlay(canvas.request, fits, i, last) ||
 		    !xpcs_is_spread(seen++, suited, shown))
 			continue;
-		xpcs_label_bin(label, fits[i].qbin, fits[i].q, fits[i].phi);
+		xpcs_label_bin(label, fits[i].qbin, (struct xpcs_bin){fits[i].q, fits[i].phi},
+		               NULL);
 		if (draw_curve(canvas.chart, curve, label, xpcs_ordered_colour(drawn++, shown),
 		               err) < 0)
 			return -1;
@@ -130,7 +131,7 @@ draw_bin(struct canvas canvas, const struct compared *files, const struct g2_poi
 {
 	char title[LABEL_BYTES];
 
-	xpcs_label_bin(title, bin->qbin, bin->q, bin->phi);
+	xpcs_label_bin(title, bin->qbin, (struct xpcs_bin){bin->q, bin->phi}, NULL);
 	const struct chart_panel panel = g2_panel(title, &files[0].run);
 	chart_panel(canvas.chart, &panel);
 	for (size_t i = 0; i < canvas.request->files.count; i++)

@@ -173,15 +173,14 @@ choose_matrices(const struct plot_request *request, const struct xpcs_result *re
 }
 
 int
-xpcs_draw_matrix(struct canvas canvas, const struct xpcs_matrix_view *view, int64_t qbin,
-                 struct xpcs_bin bin, double frame_s, struct error *err)
+xpcs_draw_matrix(struct canvas canvas, const struct xpcs_matrix_view *view, const char *label,
+                 double frame_s, struct error *err)
 {
 	const double end = (double)(view->side * view->step) * (isnan(frame_s) ? 1 : frame_s);
 	struct chart_map map = {
 		view->side, view->side, view->values, {0, end, 0, end}, .label = "C(t₁, t₂)"};
-	char label[LABEL_BYTES], title[2 * LABEL_BYTES];
+	char title[2 * LABEL_BYTES];
 
-	xpcs_label_bin(label, qbin, bin.q, bin.phi);
 	snprintf(title, sizeof title, "Two-time, %s", label);
 	if (palette_scale_fit(&map.scale, view->values, view->side * view->side, MATRIX_CLIP, err) <
 	    0)
@@ -200,8 +199,10 @@ draw_matrices(struct canvas canvas, const struct xpcs_result *result, const stru
 	const size_t side = canvas.request->bare   ? BARE_MATRIX_SIDE
 	                    : canvas.chart == NULL ? LONE_MATRIX_SIDE
 	                                           : MATRIX_SIDE;
+	enum xpcs_coordinate axes[2];
 	int64_t last = 1;
 
+	xpcs_result_axes(result, axes);
 	for (size_t i = 0; i < choice->count; i++)
 		last = choice->qbins[i] > last ? choice->qbins[i] : last;
 	struct xpcs_bin *bins = xpcs_result_bins(result, true, (size_t)last, err);
@@ -210,11 +211,13 @@ draw_matrices(struct canvas canvas, const struct xpcs_result *result, const stru
 	for (size_t i = 0; status >= 0 && i < choice->count; i++) {
 		const int64_t qbin = choice->qbins[i];
 		struct xpcs_matrix_view view;
+		char label[LABEL_BYTES];
 
+		xpcs_label_bin(label, qbin, bins[qbin - 1], axes);
 		status = xpcs_result_matrix(result, choice->indices[i], side, &view, err);
 		if (status >= 0)
-			status = xpcs_draw_matrix(canvas, &view, qbin, bins[qbin - 1],
-			                          xpcs_result_frame_s(result), err);
+			status = xpcs_draw_matrix(canvas, &view, label, xpcs_result_frame_s(result),
+			                          err);
 		free(view.values);
 	}
 	free(bins);

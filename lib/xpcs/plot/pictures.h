@@ -36,10 +36,9 @@ MUST_CHECK int xpcs_draw_result_mean(struct canvas canvas, const struct xpcs_res
 MUST_CHECK int xpcs_draw_two_time(struct canvas canvas, const struct xpcs_result *result,
                                   struct error *err);
 
-/* `frame_s` and the bin's centre may be NaN. */
+/* `label` names the bin.  `frame_s` may be NaN. */
 MUST_CHECK int xpcs_draw_matrix(struct canvas canvas, const struct xpcs_matrix_view *view,
-                                int64_t qbin, struct xpcs_bin bin, double frame_s,
-                                struct error *err);
+                                const char *label, double frame_s, struct error *err);
 
 /* These add a panel to canvas.chart. */
 MUST_CHECK int xpcs_draw_intensity(struct canvas canvas, const struct xpcs_result *result,
@@ -53,8 +52,10 @@ MUST_CHECK int xpcs_draw_decay_times(struct canvas canvas, const struct g2_fit *
 
 enum { LABEL_BYTES = 160 };
 
-/* Such as "bin 3, q = 0.00123/Å"; with phi if it is not 0. */
-void xpcs_label_bin(char label[LABEL_BYTES], int64_t qbin, double q, double phi);
+/* Such as "bin 3, q = 0.00123/Å"; with phi if it is not 0, or by any other `axes`, which may be
+ * NULL. */
+void xpcs_label_bin(char label[LABEL_BYTES], int64_t qbin, struct xpcs_bin bin,
+                    const enum xpcs_coordinate axes[2]);
 
 /* Such as "D = (4.01 ± 0.02) × 10⁻¹⁴ m²/s", or the power of q if that is not -2; or "". */
 void xpcs_label_diffusion(char label[LABEL_BYTES], const struct diffusion *diffusion);

@@ -50,22 +50,51 @@ struct profile {
 	double *q, *mean;
 };
 
+/* A static bin, by its q; or if that is unknown, by its number. */
+struct ranked_bin {
+	double q;
+	size_t index;
+};
+
+static int
+compare_ranked(const void *left, const void *right)
+{
+	const struct ranked_bin *a = left, *b = right;
+
+	return a->q != b->q ? (a->q > b->q) - (a->q < b->q)
+	                    : (a->index > b->index) - (a->index < b->index);
+}
+
+/* Maps along other axes do not have their bins in order of q.  Returns how many have one. */
+static size_t
+rank_bins(const struct xpcs_bin *bins, size_t count, struct ranked_bin *ranked)
+{
+	size_t known = 0;
+
+	for (size_t i = 0; i < count; i++)
+		if (!isnan(bins[i].q))
+			ranked[known++] = (struct ranked_bin){bins[i].q, i};
+	qsort(ranked, known, sizeof *ranked, compare_ranked);
+	for (size_t i = 0; known == 0 && i < count; i++)
+		ranked[i] = (struct ranked_bin){(double)(i + 1), i};
+	return known;
+}
+
 static void
-join_sectors(const struct xpcs_bin *bins, const double *values, size_t count,
+join_sectors(const struct ranked_bin *bins, const double *values, size_t count,
              struct profile *profile)
 {
 	profile->count = 0;
 	for (size_t first = 0, end; first < count; first = end) {
 		double sum = 0, used = 0;
 
-		for (end = first; end == first || (end < count && bins[end].q == bins[first].q);
-		     end++) {
-			sum += isfinite(values[end]) ? values[end] : 0;
-			used += isfinite(values[end]) ? 1 : 0;
+		for (end = first; end < count && bins[end].q == bins[first].q; end++) {
+			sum += isfinite(values[bins[end].index]) ? values[bins[end].index] : 0;
+			used += isfinite(values[bins[end].index]) ? 1 : 0;
 		}
 		if (used == 0)
 			continue;
-		profile->q[profile->count] = isnan(bins[0].q) ? (double)(first + 1) : bins[first].q;
+		profile->q[profile->count] = bins[first].q;
 		profile->mean[profile->count++] = sum / used;
 	}
 }
@@ -93,22 +122,23 @@ draw_profiles(struct chart *chart, const struct xpcs_bin *bins, const struct xpc
 {
 	const size_t count = whole->cols,
 		     parts = segments->cols == count && segments->rows > 1 ? segments->rows : 0;
-	double *room = memory_zeros(2 * count, sizeof *room, err);
+	double *room = memory_zeros(count, 2 * sizeof *room + sizeof(struct ranked_bin), err);
 
 	if (room == NULL)
 		return -1;
 	struct profile profile = {0, room, room + count};
-	chart_panel(chart,
-	            &(struct chart_panel){
-			    "I(q)", .x = {isnan(bins[0].q) ? "static bin" : Q_LABEL, AXIS_LOG},
-			    .y = {INTENSITY_LABEL, AXIS_LOG}});
+	struct ranked_bin *ranked = (void *)(room + 2 * count);
+	const size_t known = rank_bins(bins, count, ranked), shown = known > 0 ? known : count;
+	chart_panel(chart, &(struct chart_panel){
+				   "I(q)", .x = {known == 0 ? "static bin" : Q_LABEL, AXIS_LOG},
+				   .y = {INTENSITY_LABEL, AXIS_LOG}});
 	if (parts > 0)
 		rescale_segments(whole, segments);
 	for (size_t part = 0; part < parts; part++) {
 		const struct colour colour = palette_colour(
 			PALETTE_BALANCE, 0.2 + 0.6 * (double)part / (double)(parts - 1));
 
-		join_sectors(bins, segments->values + part * count, count, &profile);
+		join_sectors(ranked, segments->values + part * count, shown, &profile);
 		chart_series(chart, &(struct chart_series){CHART_LINES, profile.count, profile.q,
 		                                           profile.mean,
 		                                           part == 0           ? "first segment"
@@ -116,7 +146,7 @@ draw_profiles(struct chart *chart, const struct xpcs_bin *bins, const struct xpc
 		                                                               : NULL,
 		                                           .colour = &colour});
 	}
-	join_sectors(bins, whole->values, count, &profile);
+	join_sectors(ranked, whole->values, shown, &profile);
 	chart_series(chart,
 	             &(struct chart_series){CHART_LINES, profile.count, profile.q, profile.mean,
 	                                    "whole run", .colour = &(struct colour){0, 0, 0}});
@@ -156,8 +186,8 @@ draw_diffusion_line(struct chart *chart, const struct g2_fit *fits, size_t count
 		return;
 	for (size_t i = 0; i < count; i++)
 		if (fit_has_parameters(&fits[i]) && fits[i].q > 0) {
-			q[0] = fmin(q[0], fits[i].q);
-			q[1] = fmax(q[1], fits[i].q);
+			q[0] = fmin(q[0], xpcs_g2_effective_q(&fits[i]));
+			q[1] = fmax(q[1], xpcs_g2_effective_q(&fits[i]));
 		}
 	for (size_t i = 0; i < 2; i++)
 		tau[i] = xpcs_diffusion_is_plausible(&diffusion)
@@ -179,7 +209,7 @@ xpcs_draw_decay_times(struct canvas canvas, const struct g2_fit *fits, size_t co
 		return -1;
 	double *y = x + count, *errors = y + count;
 	for (size_t i = 0; i < count; i++) {
-		x[i] = has_q ? fits[i].q : (double)fits[i].qbin;
+		x[i] = has_q ? xpcs_g2_effective_q(&fits[i]) : (double)fits[i].qbin;
 		y[i] = fits[i].values[FIT_TAU];
 		errors[i] = fits[i].errors[FIT_TAU];
 		fitted += fit_has_parameters(&fits[i]);

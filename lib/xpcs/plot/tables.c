@@ -90,7 +90,9 @@ xpcs_column_levels(const struct columns *columns, const double *values, double *
 static int
 draw_fit_table(const struct columns *columns, struct error *err)
 {
-	const double *q = table_loaded_numbers(&columns->loaded, "q"),
+	const double *q = table_loaded_numbers(&columns->loaded,
+	                                       plot_has_columns(columns->request, "q_eff") ? "q_eff"
+	                                                                                   : "q"),
 		     *qbins = table_loaded_numbers(&columns->loaded, "qbin");
 	struct g2_fit *fits = memory_zeros(columns->loaded.count, sizeof *fits, err);
 	double first;
@@ -202,14 +204,14 @@ draw_matrix_table(const struct columns *columns, struct error *err)
 	if (image == NULL)
 		return -1;
 	const struct xpcs_matrix_view view = {cells.width, 1, cells.width, image};
+	char label[LABEL_BYTES];
 	int status;
 	if (cells.height != cells.width) {
 		status = error_set(err, "%s: t1 and t2 do not span a square", request->names[0]);
 	} else {
 		xpcs_matrix_mirror(&view);
-		status =
-			xpcs_draw_matrix((struct canvas){request, NULL}, &view, (int64_t)cells.qbin,
-		                         (struct xpcs_bin){NAN, NAN}, NAN, err);
+		xpcs_label_bin(label, (int64_t)cells.qbin, (struct xpcs_bin){NAN, NAN}, NULL);
+		status = xpcs_draw_matrix((struct canvas){request, NULL}, &view, label, NAN, err);
 	}
 	free(image);
 	return status;

@@ -31,6 +31,7 @@ const struct xpcs_places xpcs_aps_places = {
 	.aged_g2 = "/xpcs/twotime/normalized_g2_segments",
 	.two_time_g2_err = "/xpcs/twotime/normalized_g2_err",
 	.two_time_modes = "/xpcs/sluice/two_time_g2_err_modes",
+	.two_time_spread = "/xpcs/sluice/two_time_q_spread",
 	.aged_g2_err = "/xpcs/twotime/normalized_g2_segments_err",
 };
 
@@ -64,6 +65,7 @@ const struct xpcs_places xpcs_nexus_places = {
 	.aged_g2 = "/entry/twotime/g2_from_two_time_corr_func_partials",
 	.two_time_g2_err = "/entry/twotime/g2_err_from_two_time_corr_func",
 	.two_time_modes = "/entry/side_products/two_time_g2_err_modes",
+	.two_time_spread = "/entry/side_products/two_time_q_spread",
 	.aged_g2_err = "/entry/twotime/g2_err_from_two_time_corr_func_partials",
 };
 

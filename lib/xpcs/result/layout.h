@@ -16,7 +16,7 @@ struct xpcs_places {
 		*static_q_list; /* per bin; else they follow from the q-map */
 	const char *two_time;   /* one array, or the start of numbered names */
 	const char *two_time_bins, *two_time_g2, *two_time_variance, *aged_g2;
-	const char *two_time_g2_err, *two_time_modes, *aged_g2_err;
+	const char *two_time_g2_err, *two_time_modes, *two_time_spread, *aged_g2_err;
 };
 
 /* Files that we write keep the whole q-map here, in either layout. */

@@ -276,6 +276,7 @@ struct g2_arrays {
 	struct xpcs_array modes;      /* [lag][column][mode] */
 	struct xpcs_array empty_lags; /* that were left out, as all their g2 are NaN */
 	struct xpcs_array lags;       /* else 0, 1, 2 ... */
+	struct xpcs_array spreads;    /* [column][2], of two-time */
 	struct xpcs_array labels;     /* of the columns; else 1, 2, 3 ... */
 };
 
@@ -294,6 +295,9 @@ read_g2_arrays(const struct xpcs_result *result, struct g2_arrays *arrays, struc
 	                     g2->rows * g2->cols, &arrays->errors, err) < 0 ||
 	    xpcs_result_list(result, multi_tau ? places->modes : places->two_time_modes,
 	                     g2->rows * g2->cols * XPCS_MODES, &arrays->modes, err) < 0)
+		return -1;
+	if (!multi_tau && xpcs_result_list(result, places->two_time_spread, 2 * g2->cols,
+	                                   &arrays->spreads, err) < 0)
 		return -1;
 	if (!multi_tau)
 		return xpcs_result_list(result, places->two_time_bins, g2->cols, &arrays->labels,
@@ -361,8 +365,11 @@ add_points(const struct xpcs_result *result, const struct g2_arrays *arrays, str
 		                         value_at(&arrays->errors, i),
 		                         .fit = NAN};
 
-		if (arrays->lags.values != NULL)
-			point.spread = xpcs_spread_rounded(bins[qbin - 1].spread);
+		point.spread = xpcs_spread_rounded(
+			arrays->lags.values != NULL
+				? bins[qbin - 1].spread
+				: (struct xpcs_spread){value_at(&arrays->spreads, 2 * column),
+		                                       value_at(&arrays->spreads, 2 * column + 1)});
 		for (size_t mode = 0; mode < XPCS_MODES; mode++)
 			point.modes.values[mode] = value_at(&arrays->modes, i * XPCS_MODES + mode);
 		if (lag > 0 && isfinite(lag))
@@ -387,5 +394,6 @@ xpcs_result_g2(const struct xpcs_result *result, struct g2_run *run, struct erro
 	free(arrays.empty_lags.values);
 	free(arrays.lags.values);
 	free(arrays.labels.values);
+	free(arrays.spreads.values);
 	return status;
 }
