@@ -39,7 +39,7 @@ bench_queries() {
 	local spec length count ours theirs
 	[ -e "$1" ] || "$rival" index "$1" "$2" "$frames"
 	[ -e "rows-$2.db" ] || "$rival" insert "rows-$2.db" "$2" >/dev/null
-	heading "Batch queries at a loss of $(ndb-query --db "$1" --summary |
+	heading "Batch queries at a loss of $(ndb-query --db "$1" --summary --quiet |
 		awk 'NR == 2 { printf "%.3f%%", 100 * $9 }'); the index has $(stat -c %s "$1") bytes"
 	for spec in 1:100000 8:50000 80:10000 640:2000; do
 		length=${spec%:*} count=${spec#*:}
