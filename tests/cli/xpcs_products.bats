@@ -96,13 +96,22 @@ same_g2() {
 	done
 }
 
-@test "a matrix that cannot fit is refused, with an average that does" {
-	make_run 192 1.5
-	xpcs-map --qmap q.h5 run.imm | xpcs-sort >sorted.kv
-	refuses 1 'needs -S .*--average [0-9]+$' xpcs-corr --two-time -S 1M -o sums.kv sorted.kv
+@test "a matrix beyond -S is made on disk with the same values, or refused" {
+	for photons in 0.03 1.5; do
+		make_run 192 "$photons"
+		xpcs-map --qmap q.h5 run.imm | xpcs-sort >sorted.kv
+		xpcs-corr --two-time sorted.kv | qnorm --table two-time >wanted
+		xpcs-corr --two-time -S 64K sorted.kv 2>said | qnorm -S 64K --table two-time | cmp - wanted
+		grep -q 'goes to disk' said
+	done
+	(
+		ulimit -f 100
+		refuses 1 'cannot hold a two-time matrix' xpcs-corr --two-time -S 1M -o sums.kv sorted.kv
+	)
 	[ ! -e sums.kv ]
-	average=$(grep -o '[0-9]*$' "$BATS_TEST_TMPDIR/stderr")
-	xpcs-map --qmap q.h5 --average "$average" run.imm | xpcs-sort | xpcs-corr --two-time -S 1M | qnorm >g2.tsv
+	average=$(grep -o 'average [0-9]*$' "$BATS_TEST_TMPDIR/stderr")
+	xpcs-map --qmap q.h5 --average "${average#* }" run.imm | xpcs-sort | xpcs-corr --two-time -S 1M 2>said >sums.kv
+	[ ! -s said ]
 	refuses 2 'bins are 1 to 3' xpcs-corr --two-time --bins 4 sorted.kv
 	xpcs-map run.imm | xpcs-sort >pixels.kv
 	refuses 2 'give xpcs-map --qmap' xpcs-corr --two-time pixels.kv

@@ -4,8 +4,10 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/report.h"
 #include "base/threads.h"
 #include "xpcs/corr/panels.h"
+#include "xpcs/corr/room.h"
 #include "xpcs/norm/products.h"
 
 enum {
@@ -27,7 +29,8 @@ struct two_time {
 	enum two_time_norm norm;
 	enum two_time_method method;
 	int threads;
-	double *triangle, *frame_sums;
+	struct matrix_room triangle; /* of double */
+	double *frame_sums;
 	float *weights; /* per frame: y is the value times this */
 
 	struct buffer blocks; /* of struct block; the first `waiting` hold events */
@@ -61,20 +64,25 @@ bytes_needed(size_t frames)
 }
 
 static int
-check_fit(const struct xpcs_run *run, size_t memory, struct error *err)
+open_triangle(struct matrix_room *room, const struct xpcs_run *run, size_t memory,
+              struct error *err)
 {
 	const int64_t detector_frames = (run->frames + 1) * run->average - 1;
+	const bool on_disk = bytes_needed(run->frames) > (double)memory;
+	const int status = xpcs_room_open(
+		room, xpcs_triangle_row(run->frames, run->frames) * sizeof(double), on_disk, err);
 	int64_t average = run->average + 1;
 
-	if (bytes_needed(run->frames) <= (double)memory)
-		return 0;
+	if (!on_disk)
+		return status;
 	while (average < detector_frames &&
 	       bytes_needed((size_t)(detector_frames / average)) > (double)memory)
 		average++;
-	return error_set(err,
-	                 "a two-time matrix of %" PRIu32
-	                 " frames needs -S %.0fM; raise -S, or give xpcs-map --average %" PRId64,
-	                 run->frames, ceil(bytes_needed(run->frames) / (1 << 20)), average);
+	report_note("a two-time matrix of %" PRIu32
+	            " frames goes to disk; to keep it in memory, give "
+	            "-S %.0fM, or xpcs-map --average %" PRId64,
+	            run->frames, ceil(bytes_needed(run->frames) / (1 << 20)), average);
+	return status;
 }
 
 struct two_time *
@@ -82,8 +90,7 @@ xpcs_two_time_create(const struct xpcs_run *run, enum two_time_norm norm,
                      enum two_time_method method, size_t memory, int threads, struct error *err)
 {
 	const size_t frames = run->frames;
-	struct two_time *sums =
-		check_fit(run, memory, err) < 0 ? NULL : memory_zeros(1, sizeof *sums, err);
+	struct two_time *sums = memory_zeros(1, sizeof *sums, err);
 
 	if (sums == NULL)
 		return NULL;
@@ -92,17 +99,17 @@ xpcs_two_time_create(const struct xpcs_run *run, enum two_time_norm norm,
 		.norm = norm,
 		.method = method,
 		.threads = threads,
-		.triangle = memory_zeros(xpcs_triangle_row(frames, frames), sizeof(double), err),
 		.frame_sums = memory_zeros(frames, sizeof(double), err),
 		.weights = memory_zeros(frames, sizeof(float), err),
 	};
-	if (sums->triangle == NULL || sums->frame_sums == NULL || sums->weights == NULL) {
+	if (sums->frame_sums == NULL || sums->weights == NULL ||
+	    open_triangle(&sums->triangle, run, memory, err) < 0) {
 		xpcs_two_time_free(sums);
 		return NULL;
 	}
 	for (size_t frame = 0; frame < frames; frame++)
 		sums->weights[frame] = 1;
-	sums->panels = (struct panels){frames, threads, sums->weights, sums->triangle};
+	sums->panels = (struct panels){frames, threads, sums->weights, sums->triangle.start};
 	return sums;
 }
 
@@ -118,7 +125,7 @@ xpcs_two_time_free(struct two_time *sums)
 	for (size_t i = 0; i < COUNT_OF(buffers); i++)
 		buffer_free(buffers[i]);
 	xpcs_panels_free(&sums->panels);
-	free(sums->triangle);
+	xpcs_room_close(&sums->triangle);
 	free(sums->frame_sums);
 	free(sums->weights);
 	free(sums);
@@ -128,7 +135,7 @@ xpcs_two_time_free(struct two_time *sums)
 static double *
 row_of(const struct two_time *sums, size_t row)
 {
-	return sums->triangle + xpcs_triangle_row(sums->frames, row) - row;
+	return (double *)sums->triangle.start + xpcs_triangle_row(sums->frames, row) - row;
 }
 
 static size_t
@@ -280,7 +287,7 @@ xpcs_two_time_end_group(struct two_time *sums, const double *series, size_t pixe
 double *
 xpcs_two_time_triangle(struct two_time *sums)
 {
-	return sums->triangle;
+	return sums->triangle.start;
 }
 
 double *

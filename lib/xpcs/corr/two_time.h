@@ -12,7 +12,8 @@ enum two_time_method { TWO_TIME_BY_OCCUPANCY, TWO_TIME_PAIRS, TWO_TIME_BLAS };
 
 struct two_time;
 
-/* Refuses at once a matrix that does not fit in `memory`, naming the --average that would. */
+/* A matrix that does not fit in `memory` goes to disk, or is refused at once if that is too small.
+ */
 MUST_CHECK struct two_time *xpcs_two_time_create(const struct xpcs_run *run,
                                                  enum two_time_norm norm,
                                                  enum two_time_method method, size_t memory,

@@ -5,6 +5,7 @@
 
 #include "base/memory.h"
 #include "kv/sorter.h"
+#include "xpcs/corr/room.h"
 #include "xpcs/norm/diagonals.h"
 
 struct xpcs_matrices {
@@ -16,7 +17,9 @@ struct xpcs_matrices {
 	struct sorter_item held; /* the first record of a later bin, if its bytes are not NULL */
 	size_t finished;
 	struct kv_batch batch;
-	struct buffer matrix, curves, modes;
+	size_t memory; /* for the matrix */
+	struct matrix_room matrix;
+	struct buffer curves, modes;
 };
 
 /* Where arrays of a value per frame or per lag start; each struct xpcs_diagonals has four. */
@@ -41,6 +44,7 @@ xpcs_matrices_create(const struct kv_header *header, const struct kv_table *cons
 	                                   .cells = tables[SUMS_C2],
 	                                   .frame_sums = tables[SUMS_C2_FRAMES],
 	                                   .norm = norm,
+	                                   .memory = memory / 2,
 	                                   .sorter = sorter_create(memory / 2, err)};
 	if (matrices->sorter != NULL)
 		return matrices;
@@ -55,7 +59,7 @@ xpcs_matrices_free(struct xpcs_matrices *matrices)
 		return;
 	sorter_free(matrices->sorter);
 	kv_batch_free(&matrices->batch);
-	buffer_free(&matrices->matrix);
+	xpcs_room_close(&matrices->matrix);
 	buffer_free(&matrices->curves);
 	buffer_free(&matrices->modes);
 	free(matrices);
@@ -168,13 +172,17 @@ xpcs_next_two_time(const struct xpcs_products *products, struct xpcs_two_time *r
 	const size_t frames = products->frames, span = frames / XPCS_AGES;
 	const uint32_t qbin = products->two_time_bins[matrices->finished++];
 	const struct xpcs_contrast *counts = &products->contrast[qbin - 1];
-	float *cells =
-		buffer_zeros(&matrices->matrix, xpcs_triangle_row(frames, frames), sizeof *cells);
+	const size_t size = xpcs_triangle_row(frames, frames) * sizeof(float);
 	double *curves = buffer_zeros(&matrices->curves, CURVE_COUNT * frames, sizeof *curves);
 	struct xpcs_modes *modes = buffer_zeros(&matrices->modes, 2 * frames, sizeof *modes);
 
-	if (cells == NULL || curves == NULL || modes == NULL)
+	if (curves == NULL || modes == NULL)
 		return error_memory(err);
+	if (matrices->matrix.start != NULL)
+		memset(matrices->matrix.start, 0, size);
+	else if (xpcs_room_open(&matrices->matrix, size, size > matrices->memory, err) < 0)
+		return -1;
+	float *cells = matrices->matrix.start;
 	double *factors = curves + FACTORS * frames;
 	if (add_bin(matrices, qbin, cells, factors, err) < 0)
 		return -1;

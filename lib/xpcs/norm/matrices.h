@@ -5,7 +5,7 @@
 #include "xpcs/corr/sums.h"
 #include "xpcs/norm/bins.h"
 
-/* `tables` are those of the stream's `header`.  Records that outgrow `memory` wait on disk. */
+/* `tables` are those of the stream's `header`.  What outgrows `memory` goes to disk. */
 MUST_CHECK struct xpcs_matrices *xpcs_matrices_create(const struct kv_header *header,
                                                       const struct kv_table *const *tables,
                                                       enum two_time_norm norm, size_t memory,
