@@ -31,9 +31,12 @@ xpcs_block_place(struct block *block, const struct xpcs_layout *layout, struct x
 
 	strips->first = xpcs_strip_of(group, first);
 	strips->count = xpcs_strip_of(group, end - 1) + 1 - strips->first;
-	for (uint32_t i = 1; i <= strips->count; i++)
+	for (uint32_t i = 1; i <= strips->count; i++) {
 		strips->starts[i] =
 			u32_min(xpcs_strip_start(group, strips->first + i), end) - first;
+		memset(strips->of_slot + strips->starts[i - 1], (int)(strips->first + i - 1),
+		       strips->starts[i] - strips->starts[i - 1]);
+	}
 }
 
 void

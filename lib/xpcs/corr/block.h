@@ -17,6 +17,7 @@ struct burst {
 struct block_strips {
 	uint32_t first, count;
 	uint32_t starts[XPCS_STRIPS + 1];
+	uint8_t of_slot[XPCS_BLOCK];
 };
 
 /* A pixel may come twice in a frame, and then adds.  A zeroed struct is empty. */

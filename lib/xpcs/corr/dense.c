@@ -110,34 +110,71 @@ add_products_by_segment(struct cascade *cascade, uint32_t number)
 	}
 }
 
-/* With gaps: sum each point, weighted by the good share of its partner. */
+/* Whether all the partners of a point are wholly good.  `good` is at that point's share. */
+static bool
+has_good_partners(const float *good, int direction, struct xpcs_span steps)
+{
+	for (uint32_t step = steps.first; step < steps.end; step++)
+		if (good[direction * (int)step] != 1)
+			return false;
+	return true;
+}
+
+/*
+ * Sum each point, weighted by the good share of its later (`direction` 1) or earlier (-1) partner.
+ * Most points weigh 1 at every lag, and are summed only once.
+ */
 static void
-add_factors(struct cascade *cascade, uint32_t number)
+add_factors(const struct cascade *cascade, uint32_t number, const float *good, int direction,
+            double *sums)
 {
 	const struct tau_plan *plan = cascade->plan;
 	const struct level *level = &cascade->levels[number];
-	float goodness[2 * TAU_DPL_MAX + TILE], *good = goodness + 2 * plan->dpl;
+	const struct xpcs_span steps = {tau_first_step(plan, number),
+	                                u32_min(2 * plan->dpl + 1, plan->frames >> number)};
+	_Alignas(64) double shared[XPCS_BLOCK] = {0};
 
-	for (int64_t i = -2 * (int64_t)plan->dpl; i < level->count; i++)
-		good[i] = level->first + i < 0
+	for (uint32_t first = 0, end = 0; steps.first < steps.end && first < level->count;
+	     first = end) {
+		const bool plain = has_good_partners(good + first, direction, steps);
+
+		while (end < level->count &&
+		       has_good_partners(good + end, direction, steps) == plain)
+			end++;
+		for (uint32_t step = steps.first; step < (plain ? steps.first + 1 : steps.end);
+		     step++)
+			cascade->kernels->weigh(
+				level->tile + first * TAU_ROW, good + first + direction * (int)step,
+				end - first, cascade->width,
+				plain ? shared : sums + tau_index(plan, number, step) * TAU_ROW);
+	}
+	for (uint32_t step = steps.first; step < steps.end; step++)
+		for (size_t slot = 0; slot < cascade->width; slot++)
+			sums[tau_index(plan, number, step) * TAU_ROW + slot] += shared[slot];
+}
+
+/* With gaps, IP and IF do not follow from the sums before the cuts. */
+static void
+add_both_factors(const struct cascade *cascade, uint32_t number)
+{
+	const struct tau_plan *plan = cascade->plan;
+	const struct level *level = &cascade->levels[number];
+	const int64_t reach = 2 * (int64_t)plan->dpl;
+	float goodness[4 * TAU_DPL_MAX + TILE], *good = goodness + reach;
+
+	for (int64_t i = -reach; i < level->count + reach; i++)
+		good[i] = level->first + i < 0 || level->first + i >= plan->frames >> number
 		                  ? 0
 		                  : xpcs_tau_good_share(plan, number, (uint32_t)(level->first + i));
-	for (uint32_t step = tau_first_step(plan, number);
-	     step <= 2 * plan->dpl && step < plan->frames >> number; step++) {
-		const size_t row = tau_index(plan, number, step) * TAU_ROW;
-
-		cascade->kernels->weigh(level->tile - step * TAU_ROW, good, level->count,
-		                        cascade->width, cascade->sums->past + row);
-		cascade->kernels->weigh(level->tile, good - step, level->count, cascade->width,
-		                        cascade->sums->future + row);
-	}
+	add_factors(cascade, number, good, 1, cascade->sums->past);
+	add_factors(cascade, number, good, -1, cascade->sums->future);
 }
 
 static void
 correlate_tile(struct cascade *cascade, uint32_t number)
 {
 	if (cascade->plan->gaps->size > 0)
-		add_factors(cascade, number);
+		add_both_factors(cascade, number);
 	add_products_by_segment(cascade, number);
 }
 

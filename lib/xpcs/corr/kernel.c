@@ -6,18 +6,18 @@ typedef double lanes __attribute__((vector_size(LANES * sizeof(double)), aligned
 typedef int64_t lane_mask __attribute__((vector_size(LANES * sizeof(double))));
 
 static int
-clear_sums(const struct tau_plan *plan, struct tau_sums *sums, struct error *err)
+clear_sums(const struct tau_plan *plan, size_t first_lag, struct tau_sums *sums, struct error *err)
 {
 	const size_t lag_values = plan->lag_count * TAU_ROW,
 		     gap_values = plan->gaps->size > 0 ? lag_values : 0;
-	double *all = buffer_zeros(&sums->storage,
-	                           lag_values + 2 * gap_values + (plan->cut_count + 1) * TAU_ROW +
-	                                   plan->segment_count * plan->segment_lag_count + 8,
-	                           sizeof *all);
+	const size_t count = lag_values + 2 * gap_values + (plan->cut_count + 1) * TAU_ROW +
+	                     plan->segment_count * plan->segment_lag_count;
+	double *all = buffer_array(&sums->storage, count + 8, sizeof *all);
 
 	if (all == NULL)
 		return error_memory(err);
 	sums->g2 = all + -(uintptr_t)all % 64 / sizeof *all;
+	memset(sums->g2 + first_lag * TAU_ROW, 0, (count - first_lag * TAU_ROW) * sizeof *all);
 	sums->past = sums->g2 + lag_values;
 	sums->future = sums->past + gap_values;
 	sums->before = sums->future + gap_values;
@@ -68,7 +68,8 @@ xpcs_tau_correlate(const struct tau_plan *plan, const struct block *block, uint3
                    enum cpu_level cpu, const struct tau_carry *carry, struct tau_sums *sums,
                    struct error *err)
 {
-	if (clear_sums(plan, sums, err) < 0 ||
+	if (clear_sums(plan, sums->by_strip != NULL ? tau_lags_below(plan, split) : 0, sums, err) <
+	            0 ||
 	    (split > 0 &&
 	     xpcs_tau_pairs(plan, block, u32_min(split, tau_level_count(plan)), sums, err) < 0) ||
 	    xpcs_tau_dense(plan, block, split, block->extreme ? CPU_PLAIN : cpu, carry, sums, err) <

@@ -21,6 +21,9 @@ struct tau_sums {
 	double *before;        /* [cut][TAU_ROW]: the values in all frames before the cut */
 	double *squares;       /* [TAU_ROW]: of the values */
 	double *segment_g2;    /* [segment][segment lag]: the products within it, of all pixels */
+	/* [lag][strip].  If the caller sets it, the pair kernel adds here, and leaves its rows of
+	 * `g2` unset. */
+	double *by_strip;
 	struct buffer storage, rows, links;
 };
 

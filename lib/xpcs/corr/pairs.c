@@ -21,7 +21,7 @@ bit_length(uint32_t value)
  */
 ALWAYS_INLINE void
 add_pair(const struct tau_plan *plan, uint32_t early, uint32_t late, double product, double *g2,
-         uint32_t index, struct xpcs_span segment, double *segment_g2)
+         size_t stride, uint32_t index, struct xpcs_span segment, double *segment_g2)
 {
 	const uint32_t dpl = plan->dpl, reach_bits = bit_length(2 * dpl | 1);
 	uint32_t level = bit_length((late - early) | 1U << (reach_bits - 1)) - reach_bits;
@@ -33,7 +33,7 @@ add_pair(const struct tau_plan *plan, uint32_t early, uint32_t late, double prod
 	if ((to - from <= dpl && level > 0) || to >= plan->frames >> level ||
 	    to < plan->since >> level)
 		return;
-	g2[lag * TAU_ROW] += product;
+	g2[lag * stride] += product;
 	if (lag >= plan->segment_lag_count)
 		return;
 	if (!plan->aged)
@@ -51,6 +51,7 @@ add_pairs_loop(const struct tau_plan *plan, const struct block *block, uint32_t 
 	const uint8_t *slots = BUFFER_ITEMS(&block->slots, uint8_t);
 	const float *values = BUFFER_ITEMS(&block->values, float);
 	const uint32_t top = levels - 1, reach = 2 * plan->dpl, first_fresh = plan->since >> top;
+	const size_t stride = sums->by_strip != NULL ? XPCS_STRIPS : TAU_ROW;
 	struct xpcs_span segment = {0, 0};
 	uint32_t latest[XPCS_BLOCK], count = 0, segment_index = 0;
 
@@ -72,6 +73,9 @@ add_pairs_loop(const struct tau_plan *plan, const struct block *block, uint32_t 
 		for (size_t i = burst->start; i < burst->start + burst->count; i++) {
 			const uint8_t slot = slots[i];
 			const double value = values[i];
+			double *g2 = sums->by_strip != NULL
+			                     ? sums->by_strip + block->strips.of_slot[slot]
+			                     : sums->g2 + slot;
 
 			links[count] = (struct link){late, latest[slot], values[i]};
 			sums->squares[slot] += fresh * value * value;
@@ -82,8 +86,8 @@ add_pairs_loop(const struct tau_plan *plan, const struct block *block, uint32_t 
 					sums->squares[slot] += 2 * fresh * value * links[at].value;
 				else
 					add_pair(plan, links[at].frame, late,
-					         value * links[at].value, sums->g2 + slot,
-					         segment_index, segment, sums->segment_g2);
+					         value * links[at].value, g2, stride, segment_index,
+					         segment, sums->segment_g2);
 			}
 			latest[slot] = count++;
 		}
@@ -128,8 +132,7 @@ static void
 add_factors(const struct tau_plan *plan, const struct block *block, uint32_t levels,
             struct tau_sums *sums)
 {
-	const size_t all_lags = tau_index(plan, levels - 1, 2 * plan->dpl) + 1,
-		     lags = all_lags < plan->lag_count ? all_lags : plan->lag_count;
+	const size_t lags = tau_lags_below(plan, levels);
 	const uint64_t margin = (uint64_t)(2 * plan->dpl + 2) << (levels - 1);
 	const struct burst *end = xpcs_block_bursts_from(block, UINT32_MAX);
 	double far[XPCS_BLOCK] = {0};

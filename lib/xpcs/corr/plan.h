@@ -73,6 +73,12 @@ tau_index(const struct tau_plan *plan, uint32_t level, uint32_t step)
 	return (size_t)level * plan->dpl + step - 1;
 }
 
+static inline size_t
+tau_lags_below(const struct tau_plan *plan, uint32_t level)
+{
+	return size_clamp(tau_index(plan, level, tau_first_step(plan, level)), 0, plan->lag_count);
+}
+
 /* The share of a point's frames that are good. */
 float xpcs_tau_good_share(const struct tau_plan *plan, uint32_t level, uint32_t point);
 

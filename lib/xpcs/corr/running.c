@@ -33,8 +33,7 @@ mark_of(const struct running_group *group, uint32_t dpl, uint32_t level, uint32_
 static size_t
 fresh_lags(const struct tau_plan *plan)
 {
-	return size_clamp(tau_index(plan, tau_fresh_levels(plan), plan->dpl + 1), 0,
-	                  plan->lag_count);
+	return tau_lags_below(plan, tau_fresh_levels(plan));
 }
 
 int
@@ -86,11 +85,8 @@ apply_masks(struct running_window *window, struct running_block *block)
 	const struct block *events = &window->block;
 
 	window->pixels += events->pixels - events->masked_count;
-	for (uint32_t slot = 0, strip = 0; events->masked_count > 0 && slot < events->pixels;
-	     slot++) {
-		while (slot >= events->strips.starts[strip + 1])
-			strip++;
-		window->group->masked[events->strips.first + strip] += events->masked[slot];
+	for (size_t slot = 0; events->masked_count > 0 && slot < events->pixels; slot++) {
+		window->group->masked[events->strips.of_slot[slot]] += events->masked[slot];
 		if (!events->masked[slot] || block->totals[slot] == 0)
 			continue;
 		window->masked_late++;
@@ -108,16 +104,12 @@ static void
 add_to_series(const struct running_window *window)
 {
 	const struct block *block = &window->block;
-	const struct block_strips *strips = &block->strips;
 	const uint32_t since = window->plan->since;
 	const struct burst *end = xpcs_block_bursts_from(block, UINT32_MAX);
 	const uint8_t *slots = BUFFER_ITEMS(&block->slots, uint8_t);
 	const float *values = BUFFER_ITEMS(&block->values, float);
-	uint8_t strip_of[XPCS_BLOCK];
+	const uint8_t *strip_of = block->strips.of_slot;
 
-	for (uint32_t i = 0; i < strips->count; i++)
-		memset(strip_of + strips->starts[i], (int)(strips->first + i),
-		       strips->starts[i + 1] - strips->starts[i]);
 	for (const struct burst *burst = xpcs_block_bursts_from(block, since); burst < end;
 	     burst++) {
 		double *row = BUFFER_ITEMS(&window->before, double) +
@@ -180,12 +172,14 @@ correlate(struct running_window *window, struct running_block *block, struct err
 	plan.cut_count = COUNT_OF(cuts);
 	plan.lag_count = fresh_lags(&plan);
 	block->split = plan.since == 0 ? split : u32_min(split, block->split);
+	window->sums.by_strip = BUFFER_ITEMS(&window->products, double);
 	if (xpcs_tau_carry_from(&block->carry, &plan, events, block->split, err) < 0 ||
 	    xpcs_tau_correlate(&plan, events, block->split, cpu_level(), &block->carry,
 	                       &window->sums, err) < 0)
 		return -1;
-	add_by_strip(sums->g2, plan.lag_count, &events->strips,
-	             BUFFER_ITEMS(&window->products, double));
+	const size_t first = tau_lags_below(&plan, block->split);
+	add_by_strip(sums->g2 + first * TAU_ROW, plan.lag_count - first, &events->strips,
+	             sums->by_strip + first * XPCS_STRIPS);
 	for (size_t i = 0; i < plan.segment_count * plan.segment_lag_count; i++)
 		BUFFER_ITEMS(&window->segment_products, double)[i] += sums->segment_g2[i];
 	double squares = 0;
