@@ -8,6 +8,7 @@
 
 #include "base/hash.h"
 #include "base/number.h"
+#include "base/report.h"
 #include "base/watch.h"
 #include "xpcs/qmap/geometry_file.h"
 
@@ -173,13 +174,13 @@ int
 xpcs_experiment_of_run(const char *run, struct kv_header *facts, struct error *err)
 {
 	struct buffer path = {0};
-	int status =
-		find_metadata(run, &path) ? read_metadata(buffer_string(&path), facts, err) : 0;
+	int status = 0;
 
+	if (find_metadata(run, &path) && read_metadata(buffer_string(&path), facts, err) < 0)
+		report_warning("%s; the run goes on without it", err->text);
 	buffer_free(&path);
 	/* It is for the reader of the frames to say what is wrong with their file. */
-	const hid_t file =
-		status == 0 && hdf5_is_file(run) ? hdf5_open(run, &(struct error){0}) : -1;
+	const hid_t file = hdf5_is_file(run) ? hdf5_open(run, &(struct error){0}) : -1;
 	if (file >= 0) {
 		status = xpcs_experiment_read(file, facts, err);
 		H5Fclose(file);
@@ -265,8 +266,9 @@ xpcs_experiment_write(const struct kv_header *facts, hid_t file, struct error *e
 	size_t count;
 	const struct kv_fact *first = kv_facts_under(facts, PREFIX, &count);
 
-	for (size_t i = 0; i < 2 * count; i++)
-		if (write_fact(&first[i % count], i >= count, file, err) < 0)
-			return -1;
+	for (int groups = 0; groups <= 1; groups++)
+		for (size_t i = 0; i < count; i++)
+			if (write_fact(&first[i], groups, file, err) < 0)
+				return -1;
 	return 0;
 }

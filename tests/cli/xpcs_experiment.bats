@@ -80,3 +80,32 @@ holds_metadata() {
 	refuses 2 'without --qmap' qnorm --qmap q.h5 --per-pixel sums -o binned.hdf
 	refuses 2 'for a result file' qnorm --per-pixel sums
 }
+
+@test "a metadata file beside a run gives the experiment and the period, also in parts" {
+	xpcs-sim --quiet --shape 512x1024 --frames 16 --photons 0.002 --bins 1 --qmap wide.h5 -o a.bin
+	cp a.bin a_2.bin
+	write_metadata a_metadata.hdf 0.02
+	for part in 1 2; do xpcs-map --qmap wide.h5 --part $part/2 a.bin -o part$part; done
+	xpcs-sort part1 part2 | xpcs-corr --text | qnorm --qmap wide.h5 -o a.hdf
+	holds_metadata a.hdf
+	[ "$(xpcs-fit --quiet --table g2 a.hdf | awk 'NR == 2 { print $5 }')" = 2e-05 ]
+	[ "$(g2 --qmap wide.h5 a_2.bin | awk 'NR == 2 { print $5 }')" = nan ]
+}
+
+@test "the file of the frames gives the experiment" {
+	xpcs-sim --quiet --shape 24x32 --frames 64 --bins 2 -o run.h5
+	write_metadata run.h5 1
+	xpcs-map --qmap q.h5 run.h5 | xpcs-sort | xpcs-corr | qnorm --qmap q.h5 -o r.hdf
+	holds_metadata r.hdf
+}
+
+@test "the recipe follows a metadata file, and a damaged one only draws a warning" {
+	echo damaged >run_metadata.hdf
+	env -u MAKEFLAGS -u MAKELEVEL make -s -f "$ROOT/share/make/xpcs.mk" results 2>said
+	grep -q 'run_metadata.hdf' said
+	rm run_metadata.hdf
+	touch -d '1 minute ago' run.imm q.h5 results/.correlate results/run_results.hdf
+	write_metadata run_metadata.hdf 1
+	env -u MAKEFLAGS -u MAKELEVEL make -s -f "$ROOT/share/make/xpcs.mk" results
+	holds_metadata results/run_results.hdf
+}
