@@ -7,6 +7,7 @@ import subprocess
 import numpy as np
 from astropy.io import fits
 from astropy.wcs import WCS
+from scipy.ndimage import maximum_filter
 
 from sky_tools import (as_astropy_means, close, coadd, main, measure, position, robust_sd, same,
                        verify)
@@ -97,12 +98,17 @@ def decam(folder):
     files = sorted(glob.glob(folder + "/*.fits"))
     for combine, noise in ("weighted", 11.0), ("clipped", 11.0), ("median", 13.0):
         out = coadd("--combine", combine, *files)
-        # These frames have no outlier on a star, but SWarp's own clipping takes 1% off some.
+        # These frames have no outlier on a star, but SWarp's own clipping adds 2% to some.
         theirs = swarp(files, "-COMBINE_TYPE", "MEDIAN" if combine == "median" else "WEIGHTED")
         agree(out[0], theirs, bright_stars(out[0], 300), 3)
         same_background(out[0], theirs)
         close(robust_sd(out[0].data), noise, 0.05)
         close(np.median(out["WEIGHT"].data)**-0.5, robust_sd(out[0].data), 0.1)
+    # Without the allowance for gradients, the rule is SWarp's.
+    out = coadd("--combine", "clipped", "--clip-gradient", 0, *files)
+    theirs = swarp(files, "-COMBINE_TYPE", "CLIPPED")
+    agree(out[0], theirs, bright_stars(out[0], 300), 3)
+    same_background(out[0], theirs)
     # mProject is slow, so it gets cut-outs round the brightest star.
     y, x = np.add(np.unravel_index(fits.getdata(files[0])[20:-20, 20:-20].argmax(), (216, 216)), 2)
     for i, name in enumerate(files[:3]):
@@ -122,7 +128,10 @@ def bok(folder):
     same_background(out[0], theirs)
     assert np.nanstd((out[0].data - theirs.data)[deep]) < 0.1 * robust_sd(theirs.data[deep])
     # The maps hold the noise of the source, which SWarp leaves in its weights.
+    sky = maximum_filter(np.nan_to_num(theirs.data), 7) < 4 * robust_sd(theirs.data[deep])
     weights = fits.getdata("coadd.weight.fits")[deep]
+    assert sky[deep].mean() > 0.5
+    close(out["WEIGHT"].data[deep & sky], weights[sky[deep]], 0.1)
     close(out["WEIGHT"].data[deep], np.percentile(weights, 75), 0.1)
     close(np.nanmax(out["VARIANCE"].data[deep]), 1 / weights.min(), 0.1)
     ours = exact_mean(files)
