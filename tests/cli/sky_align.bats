@@ -20,6 +20,10 @@ check() {
 	check strangers
 }
 
+@test "the scale is right where most stars are saturated" {
+	check mostly_saturated
+}
+
 @test "stars and skies are rounds of mapping, with the same result" {
 	check in_rounds
 }

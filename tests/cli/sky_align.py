@@ -6,7 +6,8 @@ import numpy as np
 from astropy.io import fits
 from astropy.wcs import WCS
 
-from sky_tools import close, coadd, header, main, measure, noise, paint, refused, same, save, verify
+from sky_tools import (close, coadd, header, lattice, main, measure, noise, paint, refused, same,
+                       save, verify)
 
 SHAPE = (560, 700)
 RANDOM = np.random.default_rng(8)
@@ -44,6 +45,17 @@ def places_in_plan(truths, *arguments):
         wanted = WCS(truth).pixel_to_world(*pixels).cartesian.xyz.value
         worst.append(np.linalg.norm(ours / np.linalg.norm(ours, axis=0) - wanted, axis=0).max())
     return np.degrees(worst) * 3600, [float(row[21]) for row in rows]
+
+
+def mostly_saturated():
+    shape = (260, 260)
+    cards, fluxes = header(shape), np.geomspace(6e3, 3e5, 64)
+    stars = lattice(cards, shape, 28, 20)
+    for name, factor in ("a.fits", 1), ("b.fits", 4):
+        image = RANDOM.poisson(paint(cards, shape, stars, fluxes * factor, 2.5) + 300)
+        save(name, np.minimum(image, 20000.0 if factor > 1 else np.inf), cards)
+    coadd("--match-flux", "--table", "table", "a.fits", "b.fits")
+    close(np.genfromtxt("table", names=True)["scale"], [1, 0.25], 0.005)
 
 
 def poor_and_missing_wcs():

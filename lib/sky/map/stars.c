@@ -151,18 +151,27 @@ typical_sigma(const struct sky_star *stars, size_t count)
 	return fmax(sky_median(sigmas, count), 0.7);
 }
 
-/* The header's level; or without one the highest peak, if several stars share that. */
+/*
+ * The header's level; or without one the highest peak, if several stars share that.  Where most
+ * do, they must differ in flux: a model may have many equal stars.
+ */
 static double
 find_saturation(const struct sky_star *stars, size_t count, double stated)
 {
-	double highest = 0;
+	double highest = 0, least = INFINITY, most = 0;
 	size_t sharing = 0;
 
 	for (size_t i = 0; i < count; i++)
 		highest = fmax(highest, stars[i].peak);
-	for (size_t i = 0; i < count; i++)
-		sharing += stars[i].peak > 0.998 * highest;
-	return 0.9 * fmin(stated, sharing > 2 && 2 * sharing < count ? highest : INFINITY);
+	for (size_t i = 0; i < count; i++) {
+		if (!(stars[i].peak > 0.998 * highest))
+			continue;
+		sharing++;
+		least = fmin(least, stars[i].flux);
+		most = fmax(most, stars[i].flux);
+	}
+	const bool is_limit = sharing > 2 && (2 * sharing < count || most > 1.5 * least);
+	return 0.9 * fmin(stated, is_limit ? highest : INFINITY);
 }
 
 static struct sky_box
