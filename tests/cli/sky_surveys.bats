@@ -35,3 +35,15 @@ check() {
 @test "a star at the pole of a map of the whole sky keeps its flux" {
 	check poles
 }
+
+@test "a TPD distortion is applied" {
+	check polynomial
+}
+
+@test "a cylindrical map that runs from 0 to 360 degrees is used whole" {
+	check long_cylinders
+}
+
+@test "a faint star keeps its flux under a rough map, and choices that lose flux draw a warning" {
+	check rough_and_inverted_maps
+}

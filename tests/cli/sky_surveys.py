@@ -7,8 +7,8 @@ import numpy as np
 from astropy.io import fits
 from astropy.wcs import WCS, DistortionLookupTable
 
-from sky_tools import (as_astropy_means, close, coadd, header, main, noise, position, refused,
-                       render, same, save, verify)
+from sky_tools import (as_astropy_means, close, coadd, header, main, measure, noise, paint,
+                       position, refused, render, same, save, verify)
 
 SHAPE = (60, 80)
 IMAGE = noise(SHAPE).astype("f4")
@@ -99,9 +99,16 @@ def photometry():
         files = [save(f"{t}.fits", image * t, header(SHAPE, EXPTIME=t, **{key: value}))
                  for t in (10, 40)]
         close(plain("--zero-point", 25, *files)[0].data, image)
+    for cards, zero_point in (
+            *((dict(MAGZPT=25.0, BUNIT=unit), 25) for unit in ("adu / s", "DN s**-1", "cps")),
+            *((dict(MAGZP=(25.0, text)), 25) for text in ("the 1st pass", "clipped at 1 sigma")),
+            *((dict(MAGZP=(25.0, text)), 30) for text in ("[ADU/s]", "1-second", "per second"))):
+        out = plain(save("a.fits", IMAGE, header(SHAPE, EXPTIME=100.0, **cards)))
+        assert out[0].header["MAGZP"] == zero_point, cards
     close(plain("--zero-point", 25, "--zero-point-per", "image", "10.fits")[0].data, 10 * image)
     for cards, gain in (dict(CCDGAIN=2.0), 2), (dict(GAIN=120, EGAIN=0.8), 0.8), \
             (dict(CCDGAIN=2.0, BUNIT="ELECTRONS"), 1), \
+            (dict(BUNIT="electron / s", EXPTIME=50.0), 50), \
             (dict(CCDGAIN=2.0, BUNIT="ELECTRONS/S", EXPTIME=50.0), 50):
         close(plain(save("a.fits", IMAGE, header(SHAPE, **cards)))[0].header["GAIN"], gain)
 
@@ -151,11 +158,39 @@ def spellings():
                   dict(CTYPE1="RA---NCP", CTYPE2="DEC--NCP"),
                   dict(CTYPE1="RA---GLS", CTYPE2="DEC--GLS"), dict(CROTA2=25.0, CROTA2A=70.0),
                   dict(RADECSYS="FK5", EPOCH=1975.0), dict(LONPOLE=150.0),
+                  dict(CTYPE1="DEC--TAN", CTYPE2="RA---TAN", CRVAL1=20.0, CRVAL2=150.0, PV2_1=0.0,
+                       PV2_2=90.0, PV2_3=150.0),
+                  dict(CTYPE1A="RA---SIN", CTYPE2A="DEC--SIN", CRVAL1A=3.0, EPOCHA=1950.0,
+                       VELREFA=258, VSOURCE=3.0, DATEREF="1999-01-01", DOBS1="1999-01-01",
+                       OBSGL1=10.0, CNAM1="x", PS01_01="x"),
                   dict(CUNIT1="arcmin", CUNIT2="arcmin", CRVAL1=9000.0, CRVAL2=1200.0)):
         own = base.copy()
         own.update(cards)
         error = misplacement(fits.HDUList([fits.PrimaryHDU(IMAGE, own)]), WCS(own))
         assert error < 0.003, (cards, error)
+
+
+def polynomial():
+    """TPD, with its name padded as every writer pads it.  SIP says the same to astropy."""
+    cards = header(SHAPE, CPDIS1="TPD", CPDIS2="TPD")
+    for axis in "12":
+        for record in "NAXES: 2", "AXIS.1: 1", "AXIS.2: 2", "OFFSET.1: 40.5", "OFFSET.2: 30.5", \
+                "TPD.FWD.4: 0.001":
+            cards.append(("DP" + axis, record))
+    sip = header(SHAPE, CTYPE1="RA---TAN-SIP", CTYPE2="DEC--TAN-SIP", A_ORDER=2, B_ORDER=2,
+                 A_2_0=0.001, B_2_0=0.001)
+    assert misplacement(fits.HDUList([fits.PrimaryHDU(IMAGE, cards)]), WCS(sip)) < 0.003
+    assert "lacks -SIP" in coadd(save("a.fits", IMAGE, header(SHAPE, A_2_0=0.001))).messages
+
+
+def long_cylinders():
+    """Old maps run from 0 to 360 degrees, with the reference point at one end."""
+    cards = fits.Header(dict(CTYPE1="GLON-CAR", CTYPE2="GLAT-CAR", CRVAL1=0.0, CRVAL2=0.0,
+                             CRPIX1=80.5, CRPIX2=40.5, CDELT1=-4.5, CDELT2=1.0))
+    centred = cards.copy()
+    centred.update(CRVAL1=180.0, CRPIX1=40.5)
+    out = plain("--grid", save("grid.fits", IMAGE, centred), save("a.fits", IMAGE, cards))
+    same(out[0].data, IMAGE)
 
 
 def lookup_tables():
@@ -181,6 +216,26 @@ def poles():
         out = coadd("--sky", "none", "--projection", projection, "--kernel", kernel, "--center",
                     "0,89.9", "--size", "900x120", "--scale", 60, "a.fits")
         close(np.nansum(out[0].data), 1e5, 0.005)
+        assert "lose or gain flux" not in out.messages
+    for projection in "MOL", "CEA":
+        assert "lose or gain flux" in coadd("--projection", projection, "--center", "0,89.9",
+                                            "--size", "90x30", "--scale", 60, "a.fits").messages
+
+
+def rough_and_inverted_maps():
+    """One faint, sharp star must show that a map holds its noise."""
+    cards, star = header(SHAPE), position([150], [20])
+    model = paint(cards, SHAPE, star, 3000, 1.2)
+    variances = (model + 25) * (1 + noise(SHAPE, 0.04, 2))
+    options = "--kernel", "area", "--scale", 1.3, save("a.fits", model + IMAGE)
+    wanted = measure(coadd(*options)[0], star)[0, 0]
+    save("a.var.fits", variances)
+    out = coadd(*options)
+    close(measure(out[0], star)[0, 0], wanted, 0.005)
+    assert "highest on the sources" not in out.messages
+    assert "highest on the sources" in coadd("--weights", "weight", *options).messages
+    assert "takes up to 8%" in coadd("--kernel", "nearest", "--combine", "median",
+                                     "a.fits").messages
 
 
 main(globals())

@@ -1,6 +1,7 @@
 #include "sky/fits/photometry.h"
 
 #include <ctype.h>
+#include <regex.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
@@ -8,6 +9,8 @@
 #include "base/memory.h"
 #include "base/report.h"
 #include "sky/fits/carried.h"
+
+#define SECOND "s(ecs?|econds?)?([^a-z]|$)" /* the whole word, as a regular expression */
 
 static const char ZERO_POINT_KEYS[] = "MAGZP|MAGZERO|MAGZPT|ZEROPT|PHOTZP";
 static const double NANOMAGGY_ZERO_POINT = 22.5;
@@ -54,10 +57,25 @@ is_physical(const char *unit)
 	       is_nanomaggy(unit) || is_brightness(unit);
 }
 
+/* Whether the text, in either case, matches an extended regular expression. */
+static bool
+says(const char *text, const char *pattern)
+{
+	regex_t compiled;
+
+	if (regcomp(&compiled, pattern, REG_EXTENDED | REG_ICASE | REG_NOSUB) != 0)
+		return false;
+	const bool matches = regexec(&compiled, text, 0, NULL, 0) == 0;
+	regfree(&compiled);
+	return matches;
+}
+
 static bool
 is_per_second(const char *unit)
 {
-	return strcasestr(unit, "/s") != NULL || strstr(unit, "s-1") != NULL || is_physical(unit);
+	return is_physical(unit) ||
+	       (unit[0] != '\0' &&
+	        says(unit, "(/|per) *" SECOND "|s(ec|econd)?(\\^|\\*\\*)?[({]?-1|^cps$"));
 }
 
 /* The card of the first of these keys that is there, whatever their order in the header. */
@@ -183,8 +201,7 @@ read_gain(const struct buffer *header, const char *unit, double exposure)
 
 	if (!isnan(gain) || is_physical(unit))
 		return gain;
-	if (strncasecmp(unit, "electron", 8) == 0 || strcmp(unit, "e-") == 0 ||
-	    strcmp(unit, "e-/s") == 0)
+	if (strncasecmp(unit, "electron", 8) == 0 || strncmp(unit, "e-", 2) == 0)
 		return seconds;
 	return seconds * positive(header, "ATODGAIN|CCDGAIN|ADCGAIN|GAINA|DETGAIN|CONAD");
 }
@@ -192,18 +209,14 @@ read_gain(const struct buffer *header, const char *unit, double exposure)
 static bool
 is_for_one_second(const char *card, const struct sky_request *request)
 {
-	static const char *const phrases[] = {"per sec", "/sec", "/s ",  "/s)",    "/s]",
-	                                      " 1 s",    " 1s",  " 1-s", "one sec"};
-	char text[CARD_BYTES + 2];
+	char text[CARD_BYTES + 1];
 
 	if (request->zero_point_basis != SKY_AUTOMATIC)
 		return request->zero_point_basis == SKY_PER_SECOND;
-	snprintf(text, sizeof text, "%.*s ", CARD_BYTES, card);
+	snprintf(text, sizeof text, "%.*s", CARD_BYTES, card);
 	const char *slash = strchr(text, '/');
-	for (size_t i = 0; slash != NULL && i < COUNT_OF(phrases); i++)
-		if (strcasestr(slash + 1, phrases[i]) != NULL)
-			return true;
-	return sky_card_matches(card, "MAGZPT");
+	return sky_card_matches(card, "MAGZPT") ||
+	       (slash != NULL && says(slash + 1, "(/|per|one|(^|[ (=])1(\\.0*)?)[ -]*" SECOND));
 }
 
 /* VISTA, UKIRT and others give MAGZPT for one second at an airmass of 1. */

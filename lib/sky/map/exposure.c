@@ -270,7 +270,7 @@ sky_exposure_load(struct sky_exposure *exposure, const struct sky_job *job,
 	                              (float)job->blank[1]};
 
 	exposure->has_variances = image->weight_type != SKY_NO_MAP;
-	exposure->has_source_noise = false;
+	exposure->has_source_noise = exposure->favours_sources = false;
 	exposure->weight_scale = exposure->has_variances ? 1 : NAN;
 	exposure->variance = exposure->bump = NAN;
 	if (read_raster(exposure, image, &image->pixels, rule, &exposure->pixels, err) < 0)

@@ -18,6 +18,7 @@ struct sky_exposure {
 	struct sky_raster variances; /* of the background, relative to `variance` */
 	struct sky_raster factors;   /* the full variance over that, if it `has_source_noise` */
 	bool has_variances, has_source_noise;
+	bool favours_sources; /* as a map of variances does that is taken for one of weights */
 
 	/* In the image's own units. */
 	enum sky_state state;

@@ -52,7 +52,7 @@ struct mapper {
 	/* For handing them in. */
 	struct sky_box covered;
 	size_t images_done;
-	bool warned_of_losses;
+	bool warned_of_losses, warned_of_map;
 };
 
 int
@@ -315,6 +315,17 @@ warn_of_losses(struct mapper *mapper, const struct sky_resampler *resampler)
 			resampler->entry.file, 100 * share, 100 * lost);
 }
 
+static void
+warn_of_inverted_map(struct mapper *mapper, const struct sky_resampler *resampler)
+{
+	if (!resampler->exposure.favours_sources || mapper->warned_of_map)
+		return;
+	mapper->warned_of_map = true;
+	report_warning("%s: its weights are highest on the sources, which falsifies their flux; if "
+	               "its map holds variances or errors, say so with --weights",
+	               resampler->entry.file);
+}
+
 static int
 give_task(void *context, int number, struct error *err)
 {
@@ -328,10 +339,12 @@ give_task(void *context, int number, struct error *err)
 	mapper->covered = sky_box_join(mapper->covered, worker->covered);
 	if (!worker->is_last)
 		return 0;
-	if (worker->is_bad)
+	if (worker->is_bad) {
 		report_warning("skipped: %s", worker->failure.text);
-	else if (mapper->job->solved)
+	} else if (mapper->job->solved) {
 		warn_of_losses(mapper, &worker->resampler);
+		warn_of_inverted_map(mapper, &worker->resampler);
+	}
 	if (!worker->is_bad && worker->resampler.exposure.has_source_noise &&
 	    kv_raise(mapper->header, SKY_SOURCE_NOISE_FACT, 1, err) < 0)
 		return -1;

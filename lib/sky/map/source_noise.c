@@ -4,18 +4,33 @@
 static const float SIGMAS[] = {1, 5, 50};
 enum { CLASSES = COUNT_OF(SIGMAS) };
 
-static const float RAISED = 1.001F; /* times the variance round it */
+/*
+ * Times the variance round it.  Many pixels show a slight rise; where the map is rough and the
+ * stars are few, only a steep one stands out.
+ */
+static const float RAISED = 1.001F, STEEP = 1.5F;
 static const float NOISY = 3; /* times what sky and source explain: the pixel itself is poor */
 
-/* Pixels of one class, and those of them whose variance is raised. */
+enum change { RISE, STEEP_RISE, STEEP_FALL, CHANGES };
+
+/* Pixels of one class, and those of them whose variance differs from that round them. */
 struct count {
-	double pixels, raised;
-	double signal, excess; /* sums over the latter */
+	double pixels, changed[CHANGES];
+	double signal, excess; /* sums over those with a rise */
 };
 
 struct evidence {
 	struct count all, bright[CLASSES];
 };
+
+static void
+count_pixel(struct count *count, float variance, float background)
+{
+	count->pixels++;
+	count->changed[RISE] += variance > RAISED * background;
+	count->changed[STEEP_RISE] += variance > STEEP * background;
+	count->changed[STEEP_FALL] += STEEP * variance < background;
+}
 
 /* `sky` and `background` are the two meshes along the row. */
 static void
@@ -29,30 +44,34 @@ examine_row(const struct sky_exposure *exposure, int64_t y, const float *sky,
 		const float signal = pixels[x] - sky[x], sigma = sqrtf(scale * variances[x]);
 		const bool is_raised = variances[x] > RAISED * background[x];
 
-		evidence->all.pixels += isnan(signal) ? 0 : 1;
-		evidence->all.raised += is_raised;
+		if (!isnan(signal))
+			count_pixel(&evidence->all, variances[x], background[x]);
 		for (int i = 0; i < CLASSES && signal > SIGMAS[i] * sigma; i++) {
-			evidence->bright[i].pixels++;
-			evidence->bright[i].raised += is_raised;
+			count_pixel(&evidence->bright[i], variances[x], background[x]);
 			evidence->bright[i].signal += is_raised ? signal : 0;
 			evidence->bright[i].excess += is_raised ? variances[x] - background[x] : 0;
 		}
 	}
 }
 
-/* Whether variances are raised far more often in bright pixels than in all, and not by chance. */
+/* Whether the change is far more common in these pixels than in all, and not by chance. */
+static bool
+stands_out(const struct count *bright, const struct count *all, enum change change)
+{
+	const double share = all->changed[change] / all->pixels;
+	const double surplus = bright->changed[change] - share * bright->pixels;
+
+	return surplus > 0.4 * (1 - share) * bright->pixels &&
+	       surplus > 3.5 * sqrt(share * (1 - share) * bright->pixels);
+}
+
 static bool
 rises_with_signal(const struct evidence *evidence)
 {
-	const double share = evidence->all.raised / evidence->all.pixels;
-
-	for (const struct count *at = evidence->bright; at < evidence->bright + CLASSES; at++) {
-		const double surplus = at->raised - share * at->pixels;
-
-		if (surplus > 0.4 * (1 - share) * at->pixels &&
-		    surplus > 3.5 * sqrt(share * (1 - share) * at->pixels))
+	for (const struct count *at = evidence->bright; at < evidence->bright + CLASSES; at++)
+		if (stands_out(at, &evidence->all, RISE) ||
+		    stands_out(at, &evidence->all, STEEP_RISE))
 			return true;
-	}
 	return false;
 }
 
@@ -94,12 +113,13 @@ sky_split_source_noise(struct sky_exposure *exposure, struct error *err)
 		sky_mesh_row(&exposure->variance_mesh, y, width, background);
 		examine_row(exposure, y, sky, background, (float)scale, &evidence);
 	}
+	exposure->favours_sources = stands_out(&evidence.bright[1], &evidence.all, STEEP_FALL);
 	if (!rises_with_signal(&evidence))
 		return 0;
 	if (sky_raster_shape(&exposure->factors, width, height, err) < 0)
 		return -1;
 	exposure->has_source_noise = true;
-	const struct count *sources = &evidence.bright[evidence.bright[1].raised > 0];
+	const struct count *sources = &evidence.bright[evidence.bright[1].changed[RISE] > 0];
 	for (int64_t y = 0; y < height; y++) {
 		sky_mesh_row(&exposure->mesh, y, width, sky);
 		sky_mesh_row(&exposure->variance_mesh, y, width, background);

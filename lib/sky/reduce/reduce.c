@@ -296,6 +296,10 @@ finish(struct reducer *reducer, struct error *err)
 	if (path != NULL && table == NULL)
 		return -1;
 	int status = sky_input_stats_review(&reducer->inputs, &reducer->job, err);
+	if (reducer->job.kernel == SKY_NEAREST && reducer->how.rule.statistic == SKY_MEDIAN)
+		report_warning(
+			"the median of --kernel nearest takes up to 8%% from the flux of a "
+			"star, unless the images lie on the grid's pixels; use another kernel");
 	if (reducer->how.extras.variances)
 		report_note("the maps of weights hold the noise of the sources; only the "
 		            "background's is used for weighting");

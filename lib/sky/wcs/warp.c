@@ -1,5 +1,7 @@
 #include "sky/wcs/warp.h"
 
+#include <erfa.h>
+
 #include "base/cpu.h"
 #include "sky/wcs/outline.h"
 
@@ -119,6 +121,64 @@ point_in(struct sky_box box, double s, double t)
 	return (struct sky_point){
 		(double)(box.x0 + box.x1 - 1) / 2 + s * (double)(box.x1 - box.x0) / 2,
 		(double)(box.y0 + box.y1 - 1) / 2 + t * (double)(box.y1 - box.y0) / 2};
+}
+
+static bool
+falls_on(struct sky_wcs *wcs, struct sky_box box, struct sky_direction direction,
+         struct sky_point *at)
+{
+	sky_wcs_to_pixels(wcs, &direction, 1, at);
+	return at->x > (double)box.x0 - 1 && at->x < (double)box.x1 && at->y > (double)box.y0 - 1 &&
+	       at->y < (double)box.y1;
+}
+
+/* `h` is a small step in pixels; false if it leaves the sky. */
+static bool
+is_sliver(struct sky_wcs *wcs, struct sky_point at, double h)
+{
+	const struct sky_point points[3] = {at, {at.x + h, at.y}, {at.x, at.y + h}};
+	struct sky_direction seen[3];
+	double a[3], b[3], normal[3];
+
+	sky_wcs_to_sky(wcs, points, 3, seen);
+	eraPmp(seen[1].r, seen[0].r, a);
+	eraPmp(seen[2].r, seen[0].r, b);
+	eraPxp(a, b, normal);
+	return eraPdp(a, a) + eraPdp(b, b) > SKY_SLIVER_RATIO * eraPm(normal);
+}
+
+/* The probes lie beside the grid's poles, and at the corners of the image and of the grid. */
+bool
+sky_warp_meets_slivers(struct sky_warp *warp)
+{
+	const struct sky_box image = {0, 0, warp->image->width, warp->image->height};
+	const struct sky_box grid = {0, 0, warp->grid->width, warp->grid->height};
+	const struct sky_frame *frame = sky_wcs_frame(warp->grid_wcs);
+	const struct sky_point middle = point_in(grid, 0, 0);
+	struct sky_direction probes[10];
+	double longitude, latitude;
+
+	sky_wcs_to_sky(warp->grid_wcs, &middle, 1, probes);
+	sky_to_frame(frame, probes[0], &longitude, &latitude);
+	probes[0] = sky_from_frame(frame, longitude, 89.99);
+	probes[1] = sky_from_frame(frame, longitude, -89.99);
+	for (int i = 0; i < 4; i++) {
+		const double s = i & 1 ? 0.99 : -0.99, t = i & 2 ? 0.99 : -0.99;
+		const struct sky_point of_image = point_in(image, s, t),
+				       of_grid = point_in(grid, s, t);
+
+		sky_wcs_to_sky(warp->image_wcs, &of_image, 1, &probes[2 + i]);
+		sky_wcs_to_sky(warp->grid_wcs, &of_grid, 1, &probes[6 + i]);
+	}
+	for (size_t i = 0; i < COUNT_OF(probes); i++) {
+		struct sky_point at;
+
+		if (falls_on(warp->image_wcs, image, probes[i], &at) &&
+		    falls_on(warp->grid_wcs, grid, probes[i], &at) &&
+		    (is_sliver(warp->grid_wcs, at, 1e-4) || is_sliver(warp->grid_wcs, at, -1e-4)))
+			return true;
+	}
+	return false;
 }
 
 static struct sky_box

@@ -10,6 +10,7 @@
 #include "sky/wcs/wcs.h"
 
 enum { SKY_PATCH = 4 * SKY_BLOCK };
+enum { SKY_SLIVER_RATIO = 16 };  /* of a pixel's length to its width; SFL reaches 12 */
 #define SKY_WARP_TOLERANCE 2e-4  /* pixels of the image or of the grid, whichever are smaller */
 #define SKY_TABLE_TOLERANCE 5e-3 /* the same with look-up tables, which have kinks */
 
@@ -33,6 +34,12 @@ struct sky_block_map {
 MUST_CHECK int sky_warp_start(struct sky_warp *warp, const struct sky_grid *grid,
                               const struct sky_image *image, struct error *err);
 void sky_warp_free(struct sky_warp *warp);
+
+/*
+ * Whether the image falls where the grid's pixels are long slivers of sky, as round the poles of
+ * MOL and CEA.  No kernel keeps the flux of a star there.
+ */
+bool sky_warp_meets_slivers(struct sky_warp *warp);
 
 /* Fill a buffer of struct sky_box with the patches that the image may touch, cut to the grid. */
 MUST_CHECK int sky_warp_patches(struct sky_warp *warp, struct buffer *patches, struct error *err);

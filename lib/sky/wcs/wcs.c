@@ -112,6 +112,44 @@ sky_wcs_close(struct sky_wcs *wcs)
 	free(wcs);
 }
 
+static int
+rewrite_reference(char **text, const struct wcsprm *prm, struct error *err)
+{
+	static const char *const keys[] = {"CRVAL1", "CRVAL2",  "CRPIX1",
+	                                   "CRPIX2", "LONPOLE", "LATPOLE"};
+	const double values[] = {prm->crval[0], prm->crval[1], prm->crpix[0],
+	                         prm->crpix[1], prm->lonpole,  prm->latpole};
+	struct buffer cards = {0}, lines = {0};
+	size_t offset = 0;
+	const int status = sky_cards_parse(&cards, *text, strlen(*text), &offset, err);
+
+	for (size_t i = 0; i < COUNT_OF(keys); i++)
+		sky_cards_set_real(&cards, keys[i], values[i], NULL);
+	sky_cards_format(&cards, &lines);
+	buffer_string(&lines);
+	lines.failed |= cards.failed;
+	buffer_free(&cards);
+	free(*text);
+	*text = lines.data;
+	return status < 0 ? -1 : buffer_check(&lines, err);
+}
+
+int
+sky_wcs_unwrap(char **text, int64_t width, int64_t height, struct error *err)
+{
+	struct sky_wcs *wcs = sky_wcs_open(*text, err);
+	const int sides[2] = {(int)width, (int)height};
+
+	if (wcs == NULL)
+		return -1;
+	/* With the check of bounds, cylfix() cannot see the corners that it is there to mend. */
+	wcsbchk(wcs->all, 0);
+	const int status =
+		cylfix(sides, wcs->all) == 0 ? rewrite_reference(text, wcs->all, err) : 0;
+	sky_wcs_close(wcs);
+	return status;
+}
+
 const struct sky_frame *
 sky_wcs_frame(const struct sky_wcs *wcs)
 {

@@ -6,6 +6,7 @@
 #define SLUICE_SKY_WCS_WCS_H
 
 #include <stddef.h>
+#include <stdint.h>
 
 #include "base/error.h"
 #include "sky/wcs/frame.h"
@@ -19,6 +20,12 @@ struct sky_point {
 /* `text` comes from sky_header_wcs(). */
 MUST_CHECK struct sky_wcs *sky_wcs_open(const char *text, struct error *err);
 void sky_wcs_close(struct sky_wcs *wcs);
+
+/*
+ * wcslib takes a pixel of a cylindrical map to be off the sky if it is over 180 degrees from the
+ * reference point.  If an image has such pixels, move that point to its middle.
+ */
+MUST_CHECK int sky_wcs_unwrap(char **text, int64_t width, int64_t height, struct error *err);
 
 const struct sky_frame *sky_wcs_frame(const struct sky_wcs *wcs);
 

@@ -11,7 +11,6 @@
 #define CD_KEYS "CD1_1|CD1_2|CD2_1|CD2_2"
 #define PC_KEYS "PC1_1|PC1_2|PC2_1|PC2_2"
 #define PV_KEYS "PV1_#|PV2_#"
-#define NATIVE_KEYS "PV1_0|PV1_1|PV1_2|PV1_3|PV1_4"
 #define SIP_KEYS "A_#_#|B_#_#|AP_#_#|BP_#_#|A_ORDER|B_ORDER|AP_ORDER|BP_ORDER"
 #define PLATE_KEYS                                                                                 \
 	"AMDX#|AMDY#|PPO#|PLTRAH|PLTRAM|PLTRAS|PLTDECD|PLTDECM|PLTDECS|XPIXELSZ|YPIXELSZ|CNPIX#"
@@ -98,6 +97,16 @@ copy_number(struct buffer *wcs, const char *card, const char *key, struct error 
 	return 0;
 }
 
+/* FITS pads a short text with blanks, and wcslib then fails to know the distortion TPD. */
+static void
+copy_unpadded(struct buffer *wcs, const char *key, const char *text)
+{
+	char card[2 * CARD_BYTES + 1];
+
+	snprintf(card, sizeof card, "%-8s= '%.68s'%80s", key, text, "");
+	sky_cards_set(wcs, card);
+}
+
 /* Whether a card such as PC1_3 moves the one plane that a further axis has. */
 static bool
 shifts_sky(const struct buffer *header, const char *card)
@@ -120,7 +129,9 @@ select_cards(struct buffer *wcs, const struct buffer *header, struct error *err)
 		sky_card_text(card, text);
 		if (card[CARD_KEY_BYTES] != '=' || text[0] == '\0')
 			continue;
-		if (sky_card_matches(card, VERBATIM_KEYS))
+		if (sky_card_matches(card, "CPDIS#|CQDIS#"))
+			copy_unpadded(wcs, key, text);
+		else if (sky_card_matches(card, VERBATIM_KEYS))
 			buffer_append(wcs, card, CARD_BYTES);
 		else if (sky_card_matches(card, TEXT_KEYS))
 			sky_cards_set_text(wcs, key, text, NULL);
@@ -163,24 +174,29 @@ set_projection(struct buffer *wcs, const char *code)
 }
 
 /*
- * PV1_0 to PV1_4 alone have a meaning of their own on TAN; any more are SCAMP's polynomial,
- * unless they are all 0.
+ * The first five PV cards of the longitude have a meaning of their own on TAN; any more are
+ * SCAMP's polynomial, unless they are all 0.
  */
 static void
 repair_polynomial(struct buffer *wcs)
 {
 	bool polynomial = false;
+	char type[CARD_BYTES];
 
+	sky_cards_text(wcs, "CTYPE1", type);
+	const char *native = strncmp(type, "DEC-", 4) == 0 || strstr(type, "LAT-") != NULL
+	                             ? "PV2_0|PV2_1|PV2_2|PV2_3|PV2_4"
+	                             : "PV1_0|PV1_1|PV1_2|PV1_3|PV1_4";
 	for (size_t i = 0; i < cards_count(wcs); i++)
 		polynomial |= sky_card_matches(cards_at(wcs, i), PV_KEYS) &&
 		              sky_card_number(cards_at(wcs, i)) != 0 &&
-		              !sky_card_matches(cards_at(wcs, i), NATIVE_KEYS);
+		              !sky_card_matches(cards_at(wcs, i), native);
 	for (size_t i = cards_count(wcs); has_projection(wcs, "TAN") && !polynomial && i > 0; i--) {
 		char key[CARD_KEY_BYTES + 1];
 
 		sky_card_key(cards_at(wcs, i - 1), key);
 		if (sky_card_matches(cards_at(wcs, i - 1), PV_KEYS) &&
-		    !sky_card_matches(cards_at(wcs, i - 1), NATIVE_KEYS))
+		    !sky_card_matches(cards_at(wcs, i - 1), native))
 			sky_cards_remove(wcs, key);
 	}
 	if (has_projection(wcs, "TAN") && polynomial) {
@@ -205,7 +221,7 @@ warn_of_unnamed_sip(const struct buffer *wcs, const char *name)
 	char type[CARD_BYTES];
 
 	sky_cards_text(wcs, "CTYPE1", type);
-	if (sky_cards_find(wcs, "A_ORDER") != NULL && strstr(type, "-SIP") == NULL)
+	if (sky_cards_find(wcs, "A_ORDER|A_#_#|B_#_#") != NULL && strstr(type, "-SIP") == NULL)
 		report_warning(
 			"%s: its SIP cards are applied, though CTYPE lacks -SIP; if they are "
 			"stale, repeat CTYPE1 in a .head file",
