@@ -3,6 +3,7 @@
 
 #include "common/cli.h"
 #include "common/table_options.h"
+#include "common/xpcs_repeats.h"
 #include "xpcs/fit/job.h"
 #include "xpcs/map/frame_list.h"
 
@@ -29,16 +30,12 @@ parse_bins(const char *text, void *bins, struct error *err)
 }
 
 static int
-parse_tail(const char *text, void *target, struct error *err)
+parse_metadata(const char *text, void *names, struct error *err)
 {
-	struct repeat_rules *rules = target;
-	double limits[2];
-
-	if (cli_parse_range(text, limits, err) < 0)
-		return -1;
-	rules->tail_low = limits[0];
-	rules->tail_high = limits[1];
-	return 0;
+	if (text[0] == '\0')
+		return error_misuse(err, "expected the name of a data set, such as temperature");
+	buffer_append(names, &text, sizeof text);
+	return buffer_check(names, err);
 }
 
 /* One value of a parameter, in the first `size` bytes; none gives `otherwise`. */
@@ -131,25 +128,20 @@ check_options(const struct fit_job *job)
 	if (job->settings.min_lag > job->settings.max_lag ||
 	    job->settings.min_tau > job->settings.max_tau)
 		cli_misuse("the least delay is above the greatest");
-	if (job->rules.distance_max <= 1)
-		cli_misuse("--reject must be above 1, the distance of the usual run");
-	if (cli_given("keep-all") && (cli_given("reject") || cli_given("tail")))
-		cli_misuse("--keep-all goes with neither --reject nor --tail");
-	if (cli_given("tail-bin") && !cli_given("tail") && job->table != TABLE_RUNS)
-		cli_misuse("--tail-bin needs --tail");
+	if (job->each && (job->table == TABLE_RUNS || cli_given("reject") || cli_given("tail")))
+		cli_misuse("--each and --metadata average no runs, so --reject, --tail and --table "
+		           "runs do not apply");
 }
 
 int
 main(int argc, char **argv)
 {
-	struct fit_job job = {.rules = {3, -INFINITY, INFINITY, 0},
-	                      .settings = FIT_DEFAULTS,
-	                      .temperature_k = NAN,
-	                      .viscosity_pa_s = NAN};
+	struct fit_job job = {
+		.settings = FIT_DEFAULTS, .temperature_k = NAN, .viscosity_pa_s = NAN};
 	struct fit_settings *settings = &job.settings;
 	const char *model = "single", *table = NULL;
 	double baseline = NAN;
-	bool keep_all = false;
+	struct cli_repeats repeats = CLI_REPEAT_DEFAULTS;
 	const struct cli_option options[] = {
 		CLI_TEXT('m', "model", "NAME", &model,
 	                 "single (default), stretched, two-step or flow"),
@@ -176,13 +168,11 @@ main(int argc, char **argv)
 	                   "for the radius, such as 20C or 293.15K"),
 		CLI_CUSTOM(0, "viscosity", "ETA", parse_viscosity, &job.viscosity_pa_s,
 	                   "for the radius, such as 1.002mPa.s"),
-		CLI_POSITIVE(0, "reject", "F", &job.rules.distance_max,
-	                     "leave out runs F times as far from the median as usual (default: 3)"),
-		CLI_CUSTOM(0, "tail", "LOW,HIGH", parse_tail, &job.rules,
-	                   "leave out runs whose g2 ends outside these"),
-		CLI_COUNT(0, "tail-bin", &job.rules.tail_bin,
-	                  "the bin for --tail (default: the first)"),
-		CLI_FLAG(0, "keep-all", &keep_all, "leave out no run"),
+		CLI_FLAG(0, "each", &job.each,
+	                 "fit each file alone, and name it in the column run"),
+		CLI_REPEATED(0, "metadata", "NAME", parse_metadata, &job.metadata,
+	                     "also print this of each result file, such as temperature"),
+		CLI_REPEAT_OPTIONS(repeats),
 		CLI_TABLE_OPTIONS(&job.input),
 		CLI_TABLE_FROM(&job.input),
 		CLI_OUTPUT(&job.output, "write the table to FILE"),
@@ -200,10 +190,11 @@ main(int argc, char **argv)
 	job.table = (enum fit_table)cli_choose("--table", table, xpcs_fit_table_names);
 	settings->model = (enum g2_model)cli_choose("--model", model, xpcs_g2_model_names);
 	settle_limits(settings, baseline);
+	job.each |= job.metadata.size > 0;
 	check_options(&job);
-	if (keep_all)
-		job.rules.distance_max = INFINITY;
+	job.rules = cli_repeat_rules(&repeats, job.table == TABLE_RUNS);
 	cli_check(xpcs_fit(paths, &job, &err), &err);
 	buffer_free(&job.bins);
+	buffer_free(&job.metadata);
 	return cli_finish();
 }

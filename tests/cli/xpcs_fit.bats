@@ -219,3 +219,68 @@ check() {
 	refuses 2 'needs --model flow' xpcs-fit --table flow g2.tsv
 	refuses 2 'such as 2um/s' xpcs-sim --flow 2um -o none.imm
 }
+
+@test "a real decay without plateaus is unresolved, until its baseline is held" {
+	local run=xpcs/E0173_H06-c6c5-4_a0009_f100000_r00001_results.hdf
+	need_data $run
+	xpcs-fit --model stretched --bins 1-3 "$DATA/$run" >free.tsv 2>said
+	[ "$(grep -c unresolved free.tsv)" = 3 ]
+	grep -q 'no plateau' said
+	xpcs-fit --bins 2 --table g2 "$DATA/$run" >g2.tsv
+	xpcs-fit --model stretched --baseline 1 g2.tsv >stretched.tsv
+	xpcs-fit --model two-step --baseline 1 --fix exponent=1 --fix exponent2=1 g2.tsv >steps.tsv
+	py <<-'END'
+		from scipy.optimize import curve_fit
+		g2, one, two = (files.read_table(name + ".tsv") for name in ("g2", "stretched", "steps"))
+		def compare(fits, model, start):
+		    best = curve_fit(model, g2["tau"], g2["g2"], start, g2["g2_err"], xtol=1e-13, ftol=1e-13)[0]
+		    np.testing.assert_allclose([fits[name][0] for name in model.__code__.co_varnames[1:]], best, 1e-3)
+		compare(one, lambda t, contrast, tau_c, exponent: 1 + contrast * np.exp(-2 * (t / tau_c) ** exponent), [0.1, 1, 0.3])
+		compare(two, lambda t, contrast, tau_c, fraction, tau_c2:
+		        1 + contrast * (fraction * np.exp(-t / tau_c) + (1 - fraction) * np.exp(-t / tau_c2)) ** 2, [0.1, 0.03, 0.3, 3])
+	END
+}
+
+@test "other axes are passed on, and under grazing incidence D comes from qr" {
+	xpcs-sim --quiet --shape 64x64 --frames 200 --photons 3 --diffusion 4e-13m2/s --qmap sim.h5 -o run.imm
+	xpcs-qmap --quiet --like sim.h5 --incidence 0.02deg --range qz=0.0005,0.002 --bins 2x2 -o q.h5
+	xpcs-qmap --from q.h5 >bins.tsv
+	xpcs-map --qmap q.h5 run.imm | xpcs-sort | xpcs-corr | qnorm --qmap q.h5 -o run_results.hdf
+	xpcs-fit run_results.hdf >fits.tsv
+	xpcs-fit --table g2 run_results.hdf | xpcs-fit | cmp - fits.tsv
+	py <<-'END'
+		fits, bins = files.read_table("fits.tsv"), files.read_table("bins.tsv")
+		for name in "qr", "qz":
+		    np.testing.assert_allclose(fits[name], bins[name], 1e-6)
+		with open("surface.tsv", "w") as out:
+		    print("qbin q tau g2 qz qr", file=out)
+		    for qbin, qr in enumerate([0.001, 0.002, 0.003], 1):
+		        for tau in np.geomspace(1e-4, 1, 30):
+		            print(qbin, np.hypot(qr, 0.02), tau, 1 + 0.3 * np.exp(-2 * 4e7 * qr ** 2 * tau), 0.02, qr, file=out)
+	END
+	xpcs-fit --table diffusion surface.tsv >D.tsv 2>said
+	grep -q 'along the surface' said
+	[ "$(awk 'NR == 2 { printf "%.3e %.3f", $1, $5 }' D.tsv)" = '4.000e-13 -2.000' ]
+	refuses 1 'the place on the map' xpcs-fit surface.tsv <(sed 's/ 0.02 / 0.03 /' surface.tsv)
+	refuses 1 'a flow needs q and phi' xpcs-fit --model flow --table flow surface.tsv
+}
+
+@test "each run gets its own rows, with chosen metadata" {
+	for t in 280 300; do
+		xpcs-sim --quiet --shape 48x48 --frames $t --bins 3 --photons 3 --diffusion ${t}e-14m2/s --period 0.2ms --qmap q.h5 -o $t.h5
+		py $t <<-'END'
+			with h5py.File(sys.argv[1] + ".h5", "a") as f:
+			    f["entry/sample/temperature"] = float(sys.argv[1])
+			    f["entry/sample/full name"] = "gel, batch " + sys.argv[1]
+		END
+		xpcs-map --qmap q.h5 $t.h5 | xpcs-sort | xpcs-corr | qnorm --qmap q.h5 -o $t.hdf
+		xpcs-fit --table diffusion $t.hdf | tail -1 >>alone
+	done
+	xpcs-fit --table diffusion --metadata temperature --metadata 'full name' 280.hdf 300.hdf >all.tsv
+	tail -n +2 all.tsv | cut -f 1-11 | cmp - alone
+	[ "$(cut -f 12- all.tsv | tr '\t\n' '|/')" = 'run|temperature|full_name/280.hdf|280|gel, batch 280/300.hdf|300|gel, batch 300/' ]
+	[ "$(xpcs-fit --each --bins 2 280.hdf 300.hdf | cut -f 1,16 | xargs)" = 'qbin run 2 280.hdf 2 300.hdf' ]
+	refuses 1 '280.hdf.*pressure' xpcs-fit --metadata pressure 280.hdf
+	refuses 1 'has no metadata' xpcs-fit --metadata temperature <(xpcs-fit --table g2 280.hdf)
+	refuses 2 'average no runs' xpcs-fit --each --reject 4 280.hdf
+}

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "table/reader.h"
+#include "xpcs/layout.h"
 #include "xpcs/result/read.h"
 
 enum column {
@@ -21,7 +22,8 @@ enum column {
 	Q_MEAN,
 	Q_SD,
 	MODE,
-	COLUMN_COUNT = MODE + XPCS_MODES
+	ALONG = MODE + XPCS_MODES,
+	COLUMN_COUNT = ALONG + 2
 };
 
 static const char *const COLUMN_NAMES[] = {
@@ -33,7 +35,7 @@ static const char *const COLUMN_NAMES[] = {
 static int
 find_columns(struct table *table, ssize_t places[COLUMN_COUNT], struct error *err)
 {
-	for (int column = 0; column < COLUMN_COUNT; column++) {
+	for (int column = 0; column < ALONG; column++) {
 		places[column] = table_find(table, COLUMN_NAMES[column], err);
 		if (places[column] < 0 && column == G2_ERR)
 			places[column] = table_find(table, "err_pixel", err);
@@ -53,6 +55,29 @@ find_columns(struct table *table, ssize_t places[COLUMN_COUNT], struct error *er
 		return error_set(err, "%s: has neither a column lag nor a column tau",
 		                 table_name(table));
 	return 0;
+}
+
+/* The first two columns that are named like an axis of a q-map. */
+static void
+find_axes(struct table *table, enum xpcs_coordinate axes[2], ssize_t places[2])
+{
+	struct error absent;
+
+	for (size_t axis = 0; axis < 2; axis++) {
+		places[axis] = -1;
+		for (enum xpcs_coordinate along = XPCS_QX; along <= XPCS_COORDINATES; along++) {
+			const ssize_t place =
+				table_find(table, xpcs_axis_column(along, axis), &absent);
+
+			if (place > (axis == 0 ? -1 : places[0]) &&
+			    (places[axis] < 0 || place < places[axis])) {
+				places[axis] = place;
+				axes[axis] = along;
+			}
+		}
+		if (places[axis] >= 0)
+			table_want(table, (size_t)places[axis], TABLE_NUMBERS);
+	}
 }
 
 static int
@@ -75,7 +100,7 @@ check_row(const double value[COLUMN_COUNT], struct error *err)
 		return error_set(err, "q_rel_mean or q_rel_sd is negative or infinite");
 	if (value[G2_ERR] < 0)
 		return error_set(err, "g2_err is negative");
-	for (int column = MODE; column < COLUMN_COUNT; column++)
+	for (int column = MODE; column < ALONG; column++)
 		if (fabs(value[column]) > 1)
 			return error_set(err, "%s is outside -1 to 1", COLUMN_NAMES[column]);
 	return 0;
@@ -98,6 +123,7 @@ read_rows(struct g2_run *run, struct table *table, struct error *err)
 	ssize_t places[COLUMN_COUNT];
 	const struct table_rows *rows;
 
+	find_axes(table, run->axes, &places[ALONG]);
 	if (find_columns(table, places, err) < 0 || (rows = table_load(table, err)) == NULL)
 		return -1;
 	if (table_row_count(rows) > XPCS_POINTS_MAX)
@@ -125,7 +151,8 @@ read_rows(struct g2_run *run, struct table *table, struct error *err)
 		                         .segment = isnan(value[SEGMENT]) ? 0
 		                                                          : (int64_t)value[SEGMENT],
 		                         .frame = value[FRAME],
-		                         .spread = {value[Q_MEAN], value[Q_SD]}};
+		                         .spread = {value[Q_MEAN], value[Q_SD]},
+		                         .along = {value[ALONG], value[ALONG + 1]}};
 		memcpy(&point.modes, &value[MODE], sizeof point.modes);
 		/* Lag 0 holds shot noise, and has no place on a log axis. */
 		if (g2_delay(&point) > 0 && !(value[FRAMES] < latest))
@@ -184,6 +211,9 @@ xpcs_g2_run_settle(struct g2_run *run, struct error *err)
 		return -1;
 	if (count == 0)
 		return error_set(err, "%s: holds no g2", run->name);
+	for (size_t axis = 0; axis < 2; axis++)
+		for (size_t i = 0; run->axes[axis] == XPCS_QR && i < count; i++)
+			points[i].qr = points[i].along[axis];
 	qsort(points, count, sizeof *points, compare_points);
 	for (size_t i = 1; i < count; i++) {
 		if (compare_points(&points[i - 1], &points[i]) == 0)

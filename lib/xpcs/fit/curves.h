@@ -5,6 +5,7 @@
 #include "base/buffer.h"
 #include "table/options.h"
 #include "xpcs/norm/modes.h"
+#include "xpcs/qmap/coordinates.h"
 
 enum { XPCS_POINTS_MAX = 1 << 24 };
 
@@ -19,6 +20,8 @@ struct g2_point {
 	int64_t segment; /* of time, from 1; 0 for the whole run */
 	double frame;    /* where the segment starts */
 	struct xpcs_spread spread;
+	double along[2]; /* the bin's place on the run's axes */
+	double qr; /* the one that is qr, which then takes the place of q in diffusion; else 0 */
 };
 
 /* One bin's points in one segment, by rising delay. */
@@ -31,6 +34,7 @@ struct g2_curve {
 struct g2_run {
 	const char *name;
 	struct buffer points;
+	enum xpcs_coordinate axes[2]; /* only those past XPCS_PHI count */
 };
 
 /* The delay that curves are fitted and drawn against: tau, or else the lag. */

@@ -27,6 +27,9 @@ static const double SCATTER_MAX = 0.25;
 /* A spread of q that is less than this share of its mean moves a decay time by under 0.03%. */
 static const double WIDTH_MIN = 0.01;
 
+/* With a greater relative error of the decay time, chi-square is far from a parabola. */
+static const double LINEAR_ERROR_MAX = 0.25;
+
 enum { SPARE_POINTS_MIN = 2 };
 
 static bool
@@ -217,9 +220,11 @@ judge(const struct g2_problem *problem, const struct g2_solution *solution, bool
 
 /* Fit again, with the spread of q in the model.  The plain fit has decided whether g2 decays. */
 static int
-fit_at_mean(struct g2_problem problem, bool weighted, struct xpcs_spread spread, struct g2_fit *fit,
-            struct error *err)
+fit_at_mean(struct g2_problem problem, bool weighted, const struct g2_point *bin,
+            struct g2_fit *fit, struct error *err)
 {
+	const struct xpcs_spread spread =
+		bin->spread.mean > 0 ? bin->spread : (struct xpcs_spread){1, 0};
 	struct g2_fit mixed = *fit;
 	struct g2_solution solution;
 
@@ -229,13 +234,38 @@ fit_at_mean(struct g2_problem problem, bool weighted, struct xpcs_spread spread,
 			return -1;
 		judge(&problem, &solution, weighted, &mixed);
 	}
-	fit->at_mean.q = fit->q * spread.mean;
+	fit->at_mean.q = (bin->qr > 0 ? bin->qr : bin->q) * spread.mean;
 	for (size_t i = 0; i < FIT_PARAMETERS; i++) {
 		fit->at_mean.values[i] = mixed.status <= FIT_UNRESOLVED ? mixed.values[i] : NAN;
 		fit->at_mean.errors[i] = fit_has_parameters(&mixed) && !isnan(fit->errors[i])
 		                                 ? mixed.errors[i]
 		                                 : NAN;
 	}
+	return 0;
+}
+
+/*
+ * Raise the error of a weakly fixed decay time to a quarter of the range in which chi-square rises
+ * by 4.  Each end is found from one fit at two errors' distance in the logarithm of the time.
+ */
+static int
+widen_weak_time(struct g2_problem problem, const struct g2_solution *best, struct g2_fit *fit,
+                struct error *err)
+{
+	const double tau = fit->values[FIT_TAU], step = 2 * fit->errors[FIT_TAU] / tau;
+	double range = 0;
+
+	if (fit->status != FIT_OK || !(step > 2 * LINEAR_ERROR_MAX))
+		return 0;
+	for (int side = -1; side <= 1; side += 2) {
+		struct g2_solution held;
+
+		g2_hold(&problem.limits, FIT_TAU, tau * exp(side * step));
+		if (xpcs_g2_solve(&problem, &held, err) < 0)
+			return -1;
+		range += side * tau * exp(side * step * 2 / sqrt(fmax(held.chi2 - best->chi2, 1)));
+	}
+	fit->errors[FIT_TAU] = fmax(fit->errors[FIT_TAU], range / 4);
 	return 0;
 }
 
@@ -252,9 +282,10 @@ fit_samples(struct g2_curve curve, const struct fit_settings *settings, struct g
 	if (xpcs_g2_solve(&problem, &solution, err) < 0)
 		return -1;
 	judge(&problem, &solution, weighted, fit);
-	return fit->status <= FIT_UNRESOLVED && curve.points->spread.mean > 0
-	               ? fit_at_mean(problem, weighted, curve.points->spread, fit, err)
-	               : 0;
+	if (fit->status <= FIT_UNRESOLVED &&
+	    fit_at_mean(problem, weighted, curve.points, fit, err) < 0)
+		return -1;
+	return weighted ? widen_weak_time(problem, &solution, fit, err) : 0;
 }
 
 int
@@ -304,7 +335,7 @@ xpcs_g2_effective_q(const struct g2_fit *fit)
 {
 	const double q = fit->at_mean.q * sqrt(fit->at_mean.values[FIT_TAU] / fit->values[FIT_TAU]);
 
-	return q > 0 ? q : fit->q;
+	return fit_has_parameters(fit) && q > 0 ? q : fit->q;
 }
 
 const struct g2_fit *

@@ -6,7 +6,9 @@
 
 #include "base/memory.h"
 #include "base/report.h"
+#include "xpcs/fit/diffusion.h"
 #include "xpcs/fit/tables.h"
+#include "xpcs/result/read.h"
 #include "xpcs/run.h"
 
 const char *const xpcs_fit_table_names[] = {"fits", "diffusion", "flow", "g2", "runs", NULL};
@@ -70,7 +72,7 @@ set_delays(struct g2_run *run, const struct fit_job *job, struct error *err)
 }
 
 static void
-remark_on_fits(const struct g2_fit *fits, size_t count)
+remark_on_fits(const char *name, const struct g2_fit *fits, size_t count)
 {
 	size_t tally[FIT_EMPTY + 1] = {0}, unweighted = 0, bounded = 0;
 
@@ -81,22 +83,30 @@ remark_on_fits(const struct g2_fit *fits, size_t count)
 	}
 	if (unweighted > 0)
 		report_warning(
-			"%zu of %zu bins have no g2_err, so their points were weighted alike",
-			unweighted, count);
+			"%s: %zu of %zu bins have no g2_err, so their points were weighted alike",
+			name, unweighted, count);
 	if (tally[FIT_OK] + tally[FIT_POOR] < count)
-		report_warning("%zu of %zu bins have no fit: %zu noise, %zu unresolved, %zu empty",
-		               count - tally[FIT_OK] - tally[FIT_POOR], count, tally[FIT_NOISE],
-		               tally[FIT_UNRESOLVED], tally[FIT_EMPTY]);
+		report_warning(
+			"%s: %zu of %zu bins have no fit: %zu noise, %zu unresolved, %zu empty",
+			name, count - tally[FIT_OK] - tally[FIT_POOR], count, tally[FIT_NOISE],
+			tally[FIT_UNRESOLVED], tally[FIT_EMPTY]);
+	if (tally[FIT_UNRESOLVED] > tally[FIT_OK] + tally[FIT_POOR])
+		report_note("%s: --estimates shows the unresolved fits; if g2 has no plateau at an "
+		            "end, hold it with --fix contrast=B or --baseline 1",
+		            name);
 	if (tally[FIT_POOR] > 0)
-		report_note("%zu of %zu bins stray from the model by more than their errors allow, "
-		            "so the "
-		            "errors of their fits were widened",
-		            tally[FIT_POOR], count);
+		report_note(
+			"%s: %zu of %zu bins stray from the model by more than their errors allow, "
+			"so the "
+			"errors of their fits were widened",
+			name, tally[FIT_POOR], count);
 	if (bounded > 0)
-		report_warning("%zu of %zu bins have a parameter on its bound; its error is nan",
-		               bounded, count);
+		report_warning(
+			"%s: %zu of %zu bins have a parameter on its bound; its error is nan", name,
+			bounded, count);
 	if (isnan(fits[0].seconds))
-		report_note("tau_c is nan because tau is unknown; see lag_c, or give --period");
+		report_note("%s: tau_c is nan because tau is unknown; see lag_c, or give --period",
+		            name);
 }
 
 static void
@@ -120,47 +130,94 @@ remark_on_diffusion(const char *name, const struct g2_fit *fits, size_t count)
 }
 
 static int
-fit_and_write(const struct g2_run *run, const struct fit_job *job, struct error *err)
+fit_and_write(const struct g2_run *run, struct fit_output *out, struct error *err)
 {
+	const struct fit_job *job = out->job;
+	const struct g2_point *first = BUFFER_ITEMS(&run->points, struct g2_point);
+	const bool grazing = run->axes[0] == XPCS_QR || run->axes[1] == XPCS_QR;
 	const size_t count = xpcs_g2_run_bin_count(run);
-	struct g2_fit *fits = xpcs_g2_fit_run(run, &job->settings, err);
-	int status;
 
+	if (grazing && job->table == TABLE_FLOW)
+		return error_set(err, "%s: its bins run along qr, and a flow needs q and phi",
+		                 run->name);
+	struct g2_fit *fits = xpcs_g2_fit_run(run, &job->settings, err);
 	if (fits == NULL)
 		return -1;
-	remark_on_fits(fits, count);
-	const struct g2_point *first = BUFFER_ITEMS(&run->points, struct g2_point);
+	remark_on_fits(run->name, fits, count);
 	if (!isnan(first->error) && isnan(first->modes.values[0]))
 		report_note("%s: does not say how the errors of its lags are correlated, so the "
 		            "errors of the fits may be too small",
 		            run->name);
+	if (job->table == TABLE_DIFFUSION && job->settings.model == MODEL_FLOW)
+		report_warning("%s: beside a flow, D can be too high by several times its error",
+		               run->name);
+	if (job->table == TABLE_DIFFUSION && grazing)
+		report_note("%s: D is that along the surface, from qr", run->name);
 	if (job->table == TABLE_DIFFUSION)
 		remark_on_diffusion(run->name, fits, count);
-	if (job->table == TABLE_DIFFUSION)
-		status = xpcs_fit_write_diffusion(job->output, fits, count, job->temperature_k,
-		                                  job->viscosity_pa_s, err);
-	else if (job->table == TABLE_FLOW)
-		status = xpcs_fit_write_flow(job->output, fits, count, err);
-	else if (job->table == TABLE_G2)
-		status = xpcs_fit_write_curves(job->output, run, err);
-	else
-		status = xpcs_fit_write_fits(job->output, job->settings.model, fits, count, err);
+	const int status = xpcs_fit_output_add(out, run, fits, err);
 	free(fits);
 	return status;
 }
 
+/* The run must be freed even after a failure. */
 static int
-work(struct paths paths, const struct fit_job *job, struct g2_run *runs,
-     struct repeat_verdict *verdicts, struct error *err)
+read_run(struct g2_run *run, struct paths paths, size_t index, const struct fit_job *job,
+         struct error *err)
 {
+	if (xpcs_g2_run_read(run, paths.names[index], &job->input, err) < 0 ||
+	    choose_bins(run, job, err) < 0 || set_delays(run, job, err) < 0)
+		return -1;
+	report_progress("runs", index + 1, paths.count);
+	return 0;
+}
+
+static int
+read_labels(const char *path, struct fit_output *out, struct error *err)
+{
+	const struct buffer *names = &out->job->metadata;
+
+	out->labels.size = 0;
+	buffer_append(&out->labels, io_name(path), strlen(io_name(path)) + 1);
+	if (names->size > 0 && !hdf5_is_file(path))
+		return error_set(err, "%s: is not a result file, so it has no metadata",
+		                 io_name(path));
+	for (size_t i = 0; i < BUFFER_COUNT(names, const char *); i++) {
+		if (xpcs_result_value(path, BUFFER_ITEMS(names, const char *)[i], &out->labels,
+		                      err) < 0)
+			return -1;
+		buffer_append(&out->labels, "", 1);
+	}
+	return buffer_check(&out->labels, err);
+}
+
+static int
+fit_each(struct paths paths, struct fit_output *out, struct error *err)
+{
+	int status = 0;
+
+	for (size_t i = 0; status >= 0 && i < paths.count; i++) {
+		struct g2_run run;
+
+		status = read_run(&run, paths, i, out->job, err) < 0 ||
+		                         read_labels(paths.names[i], out, err) < 0
+		                 ? -1
+		                 : fit_and_write(&run, out, err);
+		xpcs_g2_run_free(&run);
+	}
+	return status;
+}
+
+static int
+fit_mean(struct paths paths, struct g2_run *runs, struct repeat_verdict *verdicts,
+         struct fit_output *out, struct error *err)
+{
+	const struct fit_job *job = out->job;
 	struct g2_run mean;
 
-	for (size_t i = 0; i < paths.count; i++) {
-		if (xpcs_g2_run_read(&runs[i], paths.names[i], &job->input, err) < 0 ||
-		    choose_bins(&runs[i], job, err) < 0 || set_delays(&runs[i], job, err) < 0)
+	for (size_t i = 0; i < paths.count; i++)
+		if (read_run(&runs[i], paths, i, job, err) < 0)
 			return -1;
-		report_progress("runs", i + 1, paths.count);
-	}
 	if (xpcs_repeats_judge(runs, paths.count, &job->rules, verdicts, err) < 0)
 		return -1;
 	if (job->table == TABLE_RUNS)
@@ -168,7 +225,7 @@ work(struct paths paths, const struct fit_job *job, struct g2_run *runs,
 
 	int status = xpcs_repeats_average(runs, paths.count, verdicts, &mean, err);
 	if (status >= 0)
-		status = fit_and_write(&mean, job, err);
+		status = fit_and_write(&mean, out, err);
 	xpcs_g2_run_free(&mean);
 	return status;
 }
@@ -178,12 +235,14 @@ xpcs_fit(struct paths paths, const struct fit_job *job, struct error *err)
 {
 	struct g2_run *runs = memory_zeros(paths.count, sizeof *runs, err);
 	struct repeat_verdict *verdicts = memory_zeros(paths.count, sizeof *verdicts, err);
-	const int status =
-		runs == NULL || verdicts == NULL ? -1 : work(paths, job, runs, verdicts, err);
+	struct fit_output out = {job};
+	const int status = runs == NULL || verdicts == NULL ? -1
+	                   : job->each                      ? fit_each(paths, &out, err)
+	                               : fit_mean(paths, runs, verdicts, &out, err);
 
 	for (size_t i = 0; runs != NULL && i < paths.count; i++)
 		xpcs_g2_run_free(&runs[i]);
 	free(runs);
 	free(verdicts);
-	return status;
+	return xpcs_fit_output_close(&out, status, err);
 }

@@ -18,6 +18,9 @@ struct fit_job {
 	struct repeat_rules rules;
 	struct fit_settings settings;
 	double temperature_k, viscosity_pa_s; /* NaN if unknown */
+	bool each;                            /* fit the runs one by one, not their mean */
+	struct buffer metadata;               /* of const char *: data sets to print with each; see
+	                                         xpcs_result_value() */
 	enum fit_table table;
 	const char *output;
 };

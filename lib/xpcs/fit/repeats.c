@@ -31,6 +31,20 @@ agree(double a, double b, double slack)
 	return (isnan(a) && isnan(b)) || fabs(a - b) <= slack * fabs(a);
 }
 
+/* A table does not say which of the two axes its only such column is, so their order is ignored. */
+static bool
+lie_together(const struct g2_run *left, const struct g2_point *a, const struct g2_run *right,
+             const struct g2_point *b)
+{
+	for (size_t i = 0; i < 2; i++)
+		for (size_t j = 0; j < 2; j++)
+			if (left->axes[i] > XPCS_PHI && left->axes[i] == right->axes[j] &&
+			    (left->axes[i] < XPCS_COORDINATES || i == j) &&
+			    !agree(a->along[i], b->along[j], STORED_SLACK))
+				return false;
+	return true;
+}
+
 static int
 check_alike(const struct g2_run *first, const struct g2_run *run, struct error *err)
 {
@@ -45,6 +59,7 @@ check_alike(const struct g2_run *first, const struct g2_run *run, struct error *
 		                   : a->qbin != b->qbin                   ? "qbin"
 		                   : !agree(a->q, b->q, STORED_SLACK)     ? "q"
 		                   : !agree(a->phi, b->phi, STORED_SLACK) ? "phi"
+		                   : !lie_together(first, a, run, b) ? "the place on the map's axes"
 		                   : !agree(a->lag, b->lag, STORED_SLACK) ? "lag"
 		                   : !agree(a->tau, b->tau, PERIOD_SLACK) ? "tau"
 		                                                          : NULL;
@@ -245,7 +260,8 @@ xpcs_repeats_average(const struct g2_run *runs, size_t count, const struct repea
 {
 	size_t kept = 0;
 
-	*mean = (struct g2_run){.name = count == 1 ? runs[0].name : "the mean of the runs"};
+	*mean = (struct g2_run){.name = count == 1 ? runs[0].name : "the mean of the runs",
+	                        .axes = {runs[0].axes[0], runs[0].axes[1]}};
 	for (size_t run = 0; run < count; run++)
 		kept += verdicts[run].kept;
 	if (kept == 0)

@@ -1,51 +1,81 @@
 #include "xpcs/fit/tables.h"
 
 #include "base/report.h"
-#include "table/result.h"
+#include "xpcs/fit/flow.h"
+#include "xpcs/layout.h"
 
-/* These come last, and only in the tables of a run that has segments. */
-#define SEGMENT_COLUMNS " segment frame age"
-#define DIFFUSION_COLUMNS                                                                          \
-	"D D_err radius radius_err power power_err amplitude amplitude_err chi2_red bins status"
-#define FLOW_COLUMNS "speed speed_err direction direction_err chi2_red bins"
-#define CURVE_COLUMNS "qbin q phi lag tau g2 g2_err g2_fit " XPCS_MODE_COLUMNS
+static const char *const FIRST_COLUMNS[] = {
+	[TABLE_FITS] = "qbin q",
+	[TABLE_DIFFUSION] = "D D_err radius radius_err power power_err amplitude amplitude_err "
+			    "chi2_red bins status",
+	[TABLE_FLOW] = "speed speed_err direction direction_err chi2_red bins",
+	[TABLE_G2] = "qbin q phi lag tau g2 g2_err g2_fit " XPCS_MODE_COLUMNS};
 
 static void
-put_segment(struct result *table, int64_t segment, double frame, double frame_s)
+name_parameters(struct buffer *columns, enum g2_model model)
 {
-	if (segment == 0)
-		return;
-	result_int(table, segment);
-	result_double(table, frame);
-	result_double(table, frame * frame_s);
+	for (size_t i = 0; i < 2 * (size_t)FIT_PARAMETERS; i++)
+		if (xpcs_g2_model_has(model, i % FIT_PARAMETERS))
+			buffer_printf(columns, " %s%s", xpcs_g2_parameter_names[i % FIT_PARAMETERS],
+			              i < FIT_PARAMETERS ? "" : "_err");
+	buffer_text(columns, " chi2_red status points phi");
+	for (size_t i = 0; i < FIT_PARAMETERS; i++) {
+		const char *ending = xpcs_g2_parameter_names[i] + strlen("tau");
+
+		if (g2_is_time(i) && xpcs_g2_model_has(model, i))
+			buffer_printf(columns, " lag%s lag%s_err", ending, ending);
+	}
+	buffer_text(columns, " q_eff");
 }
 
-static struct result *
-open_fits(const char *path, enum g2_model model, bool segmented, struct error *err)
+static void
+name_columns(struct buffer *columns, const struct fit_job *job, const struct g2_run *run)
 {
-	struct buffer columns = {0};
+	const bool by_bin = job->table == TABLE_FITS || job->table == TABLE_G2;
 
-	buffer_text(&columns, "qbin q");
-	for (size_t i = 0; i < FIT_PARAMETERS; i++)
-		if (xpcs_g2_model_has(model, i))
-			buffer_printf(&columns, " %s", xpcs_g2_parameter_names[i]);
-	for (size_t i = 0; i < FIT_PARAMETERS; i++)
-		if (xpcs_g2_model_has(model, i))
-			buffer_printf(&columns, " %s_err", xpcs_g2_parameter_names[i]);
-	buffer_text(&columns, " chi2_red status points phi lag_c lag_c_err");
-	if (model == MODEL_TWO_STEP)
-		buffer_text(&columns, " lag_c2 lag_c2_err");
-	if (model == MODEL_FLOW)
-		buffer_text(&columns, " lag_flow lag_flow_err");
-	buffer_text(&columns, " q_eff");
-	if (segmented)
-		buffer_text(&columns, SEGMENT_COLUMNS);
+	buffer_text(columns, FIRST_COLUMNS[job->table]);
+	if (job->table == TABLE_FITS)
+		name_parameters(columns, job->settings.model);
+	if (BUFFER_ITEMS(&run->points, struct g2_point)->segment > 0)
+		buffer_text(columns, " segment frame age");
+	for (size_t axis = 0; by_bin && axis < 2; axis++)
+		if (run->axes[axis] > XPCS_PHI)
+			buffer_printf(columns, " %s", xpcs_axis_column(run->axes[axis], axis));
+	if (job->each)
+		buffer_text(columns, " run");
+	for (size_t i = 0; i < BUFFER_COUNT(&job->metadata, const char *); i++) {
+		buffer_text(columns, " ");
+		for (const char *at = BUFFER_ITEMS(&job->metadata, const char *)[i]; *at != '\0';
+		     at++)
+			buffer_append(columns, (unsigned char)*at <= ' ' ? "_" : at, 1);
+	}
+}
 
-	const char *names = buffer_string(&columns);
-	struct result *table =
-		buffer_check(&columns, err) < 0 ? NULL : result_open(path, names, err);
-	buffer_free(&columns);
-	return table;
+/* The columns that the tables share.  `along` is NULL in a row for several bins. */
+static int
+end_row(const struct fit_output *out, const struct g2_run *run, const struct g2_fit *fit,
+        const double *along, struct error *err)
+{
+	const char *labels = BUFFER_ITEMS(&out->labels, char);
+
+	if (fit->segment > 0) {
+		result_int(out->table, fit->segment);
+		result_double(out->table, fit->frame);
+		result_double(out->table, fit->frame * (fit->seconds / fit->frames));
+	}
+	for (size_t axis = 0; along != NULL && axis < 2; axis++)
+		if (run->axes[axis] > XPCS_PHI)
+			result_double(out->table, along[axis]);
+	for (size_t at = 0; at < out->labels.size; at += strlen(labels + at) + 1)
+		result_text(out->table, labels + at);
+	return result_end_row(out->table, err);
+}
+
+static void
+put_estimate(struct result *table, struct estimate estimate)
+{
+	result_double(table, estimate.value);
+	result_double(table, estimate.error);
 }
 
 static void
@@ -57,132 +87,143 @@ put_parameters(struct result *table, enum g2_model model, const double *values, 
 }
 
 static void
-put_lag(struct result *table, const struct g2_fit *fit, enum g2_parameter time)
+put_fit(struct result *table, enum g2_model model, const struct g2_fit *fit)
 {
-	result_double(table, fit->values[time] * fit->frames);
-	result_double(table, fit->errors[time] * fit->frames);
+	result_int(table, fit->qbin);
+	result_double(table, fit->q);
+	put_parameters(table, model, fit->values, fit->seconds);
+	put_parameters(table, model, fit->errors, fit->seconds);
+	result_double(table, fit->chi2_reduced);
+	result_text(table, xpcs_fit_status_names[fit->status]);
+	result_int(table, (int64_t)fit->points);
+	result_double(table, fit->phi);
+	for (size_t i = 0; i < FIT_PARAMETERS; i++)
+		if (g2_is_time(i) && xpcs_g2_model_has(model, i))
+			put_estimate(table, (struct estimate){fit->values[i] * fit->frames,
+			                                      fit->errors[i] * fit->frames});
+	result_double(table, xpcs_g2_effective_q(fit));
+}
+
+static void
+put_point(struct result *table, const struct g2_point *point)
+{
+	const double values[] = {point->q,  point->phi,   point->lag, point->tau,
+	                         point->g2, point->error, point->fit};
+
+	result_int(table, point->qbin);
+	for (size_t i = 0; i < COUNT_OF(values); i++)
+		result_double(table, values[i]);
+	for (size_t mode = 0; mode < XPCS_MODES; mode++)
+		result_double(table, point->modes.values[mode]);
+	result_double(table, xpcs_spread_rounded(point->spread).mean);
+	result_double(table, xpcs_spread_rounded(point->spread).deviation);
+}
+
+static void
+put_diffusion(struct result *table, const struct fit_job *job, struct diffusion diffusion)
+{
+	put_estimate(table, diffusion.coefficient);
+	put_estimate(table,
+	             xpcs_diffusion_radius(&diffusion, job->temperature_k, job->viscosity_pa_s));
+	put_estimate(table, diffusion.power);
+	put_estimate(table, diffusion.amplitude);
+	result_double(table, diffusion.chi2_reduced);
+	result_int(table, (int64_t)diffusion.bins);
+	result_text(table, diffusion.bins == 0                       ? "empty"
+	                   : xpcs_diffusion_is_plausible(&diffusion) ? "ok"
+	                                                             : "not-diffusive");
+}
+
+static void
+put_flow(struct result *table, const char *name, struct flow flow)
+{
+	if (isnan(flow.speed.value))
+		report_warning(
+			"%s: the speed of a flow needs bins with a fit in three directions of phi",
+			name);
+	put_estimate(table, flow.speed);
+	put_estimate(table, flow.direction);
+	result_double(table, flow.chi2_reduced);
+	result_int(table, (int64_t)flow.bins);
+}
+
+static int
+write_bins(const struct fit_output *out, const struct g2_run *run, const struct g2_fit *fit,
+           struct error *err)
+{
+	const bool by_point = out->job->table == TABLE_G2;
+
+	for (struct g2_curve curve = {0}; xpcs_g2_run_next(run, &curve); fit++) {
+		for (size_t i = 0; i < (by_point ? curve.count : 1); i++) {
+			if (by_point)
+				put_point(out->table, &curve.points[i]);
+			else
+				put_fit(out->table, out->job->settings.model, fit);
+			if (end_row(out, run, fit, curve.points->along, err) < 0)
+				return -1;
+		}
+	}
+	return 0;
+}
+
+static int
+write_segments(const struct fit_output *out, const struct g2_run *run, const struct g2_fit *fits,
+               struct error *err)
+{
+	const struct g2_fit *last = fits + xpcs_g2_run_bin_count(run);
+
+	for (const struct g2_fit *fit = fits, *end; fit < last; fit = end) {
+		end = xpcs_g2_segment_end(fit, last);
+		if (out->job->table == TABLE_FLOW)
+			put_flow(out->table, run->name,
+			         xpcs_flow_from_fits(fit, (size_t)(end - fit)));
+		else
+			put_diffusion(out->table, out->job,
+			              xpcs_diffusion_from_fits(fit, (size_t)(end - fit)));
+		if (end_row(out, run, fit, NULL, err) < 0)
+			return -1;
+	}
+	return 0;
+}
+
+/* Open the table for the first run, and see that later ones fit into it. */
+static int
+start_run(struct fit_output *out, const struct g2_run *run, struct error *err)
+{
+	struct buffer later = {0}, *columns = out->table == NULL ? &out->columns : &later;
+
+	name_columns(columns, out->job, run);
+	const char *names = buffer_string(columns);
+	int status = buffer_check(columns, err);
+
+	if (status == 0 && out->table == NULL)
+		status = (out->table = result_open(out->job->output, names, err)) == NULL ? -1 : 0;
+	else if (status == 0 && strcmp(names, buffer_string(&out->columns)) != 0)
+		status = error_set(err,
+		                   "%s: differs from the first run in having segments, or in the "
+		                   "axes of its q-map",
+		                   run->name);
+	buffer_free(&later);
+	return status;
 }
 
 int
-xpcs_fit_write_fits(const char *path, enum g2_model model, const struct g2_fit *fits, size_t count,
+xpcs_fit_output_add(struct fit_output *out, const struct g2_run *run, const struct g2_fit *fits,
                     struct error *err)
 {
-	struct result *table = open_fits(path, model, fits->segment > 0, err);
-	int status = table == NULL ? -1 : 0;
-
-	for (const struct g2_fit *fit = fits; status >= 0 && fit < fits + count; fit++) {
-		result_int(table, fit->qbin);
-		result_double(table, fit->q);
-		put_parameters(table, model, fit->values, fit->seconds);
-		put_parameters(table, model, fit->errors, fit->seconds);
-		result_double(table, fit->chi2_reduced);
-		result_text(table, xpcs_fit_status_names[fit->status]);
-		result_int(table, (int64_t)fit->points);
-		result_double(table, fit->phi);
-		for (enum g2_parameter i = 0; i < FIT_PARAMETERS; i++)
-			if (g2_is_time(i) && xpcs_g2_model_has(model, i))
-				put_lag(table, fit, i);
-		result_double(table, xpcs_g2_effective_q(fit));
-		put_segment(table, fit->segment, fit->frame, fit->seconds / fit->frames);
-		status = result_end_row(table, err);
-	}
-	return result_close(table, status, err);
-}
-
-static void
-put_estimate(struct result *table, struct estimate estimate)
-{
-	result_double(table, estimate.value);
-	result_double(table, estimate.error);
-}
-
-static void
-put_diffusion(struct result *table, const struct diffusion *diffusion, struct estimate radius)
-{
-	put_estimate(table, diffusion->coefficient);
-	put_estimate(table, radius);
-	put_estimate(table, diffusion->power);
-	put_estimate(table, diffusion->amplitude);
-	result_double(table, diffusion->chi2_reduced);
-	result_int(table, (int64_t)diffusion->bins);
-	result_text(table, diffusion->bins == 0                     ? "empty"
-	                   : xpcs_diffusion_is_plausible(diffusion) ? "ok"
-	                                                            : "not-diffusive");
+	if (start_run(out, run, err) < 0)
+		return -1;
+	return out->job->table == TABLE_FITS || out->job->table == TABLE_G2
+	               ? write_bins(out, run, fits, err)
+	               : write_segments(out, run, fits, err);
 }
 
 int
-xpcs_fit_write_diffusion(const char *path, const struct g2_fit *fits, size_t count,
-                         double temperature_k, double viscosity_pa_s, struct error *err)
+xpcs_fit_output_close(struct fit_output *out, int status, struct error *err)
 {
-	struct result *table = result_open(
-		path, fits->segment > 0 ? DIFFUSION_COLUMNS SEGMENT_COLUMNS : DIFFUSION_COLUMNS,
-		err);
-	int status = table == NULL ? -1 : 0;
-
-	for (const struct g2_fit *fit = fits, *end; status >= 0 && fit < fits + count; fit = end) {
-		end = xpcs_g2_segment_end(fit, fits + count);
-		const struct diffusion diffusion =
-			xpcs_diffusion_from_fits(fit, (size_t)(end - fit));
-
-		put_diffusion(table, &diffusion,
-		              xpcs_diffusion_radius(&diffusion, temperature_k, viscosity_pa_s));
-		put_segment(table, fit->segment, fit->frame, fit->seconds / fit->frames);
-		status = result_end_row(table, err);
-	}
-	return result_close(table, status, err);
-}
-
-int
-xpcs_fit_write_flow(const char *path, const struct g2_fit *fits, size_t count, struct error *err)
-{
-	struct result *table = result_open(
-		path, fits->segment > 0 ? FLOW_COLUMNS SEGMENT_COLUMNS : FLOW_COLUMNS, err);
-	int status = table == NULL ? -1 : 0;
-
-	for (const struct g2_fit *fit = fits, *end; status >= 0 && fit < fits + count; fit = end) {
-		end = xpcs_g2_segment_end(fit, fits + count);
-		const struct flow flow = xpcs_flow_from_fits(fit, (size_t)(end - fit));
-
-		if (isnan(flow.speed.value))
-			report_warning("the speed of a flow needs bins with a fit in three "
-			               "directions of phi");
-		put_estimate(table, flow.speed);
-		put_estimate(table, flow.direction);
-		result_double(table, flow.chi2_reduced);
-		result_int(table, (int64_t)flow.bins);
-		put_segment(table, fit->segment, fit->frame, fit->seconds / fit->frames);
-		status = result_end_row(table, err);
-	}
-	return result_close(table, status, err);
-}
-
-int
-xpcs_fit_write_curves(const char *path, const struct g2_run *run, struct error *err)
-{
-	const struct g2_point *points = BUFFER_ITEMS(&run->points, struct g2_point);
-	struct result *table = result_open(
-		path, points->segment > 0 ? CURVE_COLUMNS SEGMENT_COLUMNS : CURVE_COLUMNS, err);
-	int status = table == NULL ? -1 : 0;
-
-	for (size_t i = 0; status >= 0 && i < BUFFER_COUNT(&run->points, struct g2_point); i++) {
-		const struct g2_point *point = &points[i];
-
-		result_int(table, point->qbin);
-		result_double(table, point->q);
-		result_double(table, point->phi);
-		result_double(table, point->lag);
-		result_double(table, point->tau);
-		result_double(table, point->g2);
-		result_double(table, point->error);
-		result_double(table, point->fit);
-		for (size_t mode = 0; mode < XPCS_MODES; mode++)
-			result_double(table, point->modes.values[mode]);
-		result_double(table, xpcs_spread_rounded(point->spread).mean);
-		result_double(table, xpcs_spread_rounded(point->spread).deviation);
-		put_segment(table, point->segment, point->frame, point->tau / point->lag);
-		status = result_end_row(table, err);
-	}
-	return result_close(table, status, err);
+	buffer_free(&out->columns);
+	buffer_free(&out->labels);
+	return out->table == NULL ? status : result_close(out->table, status, err);
 }
 
 int

@@ -1,21 +1,25 @@
-/* The tables of xpcs-fit(1).  `path` is NULL for standard output. */
+/* The tables of xpcs-fit(1). */
 #ifndef SLUICE_XPCS_FIT_TABLES_H
 #define SLUICE_XPCS_FIT_TABLES_H
 
-#include "xpcs/fit/flow.h"
-#include "xpcs/fit/repeats.h"
+#include "table/result.h"
+#include "xpcs/fit/job.h"
 
-MUST_CHECK int xpcs_fit_write_fits(const char *path, enum g2_model model, const struct g2_fit *fits,
-                                   size_t count, struct error *err);
+/* The job's table, to which runs are added.  Set `job` and zero the rest. */
+struct fit_output {
+	const struct fit_job *job;
+	struct result *table;
+	struct buffer columns;
+	struct buffer labels; /* the texts that end the present run's rows, each with its NUL */
+};
 
-/* These two have a row for each segment. */
-MUST_CHECK int xpcs_fit_write_diffusion(const char *path, const struct g2_fit *fits, size_t count,
-                                        double temperature_k, double viscosity_pa_s,
-                                        struct error *err);
-MUST_CHECK int xpcs_fit_write_flow(const char *path, const struct g2_fit *fits, size_t count,
-                                   struct error *err);
+/* Write the rows of a run, which has a fit for each curve. */
+MUST_CHECK int xpcs_fit_output_add(struct fit_output *out, const struct g2_run *run,
+                                   const struct g2_fit *fits, struct error *err);
 
-MUST_CHECK int xpcs_fit_write_curves(const char *path, const struct g2_run *run, struct error *err);
+/* Returns `status`, or -1 if the table cannot be finished. */
+MUST_CHECK int xpcs_fit_output_close(struct fit_output *out, int status, struct error *err);
+
 MUST_CHECK int xpcs_fit_write_runs(const char *path, const struct g2_run *runs,
                                    const struct repeat_verdict *verdicts, size_t count,
                                    struct error *err);

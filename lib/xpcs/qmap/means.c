@@ -162,6 +162,8 @@ xpcs_qmap_find_spreads(struct xpcs_qmap *qmap, struct error *err)
 	uint32_t *owners = memory_zeros(fine->bin_count + 1, sizeof *owners, err);
 	double *totals = memory_zeros(dynamic->bin_count + 1, sizeof *totals, err);
 	const bool made = owners != NULL && totals != NULL;
+	const enum xpcs_coordinate axes[] = {xpcs_axis_coordinate(qmap, 0),
+	                                     xpcs_axis_coordinate(qmap, 1)};
 	bool nested = true;
 
 	for (size_t p = 0; made && p < (size_t)qmap->rows * qmap->cols; p++) {
@@ -174,8 +176,11 @@ xpcs_qmap_find_spreads(struct xpcs_qmap *qmap, struct error *err)
 	}
 	for (uint32_t s = 1; made && nested && s <= fine->bin_count; s++)
 		if (owners[s] != 0)
-			xpcs_spread_add(&dynamic->bins[owners[s] - 1].spread, &totals[owners[s]],
-			                fine->bins[s - 1].q / dynamic->bins[owners[s] - 1].q, 1);
+			xpcs_spread_add(
+				&dynamic->bins[owners[s] - 1].spread, &totals[owners[s]],
+				xpcs_diffusion_q(&fine->bins[s - 1], axes) /
+					xpcs_diffusion_q(&dynamic->bins[owners[s] - 1], axes),
+				1);
 	free(owners);
 	free(totals);
 	return made ? 0 : -1;

@@ -5,17 +5,16 @@
 
 #include "base/memory.h"
 #include "table/result.h"
+#include "xpcs/layout.h"
 #include "xpcs/qmap/coordinates.h"
 
-/* The column for an axis, or "" for q and phi.  A name from a file may be any text. */
+/* The column for an axis, or "" for q and phi. */
 static const char *
 column_of(const struct xpcs_qmap *qmap, size_t axis)
 {
-	const enum xpcs_coordinate along = xpcs_axis_coordinate(qmap, axis);
+	const char *name = xpcs_axis_column(xpcs_axis_coordinate(qmap, axis), axis);
 
-	if (along == XPCS_COORDINATES)
-		return axis == 0 ? "dim0" : "dim1";
-	return along > XPCS_PHI ? xpcs_coordinate_names[along] : "";
+	return name != NULL ? name : "";
 }
 
 int

@@ -347,6 +347,7 @@ add_points(const struct xpcs_result *result, const struct g2_arrays *arrays, str
 	struct xpcs_bin *bins = xpcs_result_bins(result, true, bin_count, err);
 	if (bins == NULL)
 		return -1;
+	xpcs_result_axes(result, run->axes);
 	for (size_t i = 0; i < rows * arrays->g2.cols; i++) {
 		const size_t row = i / arrays->g2.cols, column = i % arrays->g2.cols;
 		const size_t qbin = arrays->labels.values != NULL
@@ -370,6 +371,7 @@ add_points(const struct xpcs_result *result, const struct g2_arrays *arrays, str
 				? bins[qbin - 1].spread
 				: (struct xpcs_spread){value_at(&arrays->spreads, 2 * column),
 		                                       value_at(&arrays->spreads, 2 * column + 1)});
+		memcpy(point.along, bins[qbin - 1].along, sizeof point.along);
 		for (size_t mode = 0; mode < XPCS_MODES; mode++)
 			point.modes.values[mode] = value_at(&arrays->modes, i * XPCS_MODES + mode);
 		if (lag > 0 && isfinite(lag))
