@@ -71,10 +71,10 @@ label_text(struct table_text text, struct buffer *label)
 	const size_t start = label->size;
 
 	buffer_append(label, text.bytes, text.size);
-	if (label->size > start)
-		label->size = start + table_plain_spaces(
-					      (struct table_text){label->data + start, text.size})
-		                              .size;
+	if (label->size == start)
+		return;
+	text.bytes = label->data + start;
+	label->size = start + table_plain_spaces(text).size;
 }
 
 /* These two return what is wrong with the field, or NULL. */

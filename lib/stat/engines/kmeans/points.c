@@ -43,20 +43,25 @@ stat_points_free(struct points *points)
 	buffer_free(&points->spilled);
 }
 
-int
-stat_points_add(struct points *points, const struct stat_rows *rows, struct error *err)
+static int
+extend_column(struct points *points, size_t column, const double *values, size_t count,
+              struct error *err)
 {
 	if (points->columns == NULL &&
 	    (points->columns = memory_zeros(column_count(points), sizeof *points->columns, err)) ==
 	            NULL)
 		return -1;
-	for (size_t i = 0; i < column_count(points); i++) {
-		buffer_append(&points->columns[i],
-		              i < points->width ? rows->numbers[i] : rows->weights,
-		              rows->count * sizeof(double));
-		if (buffer_check(&points->columns[i], err) < 0)
+	buffer_append(&points->columns[column], values, count * sizeof *values);
+	return buffer_check(&points->columns[column], err);
+}
+
+int
+stat_points_add(struct points *points, const struct stat_rows *rows, struct error *err)
+{
+	for (size_t i = 0; i < column_count(points); i++)
+		if (extend_column(points, i, i < points->width ? rows->numbers[i] : rows->weights,
+		                  rows->count, err) < 0)
 			return -1;
-	}
 	points->count += (int64_t)rows->count;
 	return 0;
 }
@@ -64,16 +69,17 @@ stat_points_add(struct points *points, const struct stat_rows *rows, struct erro
 int
 stat_points_merge(struct points *points, const struct points *other, struct error *err)
 {
-	const double *columns[STAT_WIDTH_MAX + 1];
-	struct stat_rows rows = {.count = rows_in_memory(other), .numbers = columns};
+	const size_t count = rows_in_memory(other);
 
-	if (rows.count == 0)
+	if (count == 0)
 		return 0;
 	for (size_t i = 0; i < column_count(points); i++)
-		columns[i] = BUFFER_ITEMS(&other->columns[i], double);
-	rows.weights = points->weighted ? columns[points->width] : NULL;
-	points->store->held += rows.count * column_count(points) * sizeof(double);
-	return stat_points_add(points, &rows, err);
+		if (extend_column(points, i, BUFFER_ITEMS(&other->columns[i], double), count, err) <
+		    0)
+			return -1;
+	points->count += (int64_t)count;
+	points->store->held += count * column_count(points) * sizeof(double);
+	return 0;
 }
 
 static size_t
