@@ -193,7 +193,9 @@ group["delay_list"] = [1, 2, 3]'
 	qnorm --table g2-segments sums | kv-plot -o segments.svg
 	qnorm --qmap xy.h5 sums -o xy.hdf
 	kv-plot --kind two-time xy.hdf -o matrices.svg
-	for picture in segments matrices; do
+	kv-plot --kind g2 xy.hdf -o curves.svg
+	qnorm sums | kv-plot -o table.svg
+	for picture in segments matrices curves table; do
 		shows $picture.svg "$(awk 'NR == 2 { printf "bin 1, qx = %.3g/Å, qy = %.3g/Å", $2, $3 }' wanted)"
 	done
 }

@@ -50,6 +50,22 @@ suits_overlay(const struct plot_request *request, const struct g2_fit *fits, siz
 	return index == last || (index < last && fits[index].status <= FIT_UNRESOLVED);
 }
 
+static void
+label_point(char label[LABEL_BYTES], const struct g2_run *run, const struct g2_point *point)
+{
+	struct xpcs_bin bin = {point->q, point->phi, {point->q, point->phi}};
+	enum xpcs_coordinate axes[2] = {XPCS_Q, XPCS_PHI};
+
+	/* A table names only the axes other than q and phi. */
+	for (size_t axis = 0; axis < 2; axis++) {
+		if (run->axes[axis] > XPCS_PHI) {
+			axes[axis] = run->axes[axis];
+			bin.along[axis] = point->along[axis];
+		}
+	}
+	xpcs_label_bin(label, point->qbin, bin, axes);
+}
+
 int
 xpcs_draw_g2_overlay(struct canvas canvas, const struct g2_run *run, const struct g2_fit *fits,
                      struct error *err)
@@ -78,8 +94,7 @@ xpcs_draw_g2_overlay(struct canvas canvas, const struct g2_run *run, const struc
 		if (!suits_overlay(canvas.request, fits, i, last) ||
 		    !xpcs_is_spread(seen++, suited, shown))
 			continue;
-		xpcs_label_bin(label, fits[i].qbin, (struct xpcs_bin){fits[i].q, fits[i].phi},
-		               NULL);
+		label_point(label, run, curve.points);
 		if (draw_curve(canvas.chart, curve, label, xpcs_ordered_colour(drawn++, shown),
 		               err) < 0)
 			return -1;
@@ -131,7 +146,7 @@ draw_bin(struct canvas canvas, const struct compared *files, const struct g2_poi
 {
 	char title[LABEL_BYTES];
 
-	xpcs_label_bin(title, bin->qbin, (struct xpcs_bin){bin->q, bin->phi}, NULL);
+	label_point(title, &files[0].run, bin);
 	const struct chart_panel panel = g2_panel(title, &files[0].run);
 	chart_panel(canvas.chart, &panel);
 	for (size_t i = 0; i < canvas.request->files.count; i++)
