@@ -78,6 +78,7 @@ open_second(struct kde_source *source, const char *const *path, struct kde_selec
 
 	selection->table = (struct table_options){.missing = selection->table.missing};
 	selection->by = selection->layer = NULL;
+	selection->own_crs_first = true;
 	if (kde_source_open(source, NULL, paths, selection, err) == 0)
 		return 0;
 	if (io_is_stdin(*path) || (!selection->latitude && !selection->x && !selection->geometry))
@@ -119,6 +120,7 @@ read_places(struct pass *pass, struct error *err)
 
 	selection.weight = "none";
 	selection.radius = NULL;
+	selection.whole = true;
 	const bool failed =
 		open_second(&source, &pass->request->at, &selection, err) < 0 ||
 		kde_points_read(&source, &reading,

@@ -15,7 +15,9 @@ struct kde_selection {
 	const char *latitude, *longitude, *x, *y, *geometry, *weight, *radius, *by; /* columns */
 	struct table_every every;
 	const char *layer;
-	const char *crs; /* of the coordinates, whatever the files say */
+	const char *crs;    /* of the coordinates, whatever the files say */
+	bool own_crs_first; /* `crs` serves only where the file does not give a system */
+	bool whole;         /* a feature of several parts stays one row */
 };
 
 struct kde_request {

@@ -288,3 +288,31 @@ in_parts() {
 	[ "$(cut -f 4 table.tsv | uniq | xargs)" = 'group a b' ]
 	near "$(awk '$1 == 0.5 && $2 == 0.5 && $4 == "a" { print $3 }' table.tsv)" 0.25 1e-12
 }
+
+@test "a feature of several parts is one row where its attributes place it, and for --at" {
+	printf '%s\n' WKT,east,north,people '"MULTIPOINT((0 0),(2 2),(4 4))",500,500,100' >tracts.csv
+	ogr2ogr -oo KEEP_GEOM_COLUMNS=NO tracts.gpkg tracts.csv
+	near "$(kde --x east --y north --weight people --radius 9 --counts tracts.gpkg | total)" 100 1e-4
+	printf '%s\n' x,y 500,500 >points.csv
+	refuses 1 'one point in each row' kde --radius 9 --at tracts.gpkg points.csv
+}
+
+@test "a column called WKT is not taken in place of the geometry that is named" {
+	printf '%s\n' WKT,home 'POINT(5 5),POINT(500 500)' >two.csv
+	refuses 1 'several columns of geometry' kde --geometry home --radius 9 two.csv
+}
+
+@test "--where compares the dates of a layer as a GIS shows them" {
+	printf '%s\n' WKT,day,weight 'POINT(500 500),2024-01-05,1' 'POINT(500 500),2024-08-05,2' >days.csv
+	ogr2ogr -oo AUTODETECT_TYPE=YES -oo KEEP_GEOM_COLUMNS=NO days.gpkg days.csv
+	near "$(kde --where 'day!=2024-01-05' --radius 9 --counts days.gpkg | total)" 2 1e-4
+	near "$(kde --where 'day<2024-06-01' --radius 9 --counts days.gpkg | total)" 1 1e-4
+}
+
+@test "--input-crs leaves a second file in the system that it has" {
+	printf '%s\n' x,y 500000,0 >cases.csv
+	printf '%s\n' lat,lon 0,-75 >places.csv
+	printf '%s\n' WKT,weight 'POINT(-75 0),4' >people.csv
+	ogr2ogr -a_srs EPSG:4326 -oo KEEP_GEOM_COLUMNS=NO people.gpkg people.csv
+	near "$(kde --input-crs 32618 --radius 1km --over people.gpkg --at places.csv cases.csv | total)" 0.25 1e-9
+}

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <spawn.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -111,6 +112,7 @@ struct converter {
 	struct buffer source, geometry_option, report, names, query;
 	size_t layers;
 	const char *name, *system, *geometry;
+	bool dates, several_geometries;
 };
 
 static void
@@ -158,6 +160,8 @@ choose_layer(struct converter *converter, struct error *err)
 		if ((next = find_entry(name, start)) != NULL)
 			*(next - strlen(start)) = '\0';
 		const bool spatial = find_entry(name, "\nGeometry: None") == NULL;
+		const bool dates = find_entry(name, ": Date") != NULL,
+			   several = find_entry(name, "\nGeometry (") != NULL;
 		char *system = find_entry(name, "\nLayer SRS WKT:\n"),
 		     *geometry = find_entry(name, "\nGeometry Column = ");
 		ended(name);
@@ -167,6 +171,8 @@ choose_layer(struct converter *converter, struct error *err)
 		if (spatial && (wanted == NULL || strcmp(name, wanted) == 0)) {
 			matches++;
 			converter->name = name;
+			converter->dates = dates;
+			converter->several_geometries = several;
 			converter->system = ended(system);
 			converter->geometry = geometry != NULL ? ended(geometry) : "geometry";
 		}
@@ -180,9 +186,37 @@ choose_layer(struct converter *converter, struct error *err)
 	if (matches != 1)
 		return error_misuse(err, "has the layers %.1500s; name one with %s",
 		                    buffer_string(&converter->names), converter->job->layer_option);
+	if (converter->several_geometries)
+		return error_set(err,
+		                 "GDAL finds several columns of geometry in it; keep only one%s",
+		                 converter->job->geometry != NULL ? ", or rename the others" : "");
 	if (converter->layers > 1 && converter->name[0] == '-')
 		return error_set(err, "GDAL would take the layer '%s' for an option; rename it",
 		                 converter->name);
+	return 0;
+}
+
+static int
+find_system(const struct converter *converter, struct kde_crs *crs, struct error *err)
+{
+	const struct kde_conversion *job = converter->job;
+	const char *system = converter->system;
+	struct kde_crs named = {0};
+	/* A GeoPackage marks an unknown system with a placeholder. */
+	const bool stated = system != NULL && system[0] != '(' &&
+	                    strncmp(system, "ENGCRS", 6) != 0 &&
+	                    strstr(system, "[\"Undefined ") == NULL;
+
+	if (job->crs != NULL && kde_crs_parse(job->crs, &named, err) < 0)
+		return -1;
+	*crs = named;
+	if (!stated || (job->crs != NULL && !job->own_crs_first))
+		return 0;
+	if (kde_crs_parse(system, crs, err) < 0)
+		return -1;
+	if (kde_crs_differ(crs, &named))
+		report_note("%s: is read in its own system, %s, and not in that of --input-crs",
+		            job->path, kde_crs_name(crs));
 	return 0;
 }
 
@@ -200,14 +234,36 @@ inspect(struct converter *converter, struct kde_crs *crs, struct error *err)
 	buffer_char(&converter->report, '\0');
 	if (failed || buffer_check(&converter->report, err) < 0 || choose_layer(converter, err) < 0)
 		return -1;
-	const char *system = converter->system;
-	if (converter->job->crs != NULL)
-		return kde_crs_parse(converter->job->crs, crs, err);
-	/* A GeoPackage marks an unknown system with a placeholder. */
-	if (system == NULL || system[0] == '(' || strncmp(system, "ENGCRS", 6) == 0 ||
-	    strstr(system, "[\"Undefined ") != NULL)
-		return 0;
-	return kde_crs_parse(system, crs, err);
+	return find_system(converter, crs, err);
+}
+
+/* Whether a field starts at `text` with a date in GDAL's form. */
+static bool
+is_slashed_date(const char *text, size_t size)
+{
+	static const char form[] = ",9999/99/99";
+
+	for (size_t i = 0; i < strlen(form); i++)
+		if (i == size ||
+		    (form[i] == '9' ? text[i] < '0' || text[i] > '9' : text[i] != form[i]))
+			return false;
+	return true;
+}
+
+/* GDAL writes 2024/03/01, where users see and type 2024-03-01. */
+static int
+restore_dates(const struct scratch *table, struct error *err)
+{
+	const size_t size = (size_t)io_size(table->fd);
+	char *text = mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, table->fd, 0);
+
+	if (text == MAP_FAILED)
+		return error_system(err, "%s", scratch_folder());
+	for (size_t i = 0; i < size; i++)
+		if (is_slashed_date(text + i, size - i))
+			text[i + 5] = text[i + 8] = '-';
+	munmap(text, size);
+	return 0;
 }
 
 static void
@@ -230,7 +286,9 @@ convert(struct converter *converter, struct kde_crs *crs, struct scratch *table,
 		return -1;
 	ADD(&command, "ogr2ogr", "-f", "CSV", "-lco", "GEOMETRY=AS_WKT", "--config",
 	    "OGR_WKT_PRECISION", "17");
-	ADD(&command, "-explodecollections", "-dim", "XY", "-nlt", "CONVERT_TO_LINEAR");
+	ADD(&command, "-dim", "XY", "-nlt", "CONVERT_TO_LINEAR");
+	if (!converter->job->whole)
+		ADD(&command, "-explodecollections");
 	if (kde_crs_differ(&own, crs))
 		ADD(&command, "-t_srs", crs->text);
 	else if (kde_crs_known(crs) && !kde_crs_known(&own))
@@ -248,7 +306,9 @@ convert(struct converter *converter, struct kde_crs *crs, struct scratch *table,
 	} else if (converter->layers > 1) {
 		ADD(&command, converter->name);
 	}
-	return run(&command, converter->job->path, table, err);
+	if (run(&command, converter->job->path, table, err) < 0)
+		return -1;
+	return converter->dates ? restore_dates(table, err) : 0;
 }
 
 int

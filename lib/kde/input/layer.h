@@ -21,6 +21,8 @@ struct kde_conversion {
 	const char *layer_option; /* that gives it, for messages */
 	const char *geometry;     /* if the file is CSV, the names that its geometry may have */
 	const char *crs;          /* overrides that of the file; may be NULL */
+	bool own_crs_first;       /* `crs` serves only if the file has none */
+	bool whole;               /* a feature of several parts stays one row */
 	bool dissolve;            /* join all polygons, and drop the attributes */
 };
 

@@ -316,8 +316,9 @@ take_feature(struct reader *reader, int worker, const struct table_rows *rows,
 	if (shape == KDE_SHAPE_POLYGONS)
 		return error_set(err, "a polygon has no density; a study area goes with --within, "
 		                      "and else take the centroids");
-	if (shape == KDE_SHAPE_LINES && reader->reading.every_row)
-		return error_set(err, "--at takes points, not lines");
+	if (count > 1 && reader->reading.every_row)
+		return error_set(err, "--at takes one point in each row, not %s",
+		                 shape == KDE_SHAPE_LINES ? "lines" : "several");
 	struct kde_site site = site_of(reader, numbers, row, count > 0 ? vertices->x : NAN,
 	                               count > 0 ? vertices->y : NAN);
 	int status = check_site(reader, &reader->lots[worker], rows, row, &site, err);

@@ -46,6 +46,8 @@ static int
 open_layers(struct kde_source *source, const char *geometry, struct error *err)
 {
 	const struct kde_selection *selection = source->selection;
+	/* Coordinates among the attributes stand for the feature, however many parts it has. */
+	const bool whole = selection->whole || selection->latitude != NULL || selection->x != NULL;
 	bool unknown = false;
 
 	source->tables = memory_zeros(source->paths.count, sizeof *source->tables, err);
@@ -54,8 +56,9 @@ open_layers(struct kde_source *source, const char *geometry, struct error *err)
 	if (source->tables == NULL || source->table_paths == NULL)
 		return -1;
 	for (size_t i = 0; i < source->paths.count; i++) {
-		const struct kde_conversion job = {source->paths.names[i], selection->layer,
-		                                   "--layer", geometry, selection->crs};
+		const struct kde_conversion job = {
+			source->paths.names[i], selection->layer,         "--layer", geometry,
+			selection->crs,         selection->own_crs_first, whole};
 
 		if (kde_layer_convert(&job, &source->crs, &source->tables[i], err) < 0)
 			return -1;
@@ -131,11 +134,14 @@ find_system(struct kde_source *source, struct error *err)
 	source->crs = source->columns.degrees ? kde_wgs84 : (struct kde_crs){0};
 	if (named != NULL && kde_crs_parse(named, &source->crs, err) < 0)
 		return -1;
-	if (source->columns.degrees && !source->crs.sphere && source->crs.metres > 0)
+	if (!source->columns.degrees || source->crs.sphere || source->crs.metres == 0)
+		return 0;
+	if (!source->selection->own_crs_first)
 		return error_misuse(err,
 		                    "the columns are latitude and longitude, but %s is a "
 		                    "projection; name its columns with --x and --y",
 		                    kde_crs_name(&source->crs));
+	source->crs = kde_wgs84;
 	return 0;
 }
 
