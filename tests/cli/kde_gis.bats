@@ -78,7 +78,8 @@ in_parts() {
 
 @test "any system that PROJ knows is written, read back and streamed" {
 	printf 'lat,lon\n40.71,-74.01\n40.75,-73.98\n' >city.csv
-	for crs in EPSG:4269 ESRI:102003 '+proj=laea +lat_0=41 +lon_0=-73 +datum=WGS84 +units=ft'; do
+	for crs in EPSG:4269 ESRI:102003 '+proj=laea +lat_0=41 +lon_0=-73 +datum=WGS84 +units=ft' \
+		'+proj=tmerc +lon_0=-74 +ellps=intl +towgs84=-200,100,300'; do
 		for ending in tif flt; do
 			kde --crs "$crs" --radius 2km --cell 50m city.csv -o "d.$ending"
 			near "$(gdallocationinfo -valonly -wgs84 "d.$ending" -74.01 40.71)" 0.2387 2e-3

@@ -181,7 +181,11 @@ kde_crs_esri(const struct kde_crs *crs, struct error *err)
 	char *text = NULL;
 
 	if (look_up(&held, crs->text, err) == 0) {
-		const char *wkt = proj_as_wkt(held.context, held.object, PJ_WKT1_ESRI, NULL);
+		/* Esri's form has no room for a datum's shift, as in +towgs84; GDAL's has. */
+		const char *const one_line[] = {"MULTILINE=NO", NULL};
+		const bool shifted = proj_get_type(held.object) == PJ_TYPE_BOUND_CRS;
+		const char *wkt = proj_as_wkt(held.context, held.object,
+		                              shifted ? PJ_WKT1_GDAL : PJ_WKT1_ESRI, one_line);
 
 		if (wkt == NULL || (text = strdup(wkt)) == NULL)
 			error_fill(err, ERROR_DATA,

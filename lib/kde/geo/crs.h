@@ -36,7 +36,7 @@ MUST_CHECK int kde_crs_parse(const char *text, struct kde_crs *crs, struct error
 /* Its code, or a few words for a system that has none. */
 const char *kde_crs_name(const struct kde_crs *crs);
 
-/* The system as a .prj file gives it; the caller frees the text. */
+/* The system as a .prj file gives it, with any shift of its datum; the caller frees the text. */
 MUST_CHECK char *kde_crs_esri(const struct kde_crs *crs, struct error *err);
 
 /* From one system to another; for one thread at a time. */
