@@ -317,3 +317,9 @@ in_parts() {
 	ogr2ogr -a_srs EPSG:4326 -oo KEEP_GEOM_COLUMNS=NO people.gpkg people.csv
 	near "$(kde --input-crs 32618 --radius 1km --over people.gpkg --at places.csv cases.csv | total)" 0.25 1e-9
 }
+
+@test "a layer after a table is refused, not read as a table with no rows" {
+	printf '%s\n' lat,lon 0,0 >points.csv
+	echo '{"type":"Feature","properties":{},"geometry":{"type":"Point","coordinates":[0,0]}}' >more.geojson
+	refuses 2 'more.geojson: is a layer' kde --radius 1km points.csv more.geojson
+}

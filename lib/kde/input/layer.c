@@ -13,11 +13,21 @@
 
 enum { HEAD_BYTES = 4096, ARGUMENTS_MAX = 40, REPORT_BYTES_MAX = 64 << 20 };
 
-int
-kde_is_layer(struct input *in, const char *path, struct error *err)
+bool
+kde_has_layer_ending(const char *path)
 {
 	static const char *const endings[] = {".gpkg",     ".shp", ".shp.zip", ".shz", ".geojson",
 	                                      ".geojsonl", ".fgb", ".kml",     ".gpx"};
+
+	for (size_t i = 0; i < COUNT_OF(endings); i++)
+		if (io_has_ending(path, endings[i]))
+			return true;
+	return false;
+}
+
+int
+kde_is_layer(struct input *in, const char *path, struct error *err)
+{
 	static const char *const starts[] = {"SQLite format 3", "fgb\3"};
 	const ssize_t seen = input_want(in, HEAD_BYTES, err);
 
@@ -25,9 +35,8 @@ kde_is_layer(struct input *in, const char *path, struct error *err)
 		return (int)seen;
 	const char *head = input_bytes(in);
 	const size_t size = seen < HEAD_BYTES ? (size_t)seen : HEAD_BYTES;
-	for (size_t i = 0; i < COUNT_OF(endings); i++)
-		if (io_has_ending(path, endings[i]))
-			return 1;
+	if (kde_has_layer_ending(path))
+		return 1;
 	for (size_t i = 0; i < COUNT_OF(starts); i++)
 		if (size >= strlen(starts[i]) && memcmp(head, starts[i], strlen(starts[i])) == 0)
 			return 1;

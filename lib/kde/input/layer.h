@@ -9,6 +9,8 @@
 #include "base/scratch.h"
 #include "kde/request.h"
 
+bool kde_has_layer_ending(const char *path);
+
 /* Whether an open file is a layer, by its ending or its first bytes: 1, 0 or -1. */
 MUST_CHECK int kde_is_layer(struct input *in, const char *path, struct error *err);
 

@@ -113,6 +113,11 @@ open_files(struct kde_source *source, struct input *first, struct error *err)
 	if (source->table == NULL ||
 	    kde_columns_find(source->table, false, selection, &source->columns, err) < 0)
 		return -1;
+	for (size_t i = 1; i < source->paths.count; i++)
+		if (kde_has_layer_ending(source->paths.names[i]))
+			return error_misuse(
+				err, "%s: is a layer, but %s is a table; give files of one kind",
+				source->paths.names[i], table_name(source->table));
 	if (selection->layer != NULL)
 		return error_misuse(err, "%s: is a table, and has no layers",
 		                    table_name(source->table));
