@@ -64,6 +64,15 @@ same() {
 	xpcs-live --qmap q.h5 --every 30 --normalize -j 3 --wait 0 run.imm | cmp - one
 }
 
+@test "xpcs-live says when it falls behind, but not when it waits for the detector" {
+	make_run 300 1
+	{ sleep 2.5; cat run.imm; } | xpcs-live --qmap q.h5 --every 50 >waited 2>waited.said 3>&- &
+	xpcs-live --qmap q.h5 --every 1 run.imm 2>said | { read -r; sleep 3; cat >tables; }
+	wait $!
+	grep -Eq '^xpcs-live: [0-9]+ s behind the detector at frame' said
+	[ ! -s waited.said ]
+}
+
 @test "a pixel that overflows in mid-run is masked from the start, or else named" {
 	make_run 200 1
 	py <<-'END'
@@ -90,6 +99,9 @@ same() {
 	xpcs-live --qmap q.h5 --every 1 -o latest.tsv --plot latest.svg <run.imm
 	kv-plot latest.tsv -o wanted.svg
 	cmp latest.svg wanted.svg
+	xpcs-live --qmap q.h5 --every 40 -o latest.hdf --plot report.svg <run.imm
+	grep -q '60 frames' report.svg
+	refuses 1 'kv-plot failed' xpcs-live --qmap q.h5 -o latest.tsv --plot absent/latest.svg run.imm
 	refuses 2 'need -o FILE' xpcs-live --qmap q.h5 --plot latest.svg run.imm
 	refuses 2 'need -o FILE' xpcs-live --qmap q.h5 --table iq --every 5 run.imm
 	refuses 2 'needs xpcs-corr --two-time' xpcs-live --qmap q.h5 --table four-time run.imm

@@ -1,14 +1,18 @@
 #include "xpcs/live/live.h"
 
+#include <errno.h>
+#include <fcntl.h>
 #include <inttypes.h>
+#include <spawn.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "base/output.h"
 #include "base/report.h"
 #include "xpcs/experiment.h"
 #include "xpcs/live/engine.h"
-#include "xpcs/plot/plot.h"
 
 static const char COLUMNS[] = XPCS_G2_COLUMNS " frames " XPCS_MODE_COLUMNS;
 
@@ -30,6 +34,7 @@ struct live {
 	struct pass *pass;
 	struct xpcs_qmap qmap; /* only for a result file or a table other than g2 */
 	struct result *out;    /* of the g2 tables */
+	int threads;
 	bool replaces, rereadable, follows;
 	bool due; /* a result is being held back, in case it is the last */
 	uint32_t frames_shown;
@@ -104,17 +109,34 @@ write_product(struct live *live, const struct bin_sums *sums, struct xpcs_produc
 	return status;
 }
 
+/* In a process of its own, since a file that this one has read could not be replaced again. */
 static int
-draw(struct live *live, struct error *err)
+draw(struct live *live, bool quietly, struct error *err)
 {
-	static plot_function *const families[] = {xpcs_plot, NULL};
+	char *const words[] = {"kv-plot",
+	                       "-o",
+	                       (char *)live->options->picture,
+	                       "--",
+	                       (char *)live->options->output,
+	                       NULL};
 	const double start_s = seconds_on(CLOCK_MONOTONIC);
+	posix_spawn_file_actions_t actions;
+	pid_t child;
+	int status;
 
-	if (plot_ask(families, (struct paths){&live->options->output, 1},
-	             (struct plot_request){.page.path = live->options->picture}, err) < 0)
-		return -1;
+	posix_spawn_file_actions_init(&actions);
+	if (quietly)
+		posix_spawn_file_actions_addopen(&actions, STDERR_FILENO, "/dev/null", O_WRONLY, 0);
+	const int failure = posix_spawnp(&child, words[0], &actions, NULL, words, environ);
+	posix_spawn_file_actions_destroy(&actions);
+	errno = failure;
+	if (failure != 0 || waitpid(child, &status, 0) < 0)
+		return error_system(err, "--plot: cannot run kv-plot");
+	if (status != 0)
+		return error_set(err, "--plot: kv-plot failed, but %s is complete",
+		                 live->options->output);
 	live->next_picture_s = start_s + PICTURE_REST * (seconds_on(CLOCK_MONOTONIC) - start_s);
-	return output_publish(err);
+	return 0;
 }
 
 static int
@@ -166,7 +188,7 @@ keep_pace(struct live *live, uint32_t frames, double busy_s)
 		     made_s = live->period_s * frames * (double)(map->stride * map->average);
 
 	live->delay_s = fmax(
-		live->delay_s + fmax(busy_s, (cpu_s - live->cpu_s) / map->threads) - made_s, 0);
+		live->delay_s + fmax(busy_s, (cpu_s - live->cpu_s) / live->threads) - made_s, 0);
 	live->cpu_s = cpu_s;
 	if (live->delay_s > fmax(2 * live->delay_told_s, DELAY_S)) {
 		report_warning("%.0f s behind the detector at frame %" PRIu32
@@ -197,7 +219,7 @@ receive(void *context, const struct xpcs_delivery *delivery, struct error *err)
 	}
 	/* The first few frames may give nothing that can be drawn. */
 	if (live->options->picture != NULL && live->frames_shown > shown &&
-	    start_s >= live->next_picture_s && draw(live, &(struct error){0}) < 0)
+	    start_s >= live->next_picture_s && draw(live, true, &(struct error){0}) < 0)
 		live->next_picture_s = 0;
 	if (live->follows)
 		keep_pace(live, fresh, seconds_on(CLOCK_MONOTONIC) - start_s);
@@ -225,7 +247,7 @@ open_pass(struct live *live, struct pass *pass, struct paths paths, struct error
 	    kv_get_int(header, "xpcs.frames", 1, XPCS_FRAMES_MAX, &length, err) < 0)
 		return -1;
 	pass->engine = (struct live_engine){header, live->options->settings, (uint32_t)length,
-	                                    map->threads};
+	                                    live->threads};
 	live->pass = pass;
 	if (xpcs_engine_start(&pass->engine, earlier == NULL ? NULL : &earlier->engine, err) < 0)
 		return -1;
@@ -306,7 +328,7 @@ run(struct live *live, struct pass passes[2], struct paths paths, struct error *
 	if ((engine->masked_late > 0 && mask_from_start(live, &passes[1], paths, err) < 0) ||
 	    (live->frames_shown < engine->frames && show(live, err) < 0))
 		return -1;
-	return options->picture == NULL ? 0 : draw(live, err);
+	return options->picture == NULL ? 0 : draw(live, false, err);
 }
 
 int
@@ -315,8 +337,15 @@ xpcs_live(struct paths paths, const struct xpcs_map_options *map,
 {
 	struct pass passes[2] = {{*map}};
 	struct live live = {.options = options,
+	                    .threads = map->threads,
 	                    .replaces = xpcs_live_replaces(options->output),
 	                    .rereadable = are_files(paths)};
+	hbool_t thread_safe = false;
+
+	/* One thread may write a result file while another reads frames. */
+	if (options->every > 0 && !shows_g2(options) &&
+	    (H5is_library_threadsafe(&thread_safe) < 0 || !thread_safe))
+		passes[0].map.threads = 1;
 	int status = run(&live, passes, paths, err);
 
 	if (live.out != NULL)
