@@ -191,6 +191,9 @@ def long_cylinders():
     centred.update(CRVAL1=180.0, CRPIX1=40.5)
     out = plain("--grid", save("grid.fits", IMAGE, centred), save("a.fits", IMAGE, cards))
     same(out[0].data, IMAGE)
+    cards.update(PV1_1=9.0, PV1_2=0.0)
+    out = plain("--grid", save("a.fits", IMAGE, cards), "a.fits")
+    same(out[0].data[:, 45:], IMAGE[:, 45:])
 
 
 def lookup_tables():

@@ -142,6 +142,11 @@ sky_wcs_unwrap(char **text, int64_t width, int64_t height, struct error *err)
 
 	if (wcs == NULL)
 		return -1;
+	/* cylfix() would misplace a map with a distortion or an unusual reference point. */
+	if (wcs->all->cel.phi0 != 0 || wcs->all->cel.theta0 != 0 || wcs->all->lin.dispre != NULL) {
+		sky_wcs_close(wcs);
+		return 0;
+	}
 	/* With the check of bounds, cylfix() cannot see the corners that it is there to mend. */
 	wcsbchk(wcs->all, 0);
 	const int status =
