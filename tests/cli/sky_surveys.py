@@ -191,6 +191,10 @@ def long_cylinders():
     centred.update(CRVAL1=180.0, CRPIX1=40.5)
     out = plain("--grid", save("grid.fits", IMAGE, centred), save("a.fits", IMAGE, cards))
     same(out[0].data, IMAGE)
+    # The whole sky is here far smaller than a patch, and a column lies on the image's seam.
+    cards["CDELT2"] = 2.0
+    out = plain("--kernel", "area", "--scale", 14400, save("a.fits", IMAGE + 100, cards))
+    close(np.nansum(out[0].data), 100 * IMAGE.size, 0.02)
     cards.update(PV1_1=9.0, PV1_2=0.0)
     out = plain("--grid", save("a.fits", IMAGE, cards), "a.fits")
     same(out[0].data[:, 45:], IMAGE[:, 45:])

@@ -378,7 +378,7 @@ add_cells(struct sky_warp *warp, struct sky_box square)
 		sky_wcs_has_tables(warp->image_wcs) ? SKY_TABLE_TOLERANCE : SKY_WARP_TOLERANCE;
 	const bool fits = error <= tolerance * fmin(sqrt(warp->area), 1);
 
-	if (!fits && !may_see_image(warp, square))
+	if (!fits && !may_see_image(warp, on_grid(warp, square)))
 		return;
 	if (fits || (square.x1 - square.x0 == CELL_MIN && any_sky)) {
 		cell.is_exact = !fits;
@@ -596,13 +596,15 @@ VECTORIZED(spread, (const float corners[4], int side, float *out), (corners, sid
 static void
 measure_exactly(struct sky_warp *warp, struct sky_box part, float *areas)
 {
+	const double side = (double)int_max(warp->image->width, warp->image->height);
+	const double limit = fmin(1000 * warp->area, 3 * side * sqrt(warp->area));
+
 	for (int64_t y = 0; y < CELL_MIN; y++) {
 		for (int64_t x = 0; x < CELL_MIN; x++) {
 			const struct sky_point at = {(double)(part.x0 + x), (double)(part.y0 + y)};
 			const double area = magnification(warp->grid_wcs, warp->image_wcs, at);
 
-			areas[y * SKY_BLOCK + x] =
-				(float)(area < 1000 * warp->area ? area : warp->area);
+			areas[y * SKY_BLOCK + x] = (float)(area < limit ? area : warp->area);
 		}
 	}
 }
