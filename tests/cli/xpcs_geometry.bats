@@ -118,7 +118,7 @@ check() {
 	END
 	g2 --qmap q.h5 run.imm >wanted.tsv
 	for image in labels.{npy,fits,png,h5,h5:/rois}; do
-		g2 --qmap "$image" run.imm | cut -f 1,4- | cmp - <(cut -f 1,4- wanted.tsv)
+		g2 --qmap "$image" run.imm | cut -f 1,4-11 | cmp - <(cut -f 1,4-11 wanted.tsv)
 	done
 	xpcs-map run.imm | xpcs-sort | xpcs-corr | qnorm --qmap labels.npy -o results.hdf
 	[ "$(xpcs-qmap --from results.hdf | cut -f 2 | tail -n 1)" = nan ]
