@@ -189,7 +189,7 @@ advance(const struct cascade *cascade, struct level *level)
 }
 
 /* Set `count` rows to a level's points from `first` on. */
-static void
+__attribute__((noinline)) static void
 fill_rows(const struct block *block, uint32_t number, uint32_t first, uint32_t count, float *rows)
 {
 	const struct burst *end = xpcs_block_bursts_from(block, (first + count) << number);

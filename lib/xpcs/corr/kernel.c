@@ -39,20 +39,6 @@ xpcs_tau_choose_split(const struct tau_plan *plan, size_t pixels, size_t events,
 	return split;
 }
 
-static void
-add_between_cuts(const struct tau_plan *plan, const struct block *block, double *before)
-{
-	const struct burst *end = xpcs_block_bursts_from(block, UINT32_MAX);
-	size_t cut = 0;
-
-	for (const struct burst *burst = xpcs_block_bursts_from(block, plan->since); burst < end;
-	     burst++) {
-		while (plan->cuts[cut] <= burst->frame)
-			cut++;
-		block_add_burst(block, burst, before + cut * TAU_ROW);
-	}
-}
-
 ALWAYS_INLINE void
 accumulate_cuts_loop(double *before, size_t cuts, size_t pixels)
 {
@@ -75,8 +61,6 @@ xpcs_tau_correlate(const struct tau_plan *plan, const struct block *block, uint3
 	    xpcs_tau_dense(plan, block, split, block->extreme ? CPU_PLAIN : cpu, carry, sums, err) <
 	            0)
 		return -1;
-	if (split > 0)
-		add_between_cuts(plan, block, sums->before);
 	accumulate_cuts(sums->before, plan->cut_count, block->pixels);
 	return 0;
 }

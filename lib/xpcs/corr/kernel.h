@@ -76,8 +76,7 @@ tau_add_moments(struct tau_moments *sum, const struct tau_moments *more)
 
 /*
  * The halves of xpcs_tau_correlate(), which add to zeroed sums.  The one that has level 0
- * adds the squares.  If that is the dense kernel, it also adds the frames between
- * each two cuts to the later one's row.
+ * adds the squares, and the frames between each two cuts to the later one's row.
  */
 MUST_CHECK int xpcs_tau_pairs(const struct tau_plan *plan, const struct block *block,
                               uint32_t levels, struct tau_sums *sums, struct error *err);

@@ -44,17 +44,24 @@ add_pair(const struct tau_plan *plan, uint32_t early, uint32_t late, double prod
 }
 
 ALWAYS_INLINE void
-add_pairs_loop(const struct tau_plan *plan, const struct block *block, uint32_t levels,
+add_pairs_loop(const struct tau_plan *shared_plan, const struct block *block, uint32_t levels,
                struct link *links, struct tau_sums *sums)
 {
+	/* No store can change a copy, so the compiler need not read its fields again. */
+	const struct tau_plan copy = *shared_plan, *plan = &copy;
 	const struct burst *end = xpcs_block_bursts_from(block, UINT32_MAX);
 	const uint8_t *slots = BUFFER_ITEMS(&block->slots, uint8_t);
 	const float *values = BUFFER_ITEMS(&block->values, float);
 	const uint32_t top = levels - 1, reach = 2 * plan->dpl, first_fresh = plan->since >> top;
 	const size_t stride = sums->by_strip != NULL ? XPCS_STRIPS : TAU_ROW;
 	struct xpcs_span segment = {0, 0};
-	uint32_t latest[XPCS_BLOCK], count = 0, segment_index = 0;
+	double *columns[XPCS_BLOCK];
+	uint32_t latest[XPCS_BLOCK], count = 0, segment_index = 0, cut = 0;
 
+	for (size_t slot = 0; slot < XPCS_BLOCK; slot++)
+		columns[slot] = sums->by_strip != NULL
+		                        ? sums->by_strip + block->strips.of_slot[slot]
+		                        : sums->g2 + slot;
 	memset(latest, 0xff, sizeof latest);
 	for (const struct burst *burst = xpcs_block_bursts_from(
 		     block, first_fresh > reach ? (first_fresh - reach) << top : 0);
@@ -65,19 +72,20 @@ add_pairs_loop(const struct tau_plan *plan, const struct block *block, uint32_t 
 		                                              : 0;
 		const double fresh = late >= plan->since;
 
+		while (plan->cuts[cut] <= late)
+			cut++;
 		if (late >= segment.end) {
 			segment_index = tau_segment_of(plan, late);
 			segment = (struct xpcs_span){tau_segment_start(plan, segment_index),
 			                             tau_segment_start(plan, segment_index + 1)};
 		}
-		for (size_t i = burst->start; i < burst->start + burst->count; i++) {
+		for (size_t i = burst->start, last = i + burst->count; i < last; i++) {
 			const uint8_t slot = slots[i];
 			const double value = values[i];
-			double *g2 = sums->by_strip != NULL
-			                     ? sums->by_strip + block->strips.of_slot[slot]
-			                     : sums->g2 + slot;
+			double *g2 = columns[slot];
 
 			links[count] = (struct link){late, latest[slot], values[i]};
+			sums->before[cut * TAU_ROW + slot] += fresh * value;
 			sums->squares[slot] += fresh * value * value;
 			for (uint32_t at = latest[slot];
 			     at != NO_EVENT && links[at].frame >= earliest;
