@@ -2,10 +2,14 @@
 
 #include <stdlib.h>
 
+#include "base/bounds.h"
 #include "base/cpu.h"
 #include "base/memory.h"
 
 enum { FIRST_CAPACITY = 64, RUN_LENGTH_WORTH_CODING = 8, ARENA_WORDS = 1 << 20 };
+
+/* Larger counts are squared as this one, so that the squares of a frame fit 64 bits. */
+enum { SQUARED_MAX = 1 << 18 };
 
 /* Each word is frame << 16 | count << 8 | slot, with frames from the slab's first. */
 struct slab_bucket {
@@ -80,19 +84,10 @@ grow(struct slab *slab, struct slab_bucket *bucket)
 }
 
 __attribute__((noinline)) static bool
-add_large(struct slab *slab, uint32_t place, uint32_t frame, uint32_t value,
-          struct frame_measure *measure, double *total)
+add_large(struct slab *slab, uint32_t place, uint32_t frame, uint32_t value)
 {
 	struct buffer *bucket = &slab->large[place / XPCS_BLOCK];
 
-	measure->flagged += value == FRAME_FLAGGED;
-	measure->events += value != FRAME_FLAGGED && value != 0;
-	if (value != FRAME_FLAGGED) {
-		const double number = slab->real ? (double)frame_real(value) : value;
-
-		*total += number;
-		measure->squares += (float)(number * number);
-	}
 	if (value == FRAME_FLAGGED && !slab->is_flagged[place]) {
 		slab->is_flagged[place] = true;
 		buffer_append(&slab->flagged, &place, sizeof place);
@@ -104,49 +99,92 @@ add_large(struct slab *slab, uint32_t place, uint32_t frame, uint32_t value,
 	return !bucket->failed && !slab->flagged.failed;
 }
 
-int
-xpcs_slab_add(struct slab *slab, uint32_t frame, struct frame_events *events,
-              struct frame_measure *measure, struct error *err)
+/* Values of pixels without a place become 0.  This loop waits on memory, so it does nothing more.
+ */
+__attribute__((noinline)) static bool
+sort_into_buckets(struct slab *slab, uint32_t frame, const uint32_t *pixels, uint32_t *values,
+                  size_t count)
 {
-	const uint32_t *pixels = BUFFER_ITEMS(&events->pixels, uint32_t),
-		       *values = BUFFER_ITEMS(&events->values, uint32_t);
 	const uint32_t *places = slab->layout->places;
 	const uint32_t small_counts = slab->real ? 0 : UINT8_MAX,
 		       stamp = (frame - slab->first_frame) << 16;
-	const size_t count = frame_event_count(events);
 	struct slab_bucket *buckets = slab->small;
-	uint64_t small_total = 0, small_squares = 0;
-	size_t small_events = count;
-	double large_total = 0;
 
-	events->pixels.size = events->values.size = 0;
-	slab->events += count;
 	for (size_t i = 0; i < count; i++) {
 		const uint32_t place = places[pixels[i]], value = values[i];
 
 		if (place == XPCS_NO_PLACE) {
-			small_events--;
+			values[i] = 0;
 			continue;
 		}
 		struct slab_bucket *bucket = &buckets[place / XPCS_BLOCK];
 		if (__builtin_expect(value - 1 >= small_counts, 0)) {
-			small_events--;
-			if (!add_large(slab, place, stamp >> 16, value, measure, &large_total))
-				return error_memory(err);
+			if (!add_large(slab, place, stamp >> 16, value))
+				return false;
 		} else if (__builtin_expect(bucket->next != bucket->end, 1) || grow(slab, bucket)) {
 			/* The bucket's next line, and where the rings of a q-map go on to. */
 			__builtin_prefetch((const void *)((uintptr_t)bucket->next + 64), 1);
 			__builtin_prefetch(bucket[1].next, 1);
 			*bucket->next++ = stamp | value << 8 | place % XPCS_BLOCK;
-			small_total += value;
-			small_squares += (uint64_t)value * value;
 		} else {
-			return error_memory(err);
+			return false;
 		}
 	}
-	measure->total += (float)(large_total + (double)small_total);
-	measure->squares += (float)small_squares;
-	measure->events += (uint32_t)small_events;
+	return true;
+}
+
+ALWAYS_INLINE void
+measure_counts_loop(const uint32_t *values, size_t count, struct frame_measure *measure)
+{
+	uint64_t total = 0, squares = 0;
+	uint32_t events = 0, flagged = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		const uint32_t value = values[i] == FRAME_FLAGGED ? 0 : values[i];
+		const uint32_t capped = u32_min(value, SQUARED_MAX);
+
+		flagged += values[i] == FRAME_FLAGGED;
+		events += value != 0;
+		total += value;
+		squares += (uint64_t)capped * capped;
+	}
+	*measure = (struct frame_measure){measure->total + (float)total, measure->events + events,
+	                                  measure->flagged + flagged,
+	                                  measure->squares + (float)squares};
+}
+
+VECTORIZED(measure_counts, (const uint32_t *values, size_t count, struct frame_measure *measure),
+           (values, count, measure))
+
+static void
+measure_reals(const uint32_t *values, size_t count, struct frame_measure *measure)
+{
+	double total = 0, squares = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		const double value = values[i] == FRAME_FLAGGED ? 0 : frame_real(values[i]);
+
+		measure->flagged += values[i] == FRAME_FLAGGED;
+		measure->events += value != 0;
+		total += value;
+		squares += value * value;
+	}
+	measure->total += (float)total;
+	measure->squares += (float)squares;
+}
+
+int
+xpcs_slab_add(struct slab *slab, uint32_t frame, struct frame_events *events,
+              struct frame_measure *measure, struct error *err)
+{
+	uint32_t *values = BUFFER_ITEMS(&events->values, uint32_t);
+	const size_t count = frame_event_count(events);
+
+	events->pixels.size = events->values.size = 0;
+	slab->events += count;
+	if (!sort_into_buckets(slab, frame, BUFFER_ITEMS(&events->pixels, uint32_t), values, count))
+		return error_memory(err);
+	(slab->real ? measure_reals : measure_counts)(values, count, measure);
 	return 0;
 }
 
