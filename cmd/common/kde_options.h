@@ -102,6 +102,7 @@ parse_per(const char *text, void *target, struct error *err)
 	CLI_CUSTOM(0, "edge", "NAME", parse_edge, request, \
 	           "the correction at its edge: uniform (default), diggle or none"), \
 	CLI_TEXT(0, "by", "COLUMN", &(request)->input.by, "one band for each value of this column"), \
+	CLI_FLAG(0, "keep-missing", &(request)->input.keep_missing, "NA and the like are groups too"), \
 	CLI_CUSTOM(0, "every", "PERIOD", parse_every, &(request)->input.every, \
 	           "group its dates by day, month, year or a span, or its numbers by a width"), \
 	CLI_INPUT(0, "over", &(request)->over, "divide by the density of these points"), \

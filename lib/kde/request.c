@@ -81,6 +81,7 @@ kde_request_check(const struct kde_request *request, struct error *err)
 		{!request->within && (request->has_edge || request->within_layer),
 	         "--edge and --within-layer need --within"},
 		{input->every.kind != TABLE_EVERY_TEXT && !input->by, "--every needs --by"},
+		{input->keep_missing && !input->by, "--keep-missing needs --by"},
 		{input->radius && (request->cross_validate || request->adaptive),
 	         "--radius-column leaves no radius to choose or to adapt"},
 		{(input->radius || request->adaptive) && request->edge == KDE_EDGE_UNIFORM,

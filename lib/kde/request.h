@@ -14,6 +14,7 @@ struct kde_selection {
 	struct table_options table;
 	const char *latitude, *longitude, *x, *y, *geometry, *weight, *radius, *by; /* columns */
 	struct table_every every;
+	bool keep_missing; /* a missing label is a group like any other */
 	const char *layer;
 	const char *crs;    /* of the coordinates, whatever the files say */
 	bool own_crs_first; /* `crs` serves only where the file does not give a system */

@@ -35,4 +35,11 @@ bool table_group_lacks_number(const struct table_every *every, struct table_text
 MUST_CHECK int table_group_label(const struct table_every *every, struct table_text field,
                                  struct buffer *label, struct error *err);
 
+/* The label of a trimmed field when missing groups are kept: as written, or nan if it is empty. */
+static inline struct table_text
+table_group_kept(struct table_text text)
+{
+	return text.size > 0 ? text : table_text_of("nan");
+}
+
 #endif

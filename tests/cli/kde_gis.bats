@@ -167,6 +167,14 @@ in_parts() {
 		plain points.csv --sphere --radius 1500 --box -180 80 180 90 --error 1e-4 --edge uniform
 }
 
+@test "rows without a group are left out, or kept with --keep-missing" {
+	printf 'x,y,land,age\n1,1,ZA,4\n2,2,NA,-999.0\n3,3,,12\n' >points.csv
+	bands() { kde --x x --y y --radius 2 --cell 1 "$@" points.csv | tail -n +2 | cut -f 4 | LC_ALL=C sort -u | xargs; }
+	[ "$(bands --by land)" = ZA ]
+	[ "$(bands --by land --keep-missing)" = 'NA ZA nan' ]
+	[ "$(bands --by age --every 10 --missing -999)" = '0 10' ]
+}
+
 @test "each group is a named band, equal to the map of its rows" {
 	scatter 3000 0 0 300 200 >points.csv
 	echo '5,5,1,1,,' >>points.csv

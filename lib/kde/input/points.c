@@ -88,20 +88,27 @@ find_group(struct reader *reader, const struct table_rows *rows, size_t row, str
 {
 	const size_t column = (size_t)reader->source->columns.by;
 	const struct table_text field = table_texts(rows, column)[row];
-	const struct table_every *every = &reader->source->selection->every;
+	const struct kde_selection *selection = reader->source->selection;
+	const struct table_every *every = &selection->every;
 	struct buffer *last = &reader->last_field;
 	char room[TABLE_NUMBER_MAX];
 
 	if (last->size == 0 || field.size != last->size ||
 	    memcmp(field.bytes, last->data, field.size) != 0) {
-		if (table_is_missing(reader->source->table, field))
+		const struct table_text plain = table_plain_text(rows, column, field, room);
+		const bool missing =
+			table_is_missing(reader->source->table, field) ||
+			table_group_lacks_number(every, plain, selection->table.missing);
+
+		if (missing && !selection->keep_missing)
 			return 0;
 		reader->label.size = last->size = 0;
 		buffer_append(last, field.bytes, field.size);
-		const struct table_text plain = table_plain_text(rows, column, field, room);
-		if (table_group_label(every,
-		                      every->kind != TABLE_EVERY_TEXT ? with_iso_date(plain, room)
-		                                                      : plain,
+		const struct table_text label = missing ? table_group_kept(table_trim(field))
+		                                : every->kind != TABLE_EVERY_TEXT
+		                                        ? with_iso_date(plain, room)
+		                                        : plain;
+		if (table_group_label(missing ? &(struct table_every){0} : every, label,
 		                      &reader->label, err) < 0 ||
 		    (reader->last_band = kde_bands_find_group(
 			     reader->reading.bands, buffer_string(&reader->label), err)) < 0)

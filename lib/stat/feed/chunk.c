@@ -5,7 +5,7 @@
 #include "base/hash.h"
 #include "base/random.h"
 #include "stat/feed/feed.h"
-#include "stat/label.h"
+#include "table/group.h"
 
 #define NO_GROUP UINT32_MAX
 
@@ -97,7 +97,7 @@ add_label(struct stat_chunk *chunk, const struct stat_feed *feed, size_t place, 
 	if (!missing && binned)
 		return table_group_label(&spec->every, text, &chunk->name, err) < 0 ? -1 : 1;
 	const bool plain = is_plain(text);
-	text = stat_kept_label(plain ? text : table_trim(text));
+	text = table_group_kept(plain ? text : table_trim(text));
 	if (plain) {
 		buffer_append(&chunk->name, text.bytes, text.size);
 		return 1;

@@ -2,8 +2,8 @@
 #include <math.h>
 
 #include "stat/feed/feed.h"
-#include "stat/label.h"
 #include "stat/math/kernels.h"
+#include "table/group.h"
 
 static struct stat_coded *
 coded_at(const struct stat_chunk *chunk, size_t column)
@@ -44,7 +44,7 @@ encode_column(struct stat_chunk *chunk, const struct stat_feed *feed, size_t col
 	for (size_t i = 0; i < count; i++) {
 		texts[i] = table_plain_spaces(table_trim(stat_dictionary_text(&coded->fields, i)));
 		if (feed->spec->keep_missing)
-			texts[i] = stat_kept_label(texts[i]);
+			texts[i] = table_group_kept(texts[i]);
 		else if (table_field_is_missing(texts[i], feed->input->options.table.missing))
 			texts[i].size = 0;
 		coded->has_missing |= texts[i].size == 0;

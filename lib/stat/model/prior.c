@@ -3,8 +3,8 @@
 #include <stdlib.h>
 
 #include "base/number.h"
-#include "stat/label.h"
 #include "stat/stat.h"
+#include "table/group.h"
 
 struct stat_prior {
 	const struct table *table;
@@ -60,7 +60,7 @@ need_label(const struct stat_prior *row, const char *prefix, const char *name,
 
 	if (!row->keep_missing || column < 0)
 		return need_field(row, prefix, name, text, err);
-	*text = stat_kept_label(field_of(row, column));
+	*text = table_group_kept(field_of(row, column));
 	return 0;
 }
 
