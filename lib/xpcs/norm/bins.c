@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "xpcs/norm/g2.h"
+#include "xpcs/qmap/means.h"
 
 int
 xpcs_bin_sums_init(struct bin_sums *sums, const struct xpcs_layout *layout,
@@ -100,13 +101,14 @@ is_nested(const struct bin_sums *sums, const struct xpcs_products *products)
 static struct xpcs_spreads
 spreads_of(const struct bin_sums *sums, struct group_range groups)
 {
+	const struct xpcs_layout *layout = sums->layout;
 	struct xpcs_spreads spreads = {0};
 	double lit = 0, all_pixels = 0, light = 0;
 
 	for (size_t group = groups.first; group < groups.end; group++) {
-		const struct xpcs_group *bins = &sums->layout->groups[group];
-		const double q = sums->layout->sbins[bins->sbin - 1].q /
-		                 sums->layout->qbins[bins->qbin - 1].q;
+		const struct xpcs_group *bins = &layout->groups[group];
+		const double q = xpcs_diffusion_q(&layout->sbins[bins->sbin - 1], layout->axes) /
+		                 xpcs_diffusion_q(&layout->qbins[bins->qbin - 1], layout->axes);
 		const double pixels = xpcs_bin_sums_pixels(sums, group),
 			     sum = sums->totals[group].sum;
 
