@@ -23,6 +23,8 @@ check_table(enum xpcs_table table, const struct sums_settings *settings)
 
 	if (table == XPCS_TABLE_G2 && settings->dpl == 0)
 		return XPCS_TABLE_TWO_TIME_G2;
+	if (table == XPCS_TABLE_AGED_G2 && settings->aged)
+		return XPCS_TABLE_G2_SEGMENTS;
 	if (table >= XPCS_TABLE_TWO_TIME && settings->bins.size == 0)
 		cli_misuse("--table %s needs xpcs-corr --two-time", name);
 	if (table == XPCS_TABLE_G2_SEGMENTS && settings->dpl == 0)
@@ -99,7 +101,6 @@ main(int argc, char **argv)
 		cli_misuse("%s needs --qmap", result_file ? "a result file" : "the mean image");
 
 	gather.pixel_errors = cli_choose("--errors", error_name, error_names) == 1;
-	gather.segment_modes = table == XPCS_TABLE_G2_SEGMENTS;
 
 	struct kv_reader *reader = kv_open(paths, &err);
 	if (reader == NULL)
@@ -107,6 +108,7 @@ main(int argc, char **argv)
 	if (xpcs_sums_recognise(kv_header_of(reader), &settings, tables, &err) < 0)
 		cli_check(error_at(&err, "%s", kv_reader_name(reader)), &err);
 	table = check_table(table, &settings);
+	gather.segment_modes = table == XPCS_TABLE_G2_SEGMENTS;
 	gather.two_time = result_file || table >= XPCS_TABLE_TWO_TIME;
 	gather.command = cli_history();
 	cli_check(partial ? kv_copy(reader, output, text, &err)

@@ -28,6 +28,7 @@ main(int argc, char **argv)
 		CLI_TEXT(0, "norm", "HOW", &norm, "normalise it by dyn (default), static or time"),
 		CLI_INT(0, "segments", &segments,
 	                "time segments for I(q) and g2 (default: 10; 0 for none)"),
+		CLI_COUNT(0, "ages", &segments, "instead, g2 at N ages and every multi-tau lag"),
 		CLI_INCOMPLETE(&corr.incomplete),
 		CLI_THREADS(&corr.threads),
 		CLI_MEMORY(&corr.memory),
@@ -41,9 +42,13 @@ main(int argc, char **argv)
 	const struct paths paths = cli_parse(argc, argv, &command);
 	struct error err;
 
-	multi_tau |= !corr.two_time;
+	corr.settings.aged = cli_given("ages");
+	multi_tau |= !corr.two_time || corr.settings.aged;
+	if (corr.settings.aged && cli_given("segments"))
+		cli_misuse("--ages takes the place of --segments");
 	if (dpl > TAU_DPL_MAX || segments > TAU_SEGMENTS_MAX)
-		cli_misuse("--dpl is at most %d, and --segments %d", TAU_DPL_MAX, TAU_SEGMENTS_MAX);
+		cli_misuse("--dpl is at most %d, and --segments or --ages %d", TAU_DPL_MAX,
+		           TAU_SEGMENTS_MAX);
 	if (!corr.two_time && (cli_given("bins") || cli_given("norm")))
 		cli_misuse("--bins and --norm need --two-time");
 	if (!multi_tau && cli_given("dpl"))

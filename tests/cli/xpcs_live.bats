@@ -109,3 +109,32 @@ same() {
 	refuses 1 'every frame is bad' xpcs-live --qmap q.h5 --wait 0 --bad-frames 0-59 -o none.hdf run.imm
 	[ ! -e none.hdf ]
 }
+
+@test "ages hold the pairs that start in them, in the pipeline and in xpcs-live" {
+	for photons in 0.03 1.5; do
+		make_run 333 "$photons"
+		for option in --bad-frames=3,150-170 --stride=1; do
+			xpcs-map --qmap q.h5 $option run.imm | xpcs-sort | xpcs-corr --ages 7 | qnorm --table aged-g2 >batch.tsv
+			xpcs-live --qmap q.h5 $option --wait 0 --ages 7 --table aged-g2 run.imm >live.tsv
+			same tsv
+		done
+	done
+	py <<-'END'
+		frames = np.load("frames.npy")[:, :4].astype(float)
+		files.write_imm("part.imm", frames.astype("u2"))
+		files.write_qmap("one.h5", np.ones((4, 31), "u2"), np.ones((4, 31), "u2"))
+	END
+	xpcs-map --qmap one.h5 part.imm | xpcs-sort | xpcs-corr --ages 7 | qnorm --table aged-g2 >one.tsv
+	py <<-'END'
+		frames, table = np.load("frames.npy")[:, :4].astype(float), files.read_table("one.tsv")
+		assert table["lag"].max() == 256 and table["segment"].max() == 7
+		for age, lag, g2 in zip(table["segment"], table["lag"].astype(int), table["g2"]):
+		    size = 2 ** max(int(lag - 1).bit_length() - 3, 0)
+		    points = frames[:333 // size * size].reshape(333 // size, size, -1).sum(1)
+		    at = np.array([i for i in range(len(points) - lag // size)
+		                   if (age - 1) * 333 // 7 <= i * size < age * 333 // 7], int)
+		    early, late = points[at], points[at + lag // size]
+		    wanted = (early * late).mean() / early.mean() / late.mean() if len(at) else np.nan
+		    np.testing.assert_allclose(g2, wanted, 1e-6)
+	END
+}

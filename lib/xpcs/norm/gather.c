@@ -288,8 +288,7 @@ prepare(struct gathering *all, struct kv_reader *reader, const struct gather_opt
 	    xpcs_run_read(&all->run, all->header, err) < 0)
 		return error_at(err, "%s", kv_reader_name(reader));
 	if (prepare_qmap(all, options->qmap, err) < 0 ||
-	    xpcs_tau_plan_make(&all->plan, all->run.frames, (uint32_t)settings->dpl,
-	                       (uint32_t)settings->segments, &all->run.gaps, err) < 0 ||
+	    xpcs_sums_plan(&all->plan, settings, &all->run, err) < 0 ||
 	    xpcs_bin_sums_init(&all->sums, all->layout.binned ? &all->layout : &all->rebinned,
 	                       &all->plan, err) < 0 ||
 	    start_strips(all, err) < 0 || (options->per_pixel && start_per_pixel(all, err) < 0) ||
