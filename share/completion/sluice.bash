@@ -7,5 +7,5 @@ _sluice() {
 }
 
 complete -o default -F _sluice kv-{cat,plot,run,sort,split,sum} \
-	xpcs-{corr,fit,live,map,mean,qmap,sim,sort} qnorm coadd{,-map,-plan,-sim} kde{,-map} \
+	xpcs-{average,corr,fit,live,map,mean,qmap,sim,sort} qnorm coadd{,-map,-plan,-sim} kde{,-map} \
 	stat-{assess,derive,learn,test} ndb-{index,query,sim}
