@@ -125,6 +125,10 @@ check_options(const struct fit_job *job)
 		cli_misuse("the radius is in the table \"diffusion\" only");
 	if (job->table == TABLE_FLOW && job->settings.model != MODEL_FLOW)
 		cli_misuse("--table flow needs --model flow");
+	if (job->table == TABLE_DIFFUSION && g2_is_held(&job->settings.limits, FIT_TAU))
+		cli_misuse("D comes from the fitted tau_c, so tau_c cannot be fixed");
+	if (job->table == TABLE_FLOW && g2_is_held(&job->settings.limits, FIT_TAU_FLOW))
+		cli_misuse("the speed comes from the fitted tau_flow, so tau_flow cannot be fixed");
 	if (job->settings.min_lag > job->settings.max_lag ||
 	    job->settings.min_tau > job->settings.max_tau)
 		cli_misuse("the least delay is above the greatest");

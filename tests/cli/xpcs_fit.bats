@@ -217,6 +217,9 @@ check() {
 	grep -q 'three directions' said
 	grep -q '^nan' flow.tsv
 	refuses 2 'needs --model flow' xpcs-fit --table flow g2.tsv
+	refuses 2 'tau_flow cannot be fixed' xpcs-fit --model flow --table flow --fix tau_flow=20ms g2.tsv
+	refuses 2 'tau_c cannot be fixed' xpcs-fit --table diffusion --fix tau_c=20ms g2.tsv
+	refuses 2 'tau_c cannot be fixed' xpcs-fit --temperature 20C --viscosity 1cP --bound tau_c=1,1 g2.tsv
 	refuses 2 'such as 2um/s' xpcs-sim --flow 2um -o none.imm
 }
 
