@@ -41,7 +41,7 @@ xpcs_label_diffusion(char label[LABEL_BYTES], const struct diffusion *diffusion)
 	if (diffusion->bins < 3 || !(d.value > 1e-99 && d.value < 1 && d.error > 0))
 		return;
 	if (!xpcs_diffusion_is_plausible(diffusion)) {
-		snprintf(label, LABEL_BYTES, "not diffusive: decay time ∝ q^(%.2f ± %.2f)",
+		snprintf(label, LABEL_BYTES, "not diffusive: τ ∝ q^(%.2f ± %.2f)",
 		         diffusion->power.value, diffusion->power.error);
 		return;
 	}
