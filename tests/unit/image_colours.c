@@ -4,6 +4,7 @@
 
 #include "base/io.h"
 #include "base/scratch.h"
+#include "base/watch.h"
 #include "image/formats/image.h"
 #include "image/formats/picture.h"
 #include "unit.h"
@@ -108,6 +109,7 @@ png_files_read_back(void **state)
 			assert_true(values[pixel] == pixels[pixel * format]);
 		free(values);
 		image_close(&file);
+		assert_ok(watch_allow(path, WATCH_ANY, &err));
 		assert_int_equal(truncate(path, 100), 0);
 		assert_ok(image_open(&file, path, NULL, &err));
 		assert_null(image_read_values(&file, &err));
