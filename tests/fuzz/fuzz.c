@@ -9,6 +9,7 @@
 
 #include "base/io.h"
 #include "base/scratch.h"
+#include "base/watch.h"
 
 enum { FILES_MAX = 16 };
 
@@ -51,7 +52,8 @@ fuzz_file(const char *name, const void *data, size_t size)
 	struct error failure;
 
 	if (fd < 0 || io_write(fd, data, size, path, &failure) < 0 ||
-	    ftruncate(fd, (off_t)size) < 0 || close(fd) < 0)
+	    ftruncate(fd, (off_t)size) < 0 || close(fd) < 0 ||
+	    watch_allow(path, WATCH_ANY, &failure) < 0)
 		err(1, "%s", path);
 	return path;
 }
