@@ -247,16 +247,17 @@ load(struct stat_state *state, const struct stat_saved *saved, struct error *err
 	if ((saved->layout == STRINGS) != state->request->strings)
 		return error_set(err, "the model mixes numbers and strings");
 	const int64_t *counts = stat_saved_ints(saved, 1);
-	const double *values = saved->layout == NUMBERS ? stat_saved_doubles(saved, 0) : NULL;
+	const bool numbers = saved->layout == NUMBERS;
+	const double *values = numbers ? stat_saved_doubles(saved, 0) : NULL;
 	int64_t n = own->n;
 	for (size_t row = 0; row < saved->count; row++) {
-		if (counts[row] == 0 || (values != NULL && isnan(values[row])))
+		if (counts[row] == 0 || (numbers && isnan(values[row])))
 			return error_set(err, "a bin must have a value, and a count above 0");
 		if (stat_add_count(&n, counts[row], err) < 0)
 			return -1;
 	}
 	own->n = n;
-	if (values != NULL)
+	if (numbers)
 		return stat_histogram_append_numbers(&own->histogram, values, counts, saved->count,
 		                                     err);
 	for (size_t row = 0; row < saved->count; row++)

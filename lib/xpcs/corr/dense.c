@@ -246,7 +246,8 @@ static void
 carry_in(const struct cascade *cascade, uint32_t number)
 {
 	const struct level *level = &cascade->levels[number];
-	const uint32_t dpl = cascade->plan->dpl, known = u32_min(level->first, 2 * dpl);
+	const uint32_t dpl = cascade->plan->dpl;
+	const uint32_t known = cascade->carry != NULL ? u32_min(level->first, 2 * dpl) : 0;
 
 	memset(level->tile - cascade->history * TAU_ROW, 0,
 	       (cascade->history - known) * TAU_ROW * sizeof(float));

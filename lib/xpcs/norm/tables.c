@@ -11,14 +11,14 @@ const char *const xpcs_table_names[] = {"g2",          "g2-segments", "iq",     
 
 static const char *const columns[] = {
 	[XPCS_TABLE_G2] = XPCS_G2_COLUMNS,
-	[XPCS_TABLE_G2_SEGMENTS] = "segment frame " XPCS_G2_COLUMNS,
+	[XPCS_TABLE_G2_SEGMENTS] = ("segment frame " XPCS_G2_COLUMNS),
 	[XPCS_TABLE_IQ] = "sbin q phi pixels intensity",
 	[XPCS_TABLE_IQ_SEGMENTS] = "segment frame sbin q phi intensity",
 	[XPCS_TABLE_INTENSITY] = "frame time intensity",
 	[XPCS_TABLE_CONTRAST] = "qbin q phi pixels mean variance contrast pooled_contrast",
 	[XPCS_TABLE_TWO_TIME] = "qbin t1 t2 c2",
 	[XPCS_TABLE_TWO_TIME_G2] = XPCS_G2_COLUMNS,
-	[XPCS_TABLE_AGED_G2] = "segment frame " XPCS_G2_COLUMNS,
+	[XPCS_TABLE_AGED_G2] = ("segment frame " XPCS_G2_COLUMNS),
 	[XPCS_TABLE_FOUR_TIME] = "qbin q phi lag tau variance chi4",
 };
 
