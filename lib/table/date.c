@@ -1,7 +1,9 @@
 #include "table/date.h"
 
 #include <ctype.h>
+#include <stdio.h>
 #include <string.h>
+#include <strings.h>
 
 /* Remove the first character if it is one of `choices`. */
 static bool
@@ -117,6 +119,57 @@ table_date_parse(struct table_text text, struct table_date *date)
 		return false;
 	*date = period.first;
 	return true;
+}
+
+/* Remove one or two digits. */
+static bool
+take_short(struct table_text *text, int *value)
+{
+	return take_digits(text, 2, 99, value) || take_digits(text, 1, 9, value);
+}
+
+/* Remove AM or PM from the end, and turn the hour into one of 24. */
+static bool
+take_half_day(struct table_text *text, int *hour)
+{
+	const char *half = text->size >= 2 ? text->bytes + text->size - 2 : "";
+	const bool late = strncasecmp(half, "PM", 2) == 0;
+
+	if (!late && strncasecmp(half, "AM", 2) != 0)
+		return true;
+	*text = table_trim((struct table_text){text->bytes, text->size - 2});
+	const bool valid = *hour >= 1 && *hour <= 12;
+	*hour = *hour % 12 + 12 * late;
+	return valid;
+}
+
+bool
+table_date_parse_local(struct table_text text, bool day_first, struct table_date *date)
+{
+	int year = 0, first, second, hour = 0;
+	char iso[80];
+
+	if (table_date_parse(text, date))
+		return true;
+	text = table_trim(text);
+	const bool year_first = take_digits(&text, 4, 9999, &year);
+	if ((year_first && !take_any(&text, "/")) || !take_short(&text, &first) || text.size == 0)
+		return false;
+	const char mark[] = {text.bytes[0], '\0'};
+	if (!take_any(&text, "/.-") || !take_short(&text, &second) ||
+	    !(year_first || (take_any(&text, mark) && take_digits(&text, 4, 9999, &year))))
+		return false;
+	if (text.size > 0 &&
+	    !(take_any(&text, "Tt ") && take_short(&text, &hour) && take_half_day(&text, &hour)))
+		return false;
+	day_first = day_first && !year_first;
+	const size_t size =
+		(size_t)snprintf(iso, sizeof iso, "%04d-%02d-%02dT%02d", year,
+	                         day_first ? second : first, day_first ? first : second, hour);
+	if (size + text.size > sizeof iso)
+		return false;
+	memcpy(iso + size, text.bytes, text.size);
+	return table_date_parse((struct table_text){iso, size + text.size}, date);
 }
 
 static bool

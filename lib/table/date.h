@@ -15,6 +15,12 @@ struct table_date {
  */
 bool table_date_parse(struct table_text text, struct table_date *date);
 
+/*
+ * table_date_parse(), which also takes 2024/03/01 and, in the given order, 1/3/2024, 1.3.2024 or
+ * 1-3-2024; then perhaps a time such as 9:30 PM.
+ */
+bool table_date_parse_local(struct table_text text, bool day_first, struct table_date *date);
+
 struct table_period {
 	struct table_date first, last;
 };

@@ -21,8 +21,8 @@ as_fraction(enum table_every_kind kind, double size)
 	return (struct table_every){kind, size, 1};
 }
 
-int
-table_every_parse(const char *text, struct table_every *every, struct error *err)
+static int
+parse_step(const char *text, struct table_every *every, struct error *err)
 {
 	static const struct {
 		const char *name;
@@ -54,6 +54,37 @@ table_every_parse(const char *text, struct table_every *every, struct error *err
 	return 0;
 }
 
+int
+table_every_parse(const char *text, struct table_every *every, struct error *err)
+{
+	const char *const comma = strrchr(text, ',');
+	const bool day_first = comma != NULL && strcmp(comma, ",dmy") == 0;
+	struct buffer step = {0};
+
+	if (!day_first && (comma == NULL || strcmp(comma, ",mdy") != 0))
+		return parse_step(text, every, err);
+	buffer_append(&step, text, (size_t)(comma - text));
+	const int status = parse_step(buffer_string(&step), every, err);
+	buffer_free(&step);
+	every->order = day_first ? TABLE_DAY_FIRST : TABLE_MONTH_FIRST;
+	return status;
+}
+
+void
+table_every_learn(struct table_every *every, const struct table_text *fields, size_t count)
+{
+	const bool dates = every->kind != TABLE_EVERY_TEXT && every->kind != TABLE_EVERY_WIDTH;
+	struct table_date date;
+
+	for (size_t i = 0; dates && every->order == TABLE_ANY_ORDER && i < count; i++) {
+		if (table_date_parse(fields[i], &date))
+			return;
+		const bool day_first = table_date_parse_local(fields[i], true, &date);
+		if (day_first != table_date_parse_local(fields[i], false, &date))
+			every->order = day_first ? TABLE_DAY_FIRST : TABLE_MONTH_FIRST;
+	}
+}
+
 bool
 table_group_lacks_number(const struct table_every *every, struct table_text field,
                          struct table_words missing)
@@ -77,7 +108,7 @@ label_text(struct table_text text, struct buffer *label)
 	label->size = start + table_plain_spaces(text).size;
 }
 
-/* These two return what is wrong with the field, or NULL. */
+/* These three return what is wrong with the field, or NULL. */
 static const char *
 label_number(const struct table_every *every, struct table_text text, struct buffer *label)
 {
@@ -99,16 +130,40 @@ label_number(const struct table_every *every, struct table_text text, struct buf
 }
 
 static const char *
+read_date(const struct table_every *every, struct table_text text, struct table_date *date)
+{
+	const bool day_first = every->order == TABLE_DAY_FIRST;
+	struct table_date other;
+
+	if (table_date_parse(text, date))
+		return NULL;
+	const bool fits = table_date_parse_local(text, day_first, date);
+	if (!table_date_parse_local(text, !day_first, &other))
+		return fits ? NULL
+		            : "is not a date such as 2024-03-01 or 2024-03-01T12:30:00Z; for "
+		              "numbers, give --every a width without a unit";
+	if (!fits && every->order != TABLE_ANY_ORDER)
+		return day_first ? "has the month first, but the column is read with the day first"
+		                 : "has the day first, but the column is read with the month first";
+	if (!fits)
+		*date = other;
+	if (every->order == TABLE_ANY_ORDER && every->kind != TABLE_EVERY_YEAR &&
+	    date->seconds != other.seconds)
+		return "may have the day or the month first; add ,dmy or ,mdy to the period, as in "
+		       "--every month,dmy";
+	return NULL;
+}
+
+static const char *
 label_date(const struct table_every *every, struct table_text text, struct buffer *label)
 {
 	const int64_t units = (int64_t)every->units, span = every->scale == 1 ? units : 1;
 	struct table_date date;
 	struct tm start;
+	const char *fault = read_date(every, text, &date);
 
-	if (!table_date_parse(text, &date))
-		return "is not a date such as 2024-03-01 or 2024-03-01T12:30:00Z; for numbers, "
-		       "give "
-		       "--every a width without a unit";
+	if (fault != NULL)
+		return fault;
 	gmtime_r(&(time_t){date.seconds - (date.seconds % span + span) % span}, &start);
 	buffer_printf(label, "%04d", start.tm_year + 1900);
 	if (every->kind != TABLE_EVERY_YEAR)

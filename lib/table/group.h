@@ -13,14 +13,24 @@ enum table_every_kind {
 	TABLE_EVERY_WIDTH
 };
 
+/* How to read 01/02/2024. */
+enum table_date_order { TABLE_ANY_ORDER, TABLE_DAY_FIRST, TABLE_MONTH_FIRST };
+
 /* A zeroed struct groups by text. */
 struct table_every {
 	enum table_every_kind kind;
 	double units, scale; /* the width, or the span in seconds, is units / scale */
+	enum table_date_order order;
 };
 
-/* "day", "month", "year", a span of time such as 6h, or a width such as 0.5. */
+/*
+ * "day", "month", "year" or a span of time such as 6h, perhaps followed by ",dmy" or ",mdy"; or a
+ * width such as 0.5.
+ */
 MUST_CHECK int table_every_parse(const char *text, struct table_every *every, struct error *err);
+
+/* If the order of day and month is open, take it from the first of these dates that shows it. */
+void table_every_learn(struct table_every *every, const struct table_text *fields, size_t count);
 
 /* With a width, a field may also be missing as a number: None, or -999.0 for the code -999. */
 bool table_group_lacks_number(const struct table_every *every, struct table_text field,
