@@ -308,7 +308,7 @@ in_parts() {
 
 @test "a column called WKT is not taken in place of the geometry that is named" {
 	printf '%s\n' WKT,home 'POINT(5 5),POINT(500 500)' >two.csv
-	refuses 1 'several columns of geometry' kde --geometry home --radius 9 two.csv
+	[ "$(kde --geometry home --radius 9 --cell 1 two.csv | awk 'NR > 1 && $3 > 0.0116 { print int($1 / 10 + 0.5) }' | uniq)" = 50 ]
 }
 
 @test "--where compares the dates of a layer as a GIS shows them" {
@@ -330,4 +330,61 @@ in_parts() {
 	printf '%s\n' lat,lon 0,0 >points.csv
 	echo '{"type":"Feature","properties":{},"geometry":{"type":"Point","coordinates":[0,0]}}' >more.geojson
 	refuses 2 'more.geojson: is a layer' kde --radius 1km points.csv more.geojson
+	printf '\xef\xbb\xbf\n' | cat - more.geojson >more.json
+	refuses 2 'more.json: is a layer' kde --radius 1km points.csv more.json
+}
+
+@test "a damaged table of WKT is refused at its line, as points and as a study area" {
+	printf '%s\n' x,y 1,1 >points.csv
+	local square='POLYGON ((0 0,9 0,9 9,0 9,0 0))'
+	for broken in 'POLYGON ((20 0,29 0,29 9,20 0' 'POLYGON ((20 0,2x9 0,29 9,20 0))' "$square $square"; do
+		shapes "$square" "$broken" >area.csv
+		refuses 1 'area.csv: line 3: .* is not valid WKT' kde --radius 1 --within area.csv points.csv
+	done
+	shapes "$square" 'LINESTRING (0 0,1 1)' >area.csv
+	kde --radius 1 --within area.csv points.csv 2>&1 >/dev/null | grep 'left out 1 feature without a polygon'
+	shapes 'POINT (1 2)' 'POINT (1)' >bad.csv
+	refuses 1 'bad.csv: line 3: .* is not valid WKT' kde --radius 1 bad.csv
+	printf '%s\n' WKT,name 'POINT (1 2),a' 'POINT (3 4),b,POINT (5 6),c' >bad.csv
+	refuses 1 'line 3: 4 fields' kde --radius 1 bad.csv
+	printf '%s\n' WKT,name 'POINT (1 2),"a' 'POINT (3 4),b' >bad.csv
+	refuses 1 'quotation mark' kde --radius 1 bad.csv
+	printf '%s\n' 'name;WKT;weight' '5" pipe;POINT (1 2);1,500' 'b;POINT (3 4);2,25' >inch.csv
+	near "$(kde --radius 1 --counts inch.csv | total)" 3.75 1e-4
+}
+
+@test "WKT is in the system of its SRID, or of the .prj file beside it" {
+	printf '%s\n' lat,lon 2,1 2,1 | kde --radius 9km --cell 0.02 >wanted.tsv
+	shapes 'SRID=4326;POINT(1 2)' 0101000020E6100000000000000000F03F0000000000000040 >srid.csv
+	kde --radius 9km --cell 0.02 srid.csv | cmp - wanted.tsv
+	shapes 'POINT(1 2)' 'POINT(1 2)' >bare.csv
+	gdalsrsinfo -o wkt_esri EPSG:4326 >bare.prj
+	kde --radius 9km --cell 0.02 bare.csv | cmp - wanted.tsv
+	echo 'SRID=3857;POINT(1 2),1' >>srid.csv
+	refuses 1 'line 4: SRID 3857 follows SRID 4326' kde srid.csv
+}
+
+@test "a long segment bends when it is projected, and does not cross the map at its edge" {
+	# On a polar map a parallel is a circle; this one has a radius of 3,333,134 m.
+	local polar=(--crs EPSG:3995 --radius 50km --cell 10km --counts)
+	shapes 'SRID=4326;LINESTRING (0 60,90 60)' >parallel.csv
+	kde "${polar[@]}" parallel.csv >found.tsv
+	near "$(total <found.tsv)" 5235.67 1e-4
+	awk 'NR > 1 && (sqrt($1 ^ 2 + $2 ^ 2) - 3333134) ^ 2 > 50001 ^ 2 { exit 1 }' found.tsv
+	shapes 'SRID=3995;LINESTRING EMPTY' >first.csv
+	near "$(kde "${polar[@]}" first.csv parallel.csv | total)" 5235.67 1e-4
+	shapes 'SRID=4326;LINESTRING (179 0,-179 0)' >across.csv
+	near "$(kde --crs EPSG:3857 --radius 50km --cell 10km --counts across.csv | total)" 222.639 1e-3
+}
+
+@test "--every takes the order of day and month from the column, or asks for it" {
+	months() { kde --radius 2 --cell 1 --by date --every "$1" days.csv | cut -f 4 | uniq | xargs; }
+	printf '%s\n' x,y,date 1,1,01/01/2023 1,1,2/3/2023 >days.csv
+	refuses 1 "line 3: .*'2/3/2023' may have the day or the month first" kde --radius 2 --by date --every month days.csv
+	[ "$(months year)" = 'group 2023' ]
+	[ "$(months month,mdy)" = 'group 2023-01 2023-02' ]
+	echo '1,1,13/04/2023 12:30:00 AM' >>days.csv
+	[ "$(months 12h)" = 'group 2023-01-01T00:00:00Z 2023-03-02T00:00:00Z 2023-04-13T00:00:00Z' ]
+	echo '1,1,04/13/2023' >>days.csv
+	refuses 1 'line 5: .*has the month first' kde --radius 2 --by date --every month days.csv
 }

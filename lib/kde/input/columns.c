@@ -168,6 +168,19 @@ find_optional(const struct table *table, const char *name, ssize_t *column, stru
 	return name != NULL && (*column = table_find(table, name, err)) < 0 ? -1 : 0;
 }
 
+ssize_t
+kde_columns_geometry(const struct table *table, const char *name, struct error *err)
+{
+	const ssize_t usual = find_named(table, GEOMETRIES, false);
+
+	if (name != NULL)
+		return table_find(table, name, err);
+	return usual >= 0
+	               ? usual
+	               : error_set(err, "%s: needs one column of geometry, called wkt or geometry",
+	                           table_name(table));
+}
+
 int
 kde_columns_find(const struct table *table, bool layer, const struct kde_selection *selection,
                  struct kde_columns *columns, struct error *err)

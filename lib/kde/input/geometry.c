@@ -1,9 +1,17 @@
 /* Vertices from the geometry that GDAL has written. */
+#include <stdlib.h>
+
 #include "base/number.h"
+#include "base/report.h"
 #include "kde/input/layer.h"
 
-/* Before a ring is projected, its edges are cut to this share of its length, so that they bend. */
-enum { RING_PIECES = 4096 };
+/* A piece that is still bent after this many cuts into three holds a jump. */
+enum { CUTS_MAX = 20 };
+
+/* How far a projected path may stray, and below what size a piece is straight, by its scale. */
+static const double STRAY_MAX = 1e-5, PIECE_LEAST = 1e-3;
+
+static const double OUTLINE_SCALE_METRES = 1e4;
 
 static const struct kde_xy END = {NAN, NAN};
 
@@ -94,55 +102,135 @@ kde_layer_vertices(struct table_text text, struct buffer *vertices, struct error
 	return vertices->failed ? error_memory(err) : (int)shape;
 }
 
+/* The last line is the joined polygons, and after a comma the count of other features. */
 static int
-read_rings(const struct scratch *table, struct buffer *rings, struct error *err)
+read_rings(const struct scratch *table, const char *path, struct buffer *rings, struct error *err)
 {
 	struct input in;
 	struct line line;
 	int status = input_open(&in, table->path, err);
 
-	while (status >= 0 && (status = input_line(&in, SIZE_MAX, &line, err)) > 0)
+	while (status >= 0 && (status = input_line(&in, SIZE_MAX, &line, err)) > 0) {
+		const char *comma = memrchr(line.text, ',', line.size);
+		const long others =
+			comma != NULL ? strtol(comma + 1 + (comma[1] == '"'), NULL, 10) : 0;
+
 		status = kde_layer_vertices((struct table_text){line.text, line.size}, rings, err);
+		if (status > 0 && others > 0)
+			report_warning("%s: left out %ld feature%s without a polygon", path, others,
+			               others > 1 ? "s" : "");
+	}
 	input_close(&in);
 	return status == 0 && rings->size == 0 ? error_set(err, "has no polygon") : status;
 }
 
-static void
-append_in_pieces(const struct kde_xy *ring, size_t count, struct buffer *out)
+struct path {
+	struct kde_projection *projection;
+	bool sphere;
+	double scale;
+	struct buffer *out;
+};
+
+/* A place before and after its projection. */
+struct station {
+	struct kde_xy given, mapped;
+};
+
+static struct kde_xy
+between(struct kde_xy from, struct kde_xy to, double share)
 {
-	double length = 0;
+	return (struct kde_xy){from.x + (to.x - from.x) * share, from.y + (to.y - from.y) * share};
+}
 
-	for (size_t i = 1; i < count; i++)
-		length += hypot(ring[i].x - ring[i - 1].x, ring[i].y - ring[i - 1].y);
-	for (size_t i = 1; i < count; i++) {
-		const struct kde_xy from = ring[i - 1],
-				    way = {ring[i].x - from.x, ring[i].y - from.y};
-		const int pieces =
-			(int)fmin(ceil(hypot(way.x, way.y) / length * RING_PIECES), RING_PIECES);
+static bool
+find_station(const struct path *path, struct kde_xy given, struct station *station)
+{
+	*station = (struct station){given, given};
+	kde_project(path->projection, &station->mapped, 1, sizeof given);
+	return isfinite(station->mapped.x + station->mapped.y);
+}
 
-		for (int k = 0; k < pieces; k++)
-			buffer_append(out,
-			              &(struct kde_xy){from.x + way.x * k / pieces,
-			                               from.y + way.y * k / pieces},
-			              sizeof from);
+static struct kde_xy
+way_between(const struct path *path, struct station from, struct station to)
+{
+	const double dx = to.mapped.x - from.mapped.x;
+
+	return (struct kde_xy){path->sphere ? remainder(dx, 360) : dx, to.mapped.y - from.mapped.y};
+}
+
+/* Append what follows `from`.  Two places are tried, as the middle of an S lies on its chord. */
+static bool
+follow(const struct path *path, struct station from, struct station to, int cuts)
+{
+	const struct kde_xy chord = way_between(path, from, to);
+	struct station stations[] = {from, from, to, to};
+	double stray = 0;
+
+	for (int i = 1; i < 3; i++) {
+		if (!find_station(path, between(from.given, to.given, i / 3.0), &stations[i]))
+			return false;
+		const struct kde_xy way = way_between(path, from, stations[i]);
+		stray = fmax(stray, hypot(way.x - chord.x * i / 3, way.y - chord.y * i / 3));
 	}
-	buffer_append(out, &ring[count - 1], sizeof *ring);
+	const bool straight = stray <= STRAY_MAX * path->scale ||
+	                      stray + hypot(chord.x, chord.y) <= PIECE_LEAST * path->scale;
+	if (!straight && cuts < CUTS_MAX)
+		return follow(path, from, stations[1], cuts + 1) &&
+		       follow(path, stations[1], stations[2], cuts + 1) &&
+		       follow(path, stations[2], to, cuts + 1);
+	if (!straight)
+		buffer_append(path->out, &END, sizeof END);
+	buffer_append(path->out, &to.mapped, sizeof to.mapped);
+	return true;
+}
+
+bool
+kde_project_path(struct kde_projection *projection, const struct kde_crs *to, double scale,
+                 const struct kde_xy *vertices, size_t count, struct buffer *out)
+{
+	const struct path path = {projection, to->sphere, scale, out};
+	struct station last = {0}, next;
+
+	for (size_t i = 0; i < count; i++, last = next) {
+		if (!find_station(&path, vertices[i], &next) ||
+		    (i > 0 && !follow(&path, last, next, 0)))
+			return false;
+		if (i == 0)
+			buffer_append(out, &next.mapped, sizeof next.mapped);
+	}
+	return true;
 }
 
 /* On the sphere a ring runs on past longitude 180, where PROJ would make it jump. */
 static int
-project_ring(struct kde_projection *projection, bool sphere, struct kde_xy *ring, size_t count,
-             struct error *err)
+project_ring(struct kde_projection *projection, const struct kde_crs *to,
+             const struct kde_xy *vertices, size_t count, struct buffer *outline, struct error *err)
 {
-	kde_project(projection, ring, count, sizeof *ring);
-	for (size_t i = 0; i < count; i++) {
-		if (!isfinite(ring[i].x + ring[i].y))
+	const size_t start = BUFFER_COUNT(outline, struct kde_xy);
+	size_t kept = 1;
+
+	if (!kde_project_path(projection, to, OUTLINE_SCALE_METRES / to->metres, vertices, count,
+	                      outline))
+		return error_set(err, "part of it cannot be projected to the grid's system");
+	if (outline->failed)
+		return error_memory(err);
+	struct kde_xy *ring = BUFFER_ITEMS(outline, struct kde_xy) + start;
+	for (size_t i = 1; start + i < BUFFER_COUNT(outline, struct kde_xy); i++) {
+		/* Lesser jumps lie where PROJ changes from one shift of the datum to another. */
+		if (isnan(ring[i].x) && !to->sphere &&
+		    hypot(ring[i + 1].x - ring[kept - 1].x, ring[i + 1].y - ring[kept - 1].y) >
+		            OUTLINE_SCALE_METRES / to->metres)
 			return error_set(err,
-			                 "part of it cannot be projected to the grid's system");
-		if (sphere && i > 0)
-			ring[i].x -= 360 * round((ring[i].x - ring[i - 1].x) / 360);
+			                 "crosses the edge of the map in the grid's system; cut "
+			                 "it there, or give another --crs");
+		if (isnan(ring[i].x))
+			continue;
+		if (to->sphere)
+			ring[i].x -= 360 * round((ring[i].x - ring[kept - 1].x) / 360);
+		ring[kept++] = ring[i];
 	}
-	if (sphere && fabs(ring[0].x - ring[count - 1].x) > 180)
+	outline->size = (start + kept) * sizeof *ring;
+	if (to->sphere && fabs(ring[0].x - ring[kept - 1].x) > 180)
 		return error_set(err, "goes round a pole; give its own system with --crs");
 	return 0;
 }
@@ -156,16 +244,9 @@ project_rings(const struct buffer *rings, const struct kde_crs *from, const stru
 	int status = projection != NULL ? 0 : -1;
 
 	for (size_t i = 0, first = 0; status == 0 && i < BUFFER_COUNT(rings, struct kde_xy); i++) {
-		const size_t start = BUFFER_COUNT(outline, struct kde_xy);
-
 		if (!isnan(vertices[i].x))
 			continue;
-		append_in_pieces(vertices + first, i - first, outline);
-		status = outline->failed
-		                 ? error_memory(err)
-		                 : project_ring(projection, to->sphere,
-		                                BUFFER_ITEMS(outline, struct kde_xy) + start,
-		                                BUFFER_COUNT(outline, struct kde_xy) - start, err);
+		status = project_ring(projection, to, vertices + first, i - first, outline, err);
 		buffer_append(outline, &END, sizeof END);
 		first = i + 1;
 	}
@@ -177,16 +258,14 @@ int
 kde_layer_outline(const char *path, const char *layer, const struct kde_crs *crs,
                   struct buffer *outline, struct error *err)
 {
-	const bool text = io_has_ending(path, ".csv") || io_has_ending(path, ".tsv");
-	const struct kde_conversion job = {path, layer, "--within-layer",
-	                                   text ? KDE_GEOMETRY_NAMES : NULL, .dissolve = true};
+	const struct kde_conversion job = {path, layer, "--within-layer", .dissolve = true};
 	struct kde_crs own = {0};
 	struct scratch table = {0};
 	struct buffer rings = {0};
 	int status = kde_layer_convert(&job, &own, &table, err);
 	const bool project = kde_crs_differ(&own, crs);
 
-	if (status == 0 && (read_rings(&table, project ? &rings : outline, err) < 0 ||
+	if (status == 0 && (read_rings(&table, path, project ? &rings : outline, err) < 0 ||
 	                    (project && project_rings(&rings, &own, crs, outline, err) < 0)))
 		status = error_at(err, "%s", path);
 	scratch_close(&table);

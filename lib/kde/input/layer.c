@@ -4,17 +4,23 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <spawn.h>
+#include <stdlib.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/number.h"
 #include "base/report.h"
+#include "kde/input/wkt.h"
 
 enum { HEAD_BYTES = 4096, ARGUMENTS_MAX = 40, REPORT_BYTES_MAX = 64 << 20 };
 
-bool
-kde_has_layer_ending(const char *path)
+/* Lines are cut this short before GDAL projects them, so that they bend, to within centimetres. */
+static const double PIECE_METRES = 500;
+
+static bool
+has_layer_ending(const char *path)
 {
 	static const char *const endings[] = {".gpkg",     ".shp", ".shp.zip", ".shz", ".geojson",
 	                                      ".geojsonl", ".fgb", ".kml",     ".gpx"};
@@ -23,6 +29,18 @@ kde_has_layer_ending(const char *path)
 		if (io_has_ending(path, endings[i]))
 			return true;
 	return false;
+}
+
+/* An object, perhaps after a byte-order mark, blanks, or the separator of a sequence. */
+static bool
+is_json(const char *head, size_t size)
+{
+	static const char lead[] = BYTE_ORDER_MARK " \t\r\n\x1e";
+	size_t at = 0, braces = 0;
+
+	for (; at < size && (head[at] == '{' || memchr(lead, head[at], strlen(lead))); at++)
+		braces += head[at] == '{';
+	return braces == 1 && at < size && head[at] == '"';
 }
 
 int
@@ -35,17 +53,31 @@ kde_is_layer(struct input *in, const char *path, struct error *err)
 		return (int)seen;
 	const char *head = input_bytes(in);
 	const size_t size = seen < HEAD_BYTES ? (size_t)seen : HEAD_BYTES;
-	if (kde_has_layer_ending(path))
+	if (has_layer_ending(path))
 		return 1;
 	for (size_t i = 0; i < COUNT_OF(starts); i++)
 		if (size >= strlen(starts[i]) && memcmp(head, starts[i], strlen(starts[i])) == 0)
 			return 1;
-	return head[0] == '{' && memmem(head, size, "\"Feature", 8) != NULL;
+	return is_json(head, size);
+}
+
+int
+kde_path_is_layer(const char *path, struct error *err)
+{
+	struct stat file;
+	struct input in;
+
+	if (io_is_stdin(path) || stat(path, &file) < 0 || !S_ISREG(file.st_mode))
+		return has_layer_ending(path);
+	const int is_layer = input_open(&in, path, err) < 0 ? -1 : kde_is_layer(&in, path, err);
+	input_close(&in);
+	return is_layer;
 }
 
 struct command {
 	const char *words[ARGUMENTS_MAX];
 	size_t count;
+	const struct scratch *input; /* its standard input, if open */
 };
 
 #define ADD(command, ...) add_words(command, (const char *const[]){__VA_ARGS__, NULL})
@@ -83,7 +115,10 @@ spawn_and_wait(const struct command *command, int out, int messages, int *ending
 	pid_t child;
 
 	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+	if (command->input->is_open)
+		posix_spawn_file_actions_adddup2(&actions, command->input->fd, STDIN_FILENO);
+	else
+		posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
 	posix_spawn_file_actions_adddup2(&actions, out, STDOUT_FILENO);
 	posix_spawn_file_actions_adddup2(&actions, messages, STDERR_FILENO);
 	errno = posix_spawnp(&child, command->words[0], &actions, NULL,
@@ -118,7 +153,8 @@ run(const struct command *command, const char *path, struct scratch *out, struct
 /* A conversion in progress.  Texts that point into `report` are of the chosen layer. */
 struct converter {
 	const struct kde_conversion *job;
-	struct buffer source, geometry_option, report, names, query;
+	struct scratch copy; /* of a table with WKT */
+	struct buffer source, report, names, query;
 	size_t layers;
 	const char *name, *system, *geometry;
 	bool dates, several_geometries;
@@ -127,10 +163,25 @@ struct converter {
 static void
 add_source(struct command *command, struct converter *converter)
 {
-	if (converter->job->geometry != NULL)
-		ADD(command, "-oo", buffer_string(&converter->geometry_option), "-oo",
-		    "KEEP_GEOM_COLUMNS=NO");
-	ADD(command, buffer_string(&converter->source));
+	command->input = &converter->copy;
+	if (converter->copy.is_open)
+		ADD(command, "-oo", "HEADERS=YES", "-oo", "KEEP_GEOM_COLUMNS=NO", "CSV:/dev/stdin");
+	else
+		ADD(command, buffer_string(&converter->source));
+}
+
+/* Run a command on the source, and append what it prints to `out`. */
+static int
+ask(struct command *command, struct converter *converter, struct buffer *out, struct error *err)
+{
+	struct scratch answer = {0};
+
+	add_source(command, converter);
+	const bool failed = run(command, converter->job->path, &answer, err) < 0 ||
+	                    io_slurp(answer.path, REPORT_BYTES_MAX, out, err) < 0;
+	scratch_close(&answer);
+	buffer_char(out, '\0');
+	return failed ? -1 : buffer_check(out, err);
 }
 
 /* What follows `key` in the report of ogrinfo, or NULL. */
@@ -187,18 +238,13 @@ choose_layer(struct converter *converter, struct error *err)
 		}
 	}
 	if (converter->names.size == 0)
-		return error_set(
-			err, "GDAL finds no geometry in it%s",
-			converter->job->geometry != NULL
-				? "; it needs a column of WKT, and its header on the first line"
-				: "");
+		return error_set(err, "GDAL finds no geometry in it");
 	if (matches != 1)
 		return error_misuse(err, "has the layers %.1500s; name one with %s",
 		                    buffer_string(&converter->names), converter->job->layer_option);
 	if (converter->several_geometries)
 		return error_set(err,
-		                 "GDAL finds several columns of geometry in it; keep only one%s",
-		                 converter->job->geometry != NULL ? ", or rename the others" : "");
+		                 "GDAL finds several columns of geometry in it; keep only one");
 	if (converter->layers > 1 && converter->name[0] == '-')
 		return error_set(err, "GDAL would take the layer '%s' for an option; rename it",
 		                 converter->name);
@@ -230,20 +276,42 @@ find_system(const struct converter *converter, struct kde_crs *crs, struct error
 }
 
 static int
-inspect(struct converter *converter, struct kde_crs *crs, struct error *err)
+inspect_layer(struct converter *converter, struct error *err)
+{
+	const char *path = converter->job->path;
+	struct command command = {0};
+
+	/* With ./ in front, no name passes for an option or for the address of a database. */
+	buffer_printf(&converter->source, "%s%s", path[0] == '/' ? "/." : "./", path);
+	ADD(&command, "ogrinfo", "-ro", "-so", "-al", "-nomd", "-nocount", "-noextent");
+	if (buffer_check(&converter->source, err) < 0 ||
+	    ask(&command, converter, &converter->report, err) < 0 ||
+	    choose_layer(converter, err) < 0)
+		return error_at(err, "%s", path);
+	return 0;
+}
+
+/* To GDAL, WKT that it cannot read is no geometry at all; in the copy no other row lacks one. */
+static int
+inspect_table(struct converter *converter, struct error *err)
 {
 	struct command command = {0};
-	struct scratch out = {0};
+	struct buffer answer = {0};
 
-	ADD(&command, "ogrinfo", "-ro", "-so", "-al", "-nomd", "-nocount", "-noextent");
-	add_source(&command, converter);
-	const bool failed = run(&command, converter->job->path, &out, err) < 0 ||
-	                    io_slurp(out.path, REPORT_BYTES_MAX, &converter->report, err) < 0;
-	scratch_close(&out);
-	buffer_char(&converter->report, '\0');
-	if (failed || buffer_check(&converter->report, err) < 0 || choose_layer(converter, err) < 0)
+	if (kde_wkt_copy(converter->job, &converter->copy, &converter->report, err) < 0)
 		return -1;
-	return find_system(converter, crs, err);
+	converter->name = "stdin";
+	converter->geometry = "geometry";
+	converter->system = converter->report.size > 0 ? buffer_string(&converter->report) : NULL;
+	ADD(&command, "ogr2ogr", "-f", "CSV", "-sql",
+	    "SELECT FID FROM stdin WHERE OGR_GEOMETRY IS NULL LIMIT 1", "/vsistdout/");
+	const int status = ask(&command, converter, &answer, err);
+	const char *text = buffer_string(&answer);
+	const uint64_t broken = strtoull(text + strcspn(text, "123456789"), NULL, 10);
+	buffer_free(&answer);
+	if (status < 0)
+		return error_at(err, "%s", converter->job->path);
+	return broken > 0 ? kde_wkt_blame(converter->job, broken, err) : 0;
 }
 
 /* Whether a field starts at `text` with a date in GDAL's form. */
@@ -284,37 +352,50 @@ quote_for_sql(struct buffer *query, const char *name)
 	buffer_char(query, '"');
 }
 
+/* A row of the joined polygons, and of how many features have none. */
+static const char *
+dissolving_query(struct converter *converter)
+{
+	struct buffer *query = &converter->query;
+
+	buffer_text(query, "SELECT ST_Union(area), COUNT(*) - COUNT(area) AS others FROM "
+	                   "(SELECT ST_CollectionExtract(ST_MakeValid(");
+	quote_for_sql(query, converter->geometry);
+	buffer_text(query, "), 3) AS area FROM ");
+	quote_for_sql(query, converter->name);
+	buffer_text(query, " LIMIT -1 OFFSET 0)"); /* or SQLite would compute `area` twice */
+	return buffer_string(query);
+}
+
 static int
 convert(struct converter *converter, struct kde_crs *crs, struct scratch *table, struct error *err)
 {
-	struct buffer *query = &converter->query;
 	struct command command = {0};
 	struct kde_crs own = {0};
+	char piece[NUMBER_TEXT_MAX] = "";
 
-	if (buffer_check(&converter->source, err) < 0 || inspect(converter, &own, err) < 0)
+	if (find_system(converter, &own, err) < 0)
 		return -1;
+	number_format_double(piece, own.metres > 0 ? PIECE_METRES / own.metres : PIECE_METRES);
 	ADD(&command, "ogr2ogr", "-f", "CSV", "-lco", "GEOMETRY=AS_WKT", "--config",
 	    "OGR_WKT_PRECISION", "17");
 	ADD(&command, "-dim", "XY", "-nlt", "CONVERT_TO_LINEAR");
 	if (!converter->job->whole)
 		ADD(&command, "-explodecollections");
+	if (kde_crs_differ(&own, crs) && converter->copy.is_open)
+		ADD(&command, "-s_srs", own.text);
 	if (kde_crs_differ(&own, crs))
-		ADD(&command, "-t_srs", crs->text);
+		ADD(&command, "-segmentize", piece, "-t_srs", crs->text);
 	else if (kde_crs_known(crs) && !kde_crs_known(&own))
 		return error_set(err, "has no coordinate system, but an earlier file has one");
 	else
 		*crs = own;
 	ADD(&command, "/vsistdout/");
 	add_source(&command, converter);
-	if (converter->job->dissolve) {
-		buffer_text(query, "SELECT ST_Union(ST_CollectionExtract(ST_MakeValid(");
-		quote_for_sql(query, converter->geometry);
-		buffer_text(query, "), 3)) FROM ");
-		quote_for_sql(query, converter->name);
-		ADD(&command, "-dialect", "SQLite", "-sql", buffer_string(query));
-	} else if (converter->layers > 1) {
+	if (converter->job->dissolve)
+		ADD(&command, "-dialect", "SQLite", "-sql", dissolving_query(converter));
+	else if (converter->layers > 1)
 		ADD(&command, converter->name);
-	}
 	if (run(&command, converter->job->path, table, err) < 0)
 		return -1;
 	return converter->dates ? restore_dates(table, err) : 0;
@@ -333,16 +414,15 @@ kde_layer_convert(const struct kde_conversion *job, struct kde_crs *crs, struct 
 		return error_misuse(
 			err, "%s: GDAL reads geometry only from a named file, not from a pipe",
 			io_name(job->path));
-	/* With ./ in front, no name passes for an option or for the address of a database. */
-	buffer_printf(&converter.source, "%s%s%s", job->geometry != NULL ? "CSV:" : "",
-	              job->path[0] == '/' ? "/." : "./", job->path);
-	buffer_printf(&converter.geometry_option, "GEOM_POSSIBLE_NAMES=%s",
-	              job->geometry != NULL ? job->geometry : "");
-	const int status = convert(&converter, crs, table, err);
+	const bool is_table = job->geometry != NULL || io_has_ending(job->path, ".csv") ||
+	                      io_has_ending(job->path, ".tsv");
+	int status = is_table ? inspect_table(&converter, err) : inspect_layer(&converter, err);
+	if (status == 0 && convert(&converter, crs, table, err) < 0)
+		status = error_at(err, "%s", job->path);
+	scratch_close(&converter.copy);
 	buffer_free(&converter.source);
-	buffer_free(&converter.geometry_option);
 	buffer_free(&converter.report);
 	buffer_free(&converter.names);
 	buffer_free(&converter.query);
-	return status < 0 ? error_at(err, "%s", job->path) : 0;
+	return status;
 }

@@ -9,23 +9,23 @@
 #include "base/scratch.h"
 #include "kde/request.h"
 
-bool kde_has_layer_ending(const char *path);
-
 /* Whether an open file is a layer, by its ending or its first bytes: 1, 0 or -1. */
 MUST_CHECK int kde_is_layer(struct input *in, const char *path, struct error *err);
 
-/* The names that a column of geometry usually has, with commas between. */
-#define KDE_GEOMETRY_NAMES "wkt,geometry,geom,the_geom,wkt_geom,shape"
+/* The same for a file that is not open; a pipe is left unread. */
+MUST_CHECK int kde_path_is_layer(const char *path, struct error *err);
 
 struct kde_conversion {
 	const char *path;
 	const char *layer;        /* NULL if the file has only one */
 	const char *layer_option; /* that gives it, for messages */
-	const char *geometry;     /* if the file is CSV, the names that its geometry may have */
 	const char *crs;          /* overrides that of the file; may be NULL */
 	bool own_crs_first;       /* `crs` serves only if the file has none */
 	bool whole;               /* a feature of several parts stays one row */
 	bool dissolve;            /* join all polygons, and drop the attributes */
+	/* If the file is a table: its column of WKT, or NULL for the usual names; and its form. */
+	const char *geometry;
+	struct table_options table;
 };
 
 /* If *crs is known, the table is in that system; else *crs becomes the layer's. */
@@ -41,6 +41,14 @@ enum kde_shape { KDE_NO_SHAPE, KDE_SHAPE_POINTS, KDE_SHAPE_LINES, KDE_SHAPE_POLY
  */
 MUST_CHECK int kde_layer_vertices(struct table_text text, struct buffer *vertices,
                                   struct error *err);
+
+/*
+ * Append to `out` the projection of a path that is straight between its vertices, with as many
+ * more as keep it within 1e-5 of `scale`, in the unit of `to`.  Where the path jumps across the
+ * map there is a NaN.  False if a part cannot be projected.
+ */
+bool kde_project_path(struct kde_projection *projection, const struct kde_crs *to, double scale,
+                      const struct kde_xy *vertices, size_t count, struct buffer *out);
 
 /* The outline of a file's polygons in a given system, as kde_area_create() takes it. */
 MUST_CHECK int kde_layer_outline(const char *path, const char *layer, const struct kde_crs *crs,

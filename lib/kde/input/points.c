@@ -9,6 +9,9 @@
 /* Lines are cut into pieces of at most a radius over PIECES_IN_RADIUS, and each is two sites. */
 enum { LOT_SITES = 1 << 15, PIECES_IN_RADIUS = 32, PIECES_MAX = 1 << 28 };
 
+/* Sets how closely a line's projection is followed while the radius is still to be chosen. */
+static const double UNKNOWN_RADIUS_METRES = 1e5;
+
 /* A worker's sites. */
 struct lot {
 	struct buffer sites;
@@ -26,7 +29,8 @@ struct reader {
 	bool in_order;   /* rows are taken by one worker at a time, as groups and geometry need */
 	bool projecting; /* the source is not in the grid's system */
 	double x_max, y_max;
-	struct buffer vertices, label;
+	struct buffer vertices, projected, label;
+	struct table_every every; /* with the order of day and month, once a date has shown it */
 	struct buffer last_field; /* of the groups' column, and its band */
 	int last_band;
 };
@@ -69,18 +73,6 @@ refuse_coordinates(const struct reader *reader, double x, double y, struct error
 	                           "and their system with --input-crs");
 }
 
-/* GDAL writes a date as 2024/03/01; `room` gets the usual form. */
-static struct table_text
-with_iso_date(struct table_text field, char room[TABLE_NUMBER_MAX])
-{
-	if (field.size < 10 || field.size > TABLE_NUMBER_MAX || field.bytes[4] != '/' ||
-	    field.bytes[7] != '/')
-		return field;
-	memmove(room, field.bytes, field.size);
-	room[4] = room[7] = '-';
-	return (struct table_text){room, field.size};
-}
-
 /* Set the site's band: 1, 0 if the row has no group, or -1. */
 static int
 find_group(struct reader *reader, const struct table_rows *rows, size_t row, struct kde_site *site,
@@ -89,7 +81,7 @@ find_group(struct reader *reader, const struct table_rows *rows, size_t row, str
 	const size_t column = (size_t)reader->source->columns.by;
 	const struct table_text field = table_texts(rows, column)[row];
 	const struct kde_selection *selection = reader->source->selection;
-	const struct table_every *every = &selection->every;
+	const struct table_every *every = &reader->every;
 	struct buffer *last = &reader->last_field;
 	char room[TABLE_NUMBER_MAX];
 
@@ -104,10 +96,8 @@ find_group(struct reader *reader, const struct table_rows *rows, size_t row, str
 			return 0;
 		reader->label.size = last->size = 0;
 		buffer_append(last, field.bytes, field.size);
-		const struct table_text label = missing ? table_group_kept(table_trim(field))
-		                                : every->kind != TABLE_EVERY_TEXT
-		                                        ? with_iso_date(plain, room)
-		                                        : plain;
+		const struct table_text label =
+			missing ? table_group_kept(table_trim(field)) : plain;
 		if (table_group_label(missing ? &(struct table_every){0} : every, label,
 		                      &reader->label, err) < 0 ||
 		    (reader->last_band = kde_bands_find_group(
@@ -280,30 +270,51 @@ add_segment(struct reader *reader, int worker, struct kde_site line, struct kde_
 	return 0;
 }
 
+/* Into reader->projected.  In degrees, a segment takes the short way round the Earth. */
+static bool
+project_line(struct reader *reader, struct lot *lot, double radius, struct kde_xy *vertices,
+             size_t count)
+{
+	const struct kde_crs *crs = &reader->reading.spec->crs;
+
+	for (size_t i = 1; reader->source->crs.sphere && i < count; i++)
+		if (fabs(vertices[i].x - vertices[i - 1].x) != 360)
+			vertices[i].x -= 360 * round((vertices[i].x - vertices[i - 1].x) / 360);
+	reader->projected.size = 0;
+	return kde_project_path(lot->projection, crs,
+	                        radius > 0 ? radius : UNKNOWN_RADIUS_METRES / crs->metres, vertices,
+	                        count, &reader->projected);
+}
+
 /* `count` vertices, between two NaNs. */
 static int
 add_line(struct reader *reader, int worker, struct kde_site line, struct kde_xy *vertices,
          size_t count, struct error *err)
 {
+	const double radius = line.radius > 0 ? line.radius : reader->reading.spec->radius;
 	struct lot *lot = &reader->lots[worker];
-	int status = 0;
 
-	if (reader->projecting)
-		kde_project(lot->projection, vertices, count, sizeof *vertices);
-	for (size_t i = 0; i < count; i++)
-		if (!isfinite(vertices[i].x + vertices[i].y))
+	if (reader->projecting) {
+		if (!project_line(reader, lot, radius, vertices, count))
 			return left_out(lot, KDE_NO_PROJECTION);
+		vertices = BUFFER_ITEMS(&reader->projected, struct kde_xy);
+		count = BUFFER_COUNT(&reader->projected, struct kde_xy);
+	}
+	int status = buffer_check(&reader->projected, err);
 	lot->counts.of[KDE_LINES]++;
-	for (size_t i = 0; status == 0 && i < count; i++)
+	for (size_t i = 0; status == 0 && i < count; i++) {
+		if (isnan(vertices[i].x))
+			continue;
 		if (reader->reading.vertices)
 			status = add_site(reader, worker,
 			                  (struct kde_site){vertices[i].x, vertices[i].y,
 			                                    line.weight / (double)count,
 			                                    line.radius},
 			                  true, err);
-		else if (i > 0)
+		else if (i > 0 && !isnan(vertices[i - 1].x))
 			status = add_segment(reader, worker, line, vertices[i - 1], vertices[i],
 			                     err);
+	}
 	return status;
 }
 
@@ -360,6 +371,9 @@ take_rows(void *context, const struct table_rows *rows, int worker, struct error
 	    (lot->projection = kde_projection_create(&reader->source->crs,
 	                                             &reader->reading.spec->crs, err)) == NULL)
 		return -1;
+	if (columns->by >= 0)
+		table_every_learn(&reader->every, table_texts(rows, (size_t)columns->by),
+		                  table_row_count(rows));
 	if (numbers.x != NULL && numbers.y != NULL &&
 	    take_points(reader, lot, rows, numbers, err) < 0)
 		return -1;
@@ -422,6 +436,7 @@ kde_points_read(struct kde_source *source, const struct kde_reading *reading, st
 		.lots = memory_zeros((size_t)reading->threads, sizeof(struct lot), err),
 		.in_order = source->columns.geometry >= 0 || source->columns.by >= 0,
 		.projecting = kde_crs_differ(&source->crs, &reading->spec->crs),
+		.every = source->selection->every,
 		.x_max = degrees ? 360 : DBL_MAX,
 		.y_max = degrees ? 90 : DBL_MAX};
 	const struct table_scan scan = {.threads = reading->threads,
@@ -442,6 +457,7 @@ kde_points_read(struct kde_source *source, const struct kde_reading *reading, st
 	}
 	free(reader.lots);
 	buffer_free(&reader.vertices);
+	buffer_free(&reader.projected);
 	buffer_free(&reader.label);
 	buffer_free(&reader.last_field);
 	return status < 0 ? -1 : kde_counts_check(counts, err);

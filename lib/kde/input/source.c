@@ -27,7 +27,6 @@ open_tables(struct kde_source *source, struct error *err)
 	const struct table_options *given = &source->selection->table;
 
 	source->options = (struct table_options){.separator = ',',
-	                                         .decimal = given->decimal,
 	                                         .header = true,
 	                                         .pad = true,
 	                                         .series = true,
@@ -35,6 +34,8 @@ open_tables(struct kde_source *source, struct error *err)
 	                                         .skip_given = true,
 	                                         .missing = given->missing,
 	                                         .where = given->where};
+	if (!source->has_wkt)
+		source->options.decimal = given->decimal;
 	table_close(source->table);
 	source->table = table_open((struct paths){source->table_paths, source->paths.count},
 	                           &source->options, err);
@@ -50,15 +51,21 @@ open_layers(struct kde_source *source, const char *geometry, struct error *err)
 	const bool whole = selection->whole || selection->latitude != NULL || selection->x != NULL;
 	bool unknown = false;
 
+	source->has_wkt = geometry != NULL;
 	source->tables = memory_zeros(source->paths.count, sizeof *source->tables, err);
 	source->table_paths =
 		(const char **)memory_zeros(source->paths.count, sizeof *source->table_paths, err);
 	if (source->tables == NULL || source->table_paths == NULL)
 		return -1;
 	for (size_t i = 0; i < source->paths.count; i++) {
-		const struct kde_conversion job = {
-			source->paths.names[i], selection->layer,         "--layer", geometry,
-			selection->crs,         selection->own_crs_first, whole};
+		const struct kde_conversion job = {.path = source->paths.names[i],
+		                                   .layer = selection->layer,
+		                                   .layer_option = "--layer",
+		                                   .crs = selection->crs,
+		                                   .own_crs_first = selection->own_crs_first,
+		                                   .whole = whole,
+		                                   .geometry = geometry,
+		                                   .table = selection->table};
 
 		if (kde_layer_convert(&job, &source->crs, &source->tables[i], err) < 0)
 			return -1;
@@ -100,6 +107,17 @@ check_named(const struct kde_source *source, struct error *err)
 }
 
 static int
+check_not_layer(const struct kde_source *source, const char *path, struct error *err)
+{
+	const int is_layer = kde_path_is_layer(path, err);
+
+	if (is_layer <= 0)
+		return is_layer;
+	return error_misuse(err, "%s: is a layer, but %s is a table; give files of one kind", path,
+	                    table_name(source->table));
+}
+
+static int
 open_files(struct kde_source *source, struct input *first, struct error *err)
 {
 	const struct kde_selection *selection = source->selection;
@@ -114,10 +132,8 @@ open_files(struct kde_source *source, struct input *first, struct error *err)
 	    kde_columns_find(source->table, false, selection, &source->columns, err) < 0)
 		return -1;
 	for (size_t i = 1; i < source->paths.count; i++)
-		if (kde_has_layer_ending(source->paths.names[i]))
-			return error_misuse(
-				err, "%s: is a layer, but %s is a table; give files of one kind",
-				source->paths.names[i], table_name(source->table));
+		if (check_not_layer(source, source->paths.names[i], err) < 0)
+			return -1;
 	if (selection->layer != NULL)
 		return error_misuse(err, "%s: is a table, and has no layers",
 		                    table_name(source->table));

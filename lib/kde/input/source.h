@@ -21,6 +21,10 @@ MUST_CHECK int kde_columns_find(const struct table *table, bool layer,
                                 const struct kde_selection *selection, struct kde_columns *columns,
                                 struct error *err);
 
+/* The column of WKT that has this name, or for NULL a usual one; or -1. */
+MUST_CHECK ssize_t kde_columns_geometry(const struct table *table, const char *name,
+                                        struct error *err);
+
 struct kde_source {
 	struct paths paths; /* as the user gave them */
 	const struct kde_selection *selection;
@@ -31,6 +35,7 @@ struct kde_source {
 	struct scratch *tables;
 	const char **table_paths;
 	struct table_options options;
+	bool has_wkt; /* they were tables at first, whose numbers have been made plain */
 };
 
 /* `first` is the first file, which is taken over; or NULL.  Close the source even after a failure.
