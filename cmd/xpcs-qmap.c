@@ -19,7 +19,7 @@ struct request {
 	struct xpcs_geometry geometry;
 	struct xpcs_surface surface;
 	struct cli_list masks, bad, rectangles, circles, polygons;
-	double threshold[2], outlier_limit;
+	double q_range[2], threshold[2], outlier_limit;
 	struct xpcs_cut cut;
 	bool finds_center, transpose, mean_q;
 };
@@ -211,7 +211,7 @@ make_map(struct xpcs_qmap *qmap, struct request *request)
 		            outliers.hot, outliers.dead);
 	}
 	free(image);
-	cli_settle_cut(&request->cut, qmap->surface.is_grazed);
+	cli_settle_cut(&request->cut, request->q_range, qmap->surface.is_grazed);
 	cli_check(xpcs_qmap_cut(qmap, &request->cut, &err), &err);
 }
 
@@ -293,7 +293,7 @@ main(int argc, char **argv)
 		CLI_INPUT(0, "like", &request.like,
 	                  "shape, geometry and bad pixels of an image, frames or a map"),
 		CLI_SHAPE(request.shape, "of the detector, in place of --like"),
-		CLI_CUT(&request.cut),
+		CLI_CUT(&request.cut, request.q_range),
 		CLI_INPUTS(0, "mask", &request.masks, "leave out the pixels that are 0 in FILE"),
 		CLI_INPUTS(0, "bad", &request.bad, "leave out the pixels that are not 0 in FILE"),
 		CLI_LIST(0, "rectangle", "X1,Y1,X2,Y2", &request.rectangles,

@@ -94,7 +94,7 @@ cli_parse_degrees(const char *text, void *target, struct error *err)
 }
 
 void
-cli_settle_cut(struct xpcs_cut *cut, bool is_grazed)
+cli_settle_cut(struct xpcs_cut *cut, const double q_range[2], bool is_grazed)
 {
 	if (is_grazed && !cli_given("axes")) {
 		cut->axes[0] = XPCS_QR;
@@ -105,6 +105,8 @@ cli_settle_cut(struct xpcs_cut *cut, bool is_grazed)
 		cli_misuse("phi is not an axis; give --bins NxM, or --axes q,phi");
 	if (cli_given("q-range") && cut->ranges[XPCS_Q].count > 0)
 		cli_misuse("give --q-range or --range q=, not both");
+	if (cli_given("q-range"))
+		cut->ranges[XPCS_Q] = (struct xpcs_ranges){1, {{q_range[0], q_range[1]}}};
 	if (!has_sectors && !cli_given("bins"))
 		cut->q.bins = USUAL_GRID_BINS;
 	if (cut->phi.bins == 0)

@@ -13,7 +13,7 @@ cli_parser cli_parse_phi_range, cli_parse_named_range;
 cli_parser cli_parse_degrees;
 
 /* clang-format off */
-#define CLI_CUT(cut) \
+#define CLI_CUT(cut, q_range) \
 	CLI_CUSTOM(0, "axes", "A,B", cli_parse_axes, cut, \
 	           "two of q phi qx qy qr qz (default: q,phi; with --incidence qr,qz)"), \
 	CLI_CUSTOM(0, "bins", "N[xM]", cli_parse_bins, cut, \
@@ -21,7 +21,7 @@ cli_parser cli_parse_degrees;
 	CLI_CUSTOM(0, "static-bins", "N[xM]", cli_parse_static_bins, cut, \
 	           "static ones (default: ten rings to a dynamic one)"), \
 	CLI_FLAG(0, "log", &(cut)->logarithmic, "space the rings evenly in log q"), \
-	CLI_RANGE("q-range", "MIN,MAX", (cut)->q.range, \
+	CLI_RANGE("q-range", "MIN,MAX", q_range, \
 	          "in 1/angstrom (default: that of the pixels)"), \
 	CLI_COUNT(0, "phi-bins", &(cut)->phi.bins, "dynamic sectors of phi (default: 1)"), \
 	CLI_COUNT(0, "static-phi-bins", &(cut)->phi.fine_bins, "static sectors (default: as many)"), \
@@ -33,7 +33,7 @@ cli_parser cli_parse_degrees;
 	             "a range of any coordinate, such as qz=0.01,0.02")
 /* clang-format on */
 
-/* After parsing: choose the axes and the numbers of bins that were not given. */
-void cli_settle_cut(struct xpcs_cut *cut, bool is_grazed);
+/* After parsing: take --q-range, and choose the axes and numbers of bins that were not given. */
+void cli_settle_cut(struct xpcs_cut *cut, const double q_range[2], bool is_grazed);
 
 #endif

@@ -180,7 +180,7 @@ make_binned(struct xpcs_layout *layout, const struct xpcs_qmap *qmap, struct err
 	    (layout->qbins = copy_bins(&qmap->dynamic, &layout->qbin_count, err)) == NULL ||
 	    (layout->sbins = copy_bins(&qmap->fine, &layout->sbin_count, err)) == NULL)
 		return -1;
-	return 0;
+	return xpcs_samples_take(layout, qmap, err);
 }
 
 int
@@ -233,6 +233,8 @@ xpcs_layout_free(struct xpcs_layout *layout)
 	free(layout->qbins);
 	free(layout->sbins);
 	free(layout->places);
+	free(layout->shells);
+	buffer_free(&layout->samples);
 	*layout = (struct xpcs_layout){0};
 }
 
@@ -314,7 +316,8 @@ xpcs_layout_write(const struct xpcs_layout *layout, struct kv_header *header, st
 		if (kv_set(header, AXIS_FACTS[axis], name != NULL ? name : "other", err) < 0)
 			return -1;
 	}
-	if (write_bins(header, "qbin", layout->qbins, layout->qbin_count, values, err) < 0)
+	if (write_bins(header, "qbin", layout->qbins, layout->qbin_count, values, err) < 0 ||
+	    xpcs_samples_write(layout, header, err) < 0)
 		return -1;
 	return write_bins(header, "sbin", layout->sbins, layout->sbin_count, values, err);
 }
@@ -399,7 +402,7 @@ xpcs_layout_read(struct xpcs_layout *layout, const struct kv_header *header, str
 	    read_bins(header, "sbin", &layout->sbins, &layout->sbin_count, values_per_bin(layout),
 	              err) < 0)
 		return -1;
-	return read_groups(layout, header, err);
+	return read_groups(layout, header, err) < 0 ? -1 : xpcs_samples_read(layout, header, err);
 }
 
 size_t

@@ -8,6 +8,7 @@
 
 #include "kv/header.h"
 #include "xpcs/qmap/coordinates.h"
+#include "xpcs/qmap/samples.h"
 
 enum { XPCS_BLOCK = 256, XPCS_STRIPS = 32 };
 
@@ -44,6 +45,8 @@ struct xpcs_layout {
 	struct xpcs_bin *qbins, *sbins;
 	enum xpcs_coordinate axes[2]; /* of the bins' `along` */
 	uint32_t *places;             /* per pixel; NULL in a layout that was read from a stream */
+	struct xpcs_shells *shells;   /* per group, if it is binned */
+	struct buffer samples;        /* of struct xpcs_sample */
 };
 
 struct xpcs_block_id {

@@ -200,7 +200,64 @@ check() {
 		np.testing.assert_allclose(1e-20 / fits["tau_c"] / fits["q_eff"] ** 2, 4e-13, 0.06)
 		assert plain["D"] < 0.8 * 4e-13
 	END
-	refuses 1 'line 2: q_rel_mean or q_rel_sd is negative' xpcs-fit <(awk -v OFS='\t' 'NR == 2 { $13 = -1 } 1' g2.tsv)
+	refuses 1 'line 2: q_rel_sd is negative' xpcs-fit <(awk -v OFS='\t' 'NR == 2 { $13 = -1 } 1' g2.tsv)
+}
+
+@test "wide static bins give the simulated D, by every way to g2" {
+	xpcs-sim --quiet --shape 128x128 --frames 400 --photons 3 --diffusion 4e-13m2/s --qmap sim.h5 -o run.imm
+	local map=(xpcs-qmap --quiet --like sim.h5 --q-range '0.0008,0.0048' -o q.h5)
+	"${map[@]}" --axes qx,qy --bins 6x6 --static-bins 6x6
+	g2 --qmap q.h5 run.imm | xpcs-fit --table diffusion >squares.tsv
+	"${map[@]}" --bins 4 --static-bins 4
+	xpcs-map --qmap q.h5 run.imm | xpcs-sort | xpcs-corr >sums.kv
+	qnorm sums.kv >g2.tsv
+	qnorm --qmap q.h5 sums.kv -o run.hdf
+	cp run.hdf again.hdf
+	xpcs-average run.hdf again.hdf -o all.hdf
+	xpcs-map run.imm | xpcs-sort | xpcs-corr | qnorm --qmap q.h5 >rebinned.tsv
+	xpcs-live --wait 0 --qmap q.h5 run.imm >live.tsv
+	xpcs-fit --each --table diffusion g2.tsv rebinned.tsv live.tsv run.hdf all.hdf >rings.tsv
+	py <<-'END'
+		g2, rings, squares = (files.read_table(name + ".tsv") for name in ("g2", "rings", "squares"))
+		for found in rings[0], squares:
+		    assert abs(found["D"] - 4e-13) < 3 * found["D_err"] < 0.08 * 4e-13, found
+		np.testing.assert_allclose(rings["D"], rings["D"][0], 1e-3)
+		with h5py.File("run.hdf") as f:
+		    light, qmap = f["xpcs/temporal_mean/scattering_2d"][0], f["xpcs/qmap"]
+		    rows, cols = np.indices(light.shape)
+		    radius = np.hypot(cols - qmap["beam_center_x"][()], rows - qmap["beam_center_y"][()])
+		    for row in g2[g2["lag"] == 1]:
+		        own = qmap["dynamic_roi_map"][()] == row["qbin"]
+		        q, weights = radius[own] / radius[own].mean(), light[own] ** 2
+		        mean = np.average(q, weights=weights)
+		        second, third = (np.average((q - mean) ** n, weights=weights) for n in (2, 3))
+		        np.testing.assert_allclose([row["q_rel_mean"], row["q_rel_sd"]], [mean, second ** 0.5], atol=0.004)
+		        assert abs(row["q_skew"] - third / second ** 1.5) < 0.1
+	END
+}
+
+@test "exact curves of wide sectors and multi-tau lags give the D and the speed of a flow" {
+	py <<-'END'
+		lags = [(lag, 1) for lag in range(1, 9)] + [(n << level, 1 << level) for level in range(1, 7) for n in range(5, 9)]
+		with open("g2.tsv", "w") as out:
+		    print("qbin q phi lag tau g2 g2_err q_rel_mean q_rel_sd phi_sd", file=out)
+		    for qbin, (q, phi) in enumerate(((q, phi) for q in (0.002, 0.003) for phi in range(0, 180, 30)), 1):
+		        along = 2e5 * q * np.cos(np.radians(phi - 50 + np.linspace(-14.9, 14.9, 150)))
+		        for lag, frames in lags:
+		            t = 1e-3 * (lag + np.subtract.outer(range(frames), range(frames)).reshape(-1, 1))
+		            g2 = 1 + 0.3 * np.mean(np.exp(-2 * 4e6 * q * q * t) * np.sinc(along * t / (2 * np.pi)) ** 2)
+		            print(qbin, q, phi, lag, lag / 1000, g2, 0.001, 1, 0, 30 / 12 ** 0.5, file=out)
+	END
+	xpcs-fit --model flow --table diffusion g2.tsv >D.tsv 2>said
+	run ! grep 'too high' said
+	xpcs-fit --model flow --table flow g2.tsv >flow.tsv
+	cut -d ' ' -f 1-9 g2.tsv | xpcs-fit --model flow --table diffusion >plain.tsv 2>said
+	grep -q 'too high' said
+	py <<-'END'
+		found, flow, plain = (files.read_table(name + ".tsv") for name in ("D", "flow", "plain"))
+		np.testing.assert_allclose(np.r_[found["D"], flow["speed"], flow["direction"]], [4e-14, 20e-6, 50], 0.005)
+		assert plain["D"] > 1.1 * 4e-14
+	END
 }
 
 @test "the speed and the direction of a simulated flow come back" {
@@ -208,8 +265,11 @@ check() {
 	xpcs-qmap --quiet --like sim.h5 --q-range 0.001,0.0036 --bins 3 --phi-bins 24 -o q.h5
 	g2 --qmap q.h5 run.imm >g2.tsv
 	xpcs-fit --model flow --table flow g2.tsv >flow.tsv
+	xpcs-fit --model flow --table diffusion g2.tsv >D.tsv
 	py <<-'END'
-		flow = files.read_table("flow.tsv")
+		flow, found = files.read_table("flow.tsv"), files.read_table("D.tsv")
+		assert abs(found["D"] - 4e-14) < 3 * found["D_err"] < 0.15 * 4e-14, found
+		np.testing.assert_allclose(np.median(files.read_table("g2.tsv")["phi_sd"]), 15 / 12 ** 0.5, 0.03)
 		assert abs(flow["speed"] - 20e-6) < 3 * flow["speed_err"] < 1e-6, flow
 		assert abs(flow["direction"] - 120) < 3 * flow["direction_err"] < 3, flow
 	END

@@ -126,13 +126,3 @@ check() {
 	g2 --qmap placed.h5 run.imm | cut -f 1,2,4- | cmp - <(cut -f 1,2,4- wanted.tsv)
 	refuses 1 'mean.npy: row .* is not a label' xpcs-map --qmap mean.npy run.imm
 }
-
-@test "static bins so wide that D would be too low draw a warning" {
-	local detector=(--shape 128x128 --center '64,64' --distance 5m --pixel 75um --energy 10keV)
-	xpcs-qmap "${detector[@]}" --bins 4 --static-bins 4 2>said >bins
-	grep 'q varies by 1.% within the static bins' said
-	xpcs-qmap "${detector[@]}" --axes qx,qy --bins 2x2 2>said >bins
-	grep 'within the static bins' said
-	xpcs-qmap "${detector[@]}" --bins 4 2>said >bins
-	run ! grep 'within the static bins' said
-}

@@ -196,7 +196,8 @@ add_run(struct averaging *all, const struct g2_run *curves, struct error *err)
 		[MEAN_SEGMENT_IQ] = {at->segment_iq},
 		[MEAN_DIAGONALS] = {at->two_time_g2, at->two_time_g2_err, at->two_time_modes},
 		[MEAN_VARIANCE] = {at->two_time_variance},
-		[MEAN_SPREAD] = {at->two_time_spread},
+		[MEAN_SPREAD] = {at->spread},
+		[MEAN_TWO_TIME_SPREAD] = {at->two_time_spread},
 		[MEAN_AGED] = {at->aged_g2, at->aged_g2_err}};
 	struct xpcs_result result;
 

@@ -27,6 +27,12 @@ value_at(const struct xpcs_mean *mean, const double *values, size_t index)
 	return values != NULL && index < mean->rows * mean->cols ? values[index] : NAN;
 }
 
+static struct xpcs_spread
+spread_at(const struct xpcs_mean *mean, size_t index)
+{
+	return xpcs_spread_at((struct xpcs_array){mean->rows, mean->cols, mean->values}, index);
+}
+
 static void
 take_curves(const struct average_output *out, size_t index, struct xpcs_two_time *bin)
 {
@@ -147,7 +153,7 @@ convert(struct average_output *out, struct error *err)
 {
 	const struct averaging *all = out->all;
 	const struct xpcs_qmap *qmap = &all->setup.qmap;
-	const struct xpcs_mean *image = &all->means[MEAN_IMAGE], *spread = &all->means[MEAN_SPREAD];
+	const struct xpcs_mean *image = &all->means[MEAN_IMAGE];
 	struct xpcs_products *products = &out->products;
 	const size_t pixels = (size_t)qmap->rows * qmap->cols;
 
@@ -177,9 +183,10 @@ convert(struct average_output *out, struct error *err)
 			                 all->paths.names[0]);
 		products->two_time_bins[i] = (uint32_t)qbin;
 		products->spreads[(size_t)qbin - 1].by_light =
-			(struct xpcs_spread){value_at(spread, spread->values, 2 * i),
-		                             value_at(spread, spread->values, 2 * i + 1)};
+			spread_at(&all->means[MEAN_TWO_TIME_SPREAD], i);
 	}
+	for (size_t i = 0; i < products->qbin_count; i++)
+		products->spreads[i].alike = spread_at(&all->means[MEAN_SPREAD], i);
 	return 0;
 }
 

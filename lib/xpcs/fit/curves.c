@@ -21,15 +21,17 @@ enum column {
 	FRAME,
 	Q_MEAN,
 	Q_SD,
+	PHI_SD,
+	Q_SKEW,
 	MODE,
 	ALONG = MODE + XPCS_MODES,
 	COLUMN_COUNT = ALONG + 2
 };
 
 static const char *const COLUMN_NAMES[] = {
-	"qbin",     "g2",        "q",         "phi",       "lag",      "tau",
-	"g2_err",   "g2_fit",    "frames",    "segment",   "frame",    "q_rel_mean",
-	"q_rel_sd", "err_mode1", "err_mode2", "err_mode3", "err_mode4"};
+	"qbin",   "g2",        "q",         "phi",       "lag",        "tau",      "g2_err",
+	"g2_fit", "frames",    "segment",   "frame",     "q_rel_mean", "q_rel_sd", "phi_sd",
+	"q_skew", "err_mode1", "err_mode2", "err_mode3", "err_mode4"};
 
 /* Each column's place in the table, or -1. */
 static int
@@ -96,8 +98,9 @@ check_row(const double value[COLUMN_COUNT], struct error *err)
 		return error_set(err, "the delay is missing, negative or infinite");
 	if (isinf(value[Q]) || isinf(value[PHI]))
 		return error_set(err, "q or phi is infinite");
-	if (value[Q_MEAN] < 0 || value[Q_SD] < 0 || isinf(value[Q_MEAN]) || isinf(value[Q_SD]))
-		return error_set(err, "q_rel_mean or q_rel_sd is negative or infinite");
+	for (int column = Q_MEAN; column <= PHI_SD; column++)
+		if (value[column] < 0 || isinf(value[column]))
+			return error_set(err, "%s is negative or infinite", COLUMN_NAMES[column]);
 	if (value[G2_ERR] < 0)
 		return error_set(err, "g2_err is negative");
 	for (int column = MODE; column < ALONG; column++)
@@ -140,19 +143,19 @@ read_rows(struct g2_run *run, struct table *table, struct error *err)
 		if (check_row(value, err) < 0)
 			return table_add_location(rows, row, err);
 
-		struct g2_point point = {(int64_t)value[QBIN],
-		                         value[Q],
-		                         value[PHI],
-		                         value[LAG],
-		                         value[TAU],
-		                         value[G2],
-		                         value[G2_ERR],
-		                         .fit = value[G2_FIT],
-		                         .segment = isnan(value[SEGMENT]) ? 0
-		                                                          : (int64_t)value[SEGMENT],
-		                         .frame = value[FRAME],
-		                         .spread = {value[Q_MEAN], value[Q_SD]},
-		                         .along = {value[ALONG], value[ALONG + 1]}};
+		struct g2_point point = {
+			(int64_t)value[QBIN],
+			value[Q],
+			value[PHI],
+			value[LAG],
+			value[TAU],
+			value[G2],
+			value[G2_ERR],
+			.fit = value[G2_FIT],
+			.segment = isnan(value[SEGMENT]) ? 0 : (int64_t)value[SEGMENT],
+			.frame = value[FRAME],
+			.spread = {value[Q_MEAN], value[Q_SD], value[Q_SKEW], value[PHI_SD]},
+			.along = {value[ALONG], value[ALONG + 1]}};
 		memcpy(&point.modes, &value[MODE], sizeof point.modes);
 		/* Lag 0 holds shot noise, and has no place on a log axis. */
 		if (g2_delay(&point) > 0 && !(value[FRAMES] < latest))

@@ -41,9 +41,35 @@ is_in_range(const struct g2_point *point, const struct fit_settings *settings)
 	         point->tau * slack < settings->min_tau || point->tau > settings->max_tau * slack);
 }
 
+/* The frames that multi-tau has averaged for a point, as its neighbours show; else 1. */
+static double
+frames_averaged(struct g2_curve curve, const struct g2_point *point)
+{
+	const double before = point > curve.points ? point->lag - point[-1].lag : NAN,
+		     after = point + 1 < curve.points + curve.count ? point[1].lag - point->lag
+	                                                            : NAN;
+	const double step = fmin(before, after);
+
+	return step > 1 && step == exp2(round(log2(step))) && fmod(point->lag, step) == 0 &&
+	                       point->lag > step
+	               ? step
+	               : 1;
+}
+
+/* `blur` has the part that all points share; if that includes phi, each also gets its delays. */
+static struct g2_blur
+blur_at(struct g2_curve curve, const struct g2_point *point, struct g2_blur blur)
+{
+	const double frames = frames_averaged(curve, point);
+
+	if (blur.phi_sd > 0 && frames > 1)
+		blur.delay_sd = sqrt((frames * frames - 1) / 6) * g2_delay(point) / point->lag;
+	return blur;
+}
+
 /* Points that lack an error get the mean of the others'.  Returns whether any had one. */
 static bool
-gather_samples(struct g2_curve curve, const struct fit_settings *settings,
+gather_samples(struct g2_curve curve, const struct fit_settings *settings, struct g2_blur blur,
                struct g2_sample *samples, size_t *count)
 {
 	double sum = 0, known = 0;
@@ -56,8 +82,9 @@ gather_samples(struct g2_curve curve, const struct fit_settings *settings,
 
 		const bool usable = point->error > ERROR_FLOOR && isfinite(point->error);
 		struct g2_sample *sample = &samples[(*count)++];
-		*sample = (struct g2_sample){g2_delay(point), point->g2,
-		                             .sigma = usable ? point->error : NAN};
+		*sample =
+			(struct g2_sample){g2_delay(point), point->g2, usable ? point->error : NAN,
+		                           blur_at(curve, point, blur)};
 		for (size_t mode = 0; usable && mode < XPCS_MODES; mode++)
 			sample->modes.values[mode] =
 				isnan(point->modes.values[mode]) ? 0 : point->modes.values[mode];
@@ -108,7 +135,7 @@ measure_misfit(const struct g2_problem *problem, const struct g2_solution *solut
 		const struct g2_sample sample = problem->samples[i];
 
 		early += pow((sample.g2 - xpcs_g2_model_value(solution->values, sample.delay,
-		                                              problem->width, NULL)) /
+		                                              sample.blur, NULL)) /
 		                     sample.sigma,
 		             2);
 	}
@@ -180,8 +207,7 @@ scatter(const struct g2_problem *problem, const double values[FIT_PARAMETERS])
 	for (size_t i = 0; i < problem->count; i++) {
 		const struct g2_sample sample = problem->samples[i];
 
-		sum += pow(sample.g2 -
-		                   xpcs_g2_model_value(values, sample.delay, problem->width, NULL),
+		sum += pow(sample.g2 - xpcs_g2_model_value(values, sample.delay, sample.blur, NULL),
 		           2);
 	}
 	return sqrt(sum / (double)problem->count);
@@ -218,29 +244,80 @@ judge(const struct g2_problem *problem, const struct g2_solution *solution, bool
 	}
 }
 
+/* Of a bin's q alone; zeros if that makes no difference. */
+static struct g2_blur
+blur_of_q(struct xpcs_spread spread)
+{
+	const double share = spread.deviation / spread.mean;
+
+	return spread.mean > 0 && share > WIDTH_MIN
+	               ? (struct g2_blur){share, isnan(spread.skew) ? 0 : spread.skew}
+	               : (struct g2_blur){0};
+}
+
+static void
+keep_at_q(const struct g2_fit *fit, struct g2_at_q *at)
+{
+	for (size_t i = 0; i < FIT_PARAMETERS; i++) {
+		at->values[i] = fit->status <= FIT_UNRESOLVED ? fit->values[i] : NAN;
+		at->errors[i] = fit_has_parameters(fit) ? fit->errors[i] : NAN;
+	}
+}
+
+/* For a curve that has enough points.  `start` is as in struct g2_problem. */
+static int
+fit_blurred(struct g2_curve curve, const struct fit_settings *settings, struct g2_blur blur,
+            const double *start, struct g2_at_q *at, struct error *err)
+{
+	struct g2_sample *samples = memory_zeros(curve.count, sizeof *samples, err);
+	struct g2_problem problem = {samples,          0,     settings->model,
+	                             settings->limits, start, settings->one_step};
+	struct g2_solution solution;
+	struct g2_fit fit;
+
+	if (samples == NULL)
+		return -1;
+	const bool weighted = gather_samples(curve, settings, blur, samples, &problem.count);
+	const int status = xpcs_g2_solve(&problem, &solution, err);
+	if (status == 0 && problem.one_step) {
+		memcpy(at->values, solution.values, sizeof at->values);
+		memcpy(at->errors, weighted ? solution.errors : solution.scatter_errors,
+		       sizeof at->errors);
+	} else if (status == 0) {
+		judge(&problem, &solution, weighted, &fit);
+		keep_at_q(&fit, at);
+	}
+	free(samples);
+	return status;
+}
+
+int
+xpcs_g2_fit_in_flow(struct g2_curve curve, const struct fit_settings *settings, double across,
+                    struct g2_at_q *at, struct error *err)
+{
+	struct g2_blur blur = blur_of_q(curve.points->spread);
+
+	blur.phi_sd = curve.points->spread.phi_sd * (M_PI / 180);
+	blur.across = across;
+	return fit_blurred(curve, settings, blur, at->values, at, err);
+}
+
 /* Fit again, with the spread of q in the model.  The plain fit has decided whether g2 decays. */
 static int
-fit_at_mean(struct g2_problem problem, bool weighted, const struct g2_point *bin,
-            struct g2_fit *fit, struct error *err)
+fit_at_mean(struct g2_curve curve, const struct fit_settings *settings, struct g2_fit *fit,
+            struct error *err)
 {
-	const struct xpcs_spread spread =
-		bin->spread.mean > 0 ? bin->spread : (struct xpcs_spread){1, 0};
-	struct g2_fit mixed = *fit;
-	struct g2_solution solution;
+	const struct g2_point *bin = curve.points;
+	const struct g2_blur blur = blur_of_q(bin->spread);
+	struct g2_at_q *at = &fit->at_mean;
 
-	problem.width = spread.deviation / spread.mean;
-	if (problem.width > WIDTH_MIN) {
-		if (xpcs_g2_solve(&problem, &solution, err) < 0)
-			return -1;
-		judge(&problem, &solution, weighted, &mixed);
-	}
-	fit->at_mean.q = (bin->qr > 0 ? bin->qr : bin->q) * spread.mean;
-	for (size_t i = 0; i < FIT_PARAMETERS; i++) {
-		fit->at_mean.values[i] = mixed.status <= FIT_UNRESOLVED ? mixed.values[i] : NAN;
-		fit->at_mean.errors[i] = fit_has_parameters(&mixed) && !isnan(fit->errors[i])
-		                                 ? mixed.errors[i]
-		                                 : NAN;
-	}
+	at->q = (bin->qr > 0 ? bin->qr : bin->q) * (bin->spread.mean > 0 ? bin->spread.mean : 1);
+	keep_at_q(fit, at);
+	if (blur.q_sd > 0 && fit_blurred(curve, settings, blur, NULL, at, err) < 0)
+		return -1;
+	for (size_t i = 0; i < FIT_PARAMETERS; i++)
+		if (!fit_has_parameters(fit) || isnan(fit->errors[i]))
+			at->errors[i] = NAN;
 	return 0;
 }
 
@@ -273,7 +350,8 @@ static int
 fit_samples(struct g2_curve curve, const struct fit_settings *settings, struct g2_sample *samples,
             struct g2_fit *fit, struct error *err)
 {
-	const bool weighted = gather_samples(curve, settings, samples, &fit->points);
+	const bool weighted =
+		gather_samples(curve, settings, (struct g2_blur){0}, samples, &fit->points);
 	const struct g2_problem problem = {samples, fit->points, settings->model, settings->limits};
 	struct g2_solution solution;
 
@@ -282,8 +360,7 @@ fit_samples(struct g2_curve curve, const struct fit_settings *settings, struct g
 	if (xpcs_g2_solve(&problem, &solution, err) < 0)
 		return -1;
 	judge(&problem, &solution, weighted, fit);
-	if (fit->status <= FIT_UNRESOLVED &&
-	    fit_at_mean(problem, weighted, curve.points, fit, err) < 0)
+	if (fit->status <= FIT_UNRESOLVED && fit_at_mean(curve, settings, fit, err) < 0)
 		return -1;
 	return weighted ? widen_weak_time(problem, &solution, fit, err) : 0;
 }
@@ -315,7 +392,8 @@ xpcs_g2_fit_curve(struct g2_curve curve, const struct fit_settings *settings, st
 		fit->values[i] = fit->errors[i] = NAN;
 	for (struct g2_point *point = curve.points; point < curve.points + curve.count; point++)
 		point->fit = is_in_range(point, settings)
-		                     ? xpcs_g2_model_value(fit->values, g2_delay(point), 0, NULL)
+		                     ? xpcs_g2_model_value(fit->values, g2_delay(point),
+		                                           (struct g2_blur){0}, NULL)
 		                     : NAN;
 	return status;
 }
@@ -326,7 +404,8 @@ xpcs_g2_fit_at_q(const struct g2_fit *fit)
 	struct g2_at_q own = {fit->q};
 
 	memcpy(own.values, fit->values, sizeof own.values);
-	memcpy(own.errors, fit->errors, sizeof own.errors);
+	for (size_t i = 0; i < FIT_PARAMETERS; i++)
+		own.errors[i] = fit_has_parameters(fit) ? fit->errors[i] : NAN;
 	return fit->at_mean.q > 0 ? fit->at_mean : own;
 }
 

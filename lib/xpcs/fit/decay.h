@@ -14,6 +14,8 @@ struct fit_settings {
 	struct g2_limits limits; /* times are in the unit of g2_delay() */
 	bool shared_contrast;    /* between the bins of a segment */
 	bool estimates;          /* keep the parameters of unresolved fits */
+	bool one_step; /* see struct g2_problem; only for xpcs_g2_fit_in_flow(), which then judges
+	                  nothing */
 };
 
 #define FIT_DEFAULTS ((struct fit_settings){MODEL_SINGLE, .max_lag = INFINITY, .max_tau = INFINITY})
@@ -32,7 +34,9 @@ extern const char *const xpcs_fit_status_names[];
 /* The parameters that hold at one q. */
 struct g2_at_q {
 	double q;
+	/* Errors are NaN where the value is not to be used. */
 	double values[FIT_PARAMETERS], errors[FIT_PARAMETERS];
+	double common_error; /* of ln tau_c: a further one, by which all bins move together */
 };
 
 struct g2_fit {
@@ -67,6 +71,13 @@ double xpcs_g2_effective_q(const struct g2_fit *fit);
 /* Also sets `fit` in each point, to NaN in those outside the range. */
 MUST_CHECK int xpcs_g2_fit_curve(struct g2_curve curve, const struct fit_settings *settings,
                                  struct g2_fit *fit, struct error *err);
+
+/*
+ * Fit a curve again, with the model's mean over its spreads of q and phi and over the delays of
+ * each lag.  `across` is as in struct g2_blur.  The fit starts from *at, which it replaces.
+ */
+MUST_CHECK int xpcs_g2_fit_in_flow(struct g2_curve curve, const struct fit_settings *settings,
+                                   double across, struct g2_at_q *at, struct error *err);
 
 /* The end of the segment that `fits` start with. */
 const struct g2_fit *xpcs_g2_segment_end(const struct g2_fit *fits, const struct g2_fit *end);

@@ -12,6 +12,7 @@ static const double POWER_SIGMAS = 3, POWER_SLACK = 0.25;
 struct moments {
 	size_t count;
 	double weight, x, y;
+	double common_error; /* the mean of those of y */
 	double xx, xy, yy;
 };
 
@@ -27,12 +28,13 @@ gather(const struct g2_fit *fits, size_t count)
 		const double weight = pow(fmax(relative, RELATIVE_ERROR_MIN), -2);
 		const double dx = x - sums.x, dy = y - sums.y;
 
-		if (!fit_has_parameters(fit) || !isfinite(x) || !isfinite(y) || !isfinite(relative))
+		if (!isfinite(x) || !isfinite(y) || !isfinite(relative))
 			continue;
 		sums.count++;
 		sums.weight += weight;
 		sums.x += dx * (weight / sums.weight);
 		sums.y += dy * (weight / sums.weight);
+		sums.common_error += (at.common_error - sums.common_error) * (weight / sums.weight);
 		sums.xx += weight * dx * (x - sums.x);
 		sums.xy += weight * dx * (y - sums.y);
 		sums.yy += weight * dy * (y - sums.y);
@@ -75,8 +77,9 @@ xpcs_diffusion_from_fits(const struct g2_fit *fits, size_t count)
 	const double chi2 = fmax(sums.yy + 4 * sums.xy + 4 * sums.xx, 0),
 		     spare = (double)sums.count - 1;
 
-	diffusion.coefficient = (struct estimate){coefficient, coefficient * widening(chi2, spare) /
-	                                                               sqrt(sums.weight)};
+	diffusion.coefficient = (struct estimate){
+		coefficient,
+		coefficient * hypot(widening(chi2, spare) / sqrt(sums.weight), sums.common_error)};
 	diffusion.chi2_reduced = spare > 0 ? chi2 / spare : NAN;
 	if (sums.xx > 1e-12 * sums.weight)
 		fit_power_law(&sums, &diffusion);
@@ -89,6 +92,14 @@ xpcs_diffusion_is_plausible(const struct diffusion *diffusion)
 	const double miss = fabs(diffusion->power.value + 2);
 
 	return !(miss > POWER_SLACK && miss > POWER_SIGMAS * diffusion->power.error);
+}
+
+double
+xpcs_diffusion_time(const struct diffusion *diffusion, double q)
+{
+	return xpcs_diffusion_is_plausible(diffusion)
+	               ? SQUARE_ANGSTROM_M2 / (diffusion->coefficient.value * q * q)
+	               : diffusion->amplitude.value * pow(q, diffusion->power.value);
 }
 
 struct estimate

@@ -25,6 +25,9 @@ struct diffusion xpcs_diffusion_from_fits(const struct g2_fit *fits, size_t coun
 /* False if the power is clearly not -2, so that the coefficient describes nothing. */
 bool xpcs_diffusion_is_plausible(const struct diffusion *diffusion);
 
+/* The decay time in seconds at a q: by D if that is plausible, and else by the power law. */
+double xpcs_diffusion_time(const struct diffusion *diffusion, double q);
+
 /* Stokes-Einstein, in metres.  The error is that of the coefficient alone. */
 struct estimate xpcs_diffusion_radius(const struct diffusion *diffusion, double temperature_k,
                                       double viscosity_pa_s);

@@ -14,4 +14,12 @@ struct flow {
 
 struct flow xpcs_flow_from_fits(const struct g2_fit *fits, size_t count);
 
+/*
+ * The spread of phi in a sector damps the oscillation, as do the frames that long lags average, and
+ * plain fits take that for diffusion.  So once they have given the flow, fit `at_mean` again with
+ * both in the model.  Returns 0 if a bin has no phi_sd or a segment no flow, and otherwise 1.
+ */
+MUST_CHECK int xpcs_flow_refine(const struct g2_run *run, const struct fit_settings *settings,
+                                struct g2_fit *fits, struct error *err);
+
 #endif

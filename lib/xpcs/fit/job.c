@@ -6,7 +6,7 @@
 
 #include "base/memory.h"
 #include "base/report.h"
-#include "xpcs/fit/diffusion.h"
+#include "xpcs/fit/flow.h"
 #include "xpcs/fit/tables.h"
 #include "xpcs/result/read.h"
 #include "xpcs/run.h"
@@ -141,15 +141,22 @@ fit_and_write(const struct g2_run *run, struct fit_output *out, struct error *er
 		return error_set(err, "%s: its bins run along qr, and a flow needs q and phi",
 		                 run->name);
 	struct g2_fit *fits = xpcs_g2_fit_run(run, &job->settings, err);
-	if (fits == NULL)
+	const int refined = fits == NULL ? -1
+	                    : job->settings.model == MODEL_FLOW
+	                            ? xpcs_flow_refine(run, &job->settings, fits, err)
+	                            : 1;
+	if (refined < 0) {
+		free(fits);
 		return -1;
+	}
 	remark_on_fits(run->name, fits, count);
 	if (!isnan(first->error) && isnan(first->modes.values[0]))
 		report_note("%s: does not say how the errors of its lags are correlated, so the "
 		            "errors of the fits may be too small",
 		            run->name);
-	if (job->table == TABLE_DIFFUSION && job->settings.model == MODEL_FLOW)
-		report_warning("%s: beside a flow, D can be too high by several times its error",
+	if (job->table == TABLE_DIFFUSION && !refined)
+		report_warning("%s: without the direction of the flow and each sector's phi_sd, D "
+		               "can be too high by several times its error",
 		               run->name);
 	if (job->table == TABLE_DIFFUSION && grazing)
 		report_note("%s: D is that along the surface, from qr", run->name);

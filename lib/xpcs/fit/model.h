@@ -62,12 +62,20 @@ extern const char *const xpcs_g2_parameter_names[];
 
 bool xpcs_g2_model_has(enum g2_model model, size_t parameter);
 
-/*
- * g2 at a delay; and unless `slopes` is NULL, its derivative by each parameter.  With a `width`
- * above 0 it is the mean over an even spread of q, whose standard deviation is that share of its
- * mean.  The times are then those at the mean; decay times go as q^-2, and tau_flow as q^-1.
- */
-double xpcs_g2_model_value(const double parameters[FIT_PARAMETERS], double delay, double width,
-                           double *slopes);
+/* What a point of g2 is a mean over.  Zeros stand for one q, one phi and one delay. */
+struct g2_blur {
+	/*
+	 * The standard deviation of q, as a share of its mean, and its skewness.  The times are
+	 * those at the mean; decay times go as q^-2, and tau_flow as q^-1.
+	 */
+	double q_sd, q_skew;
+	double phi_sd;   /* of an even spread, in radians */
+	double across;   /* 1 / tau_flow at right angles to the mean phi */
+	double delay_sd; /* of the triangle of delays that a multi-tau lag takes in */
+};
+
+/* g2 at a delay; and unless `slopes` is NULL, its derivative by each parameter. */
+double xpcs_g2_model_value(const double parameters[FIT_PARAMETERS], double delay,
+                           struct g2_blur blur, double *slopes);
 
 #endif

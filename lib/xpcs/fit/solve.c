@@ -59,8 +59,8 @@ residuals(const gsl_vector *x, void *context, gsl_vector *out)
 	take_variables(variables, x);
 	for (size_t i = 0; i < variables->problem->count; i++) {
 		const struct g2_sample sample = variables->problem->samples[i];
-		const double model = xpcs_g2_model_value(variables->values, sample.delay,
-		                                         variables->problem->width, NULL);
+		const double model =
+			xpcs_g2_model_value(variables->values, sample.delay, sample.blur, NULL);
 
 		gsl_vector_set(out, i, (model - sample.g2) / sample.sigma);
 	}
@@ -77,8 +77,7 @@ jacobian(const gsl_vector *x, void *context, gsl_matrix *out)
 	for (size_t i = 0; i < variables->problem->count; i++) {
 		const struct g2_sample sample = variables->problem->samples[i];
 
-		xpcs_g2_model_value(variables->values, sample.delay, variables->problem->width,
-		                    slopes);
+		xpcs_g2_model_value(variables->values, sample.delay, sample.blur, slopes);
 		for (size_t j = 0; j < variables->count; j++) {
 			const enum g2_parameter parameter = variables->parameters[j];
 			const double chain =
@@ -106,8 +105,7 @@ fit_levels(const struct g2_problem *problem, double values[FIT_PARAMETERS])
 		const struct g2_sample sample = problem->samples[i];
 		const double weight = 1 / (sample.sigma * sample.sigma),
 			     excess = sample.g2 - origin;
-		const double shape =
-			xpcs_g2_model_value(values, sample.delay, problem->width, NULL);
+		const double shape = xpcs_g2_model_value(values, sample.delay, sample.blur, NULL);
 
 		w += weight;
 		x += weight * shape;
@@ -137,6 +135,14 @@ trial_time(const struct g2_problem *problem, int index, int count)
 	return first * pow(2 * last / first, (double)index / (count - 1));
 }
 
+static void
+take_held(const struct g2_problem *problem, double values[FIT_PARAMETERS])
+{
+	for (size_t i = 0; i < FIT_PARAMETERS; i++)
+		if (g2_is_held(&problem->limits, i))
+			values[i] = problem->limits.of[i].low;
+}
+
 /* The best of a grid of decay times, for this fraction and with both exponents 1. */
 static void
 search_start(const struct g2_problem *problem, double fraction, double best[FIT_PARAMETERS])
@@ -155,9 +161,7 @@ search_start(const struct g2_problem *problem, double fraction, double best[FIT_
 				[FIT_TAU2] = trial_time(problem, other, count),
 				[FIT_EXPONENT2] = 1,
 				[FIT_TAU_FLOW] = flows ? trial_time(problem, other, count) : 0};
-			for (size_t i = 0; i < FIT_PARAMETERS; i++)
-				if (g2_is_held(&problem->limits, i))
-					values[i] = problem->limits.of[i].low;
+			take_held(problem, values);
 			const double chi2 = fit_levels(problem, values);
 
 			if (chi2 < least || isnan(least)) {
@@ -172,6 +176,7 @@ struct influence {
 	double own;               /* the variance from the noise that each sample has alone */
 	double modes[XPCS_MODES]; /* the shift that each mode gives */
 	double scatter;           /* the variance by the sandwich estimate */
+	double step;              /* to the minimum, if the model were linear */
 };
 
 static void
@@ -193,6 +198,7 @@ add_influence(const gsl_matrix *covariance, const double *slopes, double residua
 	}
 	for (size_t j = 0; j < count; j++) {
 		influences[j].own += pull[j] * pull[j] * fmax(alone, 0);
+		influences[j].step -= pull[j] * residual;
 		influences[j].scatter += pow(pull[j] * residual / fmax(1 - leverage, 1e-3), 2);
 	}
 }
@@ -217,7 +223,12 @@ estimate_errors(const struct variables *variables, gsl_multifit_nlinear_workspac
 	}
 	for (size_t j = 0; j < variables->count; j++) {
 		const enum g2_parameter parameter = variables->parameters[j];
-		const double chain = is_logarithmic(parameter) ? variables->values[parameter] : 1;
+		double *value = &solution->values[parameter];
+
+		if (variables->problem->one_step)
+			*value = is_logarithmic(parameter) ? *value * exp(influences[j].step)
+			                                   : *value + influences[j].step;
+		const double chain = is_logarithmic(parameter) ? *value : 1;
 		/* GSL gives 0 for a variable that depends on the others. */
 		const bool fixed = gsl_matrix_get(&covariance.matrix, j, j) > 0;
 		double variance = influences[j].own;
@@ -240,7 +251,7 @@ descend(struct variables *variables, gsl_multifit_nlinear_workspace *solver)
 	                                     .params = variables};
 	struct g2_solution solution = {0};
 	double start[FIT_PARAMETERS];
-	int reason;
+	int reason = 0;
 
 	for (size_t i = 0; i < variables->count; i++) {
 		const double value = variables->values[variables->parameters[i]];
@@ -249,8 +260,10 @@ descend(struct variables *variables, gsl_multifit_nlinear_workspace *solver)
 	}
 	gsl_vector_view x = gsl_vector_view_array(start, variables->count);
 	gsl_multifit_nlinear_init(&x.vector, &function, solver);
-	const int status = gsl_multifit_nlinear_driver(ITERATIONS_MAX, 1e-10, 1e-10, 0, NULL, NULL,
-	                                               &reason, solver);
+	const int status = variables->problem->one_step
+	                           ? GSL_SUCCESS
+	                           : gsl_multifit_nlinear_driver(ITERATIONS_MAX, 1e-10, 1e-10, 0,
+	                                                         NULL, NULL, &reason, solver);
 
 	/* No progress means that the start was already the minimum. */
 	solution.converged = status == GSL_SUCCESS || reason == GSL_ENOPROG;
@@ -320,7 +333,12 @@ solve_freely(const struct g2_problem *problem, struct g2_solution *solution, str
 		gsl_multifit_nlinear_trust, &settings, problem->count, variables.count);
 	if (solver == NULL)
 		return error_memory(err);
-	if (problem->model == MODEL_TWO_STEP) {
+	if (problem->start != NULL) {
+		memcpy(variables.values, problem->start, sizeof variables.values);
+		take_held(problem, variables.values);
+		fit_levels(problem, variables.values);
+		*solution = descend(&variables, solver);
+	} else if (problem->model == MODEL_TWO_STEP) {
 		*solution = solve_two_steps(&variables, solver);
 	} else {
 		search_start(problem, 1, variables.values);

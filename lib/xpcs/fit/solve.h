@@ -8,6 +8,7 @@
 
 struct g2_sample {
 	double delay, g2, sigma;
+	struct g2_blur blur;
 	struct xpcs_modes modes; /* zeros for an error that is independent of the others */
 };
 
@@ -16,7 +17,11 @@ struct g2_problem {
 	size_t count;
 	enum g2_model model;
 	struct g2_limits limits;
-	double width; /* see xpcs_g2_model_value() */
+	const double
+		*start; /* all parameters; if NULL, they come from a search over all decay times */
+	/* Take one step of Gauss and Newton.  The errors are then those at the start, as shares of
+	 * the values. */
+	bool one_step;
 };
 
 struct g2_solution {
@@ -32,7 +37,7 @@ struct g2_solution {
 
 size_t xpcs_g2_free_parameters(const struct g2_problem *problem);
 
-/* Starting values come from a search over all decay times.  Fails only for lack of memory. */
+/* Fails only for lack of memory. */
 MUST_CHECK int xpcs_g2_solve(const struct g2_problem *problem, struct g2_solution *solution,
                              struct error *err);
 

@@ -3,13 +3,14 @@
 #include "base/report.h"
 #include "xpcs/fit/flow.h"
 #include "xpcs/layout.h"
+#include "xpcs/norm/tables.h"
 
 static const char *const FIRST_COLUMNS[] = {
 	[TABLE_FITS] = "qbin q",
 	[TABLE_DIFFUSION] = "D D_err radius radius_err power power_err amplitude amplitude_err "
 			    "chi2_red bins status",
 	[TABLE_FLOW] = "speed speed_err direction direction_err chi2_red bins",
-	[TABLE_G2] = "qbin q phi lag tau g2 g2_err g2_fit " XPCS_MODE_COLUMNS};
+	[TABLE_G2] = "qbin q phi lag tau g2 g2_err g2_fit " XPCS_COLUMNS_FOR_FIT};
 
 static void
 name_parameters(struct buffer *columns, enum g2_model model)
@@ -115,8 +116,7 @@ put_point(struct result *table, const struct g2_point *point)
 		result_double(table, values[i]);
 	for (size_t mode = 0; mode < XPCS_MODES; mode++)
 		result_double(table, point->modes.values[mode]);
-	result_double(table, xpcs_spread_rounded(point->spread).mean);
-	result_double(table, xpcs_spread_rounded(point->spread).deviation);
+	xpcs_put_spread(table, point->spread);
 }
 
 static void

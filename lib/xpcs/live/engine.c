@@ -218,6 +218,15 @@ sum_bin(void *context, size_t bin, int thread, struct error *err)
 int
 xpcs_engine_sums(const struct live_engine *engine, struct bin_sums *sums, struct error *err)
 {
+	for (size_t i = 0; i < BUFFER_COUNT(&engine->layout.samples, struct xpcs_sample); i++) {
+		const uint32_t place =
+			BUFFER_ITEMS(&engine->layout.samples, struct xpcs_sample)[i].place;
+		const size_t block = place / XPCS_BLOCK, slot = place % XPCS_BLOCK;
+
+		sums->light[i] = engine->blocks[block].tail.masked[slot]
+		                         ? NAN
+		                         : (float)engine->blocks[block].totals[slot];
+	}
 	return threads_for(engine->threads, engine->layout.qbin_count, sum_bin,
 	                   &(struct summing){engine, sums}, err);
 }

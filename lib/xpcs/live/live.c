@@ -14,7 +14,7 @@
 #include "xpcs/experiment.h"
 #include "xpcs/live/engine.h"
 
-static const char COLUMNS[] = XPCS_G2_COLUMNS " frames " XPCS_MODE_COLUMNS;
+static const char COLUMNS[] = XPCS_G2_COLUMNS " frames " XPCS_COLUMNS_FOR_FIT;
 
 /* The first delay that is reported.  Each later report needs twice that of the last. */
 static const double DELAY_S = 2;

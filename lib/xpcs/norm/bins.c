@@ -23,9 +23,12 @@ xpcs_bin_sums_init(struct bin_sums *sums, const struct xpcs_layout *layout,
 		memory_zeros(groups * plan->segment_count, sizeof *sums->segments, err),
 		memory_zeros(groups * plan->segment_count * plan->segment_lag_count,
 	                     sizeof *sums->segment_lags, err),
+		memory_zeros(BUFFER_COUNT(&layout->samples, struct xpcs_sample),
+	                     sizeof *sums->light, err),
 	};
 	return sums->totals == NULL || sums->lags == NULL || sums->deviations == NULL ||
-	                       sums->segments == NULL || sums->segment_lags == NULL
+	                       sums->segments == NULL || sums->segment_lags == NULL ||
+	                       sums->light == NULL
 	               ? -1
 	               : 0;
 }
@@ -38,6 +41,7 @@ xpcs_bin_sums_free(struct bin_sums *sums)
 	free(sums->deviations);
 	free(sums->segments);
 	free(sums->segment_lags);
+	free(sums->light);
 	*sums = (struct bin_sums){0};
 }
 
@@ -99,24 +103,26 @@ is_nested(const struct bin_sums *sums, const struct xpcs_products *products)
 }
 
 static struct xpcs_spreads
-spreads_of(const struct bin_sums *sums, struct group_range groups)
+spreads_of(const struct bin_sums *sums, const struct xpcs_bin *bin, struct group_range groups)
 {
-	const struct xpcs_layout *layout = sums->layout;
-	struct xpcs_spreads spreads = {0};
+	const double q = xpcs_diffusion_q(bin, sums->layout->axes);
+	const struct xpcs_spread none = {.phi_sd = bin->spread.phi_sd};
+	struct xpcs_spreads spreads = {none, none, none};
 	double lit = 0, all_pixels = 0, light = 0;
 
 	for (size_t group = groups.first; group < groups.end; group++) {
-		const struct xpcs_group *bins = &layout->groups[group];
-		const double q = xpcs_diffusion_q(&layout->sbins[bins->sbin - 1], layout->axes) /
-		                 xpcs_diffusion_q(&layout->qbins[bins->qbin - 1], layout->axes);
+		struct xpcs_spread part;
+		const double lift = xpcs_samples_spread(sums->layout, group, sums->light, &part);
 		const double pixels = xpcs_bin_sums_pixels(sums, group),
 			     sum = sums->totals[group].sum;
 
 		if (sum == 0)
 			continue;
-		xpcs_spread_add(&spreads.alike, &lit, q, 1);
-		xpcs_spread_add(&spreads.by_pixels, &all_pixels, q, pixels);
-		xpcs_spread_add(&spreads.by_light, &light, q, sum * sum / pixels);
+		part.mean /= q;
+		part.deviation /= q;
+		xpcs_spread_add(&spreads.alike, &lit, part, lift);
+		xpcs_spread_add(&spreads.by_pixels, &all_pixels, part, lift * pixels);
+		xpcs_spread_add(&spreads.by_light, &light, part, lift * sum * sum / pixels);
 	}
 	return spreads;
 }
@@ -138,7 +144,8 @@ finish_dynamic(const struct bin_sums *sums, const struct xpcs_run *run,
 		xpcs_finish_g2(sums, run, qbin, groups, scratch, products);
 		products->contrast[qbin - 1] = contrast_of(sums, groups, run);
 		if (nested)
-			products->spreads[qbin - 1] = spreads_of(sums, groups);
+			products->spreads[qbin - 1] =
+				spreads_of(sums, &layout->qbins[qbin - 1], groups);
 	}
 	free(scratch);
 	return 0;

@@ -19,6 +19,7 @@ struct bin_sums {
 	bool lacks_deviations;       /* as streams of version 1 do */
 	double *segments;            /* [group][segment] */
 	struct tau_moments *segment_lags; /* [group][segment][segment lag] */
+	float *light; /* [sample of the layout]: mean intensities in any unit, or NaN */
 };
 
 /* All zero.  The layout and the plan must outlive the sums. */

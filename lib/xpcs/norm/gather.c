@@ -210,9 +210,7 @@ prepare_qmap(struct gathering *all, const char *path, struct error *err)
 		                      : error_misuse(err, "the sums are per pixel, as xpcs-map had "
 		                                          "no q-map; give one with --qmap");
 	if (xpcs_qmap_read(&all->qmap, path, err) < 0 ||
-	    xpcs_layout_place(layout, &all->qmap, path, err) < 0 ||
-	    (all->means = memory_zeros(layout->block_count * XPCS_BLOCK, sizeof *all->means,
-	                               err)) == NULL)
+	    xpcs_layout_place(layout, &all->qmap, path, err) < 0)
 		return -1;
 	all->products.qmap = &all->qmap;
 	if (layout->binned)
@@ -288,6 +286,9 @@ prepare(struct gathering *all, struct kv_reader *reader, const struct gather_opt
 	    xpcs_run_read(&all->run, all->header, err) < 0)
 		return error_at(err, "%s", kv_reader_name(reader));
 	if (prepare_qmap(all, options->qmap, err) < 0 ||
+	    ((options->qmap != NULL || all->layout.samples.size > 0) &&
+	     (all->means = memory_zeros(all->layout.block_count * XPCS_BLOCK, sizeof *all->means,
+	                                err)) == NULL) ||
 	    xpcs_sums_plan(&all->plan, settings, &all->run, err) < 0 ||
 	    xpcs_bin_sums_init(&all->sums, all->layout.binned ? &all->layout : &all->rebinned,
 	                       &all->plan, err) < 0 ||
@@ -351,6 +352,17 @@ finish_image(struct gathering *all, struct error *err)
 		}
 	}
 	return image == NULL ? -1 : 0;
+}
+
+static void
+take_light(struct gathering *all)
+{
+	const struct buffer *list = &all->sums.layout->samples;
+	const struct xpcs_sample *samples = BUFFER_ITEMS(list, struct xpcs_sample);
+
+	for (size_t i = 0; i < BUFFER_COUNT(list, struct xpcs_sample); i++)
+		all->sums.light[i] =
+			all->means[all->layout.binned ? samples[i].place : samples[i].pixel];
 }
 
 static void
@@ -461,8 +473,9 @@ finish(struct gathering *all, const struct gather_options *options, struct error
 	all->contents = (struct xpcs_result_contents){products, all->header, &all->sums, &all->run,
 	                                              all->per_pixel};
 	finish_intensity(all);
-	if (all->means != NULL && finish_image(all, err) < 0)
+	if (products->qmap != NULL && finish_image(all, err) < 0)
 		return -1;
+	take_light(all);
 	finish_strips(all);
 	if (xpcs_bin_sums_finish(&all->sums, &all->run, options->segment_modes, products, err) < 0)
 		return -1;

@@ -13,7 +13,7 @@
 enum { XPCS_MODES = 4, XPCS_MODE_SOURCES_MAX = 32 };
 
 /* What a table of g2 ends with, for xpcs-fit. */
-#define XPCS_MODE_COLUMNS "err_mode1 err_mode2 err_mode3 err_mode4 " XPCS_SPREAD_COLUMNS
+#define XPCS_COLUMNS_FOR_FIT "err_mode1 err_mode2 err_mode3 err_mode4 " XPCS_SPREAD_COLUMNS
 
 /* The values of the modes at one lag; NaN if they are unknown. */
 struct xpcs_modes {

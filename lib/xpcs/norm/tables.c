@@ -63,6 +63,16 @@ put_segment(struct result *out, size_t index, size_t first_frame)
 	result_int(out, (int64_t)first_frame);
 }
 
+void
+xpcs_put_spread(struct result *out, struct xpcs_spread spread)
+{
+	spread = xpcs_spread_rounded(spread);
+	result_double(out, spread.mean);
+	result_double(out, spread.deviation);
+	result_double(out, spread.skew);
+	result_double(out, spread.phi_sd);
+}
+
 /* The end of a row of g2. */
 static void
 put_for_fit(struct result *out, const struct xpcs_products *products,
@@ -70,8 +80,7 @@ put_for_fit(struct result *out, const struct xpcs_products *products,
 {
 	for (size_t i = 0; !products->pixel_errors && i < XPCS_MODES; i++)
 		result_double(out, modes->values[i]);
-	result_double(out, xpcs_spread_rounded(spread).mean);
-	result_double(out, xpcs_spread_rounded(spread).deviation);
+	xpcs_put_spread(out, spread);
 }
 
 int
@@ -268,12 +277,12 @@ xpcs_write_table(const struct xpcs_products *products, enum xpcs_table table, co
 		                                             products->mean_image,
 		                                             products->qmap->geometry},
 		                        path, err);
-	char names[160];
+	char names[256];
 
 	snprintf(names, sizeof names, "%s%s", columns[table],
 	         strstr(columns[table], "g2_err") == NULL ? ""
 	         : products->pixel_errors                 ? " " XPCS_SPREAD_COLUMNS
-	                                                  : " " XPCS_MODE_COLUMNS);
+	                                                  : " " XPCS_COLUMNS_FOR_FIT);
 	for (size_t axis = 0; strstr(columns[table], "phi") != NULL && axis < 2; axis++) {
 		const char *name = xpcs_axis_column(products->axes[axis], axis);
 

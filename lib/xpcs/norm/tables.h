@@ -24,6 +24,9 @@ extern const char *const xpcs_table_names[];
 
 #define XPCS_G2_COLUMNS "qbin q phi lag tau g2 g2_err"
 
+/* The values of XPCS_SPREAD_COLUMNS. */
+void xpcs_put_spread(struct result *out, struct xpcs_spread spread);
+
 /* A NULL path is standard output. */
 MUST_CHECK int xpcs_write_table(const struct xpcs_products *products, enum xpcs_table table,
                                 const char *path, struct error *err);

@@ -190,9 +190,7 @@ draw_diffusion_line(struct chart *chart, const struct g2_fit *fits, size_t count
 			q[1] = fmax(q[1], xpcs_g2_effective_q(&fits[i]));
 		}
 	for (size_t i = 0; i < 2; i++)
-		tau[i] = xpcs_diffusion_is_plausible(&diffusion)
-		                 ? SQUARE_ANGSTROM_M2 / (diffusion.coefficient.value * q[i] * q[i])
-		                 : diffusion.amplitude.value * pow(q[i], diffusion.power.value);
+		tau[i] = xpcs_diffusion_time(&diffusion, q[i]);
 	chart_series(chart, &(struct chart_series){CHART_LINES, 2, q, tau, label, .colour = &GREY});
 }
 

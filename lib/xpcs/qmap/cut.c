@@ -320,8 +320,6 @@ xpcs_qmap_cut(struct xpcs_qmap *qmap, const struct xpcs_cut *asked, struct error
 	struct xpcs_cut cut = *asked;
 	struct scale scales[2];
 
-	if (!isnan(cut.q.range[0]))
-		cut.ranges[XPCS_Q] = one_range(cut.q.range);
 	const bool has_sectors = cut.axes[1] == XPCS_PHI;
 	const bool all_round = has_sectors && cut.ranges[XPCS_PHI].count == 0;
 	if (all_round && cut.symmetry > 1)

@@ -10,7 +10,6 @@ enum { XPCS_RANGES_MAX = 64 };
 struct xpcs_division {
 	int64_t bins;      /* dynamic */
 	int64_t fine_bins; /* static: a multiple of `bins`, or 0 for the usual number */
-	double range[2];   /* in `q`: unless NaN, the only range of q */
 };
 
 /* A range of phi may pass 180 degrees, as 170 to 190 does. */
@@ -27,8 +26,7 @@ struct xpcs_cut {
 	struct xpcs_ranges ranges[XPCS_COORDINATES]; /* a pixel outside them gets no bin */
 };
 
-#define XPCS_CUT_USUAL                                                                             \
-	((struct xpcs_cut){{18, 0, {NAN, NAN}}, {1, 0, {NAN, NAN}}, {XPCS_Q, XPCS_PHI}, 1})
+#define XPCS_CUT_USUAL ((struct xpcs_cut){{18}, {1}, {XPCS_Q, XPCS_PHI}, 1})
 
 /* Start a map in which every pixel is sound and none has a bin. */
 MUST_CHECK int xpcs_qmap_start(struct xpcs_qmap *qmap, uint32_t rows, uint32_t cols,

@@ -3,15 +3,11 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "base/report.h"
 #include "xpcs/qmap/coordinates.h"
-
-static const double WIDE_SPREAD = 0.07;
 
 struct sums {
 	double pixels;
 	double at[XPCS_COORDINATES];
-	double q_squared;
 	double cosine, sine; /* of phi times the symmetry */
 };
 
@@ -24,7 +20,6 @@ static void
 add(struct sums *sums, const struct sums *more)
 {
 	sums->pixels += more->pixels;
-	sums->q_squared += more->q_squared;
 	sums->cosine += more->cosine;
 	sums->sine += more->sine;
 	for (size_t i = 0; i < XPCS_COORDINATES; i++)
@@ -87,23 +82,6 @@ set_bins(const struct xpcs_qmap *qmap, struct xpcs_partition *partition, struct 
 	partition->has_means = true;
 }
 
-/* Fits allow for the spread of q between static bins, but cannot see that within one. */
-static void
-warn_of_wide_bins(const struct totals *fine, size_t count)
-{
-	double variance = 0; /* of q over its static bin's, as a mean over the pixels */
-
-	for (const struct sums *bin = fine->bins; bin < fine->bins + count; bin++)
-		if (bin->at[XPCS_Q] > 0)
-			variance += (bin->pixels * bin->q_squared / pow(bin->at[XPCS_Q], 2) - 1) *
-			            bin->pixels / fine->all.pixels;
-	if (variance > WIDE_SPREAD * WIDE_SPREAD)
-		report_warning(
-			"q varies by %.0f%% within the static bins, so a fitted D will be too "
-			"low; use more static bins",
-			100 * sqrt(variance));
-}
-
 int
 xpcs_qmap_take_means(struct xpcs_qmap *qmap, int64_t symmetry, struct error *err)
 {
@@ -124,7 +102,6 @@ xpcs_qmap_take_means(struct xpcs_qmap *qmap, int64_t symmetry, struct error *err
 			continue;
 		xpcs_locate(qmap, p, one.at);
 		const double angle = one.at[XPCS_PHI] * (double)symmetry * (M_PI / 180);
-		one.q_squared = one.at[XPCS_Q] * one.at[XPCS_Q];
 		one.cosine = cos(angle);
 		one.sine = sin(angle);
 		add(&of_dynamic.bins[dynamic->labels[p] - 1], &one);
@@ -132,7 +109,6 @@ xpcs_qmap_take_means(struct xpcs_qmap *qmap, int64_t symmetry, struct error *err
 	}
 	set_bins(qmap, dynamic, &of_dynamic, (double)symmetry);
 	set_bins(qmap, fine, &of_fine, (double)symmetry);
-	warn_of_wide_bins(&of_fine, fine->bin_count);
 	free(room);
 	return 0;
 }
@@ -202,8 +178,9 @@ xpcs_qmap_find_spreads(struct xpcs_qmap *qmap, struct error *err)
 		if (owners[s] != 0)
 			xpcs_spread_add(
 				&dynamic->bins[owners[s] - 1].spread, &totals[owners[s]],
-				xpcs_diffusion_q(&fine->bins[s - 1], axes) /
-					xpcs_diffusion_q(&dynamic->bins[owners[s] - 1], axes),
+				(struct xpcs_spread){
+					xpcs_diffusion_q(&fine->bins[s - 1], axes) /
+					xpcs_diffusion_q(&dynamic->bins[owners[s] - 1], axes)},
 				1);
 	free(owners);
 	free(totals);

@@ -14,8 +14,8 @@ enum { XPCS_BINS_MAX = 1 << 20 };
 struct xpcs_bin {
 	double q, phi;   /* in 1/angstrom and degrees */
 	double along[2]; /* on the map's two axes; only the bins of a q-map have these */
-	struct xpcs_spread
-		spread; /* of multi-tau g2; only the dynamic bins of a map that was read */
+	/* Of a dynamic bin: q if its static bins weigh alike, and in a layout also phi_sd. */
+	struct xpcs_spread spread;
 };
 
 struct xpcs_partition {

@@ -17,6 +17,7 @@ const struct xpcs_places xpcs_aps_places = {
 	.segment_g2 = "/xpcs/multitau/normalized_g2_partial",
 	.segment_g2_err = "/xpcs/multitau/normalized_g2_partial_err",
 	.modes = "/xpcs/sluice/g2_err_modes",
+	.spread = "/xpcs/sluice/g2_spread",
 	.errors = "/xpcs/sluice/errors",
 	.empty_lags = "/xpcs/sluice/empty_lags",
 	.bad_frames = "/xpcs/sluice/bad_frames",
@@ -31,7 +32,7 @@ const struct xpcs_places xpcs_aps_places = {
 	.aged_g2 = "/xpcs/twotime/normalized_g2_segments",
 	.two_time_g2_err = "/xpcs/twotime/normalized_g2_err",
 	.two_time_modes = "/xpcs/sluice/two_time_g2_err_modes",
-	.two_time_spread = "/xpcs/sluice/two_time_q_spread",
+	.two_time_spread = "/xpcs/sluice/two_time_g2_spread",
 	.aged_g2_err = "/xpcs/twotime/normalized_g2_segments_err",
 };
 
@@ -50,6 +51,7 @@ const struct xpcs_places xpcs_nexus_places = {
 	.segment_g2 = "/entry/side_products/g2_segments",
 	.segment_g2_err = "/entry/side_products/g2_segments_err",
 	.modes = "/entry/side_products/g2_err_modes",
+	.spread = "/entry/side_products/g2_spread",
 	.errors = "/process/errors",
 	.mean_image = "/entry/data/frame_average",
 	.iq = "/entry/side_products/scattering_1d",
@@ -65,7 +67,7 @@ const struct xpcs_places xpcs_nexus_places = {
 	.aged_g2 = "/entry/twotime/g2_from_two_time_corr_func_partials",
 	.two_time_g2_err = "/entry/twotime/g2_err_from_two_time_corr_func",
 	.two_time_modes = "/entry/side_products/two_time_g2_err_modes",
-	.two_time_spread = "/entry/side_products/two_time_q_spread",
+	.two_time_spread = "/entry/side_products/two_time_g2_spread",
 	.aged_g2_err = "/entry/twotime/g2_err_from_two_time_corr_func_partials",
 };
 

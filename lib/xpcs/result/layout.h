@@ -6,7 +6,7 @@ struct xpcs_places {
 	const char *history, *period, *exposure;
 	const char *stride, *average;                   /* of multi-tau */
 	const char *two_time_stride, *two_time_average; /* of two-time */
-	const char *lags, *g2, *g2_err, *modes;
+	const char *lags, *g2, *g2_err, *modes, *spread;
 	const char *per_pixel; /* G2, IP and IF */
 	const char *segment_g2, *segment_g2_err;
 	const char *errors;                  /* says which kind g2_err is */

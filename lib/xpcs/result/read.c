@@ -276,7 +276,7 @@ struct g2_arrays {
 	struct xpcs_array modes;      /* [lag][column][mode] */
 	struct xpcs_array empty_lags; /* that were left out, as all their g2 are NaN */
 	struct xpcs_array lags;       /* else 0, 1, 2 ... */
-	struct xpcs_array spreads;    /* [column][2], of two-time */
+	struct xpcs_array spreads;    /* [column] */
 	struct xpcs_array labels;     /* of the columns; else 1, 2, 3 ... */
 };
 
@@ -296,8 +296,8 @@ read_g2_arrays(const struct xpcs_result *result, struct g2_arrays *arrays, struc
 	    xpcs_result_list(result, multi_tau ? places->modes : places->two_time_modes,
 	                     g2->rows * g2->cols * XPCS_MODES, &arrays->modes, err) < 0)
 		return -1;
-	if (!multi_tau && xpcs_result_list(result, places->two_time_spread, 2 * g2->cols,
-	                                   &arrays->spreads, err) < 0)
+	if (xpcs_result_list(result, multi_tau ? places->spread : places->two_time_spread,
+	                     g2->cols * XPCS_SPREAD_VALUES, &arrays->spreads, err) < 0)
 		return -1;
 	if (!multi_tau)
 		return xpcs_result_list(result, places->two_time_bins, g2->cols, &arrays->labels,
@@ -328,6 +328,16 @@ static double
 value_at(const struct xpcs_array *array, size_t index)
 {
 	return index < array->rows * array->cols ? array->values[index] : NAN;
+}
+
+struct xpcs_spread
+xpcs_spread_at(struct xpcs_array spreads, size_t index)
+{
+	const size_t first = index * XPCS_SPREAD_VALUES;
+
+	return xpcs_spread_rounded(
+		(struct xpcs_spread){value_at(&spreads, first), value_at(&spreads, first + 1),
+	                             value_at(&spreads, first + 2), value_at(&spreads, first + 3)});
 }
 
 static int
@@ -366,11 +376,9 @@ add_points(const struct xpcs_result *result, const struct g2_arrays *arrays, str
 		                         value_at(&arrays->errors, i),
 		                         .fit = NAN};
 
-		point.spread = xpcs_spread_rounded(
-			arrays->lags.values != NULL
-				? bins[qbin - 1].spread
-				: (struct xpcs_spread){value_at(&arrays->spreads, 2 * column),
-		                                       value_at(&arrays->spreads, 2 * column + 1)});
+		point.spread = xpcs_spread_at(arrays->spreads, column);
+		if (isnan(point.spread.mean) && arrays->lags.values != NULL)
+			point.spread = xpcs_spread_rounded(bins[qbin - 1].spread);
 		memcpy(point.along, bins[qbin - 1].along, sizeof point.along);
 		for (size_t mode = 0; mode < XPCS_MODES; mode++)
 			point.modes.values[mode] = value_at(&arrays->modes, i * XPCS_MODES + mode);

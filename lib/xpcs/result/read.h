@@ -20,6 +20,9 @@ struct xpcs_array {
 	double *values;
 };
 
+/* Row `index` of stored spreads, which may be empty; NaN beyond their end. */
+struct xpcs_spread xpcs_spread_at(struct xpcs_array spreads, size_t index);
+
 /* The layout of an open file, or NULL if it is not a result. */
 const struct xpcs_places *xpcs_result_layout(hid_t file);
 

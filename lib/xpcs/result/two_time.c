@@ -107,24 +107,6 @@ gather_curves(const struct xpcs_writer *writer, size_t index, const struct xpcs_
 }
 
 static void
-write_spreads(struct xpcs_writer *writer)
-{
-	const struct xpcs_products *products = writer->products;
-	double *values = xpcs_writer_blanks(writer, 2 * products->two_time_count);
-
-	for (size_t i = 0; values != NULL && i < products->two_time_count; i++) {
-		const struct xpcs_spread spread = xpcs_spread_rounded(
-			xpcs_two_time_spread(products, products->two_time_bins[i]));
-
-		values[2 * i] = spread.mean;
-		values[2 * i + 1] = spread.deviation;
-	}
-	xpcs_writer_reals(writer, writer->places->two_time_spread,
-	                  SHAPE(products->two_time_count, 2), values);
-	free(values);
-}
-
-static void
 write_curves(struct xpcs_writer *writer, const struct curves *curves)
 {
 	const size_t frames = writer->products->frames, bins = writer->products->two_time_count;
@@ -175,7 +157,7 @@ xpcs_writer_two_time(struct xpcs_writer *writer)
 		gather_curves(writer, index, &bin, &curves);
 	}
 	write_curves(writer, &curves);
-	write_spreads(writer);
+	xpcs_writer_spreads(writer, true);
 	free(band);
 	free(curves.g2);
 	free(curves.variance);

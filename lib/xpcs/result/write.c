@@ -140,6 +140,26 @@ write_segment_g2(struct xpcs_writer *writer, size_t kept)
 	                             segments, lags, bins, shape});
 }
 
+void
+xpcs_writer_spreads(struct xpcs_writer *writer, bool two_time)
+{
+	const struct xpcs_products *products = writer->products;
+	const size_t count = two_time ? products->two_time_count : products->qbin_count;
+	double *values = xpcs_writer_blanks(writer, count * XPCS_SPREAD_VALUES);
+
+	for (size_t i = 0; values != NULL && i < count; i++) {
+		const struct xpcs_spread spread = xpcs_spread_rounded(
+			two_time ? xpcs_two_time_spread(products, products->two_time_bins[i])
+				 : products->spreads[i].alike);
+
+		memcpy(values + i * XPCS_SPREAD_VALUES, &spread, sizeof spread);
+	}
+	xpcs_writer_reals(writer,
+	                  two_time ? writer->places->two_time_spread : writer->places->spread,
+	                  SHAPE(count, XPCS_SPREAD_VALUES), values);
+	free(values);
+}
+
 /* NXxpcs counts lags in frames of the detector, before stride and average. */
 static void
 write_multi_tau(struct xpcs_writer *writer)
@@ -165,6 +185,7 @@ write_multi_tau(struct xpcs_writer *writer)
 		write_by_lag(writer, (struct by_lag){places->modes, (const double *)products->modes,
 		                                     1, lags, bins * XPCS_MODES,
 		                                     SHAPE(kept, bins, XPCS_MODES)});
+	xpcs_writer_spreads(writer, false);
 	if (products->segment_count > 1 && products->segment_lag_count > 0)
 		write_segment_g2(writer, kept);
 	if (writer->contents->sums != NULL)

@@ -43,6 +43,9 @@ double *xpcs_writer_blanks(struct xpcs_writer *writer, size_t count);
 /* One NaN spoils the viewer's fit of a curve, so its layout leaves out lags that no bin has. */
 bool xpcs_writer_keeps_lag(const struct xpcs_writer *writer, size_t lag);
 
+/* Of the multi-tau g2 of each bin, or of each two-time matrix. */
+void xpcs_writer_spreads(struct xpcs_writer *writer, bool two_time);
+
 /* The parts that have files of their own.  `kept` is the number of such lags. */
 void xpcs_writer_sums(struct xpcs_writer *writer);
 void xpcs_writer_per_pixel(struct xpcs_writer *writer, size_t kept);

@@ -30,8 +30,10 @@ xpcs_sim_make_qmap(const struct sim_run *run, struct xpcs_qmap *qmap, struct err
 		xpcs_mask_circle(qmap, beam, STOP_RADIUS * outer);
 		xpcs_mask_rectangle(qmap, (struct xpcs_point){beam.x - arm, beam.y},
 		                    (struct xpcs_point){beam.x + arm, qmap->rows});
-		cut.q.range[0] = xpcs_q_at(&run->geometry, STOP_RADIUS * outer);
-		cut.q.range[1] = xpcs_q_at(&run->geometry, outer);
+		cut.ranges[XPCS_Q] =
+			(struct xpcs_ranges){1,
+		                             {{xpcs_q_at(&run->geometry, STOP_RADIUS * outer),
+		                               xpcs_q_at(&run->geometry, outer)}}};
 	}
 	return xpcs_qmap_cut(qmap, &cut, err);
 }
