@@ -106,7 +106,7 @@ sky_parse_keys(const char *text, void *target, struct error *err)
 	CLI_CUSTOM(0, "scale", "ARCSEC", sky_parse_arcseconds, &(o).request.grid.scale, \
 	             "the side of a pixel (default: the inputs' median)"), \
 	CLI_TEXT(0, "projection", "CODE", &(o).projection, "TAN (default), SIN, ZEA, CAR, AIT ..."), \
-	CLI_TEXT(0, "frame", "NAME", &(o).frame, "icrs, fk5, fk4, galactic or ecliptic"), \
+	CLI_TEXT(0, "frame", "NAME", &(o).frame, "icrs, fk5, fk4, galactic, supergalactic or ecliptic"), \
 	CLI_CUSTOM(0, "tile", "WxH", sky_parse_sides, (o).tile, "cut the result into tiles"), \
 	CLI_INT(0, "overlap", &(o).request.job.grid.overlap, "pixels that tiles share (default: 0)"), \
 	CLI_TEXT(0, "only", "TILES", &(o).request.only, "make only these: 1-1,2-1 or @FILE"), \

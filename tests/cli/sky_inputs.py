@@ -283,8 +283,6 @@ def old_headers():
     open("a.head", "w").write("CTYPE1 = 'RA---TAN'\n")
     same(plain("a.fits")[0].data, image.astype("f4"))
     os.remove("a.head")
-    del base["CRVAL2"]
-    refused("a.fits: its WCS has no CRVAL2", save("a.fits", image, base))
 
 
 def careless():

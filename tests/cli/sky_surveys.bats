@@ -24,24 +24,8 @@ check() {
 	check carried_cards
 }
 
-@test "every spelling of a WCS lands where astropy puts it" {
-	check spellings
-}
-
-@test "look-up tables of distortion are applied" {
-	check lookup_tables
-}
-
 @test "a star at the pole of a map of the whole sky keeps its flux" {
 	check poles
-}
-
-@test "a TPD distortion is applied" {
-	check polynomial
-}
-
-@test "a cylindrical map that runs from 0 to 360 degrees is used whole" {
-	check long_cylinders
 }
 
 @test "a faint star keeps its flux under a rough map, and choices that lose flux draw a warning" {

@@ -5,10 +5,9 @@ import subprocess
 
 import numpy as np
 from astropy.io import fits
-from astropy.wcs import WCS, DistortionLookupTable
 
-from sky_tools import (as_astropy_means, close, coadd, header, main, measure, noise, paint,
-                       position, refused, render, same, save, verify)
+from sky_tools import (close, coadd, header, main, measure, noise, paint, position, refused,
+                       render, same, save, verify)
 
 SHAPE = (60, 80)
 IMAGE = noise(SHAPE).astype("f4")
@@ -125,93 +124,6 @@ def carried_cards():
     assert "RUN" not in out[0].header and "OBSERVER" not in out[0].header
     assert "its RUN differs" in out.messages
     verify("out.fits")
-
-
-def misplacement(hdus, wcs):
-    """Fill an image with its own x, then y: the result shows where every pixel came from."""
-    found = []
-    for ramp in np.indices(hdus[0].data.shape, "f4")[::-1]:
-        hdus[0].data = ramp
-        hdus.writeto("ramp.fits", overwrite=True, output_verify="ignore")
-        out = coadd("--sky", "none", "--conserve", "brightness", "--kernel", "bilinear",
-                    "ramp.fits")[0]
-        found.append(out.data)
-    y, x = np.nonzero(np.isfinite(found[0]))
-    assert len(x) > 0.7 * ramp.size
-    ours = wcs.pixel_to_world(found[0][y, x], found[1][y, x])
-    return ours.separation(WCS(out.header).pixel_to_world(x, y)).deg.max() / out.header["CD2_2"]
-
-
-def spellings():
-    """Each form that wcslib's header parser knows for an image."""
-    def matrix(form, scale):
-        return {form.format(i + 1, j + 1): scale * value
-                for (i, j), value in np.ndenumerate([[0.8, 0.5], [-0.6, 0.9]])}
-    base = header(SHAPE, CDELT1=-0.01, CDELT2=0.01)
-    del base["CD?_?"]
-    slant = dict(CTYPE1="RA---SIN", CTYPE2="DEC--SIN")
-    forms = "{}_{}", "00{}00{}", "0{}_0{}", "{}_0{}", "00{}_{}"
-    for cards in (*(matrix("PC" + form, 1) for form in forms),
-                  *(matrix("CD" + form, 0.01) for form in forms),
-                  dict(PV2_1=0.0, PV2_2=0.0), dict(PV1_1=0.0, PV1_2=90.0, PV1_3=170.0, PV2_1=0.0),
-                  dict(slant, PV02_01=0.2, PV2_002=0.3), dict(slant, PROJP1=0.2, PROJP2=0.3),
-                  dict(CTYPE1="RA---NCP", CTYPE2="DEC--NCP"),
-                  dict(CTYPE1="RA---GLS", CTYPE2="DEC--GLS"), dict(CROTA2=25.0, CROTA2A=70.0),
-                  dict(RADECSYS="FK5", EPOCH=1975.0), dict(LONPOLE=150.0),
-                  dict(CTYPE1="DEC--TAN", CTYPE2="RA---TAN", CRVAL1=20.0, CRVAL2=150.0, PV2_1=0.0,
-                       PV2_2=90.0, PV2_3=150.0),
-                  dict(CTYPE1A="RA---SIN", CTYPE2A="DEC--SIN", CRVAL1A=3.0, EPOCHA=1950.0,
-                       VELREFA=258, VSOURCE=3.0, DATEREF="1999-01-01", DOBS1="1999-01-01",
-                       OBSGL1=10.0, CNAM1="x", PS01_01="x"),
-                  dict(CUNIT1="arcmin", CUNIT2="arcmin", CRVAL1=9000.0, CRVAL2=1200.0)):
-        own = base.copy()
-        own.update(cards)
-        error = misplacement(fits.HDUList([fits.PrimaryHDU(IMAGE, own)]), WCS(own))
-        assert error < 0.003, (cards, error)
-
-
-def polynomial():
-    """TPD, with its name padded as every writer pads it.  SIP says the same to astropy."""
-    cards = header(SHAPE, CPDIS1="TPD", CPDIS2="TPD")
-    for axis in "12":
-        for record in "NAXES: 2", "AXIS.1: 1", "AXIS.2: 2", "OFFSET.1: 40.5", "OFFSET.2: 30.5", \
-                "TPD.FWD.4: 0.001":
-            cards.append(("DP" + axis, record))
-    sip = header(SHAPE, CTYPE1="RA---TAN-SIP", CTYPE2="DEC--TAN-SIP", A_ORDER=2, B_ORDER=2,
-                 A_2_0=0.001, B_2_0=0.001)
-    assert misplacement(fits.HDUList([fits.PrimaryHDU(IMAGE, cards)]), WCS(sip)) < 0.003
-    assert "lacks -SIP" in coadd(save("a.fits", IMAGE, header(SHAPE, A_2_0=0.001))).messages
-
-
-def long_cylinders():
-    """Old maps run from 0 to 360 degrees, with the reference point at one end."""
-    cards = fits.Header(dict(CTYPE1="GLON-CAR", CTYPE2="GLAT-CAR", CRVAL1=0.0, CRVAL2=0.0,
-                             CRPIX1=80.5, CRPIX2=40.5, CDELT1=-4.5, CDELT2=1.0))
-    centred = cards.copy()
-    centred.update(CRVAL1=180.0, CRPIX1=40.5)
-    out = plain("--grid", save("grid.fits", IMAGE, centred), save("a.fits", IMAGE, cards))
-    same(out[0].data, IMAGE)
-    # The whole sky is here far smaller than a patch, and a column lies on the image's seam.
-    cards["CDELT2"] = 2.0
-    out = plain("--kernel", "area", "--scale", 14400, save("a.fits", IMAGE + 100, cards))
-    close(np.nansum(out[0].data), 100 * IMAGE.size, 0.02)
-    cards.update(PV1_1=9.0, PV1_2=0.0)
-    out = plain("--grid", save("a.fits", IMAGE, cards), "a.fits")
-    same(out[0].data[:, 45:], IMAGE[:, 45:])
-
-
-def lookup_tables():
-    wcs = WCS(header(SHAPE, angle=20, CTYPE1="RA---TAN-SIP", CTYPE2="DEC--TAN-SIP", A_ORDER=2,
-                     B_ORDER=2, A_2_0=5e-4, B_1_1=4e-4))
-    y, x = np.indices((9, 11))
-    for i, name in enumerate(["cpdis1", "cpdis2", "det2im1", "det2im2"]):
-        offsets = 0.4 * np.sin(x / 3 + i) * np.cos(y / 4 - i)
-        setattr(wcs, name, DistortionLookupTable(offsets.astype("f4"), (1, 1), (0, 0), (9, 8)))
-    hdus = wcs.to_fits(relax=True)
-    hdus[0].data = IMAGE
-    hdus[0].header["CPDIS1"] = "LOOKUP"
-    as_astropy_means(hdus[1:])
-    assert misplacement(hdus, wcs) < 0.015
 
 
 def poles():

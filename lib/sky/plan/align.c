@@ -415,7 +415,9 @@ load_frame(struct frame *frame, const struct sky_image *image, const struct buff
 	                        .cap = image->cap,
 	                        .factor = 1};
 	frame->directions = memory_zeros(frame->count, sizeof *frame->directions, err);
-	struct sky_wcs *wcs = frame->directions == NULL ? NULL : sky_wcs_open(image->wcs, err);
+	struct sky_wcs *wcs = frame->directions == NULL
+	                              ? NULL
+	                              : sky_wcs_open(image->wcs, image->width, image->height, err);
 	if (wcs == NULL)
 		return -1;
 	for (size_t i = 0; i < frame->count; i++)

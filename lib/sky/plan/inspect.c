@@ -283,7 +283,6 @@ read_wcs(const struct inspection *file, int64_t number, struct sky_image *image,
 	const struct buffer *header = &sky_hdu_at(&file->contents, number)->header;
 
 	if ((image->wcs = sky_header_wcs(header, path, err)) != NULL &&
-	    sky_wcs_unwrap(&image->wcs, image->width, image->height, err) == 0 &&
 	    sky_wcs_add_tables(&image->wcs, path, &file->contents, number, err) == 0 &&
 	    sky_image_locate(image, err) == 0)
 		return 0;

@@ -83,7 +83,7 @@ adopt_header(struct layout *layout, const char *name, struct error *err)
 	layout->wcs = NULL;
 	if (buffer_check(&layout->header, err) < 0 ||
 	    (grid->wcs = sky_header_wcs(&layout->header, name, err)) == NULL ||
-	    (layout->wcs = sky_wcs_open(grid->wcs, err)) == NULL)
+	    (layout->wcs = sky_wcs_open(grid->wcs, 0, 0, err)) == NULL)
 		return error_at(err, "%s", name);
 	return 0;
 }
@@ -203,7 +203,7 @@ choose_frame(const struct layout *layout, struct sky_frame *frame, struct error 
 	enum sky_system system = (enum sky_system)layout->request->system;
 
 	if (layout->request->system == SKY_AUTOMATIC) {
-		struct sky_wcs *wcs = sky_wcs_open(sky_plan_image(layout->plan, 0)->wcs, err);
+		struct sky_wcs *wcs = sky_wcs_open(sky_plan_image(layout->plan, 0)->wcs, 0, 0, err);
 
 		if (wcs == NULL)
 			return -1;
@@ -247,12 +247,9 @@ static void
 write_wcs(struct buffer *header, const struct sky_frame *frame, int64_t projection,
           struct sky_point center, double scale)
 {
-	static const char *const axes[][2] = {{"RA--", "DEC-"},
-	                                      {"RA--", "DEC-"},
-	                                      {"RA--", "DEC-"},
-	                                      {"GLON", "GLAT"},
-	                                      {"ELON", "ELAT"}};
-	static const char *const systems[] = {"ICRS", "FK5", "FK4", NULL, "ICRS"};
+	static const char *const axes[][2] = {{"RA--", "DEC-"}, {"RA--", "DEC-"}, {"RA--", "DEC-"},
+	                                      {"GLON", "GLAT"}, {"ELON", "ELAT"}, {"SLON", "SLAT"}};
+	static const char *const systems[] = {"ICRS", "FK5", "FK4", NULL, "ICRS", NULL};
 
 	for (int axis = 0; axis < 2; axis++) {
 		char type[CARD_BYTES];
@@ -316,7 +313,7 @@ follow_options(struct layout *layout, struct error *err)
 		return -1;
 	sky_to_frame(&frame, cap.center, &center.x, &center.y);
 	if (cap.radius >= M_PI)
-		center = (struct sky_point){frame.system == SKY_GALACTIC ? 0 : 180, 0};
+		center = (struct sky_point){sky_system_has_equinox(frame.system) ? 180 : 0, 0};
 	if (request->center != NULL && sky_parse_position(request->center, frame.system <= SKY_FK4,
 	                                                  &center.x, &center.y, err) < 0)
 		return -1;

@@ -71,7 +71,7 @@ static const struct kv_field LAYOUT_FIELDS[] = {
 	KV_FIELD_INT(struct sky_grid_request, "coadd.asked.projection", projection, SKY_AUTOMATIC,
                      SKY_PROJECTIONS - 1),
 	KV_FIELD_INT(struct sky_grid_request, "coadd.asked.frame", system, SKY_AUTOMATIC,
-                     SKY_ECLIPTIC),
+                     SKY_SUPERGALACTIC),
 	KV_FIELD_END};
 
 static const struct kv_field IMAGE_FIELDS[] = {

@@ -7,17 +7,22 @@ enum { PROBES = 21, LINE_POINTS = 200, LINES_WANTED = 5, LABEL_MAX = 64 };
 static const double BEND_MAX = 0.01; /* of a side: how far coordinates may stray from the axes */
 static const double SPAN_MIN = 0.01; /* degrees; under this, ticks would need too many digits */
 
-static const char *const SHORT_NAMES[][2] = {{"RA", "Dec"}, {"l", "b"}, {"λ", "β"}};
-static const char *const AXIS_NAMES[][2] = {{"RA (°)", "Dec (°)"},
-                                            {"galactic longitude (°)", "galactic latitude (°)"},
-                                            {"ecliptic longitude (°)", "ecliptic latitude (°)"}};
+static const char *const SHORT_NAMES[][2] = {{"RA", "Dec"}, {"l", "b"}, {"λ", "β"}, {"SGL", "SGB"}};
+static const char *const AXIS_NAMES[][2] = {
+	{"RA (°)", "Dec (°)"},
+	{"galactic longitude (°)", "galactic latitude (°)"},
+	{"ecliptic longitude (°)", "ecliptic latitude (°)"},
+	{"supergalactic longitude (°)", "supergalactic latitude (°)"}};
 
 static int
 kind_of(const struct sky_preview *preview)
 {
 	const enum sky_system system = sky_wcs_frame(preview->wcs)->system;
 
-	return system == SKY_GALACTIC ? 1 : system == SKY_ECLIPTIC ? 2 : 0;
+	return system == SKY_GALACTIC        ? 1
+	       : system == SKY_ECLIPTIC      ? 2
+	       : system == SKY_SUPERGALACTIC ? 3
+	                                     : 0;
 }
 
 /* The longitude and latitude at these shares of the preview's width and height. */

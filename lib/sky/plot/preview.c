@@ -102,7 +102,8 @@ find_wcs(const struct sky_hdu *hdu, const char *path)
 {
 	struct error ignored;
 	char *text = sky_header_wcs(&hdu->header, path, &ignored);
-	struct sky_wcs *wcs = text != NULL ? sky_wcs_open(text, &ignored) : NULL;
+	struct sky_wcs *wcs =
+		text != NULL ? sky_wcs_open(text, hdu->width, hdu->height, &ignored) : NULL;
 
 	free(text);
 	return wcs;

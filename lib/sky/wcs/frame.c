@@ -5,7 +5,8 @@
 
 #include "sky/numbers.h"
 
-const char *const SKY_SYSTEM_NAMES[] = {"icrs", "fk5", "fk4", "galactic", "ecliptic", NULL};
+const char *const SKY_SYSTEM_NAMES[] = {"icrs",     "fk5",           "fk4", "galactic",
+                                        "ecliptic", "supergalactic", NULL};
 
 /* From the ICRS, by rows.  Both go through FK5, as astropy's do. */
 static const double TO_GALACTIC[3][3] = {{-0.054875657713, -0.873437051956, -0.483835073617},
@@ -73,6 +74,11 @@ sky_frame_of(enum sky_system system, double equinox)
 		break;
 	case SKY_GALACTIC:
 		memcpy(frame.from_icrs, TO_GALACTIC, sizeof TO_GALACTIC);
+		break;
+	case SKY_SUPERGALACTIC: /* its pole is at l = 47.37, b = 6.32, and its origin on b = 0 */
+		memcpy(frame.from_icrs, TO_GALACTIC, sizeof TO_GALACTIC);
+		eraRz((47.37 + 90) * SKY_DEGREE, frame.from_icrs);
+		eraRx((90 - 6.32) * SKY_DEGREE, frame.from_icrs);
 		break;
 	case SKY_ECLIPTIC:
 		eraEpj2jd(equinox, &day, &fraction);

@@ -4,10 +4,24 @@
 
 #include <stdbool.h>
 
-enum sky_system { SKY_ICRS, SKY_FK5, SKY_FK4, SKY_GALACTIC, SKY_ECLIPTIC, SKY_FK4_NO_E };
+enum sky_system {
+	SKY_ICRS,
+	SKY_FK5,
+	SKY_FK4,
+	SKY_GALACTIC,
+	SKY_ECLIPTIC,
+	SKY_SUPERGALACTIC,
+	SKY_FK4_NO_E
+};
 
 /* The systems that a grid can be asked for in; ends with NULL. */
 extern const char *const SKY_SYSTEM_NAMES[];
+
+static inline bool
+sky_system_has_equinox(enum sky_system system)
+{
+	return system != SKY_GALACTIC && system != SKY_SUPERGALACTIC;
+}
 
 struct sky_frame {
 	enum sky_system system;

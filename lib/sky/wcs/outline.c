@@ -73,7 +73,7 @@ sample(struct sky_wcs *wcs, const struct sky_image *image, struct buffer *direct
 int
 sky_image_sample(const struct sky_image *image, struct buffer *directions, struct error *err)
 {
-	struct sky_wcs *wcs = sky_wcs_open(image->wcs, err);
+	struct sky_wcs *wcs = sky_wcs_open(image->wcs, image->width, image->height, err);
 	const int status = wcs == NULL ? -1 : sample(wcs, image, directions, err);
 
 	sky_wcs_close(wcs);
@@ -102,7 +102,7 @@ locate(struct sky_wcs *wcs, struct sky_image *image, struct buffer *directions, 
 int
 sky_image_locate(struct sky_image *image, struct error *err)
 {
-	struct sky_wcs *wcs = sky_wcs_open(image->wcs, err);
+	struct sky_wcs *wcs = sky_wcs_open(image->wcs, image->width, image->height, err);
 	struct buffer directions = {0};
 	const int status = wcs == NULL ? -1 : locate(wcs, image, &directions, err);
 

@@ -91,9 +91,10 @@ sky_warp_start(struct sky_warp *warp, const struct sky_grid *grid, const struct 
 	warp->grid = grid;
 	warp->image = image;
 	sky_wcs_close(warp->image_wcs);
-	if ((warp->image_wcs = sky_wcs_open(image->wcs, err)) == NULL)
+	if ((warp->image_wcs = sky_wcs_open(image->wcs, image->width, image->height, err)) == NULL)
 		return error_at(err, "%s", image->pixels.file);
-	if (warp->grid_wcs == NULL && (warp->grid_wcs = sky_wcs_open(grid->wcs, err)) == NULL)
+	if (warp->grid_wcs == NULL &&
+	    (warp->grid_wcs = sky_wcs_open(grid->wcs, grid->width, grid->height, err)) == NULL)
 		return error_at(err, "the grid");
 	warp->area = nominal_area(warp);
 	warp->is_aligned = is_aligned(warp);

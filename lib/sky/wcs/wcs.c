@@ -37,9 +37,10 @@ find_frame(struct sky_wcs *wcs, struct error *err)
 	static const struct {
 		const char *axis, *radesys;
 		enum sky_system system;
-	} known[] = {{"RA", "ICRS", SKY_ICRS},     {"RA", "FK5", SKY_FK5},
-	             {"RA", "FK4", SKY_FK4},       {"RA", "FK4-NO-E", SKY_FK4_NO_E},
-	             {"GLON", NULL, SKY_GALACTIC}, {"ELON", NULL, SKY_ECLIPTIC}};
+	} known[] = {{"RA", "ICRS", SKY_ICRS},         {"RA", "FK5", SKY_FK5},
+	             {"RA", "FK4", SKY_FK4},           {"RA", "FK4-NO-E", SKY_FK4_NO_E},
+	             {"GLON", NULL, SKY_GALACTIC},     {"ELON", NULL, SKY_ECLIPTIC},
+	             {"SLON", NULL, SKY_SUPERGALACTIC}};
 	const struct wcsprm *prm = wcs->all;
 	const double equinox = undefined(prm->equinox) ? 2000 : prm->equinox;
 
@@ -47,28 +48,42 @@ find_frame(struct sky_wcs *wcs, struct error *err)
 		if (strcmp(prm->lngtyp, known[i].axis) != 0 ||
 		    (known[i].radesys != NULL && strcmp(prm->radesys, known[i].radesys) != 0))
 			continue;
-		if (known[i].system != SKY_GALACTIC && !(equinox >= 1000 && equinox <= 3000))
+		if (sky_system_has_equinox(known[i].system) &&
+		    !(equinox >= 1000 && equinox <= 3000))
 			return error_set(err, "its EQUINOX of %g is not a year", equinox);
 		wcs->frame = sky_frame_of(known[i].system, equinox);
 		return 0;
 	}
 	return error_set(err,
 	                 "its coordinates (%s, RADESYS '%s') are not ICRS, FK5, FK4, "
-	                 "galactic or ecliptic",
+	                 "galactic, supergalactic or ecliptic",
 	                 prm->lngtyp, prm->radesys);
 }
 
-static int
-parse(struct sky_wcs *wcs, struct buffer *cards, struct error *err)
+int
+sky_wcs_parse(struct buffer *cards, struct wcsprm **all, int *count, struct error *err)
 {
-	int rejected, fixes[NWCSFIX];
+	int rejected;
 
-	if (wcspih(cards->data, (int)cards_count(cards), WCSHDR_all, 0, &rejected, &wcs->count,
-	           &wcs->all) != 0 ||
-	    wcs->count == 0)
-		return error_set(err, "wcslib cannot parse its WCS");
+	buffer_string(cards);
+	if (buffer_check(cards, err) < 0)
+		return -1;
+	pthread_mutex_lock(&parser_lock);
+	const int status =
+		wcspih(cards->data, (int)cards_count(cards), WCSHDR_all, 0, &rejected, count, all);
+	pthread_mutex_unlock(&parser_lock);
+	return status != 0 || *count == 0 ? error_set(err, "wcslib cannot parse its WCS") : 0;
+}
+
+static int
+set_up(struct sky_wcs *wcs, struct error *err)
+{
+	int fixes[NWCSFIX];
+
+	pthread_mutex_lock(&parser_lock);
 	wcsfix(7, NULL, wcs->all, fixes);
 	const int status = wcsset(wcs->all);
+	pthread_mutex_unlock(&parser_lock);
 	if (status != 0)
 		return error_set(err, "its WCS is not valid (%s)", wcs_errmsg[status]);
 	if (wcs->all->naxis != 2 || wcs->all->lng < 0 || wcs->all->lat < 0)
@@ -76,8 +91,36 @@ parse(struct sky_wcs *wcs, struct buffer *cards, struct error *err)
 	return find_frame(wcs, err);
 }
 
+/*
+ * wcslib takes a pixel of a cylindrical map to be off the sky beyond 180 degrees of native
+ * longitude.  If the image has such pixels, count that longitude from its middle instead.
+ * cylfix() does so by moving CRPIX, which misplaces a distortion or an unusual reference point.
+ */
+static void
+move_seam(struct wcsprm *prm, double width, double height)
+{
+	const double corners[4][2] = {{1, 1}, {width, 1}, {1, height}, {width, height}};
+	const double longitudes[2] = {-180, 180}, latitude = 0;
+	struct prjprm *prj = &prm->cel.prj;
+	double plane[4][2], ends[2], unused[2], low = INFINITY, high = -INFINITY;
+	int invalid[2];
+
+	if (prj->category != CYLINDRICAL || linp2x(&prm->lin, 4, 2, *corners, *plane) != 0 ||
+	    prjs2x(prj, 2, 1, 1, 1, longitudes, &latitude, ends, unused, invalid) != 0)
+		return;
+	for (int i = 0; i < 4; i++) {
+		low = fmin(low, plane[i][prm->lng]);
+		high = fmax(high, plane[i][prm->lng]);
+	}
+	if (low >= fmin(ends[0], ends[1]) && high <= fmax(ends[0], ends[1]))
+		return;
+	const double shift = (low + high - ends[0] - ends[1]) / 2;
+	prj->x0 -= shift;
+	prm->cel.euler[2] -= 360 * shift / (ends[1] - ends[0]);
+}
+
 struct sky_wcs *
-sky_wcs_open(const char *text, struct error *err)
+sky_wcs_open(const char *text, int64_t width, int64_t height, struct error *err)
 {
 	struct sky_wcs *wcs = memory_zeros(1, sizeof *wcs, err);
 	struct buffer cards = {0};
@@ -87,12 +130,11 @@ sky_wcs_open(const char *text, struct error *err)
 	if (status >= 0 && offset < strlen(text))
 		status = sky_correction_parse(&wcs->correction, text + offset, err);
 	sky_cards_set_int(&cards, "NAXIS", 2, NULL);
-	buffer_string(&cards);
-	if (status >= 0 && (status = buffer_check(&cards, err)) == 0) {
-		pthread_mutex_lock(&parser_lock);
-		status = parse(wcs, &cards, err);
-		pthread_mutex_unlock(&parser_lock);
-	}
+	if (status >= 0)
+		status = sky_wcs_parse(&cards, &wcs->all, &wcs->count, err) < 0 ? -1
+		                                                                : set_up(wcs, err);
+	if (status >= 0 && width > 0)
+		move_seam(wcs->all, (double)width, (double)height);
 	buffer_free(&cards);
 	if (status < 0) {
 		sky_wcs_close(wcs);
@@ -110,49 +152,6 @@ sky_wcs_close(struct sky_wcs *wcs)
 		wcsvfree(&wcs->count, &wcs->all);
 	sky_correction_free(&wcs->correction);
 	free(wcs);
-}
-
-static int
-rewrite_reference(char **text, const struct wcsprm *prm, struct error *err)
-{
-	static const char *const keys[] = {"CRVAL1", "CRVAL2",  "CRPIX1",
-	                                   "CRPIX2", "LONPOLE", "LATPOLE"};
-	const double values[] = {prm->crval[0], prm->crval[1], prm->crpix[0],
-	                         prm->crpix[1], prm->lonpole,  prm->latpole};
-	struct buffer cards = {0}, lines = {0};
-	size_t offset = 0;
-	const int status = sky_cards_parse(&cards, *text, strlen(*text), &offset, err);
-
-	for (size_t i = 0; i < COUNT_OF(keys); i++)
-		sky_cards_set_real(&cards, keys[i], values[i], NULL);
-	sky_cards_format(&cards, &lines);
-	buffer_string(&lines);
-	lines.failed |= cards.failed;
-	buffer_free(&cards);
-	free(*text);
-	*text = lines.data;
-	return status < 0 ? -1 : buffer_check(&lines, err);
-}
-
-int
-sky_wcs_unwrap(char **text, int64_t width, int64_t height, struct error *err)
-{
-	struct sky_wcs *wcs = sky_wcs_open(*text, err);
-	const int sides[2] = {(int)width, (int)height};
-
-	if (wcs == NULL)
-		return -1;
-	/* cylfix() would misplace a map with a distortion or an unusual reference point. */
-	if (wcs->all->cel.phi0 != 0 || wcs->all->cel.theta0 != 0 || wcs->all->lin.dispre != NULL) {
-		sky_wcs_close(wcs);
-		return 0;
-	}
-	/* With the check of bounds, cylfix() cannot see the corners that it is there to mend. */
-	wcsbchk(wcs->all, 0);
-	const int status =
-		cylfix(sides, wcs->all) == 0 ? rewrite_reference(text, wcs->all, err) : 0;
-	sky_wcs_close(wcs);
-	return status;
 }
 
 const struct sky_frame *

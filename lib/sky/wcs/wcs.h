@@ -8,24 +8,24 @@
 #include <stddef.h>
 #include <stdint.h>
 
-#include "base/error.h"
+#include "base/buffer.h"
 #include "sky/wcs/frame.h"
 
 struct sky_wcs;
+struct wcsprm;
 
 struct sky_point {
 	double x, y;
 };
 
-/* `text` comes from sky_header_wcs(). */
-MUST_CHECK struct sky_wcs *sky_wcs_open(const char *text, struct error *err);
+/* `text` comes from sky_header_wcs().  The size of the image is 0 if it is not yet known. */
+MUST_CHECK struct sky_wcs *sky_wcs_open(const char *text, int64_t width, int64_t height,
+                                        struct error *err);
 void sky_wcs_close(struct sky_wcs *wcs);
 
-/*
- * wcslib takes a pixel of a cylindrical map to be off the sky if it is over 180 degrees from the
- * reference point.  If an image has such pixels, move that point to its middle.
- */
-MUST_CHECK int sky_wcs_unwrap(char **text, int64_t width, int64_t height, struct error *err);
+/* Every description that wcslib finds in the cards, as it stands there; free with wcsvfree(). */
+MUST_CHECK int sky_wcs_parse(struct buffer *cards, struct wcsprm **all, int *count,
+                             struct error *err);
 
 const struct sky_frame *sky_wcs_frame(const struct sky_wcs *wcs);
 

@@ -2,25 +2,35 @@
 
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <strings.h>
+#include <wcs.h>
+#include <wcshdr.h>
+#include <wcsmath.h>
 
 #include "base/bounds.h"
 #include "base/report.h"
+#include "sky/wcs/linear.h"
+#include "sky/wcs/wcs.h"
 
-#define CD_KEYS "CD1_1|CD1_2|CD2_1|CD2_2"
-#define PC_KEYS "PC1_1|PC1_2|PC2_1|PC2_2"
-#define PV_KEYS "PV1_#|PV2_#"
+#define CD_KEYS "CD#_#|CD0#"
+#define PC_KEYS "PC#_#|PC0#"
+#define PV_KEYS "PV#_#"
 #define SIP_KEYS "A_#_#|B_#_#|AP_#_#|BP_#_#|A_ORDER|B_ORDER|AP_ORDER|BP_ORDER"
 #define PLATE_KEYS                                                                                 \
 	"AMDX#|AMDY#|PPO#|PLTRAH|PLTRAM|PLTRAS|PLTDECD|PLTDECM|PLTDECS|XPIXELSZ|YPIXELSZ|CNPIX#"
 #define POLYNOMIAL_KEYS "CPDIS#|CQDIS#|DP#|DQ#"
 
+/* If one of these had a value of the wrong type, wcslib would take its default instead. */
 static const char NUMBER_KEYS[] =
-	"CRVAL1|CRVAL2|CRPIX1|CRPIX2|CDELT1|CDELT2|CROTA1|CROTA2|LONPOLE|LATPOLE|EQUINOX|EPOCH|"
+	"CRVAL1|CRVAL2|CRPIX#|CDELT1|CDELT2|CROTA1|CROTA2|LONPOLE|LATPOLE|EQUINOX|EPOCH|"
 	"PROJP#|" CD_KEYS "|" PC_KEYS "|" PV_KEYS "|" SIP_KEYS "|" PLATE_KEYS;
-static const char TEXT_KEYS[] = "CTYPE1|CTYPE2|CUNIT1|CUNIT2|RADESYS|RADECSYS|PLTDECSN|PS1_#|PS2_#";
-static const char VERBATIM_KEYS[] = "WAT#_#|" POLYNOMIAL_KEYS;
+static const char TEXT_KEYS[] = "CTYPE1|CTYPE2|CUNIT1|CUNIT2|RADESYS|RADECSYS|PLTDECSN";
+
+/* wcslib would write these in another convention, so they are kept as they are. */
+static const char DISTORTION_KEYS[] = SIP_KEYS "|" PLATE_KEYS "|PLTDECSN|WAT#_#|" POLYNOMIAL_KEYS;
+
+/* These place nothing, and wcslib trusts their sizes. */
+static const char UNSAFE_KEYS[] = "NAXIS|WCSAXES*|PLATEID|DP*|DQ*";
 
 static bool
 has_projection(const struct buffer *cards, const char *code)
@@ -48,31 +58,6 @@ sky_header_has_wcs(const struct buffer *header)
 	        (strncmp(type, "RA--", 4) == 0 || strncmp(type, "DEC-", 4) == 0 ||
 	         strncmp(type + 1, "LON", 3) == 0 || strncmp(type + 1, "LAT", 3) == 0 ||
 	         strncmp(type + 2, "LN", 2) == 0 || strncmp(type + 2, "LT", 2) == 0));
-}
-
-/* Give a key such as CD001002, PC01_02 or PV02_001 today's spelling, and change no other. */
-static void
-respell(char *card)
-{
-	char key[CARD_KEY_BYTES + 1], modern[CARD_BYTES], *rest;
-
-	sky_card_key(card, key);
-	const bool is_joined = strlen(key) == CARD_KEY_BYTES && sky_card_matches(card, "CD0#|PC0#");
-	if (!is_joined && !sky_card_matches(card, "CD#_#|PC#_#|PV#_#|PS#_#"))
-		return;
-	const long first = strtol(key + 2, &rest, 10);
-	const int size = snprintf(modern, sizeof modern, "%.2s%ld_%ld", key,
-	                          is_joined ? first / 1000 : first,
-	                          is_joined ? first % 1000 : strtol(rest + 1, NULL, 10));
-	memset(card, ' ', CARD_KEY_BYTES);
-	memcpy(card, modern, size_min((size_t)size, CARD_KEY_BYTES));
-}
-
-static void
-respell_all(struct buffer *header)
-{
-	for (size_t i = 0; i < cards_count(header); i++)
-		respell(header->data + i * CARD_BYTES);
 }
 
 /* wcslib takes a quoted number as 0, so each is written anew. */
@@ -107,57 +92,35 @@ copy_unpadded(struct buffer *wcs, const char *key, const char *text)
 	sky_cards_set(wcs, card);
 }
 
-/* Whether a card such as PC1_3 moves the one plane that a further axis has. */
-static bool
-shifts_sky(const struct buffer *header, const char *card)
-{
-	char key[] = {'C', 'R', 'P', 'I', 'X', card[4], '\0'};
-
-	return sky_card_matches(card, "CD1_#|CD2_#|PC1_#|PC2_#") && card[4] > '2' &&
-	       fabs(sky_card_number(card)) > 0 && sky_cards_number(header, key) != 1;
-}
-
+/* Deal the cards to two headers, with their values as wcslib wants them. */
 static int
-select_cards(struct buffer *wcs, const struct buffer *header, struct error *err)
+split_header(const struct buffer *header, struct buffer *plain, struct buffer *distortion,
+             struct error *err)
 {
+	if (has_projection(header, "TAB"))
+		return error_set(err, "its coordinates are in a table (-TAB), which is not read");
+	sky_cards_set_int(plain, "WCSAXES", 2, NULL);
 	for (size_t i = 0; i < cards_count(header); i++) {
-		char card[CARD_BYTES], key[CARD_KEY_BYTES + 1], text[CARD_BYTES];
+		const char *card = cards_at(header, i);
+		char key[CARD_KEY_BYTES + 1], text[CARD_BYTES];
 
-		memcpy(card, cards_at(header, i), CARD_BYTES);
-		respell(card);
 		sky_card_key(card, key);
 		sky_card_text(card, text);
 		if (card[CARD_KEY_BYTES] != '=' || text[0] == '\0')
 			continue;
+		struct buffer *to = sky_card_matches(card, DISTORTION_KEYS) ? distortion : plain;
 		if (sky_card_matches(card, "CPDIS#|CQDIS#"))
-			copy_unpadded(wcs, key, text);
-		else if (sky_card_matches(card, VERBATIM_KEYS))
-			buffer_append(wcs, card, CARD_BYTES);
+			copy_unpadded(to, key, text);
 		else if (sky_card_matches(card, TEXT_KEYS))
-			sky_cards_set_text(wcs, key, text, NULL);
-		else if (sky_card_matches(card, NUMBER_KEYS) &&
-		         copy_number(wcs, card, key, err) < 0)
-			return -1;
-		if (shifts_sky(header, card))
-			return error_set(err,
-			                 "%s ties its place on the sky to a further axis; put it "
-			                 "into CRPIX1 and CRPIX2 in a .head file",
-			                 key);
+			sky_cards_set_text(to, key, text, NULL);
+		else if (sky_card_matches(card, NUMBER_KEYS)) {
+			if (copy_number(to, card, key, err) < 0)
+				return -1;
+		} else if (to == distortion ||
+		           (!sky_card_matches(card, UNSAFE_KEYS) && strstr(text, "-TAB") == NULL))
+			buffer_append(to, card, CARD_BYTES);
 	}
 	return 0;
-}
-
-static void
-modernize(struct buffer *wcs, const char *old_key, const char *key)
-{
-	const char *old = sky_cards_find(wcs, old_key);
-	char card[CARD_BYTES + 1];
-
-	if (old != NULL && sky_cards_find(wcs, key) == NULL) {
-		snprintf(card, sizeof card, "%-8.8s%.72s", key, old + CARD_KEY_BYTES);
-		sky_cards_set(wcs, card);
-	}
-	sky_cards_remove(wcs, old_key);
 }
 
 static void
@@ -173,44 +136,50 @@ set_projection(struct buffer *wcs, const char *code)
 	}
 }
 
+/* PROJPn has no axis, and belongs to the latitude. */
+static void
+write_parameter(struct buffer *wcs, const struct pvcard *pv)
+{
+	char key[CARD_BYTES];
+
+	if (pv->i == 0)
+		snprintf(key, sizeof key, "PROJP%d", pv->m);
+	else
+		snprintf(key, sizeof key, "PV%d_%d", pv->i, pv->m);
+	sky_cards_set_real(wcs, key, pv->value, NULL);
+}
+
 /*
  * The first five PV cards of the longitude have a meaning of their own on TAN; any more are
- * SCAMP's polynomial, unless they are all 0.
+ * SCAMP's polynomial, unless they are all 0.  If SIP says the same, it is preferred.
  */
 static void
-repair_polynomial(struct buffer *wcs)
+write_parameters(struct buffer *wcs, const struct wcsprm *prm, bool has_sip)
 {
-	bool polynomial = false;
-	char type[CARD_BYTES];
+	const int longitude =
+		strncmp(prm->ctype[0], "DEC-", 4) == 0 || strstr(prm->ctype[0], "LAT-") != NULL ? 2
+												: 1;
+	const bool is_tan = has_projection(wcs, "TAN");
+	bool is_polynomial = false;
 
-	sky_cards_text(wcs, "CTYPE1", type);
-	const char *native = strncmp(type, "DEC-", 4) == 0 || strstr(type, "LAT-") != NULL
-	                             ? "PV2_0|PV2_1|PV2_2|PV2_3|PV2_4"
-	                             : "PV1_0|PV1_1|PV1_2|PV1_3|PV1_4";
-	for (size_t i = 0; i < cards_count(wcs); i++)
-		polynomial |= sky_card_matches(cards_at(wcs, i), PV_KEYS) &&
-		              sky_card_number(cards_at(wcs, i)) != 0 &&
-		              !sky_card_matches(cards_at(wcs, i), native);
-	for (size_t i = cards_count(wcs); has_projection(wcs, "TAN") && !polynomial && i > 0; i--) {
-		char key[CARD_KEY_BYTES + 1];
+	for (const struct pvcard *pv = prm->pv; pv < prm->pv + prm->npv; pv++) {
+		const bool is_term = is_tan && pv->i > 0 && (pv->i != longitude || pv->m > 4);
 
-		sky_card_key(cards_at(wcs, i - 1), key);
-		if (sky_card_matches(cards_at(wcs, i - 1), PV_KEYS) &&
-		    !sky_card_matches(cards_at(wcs, i - 1), native))
-			sky_cards_remove(wcs, key);
+		/* Of the terms, only the linear one is not 0 by default. */
+		if (pv->i > 2 || (is_term && pv->value == 0 && pv->m != 1))
+			continue;
+		is_polynomial |= is_term && pv->value != 0;
+		write_parameter(wcs, pv);
 	}
-	if (has_projection(wcs, "TAN") && polynomial) {
-		if (sky_cards_find(wcs, "A_ORDER") != NULL)
-			sky_cards_remove(wcs, PV_KEYS);
-		else
-			set_projection(wcs, "TPV");
-	}
-	if (!has_projection(wcs, "TPV"))
-		return;
-	sky_cards_remove(wcs, SIP_KEYS);
-	if (sky_cards_find(wcs, "PV1_1") == NULL)
+	if (is_tan && !is_polynomial)
+		sky_cards_remove(wcs, longitude == 1 ? "PV2_1" : "PV1_1");
+	else if (is_tan && has_sip)
+		sky_cards_remove(wcs, PV_KEYS);
+	else if (is_tan)
+		set_projection(wcs, "TPV");
+	if (has_projection(wcs, "TPV") && sky_cards_find(wcs, "PV1_1") == NULL)
 		sky_cards_set_real(wcs, "PV1_1", 1, NULL);
-	if (sky_cards_find(wcs, "PV2_1") == NULL)
+	if (has_projection(wcs, "TPV") && sky_cards_find(wcs, "PV2_1") == NULL)
 		sky_cards_set_real(wcs, "PV2_1", 1, NULL);
 }
 
@@ -228,26 +197,7 @@ warn_of_unnamed_sip(const struct buffer *wcs, const char *name)
 			name);
 }
 
-static const char *const PC_ELEMENTS[] = {"PC1_1", "PC1_2", "PC2_1", "PC2_2"};
-static const char *const CD_ELEMENTS[] = {"CD1_1", "CD1_2", "CD2_1", "CD2_2"};
-
-/* Element i of a matrix, by rows.  A missing card is 0, but 1 on the diagonal of PC. */
-static double
-element(const struct buffer *wcs, const char *const matrix[4], int i)
-{
-	const double given = sky_cards_number(wcs, matrix[i]);
-
-	return isnan(given) ? matrix == PC_ELEMENTS && i % 3 == 0 : given;
-}
-
-static double
-determinant(const struct buffer *wcs, const char *const matrix[4])
-{
-	return element(wcs, matrix, 0) * element(wcs, matrix, 3) -
-	       element(wcs, matrix, 1) * element(wcs, matrix, 2);
-}
-
-/* wcslib cannot read look-up tables; see correction.h. */
+/* Stale cards of one convention would undo another.  For look-up tables see correction.h. */
 static void
 drop_unused(struct buffer *wcs, const char *name)
 {
@@ -273,81 +223,74 @@ drop_unused(struct buffer *wcs, const char *name)
 		sky_cards_remove(wcs, "WAT#_#");
 	if (!has_plate_solution(wcs))
 		sky_cards_remove(wcs, PLATE_KEYS "|PLTDECSN");
-	if (sky_cards_find(wcs, CD_KEYS) == NULL)
-		return;
-	if (sky_cards_find(wcs, PC_KEYS) == NULL) {
-		sky_cards_remove(wcs, "CDELT#|CROTA#");
-	} else if (sky_cards_find(wcs, "CDELT#") == NULL &&
-	           fabs(determinant(wcs, PC_ELEMENTS)) > 0.25) {
-		report_warning("%s: has both CD and PC cards, and no CDELT; CD is used", name);
-		sky_cards_remove(wcs, PC_KEYS "|CROTA#");
-	} else {
-		report_warning("%s: has both CD and PC cards; PC is used, as in astropy", name);
-		sky_cards_remove(wcs, CD_KEYS);
-	}
+	if (has_projection(wcs, "TPV"))
+		sky_cards_remove(wcs, SIP_KEYS);
 }
 
-/* TPV acts on degrees, but wcslib applies it before CDELT: so fold CDELT into a CD matrix. */
-static void
-fold_scale(struct buffer *wcs)
-{
-	const double scales[2] = {sky_cards_number(wcs, "CDELT1"), sky_cards_number(wcs, "CDELT2")};
-	const double degrees = sky_cards_number(wcs, "CROTA2");
-	const double angle = isnan(degrees) ? 0 : degrees * M_PI / 180;
-	const double turned[4] = {scales[0] * cos(angle), -scales[1] * sin(angle),
-	                          scales[0] * sin(angle), scales[1] * cos(angle)};
-	const bool has_matrix = sky_cards_find(wcs, PC_KEYS) != NULL;
-
-	if (!has_projection(wcs, "TPV") || isnan(scales[0] + scales[1]))
-		return;
-	for (int i = 0; i < 4; i++)
-		sky_cards_set_real(wcs, CD_ELEMENTS[i],
-		                   has_matrix ? scales[i / 2] * element(wcs, PC_ELEMENTS, i)
-		                              : turned[i],
-		                   NULL);
-	sky_cards_remove(wcs, PC_KEYS "|CDELT#|CROTA#");
-}
-
-/* wcslib would supply defaults, and put the image somewhere else without a word. */
 static int
-check_complete(const struct buffer *wcs, struct error *err)
+check_axes(const struct wcsprm *prm, struct error *err)
 {
-	static const char *const needed[] = {"CTYPE2", "CRVAL1", "CRVAL2", "CRPIX1", "CRPIX2"};
+	for (int axis = 2; axis < prm->naxis; axis++)
+		if (strcmp(prm->ctype[axis], "CUBEFACE") == 0)
+			return error_set(err, "has a CUBEFACE axis; lay its faces side by side");
+	return 0;
+}
 
-	if (has_plate_solution(wcs))
-		return 0;
-	for (size_t i = 0; i < COUNT_OF(needed); i++)
-		if (sky_cards_find(wcs, needed[i]) == NULL)
-			return error_set(err, "its WCS has no %s card", needed[i]);
-	if (sky_cards_find(wcs, CD_KEYS "|" PC_KEYS) == NULL &&
-	    (sky_cards_find(wcs, "CDELT1") == NULL || sky_cards_find(wcs, "CDELT2") == NULL))
-		return error_set(err, "its WCS has no pixel scale in CD, PC or CDELT cards");
-	if (sky_cards_find(wcs, CD_KEYS) != NULL && determinant(wcs, CD_ELEMENTS) == 0)
-		return error_set(err,
-		                 "its CD matrix gives a pixel no area; correct it in a .head file");
+/* wcshdo() would turn CD into PC, which scripts and older programs would then miss. */
+static int
+write_wcs(struct buffer *wcs, const struct wcsprm *prm, const struct buffer *plain,
+          const struct buffer *distortion, const char *name, struct error *err)
+{
+	static const char *const keys[2][2] = {{"CTYPE1", "CUNIT1"}, {"CTYPE2", "CUNIT2"}};
+
+	for (int axis = 0; axis < 2; axis++) {
+		if (prm->ctype[axis][0] != '\0')
+			sky_cards_set_text(wcs, keys[axis][0], prm->ctype[axis], NULL);
+		if (prm->cunit[axis][0] != '\0')
+			sky_cards_set_text(wcs, keys[axis][1], prm->cunit[axis], NULL);
+	}
+	write_parameters(wcs, prm, sky_cards_find(distortion, "A_ORDER") != NULL);
+	buffer_append(wcs, distortion->data, distortion->size);
+	drop_unused(wcs, name);
+	warn_of_unnamed_sip(wcs, name);
+	/* A plate solution replaces the linear part, which is then only for other programs. */
+	const bool is_plate = has_plate_solution(wcs);
+	if (sky_write_linear(wcs, prm, plain, is_plate ? NULL : name, err) < 0 && !is_plate)
+		return -1;
+	if (!undefined(prm->lonpole))
+		sky_cards_set_real(wcs, "LONPOLE", prm->lonpole, NULL);
+	if (sky_cards_find(plain, "LATPOLE") != NULL)
+		sky_cards_set_real(wcs, "LATPOLE", prm->latpole, NULL);
+	if (prm->radesys[0] != '\0')
+		sky_cards_set_text(wcs, "RADESYS", prm->radesys, NULL);
+	if (!undefined(prm->equinox))
+		sky_cards_set_real(wcs, "EQUINOX", prm->equinox, NULL);
 	return 0;
 }
 
 char *
 sky_header_wcs(const struct buffer *header, const char *name, struct error *err)
 {
-	struct buffer wcs = {0}, text = {0};
+	struct buffer plain = {0}, distortion = {0}, wcs = {0}, text = {0};
+	struct wcsprm *all = NULL;
+	int count = 0;
 	int status = sky_header_has_wcs(header)
-	                     ? select_cards(&wcs, header, err)
+	                     ? split_header(header, &plain, &distortion, err)
 	                     : error_set(err, "has no celestial WCS; solve it, give it a .head "
 	                                      "file, or use --align");
 
-	if (status == 0) {
-		modernize(&wcs, "RADECSYS", "RADESYS");
-		modernize(&wcs, "EPOCH", "EQUINOX");
-		repair_polynomial(&wcs);
-		warn_of_unnamed_sip(&wcs, name);
-		drop_unused(&wcs, name);
-		fold_scale(&wcs);
-		sky_cards_format(&wcs, &text);
-		buffer_string(&text);
-		status = wcs.failed || text.failed ? error_memory(err) : check_complete(&wcs, err);
-	}
+	if (sky_cards_find(&plain, "RADESYS") != NULL)
+		sky_cards_remove(&plain, "RADECSYS");
+	if (status < 0 || sky_wcs_parse(&plain, &all, &count, err) < 0 ||
+	    check_axes(all, err) < 0 || write_wcs(&wcs, all, &plain, &distortion, name, err) < 0)
+		status = -1;
+	sky_cards_format(&wcs, &text);
+	buffer_string(&text);
+	if (status == 0 && (distortion.failed || wcs.failed || text.failed))
+		status = error_memory(err);
+	wcsvfree(&count, &all);
+	buffer_free(&plain);
+	buffer_free(&distortion);
 	buffer_free(&wcs);
 	if (status < 0)
 		buffer_free(&text);
@@ -367,8 +310,6 @@ sky_header_override(struct buffer *header, struct buffer *head)
 	             {"CRVAL1|CRVAL2", PLATE_KEYS},
 	             {"RADESYS|RADECSYS", "RADESYS|RADECSYS"}};
 
-	respell_all(header);
-	respell_all(head);
 	for (size_t i = 0; i < COUNT_OF(rules); i++)
 		if (sky_cards_find(head, rules[i].given) != NULL)
 			sky_cards_remove(header, rules[i].dropped);
@@ -395,7 +336,7 @@ bool
 sky_card_is_wcs(const char *card)
 {
 	return sky_card_matches(card, NUMBER_KEYS) || sky_card_matches(card, TEXT_KEYS) ||
-	       sky_card_matches(card, VERBATIM_KEYS);
+	       sky_card_matches(card, DISTORTION_KEYS);
 }
 
 void

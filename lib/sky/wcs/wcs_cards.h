@@ -1,4 +1,4 @@
-/* The cards of a header that place it on the sky, repaired where wcslib would misread them. */
+/* What wcslib reads in a header, as cards of two axes, repaired where it would misread them. */
 #ifndef SLUICE_SKY_WCS_WCS_CARDS_H
 #define SLUICE_SKY_WCS_WCS_CARDS_H
 
@@ -11,7 +11,7 @@ bool sky_header_has_wcs(const struct buffer *header);
 
 /*
  * The WCS of the first two axes as text, one card a line, to be freed; or NULL.
- * `name` is for warnings about cards that had to be ignored.
+ * `name` is for warnings about cards that are missing or had to be ignored.
  */
 MUST_CHECK char *sky_header_wcs(const struct buffer *header, const char *name, struct error *err);
 
