@@ -14,7 +14,7 @@
 /* The words that are typed, until sky_options_finish() has looked them up. */
 struct sky_options {
 	struct sky_request request;
-	const char *projection, *frame, *sky, *kernel, *conserve, *weights, *basis;
+	const char *projection, *frame, *sky, *kernel, *conserve, *weights, *basis, *source_noise;
 	int64_t size[2], tile[2];
 	bool skip_bad, interpolate, mix_noise, align, match_flux;
 };
@@ -139,6 +139,8 @@ sky_parse_keys(const char *text, void *target, struct error *err)
 	         "the map is this extension of the image's file"), \
 	CLI_FLAG(0, "absolute-weights", &(o).request.absolute_weights, \
 	         "do not scale maps to the measured noise"), \
+	CLI_TEXT(0, "source-noise", "WHETHER", &(o).source_noise, \
+	         "maps hold the noise of the sources: yes, no or auto (default)"), \
 	CLI_TEXT(0, "mask-suffix", "TEXT", &(o).request.suffixes.mask, \
 	         "x.fits has the mask xTEXT (default: x.mask.fits and the like)"), \
 	CLI_TEXT(0, "mask-extension", "NAME", &(o).request.mask_extension, \
@@ -188,6 +190,9 @@ sky_options_look_up(struct sky_options *options)
 	if (options->conserve != NULL)
 		request->conserved = (enum sky_conserved)cli_choose("--conserve", options->conserve,
 		                                                    SKY_CONSERVED_NAMES);
+	if (options->source_noise != NULL)
+		request->job.source_noise =
+			cli_choose("--source-noise", options->source_noise, SKY_SOURCE_NOISE_NAMES);
 	if (options->basis != NULL)
 		request->zero_point_basis = cli_choose("--zero-point-per", options->basis, bases);
 	request->no_mask =

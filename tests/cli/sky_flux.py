@@ -67,8 +67,14 @@ def medians():
     """A median is not linear: these are the losses that coadd(1) gives."""
     files = frames([1.2] * 6)
     for kernel in KERNELS:
-        found = np.median(sums(coadd("--kernel", kernel, "--combine", "median", *files)[0], 9))
-        close(found, FLUX, 0.08 if kernel == "nearest" else 0.01)
+        options = "--kernel", kernel, "--combine", "median"
+        if kernel == "nearest":
+            refused("would take up to 8%", *options, *files)
+            coadd(*options, *(save(f"same{i}.fits", noise(SHAPE, seed=i)) for i in range(3)))
+            options += "--conserve", "fixed"
+        out = coadd(*options, *files)
+        close(np.median(sums(out[0], 9)), FLUX, 0.08 if kernel == "nearest" else 0.01)
+        assert ("takes up to 8%" in out.messages) == (kernel == "nearest")
 
 
 def full_variance():

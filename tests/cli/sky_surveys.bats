@@ -24,10 +24,18 @@ check() {
 	check carried_cards
 }
 
-@test "a star at the pole of a map of the whole sky keeps its flux" {
+@test "a star at the pole or the rim of a map of the whole sky keeps its flux" {
 	check poles
 }
 
 @test "a faint star keeps its flux under a rough map, and choices that lose flux draw a warning" {
 	check rough_and_inverted_maps
+}
+
+@test "a star keeps its flux where the pixels of the grid are long" {
+	check long_pixels
+}
+
+@test "--source-noise overrides what a map seems to hold" {
+	check declared_source_noise
 }

@@ -1,5 +1,6 @@
 """What headers and names say of an image and its maps.  The argument names a check."""
 import glob
+import itertools
 import os
 import subprocess
 
@@ -127,18 +128,35 @@ def carried_cards():
 
 
 def poles():
-    for projection, kernel, offset in ("AIT", "lanczos3", 0), ("AIT", "area", 1), \
-            ("AIT", "lanczos3", 4), ("SFL", "bilinear", 1):
-        cards = header((100, 100), (40, 90), 60, 25)
-        star = position(100, 90 - offset / 60)
-        save("a.fits", render(cards, (100, 100), star), cards)
-        out = coadd("--sky", "none", "--projection", projection, "--kernel", kernel, "--center",
-                    "0,89.9", "--size", "900x120", "--scale", 60, "a.fits")
+    """A sharp star at the pole, near it, and on the rim."""
+    cards = header((100, 100), (40, 90), 1800, 25)
+    for offset, projection in itertools.product((0.3, 20), ("AIT", "SFL", "MOL", "CEA", "CAR")):
+        save("a.fits", paint(cards, (100, 100), position([100], [90 - offset / 2]), 1e5, 1.2), cards)
+        out = coadd("--sky", "none", "--projection", projection, "--center", "0,80", "--size",
+                    "730x90", "--scale", 1800, "a.fits")
+        close(np.nansum(out[0].data), 1e5, 0.001)
+        assert "get --kernel area" in out.messages
+    cards = header(SHAPE, (180, 50), 1800, 25)
+    save("a.fits", paint(cards, SHAPE, position([180.3], [50]), 1e5, 1.8), cards)
+    for projection in "AIT", "MOL", "CAR":
+        out = coadd("--sky", "none", "--projection", projection, "--center", "0,0", "--size",
+                    "730x364", "--scale", 1800, "a.fits")
+        close(np.nansum(out[0].data), 1e5, 0.001)
+    # A flat sky stays flat, up to the pixels that are partly off it.
+    out = coadd("--sky", "none", "--projection", "CEA", "--center", "0,80", "--size", "719x20",
+                "--scale", 1800, save("a.fits", np.ones((100, 100)), header(
+                    (100, 100), (40, 90), 1800, CTYPE1="RA---ZEA", CTYPE2="DEC--ZEA")))[0].data
+    close(out[5:11], 1, 0.003)
+
+
+def long_pixels():
+    """At a latitude of 72 degrees, the rows of CEA are three pixels apart."""
+    cards = header(SHAPE, (40, 72), 10, 25)
+    for shift in 0, 0.7, 1.4:
+        star = position([40], [72 + shift / 360])
+        out = coadd("--sky", "none", "--projection", "CEA", "--scale", 10,
+                    save("a.fits", paint(cards, SHAPE, star, 1e5, 2), cards))
         close(np.nansum(out[0].data), 1e5, 0.005)
-        assert "lose or gain flux" not in out.messages
-    for projection in "MOL", "CEA":
-        assert "lose or gain flux" in coadd("--projection", projection, "--center", "0,89.9",
-                                            "--size", "90x30", "--scale", 60, "a.fits").messages
 
 
 def rough_and_inverted_maps():
@@ -153,8 +171,22 @@ def rough_and_inverted_maps():
     close(measure(out[0], star)[0, 0], wanted, 0.005)
     assert "highest on the sources" not in out.messages
     assert "highest on the sources" in coadd("--weights", "weight", *options).messages
-    assert "takes up to 8%" in coadd("--kernel", "nearest", "--combine", "median",
-                                     "a.fits").messages
+
+
+def declared_source_noise():
+    """A source too faint to show in its map, and a map that is only low where the source is."""
+    model = paint(header(SHAPE), SHAPE, position([150], [20]), 3000, 2)
+    save("a.var.fits", model + 25)
+    for image, answer, is_split in (IMAGE, "auto", False), (IMAGE, "yes", True), \
+            (IMAGE + model, "auto", True), (IMAGE + model, "no", False):
+        save("a.fits", image)
+        subprocess.run(f"coadd-plan --absolute-weights --source-noise {answer} a.fits >plan; "
+                       "coadd-map --plan plan a.fits | kv-sort >sorted", shell=True, check=True)
+        out = coadd("sorted")
+        assert ("VARIANCE" in out) == is_split
+        close(out["VARIANCE"].data if is_split else 1 / out["WEIGHT"].data, model + 25)
+        if answer == "yes":
+            close(out["WEIGHT"].data[model < 40], 1 / 25)
 
 
 main(globals())

@@ -71,7 +71,7 @@ overlaps_add_up_to_the_area(void **state)
 					corners[k] = (struct sky_point){
 						x0 + radius * cos(angle + k * M_PI / 2) - x,
 						0.5 + radius * sin(angle + k * M_PI / 2) - y};
-				sum += sky_overlap(corners, 1);
+				sum += sky_overlap(corners, 4, (struct sky_point){0, 0}, 1);
 			}
 		}
 		assert_near(sum / (2 * radius * radius), 1, 1e-6);

@@ -42,59 +42,80 @@ area_under(struct sky_point a, struct sky_point b, double half)
 }
 
 double
-sky_overlap(const struct sky_point corners[4], double side)
+sky_overlap(const struct sky_point *corners, int count, struct sky_point center, double side)
 {
 	double sum = 0;
 
-	for (int i = 0; i < 4; i++)
-		sum += area_under(corners[i], corners[(i + 1) % 4], side / 2);
+	for (int i = 0, before = count - 1; i < count; before = i++)
+		sum += area_under(
+			(struct sky_point){corners[before].x - center.x,
+		                           corners[before].y - center.y},
+			(struct sky_point){corners[i].x - center.x, corners[i].y - center.y},
+			side / 2);
 	return fabs(sum);
 }
 
-/* The image pixels whose drops a quadrilateral may meet; none if it spans the seam of a map. */
-static struct sky_box
-drops_under(const struct sky_drizzle *drizzle, const struct sky_point corners[4])
-{
-	const double width = drizzle->pixels->width, height = drizzle->pixels->height;
-	const double half = drizzle->pixfrac / 2;
-	struct sky_point low = corners[0], high = corners[0];
+/* Pixels from `first` to before `end`. */
+struct range {
+	int64_t first, end;
+};
 
-	for (int i = 0; i < 4; i++) {
-		if (isnan(corners[i].x))
-			return (struct sky_box){0};
-		low = (struct sky_point){clamp(low.x, -INFINITY, corners[i].x),
-		                         clamp(low.y, -INFINITY, corners[i].y)};
-		high = (struct sky_point){clamp(high.x, corners[i].x, INFINITY),
-		                          clamp(high.y, corners[i].y, INFINITY)};
-	}
-	const double dx = high.x - low.x, dy = high.y - low.y;
-	if ((dx > width / 2 || dy > height / 2) && dx * dx + dy * dy > 256 * drizzle->area)
-		return (struct sky_box){0};
-	return (struct sky_box){(int64_t)clamp(low.x - half + 1, 0, width),
-	                        (int64_t)clamp(low.y - half + 1, 0, height),
-	                        (int64_t)clamp(high.x + half + 1, 0, width),
-	                        (int64_t)clamp(high.y + half + 1, 0, height)};
+static struct range
+drops_between(double low, double high, double half, double size)
+{
+	return (struct range){(int64_t)clamp(low - half + 1, 0, size),
+	                      (int64_t)clamp(high + half + 1, 0, size)};
 }
 
-static void
-drizzle_pixel(const struct sky_drizzle *drizzle, const struct sky_point corners[4], float *value,
-              float *variance)
+/* The drops of row y that a polygon may meet. */
+static struct range
+drops_in_row(const struct sky_drizzle *drizzle, const struct sky_point *corners, int count,
+             double y)
 {
-	const struct sky_box box = drops_under(drizzle, corners);
-	const double drop = drizzle->pixfrac * drizzle->pixfrac;
-	double covered = 0, weights = 0, sum = 0;
+	const double half = drizzle->pixfrac / 2;
+	double low = INFINITY, high = -INFINITY;
 
-	for (int64_t y = box.y0; y < box.y1; y++) {
-		for (int64_t x = box.x0; x < box.x1; x++) {
+	for (int i = 0, before = count - 1; i < count; before = i++) {
+		const struct sky_point a = corners[before], b = corners[i];
+		const double from = clamp(a.y, y - half, y + half),
+			     to = clamp(b.y, y - half, y + half);
+
+		if (from == to)
+			continue;
+		const double slope = (b.x - a.x) / (b.y - a.y);
+		const double start = a.x + slope * (from - a.y), end = a.x + slope * (to - a.y);
+		low = clamp(clamp(low, -INFINITY, start), -INFINITY, end);
+		high = clamp(clamp(high, start, INFINITY), end, INFINITY);
+	}
+	return drops_between(low, high, half, drizzle->pixels->width);
+}
+
+void
+sky_drizzle_polygon(const struct sky_drizzle *drizzle, const struct sky_point *corners, int count,
+                    float *value, float *variance)
+{
+	const double drop = drizzle->pixfrac * drizzle->pixfrac;
+	double low = INFINITY, high = -INFINITY, covered = 0, weights = 0, sum = 0;
+	bool is_on_sky = true;
+
+	for (int i = 0; i < count; i++) {
+		is_on_sky &= !isnan(corners[i].x + corners[i].y);
+		low = clamp(low, -INFINITY, corners[i].y);
+		high = clamp(high, corners[i].y, INFINITY);
+	}
+	const struct range rows =
+		drops_between(low, high, drizzle->pixfrac / 2, drizzle->pixels->height);
+	for (int64_t y = rows.first; is_on_sky && y < rows.end; y++) {
+		const struct range columns = drops_in_row(drizzle, corners, count, (double)y);
+
+		for (int64_t x = columns.first; x < columns.end; x++) {
 			const float pixel = sky_row(drizzle->pixels, y)[x];
-			struct sky_point moved[4];
 
 			if (isnan(pixel))
 				continue;
-			for (int i = 0; i < 4; i++)
-				moved[i] = (struct sky_point){corners[i].x - (double)x,
-				                              corners[i].y - (double)y};
-			const double area = sky_overlap(moved, drizzle->pixfrac);
+			const double area = sky_overlap(corners, count,
+			                                (struct sky_point){(double)x, (double)y},
+			                                drizzle->pixfrac);
 			const double weight = drizzle->variances != NULL
 			                              ? area / sky_row(drizzle->variances, y)[x]
 			                              : area;
@@ -118,7 +139,7 @@ drizzle_row_plainly(const struct sky_drizzle *drizzle, const struct sky_block_ma
 			quadrilateral[k] =
 				(struct sky_point){(double)corners[k].x[i] + corners[k].origin_x,
 			                           (double)corners[k].y[i] + corners[k].origin_y};
-		drizzle_pixel(drizzle, quadrilateral, &values[i], &variances[i]);
+		sky_drizzle_polygon(drizzle, quadrilateral, 4, &values[i], &variances[i]);
 	}
 }
 

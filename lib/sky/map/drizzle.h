@@ -5,8 +5,9 @@
 #include "sky/raster.h"
 #include "sky/wcs/warp.h"
 
-/* The area of a quadrilateral that lies within the square of side `side` about the origin. */
-double sky_overlap(const struct sky_point corners[4], double side);
+/* The area of a polygon that lies within the square of side `side` about `center`. */
+double sky_overlap(const struct sky_point *corners, int count, struct sky_point center,
+                   double side);
 
 struct sky_drizzle {
 	const struct sky_raster *pixels, *variances; /* the second may be NULL */
@@ -21,6 +22,10 @@ struct sky_drizzle {
  */
 void sky_drizzle(const struct sky_drizzle *drizzle, const struct sky_block_map corners[4],
                  float *values, float *variances);
+
+/* The same for one grid pixel of any shape. */
+void sky_drizzle_polygon(const struct sky_drizzle *drizzle, const struct sky_point *corners,
+                         int count, float *value, float *variance);
 
 /* The same pixel by pixel, in doubles. */
 void sky_drizzle_plain(const struct sky_drizzle *drizzle, const struct sky_block_map corners[4],

@@ -226,7 +226,7 @@ calibrate_weights(struct sky_exposure *exposure, const struct sky_job *job,
 		exposure->weight_scale = exposure->variance / variance;
 		exposure->variance = variance;
 	}
-	return sky_split_source_noise(exposure, err);
+	return sky_split_source_noise(exposure, (enum sky_source_noise)job->source_noise, err);
 }
 
 static int

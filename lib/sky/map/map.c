@@ -52,7 +52,7 @@ struct mapper {
 	/* For handing them in. */
 	struct sky_box covered;
 	size_t images_done;
-	bool warned_of_losses, warned_of_map;
+	bool warned_of_losses, warned_of_map, noted_stretch;
 };
 
 int
@@ -326,6 +326,34 @@ warn_of_inverted_map(struct mapper *mapper, const struct sky_resampler *resample
 	               resampler->entry.file);
 }
 
+static void
+note_stretch(struct mapper *mapper, const struct sky_resampler *resampler)
+{
+	if (!resampler->is_stretched || mapper->noted_stretch)
+		return;
+	mapper->noted_stretch = true;
+	report_note("%s: reaches the rim of the projection, a pole or very long pixels; to keep "
+	            "their flux, "
+	            "such images "
+	            "get --kernel area",
+	            resampler->entry.file);
+}
+
+/* What the reducer cannot tell from the pixels. */
+static int
+add_facts(struct kv_header *header, const struct sky_resampler *resampler, struct error *err)
+{
+	const struct sky_warp *warp = &resampler->warp;
+
+	if (resampler->exposure.has_source_noise &&
+	    kv_raise(header, SKY_SOURCE_NOISE_FACT, 1, err) < 0)
+		return -1;
+	return resampler->kernel == SKY_NEAREST && !warp->is_aligned &&
+	                       warp->image->conserved == SKY_COUNTS
+	               ? kv_raise(header, SKY_DISPLACED_FACT, 1, err)
+	               : 0;
+}
+
 static int
 give_task(void *context, int number, struct error *err)
 {
@@ -344,9 +372,9 @@ give_task(void *context, int number, struct error *err)
 	} else if (mapper->job->solved) {
 		warn_of_losses(mapper, &worker->resampler);
 		warn_of_inverted_map(mapper, &worker->resampler);
+		note_stretch(mapper, &worker->resampler);
 	}
-	if (!worker->is_bad && worker->resampler.exposure.has_source_noise &&
-	    kv_raise(mapper->header, SKY_SOURCE_NOISE_FACT, 1, err) < 0)
+	if (!worker->is_bad && add_facts(mapper->header, &worker->resampler, err) < 0)
 		return -1;
 	entry.box = mapper->covered;
 	mapper->covered = (struct sky_box){0};

@@ -2,9 +2,13 @@
 
 #include "base/cpu.h"
 #include "sky/map/drizzle.h"
+#include "sky/wcs/footprint.h"
 
 /* Where a grid pixel spans more image pixels than this, only their areas matter. */
-enum { SAMPLES_MAX = 8, RIM_SAMPLES = 8 };
+enum { SAMPLES_MAX = 8 };
+
+/* In image pixels: samples that are farther apart would miss the flux of a star. */
+static const double GAP_MAX = 1.6;
 
 /* A block whose pixels differ more than this from the nominal area gets its own variances. */
 static const float AREA_DRIFT_MAX = 0.02F;
@@ -16,7 +20,12 @@ static void
 choose_kernel(struct sky_resampler *resampler)
 {
 	const struct sky_job *job = resampler->job;
-	const double samples = fmax(round(sqrt(resampler->warp.area)), 1);
+	struct sky_warp *warp = &resampler->warp;
+	const bool keeps_counts = job->solved && warp->image->conserved == SKY_COUNTS &&
+	                          !warp->is_aligned && job->kernel != SKY_AREA;
+	const double usual = fmax(round(sqrt(warp->area)), 1);
+	const double samples =
+		keeps_counts ? fmax(ceil(sky_widest_gap(warp) / GAP_MAX), usual) : usual;
 	enum sky_kernel kernel = job->solved ? (enum sky_kernel)job->kernel : SKY_BILINEAR;
 
 	if (samples > SAMPLES_MAX)
@@ -27,6 +36,7 @@ choose_kernel(struct sky_resampler *resampler)
 	if (kernel != resampler->kernel || resampler->taps.count == 0)
 		sky_taps_make(&resampler->taps, kernel == SKY_AREA ? SKY_NEAREST : kernel);
 	resampler->kernel = kernel;
+	resampler->is_stretched = samples > SAMPLES_MAX && usual <= SAMPLES_MAX;
 	resampler->samples = kernel == SKY_AREA ? 1 : (int)samples;
 	if (kernel != SKY_AREA && resampler->exposure.has_variances)
 		sky_take_largest(&resampler->exposure.variances, resampler->taps.count);
@@ -157,7 +167,21 @@ overlap(struct sky_resampler *resampler, int64_t x, int64_t y, struct sky_layer 
 
 	for (int i = 0; i < 4; i++)
 		sky_warp_block(&resampler->warp, x, y, corners[i], &resampler->maps[i]);
+	resampler->has_traced = sky_warp_mark_bent(&resampler->warp, x, y, resampler->is_traced);
+	for (int i = 0; resampler->has_traced && i < SKY_BLOCK_PIXELS; i++)
+		if (resampler->is_traced[i])
+			resampler->maps->x[i] = NAN;
 	sky_drizzle(&drizzle, resampler->maps, layer->values, layer->variances);
+	for (int i = 0; resampler->has_traced && i < SKY_BLOCK_PIXELS; i++) {
+		struct sky_footprint footprint;
+
+		if (!resampler->is_traced[i])
+			continue;
+		sky_trace_pixel(&resampler->warp, x + i % SKY_BLOCK, y + i / SKY_BLOCK, &footprint);
+		sky_drizzle_polygon(&drizzle, footprint.corners, footprint.count, &layer->values[i],
+		                    &layer->variances[i]);
+		resampler->traced_areas[i] = (float)footprint.area;
+	}
 	layer->has_variances = true;
 }
 
@@ -177,8 +201,11 @@ scale_by_local_area(struct sky_resampler *resampler, int64_t x, int64_t y, struc
 	const float *areas = resampler->areas, nominal = (float)resampler->warp.area;
 
 	sky_warp_areas(&resampler->warp, x, y, resampler->areas);
+	for (int i = 0; resampler->has_traced && i < SKY_BLOCK_PIXELS; i++)
+		if (resampler->is_traced[i])
+			resampler->areas[i] = resampler->traced_areas[i];
 	scale(layer->values, areas, (float)resampler->warp.image->scale);
-	if (fabsf(areas[0] / nominal - 1) < AREA_DRIFT_MAX &&
+	if (!resampler->has_traced && fabsf(areas[0] / nominal - 1) < AREA_DRIFT_MAX &&
 	    fabsf(areas[SKY_BLOCK_PIXELS - 1] / nominal - 1) < AREA_DRIFT_MAX)
 		return;
 	for (int i = 0; i < SKY_BLOCK_PIXELS; i++) {
@@ -212,46 +239,12 @@ blank_beyond_grid(const struct sky_grid *grid, int64_t x, int64_t y, float *valu
 			values[row * SKY_BLOCK + i] = NAN;
 }
 
-/*
- * A pixel at the rim of a projection is partly off the sky, and near a pole the sky bends within
- * it.  To keep counts there, take the mean of many samples, with 0 for those off the sky.
- */
-static void
-resample_rim(struct sky_resampler *resampler, int64_t x, int64_t y, struct sky_layer *layer)
-{
-	const struct sky_warp *warp = &resampler->warp;
-	const bool is_mean = resampler->kernel == SKY_AREA || resampler->samples > 1;
-	const float share = is_mean ? (float)(1 / warp->area) : 1;
-	struct sky_layer *sum = &resampler->sum;
-	float *const counts = resampler->areas, *const on_sky = sum->factors;
-
-	memset(sum, 0, sizeof *sum);
-	memset(counts, 0, sizeof resampler->areas);
-	for (int row = 0; row < RIM_SAMPLES; row++) {
-		for (int column = 0; column < RIM_SAMPLES; column++) {
-			const struct sky_point shift = {(column + 0.5) / RIM_SAMPLES - 0.5,
-			                                (row + 0.5) / RIM_SAMPLES - 0.5};
-
-			sample_once(resampler, x, y, shift, &resampler->sample);
-			add_sample(&resampler->sample, sum, counts);
-			for (int i = 0; i < SKY_BLOCK_PIXELS; i++)
-				on_sky[i] += isnan(resampler->maps->x[i]) ? 0.0F : 1.0F;
-		}
-	}
-	for (int i = 0; i < SKY_BLOCK_PIXELS; i++) {
-		if (!resampler->is_rim[i])
-			continue;
-		layer->values[i] =
-			sum->values[i] / counts[i] * on_sky[i] / (RIM_SAMPLES * RIM_SAMPLES);
-		layer->variances[i] = share * sum->variances[i] / counts[i];
-	}
-}
-
 static void
 sample(struct sky_resampler *resampler, const struct sky_raster *source, int64_t x, int64_t y,
        struct sky_layer *layer)
 {
 	resampler->source = source;
+	resampler->has_traced = false;
 	if (resampler->kernel == SKY_AREA)
 		overlap(resampler, x, y, layer);
 	else if (resampler->samples > 1)
@@ -274,10 +267,6 @@ sky_resample(struct sky_resampler *resampler, int64_t x, int64_t y, struct sky_l
 				layer->values[i] > FACTOR_MIN ? layer->values[i] : FACTOR_MIN;
 	}
 	sample(resampler, &resampler->exposure.pixels, x, y, layer);
-
-	if (image->conserved == SKY_COUNTS && !warp->is_aligned && resampler->job->solved &&
-	    sky_warp_find_rim(warp, x, y, resampler->is_rim))
-		resample_rim(resampler, x, y, layer);
 
 	if (image->conserved == SKY_BRIGHTNESS || warp->is_aligned)
 		scale(layer->values, NULL, (float)image->scale);

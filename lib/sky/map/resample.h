@@ -15,12 +15,14 @@ struct sky_resampler {
 	const struct sky_job *job;
 	enum sky_kernel kernel;
 	int samples;                     /* along each axis of a grid pixel */
+	bool is_stretched;               /* the shape of the grid's pixels has forced SKY_AREA */
 	const struct sky_raster *source; /* what is being resampled: pixels or factors */
 	struct sky_taps taps;
 	struct sky_block_map maps[4];
 	struct sky_stencil stencil;
-	struct sky_layer sample, sum;
-	bool is_rim[SKY_BLOCK_PIXELS];
+	struct sky_layer sample;
+	bool has_traced, is_traced[SKY_BLOCK_PIXELS]; /* with SKY_AREA: pixels that are bent */
+	float traced_areas[SKY_BLOCK_PIXELS];
 	_Alignas(32) float areas[SKY_BLOCK_PIXELS];
 };
 

@@ -95,7 +95,8 @@ split_row(struct sky_exposure *exposure, int64_t y, const float *sky, const floa
 }
 
 int
-sky_split_source_noise(struct sky_exposure *exposure, struct error *err)
+sky_split_source_noise(struct sky_exposure *exposure, enum sky_source_noise asked,
+                       struct error *err)
 {
 	const int64_t width = exposure->pixels.width, height = exposure->pixels.height;
 	const double scale =
@@ -114,16 +115,17 @@ sky_split_source_noise(struct sky_exposure *exposure, struct error *err)
 		examine_row(exposure, y, sky, background, (float)scale, &evidence);
 	}
 	exposure->favours_sources = stands_out(&evidence.bright[1], &evidence.all, STEEP_FALL);
-	if (!rises_with_signal(&evidence))
+	if (asked == SKY_NOISE_DETECTED ? !rises_with_signal(&evidence) : asked == SKY_NOISE_ABSENT)
 		return 0;
 	if (sky_raster_shape(&exposure->factors, width, height, err) < 0)
 		return -1;
 	exposure->has_source_noise = true;
 	const struct count *sources = &evidence.bright[evidence.bright[1].changed[RISE] > 0];
+	const double slope = sources->signal > 0 ? sources->excess / sources->signal : 0;
 	for (int64_t y = 0; y < height; y++) {
 		sky_mesh_row(&exposure->mesh, y, width, sky);
 		sky_mesh_row(&exposure->variance_mesh, y, width, background);
-		split_row(exposure, y, sky, background, (float)(sources->excess / sources->signal));
+		split_row(exposure, y, sky, background, (float)slope);
 	}
 	return 0;
 }

@@ -10,8 +10,9 @@
 /*
  * Both meshes must be measured, and the sky not yet subtracted.  If the variances rise with the
  * signal, leave the background's in their place, and set `factors` and `has_source_noise`.
- * If they fall, set `favours_sources`.
+ * What is `asked` overrides that test.  If they fall, set `favours_sources`.
  */
-MUST_CHECK int sky_split_source_noise(struct sky_exposure *exposure, struct error *err);
+MUST_CHECK int sky_split_source_noise(struct sky_exposure *exposure, enum sky_source_noise asked,
+                                      struct error *err);
 
 #endif

@@ -11,6 +11,7 @@ const char *const SKY_METHOD_NAMES[] = {"mesh", "match", "none", NULL};
 const char *const SKY_KERNEL_NAMES[] = {"lanczos3", "lanczos2", "lanczos4", "bilinear",
                                         "nearest",  "area",     NULL};
 const char *const SKY_CONSERVED_NAMES[] = {"counts", "brightness", "fixed", NULL};
+const char *const SKY_SOURCE_NOISE_NAMES[] = {"auto", "yes", "no", NULL};
 
 static const char PLAN_KIND[] = "coadd.plan", VERSION_FACT[] = "coadd.version";
 static const char OTHERS_LAYOUT[] = "file:text";
@@ -61,6 +62,12 @@ static const struct kv_field NEW_JOB_FIELDS[] = {
 	KV_FIELD_INT(struct sky_job, "coadd.match_flux", match_flux, 0, 1),
 	KV_FIELD_INT(struct sky_job, "coadd.pixel_axes", pixel_axes, 0, 1),
 	KV_FIELD_END};
+
+/* Stored only if it is not the default. */
+static const struct kv_field NOISE_FIELDS[] = {KV_FIELD_WORD(struct sky_job,
+                                                             "coadd.asked.source_noise",
+                                                             source_noise, SKY_SOURCE_NOISE_NAMES),
+                                               KV_FIELD_END};
 
 static const struct kv_field LAYOUT_FIELDS[] = {
 	KV_FIELD_TEXT(struct sky_grid_request, "coadd.asked.grid", template),
@@ -195,8 +202,10 @@ sky_fingerprint(const char *path, int64_t *fingerprint, struct error *err)
 static uint64_t
 hash_method(const struct sky_job *job)
 {
-	const uint64_t hash = kv_fields_hash(0, METHOD_FIELDS, job);
+	uint64_t hash = kv_fields_hash(0, METHOD_FIELDS, job);
 
+	if (job->source_noise != SKY_NOISE_DETECTED)
+		hash = kv_fields_hash(hash, NOISE_FIELDS, job);
 	return job->version == 1 ? hash : kv_fields_hash(hash, NEW_METHOD_FIELDS, job);
 }
 
@@ -226,7 +235,9 @@ sky_job_to_facts(const struct sky_job *job, const char *kind, struct kv_header *
 	    kv_set_int(header, VERSION_FACT, SKY_LAYOUT_VERSION, err) < 0 ||
 	    kv_fields_to_facts(METHOD_FIELDS, job, header, err) < 0 ||
 	    kv_fields_to_facts(NEW_METHOD_FIELDS, job, header, err) < 0 ||
-	    kv_fields_to_facts(NEW_JOB_FIELDS, job, header, err) < 0)
+	    kv_fields_to_facts(NEW_JOB_FIELDS, job, header, err) < 0 ||
+	    (job->source_noise != SKY_NOISE_DETECTED &&
+	     kv_fields_to_facts(NOISE_FIELDS, job, header, err) < 0))
 		return -1;
 	return kv_fields_to_facts(JOB_FIELDS, job, header, err);
 }
@@ -243,6 +254,9 @@ sky_job_from_facts(struct sky_job *job, const struct kv_header *header, struct e
 		return -1;
 	if (job->version > 1 && (kv_fields_from_facts(NEW_METHOD_FIELDS, job, header, err) < 0 ||
 	                         kv_fields_from_facts(NEW_JOB_FIELDS, job, header, err) < 0))
+		return -1;
+	if (kv_get(header, NOISE_FIELDS->name) != NULL &&
+	    kv_fields_from_facts(NOISE_FIELDS, job, header, err) < 0)
 		return -1;
 	if (job->solved && sky_job_needs_stars(job))
 		return error_set(err, "says that it is solved, but also that it needs stars");

@@ -12,11 +12,14 @@ enum { SKY_LAYOUT_VERSION = 2, SKY_IMAGES_MAX = 1000000, SKY_MESH_MIN = 4, SKY_F
 enum sky_method { SKY_MESH, SKY_MATCH, SKY_NONE };
 enum sky_kernel { SKY_LANCZOS3, SKY_LANCZOS2, SKY_LANCZOS4, SKY_BILINEAR, SKY_NEAREST, SKY_AREA };
 
+/* Whether maps of weights hold the noise of the sources. */
+enum sky_source_noise { SKY_NOISE_DETECTED, SKY_NOISE_HELD, SKY_NOISE_ABSENT };
+
 /* What a value is multiplied by: the local ratio of pixel areas, 1, or the ratio at the centre. */
 enum sky_conserved { SKY_COUNTS, SKY_BRIGHTNESS, SKY_FIXED_RATIO, SKY_BY_UNIT };
 
-extern const char *const SKY_METHOD_NAMES[], *const SKY_KERNEL_NAMES[],
-						     *const SKY_CONSERVED_NAMES[];
+extern const char *const SKY_METHOD_NAMES[],
+	*const SKY_KERNEL_NAMES[], *const SKY_SOURCE_NOISE_NAMES[], *const SKY_CONSERVED_NAMES[];
 
 /* What holds for all images.  Every stream of a job repeats it in its facts. */
 struct sky_job {
@@ -35,8 +38,9 @@ struct sky_job {
 	char *unit, *band, *object, *history;
 	double zero_point; /* of the result; NaN if unknown */
 
-	int64_t version; /* of the stream that it was read from; in version 1 the rest is 0 */
-	char *cards;     /* those that the result takes over from the inputs, one a line */
+	int64_t version;      /* of the stream that it was read from; in version 1 the rest is 0 */
+	char *cards;          /* those that the result takes over from the inputs, one a line */
+	int64_t source_noise; /* enum sky_source_noise */
 	/* Flags. */
 	int64_t interpolate, mix_noise;
 	int64_t align, match_flux; /* still to be done, from the stars of the images */

@@ -97,9 +97,8 @@ struct selection {
 	const struct sky_plan *plan;
 	struct finder *finders;
 	bool *wanted, *dropped;
-	bool *squeezed; /* whether each image loses counts to the shape of the grid's pixels */
-	double *sides;  /* of each image, in grid pixels */
-	double *areas;  /* of a grid pixel, in those of each image */
+	double *sides; /* of each image, in grid pixels */
+	double *areas; /* of a grid pixel, in those of each image */
 };
 
 static int
@@ -114,9 +113,6 @@ select_image(void *context, size_t index, int worker, struct error *err)
 	selection->sides[index] =
 		(double)int_min(image->width, image->height) / sqrt(finder->warp.area);
 	selection->areas[index] = finder->warp.area;
-	selection->squeezed[index] = image->conserved != SKY_BRIGHTNESS &&
-	                             !finder->warp.is_aligned &&
-	                             sky_warp_meets_slivers(&finder->warp);
 	selection->dropped[index] = true;
 	for (size_t i = 0; i < BUFFER_COUNT(&finder->tiles, int64_t); i++)
 		if (selection->wanted[BUFFER_ITEMS(&finder->tiles, int64_t)[i]])
@@ -142,21 +138,6 @@ move_zero_point(struct sky_plan *plan, const struct selection *selection)
 	plan->job.zero_point += high - low < 1e-3 ? (low + high) / 2 : NAN;
 }
 
-static void
-warn_of_slivers(const struct sky_plan *plan, const struct selection *selection)
-{
-	for (size_t i = 0; i < sky_plan_count(plan); i++) {
-		if (!selection->squeezed[i] || selection->dropped[i])
-			continue;
-		report_warning(
-			"%s: reaches a part of the grid whose pixels are over %d times as long "
-			"as wide, and a star there may lose or gain flux; use --projection "
-			"ZEA or AIT",
-			sky_plan_image(plan, i)->pixels.file, SKY_SLIVER_RATIO);
-		return;
-	}
-}
-
 static int
 keep_useful(struct sky_plan *plan, struct selection *selection, int threads, struct error *err)
 {
@@ -179,7 +160,6 @@ keep_useful(struct sky_plan *plan, struct selection *selection, int threads, str
 	if (dropped > 0 && plan->job.only[0] == '\0')
 		report_warning("%zu of %zu images lie outside the grid, the first being %s",
 		               dropped, count, name);
-	warn_of_slivers(plan, selection);
 	move_zero_point(plan, selection);
 	return sky_plan_drop(plan, selection->dropped, err);
 }
@@ -193,13 +173,12 @@ drop_useless(struct sky_plan *plan, int threads, struct error *err)
 	                              memory_zeros((size_t)threads, sizeof *selection.finders, err),
 	                              sky_tiles_named(&plan->job.grid, plan->job.only, err),
 	                              memory_zeros(count, sizeof *selection.dropped, err),
-	                              memory_zeros(count, sizeof *selection.squeezed, err),
 	                              memory_zeros(count, sizeof *selection.sides, err),
 	                              memory_zeros(count, sizeof *selection.areas, err)};
 	int status = -1;
 
 	if (selection.finders != NULL && selection.wanted != NULL && selection.dropped != NULL &&
-	    selection.squeezed != NULL && selection.sides != NULL && selection.areas != NULL) {
+	    selection.sides != NULL && selection.areas != NULL) {
 		if (plan->job.method == SKY_MATCH)
 			memset(selection.wanted, true, (size_t)sky_tile_count(&plan->job.grid));
 		status = keep_useful(plan, &selection, threads, err);
@@ -209,7 +188,6 @@ drop_useless(struct sky_plan *plan, int threads, struct error *err)
 	free(selection.finders);
 	free(selection.wanted);
 	free(selection.dropped);
-	free(selection.squeezed);
 	free(selection.sides);
 	free(selection.areas);
 	return status;

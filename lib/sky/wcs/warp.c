@@ -1,7 +1,5 @@
 #include "sky/wcs/warp.h"
 
-#include <erfa.h>
-
 #include "base/cpu.h"
 #include "sky/wcs/outline.h"
 
@@ -26,7 +24,6 @@ struct bicubic {
 struct cell {
 	struct sky_box box; /* a square, which may reach past the grid */
 	bool is_exact;      /* no polynomial fits, as at the rim of a projection */
-	bool is_rim;        /* and that is so because the grid has a part off the sky there */
 	struct bicubic x, y;
 };
 
@@ -122,64 +119,6 @@ point_in(struct sky_box box, double s, double t)
 	return (struct sky_point){
 		(double)(box.x0 + box.x1 - 1) / 2 + s * (double)(box.x1 - box.x0) / 2,
 		(double)(box.y0 + box.y1 - 1) / 2 + t * (double)(box.y1 - box.y0) / 2};
-}
-
-static bool
-falls_on(struct sky_wcs *wcs, struct sky_box box, struct sky_direction direction,
-         struct sky_point *at)
-{
-	sky_wcs_to_pixels(wcs, &direction, 1, at);
-	return at->x > (double)box.x0 - 1 && at->x < (double)box.x1 && at->y > (double)box.y0 - 1 &&
-	       at->y < (double)box.y1;
-}
-
-/* `h` is a small step in pixels; false if it leaves the sky. */
-static bool
-is_sliver(struct sky_wcs *wcs, struct sky_point at, double h)
-{
-	const struct sky_point points[3] = {at, {at.x + h, at.y}, {at.x, at.y + h}};
-	struct sky_direction seen[3];
-	double a[3], b[3], normal[3];
-
-	sky_wcs_to_sky(wcs, points, 3, seen);
-	eraPmp(seen[1].r, seen[0].r, a);
-	eraPmp(seen[2].r, seen[0].r, b);
-	eraPxp(a, b, normal);
-	return eraPdp(a, a) + eraPdp(b, b) > SKY_SLIVER_RATIO * eraPm(normal);
-}
-
-/* The probes lie beside the grid's poles, and at the corners of the image and of the grid. */
-bool
-sky_warp_meets_slivers(struct sky_warp *warp)
-{
-	const struct sky_box image = {0, 0, warp->image->width, warp->image->height};
-	const struct sky_box grid = {0, 0, warp->grid->width, warp->grid->height};
-	const struct sky_frame *frame = sky_wcs_frame(warp->grid_wcs);
-	const struct sky_point middle = point_in(grid, 0, 0);
-	struct sky_direction probes[10];
-	double longitude, latitude;
-
-	sky_wcs_to_sky(warp->grid_wcs, &middle, 1, probes);
-	sky_to_frame(frame, probes[0], &longitude, &latitude);
-	probes[0] = sky_from_frame(frame, longitude, 89.99);
-	probes[1] = sky_from_frame(frame, longitude, -89.99);
-	for (int i = 0; i < 4; i++) {
-		const double s = i & 1 ? 0.99 : -0.99, t = i & 2 ? 0.99 : -0.99;
-		const struct sky_point of_image = point_in(image, s, t),
-				       of_grid = point_in(grid, s, t);
-
-		sky_wcs_to_sky(warp->image_wcs, &of_image, 1, &probes[2 + i]);
-		sky_wcs_to_sky(warp->grid_wcs, &of_grid, 1, &probes[6 + i]);
-	}
-	for (size_t i = 0; i < COUNT_OF(probes); i++) {
-		struct sky_point at;
-
-		if (falls_on(warp->image_wcs, image, probes[i], &at) &&
-		    falls_on(warp->grid_wcs, grid, probes[i], &at) &&
-		    (is_sliver(warp->grid_wcs, at, 1e-4) || is_sliver(warp->grid_wcs, at, -1e-4)))
-			return true;
-	}
-	return false;
 }
 
 static struct sky_box
@@ -346,18 +285,6 @@ lie_outside(const struct sky_image *image, const struct sky_point *points, int c
 	return left || right || below || above;
 }
 
-/* Whether the grid leaves the sky within a cell's width of this one. */
-static bool
-is_near_rim(struct sky_warp *warp, struct sky_box square)
-{
-	const struct sky_point corners[4] = {point_in(square, -3, -3), point_in(square, 3, -3),
-	                                     point_in(square, -3, 3), point_in(square, 3, 3)};
-	struct sky_direction seen[4];
-
-	sky_wcs_to_sky(warp->grid_wcs, corners, 4, seen);
-	return isnan(seen[0].r[0] + seen[1].r[0] + seen[2].r[0] + seen[3].r[0]);
-}
-
 static void
 add_cells(struct sky_warp *warp, struct sky_box square)
 {
@@ -383,7 +310,6 @@ add_cells(struct sky_warp *warp, struct sky_box square)
 		return;
 	if (fits || (square.x1 - square.x0 == CELL_MIN && any_sky)) {
 		cell.is_exact = !fits;
-		cell.is_rim = !fits && is_near_rim(warp, square);
 		buffer_append(&warp->cells, &cell, sizeof cell);
 	} else if (square.x1 - square.x0 > CELL_MIN) {
 		for (int which = 0; which < 4; which++)
@@ -538,7 +464,7 @@ sky_warp_block(struct sky_warp *warp, int64_t x, int64_t y, struct sky_point shi
 }
 
 bool
-sky_warp_find_rim(const struct sky_warp *warp, int64_t x, int64_t y, bool *is_rim)
+sky_warp_mark_bent(const struct sky_warp *warp, int64_t x, int64_t y, bool *marks)
 {
 	bool any = false;
 
@@ -547,21 +473,21 @@ sky_warp_find_rim(const struct sky_warp *warp, int64_t x, int64_t y, bool *is_ri
 		struct sky_box part;
 		int64_t first;
 
-		if (!cell->is_rim || !part_of_block(cell, x, y, &part, &first))
+		if (!cell->is_exact || !part_of_block(cell, x, y, &part, &first))
 			continue;
 		if (!any)
-			memset(is_rim, 0, SKY_BLOCK_PIXELS * sizeof *is_rim);
+			memset(marks, 0, SKY_BLOCK_PIXELS * sizeof *marks);
 		any = true;
 		for (int64_t row = 0; row < CELL_MIN; row++)
-			memset(is_rim + first + row * SKY_BLOCK, true, CELL_MIN * sizeof *is_rim);
+			memset(marks + first + row * SKY_BLOCK, true, CELL_MIN * sizeof *marks);
 	}
 	return any;
 }
 
 static double
-jacobian_at(const struct cell *cell, int64_t x, int64_t y)
+jacobian_at(const struct cell *cell, double x, double y)
 {
-	const struct sky_point at = place_in(cell->box, (double)x, (double)y);
+	const struct sky_point at = place_in(cell->box, x, y);
 	const double step = 2 / (double)(cell->box.x1 - cell->box.x0);
 	double along[2][NODES], across[2][NODES];
 
@@ -576,22 +502,30 @@ jacobian_at(const struct cell *cell, int64_t x, int64_t y)
 	            cubic_at(along[1], at.y) * slope_at(across[0], at.y));
 }
 
-/* Bilinear between the values at the four corner pixels. */
+/* The parabola through three values at t = 0, 1/2 and 1. */
+ALWAYS_INLINE float
+parabola(float first, float middle, float last, float t)
+{
+	return first + t * ((last - first) + (t - 1) * (2 * (first + last) - 4 * middle));
+}
+
+/* Between the values at 3 x 3 nodes, by rows, of which the outer ones are the corner pixels. */
 ALWAYS_INLINE void
-spread_loop(const float corners[4], int side, float *out)
+spread_loop(const float nodes[9], int side, float *restrict out)
 {
 	const float step = 1 / (float)(side - 1);
 
 	for (int row = 0; row < side; row++, out += SKY_BLOCK) {
-		const float left = corners[0] + (corners[2] - corners[0]) * step * (float)row;
-		const float right = corners[1] + (corners[3] - corners[1]) * step * (float)row;
+		float at[3];
 
+		for (int k = 0; k < 3; k++)
+			at[k] = parabola(nodes[k], nodes[3 + k], nodes[6 + k], step * (float)row);
 		for (int i = 0; i < side; i++)
-			out[i] = left + (right - left) * step * (float)i;
+			out[i] = parabola(at[0], at[1], at[2], step * (float)i);
 	}
 }
 
-VECTORIZED(spread, (const float corners[4], int side, float *out), (corners, side, out))
+VECTORIZED(spread, (const float nodes[9], int side, float *restrict out), (nodes, side, out))
 
 /* A pixel very near a seam gets the nominal area, not the width of the sky. */
 static void
@@ -619,7 +553,7 @@ sky_warp_areas(struct sky_warp *warp, int64_t x, int64_t y, float *areas)
 		const struct cell *cell = &BUFFER_ITEMS(&warp->cells, struct cell)[i];
 		struct sky_box part;
 		int64_t first;
-		float corners[4];
+		float nodes[9];
 
 		if (!part_of_block(cell, x, y, &part, &first))
 			continue;
@@ -627,9 +561,12 @@ sky_warp_areas(struct sky_warp *warp, int64_t x, int64_t y, float *areas)
 			measure_exactly(warp, part, areas + first);
 			continue;
 		}
-		for (int k = 0; k < 4; k++)
-			corners[k] = (float)jacobian_at(cell, k & 1 ? part.x1 - 1 : part.x0,
-			                                k & 2 ? part.y1 - 1 : part.y0);
-		spread(corners, (int)(part.x1 - part.x0), areas + first);
+		const double half = (double)(part.x1 - part.x0 - 1) / 2;
+		for (int row = 0; row < 3; row++)
+			for (int column = 0; column < 3; column++)
+				nodes[3 * row + column] =
+					(float)jacobian_at(cell, (double)part.x0 + column * half,
+				                           (double)part.y0 + row * half);
+		spread(nodes, (int)(part.x1 - part.x0), areas + first);
 	}
 }

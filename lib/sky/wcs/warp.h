@@ -10,7 +10,6 @@
 #include "sky/wcs/wcs.h"
 
 enum { SKY_PATCH = 4 * SKY_BLOCK };
-enum { SKY_SLIVER_RATIO = 16 };  /* of a pixel's length to its width; SFL reaches 12 */
 #define SKY_WARP_TOLERANCE 2e-4  /* pixels of the image or of the grid, whichever are smaller */
 #define SKY_TABLE_TOLERANCE 5e-3 /* the same with look-up tables, which have kinks */
 
@@ -35,12 +34,6 @@ MUST_CHECK int sky_warp_start(struct sky_warp *warp, const struct sky_grid *grid
                               const struct sky_image *image, struct error *err);
 void sky_warp_free(struct sky_warp *warp);
 
-/*
- * Whether the image falls where the grid's pixels are long slivers of sky, as round the poles of
- * MOL and CEA.  No kernel keeps the flux of a star there.
- */
-bool sky_warp_meets_slivers(struct sky_warp *warp);
-
 /* Fill a buffer of struct sky_box with the patches that the image may touch, cut to the grid. */
 MUST_CHECK int sky_warp_patches(struct sky_warp *warp, struct buffer *patches, struct error *err);
 
@@ -54,9 +47,11 @@ bool sky_warp_touches(const struct sky_warp *warp, struct sky_box box);
 void sky_warp_block(struct sky_warp *warp, int64_t x, int64_t y, struct sky_point shift,
                     struct sky_block_map *map);
 
-/* Mark the pixels of the block that lie at the rim of the grid's projection.  False if there are
- * none. */
-bool sky_warp_find_rim(const struct sky_warp *warp, int64_t x, int64_t y, bool *is_rim);
+/*
+ * Mark the pixels of the block where no polynomial fits, as round a pole, a seam or the rim of
+ * the sky.  False, with the marks unset, if there are none.
+ */
+bool sky_warp_mark_bent(const struct sky_warp *warp, int64_t x, int64_t y, bool *marks);
 
 /* The area of each pixel of the block, in image pixels. */
 void sky_warp_areas(struct sky_warp *warp, int64_t x, int64_t y, float *areas);

@@ -3,6 +3,7 @@
 #include <dis.h>
 #include <erfa.h>
 #include <pthread.h>
+#include <sph.h>
 #include <stdlib.h>
 #include <wcs.h>
 #include <wcsfix.h>
@@ -286,6 +287,21 @@ sky_wcs_to_pixels(struct sky_wcs *wcs, const struct sky_direction *directions, s
 			undo_tables(wcs, (struct sky_point){pixel[0], pixel[1]});
 		pixels[i] = (struct sky_point){at.x - 1, at.y - 1};
 	}
+}
+
+bool
+sky_wcs_is_zenithal(const struct sky_wcs *wcs)
+{
+	return wcs->all->cel.prj.category == ZENITHAL;
+}
+
+struct sky_direction
+sky_wcs_native(const struct sky_wcs *wcs, double phi, double theta)
+{
+	double longitude, latitude;
+
+	sphx2s(wcs->all->cel.euler, 1, 1, 1, 1, &phi, &theta, &longitude, &latitude);
+	return sky_from_frame(&wcs->frame, longitude, latitude);
 }
 
 void

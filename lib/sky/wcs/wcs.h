@@ -37,6 +37,12 @@ void sky_wcs_to_sky(struct sky_wcs *wcs, const struct sky_point *pixels, size_t 
 void sky_wcs_to_pixels(struct sky_wcs *wcs, const struct sky_direction *directions, size_t count,
                        struct sky_point *pixels);
 
+/* Whether the upper pole of the projection's own sphere is its middle. */
+bool sky_wcs_is_zenithal(const struct sky_wcs *wcs);
+
+/* The direction at this longitude and latitude of the projection's own sphere, in degrees. */
+struct sky_direction sky_wcs_native(const struct sky_wcs *wcs, double phi, double theta);
+
 /* Replace pixels of one image by those of another that see the same sky. */
 void sky_wcs_transfer(struct sky_wcs *from, struct sky_wcs *to, struct sky_point *pixels,
                       size_t count);
