@@ -205,20 +205,32 @@ def mean_image(random, profile, x, y, photons, shape=(150, 190)):
 
 
 def centers():
+    def finds(x: float, y: float, within: float) -> None:
+        qmap(words)
+        with h5py.File("q.h5") as file:
+            found = file["qmap/beam_center_x"][()], file["qmap/beam_center_y"][()]
+        assert np.hypot(found[0] - x, found[1] - y) < within, (x, y, found)
+
     random = np.random.default_rng(4)
     words = "--like mean.npy --center auto --distance 5m --pixel 75um --energy 10keV -o q.h5"
     for profile, x, y, photons in (("power", 90.3, 70.8, 300), ("rings", 60.5, 95.1, 30),
                                    ("guinier", 101.7, 66.2, 300), ("rings", 8.4, 20.9, 300)):
         mean_image(random, profile, x, y, photons)
-        qmap(words)
-        with h5py.File("q.h5") as file:
-            found = file["qmap/beam_center_x"][()], file["qmap/beam_center_y"][()]
-        assert np.hypot(found[0] - x, found[1] - y) < 0.5, (profile, found)
+        finds(x, y, 0.5)
     for profile, photons in ("flat", 100), ("guinier", 0.02):
         mean_image(random, profile, 90, 70, photons)
         assert "cannot find the beam" in qmap(words, 1)
-    # Seen from one side, an ellipse looks like a circle about another place.
+    rows, cols = np.indices((300, 380))
+    radius = np.hypot(cols - 170.4, rows - 140.7)
+    light = (radius > 12) * 1e7 / (radius + 1)**3
+    # A brighter module far out is left aside, but a lopsided flare cannot be.
+    np.save("mean.npy", random.poisson(light * np.where(rows > 230, 1.15, 1)) / 100)
+    finds(170.4, 140.7, 0.1)
+    flare = 1000 * np.exp(-(radius / 20)**2) * (1 + (cols - 170.4) / radius)
+    np.save("mean.npy", random.poisson(light + (radius > 12) * flare) / 100)
+    assert "cannot find the beam" in qmap(words, 1)
+    # Seen from one side, an ellipse looks like a circle about another place.  Inner rings are whole.
     rows, cols = np.indices((150, 190))
     light = PROFILES["guinier"](np.hypot((cols - 20) * 1.15, rows - 30))
     np.save("mean.npy", random.poisson(3000 * light) / 100)
-    assert "cannot find the beam" in qmap(words, 1)
+    finds(20, 30, 0.5)

@@ -2,7 +2,7 @@
  * The image is averaged into cells.  A search on coarse cells finds the place from which the
  * pattern looks most like rings.  Then each step fits, to every ring that lies on a slope of
  * the profile, the shift that would make it evenly bright.  Shadows, gaps and hot pixels lie far
- * from their ring's median, and get no weight.
+ * from their ring's median, and get no weight.  Inner and outer rings must agree on the place.
  */
 #include "xpcs/qmap/center.h"
 
@@ -20,6 +20,12 @@ enum { RING_CELLS_MIN = 12, SLOPE_REACH = 16, STEPS_MAX = 30, GROUPS = 8, ELLIPS
 /* In pixels.  Half a pixel is then three standard errors. */
 static const double ERROR_MAX = 0.5 / 3;
 
+/* Two sets of rings disagree if they are so many standard errors apart. */
+static const double DRIFT_SIGMAS = 2.5;
+
+/* Outer rings are given up in steps of this ratio, while the rest span this ratio of radii. */
+static const double REACH_STEP = 1.4, SPAN_MIN = 4;
+
 /* What is fitted: a shift along x and y, and two terms that stretch the rings into ellipses. */
 enum { SHIFTS = 2, TERMS = 4 };
 
@@ -28,16 +34,17 @@ struct cell {
 	double radius;
 };
 
+/* Normal equations, with the right-hand side as the last column. */
+struct normal {
+	double rows[TERMS][TERMS + 1];
+};
+
 struct ring {
 	const struct cell *cells;
 	size_t count;
 	double radius, level; /* means and medians of its cells */
 	double spread, slope;
-};
-
-/* Normal equations, with the right-hand side as the last column. */
-struct normal {
-	double rows[TERMS][TERMS + 1];
+	struct normal equations;
 };
 
 struct finder {
@@ -49,6 +56,8 @@ struct finder {
 	size_t cell_count, ring_count;
 	double *values, *scratch;
 	double x, y;
+	double reach;           /* rings beyond it are not used */
+	double inmost, outmost; /* the radii of those that the last step used */
 	/* The last step's equations in parts: by distance, and by pairs of opposite sectors. */
 	struct normal bands[GROUPS], sectors[GROUPS];
 };
@@ -231,7 +240,7 @@ effects_on(const struct finder *finder, const struct ring *ring, const struct ce
 
 /* The ring's own level is free, so the effects count from their means. */
 static void
-add_ring(struct finder *finder, const struct ring *ring, struct normal *band)
+add_ring(struct finder *finder, struct ring *ring)
 {
 	const struct cell *end = ring->cells + ring->count;
 	double weights = 0, sums[TERMS + 1] = {0}, effects[TERMS + 1];
@@ -251,7 +260,7 @@ add_ring(struct finder *finder, const struct ring *ring, struct normal *band)
 			for (size_t j = 0; j <= TERMS; j++)
 				one.rows[i][j] = (effects[i] - sums[i] / weights) *
 				                 (effects[j] - sums[j] / weights);
-		add(band, weight_of(ring, cell), &one);
+		add(&ring->equations, weight_of(ring, cell), &one);
 		add(&finder->sectors[(size_t)((half_turns + 1) * GROUPS) % GROUPS],
 		    weight_of(ring, cell), &one);
 	}
@@ -282,15 +291,22 @@ struct solution {
 	double explained; /* the fall in chi-squared */
 };
 
-/* Solve for the first `terms` from the sum of the groups, without the one numbered `but`. */
-static struct solution
-solve(const struct normal *groups, size_t but, size_t terms)
+/* The sum of the groups, without the one numbered `but`. */
+static struct normal
+sum_of(const struct normal *groups, size_t but)
 {
 	struct normal sum = {0};
-	double(*a)[TERMS + 1] = sum.rows, explained = 0;
 
 	for (size_t i = 0; i < GROUPS; i++)
 		add(&sum, i != but, &groups[i]);
+	return sum;
+}
+
+/* Solve for the first `terms`. */
+static struct solution
+solve(struct normal sum, size_t terms)
+{
+	double(*a)[TERMS + 1] = sum.rows, explained = 0;
 	const double error = sqrt((a[0][0] + a[1][1]) / (a[0][0] * a[1][1] - a[0][1] * a[0][1]));
 	/* The matrix is positive definite, so elimination needs no pivots. */
 	for (size_t i = 0; i < terms; i++) {
@@ -314,17 +330,21 @@ take_step(struct finder *finder)
 	make_rings(finder);
 	const size_t first = first_ring(finder);
 	for (size_t i = first; i < finder->ring_count; i++)
-		if (isfinite(finder->rings[i].spread))
+		if (isfinite(finder->rings[i].spread) && finder->rings[i].radius < finder->reach)
 			finder->rings[i].slope = slope_at(finder, i);
 	memset(finder->bands, 0, sizeof finder->bands);
 	memset(finder->sectors, 0, sizeof finder->sectors);
 	for (struct ring *ring = finder->rings; ring < finder->rings + finder->ring_count; ring++) {
 		if (ring->slope != 0)
 			measure_ring(finder, ring);
-		if (ring->slope != 0 && ring->spread > 0)
-			add_ring(finder, ring, &finder->bands[used++ / 2 % GROUPS]);
+		if (ring->slope == 0 || !(ring->spread > 0))
+			continue;
+		add_ring(finder, ring);
+		finder->inmost = used == 0 ? ring->radius : finder->inmost;
+		finder->outmost = ring->radius;
+		add(&finder->bands[used++ / 2 % GROUPS], 1, &ring->equations);
 	}
-	const struct solution shift = solve(finder->bands, GROUPS, SHIFTS);
+	const struct solution shift = solve(sum_of(finder->bands, GROUPS), SHIFTS);
 	const double length = hypot(shift.x, shift.y), share = fmin(1, finder->side / length);
 	if (!isfinite(length))
 		return NAN;
@@ -337,11 +357,11 @@ take_step(struct finder *finder)
 static double
 jackknife(const struct normal *groups)
 {
-	const struct solution whole = solve(groups, GROUPS, SHIFTS);
+	const struct solution whole = solve(sum_of(groups, GROUPS), SHIFTS);
 	double squares = 0;
 
 	for (size_t i = 0; i < GROUPS; i++) {
-		const struct solution part = solve(groups, i, SHIFTS);
+		const struct solution part = solve(sum_of(groups, i), SHIFTS);
 
 		squares += pow(hypot(part.x - whole.x, part.y - whole.y), 2);
 	}
@@ -355,8 +375,8 @@ jackknife(const struct normal *groups)
 static double
 standard_error(const struct finder *finder)
 {
-	const struct solution circles = solve(finder->bands, GROUPS, SHIFTS);
-	const struct solution ellipses = solve(finder->bands, GROUPS, TERMS);
+	const struct solution circles = solve(sum_of(finder->bands, GROUPS), SHIFTS);
+	const struct solution ellipses = solve(sum_of(finder->bands, GROUPS), TERMS);
 	const double random =
 		fmax(circles.error, fmax(jackknife(finder->bands), jackknife(finder->sectors)));
 	const double bias = hypot(ellipses.x - circles.x, ellipses.y - circles.y);
@@ -365,32 +385,77 @@ standard_error(const struct finder *finder)
 	                                                             : random;
 }
 
-/* Returns the standard error, which is not finite if there is no pattern. */
+/*
+ * By how much more than noise the rings inside some radius and those outside it disagree.  A flare
+ * beside the beam stop, a slope of the background and modules of unequal gain all show so.
+ */
 static double
-find(struct finder *finder)
+drift(const struct finder *finder)
 {
-	const uint32_t longer = u32_max(finder->qmap->rows, finder->qmap->cols);
-	const uint32_t finest = (longer + FINE_CELLS - 1) / FINE_CELLS;
-	double best = INFINITY, x = NAN, y = NAN;
+	struct normal inner = {0}, outer = sum_of(finder->bands, GROUPS);
+	/* Wide speckles make the errors too small; but drift itself raises the jackknife. */
+	const double wider =
+		fmin(fmax(jackknife(finder->bands) / solve(outer, SHIFTS).error, 1), 2);
+	double most = 0;
 
-	make_cells(finder, (longer + COARSE_CELLS - 1) / COARSE_CELLS);
-	search_coarsely(finder);
-	/* Fine cells suit sharp rings and coarse ones dim images, so the best level is kept. */
-	for (uint32_t side = finder->side;; side = u32_max(side / 2, finest)) {
+	for (const struct ring *ring = finder->rings;
+	     ring < finder->rings + finder->ring_count && ring->radius < finder->outmost; ring++) {
+		add(&inner, 1, &ring->equations);
+		add(&outer, -1, &ring->equations);
+		const struct solution in = solve(inner, SHIFTS), out = solve(outer, SHIFTS);
+
+		most = fmax(most, hypot(in.x - out.x, in.y - out.y) -
+		                          DRIFT_SIGMAS * wider * hypot(in.error, out.error));
+	}
+	return most;
+}
+
+struct finding {
+	double x, y;
+	double error; /* not finite if there is no pattern */
+	double drift;
+};
+
+/* Fine cells suit sharp rings and coarse ones dim images, so the best size is kept. */
+static struct finding
+find_within_reach(struct finder *finder, uint32_t coarsest, uint32_t finest)
+{
+	struct finding best = {NAN, NAN, INFINITY};
+
+	for (uint32_t side = coarsest;; side = u32_max(side / 2, finest)) {
 		double length = INFINITY;
 
 		make_cells(finder, side);
 		for (int step = 0; step < STEPS_MAX && length > 0.02; step++)
 			length = take_step(finder);
 		const double error = hypot(length, standard_error(finder));
-		if (error < best)
-			best = error, x = finder->x, y = finder->y;
+		if (error < best.error)
+			best = (struct finding){finder->x, finder->y, error};
+		best.drift = fmax(best.drift, drift(finder));
 		if (side == finest)
-			break;
+			return best;
 	}
-	finder->x = x;
-	finder->y = y;
-	return best;
+}
+
+/*
+ * A little unevenness moves a flat outer ring far, so those are given up if they disagree.  Inner
+ * ones are not: a flare fades outwards, and would sink below the noise before it did no harm.
+ */
+static struct finding
+find(struct finder *finder)
+{
+	const uint32_t longer = u32_max(finder->qmap->rows, finder->qmap->cols);
+	const uint32_t coarsest = (longer + COARSE_CELLS - 1) / COARSE_CELLS,
+		       finest = (longer + FINE_CELLS - 1) / FINE_CELLS;
+
+	make_cells(finder, coarsest);
+	search_coarsely(finder);
+	const struct finding whole = find_within_reach(finder, coarsest, finest);
+	struct finding found = whole;
+	while (found.drift > 0 && (finder->reach = fmin(finder->reach, finder->outmost) /
+	                                           REACH_STEP) > SPAN_MIN * finder->inmost)
+		found = find_within_reach(finder, u32_max(coarsest / 4, finest), finest);
+	return found.drift > 0 ? whole : found;
 }
 
 int
@@ -400,20 +465,23 @@ xpcs_find_center(struct xpcs_qmap *qmap, const float *mean, double *error, struc
 	struct finder finder = {
 		.qmap = qmap,
 		.mean = mean,
+		.reach = INFINITY,
 		.cells = memory_zeros(most, sizeof *finder.cells, err),
 		.rings = memory_zeros(most / RING_CELLS_MIN, sizeof *finder.rings, err),
 		.values = memory_zeros(2 * most, sizeof *finder.values, err)};
 	const bool made = finder.cells != NULL && finder.rings != NULL && finder.values != NULL;
+	struct finding found = {0};
 
 	if (made) {
 		finder.scratch = finder.values + most;
-		*error = find(&finder);
+		found = find(&finder);
 	}
 	free(finder.cells);
 	free(finder.rings);
 	free(finder.values);
 	if (!made)
 		return -1;
+	*error = hypot(found.error, found.drift);
 	if (!isfinite(*error))
 		return error_set(err, "cannot find the beam: the image shows no round pattern; "
 		                      "give --center X,Y");
@@ -421,10 +489,10 @@ xpcs_find_center(struct xpcs_qmap *qmap, const float *mean, double *error, struc
 		return error_set(
 			err,
 			"cannot find the beam to half a pixel: the best guess is %.1f,%.1f, "
-			"with a standard error of %.2g or more; mask shadows and streaks, "
+			"with a standard error of %.2g or more; mask flares, shadows and streaks, "
 			"or give --center X,Y",
-			finder.x, finder.y, *error);
-	qmap->geometry.center_x = finder.x;
-	qmap->geometry.center_y = finder.y;
+			found.x, found.y, *error);
+	qmap->geometry.center_x = found.x;
+	qmap->geometry.center_y = found.y;
 	return 0;
 }
