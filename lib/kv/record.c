@@ -2,6 +2,7 @@
 
 #include <inttypes.h>
 
+#include "base/cpu.h"
 #include "base/hash.h"
 
 /* The first byte of an int column is a width, or one of these. */
@@ -86,9 +87,9 @@ put_packed(struct buffer *out, const int64_t *values, size_t count)
 }
 
 void *
-kv_put_narrow(struct buffer *out, size_t width, size_t rows)
+kv_put_offsets(struct buffer *out, int64_t base, size_t width, size_t rows)
 {
-	return put_packed_head(out, 0, width, rows);
+	return put_packed_head(out, base, width, rows);
 }
 
 void
@@ -322,14 +323,25 @@ kv_view(const struct kv_record *record, const struct kv_table *table, struct kv_
 	return 0;
 }
 
+/* With a constant `width`, the compiler makes a vector loop of this. */
+ALWAYS_INLINE void
+unpack(struct kv_packed packed, size_t width, int64_t *restrict values)
+{
+	packed.width = width;
+	for (size_t row = 0; row < packed.count; row++)
+		values[row] = kv_packed_at(&packed, row);
+}
+
 void
 kv_view_ints(const struct kv_view *view, int64_t *values)
 {
 	const struct kv_packed packed = view->values;
 
 	if (!view->in_runs) {
-		for (size_t row = 0; row < packed.count; row++)
-			values[row] = kv_packed_at(&packed, row);
+		if (packed.width == 2)
+			unpack(packed, 2, values);
+		else
+			unpack(packed, packed.width, values);
 		return;
 	}
 	for (size_t run = 0; run < packed.count; run++) {

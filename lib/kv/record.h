@@ -47,8 +47,8 @@ void kv_put_doubles(struct buffer *out, const double *values, size_t rows);
 void kv_put_floats(struct buffer *out, const float *values, size_t rows);
 void kv_put_texts(struct buffer *out, const int64_t *sizes, size_t rows, const char *bytes);
 
-/* Room for an int column of unsigned values that are `width` (1, 2 or 4) bytes wide, or NULL. */
-void *kv_put_narrow(struct buffer *out, size_t width, size_t rows);
+/* Room for an int column as unsigned offsets from `base` of `width` (1, 2 or 4) bytes, or NULL. */
+void *kv_put_offsets(struct buffer *out, int64_t base, size_t width, size_t rows);
 
 /* An int column whose rows all hold `value`. */
 void kv_put_constant(struct buffer *out, int64_t value);

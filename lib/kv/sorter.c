@@ -54,6 +54,7 @@ struct sorter {
 	size_t chunks_used, chunk_filled, bytes_held;
 	struct buffer entries, spare; /* of struct entry */
 	size_t entries_given;
+	bool named;
 
 	struct scratch file;
 	uint64_t file_size;    /* with what is pending */
@@ -103,29 +104,31 @@ compare_items(const struct stored *a, const struct stored *b)
 	return order != 0 ? order : (a->name_size > b->name_size) - (a->name_size < b->name_size);
 }
 
+/* Unless some are `named`, the items themselves need not be fetched. */
 static bool
-comes_before(struct entry a, struct entry b)
+comes_before(struct entry a, struct entry b, bool named)
 {
-	return a.rank != b.rank ? a.rank < b.rank : compare_items(a.item, b.item) < 0;
+	return a.rank != b.rank ? a.rank < b.rank : named && compare_items(a.item, b.item) < 0;
 }
 
 static void
-merge_sort(struct entry *entries, struct entry *spare, size_t count)
+merge_sort(struct entry *entries, struct entry *spare, size_t count, bool named)
 {
 	const size_t half = count / 2;
 
 	if (count < 2)
 		return;
-	merge_sort(entries, spare, half);
-	merge_sort(entries + half, spare, count - half);
-	if (!comes_before(entries[half], entries[half - 1]))
+	merge_sort(entries, spare, half, named);
+	merge_sort(entries + half, spare, count - half, named);
+	if (!comes_before(entries[half], entries[half - 1], named))
 		return;
 	memcpy(spare, entries, half * sizeof *spare);
 	for (size_t left = 0, right = half; left < half;) {
 		struct entry *to = &entries[left + right - half];
 
-		*to = right < count && comes_before(entries[right], spare[left]) ? entries[right++]
-		                                                                 : spare[left++];
+		*to = right < count && comes_before(entries[right], spare[left], named)
+		              ? entries[right++]
+		              : spare[left++];
 	}
 }
 
@@ -137,7 +140,7 @@ sort_entries(struct sorter *sorter, struct error *err)
 
 	if (spare == NULL)
 		return error_memory(err);
-	merge_sort(BUFFER_ITEMS(&sorter->entries, struct entry), spare, count);
+	merge_sort(BUFFER_ITEMS(&sorter->entries, struct entry), spare, count, sorter->named);
 	return 0;
 }
 
@@ -222,6 +225,7 @@ sorter_add(struct sorter *sorter, struct sorter_item item, struct error *err)
 	struct stored *stored = allocate(sorter, size, err);
 	if (stored == NULL)
 		return -1;
+	sorter->named |= item.name_size > 0;
 	stored->rank = item.rank;
 	stored->size = (uint32_t)item.size;
 	stored->name_size = (uint32_t)item.name_size;

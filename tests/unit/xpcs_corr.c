@@ -43,7 +43,7 @@ static void
 make_trial(struct trial *trial, struct random *random, uint32_t pixels, uint32_t frames,
            double occupancy)
 {
-	static const double largest_counts[] = {1, 3, 255, 4095, 65535, 4e9};
+	static const double largest_counts[] = {1, 1, 3, 15, 31, 255, 4095, 65535, 4e9};
 	static const uint32_t dpls[] = {1, 2, 3, 4, 4, 4, 5, 8, 11, 40};
 	double largest = largest_counts[random_below(random, COUNT_OF(largest_counts))];
 	const bool real = random_below(random, 4) == 0;
@@ -287,7 +287,7 @@ check_kernels(struct random *random, uint32_t pixels, uint32_t frames, double oc
 	if (trial.segments > 0 && random_below(random, 2) == 0)
 		xpcs_tau_plan_ages(&plan);
 	const uint32_t splits[] = {
-		0, xpcs_tau_choose_split(&plan, pixels, block_events(&block), cpu_level()),
+		0, xpcs_tau_choose_split(&plan, &block, block_events(&block), cpu_level()),
 		random_below(random, tau_level_count(&plan)),
 		occupancy * frames < 1000 ? tau_level_count(&plan) : 1};
 	for (size_t i = 0; i < COUNT_OF(splits); i++) {
@@ -346,7 +346,8 @@ check_running(struct random *random, uint32_t frames, uint32_t most_pixels)
 	struct running_window window = {0};
 	struct strip_sums strips = {0};
 	struct tau_plan plan, whole;
-	struct buffer known = {0}, records = {0};
+	struct buffer known = {0}, records = {0}, listed = {0};
+	struct kv_record record;
 	static struct tau_moments segment_lags[8 * LAGS_MOST];
 	const uint32_t longest_step = 1 + frames / (1 + random_below(random, 30));
 	double *intensity = calloc(frames, sizeof *intensity), squares = 0;
@@ -369,12 +370,15 @@ check_running(struct random *random, uint32_t frames, uint32_t most_pixels)
 		xpcs_spans_tidy(&known);
 		assert_ok(xpcs_tau_plan_make(&plan, done, trial.dpl, 0, &known, &err));
 		const struct tau_plan so_far = plan;
-		xpcs_tau_plan_window(&plan, since, &whole);
+		assert_ok(xpcs_tau_plan_window(&plan, since, &whole, &err));
 		records.size = 0;
 		encode_frames(&records, &trial, since, done);
-		assert_ok(xpcs_running_start(&window, &plan, &group, &err));
-		assert_ok(xpcs_running_add(&window, &block, &records, &trial.tables, &err));
-		xpcs_running_end(&window, intensity + since);
+		assert_ok(xpcs_running_start(&window, &plan, &group, intensity + since, &err));
+		listed.size = 0;
+		for (size_t at = 0; kv_records_next(&records, &at, &record);)
+			buffer_append(&listed, &record, sizeof record);
+		assert_ok(xpcs_running_add(&window, &block, &listed, &trial.tables, &err));
+		xpcs_running_end(&window);
 		assert_ok(xpcs_running_means(&group, done < frames ? &so_far : &whole, &strips,
 		                             segment_lags, &err));
 		check_pixels(&trial, &so_far, NULL, strip_moments(&strips, 0));
@@ -398,6 +402,7 @@ check_running(struct random *random, uint32_t frames, uint32_t most_pixels)
 	xpcs_running_block_free(&block);
 	xpcs_strips_free(&strips);
 	buffer_free(&known);
+	buffer_free(&listed);
 	buffer_free(&records);
 	free(intensity);
 	free_trial(&trial);

@@ -167,7 +167,7 @@ put_counts(struct buffer *out, const int64_t *counts, size_t size)
 		kv_put_ints(out, counts, size);
 		return;
 	}
-	uint8_t *restrict bytes = kv_put_narrow(out, 1, size);
+	uint8_t *restrict bytes = kv_put_offsets(out, 0, 1, size);
 	for (size_t i = 0; bytes != NULL && i < size; i++)
 		bytes[i] = (uint8_t)counts[i];
 }

@@ -17,7 +17,7 @@ xpcs_block_start(struct block *block, size_t pixels)
 	block->pixels = pixels;
 	block->strips = (struct block_strips){0, 1, {0, (uint32_t)pixels}};
 	block->slots.size = block->values.size = block->bursts.size = block->masked_count = 0;
-	block->extreme = false;
+	block->beyond_bytes = block->extreme = false;
 	memset(block->masked, 0, sizeof block->masked);
 }
 
@@ -124,29 +124,18 @@ unpack_values(struct block *block, const struct kv_view *view, enum kv_type type
 		for (size_t i = 0; i < rows; i++)
 			values[i] = (float)wide[i];
 	}
-	int unsound = 0, extreme = 0;
+	int unsound = 0, beyond_bytes = 0, extreme = 0;
 	for (size_t i = 0; i < rows; i++) {
 		const float size = fabsf(values[i]);
 
 		unsound |= !isfinite(size);
+		beyond_bytes |= !(values[i] >= 0 && values[i] <= UINT8_MAX &&
+		                  (float)(uint8_t)values[i] == values[i]);
 		extreme |= (size > MOST_SAFE) | ((size < LEAST_SAFE) & (size > 0));
 	}
+	block->beyond_bytes |= beyond_bytes;
 	block->extreme |= extreme;
 	return unsound ? error_set(err, "a count is not a finite number") : 0;
-}
-
-static double
-total_of(const float *values, size_t count)
-{
-	double totals[4] = {0};
-	size_t i = 0;
-
-	for (; i + 4 <= count; i += 4)
-		for (size_t lane = 0; lane < 4; lane++)
-			totals[lane] += values[i + lane];
-	for (; i < count; i++)
-		totals[0] += values[i];
-	return (totals[0] + totals[1]) + (totals[2] + totals[3]);
 }
 
 static double
@@ -186,7 +175,7 @@ unpack_frames(struct block *block, const struct kv_view *views, size_t rows, uin
 		last = frame > last ? frame : last;
 		bursts[i] = (struct burst){(uint32_t)frame, first + at, length,
 		                           bytes != NULL ? total_of_bytes(bytes + at, length)
-		                                         : total_of(values + at, length)};
+		                                         : block_total(values + at, length)};
 	}
 	return last < XPCS_FRAMES_MAX
 	               ? 0
@@ -259,7 +248,7 @@ blank_masked(struct block *block)
 		}
 	}
 	for (size_t i = 0; any && i < BUFFER_COUNT(&block->bursts, struct burst); i++)
-		bursts[i].total = total_of(values + bursts[i].start, bursts[i].count);
+		bursts[i].total = block_total(values + bursts[i].start, bursts[i].count);
 }
 
 int
@@ -305,26 +294,77 @@ xpcs_block_bursts_from(const struct block *block, uint32_t frame)
 	return low > 0 ? bursts + low : bursts; /* which may be NULL */
 }
 
-void
-xpcs_block_forget(struct block *block, uint32_t frame)
+bool
+xpcs_block_spread_counts(const struct block *block, uint32_t level, struct xpcs_span points,
+                         uint8_t *rows, size_t stride)
 {
-	struct burst *bursts = BUFFER_ITEMS(&block->bursts, struct burst);
-	const struct burst *kept = xpcs_block_bursts_from(block, frame),
-			   *end = xpcs_block_bursts_from(block, UINT32_MAX);
+	const struct burst *end = xpcs_block_bursts_from(block, points.end << level);
+	const uint8_t *slots = BUFFER_ITEMS(&block->slots, uint8_t);
+	const float *values = BUFFER_ITEMS(&block->values, float);
+	int bits = 0;
 
-	if (kept == end) {
-		block->slots.size = block->values.size = block->bursts.size = 0;
-		return;
+	if (block->beyond_bytes)
+		return false;
+	for (const struct burst *burst = xpcs_block_bursts_from(block, points.first << level);
+	     burst < end; burst++) {
+		uint8_t *row = rows + ((burst->frame >> level) - points.first) * stride;
+
+		for (size_t i = burst->start, last = i + burst->count; i < last; i++) {
+			const int sum = row[slots[i]] + (int)values[i];
+
+			row[slots[i]] = (uint8_t)sum;
+			bits |= sum;
+		}
 	}
+	return bits < COUNTS_LIMIT;
+}
+
+void
+xpcs_block_spread_reals(const struct block *block, uint32_t level, struct xpcs_span points,
+                        float *rows, size_t stride)
+{
+	const struct burst *end = xpcs_block_bursts_from(block, points.end << level);
+	const uint8_t *slots = BUFFER_ITEMS(&block->slots, uint8_t);
+	const float *values = BUFFER_ITEMS(&block->values, float);
+
+	for (const struct burst *burst = xpcs_block_bursts_from(block, points.first << level);
+	     burst < end; burst++) {
+		float *row = rows + ((burst->frame >> level) - points.first) * stride;
+
+		for (size_t i = burst->start, last = i + burst->count; i < last; i++)
+			row[slots[i]] += values[i];
+	}
+}
+
+int
+xpcs_block_copy(struct block *to, const struct block *from, uint32_t frame, struct error *err)
+{
+	const struct burst *kept = xpcs_block_bursts_from(from, frame),
+			   *end = xpcs_block_bursts_from(from, UINT32_MAX);
+
+	to->pixels = from->pixels;
+	to->strips = from->strips;
+	if (to->masked_count > 0 || from->masked_count > 0)
+		memcpy(to->masked, from->masked, sizeof to->masked);
+	to->masked_count = from->masked_count;
+	to->beyond_bytes = from->beyond_bytes;
+	to->extreme = from->extreme;
+	to->slots.size = to->values.size = to->bursts.size = 0;
+	if (kept == end)
+		return 0;
 	const uint32_t start = kept->start;
-	block->slots.size -= start;
-	block->values.size -= start * sizeof(float);
-	block->bursts.size = (size_t)(end - kept) * sizeof *bursts;
-	memmove(block->slots.data, block->slots.data + start, block->slots.size);
-	memmove(block->values.data, block->values.data + start * sizeof(float), block->values.size);
+	const size_t count = block_events(from) - start;
+	struct burst *bursts = buffer_array(&to->bursts, (size_t)(end - kept), sizeof *bursts);
+
+	buffer_append(&to->slots, from->slots.data + start, count);
+	buffer_append(&to->values, BUFFER_ITEMS(&from->values, float) + start,
+	              count * sizeof(float));
+	if (bursts == NULL || to->slots.failed || to->values.failed)
+		return error_memory(err);
 	for (; kept < end; kept++)
 		*bursts++ =
 			(struct burst){kept->frame, kept->start - start, kept->count, kept->total};
+	return 0;
 }
 
 int

@@ -29,7 +29,8 @@ struct block {
 	struct buffer bursts; /* of struct burst; in order of frame once the block is settled */
 	bool masked[XPCS_BLOCK];
 	size_t masked_count;
-	bool extreme; /* some value is too large or small for products in single precision */
+	bool beyond_bytes; /* some value is not a whole number from 0 to 255 */
+	bool extreme;      /* some value is too large or small for products in single precision */
 	struct buffer wide;
 };
 
@@ -45,8 +46,12 @@ MUST_CHECK int xpcs_block_add(struct block *block, const struct kv_record *recor
 MUST_CHECK int xpcs_block_settle(struct block *block, uint32_t frames, const struct buffer *gaps,
                                  struct error *err);
 
-/* Drop a settled block's events before `frame`.  They must have been added in order of frame. */
-void xpcs_block_forget(struct block *block, uint32_t frame);
+/*
+ * Make `to` a settled block like `from`, with its events from `frame` on.  These must have been
+ * added in order of frame.
+ */
+MUST_CHECK int xpcs_block_copy(struct block *to, const struct block *from, uint32_t frame,
+                               struct error *err);
 void xpcs_block_free(struct block *block);
 
 static inline size_t
@@ -55,8 +60,34 @@ block_events(const struct block *block)
 	return block->slots.size;
 }
 
+static inline double
+block_total(const float *values, size_t count)
+{
+	double totals[4] = {0};
+	size_t i = 0;
+
+	for (; i + 4 <= count; i += 4)
+		for (size_t lane = 0; lane < 4; lane++)
+			totals[lane] += values[i + lane];
+	for (; i < count; i++)
+		totals[0] += values[i];
+	return (totals[0] + totals[1]) + (totals[2] + totals[3]);
+}
+
 /* The first burst of a settled block that is not before `frame`; UINT32_MAX gives their end. */
 const struct burst *xpcs_block_bursts_from(const struct block *block, uint32_t frame);
+
+/* Counts below this are multiplied as bytes. */
+enum { COUNTS_LIMIT = 32 };
+
+/*
+ * Add the events of some `points` of a level to a row for each, which lie `stride` values apart.
+ * Counts return false, and are of no use, unless all sums are whole and below COUNTS_LIMIT.
+ */
+bool xpcs_block_spread_counts(const struct block *block, uint32_t level, struct xpcs_span points,
+                              uint8_t *rows, size_t stride);
+void xpcs_block_spread_reals(const struct block *block, uint32_t level, struct xpcs_span points,
+                             float *rows, size_t stride);
 
 /* Add a burst to a row that has a sum for each slot. */
 static inline void

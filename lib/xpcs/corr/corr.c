@@ -149,7 +149,7 @@ correlate_block(void *context, int worker, struct error *err)
 		return error_memory(err);
 	if (unpack_block(reducer, job, err) < 0 ||
 	    xpcs_tau_correlate(&reducer->plan, &job->block,
-	                       xpcs_tau_choose_split(&reducer->plan, job->id.pixels,
+	                       xpcs_tau_choose_split(&reducer->plan, &job->block,
 	                                             block_events(&job->block), cpu_level()),
 	                       cpu_level(), NULL, &job->sums, err) < 0 ||
 	    encode_means(reducer, job, err) < 0)

@@ -6,32 +6,36 @@ typedef double lanes __attribute__((vector_size(LANES * sizeof(double)), aligned
 typedef int64_t lane_mask __attribute__((vector_size(LANES * sizeof(double))));
 
 static int
-clear_sums(const struct tau_plan *plan, size_t first_lag, struct tau_sums *sums, struct error *err)
+clear_sums(const struct tau_plan *plan, struct tau_sums *sums, struct error *err)
 {
 	const size_t lag_values = plan->lag_count * TAU_ROW,
-		     gap_values = plan->gaps->size > 0 ? lag_values : 0;
-	const size_t count = lag_values + 2 * gap_values + (plan->cut_count + 1) * TAU_ROW +
+		     gap_values = plan->gaps->size > 0 ? lag_values : 0,
+		     cut_values = sums->by_strip == NULL ? plan->cut_count * TAU_ROW : 0;
+	const size_t count = lag_values + 2 * gap_values + cut_values + TAU_ROW +
 	                     plan->segment_count * plan->segment_lag_count;
 	double *all = buffer_array(&sums->storage, count + 8, sizeof *all);
 
 	if (all == NULL)
 		return error_memory(err);
 	sums->g2 = all + -(uintptr_t)all % 64 / sizeof *all;
-	memset(sums->g2 + first_lag * TAU_ROW, 0, (count - first_lag * TAU_ROW) * sizeof *all);
+	sums->first_row = sums->by_strip != NULL ? plan->lag_count : 0;
+	memset(sums->g2 + sums->first_row * TAU_ROW, 0,
+	       (count - sums->first_row * TAU_ROW) * sizeof *all);
 	sums->past = sums->g2 + lag_values;
 	sums->future = sums->past + gap_values;
 	sums->before = sums->future + gap_values;
-	sums->squares = sums->before + plan->cut_count * TAU_ROW;
+	sums->squares = sums->before + cut_values;
 	sums->segment_g2 = sums->squares + TAU_ROW;
 	return 0;
 }
 
 uint32_t
-xpcs_tau_choose_split(const struct tau_plan *plan, size_t pixels, size_t events, enum cpu_level cpu)
+xpcs_tau_choose_split(const struct tau_plan *plan, const struct block *block, size_t events,
+                      enum cpu_level cpu)
 {
 	/* The share of lit points at which the two kernels were measured to cost the same. */
-	const double break_even = cpu == CPU_PLAIN ? 0.25 : 0.07;
-	const double points = (double)pixels * plan->frames;
+	const double break_even = (cpu == CPU_PLAIN ? 0.25 : 0.07) / (block->beyond_bytes ? 1 : 2);
+	const double points = (double)block->pixels * plan->frames;
 	uint32_t split = 0;
 
 	while (split < TAU_LEVELS_MAX - 1 && (double)events * (1U << split) < break_even * points)
@@ -49,20 +53,78 @@ accumulate_cuts_loop(double *before, size_t cuts, size_t pixels)
 
 VECTORIZED(accumulate_cuts, (double *before, size_t cuts, size_t pixels), (before, cuts, pixels))
 
+ALWAYS_INLINE void
+add_by_strip_loop(const double *rows, size_t count, const struct block_strips *strips, double *sums)
+{
+	for (size_t strip = 0; strip < strips->count; strip++) {
+		const size_t first = strips->starts[strip], end = strips->starts[strip + 1];
+
+		for (size_t i = 0; i < count; i++) {
+			const double *row = rows + i * TAU_ROW;
+			double parts[8] = {0}, total = 0;
+			size_t slot = first;
+
+			for (; slot + 8 <= end; slot += 8)
+				for (size_t part = 0; part < 8; part++)
+					parts[part] += row[slot + part];
+			for (; slot < end; slot++)
+				total += row[slot];
+			sums[i * XPCS_STRIPS + strips->first + strip] +=
+				total + (((parts[0] + parts[4]) + (parts[1] + parts[5])) +
+			                 ((parts[2] + parts[6]) + (parts[3] + parts[7])));
+		}
+	}
+}
+
+VECTORIZED(add_by_strip,
+           (const double *rows, size_t count, const struct block_strips *strips, double *sums),
+           (rows, count, strips, sums))
+
+void
+xpcs_tau_add_by_strip(const double *rows, size_t count, const struct block_strips *strips,
+                      double *sums)
+{
+	add_by_strip(rows, count, strips, sums);
+}
+
 int
 xpcs_tau_correlate(const struct tau_plan *plan, const struct block *block, uint32_t split,
-                   enum cpu_level cpu, const struct tau_carry *carry, struct tau_sums *sums,
+                   enum cpu_level cpu, struct tau_carry *carry, struct tau_sums *sums,
                    struct error *err)
 {
-	if (clear_sums(plan, sums->by_strip != NULL ? tau_lags_below(plan, split) : 0, sums, err) <
-	            0 ||
+	if (clear_sums(plan, sums, err) < 0 ||
 	    (split > 0 &&
 	     xpcs_tau_pairs(plan, block, u32_min(split, tau_level_count(plan)), sums, err) < 0) ||
 	    xpcs_tau_dense(plan, block, split, block->extreme ? CPU_PLAIN : cpu, carry, sums, err) <
 	            0)
 		return -1;
-	accumulate_cuts(sums->before, plan->cut_count, block->pixels);
+	if (sums->by_strip == NULL)
+		accumulate_cuts(sums->before, plan->cut_count, block->pixels);
+	else
+		add_by_strip(sums->g2 + sums->first_row * TAU_ROW,
+		             plan->lag_count - sums->first_row, &block->strips,
+		             sums->by_strip + sums->first_row * XPCS_STRIPS);
 	return 0;
+}
+
+void
+xpcs_tau_carry_blank(struct tau_carry *carry, size_t slot)
+{
+	for (const struct tile_rows *rows = carry->levels; rows < carry->levels + TAU_LEVELS_MAX;
+	     rows++) {
+		const size_t size = rows->real ? sizeof(float) : 1,
+			     stride = rows->real ? TAU_ROW : XPCS_BLOCK;
+
+		for (size_t at = slot * size; at < rows->bytes.size; at += stride * size)
+			memset(rows->bytes.data + at, 0, size);
+	}
+}
+
+void
+xpcs_tau_carry_free(struct tau_carry *carry)
+{
+	for (size_t level = 0; level < TAU_LEVELS_MAX; level++)
+		buffer_free(&carry->levels[level].bytes);
 }
 
 void

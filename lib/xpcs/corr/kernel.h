@@ -21,9 +21,14 @@ struct tau_sums {
 	double *before;        /* [cut][TAU_ROW]: the values in all frames before the cut */
 	double *squares;       /* [TAU_ROW]: of the values */
 	double *segment_g2;    /* [segment][segment lag]: the products within it, of all pixels */
-	/* [lag][strip].  If the caller sets it, the pair kernel adds here, and leaves its rows of
-	 * `g2` unset. */
-	double *by_strip;
+	/*
+	 * A caller that needs only the sums of strips sets these three, which are then added to in
+	 * place of `g2` and `before`.
+	 */
+	double *by_strip; /* [lag][strip]: the products */
+	double *between;  /* [cut][strip]: the values in the frames since the cut before */
+	double *totals;   /* [slot]: the values */
+	size_t first_row; /* of `g2`: the rows before it are not in use, and not set */
 	struct buffer storage, rows, links;
 };
 
@@ -32,31 +37,50 @@ struct tau_moments {
 	double g2, past, future, z, zz;
 };
 
+/* Rows of points, each of XPCS_BLOCK bytes or of TAU_ROW floats.  A zeroed struct has none. */
+struct tile_rows {
+	struct buffer bytes;
+	bool real;
+};
+
 /* A block's last 2 dpl points on each dense level, from one window of frames to the next. */
 struct tau_carry {
-	float *points[TAU_LEVELS_MAX]; /* [point % (2 dpl)][XPCS_BLOCK]; free each */
+	struct tile_rows levels[TAU_LEVELS_MAX];
 };
+
+/* As if the pixel had seen nothing. */
+void xpcs_tau_carry_blank(struct tau_carry *carry, size_t slot);
+void xpcs_tau_carry_free(struct tau_carry *carry);
+
+/* The rows of `g2` from a lag on, which are in use from now on. */
+static inline double *
+tau_rows_from(struct tau_sums *sums, size_t lag)
+{
+	if (lag < sums->first_row) {
+		memset(sums->g2 + lag * TAU_ROW, 0,
+		       (sums->first_row - lag) * TAU_ROW * sizeof *sums->g2);
+		sums->first_row = lag;
+	}
+	return sums->g2 + lag * TAU_ROW;
+}
 
 /* The quickest split for a block with so many events in all: the lowest level for the dense kernel.
  */
-uint32_t xpcs_tau_choose_split(const struct tau_plan *plan, size_t pixels, size_t events,
-                               enum cpu_level cpu);
+uint32_t xpcs_tau_choose_split(const struct tau_plan *plan, const struct block *block,
+                               size_t events, enum cpu_level cpu);
 
 /*
- * Before a window: carry the levels from `split` on, which may never rise.  Those that were
- * below the last split take their points from the block's events.
- */
-MUST_CHECK int xpcs_tau_carry_from(struct tau_carry *carry, const struct tau_plan *plan,
-                                   const struct block *block, uint32_t split, struct error *err);
-
-/*
- * `carry` is NULL for a whole run.  For a window, the plan has no gaps, and the block also holds
- * the events of the last 2 dpl points of the level below `split`.
+ * `carry` is NULL for a whole run.  For a window, the plan has no gaps, `split` may never rise,
+ * and the block also holds the events of the last 2 dpl points of the level below the last split.
  */
 MUST_CHECK int xpcs_tau_correlate(const struct tau_plan *plan, const struct block *block,
-                                  uint32_t split, enum cpu_level cpu, const struct tau_carry *carry,
+                                  uint32_t split, enum cpu_level cpu, struct tau_carry *carry,
                                   struct tau_sums *sums, struct error *err);
 void xpcs_tau_sums_free(struct tau_sums *sums);
+
+/* Add rows[count][TAU_ROW] to sums[count][strip]. */
+void xpcs_tau_add_by_strip(const double *rows, size_t count, const struct block_strips *strips,
+                           double *sums);
 
 /* One pixel's G2, IP and IF at a lag: means over the pairs, per frame. */
 void xpcs_tau_pixel_means(const struct tau_plan *plan, const struct tau_sums *sums, size_t lag,
@@ -81,7 +105,7 @@ tau_add_moments(struct tau_moments *sum, const struct tau_moments *more)
 MUST_CHECK int xpcs_tau_pairs(const struct tau_plan *plan, const struct block *block,
                               uint32_t levels, struct tau_sums *sums, struct error *err);
 MUST_CHECK int xpcs_tau_dense(const struct tau_plan *plan, const struct block *block,
-                              uint32_t split, enum cpu_level cpu, const struct tau_carry *carry,
+                              uint32_t split, enum cpu_level cpu, struct tau_carry *carry,
                               struct tau_sums *sums, struct error *err);
 
 #endif

@@ -1,12 +1,27 @@
 /* The lower levels of a sparse block, by visiting each pair of a pixel's events that lie close. */
 #include "xpcs/corr/kernel.h"
 
-static const uint32_t NO_EVENT = UINT32_MAX;
+/* So many pairs are listed before they are added: a loop for each event would be mispredicted. */
+enum { PAIRS_LISTED = 512 };
 
-/* An event, and the one before it in the same pixel. */
+/* An event, and the one before it in the same pixel.  Link 0 is no event, and is out of reach. */
 struct link {
-	uint32_t frame, previous;
+	int32_t frame;
+	uint32_t previous;
 	float value;
+	uint8_t slot, column; /* of the sums: the slot, or its strip */
+};
+
+struct pair {
+	uint32_t early, late; /* links */
+};
+
+/* The pairs whose later events lie in one segment. */
+struct pair_list {
+	uint32_t segment;
+	struct xpcs_span frames;
+	uint32_t top; /* the highest level */
+	struct pair pairs[PAIRS_LISTED];
 };
 
 static inline uint32_t
@@ -20,27 +35,120 @@ bit_length(uint32_t value)
  * are within 2 dpl.  Their distance gives that level or the one below it.
  */
 ALWAYS_INLINE void
-add_pair(const struct tau_plan *plan, uint32_t early, uint32_t late, double product, double *g2,
-         size_t stride, uint32_t index, struct xpcs_span segment, double *segment_g2)
+add_pair(const struct tau_plan *plan, const struct pair_list *list, uint32_t early, uint32_t late,
+         double product, double *g2, size_t stride, double *segment_g2)
 {
 	const uint32_t dpl = plan->dpl, reach_bits = bit_length(2 * dpl | 1);
 	uint32_t level = bit_length((late - early) | 1U << (reach_bits - 1)) - reach_bits;
+	uint32_t segment = list->segment;
 
 	level += (late >> level) - (early >> level) > 2 * dpl;
 	const uint32_t from = early >> level, to = late >> level;
-	const size_t lag = tau_index(plan, level, to - from);
+	const int counts = ((to - from > dpl) | (level == 0)) & (to < plan->frames >> level) &
+	                   (to >= plan->since >> level);
+	const size_t lag = tau_index(plan, level, to - from) * (size_t)counts;
 
-	if ((to - from <= dpl && level > 0) || to >= plan->frames >> level ||
-	    to < plan->since >> level)
-		return;
+	product *= counts;
 	g2[lag * stride] += product;
 	if (lag >= plan->segment_lag_count)
 		return;
 	if (!plan->aged)
-		product *= (from << level >= segment.first) & (to < segment.end >> level);
-	else if (from << level < segment.first)
-		index = tau_segment_of(plan, from << level);
-	segment_g2[index * plan->segment_lag_count + lag] += product;
+		product *= (from << level >= list->frames.first) & (to < list->frames.end >> level);
+	else if (from << level < list->frames.first)
+		segment = tau_segment_of(plan, from << level);
+	segment_g2[segment * plan->segment_lag_count + lag] += product;
+}
+
+/* The first frame that may make a fresh pair with a `late` one. */
+ALWAYS_INLINE uint32_t
+earliest_partner(const struct tau_plan *plan, uint32_t top, uint32_t late)
+{
+	const uint32_t point = late >> top, reach = 2 * plan->dpl;
+
+	return point < plan->since >> top ? late : (u32_max(point, reach) - reach) << top;
+}
+
+/* List a pair, which counts only if its events are close enough. */
+ALWAYS_INLINE size_t
+list_pair(const struct tau_plan *plan, const struct link *links, struct pair pair,
+          struct pair_list *list, size_t count)
+{
+	list->pairs[count] = pair;
+	return count +
+	       (links[pair.early].frame >=
+	        (int32_t)earliest_partner(plan, list->top, (uint32_t)links[pair.late].frame));
+}
+
+/* Add the listed pairs, then those with the event before each earlier one, and so on. */
+ALWAYS_INLINE void
+add_listed(const struct tau_plan *plan, const struct link *links, struct pair_list *list,
+           size_t count, struct tau_sums *sums)
+{
+	double *g2 = sums->by_strip != NULL ? sums->by_strip : sums->g2;
+	const size_t stride = sums->by_strip != NULL ? XPCS_STRIPS : TAU_ROW;
+
+	for (size_t kept = 0; count > 0; count = kept, kept = 0) {
+		for (size_t i = 0; i < count; i++) {
+			const struct pair pair = list->pairs[i];
+			const struct link *early = &links[pair.early], *late = &links[pair.late];
+			const double product = (double)early->value * late->value;
+
+			if (early->frame == late->frame)
+				sums->squares[late->slot] +=
+					(uint32_t)late->frame >= plan->since ? 2 * product : 0;
+			else if (plan->lag_count > 0)
+				add_pair(plan, list, (uint32_t)early->frame, (uint32_t)late->frame,
+				         product, g2 + late->column, stride, sums->segment_g2);
+			kept = list_pair(plan, links, (struct pair){early->previous, pair.late},
+			                 list, kept);
+		}
+	}
+}
+
+/* Link the events from `frame` on, and return the end of the links. */
+ALWAYS_INLINE uint32_t
+link_events(const struct block *block, uint32_t frame, bool by_strip, struct link *restrict links)
+{
+	const struct burst *end = xpcs_block_bursts_from(block, UINT32_MAX);
+	const uint8_t *slots = BUFFER_ITEMS(&block->slots, uint8_t);
+	const float *values = BUFFER_ITEMS(&block->values, float);
+	uint32_t latest[XPCS_BLOCK] = {0}, count = 1;
+
+	links[0] = (struct link){-1};
+	for (const struct burst *burst = xpcs_block_bursts_from(block, frame); burst < end;
+	     burst++) {
+		for (size_t i = burst->start, last = i + burst->count; i < last; i++) {
+			const uint8_t slot = slots[i];
+
+			links[count] =
+				(struct link){(int32_t)burst->frame, latest[slot], values[i], slot,
+			                      by_strip ? block->strips.of_slot[slot] : slot};
+			latest[slot] = count++;
+		}
+	}
+	return count;
+}
+
+ALWAYS_INLINE void
+add_values(const struct tau_plan *plan, const struct link *link, const struct link *end,
+           const struct tau_sums *sums)
+{
+	double *by_cut = sums->by_strip != NULL ? sums->between : sums->before;
+	const size_t stride = sums->by_strip != NULL ? XPCS_STRIPS : TAU_ROW;
+
+	while (link < end && (uint32_t)link->frame < plan->since)
+		link++;
+	for (size_t cut = 0; link < end; link++) {
+		const double value = link->value;
+
+		cut += plan->cuts[cut] <= (uint32_t)link->frame; /* often, but seldom twice */
+		while (plan->cuts[cut] <= (uint32_t)link->frame)
+			cut++;
+		by_cut[cut * stride + link->column] += value;
+		sums->squares[link->slot] += value * value;
+		if (sums->by_strip != NULL)
+			sums->totals[link->slot] += value;
+	}
 }
 
 ALWAYS_INLINE void
@@ -49,56 +157,23 @@ add_pairs_loop(const struct tau_plan *shared_plan, const struct block *block, ui
 {
 	/* No store can change a copy, so the compiler need not read its fields again. */
 	const struct tau_plan copy = *shared_plan, *plan = &copy;
-	const struct burst *end = xpcs_block_bursts_from(block, UINT32_MAX);
-	const uint8_t *slots = BUFFER_ITEMS(&block->slots, uint8_t);
-	const float *values = BUFFER_ITEMS(&block->values, float);
-	const uint32_t top = levels - 1, reach = 2 * plan->dpl, first_fresh = plan->since >> top;
-	const size_t stride = sums->by_strip != NULL ? XPCS_STRIPS : TAU_ROW;
-	struct xpcs_span segment = {0, 0};
-	double *columns[XPCS_BLOCK];
-	uint32_t latest[XPCS_BLOCK], count = 0, segment_index = 0, cut = 0;
+	const uint32_t first = earliest_partner(plan, levels - 1, plan->since),
+		       end = link_events(block, first, sums->by_strip != NULL, links);
+	struct pair_list list;
 
-	for (size_t slot = 0; slot < XPCS_BLOCK; slot++)
-		columns[slot] = sums->by_strip != NULL
-		                        ? sums->by_strip + block->strips.of_slot[slot]
-		                        : sums->g2 + slot;
-	memset(latest, 0xff, sizeof latest);
-	for (const struct burst *burst = xpcs_block_bursts_from(
-		     block, first_fresh > reach ? (first_fresh - reach) << top : 0);
-	     burst < end; burst++) {
-		const uint32_t late = burst->frame, point = late >> top;
-		const uint32_t earliest = point < first_fresh ? late
-		                          : point > reach     ? (point - reach) << top
-		                                              : 0;
-		const double fresh = late >= plan->since;
+	add_values(plan, links + 1, links + end, sums);
+	list.top = levels - 1;
+	for (uint32_t late = 1; late < end;) {
+		size_t count = 0;
 
-		while (plan->cuts[cut] <= late)
-			cut++;
-		if (late >= segment.end) {
-			segment_index = tau_segment_of(plan, late);
-			segment = (struct xpcs_span){tau_segment_start(plan, segment_index),
-			                             tau_segment_start(plan, segment_index + 1)};
-		}
-		for (size_t i = burst->start, last = i + burst->count; i < last; i++) {
-			const uint8_t slot = slots[i];
-			const double value = values[i];
-			double *g2 = columns[slot];
-
-			links[count] = (struct link){late, latest[slot], values[i]};
-			sums->before[cut * TAU_ROW + slot] += fresh * value;
-			sums->squares[slot] += fresh * value * value;
-			for (uint32_t at = latest[slot];
-			     at != NO_EVENT && links[at].frame >= earliest;
-			     at = links[at].previous) {
-				if (links[at].frame == late)
-					sums->squares[slot] += 2 * fresh * value * links[at].value;
-				else
-					add_pair(plan, links[at].frame, late,
-					         value * links[at].value, g2, stride, segment_index,
-					         segment, sums->segment_g2);
-			}
-			latest[slot] = count++;
-		}
+		list.segment = tau_segment_of(plan, (uint32_t)links[late].frame);
+		list.frames = (struct xpcs_span){tau_segment_start(plan, list.segment),
+		                                 tau_segment_start(plan, list.segment + 1)};
+		for (const uint32_t last = u32_min(end, late + PAIRS_LISTED);
+		     late < last && (uint32_t)links[late].frame < list.frames.end; late++)
+			count = list_pair(plan, links, (struct pair){links[late].previous, late},
+			                  &list, count);
+		add_listed(plan, links, &list, count, sums);
 	}
 }
 
@@ -164,7 +239,7 @@ int
 xpcs_tau_pairs(const struct tau_plan *plan, const struct block *block, uint32_t levels,
                struct tau_sums *sums, struct error *err)
 {
-	struct link *links = buffer_array(&sums->links, block_events(block), sizeof *links);
+	struct link *links = buffer_array(&sums->links, block_events(block) + 1, sizeof *links);
 
 	if (links == NULL)
 		return error_memory(err);

@@ -7,15 +7,17 @@
 #include <cblas.h>
 #include <stdlib.h>
 
+#include "base/bounds.h"
 #include "base/memory.h"
 #include "base/openblas.h"
 #include "base/threads.h"
+#include "xpcs/corr/counts.h"
 #include "xpcs/norm/products.h"
 
 enum {
-	TILE_MAX = 1024,  /* frames */
-	PANEL_BLOCKS = 4, /* pixels enough that BLAS runs near its peak */
-	SPARE_FLOATS = 16 /* at the end of a panel's row, to keep a column out of one cache set */
+	TILE_MAX = 1024,                              /* frames */
+	PANEL_BLOCKS = COUNTS_WIDTH_MAX / XPCS_BLOCK, /* enough that BLAS runs near its peak */
+	SPARE_BYTES = 64 /* at the end of a panel's row, to keep a column out of one cache set */
 };
 
 /* Which blocks, and which tile of the triangle. */
@@ -25,7 +27,11 @@ struct place {
 
 struct panel_job {
 	struct place place;
-	struct buffer early, late, products; /* of float */
+	const struct block *const *blocks;
+	size_t block_count, width;  /* the pixels, rounded up to whole vectors */
+	struct xpcs_span frames[2]; /* down and across */
+	struct buffer rooms[2];
+	struct buffer products; /* of float, in whole tiles of counts */
 };
 
 struct sweep {
@@ -59,83 +65,132 @@ take_place(void *context, int worker, struct error *err)
 	return place.first_block < sweep->block_count;
 }
 
-/* NULL when out of memory. */
-static const float *
-fill(struct buffer *room, const struct block *const *blocks, size_t count, size_t stride,
-     struct xpcs_span frames, const float *weights)
+static size_t
+in_whole_tiles(struct xpcs_span frames)
 {
-	float *panel = buffer_zeros(room, (frames.end - frames.first) * stride, sizeof *panel);
+	return (frames.end - frames.first + COUNTS_TILE - 1) / COUNTS_TILE * COUNTS_TILE;
+}
 
-	for (size_t b = 0, column = 0; panel != NULL && b < count; column += blocks[b++]->pixels) {
-		const uint8_t *slots = BUFFER_ITEMS(&blocks[b]->slots, uint8_t);
-		const float *values = BUFFER_ITEMS(&blocks[b]->values, float);
-		const struct burst *end = xpcs_block_bursts_from(blocks[b], frames.end);
+static size_t
+row_bytes(const struct panel_job *job, bool real)
+{
+	return job->width * (real ? sizeof(float) : 1) + SPARE_BYTES;
+}
 
-		for (const struct burst *burst = xpcs_block_bursts_from(blocks[b], frames.first);
-		     burst < end; burst++) {
-			float *row = panel + (burst->frame - frames.first) * stride + column;
-			const float weight = weights[burst->frame];
+/* Returns 1, 0 if the values are not small counts and must be `real`, or -1. */
+static int
+fill(struct panel_job *job, bool real, void *panels[2], struct error *err)
+{
+	const size_t stride = row_bytes(job, real);
 
-			for (size_t i = burst->start, last = i + burst->count; i < last; i++)
-				row[slots[i]] += weight * values[i];
+	for (size_t side = 0; side < (job->place.down == job->place.across ? 1 : 2); side++) {
+		const struct xpcs_span frames = job->frames[side];
+		uint8_t *panel =
+			buffer_zeros(&job->rooms[side], in_whole_tiles(frames) + 1, stride);
+
+		if (panel == NULL)
+			return error_memory(err);
+		panels[1] = panels[side] = panel += -(uintptr_t)panel % SPARE_BYTES;
+		for (size_t b = 0, column = 0; b < job->block_count;
+		     column += job->blocks[b++]->pixels) {
+			if (real)
+				xpcs_block_spread_reals(job->blocks[b], 0, frames,
+				                        (float *)panels[side] + column,
+				                        stride / sizeof(float));
+			else if (!xpcs_block_spread_counts(job->blocks[b], 0, frames,
+			                                   panel + column, stride))
+				return 0;
 		}
 	}
-	return panel;
+	return 1;
+}
+
+static void
+multiply_counts(const struct panel_job *job, const uint8_t *early, const uint8_t *late)
+{
+	const struct count_kernels *kernels = xpcs_count_kernels(cpu_level());
+	const size_t rows = in_whole_tiles(job->frames[0]), cols = in_whole_tiles(job->frames[1]),
+		     stride = row_bytes(job, false);
+
+	for (size_t col = 0; col < cols; col += COUNTS_TILE)
+		for (size_t row = 0; row < (early == late ? col + 1 : rows); row += COUNTS_TILE)
+			kernels->cross(
+				early + row * stride, late + col * stride, stride, job->width,
+				BUFFER_ITEMS(&job->products, float) + row * cols + col, cols);
+}
+
+static void
+multiply_reals(const struct panel_job *job, const float *early, const float *late)
+{
+	const int rows = (int)(job->frames[0].end - job->frames[0].first),
+		  cols = (int)(job->frames[1].end - job->frames[1].first),
+		  stride = (int)(row_bytes(job, true) / sizeof(float)),
+		  products_stride = (int)in_whole_tiles(job->frames[1]);
+	float *products = BUFFER_ITEMS(&job->products, float);
+
+	if (early == late)
+		cblas_ssyrk(CblasRowMajor, CblasUpper, CblasNoTrans, rows, (int)job->width, 1,
+		            early, stride, 0, products, products_stride);
+	else
+		cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasTrans, rows, cols, (int)job->width, 1,
+		            early, stride, late, stride, 0, products, products_stride);
 }
 
 static int
 multiply(void *context, int worker, struct error *err)
 {
 	const struct sweep *sweep = context;
-	const struct panels *panels = sweep->panels;
-	struct panel_job *job = &panels->jobs[worker];
-	const struct block *const *blocks =
-		BUFFER_ITEMS(&panels->blocks, const struct block *) + job->place.first_block;
-	const size_t left = sweep->block_count - job->place.first_block,
-		     count = left < PANEL_BLOCKS ? left : PANEL_BLOCKS;
-	const struct xpcs_span down = tile_frames(sweep, job->place.down),
-			       across = tile_frames(sweep, job->place.across);
-	const size_t rows = down.end - down.first, cols = across.end - across.first;
-	const bool on_diagonal = job->place.down == job->place.across;
-	size_t width = 0;
+	struct panel_job *job = &sweep->panels->jobs[worker];
+	size_t pixels = 0;
+	void *panels[2];
 
-	for (size_t b = 0; b < count; b++)
-		width += blocks[b]->pixels;
-	const size_t stride = width + SPARE_FLOATS;
-	const float *early = fill(&job->early, blocks, count, stride, down, panels->weights);
-	const float *late =
-		on_diagonal ? early
-			    : fill(&job->late, blocks, count, stride, across, panels->weights);
-	float *products = buffer_array(&job->products, rows * cols, sizeof *products);
-	if (early == NULL || late == NULL || products == NULL)
+	job->blocks =
+		BUFFER_ITEMS(&sweep->panels->blocks, const struct block *) + job->place.first_block;
+	job->block_count = size_min(sweep->block_count - job->place.first_block, PANEL_BLOCKS);
+	job->frames[0] = tile_frames(sweep, job->place.down);
+	job->frames[1] = tile_frames(sweep, job->place.across);
+	for (size_t b = 0; b < job->block_count; b++)
+		pixels += job->blocks[b]->pixels;
+	job->width = (pixels + COUNTS_LANES - 1) / COUNTS_LANES * COUNTS_LANES;
+	if (buffer_array(&job->products,
+	                 in_whole_tiles(job->frames[0]) * in_whole_tiles(job->frames[1]),
+	                 sizeof(float)) == NULL)
 		return error_memory(err);
-	if (on_diagonal)
-		cblas_ssyrk(CblasRowMajor, CblasUpper, CblasNoTrans, (int)rows, (int)width, 1,
-		            early, (int)stride, 0, products, (int)cols);
-	else
-		cblas_sgemm(CblasRowMajor, CblasNoTrans, CblasTrans, (int)rows, (int)cols,
-		            (int)width, 1, early, (int)stride, late, (int)stride, 0, products,
-		            (int)cols);
-	return 0;
+	int status = fill(job, false, panels, err);
+	if (status > 0)
+		multiply_counts(job, panels[0], panels[1]);
+	else if (status == 0 && (status = fill(job, true, panels, err)) > 0)
+		multiply_reals(job, panels[0], panels[1]);
+	return status < 0 ? -1 : 0;
 }
+
+ALWAYS_INLINE void
+add_weighted_loop(const float *products, const float *weights, double weight, size_t count,
+                  double *restrict sums)
+{
+	for (size_t i = 0; i < count; i++)
+		sums[i] += weight * weights[i] * products[i];
+}
+
+VECTORIZED(add_weighted,
+           (const float *products, const float *weights, double weight, size_t count, double *sums),
+           (products, weights, weight, count, sums))
 
 static int
 add_to_triangle(void *context, int worker, struct error *err)
 {
-	const struct sweep *sweep = context;
-	const struct panels *panels = sweep->panels;
+	const struct panels *panels = ((const struct sweep *)context)->panels;
 	const struct panel_job *job = &panels->jobs[worker];
-	const struct xpcs_span down = tile_frames(sweep, job->place.down),
-			       across = tile_frames(sweep, job->place.across);
+	const struct xpcs_span down = job->frames[0], across = job->frames[1];
 	const float *products = BUFFER_ITEMS(&job->products, float);
 
 	(void)err;
-	for (size_t row = down.first; row < down.end;
-	     row++, products += across.end - across.first) {
-		double *to = panels->triangle + xpcs_triangle_row(panels->frames, row) - row;
+	for (size_t row = down.first; row < down.end; row++, products += in_whole_tiles(across)) {
+		const size_t col = size_max(row, across.first);
 
-		for (size_t col = row > across.first ? row : across.first; col < across.end; col++)
-			to[col] += products[col - across.first];
+		add_weighted(products + col - across.first, panels->weights + col,
+		             panels->weights[row], across.end - col,
+		             panels->triangle + xpcs_triangle_row(panels->frames, row) + col - row);
 	}
 	return 0;
 }
@@ -169,8 +224,8 @@ void
 xpcs_panels_free(struct panels *panels)
 {
 	for (int i = 0; panels->jobs != NULL && i < panels->threads; i++) {
-		buffer_free(&panels->jobs[i].early);
-		buffer_free(&panels->jobs[i].late);
+		buffer_free(&panels->jobs[i].rooms[0]);
+		buffer_free(&panels->jobs[i].rooms[1]);
 		buffer_free(&panels->jobs[i].products);
 	}
 	free(panels->jobs);

@@ -1,4 +1,4 @@
-/* The two-time products of dense blocks, by BLAS. */
+/* The two-time products of dense blocks, as small counts or else by BLAS. */
 #ifndef SLUICE_XPCS_CORR_PANELS_H
 #define SLUICE_XPCS_CORR_PANELS_H
 

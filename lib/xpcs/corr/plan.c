@@ -137,14 +137,53 @@ xpcs_tau_plan_ages(struct tau_plan *plan)
 	plan->segment_lag_count = plan->lag_count;
 }
 
-void
-xpcs_tau_plan_window(struct tau_plan *plan, uint32_t since, const struct tau_plan *whole)
+/* Mark the starts of all points that a pair can join to the `edge`. */
+static void
+mark_around(struct tau_plan *plan, uint32_t edge)
 {
+	const uint32_t reach = 2 * plan->dpl + 1;
+
+	for (uint32_t level = 0; level < tau_fresh_levels(plan); level++) {
+		const uint32_t last = u32_min((edge >> level) + reach, plan->frames >> level);
+
+		for (uint32_t point = u32_max(u32_max(edge >> level, reach) - reach,
+		                              (plan->since >> level) + 1);
+		     point <= last; point++)
+			plan->cut_at[(point << level) - plan->since] = 1;
+	}
+}
+
+int
+xpcs_tau_plan_window(struct tau_plan *plan, uint32_t since, const struct tau_plan *whole,
+                     struct error *err)
+{
+	const size_t count = plan->frames - since + 1;
+	const struct xpcs_span *gaps = BUFFER_ITEMS(plan->gaps, struct xpcs_span);
+
 	plan->since = since;
 	plan->length = whole->length;
 	plan->segment_count = whole->segment_count;
 	plan->segment_lag_count = whole->segment_lag_count;
 	plan->aged = whole->aged;
+	free(plan->cuts);
+	if ((plan->cuts = memory_zeros(count, sizeof *plan->cuts, err)) == NULL ||
+	    (plan->cut_at = memory_zeros(count, sizeof *plan->cut_at, err)) == NULL)
+		return -1;
+	mark_around(plan, plan->frames);
+	for (uint32_t segment = 0; segment <= tau_segment_of(plan, plan->frames - 1); segment++)
+		mark_around(plan, tau_segment_start(plan, segment));
+	for (size_t i = 0; i < BUFFER_COUNT(plan->gaps, struct xpcs_span); i++) {
+		mark_around(plan, gaps[i].first);
+		mark_around(plan, gaps[i].end);
+	}
+	plan->cut_count = 0;
+	for (uint32_t i = 0; i < count; i++) {
+		if (i == 0 || plan->cut_at[i] != 0) {
+			plan->cut_at[i] = (uint32_t)plan->cut_count;
+			plan->cuts[plan->cut_count++] = since + i;
+		}
+	}
+	return 0;
 }
 
 void
@@ -152,5 +191,6 @@ xpcs_tau_plan_free(struct tau_plan *plan)
 {
 	free(plan->lags);
 	free(plan->cuts);
+	free(plan->cut_at);
 	*plan = (struct tau_plan){0};
 }

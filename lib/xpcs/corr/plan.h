@@ -29,8 +29,9 @@ struct tau_plan {
 	const struct buffer *gaps;
 	struct tau_lag *lags;
 	size_t lag_count;
-	uint32_t *cuts; /* frames, rising from 0 to `frames` */
+	uint32_t *cuts; /* frames, rising from `since` to `frames` */
 	size_t cut_count;
+	uint32_t *cut_at; /* of a window: for each frame from `since` on that is a cut, its index */
 	uint32_t segment_count;
 	size_t segment_lag_count; /* lags of up to half a segment; all lags if `aged` */
 	bool aged; /* a pair belongs to the segment of its first frame, wherever it ends */
@@ -43,8 +44,12 @@ MUST_CHECK int xpcs_tau_plan_make(struct tau_plan *plan, uint32_t frames, uint32
 /* Make the plan's segments ages. */
 void xpcs_tau_plan_ages(struct tau_plan *plan);
 
-/* Make it that of the frames from `since` on, with the segments of the `whole` run. */
-void xpcs_tau_plan_window(struct tau_plan *plan, uint32_t since, const struct tau_plan *whole);
+/*
+ * Make it that of the frames from `since` on, with the segments of the `whole` run.  Its cuts
+ * are then all frames at which a stretch of pairs that weigh the same may start or end.
+ */
+MUST_CHECK int xpcs_tau_plan_window(struct tau_plan *plan, uint32_t since,
+                                    const struct tau_plan *whole, struct error *err);
 void xpcs_tau_plan_free(struct tau_plan *plan);
 
 /* Level 0 is there even when it has no lags. */

@@ -45,14 +45,11 @@ weigh_plain(const float *rows, const float *weights, size_t count, size_t width,
 }
 
 static void
-add_plain(const float *rows, size_t count, size_t width, double *sums, double *squares)
+add_plain(const float *rows, size_t count, size_t width, bool squared, double *sums)
 {
-	for (const float *row = rows; row < rows + count * TAU_ROW; row += TAU_ROW) {
-		for (size_t slot = 0; slot < width; slot++) {
-			sums[slot] += row[slot];
-			squares[slot] += (double)row[slot] * row[slot];
-		}
-	}
+	for (const float *row = rows; row < rows + count * TAU_ROW; row += TAU_ROW)
+		for (size_t slot = 0; slot < width; slot++)
+			sums[slot] += squared ? (double)row[slot] * row[slot] : row[slot];
 }
 
 static void

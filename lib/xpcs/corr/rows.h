@@ -23,8 +23,8 @@ struct row_kernels {
 	/* Add each row, times its weight, to `sums`. */
 	void (*weigh)(const float *rows, const float *weights, size_t count, size_t width,
 	              double *sums);
-	/* Add the rows to `sums` and their squares to `squares`. */
-	void (*add)(const float *rows, size_t count, size_t width, double *sums, double *squares);
+	/* Add the rows, or their squares, to `sums`. */
+	void (*add)(const float *rows, size_t count, size_t width, bool squared, double *sums);
 	/* Set each of `count` rows of `to` to the sum of two rows. */
 	void (*join)(const float *rows, size_t count, size_t width, float *to);
 };

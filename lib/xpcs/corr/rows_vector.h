@@ -8,10 +8,11 @@
 TARGET static inline doubles
 NAME(flush)(floats sums, double *to)
 {
+	typedef doubles unaligned __attribute__((aligned(sizeof(double))));
 	const doubles low = LOW(sums), high = HIGH(sums);
 
-	((doubles *)to)[0] += low;
-	((doubles *)to)[1] += high;
+	((unaligned *)to)[0] += low;
+	((unaligned *)to)[1] += high;
 	return low + high;
 }
 
@@ -87,23 +88,23 @@ NAME(weigh)(const float *rows, const float *weights, size_t count, size_t width,
 }
 
 TARGET static void
-NAME(add)(const float *rows, size_t count, size_t width, double *sums, double *squares)
+NAME(add)(const float *rows, size_t count, size_t width, bool squared, double *sums)
 {
 	for (size_t slot = 0; slot < width; slot += ROWS_LANES) {
-		floats sum[ROWS_LANES / FLOATS] = {0}, square[ROWS_LANES / FLOATS] = {0};
+		floats sum[ROWS_LANES / FLOATS] = {0};
 
 		for (const float *row = rows + slot; row < rows + count * TAU_ROW; row += TAU_ROW) {
 			for (size_t v = 0; v < ROWS_LANES / FLOATS; v++) {
 				const floats value = ((const floats *)row)[v];
 
-				sum[v] += value;
-				square[v] = FMA(value, value, square[v]);
+				if (squared)
+					sum[v] = FMA(value, value, sum[v]);
+				else
+					sum[v] += value;
 			}
 		}
-		for (size_t v = 0; v < ROWS_LANES / FLOATS; v++) {
+		for (size_t v = 0; v < ROWS_LANES / FLOATS; v++)
 			NAME(flush)(sum[v], sums + slot + v * FLOATS);
-			NAME(flush)(square[v], squares + slot + v * FLOATS);
-		}
 	}
 }
 

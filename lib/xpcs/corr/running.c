@@ -1,7 +1,5 @@
 #include "xpcs/corr/running.h"
 
-#include <stdlib.h>
-
 enum { G2, PAST, FUTURE, KINDS };
 
 /* Add zeros until there are `count` items. */
@@ -14,6 +12,25 @@ lengthen(struct buffer *buffer, size_t count, size_t item_size)
 	if (room != NULL)
 		memset(room, 0, more);
 	return room != NULL;
+}
+
+/* `count` is a multiple of 8. */
+static double
+total_of(const double *values, size_t count)
+{
+	double totals[8] = {0};
+
+	for (size_t i = 0; i < count; i += 8)
+		for (size_t lane = 0; lane < 8; lane++)
+			totals[lane] += values[i + lane];
+	return ((totals[0] + totals[1]) + (totals[2] + totals[3])) +
+	       ((totals[4] + totals[5]) + (totals[6] + totals[7]));
+}
+
+static double
+over_strips(const double *values)
+{
+	return total_of(values, XPCS_STRIPS);
 }
 
 static double *
@@ -38,44 +55,26 @@ fresh_lags(const struct tau_plan *plan)
 
 int
 xpcs_running_start(struct running_window *window, const struct tau_plan *plan,
-                   struct running_group *group, struct error *err)
+                   struct running_group *group, double *intensity, struct error *err)
 {
 	const size_t segment_lags = plan->segment_count * plan->segment_lag_count,
 		     levels = tau_fresh_levels(&(struct tau_plan){.frames = plan->frames});
 
 	window->plan = plan;
 	window->group = group;
+	window->intensity = intensity;
 	window->pixels = window->masked_late = 0;
 	memset(group->masked, 0, sizeof group->masked);
 	if (!lengthen(&group->lags, plan->lag_count * KINDS * XPCS_STRIPS, sizeof(double)) ||
 	    !lengthen(&group->marks, levels * (2 * plan->dpl + 1) * XPCS_STRIPS, sizeof(double)) ||
 	    !lengthen(&group->segments, plan->segment_count, sizeof(double)) ||
 	    !lengthen(&group->segment_lags, segment_lags, sizeof(struct tau_moments)) ||
-	    buffer_zeros(&window->before, (size_t)(plan->frames - plan->since + 1) * XPCS_STRIPS,
-	                 sizeof(double)) == NULL ||
+	    buffer_zeros(&window->before, plan->cut_count * XPCS_STRIPS, sizeof(double)) == NULL ||
 	    buffer_zeros(&window->products, fresh_lags(plan) * XPCS_STRIPS, sizeof(double)) ==
 	            NULL ||
 	    buffer_zeros(&window->segment_products, segment_lags, sizeof(double)) == NULL)
 		return error_memory(err);
 	return 0;
-}
-
-/* Make `to` the same block as `from`, in its own memory. */
-static int
-copy_block(struct block *to, const struct block *from, struct error *err)
-{
-	const struct block own = *to;
-
-	*to = *from;
-	to->slots = own.slots;
-	to->values = own.values;
-	to->bursts = own.bursts;
-	to->wide = own.wide;
-	to->slots.size = to->values.size = to->bursts.size = 0;
-	buffer_append(&to->slots, from->slots.data, from->slots.size);
-	buffer_append(&to->values, from->values.data, from->values.size);
-	buffer_append(&to->bursts, from->bursts.data, from->bursts.size);
-	return to->slots.failed || to->values.failed || to->bursts.failed ? error_memory(err) : 0;
 }
 
 /* Count the block's masked pixels, and forget the past of those that have one. */
@@ -91,68 +90,9 @@ apply_masks(struct running_window *window, struct running_block *block)
 			continue;
 		window->masked_late++;
 		block->totals[slot] = 0;
-		for (size_t level = 0; level < TAU_LEVELS_MAX; level++)
-			for (size_t i = 0; block->carry.points[level] != NULL &&
-			                   i < 2 * (size_t)window->plan->dpl;
-			     i++)
-				block->carry.points[level][i * XPCS_BLOCK + slot] = 0;
+		xpcs_tau_carry_blank(&block->carry, slot);
 	}
 }
-
-/* Add each fresh event to its strip's total in the row after its frame. */
-static void
-add_to_series(const struct running_window *window)
-{
-	const struct block *block = &window->block;
-	const uint32_t since = window->plan->since;
-	const struct burst *end = xpcs_block_bursts_from(block, UINT32_MAX);
-	const uint8_t *slots = BUFFER_ITEMS(&block->slots, uint8_t);
-	const float *values = BUFFER_ITEMS(&block->values, float);
-	const uint8_t *strip_of = block->strips.of_slot;
-
-	for (const struct burst *burst = xpcs_block_bursts_from(block, since); burst < end;
-	     burst++) {
-		double *row = BUFFER_ITEMS(&window->before, double) +
-		              (size_t)(burst->frame - since + 1) * XPCS_STRIPS;
-		const size_t half = burst->count / 2, last = burst->start + burst->count - 1;
-
-		/* From two places at once, since neighbours would wait for each other's sum. */
-		for (size_t i = burst->start; i < burst->start + half; i++) {
-			row[strip_of[slots[i]]] += values[i];
-			row[strip_of[slots[i + half]]] += values[i + half];
-		}
-		if (burst->count % 2 != 0)
-			row[strip_of[slots[last]]] += values[last];
-	}
-}
-
-/* Add rows[count][TAU_ROW] to sums[count][strip]. */
-ALWAYS_INLINE void
-add_by_strip_loop(const double *rows, size_t count, const struct block_strips *strips, double *sums)
-{
-	for (size_t strip = 0; strip < strips->count; strip++) {
-		const size_t first = strips->starts[strip], end = strips->starts[strip + 1];
-
-		for (size_t i = 0; i < count; i++) {
-			const double *row = rows + i * TAU_ROW;
-			double lanes[8] = {0}, total = 0;
-			size_t slot = first;
-
-			for (; slot + 8 <= end; slot += 8)
-				for (size_t lane = 0; lane < 8; lane++)
-					lanes[lane] += row[slot + lane];
-			for (; slot < end; slot++)
-				total += row[slot];
-			sums[i * XPCS_STRIPS + strips->first + strip] +=
-				total + (((lanes[0] + lanes[4]) + (lanes[1] + lanes[5])) +
-			                 ((lanes[2] + lanes[6]) + (lanes[3] + lanes[7])));
-		}
-	}
-}
-
-VECTORIZED(add_by_strip,
-           (const double *rows, size_t count, const struct block_strips *strips, double *sums),
-           (rows, count, strips, sums))
 
 /* The kernels give only the products, the totals and the squares; IP and IF come from the strips.
  */
@@ -163,31 +103,20 @@ correlate(struct running_window *window, struct running_block *block, struct err
 	const struct tau_sums *sums = &window->sums;
 	const struct block *events = &window->block;
 	struct tau_plan plan = *window->plan;
-	uint32_t cuts[] = {0, plan.frames};
-	const uint32_t split =
-		xpcs_tau_choose_split(&plan, events->pixels, block->events, cpu_level());
+	const uint32_t split = xpcs_tau_choose_split(&plan, events, block->events, cpu_level());
 
 	plan.gaps = &no_gaps;
-	plan.cuts = cuts;
-	plan.cut_count = COUNT_OF(cuts);
 	plan.lag_count = fresh_lags(&plan);
 	block->split = plan.since == 0 ? split : u32_min(split, block->split);
 	window->sums.by_strip = BUFFER_ITEMS(&window->products, double);
-	if (xpcs_tau_carry_from(&block->carry, &plan, events, block->split, err) < 0 ||
-	    xpcs_tau_correlate(&plan, events, block->split, cpu_level(), &block->carry,
+	window->sums.between = BUFFER_ITEMS(&window->before, double);
+	window->sums.totals = block->totals;
+	if (xpcs_tau_correlate(&plan, events, block->split, cpu_level(), &block->carry,
 	                       &window->sums, err) < 0)
 		return -1;
-	const size_t first = tau_lags_below(&plan, block->split);
-	add_by_strip(sums->g2 + first * TAU_ROW, plan.lag_count - first, &events->strips,
-	             sums->by_strip + first * XPCS_STRIPS);
 	for (size_t i = 0; i < plan.segment_count * plan.segment_lag_count; i++)
 		BUFFER_ITEMS(&window->segment_products, double)[i] += sums->segment_g2[i];
-	double squares = 0;
-	for (size_t slot = 0; slot < events->pixels; slot++) {
-		block->totals[slot] += sums->before[TAU_ROW + slot];
-		squares += sums->squares[slot];
-	}
-	window->group->squares += squares;
+	window->group->squares += total_of(sums->squares, XPCS_BLOCK);
 	return 0;
 }
 
@@ -198,24 +127,26 @@ xpcs_running_add(struct running_window *window, struct running_block *block,
 {
 	const struct tau_plan *plan = window->plan;
 	struct block *events = &window->block;
-	struct kv_record record;
 
-	if (copy_block(events, &block->tail, err) < 0)
+	if (xpcs_block_copy(events, &block->tail, 0, err) < 0)
 		return -1;
-	for (size_t at = 0; kv_records_next(records, &at, &record);)
-		if (xpcs_block_add(events, &record, tables, err) < 0)
+	for (size_t i = 0; i < BUFFER_COUNT(records, struct kv_record); i++)
+		if (xpcs_block_add(events, BUFFER_ITEMS(records, struct kv_record) + i, tables,
+		                   err) < 0)
 			return -1;
 	block->events += block_events(events) - block_events(&block->tail);
 	if (xpcs_block_settle(events, plan->frames, plan->gaps, err) < 0)
 		return -1;
 	apply_masks(window, block);
-	add_to_series(window);
+	for (const struct burst *burst = xpcs_block_bursts_from(events, plan->since),
+	                        *end = xpcs_block_bursts_from(events, UINT32_MAX);
+	     burst < end; burst++)
+		window->intensity[burst->frame - plan->since] += burst->total;
 	if (correlate(window, block, err) < 0)
 		return -1;
 	const uint32_t top = u32_max(block->split, 1) - 1, points = plan->frames >> top,
 		       kept = block->split > 0 ? u32_min(points, 2 * plan->dpl) : 0;
-	xpcs_block_forget(events, (points - kept) << top);
-	return copy_block(&block->tail, events, err);
+	return xpcs_block_copy(&block->tail, events, (points - kept) << top, err);
 }
 
 /* The strips' totals in all frames before a point. */
@@ -227,7 +158,7 @@ before_point(const struct running_window *window, uint32_t level, uint32_t point
 	if (point << level < plan->since)
 		return mark_of(window->group, plan->dpl, level, point);
 	return BUFFER_ITEMS(&window->before, double) +
-	       (size_t)((point << level) - plan->since) * XPCS_STRIPS;
+	       (size_t)plan->cut_at[(point << level) - plan->since] * XPCS_STRIPS;
 }
 
 /* Add the factors of the pairs that belong to `points` and end in the window: sums[2][strip]. */
@@ -252,17 +183,6 @@ add_factors(const struct running_window *window, uint32_t level, uint32_t step,
 					partner * (to[strip] - from[strip]);
 		}
 	}
-}
-
-static double
-over_strips(const double *values)
-{
-	double totals[4] = {0};
-
-	for (size_t strip = 0; strip < XPCS_STRIPS; strip += 4)
-		for (size_t lane = 0; lane < 4; lane++)
-			totals[lane] += values[strip + lane];
-	return (totals[0] + totals[1]) + (totals[2] + totals[3]);
 }
 
 static void
@@ -306,25 +226,8 @@ allow_for_late_masks(const struct running_window *window)
 			BUFFER_ITEMS(sums[kind], double)[i] *= share;
 }
 
-ALWAYS_INLINE void
-accumulate_loop(double *before, size_t frames, double *totals)
-{
-	for (size_t frame = 0; frame < frames; frame++, before += XPCS_STRIPS) {
-		double lanes[4] = {0};
-
-		for (size_t strip = 0; strip < XPCS_STRIPS; strip += 4)
-			for (size_t lane = 0; lane < 4; lane++)
-				lanes[lane] += before[XPCS_STRIPS + strip + lane];
-		totals[frame] += (lanes[0] + lanes[1]) + (lanes[2] + lanes[3]);
-		for (size_t strip = 0; strip < XPCS_STRIPS; strip++)
-			before[XPCS_STRIPS + strip] += before[strip];
-	}
-}
-
-VECTORIZED(accumulate, (double *before, size_t frames, double *totals), (before, frames, totals))
-
 void
-xpcs_running_end(struct running_window *window, double *intensity)
+xpcs_running_end(struct running_window *window)
 {
 	const struct tau_plan *plan = window->plan;
 	const struct running_group *group = window->group;
@@ -333,7 +236,8 @@ xpcs_running_end(struct running_window *window, double *intensity)
 	if (window->masked_late > 0)
 		allow_for_late_masks(window);
 	memcpy(before, mark_of(group, plan->dpl, 0, plan->since), XPCS_STRIPS * sizeof *before);
-	accumulate(before, plan->frames - plan->since, intensity);
+	for (size_t i = XPCS_STRIPS; i < plan->cut_count * XPCS_STRIPS; i++)
+		before[i] += before[i - XPCS_STRIPS];
 	for (size_t i = 0; i < fresh_lags(plan); i++) {
 		for (size_t strip = 0; strip < XPCS_STRIPS; strip++)
 			lag_sums(group, i, G2)[strip] +=
@@ -410,8 +314,7 @@ void
 xpcs_running_block_free(struct running_block *block)
 {
 	xpcs_block_free(&block->tail);
-	for (size_t level = 0; level < TAU_LEVELS_MAX; level++)
-		free(block->carry.points[level]);
+	xpcs_tau_carry_free(&block->carry);
 }
 
 void

@@ -34,23 +34,24 @@ struct running_window {
 	size_t masked_late; /* masked in this window, with earlier counts in the sums */
 	struct block block;
 	struct tau_sums sums;
-	struct buffer
-		before; /* of double: [frame - since][strip], the total of all earlier frames */
+	double *intensity;
+	struct buffer before; /* of double: [cut][strip], the total of all earlier frames */
 	struct buffer products,
 		segment_products; /* of double: [lag][strip], [segment][segment lag] */
 };
 
 /*
  * To add frames plan->since to plan->frames - 1 to a group: start, add each of its blocks with the
- * records of those frames, in order, and end.  The plan's segments are those of the whole run.
- * The end adds the group's total in each of the frames to `intensity`.
+ * `records` (of struct kv_record) of those frames, in order, and end.  The plan is a window's.
+ * The group's total in each of the frames is added to `intensity`.
  */
 MUST_CHECK int xpcs_running_start(struct running_window *window, const struct tau_plan *plan,
-                                  struct running_group *group, struct error *err);
+                                  struct running_group *group, double *intensity,
+                                  struct error *err);
 MUST_CHECK int xpcs_running_add(struct running_window *window, struct running_block *block,
                                 const struct buffer *records,
                                 const struct xpcs_event_tables *tables, struct error *err);
-void xpcs_running_end(struct running_window *window, double *intensity);
+void xpcs_running_end(struct running_window *window);
 
 /* The sum of all the group's values. */
 double xpcs_running_total(const struct running_group *group, const struct tau_plan *plan);

@@ -223,9 +223,9 @@ is_dense(const struct two_time *sums, const struct block *block)
 	const double occupancy =
 		(double)block_events(block) / (double)(block->pixels * sums->frames);
 
-	return sums->method == TWO_TIME_BY_OCCUPANCY
-	               ? !block->extreme && PAIR_COST * occupancy * occupancy > 1
-	               : sums->method == TWO_TIME_BLAS;
+	return !block->extreme &&
+	       (sums->method == TWO_TIME_BY_OCCUPANCY ? PAIR_COST * occupancy * occupancy > 1
+	                                              : sums->method == TWO_TIME_BLAS);
 }
 
 static int

@@ -1,10 +1,10 @@
 #include "xpcs/frames/sparse.h"
 
+#include "base/bits.h"
 #include "base/bounds.h"
 
 #if CPU_X86
 #include <immintrin.h>
-#include <pthread.h>
 #endif
 
 /* Room is made for one step at a time, so that sparse frames need little. */
@@ -95,25 +95,11 @@ pick_planes(const struct planes *planes, size_t count, uint32_t pixel, struct si
 }
 
 #if CPU_X86
-/* For each byte, the places of its set bits, one in each byte of a word. */
-static uint64_t set_places[256];
-
-static void
-list_set_places(void)
-{
-	for (unsigned byte = 0; byte < COUNT_OF(set_places); byte++)
-		for (unsigned bit = 8; bit-- > 0;)
-			if (byte >> bit & 1)
-				set_places[byte] = set_places[byte] << 8 | bit;
-}
-
 TARGET_AVX2 static size_t
 pick_planes_avx2(const struct planes *planes, size_t count, uint32_t pixel, struct sink to)
 {
-	static pthread_once_t once = PTHREAD_ONCE_INIT;
 	size_t found = 0;
 
-	pthread_once(&once, list_set_places);
 	for (size_t at = 0; at < count; at += 64) {
 		uint64_t words[32], any = load_words(planes, at, count, words);
 
@@ -124,7 +110,7 @@ pick_planes_avx2(const struct planes *planes, size_t count, uint32_t pixel, stru
 		size_t lit = 0;
 		for (uint64_t octet = 0; octet < 8; octet++, any >>= 8) {
 			const uint64_t listed =
-				set_places[any & 0xff] + octet * 0x0808080808080808U;
+				bits_places[any & 0xff] + octet * 0x0808080808080808U;
 
 			memcpy(places + lit, &listed, sizeof listed);
 			lit += (size_t)__builtin_popcountll(any & 0xff);

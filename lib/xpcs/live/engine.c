@@ -69,6 +69,9 @@ xpcs_engine_free(struct live_engine *engine)
 		buffer_free(&engine->workers[i].intensity);
 		xpcs_strips_free(&engine->workers[i].strips);
 	}
+	for (size_t i = 0; i < BUFFER_COUNT(&engine->held, struct buffer); i++)
+		buffer_free(BUFFER_ITEMS(&engine->held, struct buffer) + i);
+	buffer_free(&engine->held);
 	free(engine->waiting);
 	free(engine->blocks);
 	free(engine->groups);
@@ -102,7 +105,8 @@ correlate_group(void *context, int thread, struct error *err)
 
 	if (intensity == NULL)
 		return error_memory(err);
-	if (xpcs_running_start(&worker->window, plan, &engine->groups[worker->group], err) < 0)
+	if (xpcs_running_start(&worker->window, plan, &engine->groups[worker->group], intensity,
+	                       err) < 0)
 		return -1;
 	for (size_t i = 0; i * XPCS_BLOCK < group->pixels; i++) {
 		struct buffer *records = &engine->waiting[group->first_block + i];
@@ -112,7 +116,7 @@ correlate_group(void *context, int thread, struct error *err)
 			return -1;
 		records->size = 0;
 	}
-	xpcs_running_end(&worker->window, intensity);
+	xpcs_running_end(&worker->window);
 	return 0;
 }
 
@@ -144,15 +148,15 @@ xpcs_engine_update(struct live_engine *engine, struct error *err)
 	if (kv_raise(engine->header, "xpcs.frames", engine->frames, err) < 0 ||
 	    xpcs_run_read(&engine->run, engine->header, err) < 0 ||
 	    xpcs_tau_plan_make(plan, engine->frames, (uint32_t)engine->settings.dpl, 0,
-	                       &engine->run.gaps, err) < 0)
+	                       &engine->run.gaps, err) < 0 ||
+	    xpcs_tau_plan_window(plan, since, &engine->whole, err) < 0)
 		return -1;
-	xpcs_tau_plan_window(plan, since, &engine->whole);
 	double *intensity =
 		buffer_extend(&engine->intensity, (engine->frames - since) * sizeof *intensity);
 	if (intensity == NULL)
 		return error_memory(err);
 	memset(intensity, 0, (engine->frames - since) * sizeof *intensity);
-	engine->waiting_events = engine->next_group = 0;
+	engine->waiting_events = engine->held_count = engine->next_group = 0;
 	return threads_convey(engine->threads, &steps, engine, err);
 }
 
@@ -163,10 +167,19 @@ xpcs_engine_receive(struct live_engine *engine, const struct xpcs_delivery *deli
 	struct kv_record record;
 	struct xpcs_block_id id;
 
-	for (size_t at = 0; kv_records_next(delivery->records, &at, &record);) {
+	if (engine->held_count == BUFFER_COUNT(&engine->held, struct buffer))
+		buffer_append(&engine->held, &(struct buffer){0}, sizeof(struct buffer));
+	if (buffer_check(&engine->held, err) < 0)
+		return -1;
+	struct buffer *held = BUFFER_ITEMS(&engine->held, struct buffer) + engine->held_count++;
+	const struct buffer spare = {held->data, 0, held->capacity};
+
+	*held = *delivery->records;
+	*delivery->records = spare;
+	for (size_t at = 0; kv_records_next(held, &at, &record);) {
 		if (xpcs_block_of(&engine->layout, record.key, &id, err) < 0)
 			return -1;
-		buffer_append(&engine->waiting[id.block], record.bytes, record.size);
+		buffer_append(&engine->waiting[id.block], &record, sizeof record);
 		if (engine->waiting[id.block].failed)
 			return error_memory(err);
 		engine->waiting_events += record.rows;

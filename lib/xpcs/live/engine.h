@@ -21,8 +21,10 @@ struct live_engine {
 
 	struct xpcs_event_tables tables;
 	struct tau_plan whole, window;
-	struct buffer *waiting; /* per block: its records since the last window */
-	size_t waiting_events, next_group;
+	struct buffer
+		held; /* of struct buffer: the deliveries since the last window, then spares */
+	struct buffer *waiting; /* per block, of struct kv_record: its share of them */
+	size_t held_count, waiting_events, next_group;
 	struct running_block *blocks;
 	struct running_group *groups;
 	struct live_worker *workers;

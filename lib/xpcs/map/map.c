@@ -13,9 +13,6 @@
 #include "xpcs/map/slab.h"
 #include "xpcs/run.h"
 
-/* Enough that a record's head is a small share of it, and few enough to stay in the cache. */
-enum { SLAB_EVENTS = 2 << 20 };
-
 /* One thread's slab of frames, on its way from the files to the receiver. */
 struct job {
 	struct frame_load load;
@@ -434,11 +431,8 @@ work_job(void *context, int worker, struct error *err)
 		                                       &job->events, &job->total, err) < 0)))
 			return -1;
 		if (xpcs_slab_add(&job->slab, frames[i], &job->events,
-		                  as_they_are ? measure : &(struct frame_measure){0}, err) < 0)
-			return -1;
-		/* The weight was only a guess. */
-		if (job->slab.events > 2 * SLAB_EVENTS &&
-		    xpcs_slab_encode(&job->slab, &job->records, err) < 0)
+		                  as_they_are ? measure : &(struct frame_measure){0}, &job->records,
+		                  err) < 0)
 			return -1;
 	}
 	return xpcs_slab_encode(&job->slab, &job->records, err);

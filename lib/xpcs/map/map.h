@@ -20,9 +20,9 @@ struct xpcs_map_options {
 };
 
 struct xpcs_delivery {
-	struct buffer *records;
-	uint32_t frames_done; /* all frames before this one have now been delivered whole */
-	double period_s;      /* as far as it is known yet */
+	struct buffer *records; /* the receiver may keep them, and leave an empty buffer */
+	uint32_t frames_done;   /* all frames before this one have now been delivered whole */
+	double period_s;        /* as far as it is known yet */
 };
 
 /* Called for one delivery at a time, in order, with the header's gaps up to date. */

@@ -9,8 +9,11 @@
 #include "xpcs/frames/frames.h"
 #include "xpcs/layout.h"
 #include "xpcs/map/screen.h"
+#include "xpcs/map/sheets.h"
 
-enum { SLAB_FRAMES_MAX = 1 << 16 };
+/* Enough events that a record's head is a small share of it, and few enough to stay in the cache.
+ */
+enum { SLAB_EVENTS = 2 << 20, SLAB_FRAMES_MAX = 1 << 16 };
 
 struct slab {
 	const struct xpcs_layout *layout;
@@ -19,6 +22,7 @@ struct slab {
 	uint32_t first_frame; /* set it while the slab is empty */
 	size_t events;
 	struct slab_bucket *small; /* per block: counts that fit a byte */
+	struct sheets sheets;      /* in their place, if the first frame has many events */
 	struct buffer *large;      /* per block: all other values */
 	struct buffer flagged;     /* of uint32_t: places, for the owner to take */
 	bool *is_flagged;          /* per place */
@@ -32,9 +36,13 @@ MUST_CHECK int xpcs_slab_init(struct slab *slab, const struct xpcs_layout *layou
                               const struct kv_table *table, struct error *err);
 void xpcs_slab_free(struct slab *slab);
 
-/* Take the events of pixels that have a place, add them to *measure, and empty `events`. */
+/*
+ * Take the events of pixels that have a place, add them to *measure, and empty `events`.
+ * A slab that is full is first encoded.
+ */
 MUST_CHECK int xpcs_slab_add(struct slab *slab, uint32_t frame, struct frame_events *events,
-                             struct frame_measure *measure, struct error *err);
+                             struct frame_measure *measure, struct buffer *records,
+                             struct error *err);
 
 /* Append a record for each block that has events, and empty the slab. */
 MUST_CHECK int xpcs_slab_encode(struct slab *slab, struct buffer *records, struct error *err);

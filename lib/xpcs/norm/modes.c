@@ -9,20 +9,19 @@
  * Any direction gives a valid mode, since the next is taken from what is left.  So a fixed
  * number of steps is enough, and unlike an exact solver keeps modes of equal size from swapping.
  */
-enum { POWER_STEPS = 64, SOURCES = XPCS_MODE_SOURCES_MAX };
+enum { POWER_STEPS = 64, SOURCES = XPCS_MODE_SOURCES_MAX, AT_ONCE = 32 };
+
+_Static_assert(SOURCES % AT_ONCE == 0, "sums are taken for whole groups of sources");
 
 /* Modes are rounded to one part in this, far below their own noise, to keep tables short. */
 static const double PARTS = 1000;
 
 ALWAYS_INLINE void
-add_scaled_loop(double *restrict sums, const double *restrict values, double factor, size_t count)
+add_scaled(double *restrict sums, const double *restrict values, double factor, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
 		sums[i] += factor * values[i];
 }
-
-VECTORIZED(add_scaled, (double *sums, const double *values, double factor, size_t count),
-           (sums, values, factor, count))
 
 static double
 dot(const double *left, const double *right, size_t count)
@@ -35,9 +34,9 @@ dot(const double *left, const double *right, size_t count)
 }
 
 /* The unit vector over the sources along which the deviations are largest, or zeros. */
-static void
-find_direction(const double *deviations, size_t lags, size_t sources, bool evenly_spaced,
-               double *direction)
+ALWAYS_INLINE void
+find_direction_loop(const double *deviations, size_t lags, size_t sources, bool evenly_spaced,
+                    double *direction)
 {
 	double products[SOURCES][SOURCES] = {{0}}, next[SOURCES] = {0};
 
@@ -54,11 +53,20 @@ find_direction(const double *deviations, size_t lags, size_t sources, bool evenl
 
 		for (size_t i = 0; i < sources; i++)
 			direction[i] = length > 0 ? next[i] / length : 0;
-		memset(next, 0, sizeof next);
-		for (size_t i = 0; i < sources; i++)
-			add_scaled(next, products[i], direction[i], sources);
+		for (size_t first = 0; first < sources; first += AT_ONCE) {
+			double sums[AT_ONCE] = {0};
+
+			for (size_t i = 0; i < sources; i++)
+				add_scaled(sums, products[i] + first, direction[i], AT_ONCE);
+			memcpy(next + first, sums, sizeof sums);
+		}
 	}
 }
+
+VECTORIZED(find_direction,
+           (const double *deviations, size_t lags, size_t sources, bool evenly_spaced,
+            double *direction),
+           (deviations, lags, sources, evenly_spaced, direction))
 
 void
 xpcs_find_modes(double *deviations, size_t lags, size_t sources, bool evenly_spaced,
