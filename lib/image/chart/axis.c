@@ -7,6 +7,9 @@
 
 enum { MINUTE = 60, DAY = 86400, NAMES_SHOWN_MAX = 40 };
 
+/* The pixels by which an upright label may be longer than its frame. */
+enum { LABEL_OVERHANG = 80 };
+
 /* The share of the span that is left free at each end. */
 static const double PADDING = 0.04;
 
@@ -145,8 +148,8 @@ list_ticks(const char *name, double least, double most, double step, struct buff
 	buffer_text(script, ")\n");
 }
 
-void
-axis_log_ticks(const char *name, double least, double most, double room, struct buffer *script)
+static void
+log_ticks(const char *name, double least, double most, double room, struct buffer *script)
 {
 	const double decades = log10(most / least);
 
@@ -158,7 +161,7 @@ axis_log_ticks(const char *name, double least, double most, double room, struct 
 	}
 	if (decades > 2.2 || (decades > 1.1 && room < 24 * decades)) {
 		buffer_printf(script, "set format %s '10^{%%L}'\nset %stics %g\n", name, name,
-		              pow(10, ceil(fmax(decades * 5 / room, 1))));
+		              pow(10, ceil(fmax(decades * 4.5 / room, 1))));
 		return;
 	}
 	buffer_printf(script, "set format %s '%%g'\n", name);
@@ -218,7 +221,7 @@ write_ticks(struct axis *axis, double room, struct buffer *script)
 		              crowded && axis->letter == 'x' ? "rotate by 40 right" : "",
 		              buffer_string(&axis->names));
 	} else if (axis->kind == AXIS_LOG) {
-		axis_log_ticks(name, least, most, axis->letter == 'x' ? room : 3 * room, script);
+		log_ticks(name, least, most, axis->letter == 'x' ? room : 3 * room, script);
 	} else if (axis->kind == AXIS_TIME) {
 		time_ticks(axis, least, most, room, script);
 	} else {
@@ -231,6 +234,9 @@ void
 axis_write(struct axis *axis, double room, struct buffer *script)
 {
 	buffer_printf(script, "set %crange [%.17e:%.17e]\n", axis->letter, axis->from, axis->to);
+	if (axis->snug && axis->kind == AXIS_LOG)
+		buffer_printf(script, "set %c2range [%.17e:%.17e]\n", axis->letter, log(axis->from),
+		              log(axis->to));
 	if (axis->is_empty)
 		buffer_printf(script, "unset %ctics\n", axis->letter);
 	else
@@ -238,6 +244,25 @@ axis_write(struct axis *axis, double room, struct buffer *script)
 	buffer_printf(script, "set %clabel ", axis->letter);
 	gnuplot_quote(script, buffer_string(&axis->label), false);
 	buffer_printf(script, " noenhanced font ',%.1f'\n",
-	              layout_font_to_fit(buffer_string(&axis->label), 10, room + 40));
+	              layout_font_to_fit(buffer_string(&axis->label), 10,
+	                                 room + (axis->letter == 'x' ? 40 : LABEL_OVERHANG)));
 	script->failed |= axis->label.failed || axis->names.failed;
+}
+
+void
+axis_write_bar(struct axis *bar, double room, struct buffer *script)
+{
+	const double step = step_between(bar->from, bar->to, fmin(fmax(room / 30, 3), 9));
+
+	buffer_printf(script, "set cbrange [%.17e:%.17e]\n", bar->from, bar->to);
+	if (bar->kind == AXIS_LOG)
+		log_ticks("cb", bar->from, bar->to, 3 * room / LETTER_WIDTH, script);
+	else
+		list_ticks("cb", bar->from, bar->to,
+		           bar->kind == AXIS_INTEGER ? fmax(step, 1) : step, script);
+	buffer_text(script, "set cblabel ");
+	gnuplot_quote(script, buffer_string(&bar->label), false);
+	buffer_printf(script, " noenhanced offset 1.6, 0 font ',%.1f'\n",
+	              layout_font_to_fit(buffer_string(&bar->label), 10, room + LABEL_OVERHANG));
+	script->failed |= bar->label.failed;
 }

@@ -4,6 +4,7 @@
 
 #include "base/io.h"
 #include "base/memory.h"
+#include "base/report.h"
 #include "image/chart/gnuplot.h"
 #include "image/chart/parts.h"
 
@@ -47,6 +48,38 @@ write_terminal(const struct chart *chart, struct buffer *script)
 	buffer_text(script, " font 'DejaVu Sans,10' background rgb 'white'\nset multiplot\n");
 }
 
+size_t
+chart_legible_panels(const struct chart_page *page)
+{
+	const double zoom = page->font_size > 0 ? page->font_size / 10 : LEGIBLE_ZOOM;
+	const double columns = floor((double)page->width / zoom / TIGHT_WIDTH_MIN),
+		     rows = floor(((double)page->height / zoom - HEADING_HEIGHT) /
+	                          TIGHT_HEIGHT_MIN);
+
+	return page->width == 0 ? SIZE_MAX : (size_t)(fmax(columns, 1) * fmax(rows, 1));
+}
+
+/* The zoom at which the panels have this size. */
+static double
+zoom_for(const struct chart *chart, double width, double height)
+{
+	return fmin(chart->width / (width * (double)chart->columns),
+	            chart->height / (height * (double)chart->rows + HEADING_HEIGHT));
+}
+
+static double
+natural_zoom(const struct chart *chart)
+{
+	const double roomy = fmin(zoom_for(chart, PANEL_WIDTH_MIN, PANEL_HEIGHT_MIN), 1),
+		     tight = zoom_for(chart, TIGHT_WIDTH_MIN, TIGHT_HEIGHT_MIN);
+
+	if (tight < LEGIBLE_ZOOM && chart->rows * chart->columns > 1)
+		report_warning("%zu rows of %zu panels leave the text too small to print; give a "
+		               "larger --size, or show fewer with --select or --kind",
+		               chart->rows, chart->columns);
+	return fmax(roomy, fmin(tight, LEGIBLE_ZOOM));
+}
+
 static int
 start_page(struct chart *chart, const struct chart_page *page, struct error *err)
 {
@@ -75,12 +108,7 @@ start_page(struct chart *chart, const struct chart_page *page, struct error *err
 	buffer_text(&chart->title, page->title != NULL ? page->title : "");
 	buffer_text(&chart->caption, page->caption != NULL ? page->caption : "");
 	chart->page = *page;
-	chart->zoom =
-		page->font_size > 0
-			? page->font_size / 10
-			: fmin(1,
-	                       fmin(chart->width / (PANEL_WIDTH_MIN * (double)chart->columns),
-	                            chart->height / (PANEL_HEIGHT_MIN * (double)chart->rows + 60)));
+	chart->zoom = page->font_size > 0 ? page->font_size / 10 : natural_zoom(chart);
 	chart->width /= chart->zoom;
 	chart->height /= chart->zoom;
 	if (chart->width < 170 * (double)chart->columns ||
@@ -113,6 +141,7 @@ free_panel(struct panel *panel)
 {
 	axis_free(&panel->x);
 	axis_free(&panel->y);
+	axis_free(&panel->bar);
 	buffer_free(&panel->title);
 	buffer_free(&panel->spots);
 	buffer_free(&panel->settings);
@@ -180,9 +209,9 @@ chart_panel(struct chart *chart, const struct chart_panel *wanted)
 	panel->legend = wanted->legend;
 	panel->has_legend_title = wanted->legend_title != NULL;
 	if (panel->has_legend_title) {
-		add_setting(panel, "key title", wanted->legend_title, "\n");
-		panel->legend_length =
-			gnuplot_letters(wanted->legend_title, strlen(wanted->legend_title));
+		buffer_text(&panel->settings, "set key title ");
+		legend_name(chart, wanted->legend_title, &panel->settings);
+		buffer_text(&panel->settings, " noenhanced\n");
 	}
 }
 
@@ -217,7 +246,7 @@ chart_label(struct chart *chart, double x, double y, const char *text)
 void
 chart_note(struct chart *chart, const char *text)
 {
-	const double room = chart->width / (double)chart->columns - 17 * LETTER_WIDTH;
+	const double room = chart_panel_width(chart) - 15 * LETTER_WIDTH;
 
 	add_setting(&chart->panel, "label", text, "front at graph 0, 0 ");
 	buffer_printf(&chart->panel.settings, "font ',%.1f' offset 1.2, %f\n",

@@ -95,7 +95,8 @@ struct chart_extent {
 	double y_first, y_last; /* likewise for rows: y_first is the top if north comes first */
 };
 
-/* A heat map with a colour bar.  One too large for the page is averaged down. */
+/* A heat map with a colour bar.  One too large for the page is averaged down.  x may be AXIS_LOG.
+ */
 struct chart_map {
 	size_t width, height;
 	const float *values; /* row by row; NaN is left blank */
@@ -104,6 +105,9 @@ struct chart_map {
 	const char *label;         /* of the colour bar */
 	bool categories;           /* values are whole numbers that name things: never averaged */
 };
+
+/* How many panels the page holds with text that can be printed; at least 1. */
+size_t chart_legible_panels(const struct chart_page *page);
 
 MUST_CHECK struct chart *chart_open(const struct chart_page *page, size_t rows, size_t columns,
                                     struct error *err);

@@ -77,11 +77,20 @@ struct margins {
 };
 
 static struct margins
-margins_of(const struct panel *panel)
+margins_of(const struct chart *chart)
 {
-	return (struct margins){LETTER_WIDTH * fmax(11, fmin((double)panel->y.name_length, 30) + 5),
-	                        LETTER_WIDTH * (panel->has_colour_bar ? 14 : 4),
-	                        panel->title.size > 0 ? 40 : 17};
+	const struct panel *panel = &chart->panel;
+	const bool tight = chart_panel_width(chart) < PANEL_WIDTH_MIN - 1;
+	const double ticks = !tight                                                 ? 11
+	                     : panel->y.kind == AXIS_INTEGER && panel->y.most < 1e4 ? 8
+	                                                                            : 10;
+
+	return (struct margins){LETTER_WIDTH *
+	                                fmax(ticks, fmin((double)panel->y.name_length, 30) + 5),
+	                        LETTER_WIDTH * ((panel->has_colour_bar ? 14 : 4) - 2 * tight),
+	                        panel->title.size == 0 ? 17
+	                        : tight                ? 30
+	                                               : 40};
 }
 
 /* The height of a map's frame over its width, or 0 if it is free. */
@@ -98,7 +107,7 @@ shape_of(const struct panel *panel)
 static void
 fit_page(struct chart *chart)
 {
-	const struct margins margins = margins_of(&chart->panel);
+	const struct margins margins = margins_of(chart);
 	const double shape = shape_of(&chart->panel), sides = margins.left + margins.right;
 	struct buffer unused = {0};
 
@@ -117,33 +126,38 @@ place_panel(struct chart *chart)
 	struct buffer *script = &chart->script;
 	const size_t row = (chart->panels_begun - 1) / chart->columns;
 	const size_t column = (chart->panels_begun - 1) % chart->columns;
-	const double width = chart->width / (double)chart->columns;
+	const double width = chart_panel_width(chart);
 	const double height = (chart->height - FOOT_HEIGHT - chart->heading) / (double)chart->rows;
 	const double shape = shape_of(panel);
-	struct margins margins = margins_of(panel);
+	struct margins margins = margins_of(chart);
 	double wide = fmax(width - margins.left - margins.right, 1);
 	double high = fmax(height - margins.top - BELOW_FRAME, 1);
-	const double legend = fmax(legend_write(panel, wide, high, script) - 2 * LETTER_WIDTH, 0);
+	const struct room corner = {(double)column * width,
+	                            FOOT_HEIGHT + (double)(chart->rows - 1 - row) * height};
+	const struct room legend = legend_write(chart, (struct room){wide, high}, corner, script);
 	/* A colour bar grows with its frame. */
-	const double beside = legend + (panel->has_colour_bar ? 0.07 * fmax(wide - 700, 0) : 0);
+	const double beside = fmax(legend.wide + 2 * LETTER_WIDTH - margins.right, 0) +
+	                      (panel->has_colour_bar ? 0.07 * fmax(wide - 700, 0) : 0);
 
 	margins.right += beside;
 	wide -= beside;
+	high -= legend.high;
 	if (shape > 0) {
 		wide = fmin(wide, high / shape);
 		high = wide * shape;
 		buffer_printf(script, "set size ratio %e\n", -panel->aspect);
 	}
-	buffer_printf(script, "set origin %f, %f\nset size %f, %f\n",
-	              (double)column * width / chart->width,
-	              (FOOT_HEIGHT + (double)(chart->rows - 1 - row) * height) / chart->height,
-	              width / chart->width, height / chart->height);
-	buffer_printf(
-		script, "set lmargin at screen %f\nset rmargin at screen %f\nset tmargin %f\n",
-		((double)column * width + margins.left) / chart->width,
-		((double)(column + 1) * width - margins.right) / chart->width, margins.top / 17);
+	buffer_printf(script, "set origin %f, %f\nset size %f, %f\n", corner.wide / chart->width,
+	              (corner.high + legend.high) / chart->height, width / chart->width,
+	              (height - legend.high) / chart->height);
+	buffer_printf(script,
+	              "set lmargin at screen %f\nset rmargin at screen %f\nset tmargin %f\n",
+	              (corner.wide + margins.left) / chart->width,
+	              (corner.wide + width - margins.right) / chart->width, margins.top / 17);
 	axis_write(&panel->x, wide, script);
 	axis_write(&panel->y, high, script);
+	if (panel->has_colour_bar)
+		axis_write_bar(&panel->bar, high, script);
 	if (panel->title.size == 0)
 		return;
 	buffer_text(script, "set title ");

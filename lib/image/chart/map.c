@@ -3,7 +3,6 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "image/chart/gnuplot.h"
 #include "image/chart/parts.h"
 
 enum { PALETTE_STOPS = 64 };
@@ -69,12 +68,16 @@ block_mean(const struct chart_map *map, struct run across, struct run down)
 static uint8_t *
 add_cells(struct panel *panel, const struct grid *grid)
 {
-	const struct chart_extent edges = grid->extent;
-	const double dx = (edges.x_last - edges.x_first) / (double)grid->width;
-	const double dy = (edges.y_last - edges.y_first) / (double)grid->height;
+	/* gnuplot cannot lay cells on a log axis, so they go on a second one, of logarithms. */
+	const bool logarithmic = panel->x.kind == AXIS_LOG;
+	struct chart_extent edges = grid->extent;
 
 	axis_include(&panel->x, edges.x_first);
 	axis_include(&panel->x, edges.x_last);
+	edges.x_first = logarithmic ? log(edges.x_first) : edges.x_first;
+	edges.x_last = logarithmic ? log(edges.x_last) : edges.x_last;
+	const double dx = (edges.x_last - edges.x_first) / (double)grid->width;
+	const double dy = (edges.y_last - edges.y_first) / (double)grid->height;
 	axis_include(&panel->y, edges.y_first);
 	axis_include(&panel->y, edges.y_last);
 	panel->x.snug = panel->y.snug = true;
@@ -82,10 +85,10 @@ add_cells(struct panel *panel, const struct grid *grid)
 	buffer_printf(
 		chart_panel_clause(panel),
 		"binary array=(%zu,%zu) format='%%uchar%%uchar%%uchar%%uchar' dx=%.17e dy=%.17e "
-		"%s %s origin=(%.17e,%.17e) using 1:2:3:4 with rgbalpha",
+		"%s %s origin=(%.17e,%.17e) using 1:2:3:4 %swith rgbalpha",
 		grid->width, grid->height, fabs(dx), fabs(dy), dx < 0 ? "flipx" : "",
 		dy < 0 ? "flipy" : "", fmin(edges.x_first, edges.x_last) + fabs(dx) / 2,
-		fmin(edges.y_first, edges.y_last) + fabs(dy) / 2);
+		fmin(edges.y_first, edges.y_last) + fabs(dy) / 2, logarithmic ? "axes x2y1 " : "");
 	return buffer_extend(&panel->data, grid->width * grid->height * PICTURE_RGBA);
 }
 
@@ -96,8 +99,7 @@ add_colour_bar(struct panel *panel, const struct chart_map *map, const struct co
 	const bool logarithmic = scale->stretch == STRETCH_LOG;
 	struct buffer *script = &panel->settings;
 
-	buffer_printf(script, "set cbrange [%.17e:%.17e]\nset palette defined (", scale->low,
-	              scale->high);
+	buffer_text(script, "set palette defined (");
 	for (int stop = 0; stop <= PALETTE_STOPS; stop++) {
 		const double place = (double)stop / PALETTE_STOPS;
 		const double share = (palette_scale_value(scale, place) - scale->low) /
@@ -107,13 +109,14 @@ add_colour_bar(struct panel *panel, const struct chart_map *map, const struct co
 		buffer_printf(script, "%s%f '#%02x%02x%02x'", stop == 0 ? "" : ", ",
 		              logarithmic ? place : share, colour.red, colour.green, colour.blue);
 	}
-	buffer_text(script, ")\nset cblabel ");
-	gnuplot_quote(script, map->label == NULL ? "" : map->label, false);
-	buffer_text(script, " noenhanced offset 1.6, 0\nset format cb '%g'\n");
-	if (logarithmic)
-		axis_log_ticks("cb", scale->low, scale->high, INFINITY, script);
-	if (map->categories && scale->high - scale->low < 8)
-		buffer_text(script, "set cbtics 1\n");
+	buffer_text(script, ")\n");
+	axis_free(&panel->bar);
+	axis_start(&panel->bar, 'c',
+	           &(struct chart_axis){map->label,
+	                                logarithmic       ? AXIS_LOG
+	                                : map->categories ? AXIS_INTEGER
+	                                                  : AXIS_LINEAR,
+	                                scale->low, scale->high});
 	/* gnuplot draws the bar only for a plot that uses the palette. */
 	buffer_text(&panel->clauses, ", NaN with lines linecolor palette fraction 0");
 	panel->has_colour_bar = true;

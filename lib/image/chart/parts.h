@@ -10,8 +10,15 @@
 enum {
 	LETTER_WIDTH = 9,      /* the unit in which gnuplot counts margins */
 	PANEL_WIDTH_MIN = 430, /* smaller panels get smaller text */
-	PANEL_HEIGHT_MIN = 220
+	PANEL_HEIGHT_MIN = 220,
+	TIGHT_WIDTH_MIN = 300, /* or at LEGIBLE_ZOOM, narrower margins */
+	TIGHT_HEIGHT_MIN = 200,
+	HEADING_HEIGHT = 60
 };
+
+/* Text at this share of its usual size is about 5 points high in a PDF, the least that journals
+ * take. */
+#define LEGIBLE_ZOOM 0.8
 
 /* An axis, with the span of what has been drawn along it. */
 struct axis {
@@ -47,9 +54,8 @@ double axis_share(const struct axis *axis, double value);
 /* Write a settled axis with its ticks and label.  `room` is its length in pixels. */
 void axis_write(struct axis *axis, double room, struct buffer *script);
 
-/* Ticks for the log axis called `name` in gnuplot. */
-void axis_log_ticks(const char *name, double least, double most, double room,
-                    struct buffer *script);
+/* The same for a colour bar. */
+void axis_write_bar(struct axis *bar, double room, struct buffer *script);
 
 /* A point of the data, which a line may join to the one before. */
 struct spot {
@@ -58,7 +64,7 @@ struct spot {
 };
 
 struct panel {
-	struct axis x, y;
+	struct axis x, y, bar;
 	struct buffer settings; /* commands that come before the plot */
 	struct buffer clauses;  /* of the plot command */
 	struct buffer data;     /* that follow it */
@@ -93,6 +99,12 @@ struct chart {
 /* Begin a clause of the plot command, which reads its data inline. */
 struct buffer *chart_panel_clause(struct panel *panel);
 
+static inline double
+chart_panel_width(const struct chart *chart)
+{
+	return chart->width / (double)chart->columns;
+}
+
 /* The size in points, at most `size`, at which the text is no longer than `room` pixels. */
 double layout_font_to_fit(const char *text, double size, double room);
 
@@ -102,7 +114,19 @@ void layout_panel(struct chart *chart);
 /* Keep the legend off this point. */
 void legend_avoid(struct panel *panel, double x, double y, bool joined);
 
-/* Place it in a frame of this size.  Returns the pixels that it needs beside the frame. */
-double legend_write(const struct panel *panel, double width, double height, struct buffer *script);
+/* Append a name for the legend, without its middle if it is too long for the panel. */
+void legend_name(struct chart *chart, const char *name, struct buffer *script);
+
+/* Pixels. */
+struct room {
+	double wide, high;
+};
+
+/*
+ * Place it for a frame of this size, in a panel whose bottom left corner is at `corner`.  Returns
+ * the room that it needs beside the frame, or at the foot of the panel.
+ */
+struct room legend_write(const struct chart *chart, struct room frame, struct room corner,
+                         struct buffer *script);
 
 #endif

@@ -1,8 +1,6 @@
 /* Lines, points, bars and boxes. */
 #include <math.h>
 
-#include "base/bounds.h"
-#include "image/chart/gnuplot.h"
 #include "image/chart/parts.h"
 
 static const char *const STYLES[] = {
@@ -28,16 +26,15 @@ add_row(struct panel *panel, const double *values, size_t count)
 }
 
 static void
-end_clause(struct panel *panel, struct colour colour, const char *name)
+end_clause(struct chart *chart, struct colour colour, const char *name)
 {
+	struct panel *panel = &chart->panel;
 	buffer_printf(&panel->clauses, " linecolor rgb '#%02x%02x%02x'", colour.red, colour.green,
 	              colour.blue);
 	if (name != NULL) {
 		buffer_text(&panel->clauses, " title ");
-		gnuplot_quote(&panel->clauses, name, false);
+		legend_name(chart, name, &panel->clauses);
 		buffer_text(&panel->clauses, " noenhanced");
-		panel->legend_length =
-			size_max(panel->legend_length, gnuplot_letters(name, strlen(name)));
 		panel->legend_entries++;
 	}
 	buffer_text(&panel->data, "e\n");
@@ -124,7 +121,7 @@ chart_series(struct chart *chart, const struct chart_series *series)
 	else
 		buffer_printf(chart_panel_clause(panel), "using %s with %s",
 		              style >= CHART_BARS ? "1:2:3:4:5:6" : "1:2", STYLES[style]);
-	end_clause(panel, colour, series->name);
+	end_clause(chart, colour, series->name);
 }
 
 static void
