@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/bounds.h"
 #include "xpcs/map/frame_list.h"
 #include "xpcs/plot/pictures.h"
 
@@ -74,8 +75,17 @@ xpcs_is_spread(size_t index, size_t count, size_t most)
 	return count <= most;
 }
 
+size_t
+xpcs_panels_shown(const struct plot_request *request, size_t selected, size_t most)
+{
+	const size_t count = size_min(selected, most);
+
+	return request->select != NULL ? count
+	                               : size_min(count, chart_legible_panels(&request->page));
+}
+
 struct chart *
-xpcs_open_grid(const struct chart_page *page, size_t count, struct error *err)
+xpcs_open_grid(const struct plot_request *request, size_t count, size_t selected, struct error *err)
 {
 	const size_t columns = count <= 3    ? count
 	                       : count == 4  ? 2
@@ -83,9 +93,13 @@ xpcs_open_grid(const struct chart_page *page, size_t count, struct error *err)
 	                       : count <= 20 ? 4
 	                                     : 6;
 	const size_t rows = (count + columns - 1) / columns;
-	struct chart_page sized = *page;
+	struct chart_page sized = request->page;
+	char caption[LABEL_BYTES];
 
-	if (page->width == 0 && count > 6) {
+	snprintf(caption, sizeof caption, "%zu of %zu bins; choose others with --select", count,
+	         selected);
+	sized.caption = selected > count ? caption : NULL;
+	if (sized.width == 0 && count > 6) {
 		sized.width = 450 * columns;
 		sized.height = 340 * rows + 60;
 	}

@@ -138,11 +138,8 @@ draw_page(struct drawing *drawing, struct error *err)
 			xpcs_column_levels(drawing->columns, drawing->qbins, bins, LEVELS_MAX));
 	if (count == 0)
 		return error_misuse(err, "%s: has none of the chosen bins", request->names[0]);
-	drawing->chart = xpcs_open_grid(&request->page,
-	                                !gridded               ? 1
-	                                : count < PANELS_SHOWN ? count
-	                                                       : PANELS_SHOWN,
-	                                err);
+	const size_t shown = gridded ? xpcs_panels_shown(request, count, PANELS_SHOWN) : 1;
+	drawing->chart = xpcs_open_grid(request, shown, gridded ? count : 1, err);
 	if (drawing->chart == NULL)
 		return -1;
 	if (!gridded)
@@ -150,7 +147,7 @@ draw_page(struct drawing *drawing, struct error *err)
 	for (size_t i = 0; gridded && drawing->qbins != NULL && i < count; i++) {
 		char title[LABEL_BYTES];
 
-		if (!xpcs_is_spread(i, count, PANELS_SHOWN))
+		if (!xpcs_is_spread(i, count, shown))
 			continue;
 		label_panel(drawing, bins[i], title);
 		draw_panel(drawing, bins[i], title, i + 1 == count);

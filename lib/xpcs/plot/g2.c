@@ -50,8 +50,8 @@ suits_overlay(const struct plot_request *request, const struct g2_fit *fits, siz
 	return index == last || (index < last && fits[index].status <= FIT_UNRESOLVED);
 }
 
-static void
-label_point(char label[LABEL_BYTES], const struct g2_run *run, const struct g2_point *point)
+void
+xpcs_label_point(char label[LABEL_BYTES], const struct g2_run *run, const struct g2_point *point)
 {
 	struct xpcs_bin bin = {point->q, point->phi, {point->q, point->phi}};
 	enum xpcs_coordinate axes[2] = {XPCS_Q, XPCS_PHI};
@@ -68,7 +68,7 @@ label_point(char label[LABEL_BYTES], const struct g2_run *run, const struct g2_p
 
 int
 xpcs_draw_g2_overlay(struct canvas canvas, const struct g2_run *run, const struct g2_fit *fits,
-                     struct error *err)
+                     bool brief, struct error *err)
 {
 	const size_t count = xpcs_g2_run_bin_count(run);
 	size_t last = 0, suited = 0, seen = 0, drawn = 0;
@@ -94,7 +94,11 @@ xpcs_draw_g2_overlay(struct canvas canvas, const struct g2_run *run, const struc
 		if (!suits_overlay(canvas.request, fits, i, last) ||
 		    !xpcs_is_spread(seen++, suited, shown))
 			continue;
-		label_point(label, run, curve.points);
+		if (brief)
+			xpcs_label_bin(label, curve.points->qbin, (struct xpcs_bin){NAN, NAN},
+			               NULL);
+		else
+			xpcs_label_point(label, run, curve.points);
 		if (draw_curve(canvas.chart, curve, label, xpcs_ordered_colour(drawn++, shown),
 		               err) < 0)
 			return -1;
@@ -146,7 +150,7 @@ draw_bin(struct canvas canvas, const struct compared *files, const struct g2_poi
 {
 	char title[LABEL_BYTES];
 
-	label_point(title, &files[0].run, bin);
+	xpcs_label_point(title, &files[0].run, bin);
 	const struct chart_panel panel = g2_panel(title, &files[0].run);
 	chart_panel(canvas.chart, &panel);
 	for (size_t i = 0; i < canvas.request->files.count; i++)
@@ -161,9 +165,6 @@ static int
 draw_grid(const struct plot_request *request, const struct compared *files, struct error *err)
 {
 	const struct g2_run *run = &files[0].run;
-	const size_t most = request->select != NULL ? PANELS_MAX : PANELS_USUAL;
-	struct chart_page page = request->page;
-	char caption[LABEL_BYTES];
 	size_t selected = 0, seen = 0;
 	int status = 0;
 
@@ -171,16 +172,13 @@ draw_grid(const struct plot_request *request, const struct compared *files, stru
 		selected += xpcs_selects_bin(request, curve.points[0].qbin);
 	if (selected == 0)
 		return error_misuse(err, "%s: has none of the chosen bins", run->name);
-	snprintf(caption, sizeof caption, "%zu of %zu bins; choose others with --select", most,
-	         selected);
-	page.caption = selected > most ? caption : NULL;
-
-	const struct canvas canvas = {
-		request, xpcs_open_grid(&page, selected < most ? selected : most, err)};
+	const size_t shown = xpcs_panels_shown(request, selected,
+	                                       request->select != NULL ? PANELS_MAX : PANELS_USUAL);
+	const struct canvas canvas = {request, xpcs_open_grid(request, shown, selected, err)};
 	for (struct g2_curve curve = {0};
 	     canvas.chart != NULL && status >= 0 && xpcs_g2_run_next(run, &curve);)
 		if (xpcs_selects_bin(request, curve.points[0].qbin) &&
-		    xpcs_is_spread(seen++, selected, most))
+		    xpcs_is_spread(seen++, selected, shown))
 			status = draw_bin(canvas, files, &curve.points[0], err);
 	return chart_close(canvas.chart, status, err);
 }

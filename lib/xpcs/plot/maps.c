@@ -11,9 +11,9 @@ enum { MATRICES_SHOWN = 6, MATRIX_SIDE = 350, LONE_MATRIX_SIDE = 500, BARE_MATRI
 /* The share of a matrix that is beyond each end of the palette. */
 static const double MATRIX_CLIP = 0.005;
 
-static int
-place_map(struct canvas canvas, const struct chart_panel *panel, struct chart_map map,
-          struct error *err)
+int
+xpcs_place_map(struct canvas canvas, const struct chart_panel *panel, struct chart_map map,
+               struct error *err)
 {
 	map.scale = plot_scale(canvas.request, map.scale);
 	if (canvas.chart == NULL)
@@ -37,11 +37,11 @@ xpcs_draw_mean(struct canvas canvas, const float *values, size_t rows, size_t co
 {
 	const struct chart_panel panel = detector_panel("Mean pattern");
 
-	return place_map(canvas, &panel,
-	                 (struct chart_map){cols, rows, values,
-	                                    .scale = {PALETTE_EMBER, STRETCH_LOG, 0, 0},
-	                                    .label = INTENSITY_LABEL},
-	                 err);
+	return xpcs_place_map(canvas, &panel,
+	                      (struct chart_map){cols, rows, values,
+	                                         .scale = {PALETTE_EMBER, STRETCH_LOG, 0, 0},
+	                                         .label = INTENSITY_LABEL},
+	                      err);
 }
 
 /* A 0 outside all bins means that the pixel was not read. */
@@ -96,7 +96,7 @@ xpcs_draw_qmap(struct canvas canvas, const struct xpcs_qmap *qmap, bool dynamic,
 		return -1;
 	for (size_t i = 0; i < count; i++)
 		values[i] = partition->labels[i] > 0 ? (float)partition->labels[i] : NAN;
-	const int status = place_map(canvas, &panel, map, err);
+	const int status = xpcs_place_map(canvas, &panel, map, err);
 	free(values);
 	return status;
 }
@@ -133,7 +133,7 @@ xpcs_draw_mean_file(const struct plot_request *request, struct error *err)
 
 /* The matrices to show. */
 struct choice {
-	size_t count;
+	size_t count, selected;
 	size_t indices[MATRICES_SHOWN];
 	int64_t qbins[MATRICES_SHOWN];
 };
@@ -149,7 +149,7 @@ choose_matrices(const struct plot_request *request, const struct xpcs_result *re
                 struct choice *choice, struct error *err)
 {
 	struct xpcs_array labels;
-	size_t selected = 0, seen = 0;
+	size_t seen = 0;
 
 	*choice = (struct choice){0};
 	if (!xpcs_result_has(result, result->places->two_time_bins))
@@ -159,12 +159,13 @@ choose_matrices(const struct plot_request *request, const struct xpcs_result *re
 	if (xpcs_result_array(result, result->places->two_time_bins, &labels, err) < 0)
 		return -1;
 	for (size_t i = 0; i < labels.cols; i++)
-		selected += is_label(labels.values[i]) &&
-		            xpcs_selects_bin(request, (int64_t)labels.values[i]);
+		choice->selected += is_label(labels.values[i]) &&
+		                    xpcs_selects_bin(request, (int64_t)labels.values[i]);
 	for (size_t i = 0; i < labels.cols; i++)
 		if (is_label(labels.values[i]) &&
 		    xpcs_selects_bin(request, (int64_t)labels.values[i]) &&
-		    xpcs_is_spread(seen++, selected, MATRICES_SHOWN)) {
+		    xpcs_is_spread(seen++, choice->selected,
+		                   xpcs_panels_shown(request, choice->selected, MATRICES_SHOWN))) {
 			choice->indices[choice->count] = i;
 			choice->qbins[choice->count++] = (int64_t)labels.values[i];
 		}
@@ -185,11 +186,12 @@ xpcs_draw_matrix(struct canvas canvas, const struct xpcs_matrix_view *view, cons
 	if (palette_scale_fit(&map.scale, view->values, view->side * view->side, MATRIX_CLIP, err) <
 	    0)
 		return -1;
-	return place_map(canvas,
-	                 &(struct chart_panel){
-				 title, .x = {isnan(frame_s) ? "t₁ (frames)" : "t₁ (s)"},
-				 .y = {isnan(frame_s) ? "t₂ (frames)" : "t₂ (s)"}, .aspect = 1},
-	                 map, err);
+	return xpcs_place_map(
+		canvas,
+		&(struct chart_panel){title, .x = {isnan(frame_s) ? "t₁ (frames)" : "t₁ (s)"},
+	                              .y = {isnan(frame_s) ? "t₂ (frames)" : "t₂ (s)"},
+	                              .aspect = 1},
+		map, err);
 }
 
 static int
@@ -247,7 +249,7 @@ xpcs_draw_two_time(struct canvas canvas, const struct xpcs_result *result, struc
 		return draw_matrices(canvas, result, &choice, err);
 	if (request->bare)
 		return error_misuse(err, "--bare shows one matrix; choose its bin with --select");
-	if ((canvas.chart = xpcs_open_grid(&request->page, choice.count, err)) == NULL)
+	if ((canvas.chart = xpcs_open_grid(request, choice.count, choice.selected, err)) == NULL)
 		return -1;
 	return chart_close(canvas.chart, draw_matrices(canvas, result, &choice, err), err);
 }

@@ -18,11 +18,17 @@ MUST_CHECK enum plot_answer xpcs_draw_table(const struct plot_request *request, 
 /* A panel of g2 for each bin, from all the files, which may be tables or results. */
 MUST_CHECK int xpcs_draw_g2(const struct plot_request *request, struct error *err);
 
+/* A map for each bin, from a table with segments. */
+MUST_CHECK int xpcs_draw_ages(const struct plot_request *request, struct error *err);
+
 /* Where a panel goes.  Without a chart it is a page of its own, and may be --bare. */
 struct canvas {
 	const struct plot_request *request;
 	struct chart *chart;
 };
+
+MUST_CHECK int xpcs_place_map(struct canvas canvas, const struct chart_panel *panel,
+                              struct chart_map map, struct error *err);
 
 /* Detector images have row 0 at the top.  NaN is masked. */
 MUST_CHECK int xpcs_draw_mean(struct canvas canvas, const float *values, size_t rows, size_t cols,
@@ -46,7 +52,7 @@ MUST_CHECK int xpcs_draw_intensity(struct canvas canvas, const struct xpcs_resul
 MUST_CHECK int xpcs_draw_iq(struct canvas canvas, const struct xpcs_result *result,
                             struct error *err);
 MUST_CHECK int xpcs_draw_g2_overlay(struct canvas canvas, const struct g2_run *run,
-                                    const struct g2_fit *fits, struct error *err);
+                                    const struct g2_fit *fits, bool brief, struct error *err);
 MUST_CHECK int xpcs_draw_decay_times(struct canvas canvas, const struct g2_fit *fits, size_t count,
                                      struct error *err);
 
@@ -57,6 +63,10 @@ enum { LABEL_BYTES = 160 };
 void xpcs_label_bin(char label[LABEL_BYTES], int64_t qbin, struct xpcs_bin bin,
                     const enum xpcs_coordinate axes[2]);
 
+/* The same for the bin of a point. */
+void xpcs_label_point(char label[LABEL_BYTES], const struct g2_run *run,
+                      const struct g2_point *point);
+
 /* Such as "D = (4.01 ± 0.02) × 10⁻¹⁴ m²/s", or the power of q if that is not -2; or "". */
 void xpcs_label_diffusion(char label[LABEL_BYTES], const struct diffusion *diffusion);
 
@@ -66,9 +76,14 @@ bool xpcs_selects_bin(const struct plot_request *request, int64_t qbin);
 /* Whether item `index` of `count` is among `most` that are evenly spread, both ends included. */
 bool xpcs_is_spread(size_t index, size_t count, size_t most);
 
-/* Open a page with a grid of `count` panels. */
-MUST_CHECK struct chart *xpcs_open_grid(const struct chart_page *page, size_t count,
-                                        struct error *err);
+/* How many of the `selected` bins get a panel: at most `most`, and without --select what is
+ * legible. */
+size_t xpcs_panels_shown(const struct plot_request *request, size_t selected, size_t most);
+
+/* Open a page with a grid of `count` panels, which says so if that is fewer than were `selected`.
+ */
+MUST_CHECK struct chart *xpcs_open_grid(const struct plot_request *request, size_t count,
+                                        size_t selected, struct error *err);
 
 /* A colour that runs with `index`, and is never too pale for a line. */
 struct colour xpcs_ordered_colour(size_t index, size_t count);

@@ -42,7 +42,7 @@ load(struct contents *contents, enum kind kind, struct error *err)
 }
 
 static void
-write_caption(const struct contents *contents, struct buffer *caption)
+write_caption(const struct contents *contents, bool brief, struct buffer *caption)
 {
 	const struct xpcs_result *result = &contents->result;
 	const struct diffusion diffusion =
@@ -53,7 +53,8 @@ write_caption(const struct contents *contents, struct buffer *caption)
 	struct error absent;
 	size_t fitted = 0;
 
-	if (hdf5_shape_of(result->file, result->places->intensity, &trace, &absent) >= 0 &&
+	if (!brief &&
+	    hdf5_shape_of(result->file, result->places->intensity, &trace, &absent) >= 0 &&
 	    trace.rank == 2) {
 		buffer_printf(caption, "%zu frames", (size_t)trace.sizes[1]);
 		if (!isnan(frame_s))
@@ -79,8 +80,9 @@ present(struct chart *chart, bool found, const char *title)
 	return found;
 }
 
+/* A `brief` report has no q-map and no intensity. */
 static int
-draw_panels(struct canvas canvas, const struct contents *contents, struct error *err)
+draw_panels(struct canvas canvas, const struct contents *contents, bool brief, struct error *err)
 {
 	const struct xpcs_result *result = &contents->result;
 	const struct xpcs_places *places = result->places;
@@ -89,16 +91,16 @@ draw_panels(struct canvas canvas, const struct contents *contents, struct error 
 	if (present(chart, xpcs_result_has(result, places->mean_image), "Mean pattern") &&
 	    xpcs_draw_result_mean(canvas, result, &contents->qmap, err) < 0)
 		return -1;
-	if (present(chart, contents->qmap.rows > 0, "Q-map") &&
+	if (!brief && present(chart, contents->qmap.rows > 0, "Q-map") &&
 	    xpcs_draw_qmap(canvas, &contents->qmap, true, err) < 0)
 		return -1;
-	if (present(chart, xpcs_result_has(result, places->intensity), "Intensity") &&
+	if (!brief && present(chart, xpcs_result_has(result, places->intensity), "Intensity") &&
 	    xpcs_draw_intensity(canvas, result, err) < 0)
 		return -1;
 	if (present(chart, xpcs_result_has(result, places->iq), "I(q)") &&
 	    xpcs_draw_iq(canvas, result, err) < 0)
 		return -1;
-	if (xpcs_draw_g2_overlay(canvas, &contents->run, contents->fits, err) < 0)
+	if (xpcs_draw_g2_overlay(canvas, &contents->run, contents->fits, brief, err) < 0)
 		return -1;
 	if (xpcs_result_has(result, places->two_time_bins))
 		return xpcs_draw_two_time(canvas, result, err);
@@ -110,17 +112,18 @@ draw_report(const struct plot_request *request, const struct contents *contents,
 {
 	const char *slash = strrchr(request->names[0], '/');
 	struct chart_page page = request->page;
+	const bool brief = chart_legible_panels(&page) < 6;
 	struct buffer caption = {0};
 
-	write_caption(contents, &caption);
+	write_caption(contents, brief, &caption);
 	page.caption = buffer_string(&caption);
 	if (page.title == NULL)
 		page.title = slash != NULL ? slash + 1 : request->names[0];
-	const struct canvas canvas = {request, chart_open(&page, 2, 3, err)};
+	const struct canvas canvas = {request, chart_open(&page, 2, brief ? 2 : 3, err)};
 	buffer_free(&caption);
 	return canvas.chart == NULL
 	               ? -1
-	               : chart_close(canvas.chart, draw_panels(canvas, contents, err), err);
+	               : chart_close(canvas.chart, draw_panels(canvas, contents, brief, err), err);
 }
 
 static int

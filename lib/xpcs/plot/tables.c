@@ -19,7 +19,7 @@
 typedef int table_painter(const struct columns *columns, struct error *err);
 static table_painter draw_mean_table, draw_matrix_table, draw_fit_table;
 
-/* The first whose columns are all there is taken. */
+/* The first whose columns are all there is taken.  The first of all also has the kind "ages". */
 static const struct known_table {
 	const char *kind, *columns;
 	table_painter *draw; /* NULL for curves */
@@ -87,6 +87,15 @@ xpcs_column_levels(const struct columns *columns, const double *values, double *
 	return values == NULL ? 1 : count;
 }
 
+static bool
+is_estimate(const struct table_text *statuses, size_t row)
+{
+	const char *name = xpcs_fit_status_names[FIT_UNRESOLVED];
+
+	return statuses != NULL && statuses[row].size == strlen(name) &&
+	       memcmp(statuses[row].bytes, name, strlen(name)) == 0;
+}
+
 static int
 draw_fit_table(const struct columns *columns, struct error *err)
 {
@@ -105,13 +114,16 @@ draw_fit_table(const struct columns *columns, struct error *err)
 	const double *times = table_loaded_numbers(&columns->loaded, timed ? "tau_c" : "lag_c");
 	const double *errors =
 		table_loaded_numbers(&columns->loaded, timed ? "tau_c_err" : "lag_c_err");
+	const struct table_text *statuses = table_loaded_texts(&columns->loaded, "status");
+	/* Neither an estimate nor a time that was fixed, whose error is 0, may enter D. */
 	for (size_t row = 0; row < columns->loaded.count; row++)
 		fits[row] = (struct g2_fit){
 			.qbin = fabs(qbins[row]) <= XPCS_BINS_MAX ? (int64_t)qbins[row] : 0,
 			.q = q[row],
-			.status = times[row] > 0 ? FIT_OK : FIT_NOISE,
+			.status =
+				times[row] > 0 && !is_estimate(statuses, row) ? FIT_OK : FIT_NOISE,
 			.values[FIT_TAU] = times[row],
-			.errors[FIT_TAU] = errors[row],
+			.errors[FIT_TAU] = errors[row] > 0 ? errors[row] : NAN,
 			.seconds = timed ? 1 : NAN};
 
 	const struct canvas canvas = {columns->request,
@@ -223,7 +235,12 @@ draw_known(struct columns *columns, const struct known_table *known, struct erro
 	char names[LABEL_BYTES];
 
 	snprintf(names, sizeof names, "%s *", known->columns);
-	if (table_loaded_open(&columns->loaded, columns->request->files, names, "", err) < 0)
+	if (table_loaded_open(&columns->loaded, columns->request->files, names,
+	                      known->draw == draw_fit_table &&
+	                                      plot_has_columns(columns->request, "status")
+	                              ? "status"
+	                              : "",
+	                      err) < 0)
 		return -1;
 	if (known->draw != draw_mean_table && known->draw != draw_matrix_table &&
 	    xpcs_refuse_bare(columns->request, err) < 0)
@@ -246,9 +263,13 @@ xpcs_draw_table(const struct plot_request *request, struct error *err)
 		               ? -1
 		               : xpcs_draw_g2(request, err);
 	}
-	if (plot_choose_kind(request, (const char *const[]){known->kind, NULL}, err) < 0 ||
-	    xpcs_need_one_file(request, err) < 0)
+	const int kind = plot_choose_kind(
+		request, (const char *const[]){known->kind, known == KNOWN ? "ages" : NULL, NULL},
+		err);
+	if (kind < 0 || xpcs_need_one_file(request, err) < 0)
 		return PLOT_FAILED;
+	if (kind > 0)
+		return xpcs_draw_ages(request, err);
 
 	struct columns columns = {request};
 	const int status = draw_known(&columns, known, err);
