@@ -133,9 +133,32 @@ read_tree(hid_t file, const char *path, int depth, struct kv_header *facts,
 }
 
 int
+xpcs_experiment_read_sample(hid_t file, struct kv_header *facts, struct error *err)
+{
+	return read_tree(file, "/entry/sample", 0, facts, err);
+}
+
+struct xpcs_entry
+xpcs_experiment_entry(const char *fact)
+{
+	const char *path = strchr(fact, '\t') + 1, *label = strchr(path, '\t') + 1,
+		   *value = strchr(label, '\t') + 1;
+	const bool is_text = strncmp(fact, "text\t", strlen("text\t")) == 0;
+	double sum = 0, count = 0, number;
+
+	for (size_t size; !is_text && *value != '\0'; value += size + (value[size] == ' ')) {
+		size = strcspn(value, " ");
+		if (number_parse_double(value, size, &number) && isfinite(number))
+			sum += number, count++;
+	}
+	return (struct xpcs_entry){path, (int)(label - path - 1), is_text ? value : NULL,
+	                           sum / count};
+}
+
+int
 xpcs_experiment_read(hid_t file, struct kv_header *facts, struct error *err)
 {
-	return read_tree(file, "/entry/sample", 0, facts, err) < 0
+	return xpcs_experiment_read_sample(file, facts, err) < 0
 	               ? -1
 	               : read_tree(file, "/entry/instrument", 0, facts, err);
 }

@@ -21,7 +21,20 @@
 /* Add a file's data sets to the facts.  Those that the facts already have are kept. */
 MUST_CHECK int xpcs_experiment_read(hid_t file, struct kv_header *facts, struct error *err);
 
-/* The same for a run: first any NAME_metadata.hdf beside it, and then the file of its frames. */
+/* The same for /entry/sample alone. */
+MUST_CHECK int xpcs_experiment_read_sample(hid_t file, struct kv_header *facts, struct error *err);
+
+/* What the text of such a fact says, as pointers into it. */
+struct xpcs_entry {
+	const char *path;
+	int path_size;
+	const char *text; /* NULL unless it is one */
+	double mean;      /* of its finite numbers, or NaN */
+};
+
+struct xpcs_entry xpcs_experiment_entry(const char *fact);
+
+/* Add those of a run: first any NAME_metadata.hdf beside it, and then the file of its frames. */
 MUST_CHECK int xpcs_experiment_of_run(const char *run, struct kv_header *facts, struct error *err);
 
 /* Put what one file says in place of what the facts have. */

@@ -137,6 +137,15 @@ check() {
 	END
 	kv-plot aged-g2.tsv -o age.svg
 	grep -q 'age (s)' age.svg
+	kv-plot --kind ages --select 3,4 curves.tsv -o map.svg
+	[ "$(grep -c '<image' map.svg)" = 2 ]
+	kv-plot --kind ages --select 4 --bare --palette grey curves.tsv -o map.png
+	py <<-'END'
+		from PIL import Image
+		cells = np.array(Image.open("map.png").convert("L"), float)
+		# The oldest row is the top one; a third of the way along, only the young sample has decayed.
+		assert cells.shape == (5, 400) and cells[0, 130] > cells[-1, 130] + 40 > cells[0, -1], cells[:, 130]
+	END
 	refuses 1 'segment is 0.5' xpcs-fit <(sed '3s/^1/0.5/' curves.tsv)
 }
 
@@ -288,7 +297,10 @@ check() {
 	need_data $run
 	xpcs-fit --model stretched --bins 1-3 "$DATA/$run" >free.tsv 2>said
 	[ "$(grep -c unresolved free.tsv)" = 3 ]
-	grep -q 'no plateau' said
+	grep -q 'no plateau.*--baseline 1' said
+	xpcs-fit --model stretched --bins 1-3 --shared-contrast "$DATA/$run" 2>&1 | grep 'no contrast to share'
+	xpcs-fit --model stretched --bins 1-3 --baseline 1 "$DATA/$run" 2>&1 | grep 'give --shared-contrast'
+	[ "$(xpcs-fit --model stretched --bins 1-4 --baseline 1 --shared-contrast "$DATA/$run" | cut -f 12 | xargs)" = 'status poor ok ok noise' ]
 	xpcs-fit --bins 2 --table g2 "$DATA/$run" >g2.tsv
 	xpcs-fit --model stretched --baseline 1 g2.tsv >stretched.tsv
 	xpcs-fit --model two-step --baseline 1 --fix exponent=1 --fix exponent2=1 g2.tsv >steps.tsv
@@ -328,12 +340,44 @@ check() {
 	refuses 1 'a flow needs q and phi' xpcs-fit --model flow --table flow surface.tsv
 }
 
+@test "runs of other temperatures draw a warning, and ordinary runs of one bin are kept" {
+	for n in 1 2 3; do
+		xpcs-sim --quiet --shape 32x32 --frames 60 --bins 1 --photons 3 --diffusion 4e-12m2/s --seed $n --qmap q.h5 -o $n.h5
+		py $n <<-'END'
+			with h5py.File(sys.argv[1] + ".h5", "a") as f:
+			    f["entry/sample/temperature"] = {"1": 300, "2": 300.1, "3": 320}[sys.argv[1]]
+			    f["entry/sample/name"] = "glass" if sys.argv[1] == "3" else "gel"
+		END
+		xpcs-map --qmap q.h5 $n.h5 | xpcs-sort | xpcs-corr | qnorm --qmap q.h5 -o $n.hdf
+	done
+	for tool in 'xpcs-average -o all.hdf' 'xpcs-fit -o all.tsv'; do
+		$tool 1.hdf 2.hdf 2>said
+		run ! grep differ said
+		$tool --keep-all 1.hdf 2.hdf 3.hdf 2>said
+		grep -q 'differ in /entry/sample/temperature: from 300 in 1.hdf to 320 in 3.hdf' said
+		grep -q 'differ in /entry/sample/name: that of 3.hdf' said
+	done
+	for shift in 0 0.1 1 5; do
+		xpcs-fit --table g2 1.hdf | awk -v OFS='\t' -v n=$shift 'NR > 1 { $6 += n * $7 } 1' >$shift.tsv
+	done
+	[ "$(xpcs-fit --table runs 0.tsv 0.1.tsv 1.tsv | cut -f 4 | sort -u | wc -l)" = 2 ]
+	xpcs-fit 0.tsv 0.1.tsv 5.tsv 2>&1 | grep '5.tsv: left out'
+}
+
+@test "kv-plot draws no line for D through decay times that were fixed" {
+	check example
+	xpcs-fit g2.tsv | kv-plot -o free.svg
+	grep -q 'D = \|not diffusive' free.svg
+	xpcs-fit --fix tau_c=100ms g2.tsv | kv-plot -o fixed.svg
+	run ! grep 'D = \|not diffusive' fixed.svg
+}
+
 @test "each run gets its own rows, with chosen metadata" {
 	for t in 280 300; do
 		xpcs-sim --quiet --shape 48x48 --frames $t --bins 3 --photons 3 --diffusion ${t}e-14m2/s --period 0.2ms --qmap q.h5 -o $t.h5
 		py $t <<-'END'
 			with h5py.File(sys.argv[1] + ".h5", "a") as f:
-			    f["entry/sample/temperature"] = float(sys.argv[1])
+			    f["entry/sample/temperature"] = float(sys.argv[1]) + np.array([-1, np.nan, 1])
 			    f["entry/sample/full name"] = "gel, batch " + sys.argv[1]
 		END
 		xpcs-map --qmap q.h5 $t.h5 | xpcs-sort | xpcs-corr | qnorm --qmap q.h5 -o $t.hdf
@@ -346,4 +390,15 @@ check() {
 	refuses 1 '280.hdf.*pressure' xpcs-fit --metadata pressure 280.hdf
 	refuses 1 'has no metadata' xpcs-fit --metadata temperature <(xpcs-fit --table g2 280.hdf)
 	refuses 2 'average no runs' xpcs-fit --each --reject 4 280.hdf
+}
+
+@test "a small page has fewer panels and shorter names, or a warning" {
+	check example
+	kv-plot --size 490x400 g2.tsv -o few.svg 2>said
+	[ ! -s said ]
+	[ "$(grep -c 'bin [0-9]*, q' few.svg)" -le 4 ]
+	kv-plot --size 300x300 --select 1-4 g2.tsv -o all.svg 2>&1 | grep 'too small to print'
+	cp g2.tsv "start$(printf 'é%.0s' {1..100})end.tsv"
+	kv-plot --size 490x400 --select 1 g2.tsv start* -o names.svg
+	grep -q 'starté*é…é.*end.tsv' names.svg
 }

@@ -3,6 +3,7 @@
 #include "base/memory.h"
 #include "base/report.h"
 #include "xpcs/average/state.h"
+#include "xpcs/fit/conditions.h"
 
 /* So many runs at most are in memory, and are judged against each other. */
 enum { BLOCK_MAX = 100 };
@@ -277,6 +278,8 @@ add_all(struct averaging *all, struct repeat_rules rules, struct error *err)
 			return -1;
 	if (all->kept == 0)
 		return error_set(err, "every run was left out");
+	if (xpcs_warn_of_conditions(all->paths, all->verdicts, err) < 0)
+		return -1;
 	return all->pooling ? xpcs_pool_finish(&all->pool, err) : 0;
 }
 

@@ -6,6 +6,7 @@
 
 #include "base/memory.h"
 #include "base/report.h"
+#include "xpcs/fit/conditions.h"
 #include "xpcs/fit/flow.h"
 #include "xpcs/fit/tables.h"
 #include "xpcs/result/read.h"
@@ -71,8 +72,29 @@ set_delays(struct g2_run *run, const struct fit_job *job, struct error *err)
 	return 0;
 }
 
+/* The next thing to try for fits that are unresolved. */
+static const char *
+advice(const struct fit_settings *settings)
+{
+	const struct g2_limits *limits = &settings->limits;
+
+	if (!g2_is_held(limits, FIT_BASELINE))
+		return "if g2 has no plateau at its end, give --baseline 1";
+	if (settings->model == MODEL_TWO_STEP &&
+	    !(g2_is_held(limits, FIT_EXPONENT) && g2_is_held(limits, FIT_EXPONENT2)))
+		return "two steps may need --fix exponent=1 --fix exponent2=1";
+	if (g2_is_held(limits, FIT_CONTRAST))
+		return "a simpler --model may be resolved";
+	return settings->shared_contrast
+	               ? "if g2 has no plateau at its start, give --fix contrast=B of a static "
+	                 "sample"
+	               : "if g2 has no plateau at its start, give --shared-contrast, or --fix "
+	                 "contrast=B of a static sample";
+}
+
 static void
-remark_on_fits(const char *name, const struct g2_fit *fits, size_t count)
+remark_on_fits(const char *name, const struct fit_settings *settings, const struct g2_fit *fits,
+               size_t count)
 {
 	size_t tally[FIT_EMPTY + 1] = {0}, unweighted = 0, bounded = 0;
 
@@ -90,10 +112,13 @@ remark_on_fits(const char *name, const struct g2_fit *fits, size_t count)
 			"%s: %zu of %zu bins have no fit: %zu noise, %zu unresolved, %zu empty",
 			name, count - tally[FIT_OK] - tally[FIT_POOR], count, tally[FIT_NOISE],
 			tally[FIT_UNRESOLVED], tally[FIT_EMPTY]);
-	if (tally[FIT_UNRESOLVED] > tally[FIT_OK] + tally[FIT_POOR])
-		report_note("%s: --estimates shows the unresolved fits; if g2 has no plateau at an "
-		            "end, hold it with --fix contrast=B or --baseline 1",
-		            name);
+	if (settings->shared_contrast && tally[FIT_OK] + tally[FIT_POOR] == 0)
+		report_warning("%s: no bin has a fit of its own, so there is no contrast to share",
+		               name);
+	if (2 * tally[FIT_UNRESOLVED] >= tally[FIT_OK] + tally[FIT_POOR] &&
+	    tally[FIT_UNRESOLVED] > 0)
+		report_note("%s: %s%s", name, advice(settings),
+		            settings->estimates ? "" : "; --estimates shows the unresolved fits");
 	if (tally[FIT_POOR] > 0)
 		report_note(
 			"%s: %zu of %zu bins stray from the model by more than their errors allow, "
@@ -149,7 +174,7 @@ fit_and_write(const struct g2_run *run, struct fit_output *out, struct error *er
 		free(fits);
 		return -1;
 	}
-	remark_on_fits(run->name, fits, count);
+	remark_on_fits(run->name, &job->settings, fits, count);
 	if (!isnan(first->error) && isnan(first->modes.values[0]))
 		report_note("%s: does not say how the errors of its lags are correlated, so the "
 		            "errors of the fits may be too small",
@@ -229,6 +254,9 @@ fit_mean(struct paths paths, struct g2_run *runs, struct repeat_verdict *verdict
 		return -1;
 	if (job->table == TABLE_RUNS)
 		return xpcs_fit_write_runs(job->output, runs, verdicts, paths.count, err);
+
+	if (xpcs_warn_of_conditions(paths, verdicts, err) < 0)
+		return -1;
 
 	int status = xpcs_repeats_average(runs, paths.count, verdicts, &mean, err);
 	if (status >= 0)

@@ -13,6 +13,12 @@ enum { TAIL_POINTS = 3, RUNS_FOR_MEDIAN = 3 };
 /* The precision that files store numbers in, and that of a period from jittery time stamps. */
 static const double STORED_SLACK = 1e-5, PERIOD_SLACK = 0.01;
 
+/*
+ * The mean deviation of a run with true errors from the median of a few.  With few bins the usual
+ * run can lie much closer by chance, so one that is left out must also be far by this measure.
+ */
+static const double USUAL_SIGMAS = 1;
+
 static const struct g2_point *
 points_of(const struct g2_run *run)
 {
@@ -140,6 +146,8 @@ measure_distances(const struct g2_run *runs, size_t count, struct repeat_verdict
 		add_deviations(runs, count, point, scratch, counted, verdicts);
 	for (size_t run = 0; run < count; run++)
 		scratch[run] = verdicts[run].distance /= counted[run];
+	for (size_t run = 0; !isnan(points_of(&runs[0])->error) && run < count; run++)
+		verdicts[run].sigmas = verdicts[run].distance;
 
 	const double usual = median(scratch, count);
 	for (size_t run = 0; run < count; run++)
@@ -157,7 +165,8 @@ decide(const char *name, const struct repeat_rules *rules, struct repeat_verdict
 	if (limited && !(verdict->tail >= rules->tail_low && verdict->tail <= rules->tail_high))
 		report_warning("%s: left out: g2 ends at %.4g, outside %g to %g", name,
 		               verdict->tail, rules->tail_low, rules->tail_high);
-	else if (verdict->distance > rules->distance_max)
+	else if (verdict->distance > rules->distance_max &&
+	         !(verdict->sigmas < rules->distance_max * USUAL_SIGMAS))
 		report_warning("%s: left out: %.1f times as far from the median as the usual run",
 		               name, verdict->distance);
 	else
@@ -169,7 +178,7 @@ xpcs_repeats_judge(const struct g2_run *runs, size_t count, const struct repeat_
                    struct repeat_verdict *verdicts, struct error *err)
 {
 	for (size_t run = 0; run < count; run++) {
-		verdicts[run] = (struct repeat_verdict){.distance = NAN};
+		verdicts[run] = (struct repeat_verdict){.distance = NAN, .sigmas = NAN};
 		if (check_alike(&runs[0], &runs[run], err) < 0 ||
 		    measure_tail(&runs[run], rules->tail_bin, &verdicts[run].tail, err) < 0)
 			return -1;

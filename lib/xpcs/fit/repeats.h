@@ -18,7 +18,8 @@ struct repeat_verdict {
 	 * near 1 for an ordinary run.  NaN with fewer than three runs.
 	 */
 	double distance;
-	double tail; /* the mean of the last three points of one bin */
+	double sigmas; /* that mean itself; NaN without errors */
+	double tail;   /* the mean of the last three points of one bin */
 	bool kept;
 };
 

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/report.h"
 #include "xpcs/qmap/geometry_file.h"
 
 const struct xpcs_places *
@@ -232,15 +233,19 @@ append_value(const struct xpcs_result *result, const char *place, struct buffer 
              struct error *err)
 {
 	struct xpcs_array list;
-	double sum = 0;
+	double sum = 0, count = 0;
 
 	if (hdf5_text(result->file, place, NULL, 0, text))
 		return 0;
 	if (xpcs_result_array(result, place, &list, err) < 0)
 		return -1;
 	for (size_t i = 0; i < list.rows * list.cols; i++)
-		sum += list.values[i];
-	buffer_double(text, sum / (double)(list.rows * list.cols));
+		if (isfinite(list.values[i]))
+			sum += list.values[i], count++;
+	if (count > 0 && count < (double)(list.rows * list.cols))
+		report_note("%s: %s: the mean is that of the %.0f of %zu values that are known",
+		            result->path, place, count, list.rows * list.cols);
+	buffer_double(text, sum / count);
 	free(list.values);
 	return 0;
 }

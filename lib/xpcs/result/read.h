@@ -55,8 +55,8 @@ MUST_CHECK struct xpcs_bin *xpcs_result_bins(const struct xpcs_result *result, b
 void xpcs_result_axes(const struct xpcs_result *result, enum xpcs_coordinate axes[2]);
 
 /*
- * Append the value of a data set as text; of a list of numbers, their mean.  `name` is a whole
- * path, or one under /entry or /entry/sample.
+ * Append the value of a data set as text; of a list, the mean of its finite numbers.  `name` is a
+ * whole path, or one under /entry or /entry/sample.
  */
 MUST_CHECK int xpcs_result_value(const char *path, const char *name, struct buffer *text,
                                  struct error *err);
