@@ -169,11 +169,10 @@ sweep_power(const struct kde_discs *discs, const struct kde_job *job, const stru
 	for (int row = 0; row < job->patch.height; row++) {
 		const struct kde_span rows = rows_in_reach(discs, job, row);
 
-		if ((discs->flat || discs->start[rows.first] >= discs->start[rows.end]) &&
+		if (discs->start[rows.first] >= discs->start[rows.end] &&
 		    discs->cell_start[rows.first] >= discs->cell_start[rows.end])
 			continue;
-		if (!discs->flat)
-			mark_discs(discs, job, series, row, kde_lanes(power), find_spans);
+		mark_discs(discs, job, series, row, kde_lanes(power), find_spans);
 		if (power == KDE_QUARTIC_POWER)
 			mark_cells(discs, job, row, kde_lanes(power));
 		add_row(discs, job, row, power);
@@ -233,132 +232,13 @@ spans_avx2(const struct kde_discs *discs, const struct kde_job *job, const struc
 	}
 }
 
-/*
- * On a plane, a point's quartic along one row is a polynomial in the column.  Its five coefficients
- * are cheaper to compute than its twelve moments are to fetch.
- */
-struct flat_edge {
-	__m256d low;  /* of the powers 0 to 3 */
-	__m128d high; /* of the power 4, and the count of discs */
-};
-
-TARGET_AVX2 ALWAYS_INLINE void
-mark_flat(struct flat_edge *edges, int32_t first, int32_t end, __m256d low, double weight)
-{
-	const __m128d high = {weight, 1};
-
-	edges[first].low += low;
-	edges[first].high += high;
-	edges[end].low -= low;
-	edges[end].high -= high;
-}
-
-TARGET_AVX2 ALWAYS_INLINE void
-mark_flat_group(const struct kde_discs *discs, const struct kde_job *job, int row, size_t from,
-                size_t count)
-{
-	const double square = job->metric.radius * job->metric.radius, down = job->rows[row].chord,
-		     middle = job->frame.x;
-	const double *const xs = discs->x + from, *const ys = discs->chord + from,
-			    *const weights = discs->weight + from;
-	const __m256d width = _mm256_set1_pd(job->patch.width);
-	struct flat_edge *const edges = (struct flat_edge *)(void *)discs->edges;
-	int32_t first[GROUP + 4], end[GROUP + 4];
-
-	for (size_t i = 0; i < count; i += 4) {
-		const __m256d x = _mm256_loadu_pd(xs + i), dy = down - _mm256_loadu_pd(ys + i);
-		const __m256d half =
-			_mm256_sqrt_pd(_mm256_max_pd(square - dy * dy, _mm256_setzero_pd()));
-		const __m256d begins = _mm256_floor_pd(x - half) + 1;
-
-		store_columns(first + i, begins, width);
-		store_columns(end + i, _mm256_max_pd(_mm256_ceil_pd(x + half), begins), width);
-	}
-	for (size_t i = count; i < count + 3; i++)
-		first[i] = end[i] = job->patch.width;
-	for (size_t i = 0; i < count; i += 4) {
-		/* The quartic is weight * (level + slope * x - x^2)^2. */
-		const __m256d a = _mm256_loadu_pd(xs + i) - middle,
-			      dy = down - _mm256_loadu_pd(ys + i);
-		const __m256d weight = _mm256_loadu_pd(weights + i), slope = a + a;
-		const __m256d level =
-			_mm256_fnmadd_pd(a, a, _mm256_fnmadd_pd(dy, dy, _mm256_set1_pd(square)));
-		const __m256d weighted = weight * level, twice = weighted + weighted,
-			      tilt = weight * slope;
-		const __m256d c0 = weighted * level, c1 = twice * slope,
-			      c2 = _mm256_fmsub_pd(tilt, slope, twice), c3 = -2 * tilt;
-		const __m256d even01 = _mm256_unpacklo_pd(c0, c1),
-			      even23 = _mm256_unpacklo_pd(c2, c3);
-		const __m256d odd01 = _mm256_unpackhi_pd(c0, c1),
-			      odd23 = _mm256_unpackhi_pd(c2, c3);
-
-		mark_flat(edges, first[i], end[i], _mm256_permute2f128_pd(even01, even23, 0x20),
-		          weights[i]);
-		mark_flat(edges, first[i + 1], end[i + 1],
-		          _mm256_permute2f128_pd(odd01, odd23, 0x20), weights[i + 1]);
-		mark_flat(edges, first[i + 2], end[i + 2],
-		          _mm256_permute2f128_pd(even01, even23, 0x31), weights[i + 2]);
-		mark_flat(edges, first[i + 3], end[i + 3],
-		          _mm256_permute2f128_pd(odd01, odd23, 0x31), weights[i + 3]);
-	}
-}
-
-TARGET_AVX2 ALWAYS_INLINE void
-add_flat_row(const struct kde_discs *discs, const struct kde_job *job, int row)
-{
-	struct flat_edge *const edges = (struct flat_edge *)(void *)discs->edges;
-	double *const cells = job->patch.cells + (size_t)row * job->patch.stride;
-	const double least = job->negative ? -INFINITY : 0, middle = job->frame.x;
-	const int width = job->patch.width;
-	__m256d low = {0};
-	__m128d high = {0};
-
-	for (int column = 0; column < width; column++) {
-		const double x = column - middle;
-
-		low += edges[column].low;
-		high += edges[column].high;
-		if (high[1] == 0) {
-			low = _mm256_setzero_pd();
-			high = _mm_setzero_pd();
-		}
-		const double value =
-			low[0] + x * (low[1] + x * (low[2] + x * (low[3] + x * high[0])));
-		cells[column] += value < least ? least : value;
-	}
-	memset(edges, 0, ((size_t)width + 1) * sizeof *edges);
-}
-
-TARGET_AVX2 static void
-sweep_flat(const struct kde_discs *discs, const struct kde_job *job)
-{
-	for (int row = 0; row < job->patch.height; row++) {
-		const struct kde_span rows = rows_in_reach(discs, job, row);
-		const size_t start = discs->start[rows.first], stop = discs->start[rows.end];
-
-		for (size_t from = start; from < stop; from += GROUP)
-			mark_flat_group(discs, job, row, from, size_min(stop - from, GROUP));
-		if (start < stop)
-			add_flat_row(discs, job, row);
-	}
-}
-
 TARGET_AVX2 static void
 sweep_avx2(const struct kde_discs *discs, const struct kde_job *job, const struct arcsine *series)
 {
-	if (discs->flat)
-		sweep_flat(discs, job);
 	sweep(discs, job, series, series->count > 0 ? spans_avx2 : spans_plain);
 }
 
 #endif
-
-bool
-kde_discs_can_be_flat(const struct kde_job *job)
-{
-	return cpu_level() >= CPU_AVX2 && job->metric.step == 0 &&
-	       job->kernel->power == KDE_QUARTIC_POWER && job->blocks.side == 0;
-}
 
 void
 kde_discs_sweep(const struct kde_discs *discs, const struct kde_job *job)

@@ -21,8 +21,6 @@ struct kde_discs {
 	double *x, *chord, *cosine; /* the last two are the arc down from the frame */
 	double *secant;             /* of the latitude */
 	double *moments;
-	double *weight; /* in place of the moments, if `flat` */
-	bool flat;
 
 	/* The insides of the rims of crowded cells. */
 	size_t cell_count;
@@ -34,9 +32,6 @@ struct kde_discs {
 	double *edges; /* moments for each column of the patch, and one more; all 0 between rows */
 	int32_t *first, *end;
 };
-
-/* Whether the job's discs can be `flat`: single quartic points on a plane, in vector code. */
-bool kde_discs_can_be_flat(const struct kde_job *job);
 
 void kde_discs_sweep(const struct kde_discs *discs, const struct kde_job *job);
 

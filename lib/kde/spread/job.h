@@ -43,7 +43,7 @@ struct kde_job {
 /* A worker's memory, kept from job to job.  A zeroed struct is ready. */
 struct kde_scratch {
 	struct buffer widths;                              /* stamp.c */
-	struct buffer sorted, starts, weights;             /* sweep.c */
+	struct buffer sorted, keys, starts, weights;             /* sweep.c */
 	struct buffer lanes, moments, cells, edges, spans; /* sweep.c */
 	struct buffer inner, rim;                          /* rim.c */
 };
@@ -55,6 +55,15 @@ kde_aligned(struct buffer *buffer, size_t count, size_t item_size)
 	char *bytes = buffer_array(buffer, count * item_size + 64, 1);
 
 	return bytes == NULL ? NULL : bytes + (-(uintptr_t)bytes & 63);
+}
+
+/* The row or column of a point, in a square that begins at `start`. */
+static inline int
+kde_cell_in_square(double coordinate, double start, int side)
+{
+	const int cell = (int)(coordinate - start + 0.5);
+
+	return cell < side - 1 ? cell : side - 1;
 }
 
 /* The columns first <= x < end. */

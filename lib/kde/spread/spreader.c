@@ -83,7 +83,7 @@ free_worker(struct worker *worker)
 		&worker->points,   &worker->reaches, &worker->cells,   &worker->arcs,
 		&worker->cosines,  &scratch->widths, &scratch->sorted, &scratch->starts,
 		&scratch->weights, &scratch->lanes,  &scratch->cells,  &scratch->moments,
-		&scratch->edges,   &scratch->spans,  &scratch->inner,  &scratch->rim};
+		&scratch->edges,   &scratch->spans,  &scratch->inner,  &scratch->rim, &scratch->keys};
 
 	for (size_t i = 0; i < COUNT_OF(buffers); i++)
 		buffer_free(buffers[i]);

@@ -1,4 +1,5 @@
 /* Sort a square's points by cell and turn them into discs: alone, by crowded cell, or by block. */
+#include "kde/spread/caps.h"
 #include "kde/spread/discs.h"
 #include "kde/spread/moments.h"
 #include "kde/spread/rim.h"
@@ -19,15 +20,19 @@ struct builder {
 	struct kde_rim rim;
 };
 
-static size_t
-cell_of(const struct kde_job *job, const struct kde_point *point)
+ALWAYS_INLINE void
+find_cells_loop(const struct kde_job *job, int32_t *restrict cells)
 {
-	const int x = (int)(point->x - job->left + 0.5), y = (int)(point->y - job->top + 0.5);
-	const int last = job->side - 1;
-	const int row = y < last ? y : last, column = x < last ? x : last;
+	const struct kde_point *points = job->points;
+	const double left = job->left, top = job->top;
+	const int side = job->side;
 
-	return (size_t)row * (size_t)job->side + (size_t)column;
+	for (size_t i = 0; i < job->count; i++)
+		cells[i] = kde_cell_in_square(points[i].y, top, side) * side +
+		           kde_cell_in_square(points[i].x, left, side);
 }
+
+VECTORIZED(find_cells, (const struct kde_job *job, int32_t *cells), (job, cells))
 
 static int
 sort_by_cell(struct builder *builder, struct error *err)
@@ -37,15 +42,17 @@ sort_by_cell(struct builder *builder, struct error *err)
 	uint32_t *starts = buffer_zeros(&builder->scratch->starts, cells + 2, sizeof *starts);
 	struct kde_point *sorted =
 		buffer_array(&builder->scratch->sorted, job->count, sizeof *sorted);
+	int32_t *keys = buffer_array(&builder->scratch->keys, job->count, sizeof *keys);
 
-	if (starts == NULL || sorted == NULL)
+	if (starts == NULL || sorted == NULL || keys == NULL)
 		return error_memory(err);
+	find_cells(job, keys);
 	for (size_t i = 0; i < job->count; i++)
-		starts[cell_of(job, &job->points[i]) + 2]++;
+		starts[keys[i] + 2]++;
 	for (size_t cell = 2; cell < cells + 2; cell++)
 		starts[cell] += starts[cell - 1];
 	for (size_t i = 0; i < job->count; i++)
-		sorted[starts[cell_of(job, &job->points[i]) + 1]++] = job->points[i];
+		sorted[starts[keys[i] + 1]++] = job->points[i];
 	builder->starts = starts;
 	builder->sorted = sorted;
 	return 0;
@@ -89,7 +96,7 @@ make_room(struct builder *builder, struct error *err)
 	const size_t most = (job->count < KDE_DISCS_MAX ? job->count : KDE_DISCS_MAX) + 4;
 	const size_t edges = ((size_t)job->patch.width + 1) * builder->lanes;
 
-	discs->x = buffer_zeros(&scratch->lanes, 5 * most, sizeof(double));
+	discs->x = buffer_zeros(&scratch->lanes, 4 * most, sizeof(double));
 	discs->first = buffer_array(&scratch->spans, 3 * most, sizeof(int32_t));
 	discs->moments = kde_aligned(&scratch->moments, most * builder->lanes, sizeof(double));
 	discs->cell_moments = kde_aligned(&scratch->cells, most * builder->lanes, sizeof(double));
@@ -103,7 +110,6 @@ make_room(struct builder *builder, struct error *err)
 	discs->chord = discs->x + most;
 	discs->cosine = discs->x + 2 * most;
 	discs->secant = discs->x + 3 * most;
-	discs->weight = discs->x + 4 * most;
 	discs->end = discs->first + most;
 	discs->cell_x = discs->first + 2 * most;
 	return 0;
@@ -157,18 +163,6 @@ new_disc(struct builder *builder, double x, double y)
 }
 
 static void
-add_flat_disc(struct builder *builder, struct kde_point point)
-{
-	struct kde_discs *discs = &builder->discs;
-
-	if (discs->count == KDE_DISCS_MAX)
-		flush(builder);
-	discs->x[discs->count] = point.x;
-	discs->chord[discs->count] = point.y - builder->job->frame.y;
-	discs->weight[discs->count++] = point.weight;
-}
-
-static void
 add_moments(const struct builder *builder, double *restrict moments, size_t from, size_t to)
 {
 	const struct kde_job *job = builder->job;
@@ -216,9 +210,6 @@ add_cell(struct builder *builder, int x, int y, struct error *err)
 	if (builder->rims && starts[1] - starts[0] >= CROWD)
 		return add_crowded_cell(builder, x, y, starts[0], starts[1], err);
 	for (size_t i = starts[0]; i < starts[1]; i++)
-		if (builder->discs.flat)
-			add_flat_disc(builder, builder->sorted[i]);
-		else
 			add_moments(builder,
 			            new_disc(builder, builder->sorted[i].x, builder->sorted[i].y),
 			            i, i + 1);
@@ -280,11 +271,16 @@ kde_sweep(struct kde_job *job, struct kde_scratch *scratch, struct error *err)
 	struct builder builder = {.job = job,
 	                          .scratch = scratch,
 	                          .lanes = kde_lanes(job->kernel->power),
-	                          .discs = {.slack = job->blocks.side << (KDE_LEVELS - 2),
-	                                    .flat = kde_discs_can_be_flat(job)},
+	                          .discs = {.slack = job->blocks.side << (KDE_LEVELS - 2)},
 	                          .rims = kde_rim_possible(job)};
 
-	if (sort_by_cell(&builder, err) < 0 || make_room(&builder, err) < 0 ||
+	if (sort_by_cell(&builder, err) < 0)
+		return -1;
+#if CPU_X86
+	if (kde_caps_possible(job))
+		return kde_caps_sweep(job, builder.sorted, builder.starts, scratch, err);
+#endif
+	if (make_room(&builder, err) < 0 ||
 	    (job->blocks.side > 0 && weigh_blocks(&builder, err) < 0))
 		return -1;
 	for (int y = 0; y < job->side; y++)
