@@ -374,34 +374,90 @@ read_decimal(struct table_text text, char mark, double *value)
 	return true;
 }
 
-/* The same for four short ones at once. */
+/* Byte i of the shuffle that takes out byte `mark`, moving those before it up. */
+#define MOVED(mark, i) ((i) > (mark) ? (i) : (i)-1)
+#define WITHOUT(m)                                                                                 \
+	{                                                                                          \
+		-1, MOVED(m, 1), MOVED(m, 2), MOVED(m, 3), MOVED(m, 4), MOVED(m, 5), MOVED(m, 6),  \
+			MOVED(m, 7), MOVED(m, 8), MOVED(m, 9), MOVED(m, 10), MOVED(m, 11),         \
+			MOVED(m, 12), MOVED(m, 13), MOVED(m, 14), MOVED(m, 15)                     \
+	}
+#define UNMOVED                                                                                    \
+	{                                                                                          \
+		0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15                               \
+	}
+
+/* By the place of the mark among 16 bytes, or 16 for none.  One in last place stays, and so fails.
+ */
+static const struct form {
+	_Alignas(32) int8_t shuffle[16];
+	double divisor;
+} FORMS[] = {{WITHOUT(0), 1e15}, {WITHOUT(1), 1e14}, {WITHOUT(2), 1e13}, {WITHOUT(3), 1e12},
+             {WITHOUT(4), 1e11}, {WITHOUT(5), 1e10}, {WITHOUT(6), 1e9},  {WITHOUT(7), 1e8},
+             {WITHOUT(8), 1e7},  {WITHOUT(9), 1e6},  {WITHOUT(10), 1e5}, {WITHOUT(11), 1e4},
+             {WITHOUT(12), 1e3}, {WITHOUT(13), 1e2}, {WITHOUT(14), 1e1}, {UNMOVED, 1},
+             {UNMOVED, 1}};
+
+TARGET_AVX2 ALWAYS_INLINE __m256i
+load_halves(const void *low, const void *high)
+{
+	return _mm256_loadu2_m128i(high, low);
+}
+
+/*
+ * line_up() for two texts, one in each half, given their sizes less one in the upper words.  The
+ * place of a leading minus sign is set in *minus.
+ */
+TARGET_AVX2 ALWAYS_INLINE __m256i
+line_up_two(const struct table_text *a, const struct table_text *b, __m256i sizes, char mark,
+            __m256i *minus, const struct form **forms)
+{
+	const __m256i from_end = _mm256_broadcastsi128_si256(
+		_mm_setr_epi8(15, 14, 13, 12, 11, 10, 9, 8, 7, 6, 5, 4, 3, 2, 1, 0));
+	const __m256i signs =
+		_mm256_broadcastsi128_si256(/* a sign alone is no number */
+	                                    _mm_insert_epi8(_mm_set1_epi8('-' - '0'), 0, 15));
+	const __m256i bytes =
+		_mm256_sub_epi8(load_halves(a->bytes + a->size - 16, b->bytes + b->size - 16),
+	                        _mm256_set1_epi8('0'));
+	const __m256i first = _mm256_shuffle_epi8(sizes, _mm256_set1_epi8(8));
+
+	*minus = _mm256_and_si256(_mm256_cmpeq_epi8(from_end, first),
+	                          _mm256_cmpeq_epi8(bytes, signs));
+	*minus = _mm256_and_si256(*minus, bytes);
+	const __m256i digits = _mm256_andnot_si256(_mm256_cmpgt_epi8(from_end, first),
+	                                           _mm256_xor_si256(bytes, *minus));
+	const unsigned marks = (unsigned)_mm256_movemask_epi8(
+		_mm256_cmpeq_epi8(digits, _mm256_set1_epi8((char)(mark - '0'))));
+	forms[0] = &FORMS[_tzcnt_u32(marks | 1 << 16)];
+	forms[1] = &FORMS[_tzcnt_u32(marks >> 16 | 1 << 16)];
+	return _mm256_shuffle_epi8(digits, load_halves(forms[0]->shuffle, forms[1]->shuffle));
+}
+
+/* read_decimal() for four texts of up to 16 bytes at once. */
 TARGET_AVX2 ALWAYS_INLINE bool
 read_four(const struct table_text *texts, char mark, double *values)
 {
-	/* By the sign, and the number of decimals from -1. */
-	static const double divisors[2][17] = {{1, 1, 1e1, 1e2, 1e3, 1e4, 1e5, 1e6, 1e7, 1e8, 1e9,
-	                                        1e10, 1e11, 1e12, 1e13, 1e14, 1e15},
-	                                       {-1, -1, -1e1, -1e2, -1e3, -1e4, -1e5, -1e6, -1e7,
-	                                        -1e8, -1e9, -1e10, -1e11, -1e12, -1e13, -1e14,
-	                                        -1e15}};
-	__m128i digits[4];
-	double by[4];
+	const __m256i one = _mm256_set1_epi64x(1);
+	const __m256i even_sizes = _mm256_sub_epi64(load_halves(texts, texts + 2), one),
+		      odd_sizes = _mm256_sub_epi64(load_halves(texts + 1, texts + 3), one);
+	const struct form *forms[4];
+	__m256i minus[2];
 
-#pragma GCC unroll 4
-	for (size_t i = 0; i < 4; i++) {
-		const bool negative = texts[i].bytes[0] == '-';
-		const size_t size = texts[i].size - negative;
-		int decimals;
-
-		if (size - 1 >= 16)
-			return false;
-		digits[i] = line_up(texts[i].bytes + texts[i].size, size, mark, &decimals);
-		if (decimals == 0) /* it may have no digit at all */
-			return false;
-		by[i] = divisors[negative][decimals + 1];
-	}
-	const __m256i even = _mm256_setr_m128i(digits[0], digits[2]),
-		      odd = _mm256_setr_m128i(digits[1], digits[3]);
+	if (!_mm256_testz_si256(_mm256_or_si256(even_sizes, odd_sizes),
+	                        _mm256_setr_epi64x(0, ~15, 0, ~15)))
+		return false;
+	const __m256i even = line_up_two(texts, texts + 2, even_sizes, mark, minus, forms),
+		      odd = line_up_two(texts + 1, texts + 3, odd_sizes, mark, minus + 1,
+	                                forms + 2);
+	const __m256i positive =
+		_mm256_cmpeq_epi64(_mm256_or_si256(_mm256_unpacklo_epi64(minus[0], minus[1]),
+	                                           _mm256_unpackhi_epi64(minus[0], minus[1])),
+	                           _mm256_setzero_si256());
+	const __m256d by =
+		_mm256_or_pd(_mm256_setr_pd(forms[0]->divisor, forms[2]->divisor, forms[1]->divisor,
+	                                    forms[3]->divisor),
+	                     _mm256_andnot_pd(_mm256_castsi256_pd(positive), _mm256_set1_pd(-0.0)));
 	const __m256i excess = _mm256_subs_epu8(_mm256_max_epu8(even, odd), _mm256_set1_epi8(9));
 	const __m256i tens = _mm256_set1_epi16(1 << 8 | 10),
 		      hundreds = _mm256_set1_epi32(1 << 16 | 100);
@@ -415,7 +471,7 @@ read_four(const struct table_text *texts, char mark, double *values)
 		      low = _mm256_cvtepi32_pd(_mm256_extracti128_si256(eights, 1));
 	const __m256d whole = _mm256_add_pd(_mm256_mul_pd(high, _mm256_set1_pd(1e8)), low);
 
-	_mm256_storeu_pd(values, _mm256_div_pd(whole, _mm256_setr_pd(by[0], by[1], by[2], by[3])));
+	_mm256_storeu_pd(values, _mm256_div_pd(whole, by));
 	return _mm256_testz_si256(excess, excess);
 }
 
