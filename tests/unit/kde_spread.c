@@ -64,7 +64,7 @@ definition(size_t column, size_t row, bool *reached)
 	const struct raster_grid *grid = &trial.spec.grid;
 	const long double x = grid->west + (column + 0.5L) * grid->cell;
 	const long double y = grid->south + (grid->rows - row - 0.5L) * grid->cell;
-	const long double cosine = cosl(y * M_PIl / 180);
+	const long double cosine = fmaxl(cosl(y * M_PIl / 180), 0);
 	long double sum = 0;
 
 	*reached = false;
@@ -271,6 +271,9 @@ crowds_are_exact_in_any_number_of_threads(void **state)
 		trial.spec.kernel = &kde_kernels[seed % 4 < 2   ? QUARTIC
 		                                 : seed / 4 % 2 ? TRIWEIGHT
 		                                                : EPANECHNIKOV];
+		for (size_t i = 0; seed % 8 == 4 && i < trial.count; i += 3)
+			trial.points[i].weight *= -1;
+		trial.negative = seed % 8 == 4;
 		compute(1);
 		double *alone = trial.sums;
 		compute(3);
@@ -278,6 +281,71 @@ crowds_are_exact_in_any_number_of_threads(void **state)
 		                    trial.spec.grid.columns * trial.spec.grid.rows * sizeof *alone);
 		check_exact(seed);
 		free(alone);
+		free(trial.sums);
+	}
+}
+
+/* Many points on the centres and corners of a few cells, and some on their own. */
+static void
+choose_lattice(size_t columns, size_t rows, double radius, struct kde_xy place)
+{
+	trial.random = (struct random){(uint64_t)radius};
+	trial.spec = (struct kde_spec){.grid = {columns, rows, 0, 0, 1},
+	                               .kernel = &kde_kernels[QUARTIC],
+	                               .radius = radius};
+	trial.count = 400;
+	trial.negative = false;
+	trial.memory = 1 << 26;
+	for (size_t i = 0; i < trial.count; i++) {
+		const uint64_t halves = i % 50 == 0 ? 40 : 8;
+
+		trial.points[i] = (struct kde_site){
+			place.x + (double)random_below(&trial.random, halves) / 2,
+			place.y + (double)random_below(&trial.random, halves / 4) / 2,
+			between(1, 9), radius};
+	}
+}
+
+/* These radii pass through many centres, which must stay 0 while all within them are not. */
+static void
+cells_at_the_radius_are_empty(void **state)
+{
+	static const double radii[] = {5, 12.5, 25, 32.5};
+
+	for (size_t i = 0; i < COUNT_OF(radii); i++) {
+		choose_lattice(90, 80, radii[i], (struct kde_xy){35, 36});
+		compute(1);
+		for (size_t cell = 0; cell < (size_t)90 * 80; cell++) {
+			bool reached;
+			const double wanted = definition(cell % 90, cell / 90, &reached);
+
+			require(reached ? fabs(trial.sums[cell] - wanted) < 1e-11 &&
+			                          trial.sums[cell] > 0
+			                : trial.sums[cell] == 0,
+			        "radius %g, cell %zu: %g is not %g", radii[i], cell,
+			        trial.sums[cell], wanted);
+		}
+		free(trial.sums);
+	}
+}
+
+/* A patch that is cut into bands, and grids that hold only a piece of the discs' edges. */
+static void
+wide_discs_are_exact(void **state)
+{
+	static const struct {
+		size_t columns, rows;
+		double radius;
+		struct kde_xy place;
+	} cases[] = {{1300, 1200, 600.3, {640, 590}},
+	             {30, 30, 700, {-480, -480}},
+	             {20, 400, 300, {305, 200}},
+	             {400, 20, 300, {200, -290}}};
+
+	for (size_t i = 0; i < COUNT_OF(cases); i++) {
+		choose_lattice(cases[i].columns, cases[i].rows, cases[i].radius, cases[i].place);
+		compute(2);
+		check_exact(i);
 		free(trial.sums);
 	}
 }
@@ -312,8 +380,11 @@ int
 main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(the_plane_is_exact), cmocka_unit_test(the_sphere_is_exact),
+		cmocka_unit_test(the_plane_is_exact),
+		cmocka_unit_test(the_sphere_is_exact),
 		cmocka_unit_test(crowds_are_exact_in_any_number_of_threads),
+		cmocka_unit_test(cells_at_the_radius_are_empty),
+		cmocka_unit_test(wide_discs_are_exact),
 		cmocka_unit_test(a_tolerance_keeps_its_bound)};
 
 	return cmocka_run_group_tests(tests, NULL, NULL);

@@ -16,16 +16,18 @@ kde_caps_possible(const struct kde_job *job)
 
 #if CPU_X86
 
-enum { SINGLE_ARRAYS = 4, LUMP_ARRAYS = KDE_MOMENTS + 2, CROWDED = 3 };
+/* The points that a cell needs to be tried as the first of a crowd. */
+enum { CROWDED = 3 };
 
 /* Rough cycles: for a span, and for a cell of the rim with its images, in each layer and once. */
-static const double SPAN_COST = 6, LAYER_COST = 11, RIM_COST = 14;
+static const double SPAN_COST = 8, LAYER_COST = 10, RIM_COST = 16;
 
 /* Single points and crowded cells, in the order of the square's rows or of its columns. */
 struct items {
 	struct kde_singles singles;
-	struct kde_lumps lumps;
-	uint32_t single_starts[KDE_SIDE_MAX + 2], lump_starts[KDE_SIDE_MAX + 2];
+	struct kde_lumps *lumps; /* those of each line begin a new four */
+	uint32_t single_starts[KDE_SIDE_MAX + 1], lump_starts[KDE_SIDE_MAX + 1];
+	uint32_t lump_counts[KDE_SIDE_MAX];
 };
 
 struct cutter {
@@ -34,46 +36,40 @@ struct cutter {
 	int half;      /* cells from the middle of a disc's square to its edge; -1 for no square */
 	int rim_cells; /* -1 until they are needed */
 	struct items rows, columns;
-	uint32_t singles, lumps; /* so far */
-	struct kde_lumps strips; /* for each column, the rows whose squares cover the current one */
+	struct kde_lumps
+		*strips; /* for each column, the rows whose squares cover the current one */
 	double *edges;
 };
 
-static double *
-take_array(double **room, size_t count)
-{
-	double *array = *room;
-
-	*room += count + 4;
-	memset(array + count, 0, 4 * sizeof *array);
-	return array;
-}
-
-static struct kde_lumps
-take_lumps(double **room, size_t count)
-{
-	struct kde_lumps lumps = {.cell = take_array(room, count)};
-
-	lumps.count = take_array(room, count);
-	for (int k = 0; k < KDE_MOMENTS; k++)
-		lumps.moments[k] = take_array(room, count);
-	return lumps;
-}
-
 static int
-make_room(struct items *items, struct buffer *store, size_t singles, size_t lumps, struct error *err)
+make_room(struct items *items, struct buffer *store, size_t singles, size_t fours,
+          struct error *err)
 {
-	double *room = buffer_array(store, SINGLE_ARRAYS * (singles + 4) + LUMP_ARRAYS * (lumps + 4),
-	                            sizeof *room);
+	const size_t length = singles + KDE_SINGLES_SLACK;
+	struct kde_lumps *lumps =
+		kde_aligned(store, fours * sizeof *lumps + 4 * length * sizeof(double), 1);
 
-	if (room == NULL)
+	if (lumps == NULL)
 		return error_memory(err);
-	items->singles.u = take_array(&room, singles);
-	items->singles.v = take_array(&room, singles);
-	items->singles.weight = take_array(&room, singles);
-	items->singles.cell = take_array(&room, singles);
-	items->lumps = take_lumps(&room, lumps);
+	double *arrays = (double *)(lumps + fours);
+	items->lumps = lumps;
+	items->singles = (struct kde_singles){arrays, arrays + length, arrays + 2 * length,
+	                                      (int32_t *)(void *)(arrays + 3 * length)};
 	return 0;
+}
+
+/* Add a lump to a line: the one in a lane of some moments, which are taken in the given order. */
+ALWAYS_INLINE void
+add_lump(struct items *items, int line, int cell, const double (*moments)[4], size_t lane,
+         const enum kde_moment *order)
+{
+	const size_t i = items->lump_counts[line]++;
+	struct kde_lumps *lumps = &items->lumps[items->lump_starts[line] + i / 4];
+
+	for (size_t k = 0; k < KDE_MOMENTS; k++)
+		lumps->moments[k][i % 4] = moments[order != NULL ? order[k] : k][lane];
+	lumps->count[i % 4] = 1;
+	lumps->cell[i % 4] = cell;
 }
 
 /*
@@ -112,7 +108,6 @@ take_crowds(struct cutter *cutter, const struct kde_point *sorted, const uint32_
             uint32_t *rest, struct error *err)
 {
 	const struct kde_job *job = cutter->job;
-	const struct kde_lumps *lumps = &cutter->rows.lumps;
 	struct kde_crowd crowd;
 
 	memcpy(rest, starts, (size_t)job->side * sizeof *rest);
@@ -130,11 +125,8 @@ take_crowds(struct cutter *cutter, const struct kde_point *sorted, const uint32_
 		for (int k = 0; k < KDE_CROWD_CELLS; k++) {
 			if (crowd.counts[k] == 0)
 				continue;
-			const size_t i = cutter->lumps++;
-			for (int m = 0; m < KDE_MOMENTS; m++)
-				lumps->moments[m][i] = crowd.moments[m][k];
-			lumps->cell[i] = crowd.x + k - job->frame.x;
-			lumps->count[i] = 1;
+			add_lump(&cutter->rows, y, x + k - job->side / 2, crowd.moments, (size_t)k,
+			         NULL);
 			rest[x + k] += crowd.counts[k];
 		}
 		x += KDE_CROWD_CELLS - 1;
@@ -142,16 +134,16 @@ take_crowds(struct cutter *cutter, const struct kde_point *sorted, const uint32_
 	return 0;
 }
 
-static void
-take_singles(struct cutter *cutter, const struct kde_point *sorted, const uint32_t *starts,
-             const uint32_t *rest)
+/* Append to the `count` singles so far, and return their new number. */
+static uint32_t
+take_singles(const struct cutter *cutter, const struct kde_point *sorted, const uint32_t *starts,
+             const uint32_t *rest, uint32_t count)
 {
 	const struct kde_job *job = cutter->job;
 	const struct kde_singles singles = cutter->rows.singles;
 	const struct kde_frame frame = job->frame;
 	const double left = job->left;
 	const int side = job->side;
-	uint32_t count = cutter->singles;
 
 	for (uint32_t i = starts[0]; i < starts[side]; i++) {
 		const int x = kde_cell_in_square(sorted[i].x, left, side);
@@ -162,7 +154,7 @@ take_singles(struct cutter *cutter, const struct kde_point *sorted, const uint32
 		singles.cell[count] = x - (side >> 1);
 		count += i >= rest[x];
 	}
-	cutter->singles = count;
+	return count;
 }
 
 static int
@@ -171,100 +163,132 @@ list_by_rows(struct cutter *cutter, const struct kde_point *sorted, const uint32
 {
 	const struct kde_job *job = cutter->job;
 	struct items *rows = &cutter->rows;
+	const size_t side = (size_t)job->side;
 	uint32_t rest[KDE_SIDE_MAX];
 
 	if (make_room(rows, &cutter->scratch->lanes, job->count,
-	              size_min(job->count, (size_t)job->side * (size_t)job->side), err) < 0)
+	              size_min(job->count, side * side) / 4 + side, err) < 0)
 		return -1;
-	for (int y = 0; y < job->side; y++, starts += job->side) {
-		if (starts[0] < starts[job->side]) {
+	for (int y = 0; y < job->side; y++, starts += side) {
+		uint32_t singles = rows->single_starts[y];
+
+		if (starts[0] < starts[side]) {
 			if (take_crowds(cutter, sorted, starts, y, rest, err) < 0)
 				return -1;
-			take_singles(cutter, sorted, starts, rest);
+			singles = take_singles(cutter, sorted, starts, rest, singles);
 		}
-		rows->single_starts[y + 1] = cutter->singles;
-		rows->lump_starts[y + 1] = cutter->lumps;
+		rows->single_starts[y + 1] = singles;
+		rows->lump_starts[y + 1] = rows->lump_starts[y] + (rows->lump_counts[y] + 3) / 4;
 	}
 	return 0;
 }
 
-/* Make starts[x + 1] the place of the first item of column x. */
+/* Find where each column's items start. */
 static void
-count_columns(const double *cells, size_t count, int side, uint32_t *starts)
+count_columns(const struct items *rows, int side, struct items *columns)
 {
-	for (size_t i = 0; i < count; i++)
-		starts[(int)cells[i] + side / 2 + 2]++;
-	for (int x = 2; x <= side; x++)
-		starts[x] += starts[x - 1];
+	const int middle = side / 2;
+
+	for (size_t i = 0; i < rows->single_starts[side]; i++)
+		columns->single_starts[rows->singles.cell[i] + middle + 1]++;
+	for (int y = 0; y < side; y++)
+		for (size_t i = 0; i < rows->lump_counts[y]; i++)
+			columns->lump_starts[rows->lumps[rows->lump_starts[y] + i / 4].cell[i % 4] +
+			                     middle + 1]++;
+	for (int x = 0; x < side; x++) {
+		columns->single_starts[x + 1] += columns->single_starts[x];
+		columns->lump_starts[x + 1] =
+			columns->lump_starts[x] + (columns->lump_starts[x + 1] + 3) / 4;
+	}
 }
 
 static int
 list_by_columns(struct cutter *cutter, struct error *err)
 {
-	static const enum kde_moment turned[KDE_MOMENTS] = {KDE_W,   KDE_WV,  KDE_WU,  KDE_WE,  KDE_WVV,
-	                                                    KDE_WUV, KDE_WUU, KDE_WVE, KDE_WUE, KDE_WEE};
+	static const enum kde_moment turned[KDE_MOMENTS] = {KDE_W,   KDE_WV,  KDE_WU,  KDE_WE,
+	                                                    KDE_WVV, KDE_WUV, KDE_WUU, KDE_WVE,
+	                                                    KDE_WUE, KDE_WEE};
 	const int side = cutter->job->side, middle = side / 2;
 	const struct items *from = &cutter->rows;
 	struct items *to = &cutter->columns;
+	uint32_t next[KDE_SIDE_MAX];
 
-	if (make_room(to, &cutter->scratch->moments, cutter->singles, cutter->lumps, err) < 0)
+	count_columns(from, side, to);
+	if (make_room(to, &cutter->scratch->moments, to->single_starts[side], to->lump_starts[side],
+	              err) < 0)
 		return -1;
-	count_columns(from->singles.cell, cutter->singles, side, to->single_starts);
-	count_columns(from->lumps.cell, cutter->lumps, side, to->lump_starts);
+	memcpy(next, to->single_starts, sizeof next);
 	for (int y = 0; y < side; y++) {
 		for (size_t i = from->single_starts[y]; i < from->single_starts[y + 1]; i++) {
-			const size_t j = to->single_starts[(int)from->singles.cell[i] + middle + 1]++;
+			const size_t j = next[from->singles.cell[i] + middle]++;
 
 			to->singles.u[j] = from->singles.v[i];
 			to->singles.v[j] = from->singles.u[i];
 			to->singles.weight[j] = from->singles.weight[i];
 			to->singles.cell[j] = y - middle;
 		}
-		for (size_t i = from->lump_starts[y]; i < from->lump_starts[y + 1]; i++) {
-			const size_t j = to->lump_starts[(int)from->lumps.cell[i] + middle + 1]++;
+		for (size_t i = 0; i < from->lump_counts[y]; i++) {
+			const struct kde_lumps *lumps = &from->lumps[from->lump_starts[y] + i / 4];
 
-			for (int k = 0; k < KDE_MOMENTS; k++)
-				to->lumps.moments[k][j] = from->lumps.moments[turned[k]][i];
-			to->lumps.cell[j] = y - middle;
-			to->lumps.count[j] = 1;
+			add_lump(to, lumps->cell[i % 4] + middle, y - middle, lumps->moments, i % 4,
+			         turned);
 		}
 	}
 	return 0;
 }
 
+/* An empty strip restarts from 0, without the rounding that is left in it. */
 ALWAYS_INLINE void
-add_to_strip(const struct kde_lumps *strips, int x, const double *moments, double sign)
+add_to_strip(struct kde_lumps *strips, size_t x, const double *moments, double sign)
 {
-	const bool emptied = (strips->count[x] += sign) == 0;
+	struct kde_lumps *four = &strips[x / 4];
+	const double count = four->count[x % 4] += sign;
 
 	for (int k = 0; k < KDE_MOMENTS; k++)
-		strips->moments[k][x] = emptied ? 0 : strips->moments[k][x] + sign * moments[k];
+		four->moments[k][x % 4] += moments[k];
+	for (int k = 0; count == 0 && k < KDE_MOMENTS; k++)
+		four->moments[k][x % 4] = 0;
 }
 
 /* Let a row of the square enter the strips, with a sign of 1, or leave them. */
-static void
+TARGET_AVX2 static void
 move_strips(const struct cutter *cutter, int y, double sign)
 {
 	const struct items *rows = &cutter->rows;
-	const struct kde_lumps strips = cutter->strips;
 	const double radius = cutter->job->metric.radius;
 	const int middle = cutter->job->side / 2;
 
 	for (size_t i = rows->single_starts[y]; i < rows->single_starts[y + 1]; i++) {
 		const double u = rows->singles.u[i], v = rows->singles.v[i],
-			     w = rows->singles.weight[i], e = radius * radius - (u * u + v * v);
+			     w = sign * rows->singles.weight[i],
+			     e = radius * radius - (u * u + v * v);
 		const double moments[] = {w,         w * u,     w * v,     w * e,     w * u * u,
 		                          w * u * v, w * v * v, w * u * e, w * v * e, w * e * e};
 
-		add_to_strip(&strips, (int)rows->singles.cell[i] + middle, moments, sign);
+		add_to_strip(cutter->strips, (size_t)rows->singles.cell[i] + (size_t)middle,
+		             moments, sign);
 	}
-	for (size_t i = rows->lump_starts[y]; i < rows->lump_starts[y + 1]; i++) {
+	for (size_t i = 0; i < rows->lump_counts[y]; i++) {
+		const struct kde_lumps *lumps = &rows->lumps[rows->lump_starts[y] + i / 4];
 		double moments[KDE_MOMENTS];
 
 		for (int k = 0; k < KDE_MOMENTS; k++)
-			moments[k] = rows->lumps.moments[k][i];
-		add_to_strip(&strips, (int)rows->lumps.cell[i] + middle, moments, sign);
+			moments[k] = sign * lumps->moments[k][i % 4];
+		add_to_strip(cutter->strips, (size_t)lumps->cell[i % 4] + (size_t)middle, moments,
+		             sign);
 	}
+}
+
+/* From how many lines away no span can pass an end of the line, or `reach` from its cell. */
+static int
+uncut_distance(const struct kde_line *line, int side, int reach)
+{
+	const int64_t margin = int_min(line->middle, line->length - line->middle) - side / 2;
+	const double room = (double)int_min(margin, reach);
+
+	return room < 0 ? KDE_RADIUS_CELLS_MAX + 2
+	                : (int)(sqrt(fmax(line->radius * line->radius - room * room, 0)) + 0.501) +
+	                          1;
 }
 
 /*
@@ -272,12 +296,15 @@ move_strips(const struct cutter *cutter, int y, double sign)
  * `reach` to each side of their cells.  Returns whether there are any.
  */
 static bool
-mark_caps(const struct cutter *cutter, const struct items *items, const struct kde_line *line, int at,
-          int reach)
+mark_caps(const struct cutter *cutter, const struct items *items, const struct kde_line *line,
+          int at, int reach)
 {
 	const int far = (int)(line->radius + 0.501), half = cutter->half;
 	const struct kde_span caps[] = {{at - far, half < 0 ? at : at - half},
 	                                {at + half + 1, at + far + 1}};
+	const int uncut = uncut_distance(line, cutter->job->side, reach);
+	const struct kde_singles *singles = &items->singles;
+	const uint32_t *starts = items->single_starts;
 	bool any = false;
 
 	for (size_t k = 0; k < COUNT_OF(caps); k++) {
@@ -286,17 +313,24 @@ mark_caps(const struct cutter *cutter, const struct items *items, const struct k
 
 		if (first >= end)
 			continue;
-		kde_line_mark_singles(line, &items->singles, items->single_starts[first],
-		                      items->single_starts[end], reach);
-		any |= items->single_starts[first] < items->single_starts[end] ||
+		/* Only the nearest caps may need to be cut short. */
+		const int whole_first =
+				  k == 0 ? first : (int)int_min(int_max(at + uncut, first), end),
+			  whole_end =
+				  k == 1 ? end : (int)int_max(int_min(at - uncut + 1, end), first);
+		kde_line_mark_singles(line, singles, starts[first], starts[whole_first], reach);
+		kde_line_mark_singles(line, singles, starts[whole_first], starts[whole_end],
+		                      KDE_ANY_REACH);
+		kde_line_mark_singles(line, singles, starts[whole_end], starts[end], reach);
+		any |= starts[first] < starts[end] ||
 		       items->lump_starts[first] < items->lump_starts[end];
 		for (int i = first; i < end; i++) {
-			const uint32_t from = items->lump_starts[i], to = items->lump_starts[i + 1];
-			const int sure = from < to ? kde_sure_reach(line->radius, abs(i - at)) : -1;
+			const size_t count = items->lump_counts[i];
+			const int sure = count > 0 ? kde_sure_reach(line->radius, abs(i - at)) : -1;
 
 			if (sure >= 0)
-				kde_line_mark_lumps(line, &items->lumps, from, to,
-				                    sure < reach ? sure : reach);
+				kde_line_mark_lumps(line, items->lumps + items->lump_starts[i],
+				                    count, sure < reach ? sure : reach);
 		}
 	}
 	return any;
@@ -308,7 +342,8 @@ line_of(const struct cutter *cutter, int length, double middle, double v)
 	const struct kde_job *job = cutter->job;
 
 	return (struct kde_line){
-		length, middle, v, job->metric.radius, job->negative ? -INFINITY : 0, cutter->edges};
+		length,       (int)middle, v, job->metric.radius, job->negative ? -INFINITY : 0,
+		cutter->edges};
 }
 
 static void
@@ -328,8 +363,9 @@ sweep_rows(const struct cutter *cutter)
 		for (; left < entered && left < at - half; left++)
 			move_strips(cutter, left, -1);
 		if (left < entered)
-			kde_line_mark_lumps(&line, &cutter->strips, 0, (size_t)job->side, half);
-		if (mark_caps(cutter, &cutter->rows, &line, at, INT32_MAX) || left < entered)
+			kde_line_mark_lumps(&line, cutter->strips, (size_t)job->side, half);
+		if (mark_caps(cutter, &cutter->rows, &line, at, KDE_RADIUS_CELLS_MAX + 1) ||
+		    left < entered)
 			kde_line_add(&line, job->patch.cells + (size_t)row * job->patch.stride, 1);
 	}
 }
@@ -347,7 +383,8 @@ sweep_columns(const struct cutter *cutter)
 			line_of(cutter, end - first, job->frame.y - first, x - job->frame.x);
 
 		if (mark_caps(cutter, &cutter->columns, &line, x - (int)job->left, cutter->half))
-			kde_line_add(&line, job->patch.cells + (size_t)first * job->patch.stride + x,
+			kde_line_add(&line,
+			             job->patch.cells + (size_t)first * job->patch.stride + x,
 			             job->patch.stride);
 	}
 }
@@ -368,18 +405,22 @@ int
 kde_caps_sweep(const struct kde_job *job, const struct kde_point *sorted, const uint32_t *starts,
                struct kde_scratch *scratch, struct error *err)
 {
-	const size_t side = (size_t)job->side,
-		     edges = kde_line_edges((int)int_max(job->patch.width, job->patch.height));
-	double *strips = buffer_zeros(&scratch->cells, LUMP_ARRAYS * (side + 4), sizeof *strips);
-	struct cutter cutter = {job, scratch, half_side(job), .rim_cells = -1,
+	const size_t edges =
+		KDE_EDGE_DOUBLES * ((size_t)int_max(job->patch.width, job->patch.height) + 4);
+	struct kde_lumps strips[KDE_SIDE_MAX / 4];
+	struct cutter cutter = {job,
+	                        scratch,
+	                        half_side(job),
+	                        .rim_cells = -1,
+	                        .strips = strips,
 	                        .edges = kde_aligned(&scratch->edges, edges, sizeof(double))};
 
-	if (strips == NULL || cutter.edges == NULL)
+	if (cutter.edges == NULL)
 		return error_memory(err);
 	memset(cutter.edges, 0, edges * sizeof(double));
-	cutter.strips = take_lumps(&strips, side);
+	memset(strips, 0, (size_t)job->side / 4 * sizeof *strips);
 	for (int x = 0; x < job->side; x++)
-		cutter.strips.cell[x] = x - (job->side >> 1);
+		strips[x / 4].cell[x % 4] = x - job->side / 2;
 	if (list_by_rows(&cutter, sorted, starts, err) < 0)
 		return -1;
 	sweep_rows(&cutter);

@@ -10,7 +10,8 @@
 
 bool kde_caps_possible(const struct kde_job *job);
 
-/* The job's points are `sorted` by cell, row by row; `starts` has each cell's first, and the end. */
+/* The job's points are `sorted` by cell, row by row; `starts` has each cell's first, and the end.
+ */
 MUST_CHECK int kde_caps_sweep(const struct kde_job *job, const struct kde_point *sorted,
                               const uint32_t *starts, struct kde_scratch *scratch,
                               struct error *err);

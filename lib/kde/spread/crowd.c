@@ -15,9 +15,10 @@ static const double ROUNDING = 1e-14;
 /* A cell of the rim, at far >= near >= 0 from the middle. */
 struct rim_cell {
 	double far, near;
-	double level; /* radius^2 - far^2 - near^2 */
-	double share; /* a half on a line of symmetry, where images meet in pairs */
-	int whole_far, whole_near;
+	double level;         /* radius^2 - far^2 - near^2 */
+	double share;         /* a half on a line of symmetry, where images meet in pairs */
+	int columns[2];       /* far and near again */
+	ptrdiff_t offsets[2]; /* of as many rows, in the patch */
 };
 
 /*
@@ -64,6 +65,7 @@ int
 kde_crowd_find_rim(const struct kde_job *job, struct kde_scratch *scratch, struct error *err)
 {
 	const double radius = job->metric.radius;
+	const ptrdiff_t stride = (ptrdiff_t)job->patch.stride;
 
 	scratch->rim.size = 0;
 	/* Neighbours are kept apart in the list, as a load stalls on a store that it overlaps. */
@@ -74,9 +76,12 @@ kde_crowd_find_rim(const struct kde_job *job, struct kde_scratch *scratch, struc
 			for (int far = sure < near ? near : sure + 1;
 			     is_within(radius, far - HALF_CELL, fmax(near - HALF_CELL, 0)); far++) {
 				const struct rim_cell cell = {
-					far, near,
+					far,
+					near,
 					radius * radius - ((double)far * far + (double)near * near),
-					near == 0 || near == far ? 0.5 : 1, far, near};
+					near == 0 || near == far ? 0.5 : 1,
+					{far, near},
+					{far * stride, near * stride}};
 
 				if (is_in_sight(job, far, near) || is_in_sight(job, near, far))
 					buffer_append(&scratch->rim, &cell, sizeof cell);
@@ -136,16 +141,20 @@ add_pair(__m256d *sums, __m256d room, __m256d south, const struct layer *layer, 
 }
 
 TARGET_AVX2 ALWAYS_INLINE void
-add_four(struct kde_patch patch, int x, int y, __m256d sums, double share, bool clipped)
+add_four(double *cells, __m256d sums, double share)
 {
-	if (clipped && (y < 0 || y >= patch.height))
+	_mm256_storeu_pd(cells,
+	                 _mm256_fmadd_pd(sums, _mm256_set1_pd(share), _mm256_loadu_pd(cells)));
+}
+
+TARGET_AVX2 ALWAYS_INLINE void
+add_clipped(struct kde_patch patch, int x, int y, __m256d sums, double share)
+{
+	if (y < 0 || y >= patch.height || x >= patch.width)
 		return;
-	double *const row = patch.cells + (ptrdiff_t)y * (ptrdiff_t)patch.stride;
-	if (!clipped || (x >= 0 && x < patch.width)) {
-		_mm256_storeu_pd(row + x, _mm256_fmadd_pd(sums, _mm256_set1_pd(share),
-		                                          _mm256_loadu_pd(row + x)));
-		return;
-	}
+	double *const row = patch.cells + (size_t)y * patch.stride;
+	if (x >= 0)
+		add_four(row + x, sums, share);
 	for (int k = 1; x < 0 && k < KDE_CROWD_CELLS; k++)
 		if (x + k >= 0)
 			row[x + k] += sums[k] * share;
@@ -158,6 +167,7 @@ add_rim(const struct kde_crowd *crowd, struct kde_patch patch, const struct buff
 	const struct rim_cell *cell = BUFFER_ITEMS(rim, struct rim_cell),
 			      *const end = cell + BUFFER_COUNT(rim, struct rim_cell);
 	const int x = crowd->x, y = crowd->y;
+	const ptrdiff_t middle = y * (ptrdiff_t)patch.stride + x;
 
 	for (; cell < end; cell++) {
 		const __m256d far = _mm256_set1_pd(cell->far), near = _mm256_set1_pd(cell->near),
@@ -170,18 +180,28 @@ add_rim(const struct kde_crowd *crowd, struct kde_patch patch, const struct buff
 			__m256d south = near * layer->south;
 
 			add_pair(sums, _mm256_fmadd_pd(far, east, room), south, layer, negative);
-			add_pair(sums + 2, _mm256_fnmadd_pd(far, east, room), south, layer, negative);
+			add_pair(sums + 2, _mm256_fnmadd_pd(far, east, room), south, layer,
+			         negative);
 			south = far * layer->south;
-			add_pair(sums + 4, _mm256_fmadd_pd(near, east, room), south, layer, negative);
-			add_pair(sums + 6, _mm256_fnmadd_pd(near, east, room), south, layer, negative);
+			add_pair(sums + 4, _mm256_fmadd_pd(near, east, room), south, layer,
+			         negative);
+			add_pair(sums + 6, _mm256_fnmadd_pd(near, east, room), south, layer,
+			         negative);
 		}
-		const int distances[] = {cell->whole_far, cell->whole_near};
-		const double share = cell->share;
+		const struct rim_cell at = *cell;
 #pragma GCC unroll 8
-		for (int k = 0; k < IMAGES; k++)
-			add_four(patch, k & 2 ? x - distances[k / 4] : x + distances[k / 4],
-			         k & 1 ? y - distances[1 - k / 4] : y + distances[1 - k / 4], sums[k],
-			         share, clipped);
+		for (int k = 0; k < IMAGES; k++) {
+			const int east = k & 2 ? -1 : 1, south = k & 1 ? -1 : 1;
+			const int dx = east * at.columns[k / 4];
+
+			if (clipped)
+				add_clipped(patch, x + dx, y + south * at.columns[1 - k / 4],
+				            sums[k], at.share);
+			else
+				add_four(patch.cells +
+				                 (middle + dx + south * at.offsets[1 - k / 4]),
+				         sums[k], at.share);
+		}
 	}
 }
 
@@ -196,7 +216,8 @@ kde_crowd_add(struct kde_crowd *crowd, const struct kde_job *job, const struct k
 
 	memset(crowd->moments, 0, sizeof crowd->moments);
 	for (uint32_t first = 0; first < crowd->depth; first += LAYERS_MAX) {
-		const uint32_t left = crowd->depth - first, count = left < LAYERS_MAX ? left : LAYERS_MAX;
+		const uint32_t left = crowd->depth - first,
+			       count = left < LAYERS_MAX ? left : LAYERS_MAX;
 
 		stack(crowd, job, first, count, layers);
 		if (job->negative)

@@ -36,7 +36,8 @@ struct kde_crowd {
 	double moments[KDE_MOMENTS][KDE_CROWD_CELLS];
 };
 
-/* How many columns to each side all points of a cell reach, `rows` away; -1 if not even their own. */
+/* How many columns to each side all points of a cell reach, `rows` away; -1 if not even their own.
+ */
 int kde_sure_reach(double radius, int rows);
 
 /* List in scratch->rim the cells of one eighth of the job's rim; returns their number, or -1. */

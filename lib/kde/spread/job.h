@@ -43,7 +43,7 @@ struct kde_job {
 /* A worker's memory, kept from job to job.  A zeroed struct is ready. */
 struct kde_scratch {
 	struct buffer widths;                              /* stamp.c */
-	struct buffer sorted, keys, starts, weights;             /* sweep.c */
+	struct buffer sorted, keys, starts, weights;       /* sweep.c */
 	struct buffer lanes, moments, cells, edges, spans; /* sweep.c */
 	struct buffer inner, rim;                          /* rim.c */
 };

@@ -8,42 +8,40 @@
 
 #include "kde/spread/crowd.h"
 
-/* The arrays of these two lists may be read three items past the last. */
+enum { KDE_EDGE_DOUBLES = 8, KDE_SINGLES_SLACK = 12, KDE_ANY_REACH = -1 };
+
+/* The arrays are read up to KDE_SINGLES_SLACK items too far. */
 struct kde_singles {
 	double *u, *v, *weight;
-	double *cell; /* the U of the centre of the point's cell */
+	int32_t *cell; /* the U of the centre of the point's cell */
 };
 
-/* The moments of cells, or of strips of cells across the line. */
+/* Four lumps: the points of cells, or of strips of cells across the line. */
 struct kde_lumps {
-	double *moments[KDE_MOMENTS];
-	double *cell;
-	double *count; /* above 0 if there are points */
+	_Alignas(32) double moments[KDE_MOMENTS][4];
+	double count[4]; /* above 0 if there are points */
+	int32_t cell[4];
 };
 
 struct kde_line {
 	int length;
-	double middle; /* the frame's place on the line */
+	int middle; /* the frame's place on the line */
 	double v;
 	double radius;
-	double least; /* that a value can be */
-	double *edges; /* aligned, and all 0 between lines */
+	double least;  /* that a value can be */
+	double *edges; /* KDE_EDGE_DOUBLES for length + 4 places; aligned, and 0 between lines */
 };
 
-/* The doubles that the edges of a line take. */
-static inline size_t
-kde_line_edges(int length)
-{
-	return 6 * ((size_t)length + 4);
-}
-
-/* Mark the points from <= i < to, at most `reach` to each side of their cells. */
+/*
+ * Mark the points from <= i < to, at most `reach` to each side of their cells.  KDE_ANY_REACH is
+ * faster, and promises that their spans lie wholly on the line.
+ */
 void kde_line_mark_singles(const struct kde_line *line, const struct kde_singles *singles,
-                           size_t from, size_t to, double reach);
+                           size_t from, size_t to, int reach);
 
-/* The same for lumps, all of whose points must reach so far. */
-void kde_line_mark_lumps(const struct kde_line *line, const struct kde_lumps *lumps, size_t from,
-                         size_t to, double reach);
+/* Mark `count` lumps, at least one, as far as `reach`, which all their points must cover. */
+void kde_line_mark_lumps(const struct kde_line *line, const struct kde_lumps *lumps, size_t count,
+                         int reach);
 
 /* Add what was marked to cells that lie `step` apart, and clear the edges. */
 void kde_line_add(const struct kde_line *line, double *cells, size_t step);

@@ -1,13 +1,27 @@
 #include "kde/spread/pool.h"
 
-#include <sys/types.h>
-
+#include "base/bounds.h"
 #include "base/cpu.h"
 #include "kde/spread/discs.h"
 
 /* Squares are counted from far to the north-west, and a key holds their band, row and column. */
 enum { COLUMN_BITS = 32, ROW_BITS = 18, SHIFT_LEAST = 6 };
 static const int64_t ORIGIN_X = (int64_t)1 << 36, ORIGIN_Y = (int64_t)1 << 22;
+
+/* A square's runs double in length, up to this many points. */
+enum { RUN_POINTS_MAX = 128 };
+
+/* Points are given their places this many at a time, and copied when the memory has come. */
+enum { HANDFUL = 64 };
+
+/* The places next <= i < end among the pool's points. */
+struct room {
+	uint32_t next, end;
+};
+
+/* An x and a y. */
+typedef double pair __attribute__((vector_size(16)));
+typedef uint64_t whole_pair __attribute__((vector_size(16)));
 
 void
 kde_pool_start(struct kde_pool *pool, const struct kde_spec *spec, size_t memory)
@@ -26,6 +40,7 @@ kde_pool_clear(struct kde_pool *pool)
 {
 	kde_index_clear(&pool->index);
 	pool->points.size = pool->reaches.size = pool->runs.size = pool->squares.size = 0;
+	pool->rooms.size = 0;
 }
 
 void
@@ -36,29 +51,26 @@ kde_pool_free(struct kde_pool *pool)
 	buffer_free(&pool->reaches);
 	buffer_free(&pool->runs);
 	buffer_free(&pool->squares);
+	buffer_free(&pool->rooms);
 }
 
-/* The square of a coordinate; cell i runs from i - 0.5 to i + 0.5. */
+/* The key of a point's square.  Adding 2^52 leaves the nearest cell in a number's last bits. */
 static inline uint64_t
-square_of(double coordinate, int64_t origin, int shift)
+key_of(pair point, uint32_t band, int shift)
 {
-	const double edge = coordinate + 0.5;
-	const int64_t whole = (int64_t)edge;
+	const pair sum = point + (pair){0x1p52 + (double)ORIGIN_X, 0x1p52 + (double)ORIGIN_Y};
+	const whole_pair square = ((whole_pair)sum & (((uint64_t)1 << 52) - 1)) >> shift;
 
-	return (uint64_t)(whole - (edge < (double)whole) + origin) >> shift;
+	return ((uint64_t)band << ROW_BITS | square[1]) << COLUMN_BITS | square[0];
 }
 
-/*
- * Turn the sites that may count into points in cells, find the square of each, and count those of
- * each square in `ends`.  Returns their number, or -1 if memory runs out.
- */
-ALWAYS_INLINE ssize_t
+/* Turn the sites that may count into points in cells, find the square of each, and count them. */
+ALWAYS_INLINE size_t
 place_sites(struct kde_parcel *parcel, const struct kde_pool *pool, const struct kde_site *sites,
             size_t count, bool varied)
 {
-	struct kde_point *placed = BUFFER_ITEMS(&parcel->placed, struct kde_point);
-	uint32_t *places = BUFFER_ITEMS(&parcel->places, uint32_t),
-		 *ends = BUFFER_ITEMS(&parcel->ends, uint32_t);
+	struct kde_point *points = BUFFER_ITEMS(&parcel->points, struct kde_point);
+	uint64_t *keys = BUFFER_ITEMS(&parcel->keys, uint64_t);
 	const struct raster_grid grid = pool->grid;
 	const int shift = pool->shift;
 	const double bottom = (double)grid.rows - 1, right = (double)grid.columns - 1;
@@ -67,7 +79,7 @@ place_sites(struct kde_parcel *parcel, const struct kde_pool *pool, const struct
 	double reach = pool->metric.reach,
 	       reach_across = kde_reach_across(&pool->metric, 0, bottom);
 	bool negative = false;
-	ssize_t kept = 0;
+	size_t kept = 0;
 
 	for (const struct kde_site *site = sites; site < sites + count; site++) {
 		double east = site->x;
@@ -75,24 +87,19 @@ place_sites(struct kde_parcel *parcel, const struct kde_pool *pool, const struct
 		if (fabs(east - middle) > turn)
 			east -= 360 * round((east - middle) / 360);
 		if (varied) {
-			reach = BUFFER_ITEMS(&parcel->placed_reaches, double)[kept] =
+			reach = BUFFER_ITEMS(&parcel->reaches, double)[kept] =
 				site->radius / grid.cell;
 			reach_across = pool->metric.step > 0 ? INFINITY : reach;
 		}
-		const double x = (east - grid.west) / grid.cell - 0.5;
-		const double y = bottom + 0.5 - (site->y - grid.south) / grid.cell;
+		const pair point = ((pair){east, site->y} - (pair){grid.west, grid.south}) /
+		                           (pair){grid.cell, -grid.cell} +
+		                   (pair){-0.5, bottom + 0.5};
+		const double x = point[0], y = point[1];
 		if (!(site->weight != 0 && y > -reach && y < bottom + reach && x > -reach_across &&
 		      x < right + reach_across))
 			continue;
-		const uint64_t row =
-			(uint64_t)site->band << ROW_BITS | square_of(y, ORIGIN_Y, shift);
-		const uint32_t place = kde_index_place(
-			&parcel->index, row << COLUMN_BITS | square_of(x, ORIGIN_X, shift));
-		if (place == KDE_NO_PLACE)
-			return -1;
-		places[kept] = place;
-		placed[kept++] = (struct kde_point){x, y, site->weight};
-		ends[place + 1]++;
+		keys[kept] = key_of(point, site->band, shift);
+		points[kept++] = (struct kde_point){x, y, site->weight};
 		negative |= site->weight < 0;
 	}
 	parcel->negative = negative;
@@ -103,100 +110,138 @@ int
 kde_parcel_fill(struct kde_parcel *parcel, const struct kde_pool *pool,
                 const struct kde_site *sites, size_t count, struct error *err)
 {
-	const size_t varied = pool->varied ? count : 0;
-	const struct kde_point *placed = buffer_array(&parcel->placed, count, sizeof *placed);
-	const double *placed_reaches =
-		buffer_array(&parcel->placed_reaches, varied, sizeof(double));
-	const uint32_t *places = buffer_array(&parcel->places, count, sizeof *places);
-	uint32_t *ends = buffer_zeros(&parcel->ends, count + 1, sizeof *ends);
-
-	if (placed == NULL || placed_reaches == NULL || places == NULL || ends == NULL)
+	if (buffer_array(&parcel->points, count, sizeof(struct kde_point)) == NULL ||
+	    buffer_array(&parcel->keys, count, sizeof(uint64_t)) == NULL ||
+	    buffer_array(&parcel->reaches, pool->varied ? count : 0, sizeof(double)) == NULL)
 		return error_memory(err);
-	kde_index_clear(&parcel->index);
-	const ssize_t kept = pool->varied ? place_sites(parcel, pool, sites, count, true)
-	                                  : place_sites(parcel, pool, sites, count, false);
-	if (kept < 0)
-		return error_memory(err);
-	struct kde_point *sorted = buffer_array(&parcel->points, (size_t)kept, sizeof *sorted);
-	double *reaches =
-		buffer_array(&parcel->reaches, pool->varied ? (size_t)kept : 0, sizeof *reaches);
-	if (sorted == NULL || reaches == NULL)
-		return error_memory(err);
-	for (size_t place = 1; place < kde_index_count(&parcel->index); place++)
-		ends[place] += ends[place - 1];
-	for (ssize_t i = 0; i < kept; i++) {
-		const uint32_t to = ends[places[i]]++;
-
-		sorted[to] = placed[i];
-		if (varied > 0)
-			reaches[to] = placed_reaches[i];
-	}
+	const size_t kept = pool->varied ? place_sites(parcel, pool, sites, count, true)
+	                                 : place_sites(parcel, pool, sites, count, false);
+	parcel->points.size = kept * sizeof(struct kde_point);
 	return 0;
 }
 
 void
 kde_parcel_free(struct kde_parcel *parcel)
 {
-	kde_index_free(&parcel->index);
 	buffer_free(&parcel->points);
-	buffer_free(&parcel->ends);
-	buffer_free(&parcel->places);
-	buffer_free(&parcel->placed);
+	buffer_free(&parcel->keys);
 	buffer_free(&parcel->reaches);
-	buffer_free(&parcel->placed_reaches);
 }
 
-static int
-add_run(struct kde_pool *pool, uint64_t key, struct kde_run run, struct error *err)
+static bool
+add_square(struct kde_pool *pool, uint64_t key)
 {
+	const uint64_t column = key & (((uint64_t)1 << COLUMN_BITS) - 1);
+	const uint64_t row = key >> COLUMN_BITS & ((1 << ROW_BITS) - 1);
+	const struct kde_square square = {.left = (int64_t)(column << pool->shift) - ORIGIN_X,
+	                                  .top = (int64_t)(row << pool->shift) - ORIGIN_Y,
+	                                  .band = (uint32_t)(key >> (COLUMN_BITS + ROW_BITS)),
+	                                  .reach = pool->varied ? 0 : pool->metric.reach};
+
+	buffer_append(&pool->squares, &square, sizeof square);
+	buffer_append(&pool->rooms, &(struct room){0}, sizeof(struct room));
+	return !pool->squares.failed && !pool->rooms.failed &&
+	       kde_index_add(&pool->index, key) != KDE_NO_PLACE;
+}
+
+/* Give a key's square a new run, and make the square if it is new.  NULL if memory runs out. */
+static struct room *
+add_run(struct kde_pool *pool, uint64_t key)
+{
+	if (kde_index_find(&pool->index, key) == KDE_NO_PLACE && !add_square(pool, key))
+		return NULL;
+	const uint32_t place = kde_index_find(&pool->index, key);
 	const uint32_t number = (uint32_t)BUFFER_COUNT(&pool->runs, struct kde_run);
-	const uint32_t place = kde_index_place(&pool->index, key);
-	double reach = pool->varied ? 0 : pool->metric.reach;
+	struct kde_square *square = &BUFFER_ITEMS(&pool->squares, struct kde_square)[place];
+	struct room *room = &BUFFER_ITEMS(&pool->rooms, struct room)[place];
+	const struct kde_run run = {(uint32_t)BUFFER_COUNT(&pool->points, struct kde_point),
+	                            (uint32_t)size_min(square->count + 1, RUN_POINTS_MAX),
+	                            KDE_NO_PLACE};
 
 	buffer_append(&pool->runs, &run, sizeof run);
-	if (place == KDE_NO_PLACE || pool->runs.failed)
-		return error_memory(err);
-	for (size_t i = 0; pool->varied && i < run.count; i++)
-		reach = fmax(reach, BUFFER_ITEMS(&pool->reaches, double)[run.start + i]);
-	if (place == BUFFER_COUNT(&pool->squares, struct kde_square)) {
-		const uint64_t column = key & (((uint64_t)1 << COLUMN_BITS) - 1);
-		const uint64_t row = key >> COLUMN_BITS & ((1 << ROW_BITS) - 1);
-		const struct kde_square square = {(int64_t)(column << pool->shift) - ORIGIN_X,
-		                                  (int64_t)(row << pool->shift) - ORIGIN_Y,
-		                                  number,
-		                                  number,
-		                                  run.count,
-		                                  (uint32_t)(key >> (COLUMN_BITS + ROW_BITS)),
-		                                  reach};
-
-		buffer_append(&pool->squares, &square, sizeof square);
-		return buffer_check(&pool->squares, err);
-	}
-	struct kde_square *square = &BUFFER_ITEMS(&pool->squares, struct kde_square)[place];
-	BUFFER_ITEMS(&pool->runs, struct kde_run)[square->last].next = number;
+	if (pool->runs.failed ||
+	    !buffer_extend(&pool->points, run.count * sizeof(struct kde_point)) ||
+	    (pool->varied && !buffer_extend(&pool->reaches, run.count * sizeof(double))))
+		return NULL;
+	if (square->count == 0)
+		square->first = number;
+	else
+		BUFFER_ITEMS(&pool->runs, struct kde_run)[square->last].next = number;
 	square->last = number;
 	square->count += run.count;
-	square->reach = reach > square->reach ? reach : square->reach;
-	return 0;
+	*room = (struct room){run.start, run.start + run.count};
+	return room;
+}
+
+/* False if memory runs out. */
+static bool
+find_places(struct kde_pool *pool, const uint64_t *keys, size_t count, uint32_t *restrict places)
+{
+	struct kde_index index = pool->index; /* a copy stays in registers */
+
+	for (size_t i = 0; i < count; i++) {
+		const uint32_t square = kde_index_find(&index, keys[i]);
+		struct room *room = square != KDE_NO_PLACE
+		                            ? &BUFFER_ITEMS(&pool->rooms, struct room)[square]
+		                            : NULL;
+
+		if (__builtin_expect(room == NULL || room->next == room->end, 0)) {
+			if ((room = add_run(pool, keys[i])) == NULL)
+				return false;
+			index = pool->index;
+		}
+		places[i] = room->next++;
+		__builtin_prefetch(&BUFFER_ITEMS(&pool->points, struct kde_point)[places[i]].weight,
+		                   1);
+	}
+	return true;
+}
+
+static void
+add_reach(struct kde_pool *pool, uint64_t key, uint32_t place, double reach)
+{
+	struct kde_square *square =
+		&BUFFER_ITEMS(&pool->squares, struct kde_square)[kde_index_find(&pool->index, key)];
+
+	BUFFER_ITEMS(&pool->reaches, double)[place] = reach;
+	square->reach = fmax(square->reach, reach);
 }
 
 int
 kde_pool_add(struct kde_pool *pool, const struct kde_parcel *parcel, struct error *err)
 {
-	const uint32_t base = (uint32_t)BUFFER_COUNT(&pool->points, struct kde_point);
-	const uint32_t *ends = BUFFER_ITEMS(&parcel->ends, uint32_t);
+	const struct kde_point *points = BUFFER_ITEMS(&parcel->points, struct kde_point);
+	const uint64_t *keys = BUFFER_ITEMS(&parcel->keys, uint64_t);
+	const size_t total = BUFFER_COUNT(&parcel->points, struct kde_point);
+	uint32_t places[HANDFUL];
 
-	buffer_append(&pool->points, parcel->points.data, parcel->points.size);
-	buffer_append(&pool->reaches, parcel->reaches.data, parcel->reaches.size);
-	if (pool->reaches.failed)
-		return error_memory(err);
 	pool->negative |= parcel->negative;
-	for (size_t i = 0; i < kde_index_count(&parcel->index); i++) {
-		const uint32_t start = i > 0 ? ends[i - 1] : 0;
-		const struct kde_run run = {base + start, ends[i] - start, KDE_NO_PLACE};
+	for (size_t from = 0; from < total; from += HANDFUL) {
+		const size_t count = size_min(total - from, HANDFUL);
 
-		if (add_run(pool, kde_index_key(&parcel->index, i), run, err) < 0)
-			return -1;
+		if (!find_places(pool, keys + from, count, places))
+			return error_memory(err);
+		struct kde_point *all = BUFFER_ITEMS(&pool->points, struct kde_point);
+		for (size_t i = 0; i < count; i++)
+			all[places[i]] = points[from + i];
+		for (size_t i = 0; pool->varied && i < count; i++)
+			add_reach(pool, keys[from + i], places[i],
+			          BUFFER_ITEMS(&parcel->reaches, double)[from + i]);
 	}
-	return buffer_check(&pool->points, err);
+	return 0;
+}
+
+void
+kde_pool_close(struct kde_pool *pool)
+{
+	for (size_t i = 0; i < BUFFER_COUNT(&pool->squares, struct kde_square); i++) {
+		struct kde_square *square = &BUFFER_ITEMS(&pool->squares, struct kde_square)[i];
+		const struct room room = BUFFER_ITEMS(&pool->rooms, struct room)[i];
+		const uint32_t left = room.end - room.next;
+
+		memset(BUFFER_ITEMS(&pool->points, struct kde_point) + room.next, 0,
+		       left * sizeof(struct kde_point));
+		BUFFER_ITEMS(&pool->runs, struct kde_run)[square->last].count -= left;
+		square->count -= left;
+	}
 }

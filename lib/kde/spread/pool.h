@@ -18,13 +18,11 @@ struct kde_square {
 	double reach; /* the greatest of its points */
 };
 
-/* Some points that one thread has sorted by square.  A zeroed struct is ready. */
+/* Some points that one thread has made ready.  A zeroed struct is empty. */
 struct kde_parcel {
-	struct kde_index index;
 	struct buffer points;  /* of struct kde_point */
+	struct buffer keys;    /* of uint64_t: each point's square */
 	struct buffer reaches; /* of double, for each point, if they vary */
-	struct buffer ends;    /* of uint32_t, for each square */
-	struct buffer places, placed, placed_reaches;
 	bool negative;
 };
 
@@ -35,7 +33,8 @@ struct kde_pool {
 	struct kde_index index;
 	bool varied;
 	struct buffer points, reaches, runs, squares;
-	bool negative; /* some weight has been, in this batch or before */
+	struct buffer rooms; /* for each square, what is left of its last run */
+	bool negative;       /* some weight has been, in this batch or before */
 };
 
 void kde_pool_start(struct kde_pool *pool, const struct kde_spec *spec, size_t memory);
@@ -49,6 +48,9 @@ void kde_parcel_free(struct kde_parcel *parcel);
 
 MUST_CHECK int kde_pool_add(struct kde_pool *pool, const struct kde_parcel *parcel,
                             struct error *err);
+
+/* Before the points are used: cut the last runs short, and fill their room with weights of 0. */
+void kde_pool_close(struct kde_pool *pool);
 
 static inline size_t
 kde_pool_bytes(const struct kde_pool *pool)

@@ -79,11 +79,12 @@ static void
 free_worker(struct worker *worker)
 {
 	struct kde_scratch *scratch = &worker->scratch;
-	struct buffer *const buffers[] = {
-		&worker->points,   &worker->reaches, &worker->cells,   &worker->arcs,
-		&worker->cosines,  &scratch->widths, &scratch->sorted, &scratch->starts,
-		&scratch->weights, &scratch->lanes,  &scratch->cells,  &scratch->moments,
-		&scratch->edges,   &scratch->spans,  &scratch->inner,  &scratch->rim, &scratch->keys};
+	struct buffer *const buffers[] = {&worker->points,  &worker->reaches, &worker->cells,
+	                                  &worker->arcs,    &worker->cosines, &scratch->widths,
+	                                  &scratch->sorted, &scratch->starts, &scratch->weights,
+	                                  &scratch->lanes,  &scratch->cells,  &scratch->moments,
+	                                  &scratch->edges,  &scratch->spans,  &scratch->inner,
+	                                  &scratch->rim,    &scratch->keys};
 
 	for (size_t i = 0; i < COUNT_OF(buffers); i++)
 		buffer_free(buffers[i]);
@@ -201,21 +202,18 @@ gather(struct worker *worker, const struct kde_pool *pool, struct error *err)
 	worker->reaches.size = 0;
 	for (uint32_t run = task->run; count < task->count; run = runs[run].next) {
 		const struct kde_point *from = all + runs[run].start;
+		const struct kde_point *ahead =
+			runs[run].next != KDE_NO_PLACE ? all + runs[runs[run].next].start : from;
 
-		if (runs[run].next != KDE_NO_PLACE) {
-			const struct kde_run *next = &runs[runs[run].next];
-
-			__builtin_prefetch(all + next->start);
-			__builtin_prefetch(all + next->start + next->count - 1);
-			__builtin_prefetch(next->next != KDE_NO_PLACE ? &runs[next->next] : next);
-		}
 		if (pool->varied)
 			buffer_append(&worker->reaches,
 			              BUFFER_ITEMS(&pool->reaches, double) + runs[run].start,
 			              runs[run].count * sizeof(double));
-		for (size_t i = 0; i < runs[run].count; i++)
+		for (size_t i = 0; i < runs[run].count; i++) {
+			__builtin_prefetch(ahead + i);
 			points[count++] = (struct kde_point){from[i].x - left, from[i].y - top,
 			                                     from[i].weight * scale};
+		}
 	}
 	worker->job.points = points;
 	worker->job.count = count;
@@ -350,6 +348,7 @@ kde_spreader_flush(struct kde_spreader *spreader, struct error *err)
 
 	if (pool->squares.size == 0)
 		return 0;
+	kde_pool_close(pool);
 	qsort(pool->squares.data, BUFFER_COUNT(&pool->squares, struct kde_square),
 	      sizeof(struct kde_square), compare_squares);
 	spreader->task = (struct task){0};

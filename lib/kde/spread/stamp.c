@@ -1,3 +1,4 @@
+#include "base/bounds.h"
 #include "base/cpu.h"
 #include "kde/spread/job.h"
 
@@ -6,9 +7,9 @@
 #endif
 
 /* Up to this many columns from a point, finding each row's ends costs more than it saves. */
-static const double BOX_REACH_MAX = 24;
+enum { BOX_REACH_MAX = 24 };
 
-enum { SMALL_VECTORS = 4 };
+enum { SMALL_VECTORS = 4, SMALL_LOT = 64 };
 
 /* Vectors run past the end of a row, where the kernel is 0 unless the row wraps round a pole. */
 ALWAYS_INLINE void
@@ -62,13 +63,18 @@ VECTORIZED(stamp_points, (const struct kde_job *job, double *widths), (job, widt
 
 #if CPU_X86
 
+/* The boxes of a lot of points, in whole vectors across, and the square roots of their weights. */
+struct boxes {
+	int32_t left[SMALL_LOT], vectors[SMALL_LOT], top[SMALL_LOT], bottom[SMALL_LOT];
+	double root[SMALL_LOT];
+};
+
 /* `vectors` is a small constant, so that the widths stay in registers from row to row. */
 TARGET_AVX2 ALWAYS_INLINE void
-paint_small_box(const struct kde_job *job, struct kde_point point, bool flat, int first,
-                int vectors)
+paint_small_box(const struct kde_job *job, struct kde_point point, bool flat, struct kde_span rows,
+                int first, int vectors)
 {
 	const struct kde_metric metric = job->metric;
-	const struct kde_span rows = kde_span_within(point.y, metric.reach, job->patch.height);
 	const struct kde_arc across =
 		flat ? (struct kde_arc){0} : kde_arc_of(&metric, point.x - job->frame.x);
 	const struct kde_arc down = flat ? across : kde_arc_of(&metric, point.y - job->frame.y);
@@ -105,37 +111,123 @@ paint_small_box(const struct kde_job *job, struct kde_point point, bool flat, in
 	}
 }
 
+/* The same on a plane, with the weight inside the square.  steps[i] is i. */
+TARGET_AVX2 ALWAYS_INLINE void
+paint_flat_box(const struct kde_job *job, struct kde_point point, double root, struct kde_span rows,
+               int first, int vectors, const double *steps)
+{
+	const __m256d square = _mm256_set1_pd(job->metric.radius * job->metric.radius);
+	const size_t stride = job->patch.stride;
+	const int count = rows.end - rows.first;
+	double *cells = job->patch.cells + (size_t)rows.first * stride + first;
+	_Alignas(32) double levels[2 * BOX_REACH_MAX + 4];
+	__m256d widths[SMALL_VECTORS];
+
+	for (int k = 0; k < vectors; k++) {
+		const __m256d dx = _mm256_loadu_pd(steps + first + 4 * k) - point.x;
+
+		widths[k] = dx * dx * root;
+	}
+	for (int y = 0; y < count; y += 4) {
+		const __m256d dy = _mm256_loadu_pd(steps + rows.first + y) - point.y;
+
+		_mm256_store_pd(levels + y, _mm256_fnmadd_pd(dy, dy, square) * root);
+	}
+	for (int y = 0; y < count; y++, cells += stride)
+		for (int k = 0; k < vectors; k++) {
+			const __m256d room =
+				_mm256_max_pd(levels[y] - widths[k], _mm256_setzero_pd());
+			double *four = cells + (ptrdiff_t)4 * k;
+
+			_mm256_store_pd(four, _mm256_fmadd_pd(room, room, _mm256_load_pd(four)));
+		}
+}
+
+ALWAYS_INLINE int32_t
+held(int32_t value, int32_t most)
+{
+	return value < 0 ? 0 : value > most ? most : value;
+}
+
+/* As kde_span_within() would, in vectors. */
+TARGET_AVX2 ALWAYS_INLINE void
+find_boxes(const struct kde_job *job, const struct kde_point *points, size_t count,
+           struct boxes *restrict boxes)
+{
+	const double across = job->reach_across, down = job->metric.reach;
+	const int32_t width = job->patch.width, height = job->patch.height;
+
+	for (size_t i = 0; i < count; i++) {
+		const double x = points[i].x, y = points[i].y;
+		const int32_t left = held((int32_t)(x - across + 1), width) & ~3,
+			      top = held((int32_t)(y - down + 1), height);
+		const int32_t right = held(width - (int32_t)(width - x - across), width),
+			      bottom = held(height - (int32_t)(height - y - down), height);
+
+		boxes->root[i] = sqrt(fabs(points[i].weight));
+		boxes->left[i] = left;
+		boxes->top[i] = top;
+		boxes->vectors[i] = (right - left + 3) >> 2;
+		boxes->bottom[i] = bottom;
+	}
+}
+
+enum surface { SPHERE, PLANE, PLANE_WITHOUT_NEGATIVES };
+
+TARGET_AVX2 ALWAYS_INLINE void
+paint(const struct kde_job *job, enum surface surface, struct kde_point point, double root,
+      struct kde_span rows, int first, int vectors, const double *steps)
+{
+	if (surface == PLANE_WITHOUT_NEGATIVES)
+		paint_flat_box(job, point, root, rows, first, vectors, steps);
+	else
+		paint_small_box(job, point, surface == PLANE, rows, first, vectors);
+}
+
 /* The usual kernel at a small radius, where setting up each point costs the most. */
 TARGET_AVX2 ALWAYS_INLINE void
-stamp_small(const struct kde_job *shared, bool flat)
+stamp_small(const struct kde_job *shared, enum surface surface, const double *steps)
 {
 	const struct kde_job job = *shared; /* which no store to the cells can change */
+	struct boxes boxes;
 
-	for (size_t i = 0; i < job.count; i++) {
-		const struct kde_point point = job.points[i];
-		const struct kde_span box =
-			kde_span_within(point.x, job.reach_across, job.patch.width);
+	for (size_t from = 0; from < job.count; from += SMALL_LOT) {
+		const struct kde_point *points = job.points + from;
+		const size_t count = size_min(job.count - from, SMALL_LOT);
 
-		for (int first = box.first & ~3; first < box.end; first += 4 * SMALL_VECTORS) {
-			const int left = box.end - first;
+		find_boxes(&job, points, count, &boxes);
+		for (size_t i = 0; i < count; i++) {
+			const struct kde_span rows = {boxes.top[i], boxes.bottom[i]};
+			const double root = boxes.root[i];
 
-			if (left > 12)
-				paint_small_box(&job, point, flat, first, 4);
-			else if (left > 8)
-				paint_small_box(&job, point, flat, first, 3);
-			else
-				paint_small_box(&job, point, flat, first, 2);
+			for (int first = boxes.left[i], left = boxes.vectors[i]; left > 0;
+			     first += 4 * SMALL_VECTORS, left -= SMALL_VECTORS)
+				if (left > 3)
+					paint(&job, surface, points[i], root, rows, first, 4,
+					      steps);
+				else if (left > 2)
+					paint(&job, surface, points[i], root, rows, first, 3,
+					      steps);
+				else
+					paint(&job, surface, points[i], root, rows, first, 2,
+					      steps);
 		}
 	}
 }
 
+/* The table of steps must pay for itself, which it does not for a single point. */
 TARGET_AVX2 static void
-stamp_small_avx2(const struct kde_job *job)
+stamp_small_avx2(const struct kde_job *job, double *steps, size_t count)
 {
-	if (job->metric.step == 0)
-		stamp_small(job, true);
-	else
-		stamp_small(job, false);
+	if (job->metric.step != 0) {
+		stamp_small(job, SPHERE, NULL);
+	} else if (job->negative || job->count < SMALL_LOT) {
+		stamp_small(job, PLANE, NULL);
+	} else {
+		for (size_t i = 0; i < count; i++)
+			steps[i] = (double)i;
+		stamp_small(job, PLANE_WITHOUT_NEGATIVES, steps);
+	}
 }
 
 #endif
@@ -143,14 +235,15 @@ stamp_small_avx2(const struct kde_job *job)
 int
 kde_stamp(const struct kde_job *job, struct kde_scratch *scratch, struct error *err)
 {
-	double *widths = kde_aligned(&scratch->widths, job->patch.stride + 4, sizeof *widths);
+	const size_t longest = size_max(job->patch.stride, (size_t)job->patch.height) + 4;
+	double *widths = kde_aligned(&scratch->widths, longest, sizeof *widths);
 
 	if (widths == NULL)
 		return error_memory(err);
 #if CPU_X86
 	if (cpu_level() >= CPU_AVX2 && !job->polar && job->kernel->power == KDE_QUARTIC_POWER &&
 	    job->reach_across <= BOX_REACH_MAX) {
-		stamp_small_avx2(job);
+		stamp_small_avx2(job, widths, longest);
 		return 0;
 	}
 #endif

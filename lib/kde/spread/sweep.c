@@ -7,6 +7,8 @@
 /* From this many points on, a cell's rim is cheaper than a disc for each. */
 enum { CROWD = 3 };
 
+enum { AHEAD = 24 }; /* points, whose memory is asked for */
+
 struct builder {
 	struct kde_job *job;
 	struct kde_scratch *scratch;
@@ -51,8 +53,11 @@ sort_by_cell(struct builder *builder, struct error *err)
 		starts[keys[i] + 2]++;
 	for (size_t cell = 2; cell < cells + 2; cell++)
 		starts[cell] += starts[cell - 1];
-	for (size_t i = 0; i < job->count; i++)
+	for (size_t i = 0; i < job->count; i++) {
+		if (i + AHEAD < job->count)
+			__builtin_prefetch(&sorted[starts[keys[i + AHEAD] + 1]].y, 1);
 		sorted[starts[keys[i] + 1]++] = job->points[i];
+	}
 	builder->starts = starts;
 	builder->sorted = sorted;
 	return 0;
@@ -210,9 +215,8 @@ add_cell(struct builder *builder, int x, int y, struct error *err)
 	if (builder->rims && starts[1] - starts[0] >= CROWD)
 		return add_crowded_cell(builder, x, y, starts[0], starts[1], err);
 	for (size_t i = starts[0]; i < starts[1]; i++)
-			add_moments(builder,
-			            new_disc(builder, builder->sorted[i].x, builder->sorted[i].y),
-			            i, i + 1);
+		add_moments(builder, new_disc(builder, builder->sorted[i].x, builder->sorted[i].y),
+		            i, i + 1);
 	return 0;
 }
 

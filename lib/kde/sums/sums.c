@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "base/bounds.h"
+#include "base/cpu.h"
 #include "base/memory.h"
 #include "kde/sums/index.h"
 #include "kv/sorter.h"
@@ -140,6 +142,24 @@ is_empty(const struct kde_patch *patch)
 	return true;
 }
 
+/* A tile is seldom in a cache, and its rows are too short for the processor to fetch ahead. */
+ALWAYS_INLINE void
+add_cells_loop(double *restrict to, const struct kde_patch *piece)
+{
+	enum { ROWS_AHEAD = 8, LINE_CELLS = 8 };
+	const size_t width = (size_t)piece->width, height = (size_t)piece->height;
+
+	for (size_t y = 0; y < height + ROWS_AHEAD; y++) {
+		for (size_t x = 0; y < height && x < width + LINE_CELLS - 1; x += LINE_CELLS)
+			__builtin_prefetch(to + y * RASTER_TILE + size_min(x, width - 1), 1);
+		for (size_t x = 0; y >= ROWS_AHEAD && x < width; x++)
+			to[(y - ROWS_AHEAD) * RASTER_TILE + x] +=
+				piece->cells[(y - ROWS_AHEAD) * piece->stride + x];
+	}
+}
+
+VECTORIZED(add_cells, (double *to, const struct kde_patch *piece), (to, piece))
+
 static int
 add_within_tile(struct kde_sums *sums, const struct kde_patch *piece, struct error *err)
 {
@@ -154,9 +174,7 @@ add_within_tile(struct kde_sums *sums, const struct kde_patch *piece, struct err
 	if (to == NULL)
 		return -1;
 	to += top % RASTER_TILE * RASTER_TILE + left % RASTER_TILE;
-	for (size_t y = 0; y < (size_t)piece->height; y++)
-		for (size_t x = 0; x < (size_t)piece->width; x++)
-			to[y * RASTER_TILE + x] += piece->cells[y * piece->stride + x];
+	add_cells(to, piece);
 	return 0;
 }
 
