@@ -27,4 +27,12 @@ sky_row(const struct sky_raster *raster, int64_t y)
 	return raster->pixels + y * raster->stride;
 }
 
+/* A turned block crosses the rows in a way that no processor foresees.  Any index will do. */
+static inline void
+sky_prefetch(const float *pixels, int64_t index)
+{
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr): a pointer may not leave its array */
+	__builtin_prefetch((void *)((uintptr_t)pixels + (uintptr_t)index * sizeof *pixels), 0, 2);
+}
+
 #endif

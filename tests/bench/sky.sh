@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# coadd against SWarp, both with two threads.  BENCH_ONLY=speed, matching or memory runs one part.
+# coadd against SWarp, both with two threads.  BENCH_ONLY=speed, mosaic, matching or memory runs one part.
 # shellcheck source=tests/bench/common.bash
 . "$(dirname "$0")/common.bash"
 
@@ -8,8 +8,9 @@ if [ ! -e stack/frame024.fits ]; then
 	coadd-sim -n 24 --size 2048x1489 --dither 100 -o stack/frame
 fi
 
+# swarp_seconds COMBINE [INPUTS AND OPTIONS]
 swarp_seconds() {
-	seconds "$(command -v SWarp || command -v swarp) stack/*.fits -c /dev/null -NTHREADS 2 \
+	seconds "$(command -v SWarp || command -v swarp) ${2:-stack/*.fits} -c /dev/null -NTHREADS 2 \
 		-COMBINE_TYPE $1 -RESAMPLING_TYPE LANCZOS3 -SUBTRACT_BACK Y -WRITE_XML N \
 		-VERBOSE_TYPE QUIET -IMAGEOUT_NAME swarp.fits -WEIGHTOUT_NAME swarp.weight.fits" 1
 }
@@ -35,6 +36,25 @@ speed() {
 	ours=$(seconds 'coadd -j 1 --sky none --kernel area stack/frame00[12].fits -o out.fits')
 	versus "--kernel area, two frames, one thread" "$ours" \
 		drizzle "$("$PYTHON" "$ROOT/tests/bench/sky_drizzle.py" out.fits stack/frame00[12].fits)"
+}
+
+mosaic() {
+	local frame
+	if [ ! -e mosaic/frame040.weight.fits ]; then
+		mkdir -p mosaic
+		coadd-sim -n 40 --size 1024 --dither 1500 --seed 2 -o mosaic/frame
+		"$PYTHON" -c 'import numpy, astropy.io.fits
+y, x = numpy.indices((1024, 1024), "f4") / 512 - 1
+astropy.io.fits.writeto("mosaic/vignette", 1 - (x * x + y * y) / 5, overwrite=True)'
+		for frame in mosaic/frame???.fits; do
+			printf '%-8s= %s\n' PV1_1 1.0 PV1_7 0.5 PV1_9 0.5 PV2_1 1.0 PV2_7 0.5 PV2_9 0.5 \
+				>"${frame%.fits}.head"
+			ln -sf vignette "${frame%.fits}.weight.fits"
+		done
+	fi
+	heading "coadd: a mosaic of 40 frames of 1024 x 1024 with distortion and weight maps, 2 threads"
+	versus weighted "$(seconds 'coadd -j 2 mosaic/frame???.fits -o out.fits' 5)" \
+		SWarp "$(swarp_seconds WEIGHTED 'mosaic/frame???.fits -WEIGHT_TYPE MAP_WEIGHT')"
 }
 
 matching() {
@@ -68,10 +88,11 @@ memory() {
 	rm out.fits
 }
 
-for part in ${BENCH_ONLY:-speed matching memory}; do
+for part in ${BENCH_ONLY:-speed mosaic matching memory}; do
 	case $part in
 	matching) matching ;;
 	speed) speed ;;
+	mosaic) mosaic ;;
 	memory) memory ;;
 	esac
 done

@@ -85,12 +85,15 @@ rows_of_drops_match_plain(void **state)
 	static float fast[2][SKY_BLOCK_PIXELS], plain[2][SKY_BLOCK_PIXELS];
 	struct random random = {5};
 	const struct sky_raster raster = random_raster(&random, 50, 40, 0.02);
+	const struct sky_raster variances = random_raster(&random, 50, 40, 0);
 
-	for (int round = 0; round < 24; round++) {
+	for (int i = 0; i < 40 * variances.stride; i++)
+		variances.pixels[i] = 1 + fabsf(variances.pixels[i]);
+	for (int round = 0; round < 48; round++) {
 		const double angle = round < 4 ? round * M_PI / 2 : 7 * random_uniform(&random);
 		const double side = round < 2 ? 1 : 0.2 + 2.5 * random_uniform(&random);
-		const struct sky_drizzle drizzle = {&raster, NULL, round % 3 ? 1 : 0.5,
-		                                    side * side};
+		const struct sky_drizzle drizzle = {&raster, round % 2 ? &variances : NULL,
+		                                    round % 3 ? 1 : 0.5, side * side};
 		int good = 0;
 
 		for (int i = 0; i < 4 * SKY_BLOCK_PIXELS; i++) {
@@ -102,7 +105,8 @@ rows_of_drops_match_plain(void **state)
 			corners[k].y[i / 4] = (float)(20 + x * sin(angle) + y * cos(angle));
 		}
 		sky_drizzle(&drizzle, corners, fast[0], fast[1]);
-		sky_drizzle_plain(&drizzle, corners, plain[0], plain[1]);
+		for (int first = 0; first < SKY_BLOCK_PIXELS; first += SKY_BLOCK)
+			sky_drizzle_row_plain(&drizzle, corners, first, plain[0], plain[1]);
 		for (int i = 0; i < SKY_BLOCK_PIXELS; i++) {
 			assert_near(1 / fast[1][i], 1 / plain[1][i], 1e-4);
 			if (1 / plain[1][i] > 1e-3 && ++good > 0)
@@ -111,6 +115,7 @@ rows_of_drops_match_plain(void **state)
 		}
 		assert_true(good > 200);
 	}
+	free(variances.pixels);
 	free(raster.pixels);
 }
 

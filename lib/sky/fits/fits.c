@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+#include "base/cpu.h"
 #include "base/io.h"
 #include "base/memory.h"
 #include "base/report.h"
@@ -24,8 +25,8 @@ struct sky_fits {
 	size_t memory_size;
 	int64_t number;
 	double softening,
-		offset; /* of its pixels, if Pan-STARRS has stored their asinh; else NaN */
-	bool holds_nan; /* the selected image marks its blanks as NaN already */
+		offset;    /* of its pixels, if Pan-STARRS has stored their asinh; else NaN */
+	bool holds_floats; /* the selected image needs only its bytes swapped */
 };
 
 bool
@@ -181,6 +182,12 @@ sky_fits_peek(const char *path, struct buffer *header, struct error *err)
 	return 0;
 }
 
+static bool
+differs(const struct buffer *header, const char *key, double usual)
+{
+	return sky_cards_find(header, key) != NULL && sky_cards_number(header, key) != usual;
+}
+
 static int
 describe_image(struct sky_fits *fits, struct sky_hdu *hdu, struct error *err)
 {
@@ -189,12 +196,14 @@ describe_image(struct sky_fits *fits, struct sky_hdu *hdu, struct error *err)
 	char *cards = NULL;
 
 	fits_get_img_paramll(fits->file, AXES_MAX, &bitpix, &axes, sides, &status);
-	fits->holds_nan = bitpix == FLOAT_IMG && !fits_is_compressed_image(fits->file, &status);
 	if (fits_convert_hdr2str(fits->file, 0, NULL, 0, &cards, &count, &status) != 0)
 		return fail(fits, status, err);
 	buffer_text(&hdu->header, cards);
 	fits_free_memory(cards, &status);
 	cut_at_end(&hdu->header);
+	fits->holds_floats =
+		bitpix == FLOAT_IMG && !fits_is_compressed_image(fits->file, &status) &&
+		!differs(&hdu->header, "BSCALE", 1) && !differs(&hdu->header, "BZERO", 0);
 	fits->softening = sky_cards_number(&hdu->header, "BSOFTEN");
 	fits->offset = sky_cards_number(&hdu->header, "BOFFSET");
 	hdu->width = sides[0];
@@ -277,13 +286,33 @@ undo_asinh(const struct sky_fits *fits, float *pixels, int64_t count, struct err
 	return 0;
 }
 
+/* cfitsio swaps one value at a time. */
+ALWAYS_INLINE void
+swap_loop(float *pixels, int64_t count)
+{
+	for (int64_t i = 0; i < count; i++) {
+		uint32_t word;
+
+		memcpy(&word, &pixels[i], sizeof word);
+		word = __builtin_bswap32(word);
+		memcpy(&pixels[i], &word, sizeof word);
+	}
+}
+
+VECTORIZED(swap, (float *pixels, int64_t count), (pixels, count))
+
 int
 sky_fits_read(struct sky_fits *fits, int64_t first, int64_t count, float *pixels, struct error *err)
 {
-	float blank = fits->holds_nan ? 0 : NAN; /* 0 turns a slow check off */
+	const int64_t bytes = sizeof *pixels;
+	float blank = NAN;
 	int status = 0, any;
 
-	if (fits_read_img(fits->file, TFLOAT, first + 1, count, &blank, pixels, &any, &status) != 0)
+	if (!fits->holds_floats)
+		fits_read_img(fits->file, TFLOAT, first + 1, count, &blank, pixels, &any, &status);
+	else if (fits_read_ext(fits->file, first * bytes, count * bytes, pixels, &status) == 0)
+		swap(pixels, count);
+	if (status != 0)
 		return fail(fits, status, err);
 	return isnan(fits->softening + fits->offset) ? 0 : undo_asinh(fits, pixels, count, err);
 }

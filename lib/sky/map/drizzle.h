@@ -15,6 +15,15 @@ struct sky_drizzle {
 	double area; /* of a typical grid pixel, in image pixels */
 };
 
+/* An overlap below this is taken for an error of rounding. */
+static inline double
+sky_drizzle_sliver(const struct sky_drizzle *drizzle)
+{
+	const double drop = drizzle->pixfrac * drizzle->pixfrac;
+
+	return 1e-4 * (drizzle->area < drop ? drizzle->area : drop);
+}
+
 /*
  * Each image pixel shrinks to a drop of side `pixfrac`, and shares its weight among the grid
  * pixels under it.  `corners` maps their four corners, in order round them.  A value is a
@@ -27,8 +36,8 @@ void sky_drizzle(const struct sky_drizzle *drizzle, const struct sky_block_map c
 void sky_drizzle_polygon(const struct sky_drizzle *drizzle, const struct sky_point *corners,
                          int count, float *value, float *variance);
 
-/* The same pixel by pixel, in doubles. */
-void sky_drizzle_plain(const struct sky_drizzle *drizzle, const struct sky_block_map corners[4],
-                       float *values, float *variances);
+/* And for the row that starts at pixel `first` of the block: pixel by pixel, in doubles. */
+void sky_drizzle_row_plain(const struct sky_drizzle *drizzle, const struct sky_block_map corners[4],
+                           int first, float *values, float *variances);
 
 #endif

@@ -81,6 +81,7 @@ sky_stencil_place(struct sky_stencil *stencil, const struct sky_block_map *map,
                   const struct sky_raster *raster, int taps)
 {
 	place(stencil, map, raster, taps);
+	stencil->ahead = (int64_t)map->ahead_y * raster->stride + map->ahead_x;
 }
 
 void
@@ -111,20 +112,32 @@ weigh_columns(const float *row, ptrdiff_t stride, const float *across, const flo
 	const __m256i lanes = _mm256_setr_epi32(0, 1, 2, 3, 4, 5, 6, 7);
 	const __m256 used =
 		_mm256_castsi256_ps(_mm256_cmpgt_epi32(_mm256_set1_epi32(count), lanes));
-	__m256 sum = _mm256_mul_ps(_mm256_loadu_ps(row), _mm256_broadcast_ss(upward));
+	/* Loads set the pace, so the first weights come in one. */
+	const __m256 four = _mm256_broadcast_ps((const void *)upward);
+	const __m256 weights[4] = {_mm256_permute_ps(four, 0x00), _mm256_permute_ps(four, 0x55),
+	                           _mm256_permute_ps(four, 0xaa), _mm256_permute_ps(four, 0xff)};
+	__m256 sum = _mm256_mul_ps(_mm256_loadu_ps(row), weights[0]);
 
+#pragma GCC unroll 8
 	for (int y = 1; y < count; y++)
 		sum = _mm256_fmadd_ps(_mm256_loadu_ps(row + y * stride),
-		                      _mm256_broadcast_ss(upward + y), sum);
+		                      y < 4 ? weights[y] : _mm256_broadcast_ss(upward + y), sum);
 	return _mm256_mul_ps(_mm256_and_ps(sum, used), _mm256_load_ps(across));
+}
+
+/* The same as _mm256_hadd_ps(), which is slower. */
+TARGET_AVX2 ALWAYS_INLINE __m256
+add_pairs(__m256 a, __m256 b)
+{
+	return _mm256_add_ps(_mm256_shuffle_ps(a, b, 0x88), _mm256_shuffle_ps(a, b, 0xdd));
 }
 
 /* Lane i of the result is the sum of the lanes of v[i]. */
 TARGET_AVX2 ALWAYS_INLINE __m256
 sum_each(const __m256 v[8])
 {
-	const __m256 low = _mm256_hadd_ps(_mm256_hadd_ps(v[0], v[1]), _mm256_hadd_ps(v[2], v[3]));
-	const __m256 high = _mm256_hadd_ps(_mm256_hadd_ps(v[4], v[5]), _mm256_hadd_ps(v[6], v[7]));
+	const __m256 low = add_pairs(add_pairs(v[0], v[1]), add_pairs(v[2], v[3]));
+	const __m256 high = add_pairs(add_pairs(v[4], v[5]), add_pairs(v[6], v[7]));
 
 	return _mm256_add_ps(_mm256_blend_ps(low, high, 0xf0),
 	                     _mm256_permute2f128_ps(low, high, 0x21));
@@ -135,7 +148,7 @@ interpolate_taps(const struct sky_raster *raster, const struct sky_stencil *sten
                  const struct sky_taps *taps, float *values, int count)
 {
 	const float *const pixels = raster->pixels;
-	const ptrdiff_t stride = raster->stride;
+	const ptrdiff_t stride = raster->stride, ahead = stencil->ahead;
 	const __m256i outside = _mm256_set1_epi32(raster->height * raster->stride);
 
 	for (int i = 0; i < SKY_BLOCK_PIXELS; i += 8) {
@@ -146,6 +159,8 @@ interpolate_taps(const struct sky_raster *raster, const struct sky_stencil *sten
 			_mm256_storeu_ps(values + i, _mm256_set1_ps(NAN));
 			continue;
 		}
+		sky_prefetch(pixels, stencil->first[i] + ahead);
+		sky_prefetch(pixels, stencil->first[i + 4] + ahead + (count - 1) * (stride + 1));
 #pragma GCC unroll 8
 		for (int k = 0; k < 8; k++)
 			columns[k] = weigh_columns(pixels + stencil->first[i + k], stride,

@@ -20,6 +20,7 @@ void sky_taps_make(struct sky_taps *taps, enum sky_kernel kernel);
 struct sky_stencil {
 	_Alignas(32) int32_t first[SKY_BLOCK_PIXELS];
 	_Alignas(32) uint16_t phase_x[SKY_BLOCK_PIXELS], phase_y[SKY_BLOCK_PIXELS];
+	int64_t ahead; /* from a tap to its like in the next block */
 };
 
 void sky_stencil_place(struct sky_stencil *stencil, const struct sky_block_map *map,

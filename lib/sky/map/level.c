@@ -92,6 +92,7 @@ fill_histogram(struct histogram *h, const struct sky_raster *raster, struct sky_
 			const int count = (int)int_min(box.x1 - x, RUN);
 
 			find_bins(sky_row(raster, y) + x, count, h->center, h->per_unit, bins);
+#pragma GCC unroll 8
 			for (int i = 0; i < count; i++)
 				h->counts[bins[i]]++;
 		}

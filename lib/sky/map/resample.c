@@ -13,6 +13,9 @@ static const double GAP_MAX = 1.6;
 /* A block whose pixels differ more than this from the nominal area gets its own variances. */
 static const float AREA_DRIFT_MAX = 0.02F;
 
+/* Relative variances that are all this near to 1 are not sent. */
+static const float VARIANCE_SLACK = 1e-4F;
+
 /* The rings of a kernel must not take a full variance below this share of the background's. */
 static const float FACTOR_MIN = 0.25F;
 
@@ -155,6 +158,18 @@ oversample(struct sky_resampler *resampler, int64_t x, int64_t y, struct sky_lay
 	layer->has_variances = true;
 }
 
+ALWAYS_INLINE void
+check_variances_loop(const float *variances, bool *differ)
+{
+	int count = 0;
+
+	for (int i = 0; i < SKY_BLOCK_PIXELS; i++)
+		count += !(fabsf(variances[i] - 1) < VARIANCE_SLACK);
+	*differ = count > 0;
+}
+
+VECTORIZED(check_variances, (const float *variances, bool *differ), (variances, differ))
+
 static void
 overlap(struct sky_resampler *resampler, int64_t x, int64_t y, struct sky_layer *layer)
 {
@@ -183,6 +198,8 @@ overlap(struct sky_resampler *resampler, int64_t x, int64_t y, struct sky_layer 
 		resampler->traced_areas[i] = (float)footprint.area;
 	}
 	layer->has_variances = true;
+	if (!exposure->has_variances)
+		check_variances(layer->variances, &layer->has_variances);
 }
 
 ALWAYS_INLINE void

@@ -75,14 +75,21 @@ enum term { PLAIN, WEIGHED, SQUARED };
 ALWAYS_INLINE void
 add_row(struct totals *restrict totals, const float *values, const double *weights, enum term term)
 {
+	int blanks = 0;
+
+	for (int i = 0; i < LANES; i++)
+		blanks += isnan(values[i]) != 0;
+	if (blanks == LANES)
+		return;
 	for (int i = 0; i < LANES; i++) {
 		const double value = values[i], weighed = weights[i] * value;
+		const bool is_blank = blanks > 0 && isnan(value); /* the compiler makes two loops */
 
-		totals->value[i] += isnan(value)      ? 0
+		totals->value[i] += is_blank          ? 0
 		                    : term == PLAIN   ? value
 		                    : term == WEIGHED ? weighed
 		                                      : weighed * value;
-		totals->weight[i] += isnan(value) ? 0 : weights[i];
+		totals->weight[i] += is_blank ? 0 : weights[i];
 	}
 	for (int i = 0; i < LANES; i++)
 		totals->count[i] += !isnan(values[i]);

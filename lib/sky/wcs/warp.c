@@ -357,22 +357,37 @@ sky_warp_touches(const struct sky_warp *warp, struct sky_box box)
 	return false;
 }
 
+ALWAYS_INLINE void
+evaluate_row(const float c[NODES], int count, float *out)
+{
+	for (int i = 0; i < count; i++)
+		out[i] = c[0] + (float)i * (c[1] + (float)i * (c[2] + (float)i * c[3]));
+}
+
 /* One coordinate over a square of `side` pixels, which starts at `start` and moves by `step`. */
 ALWAYS_INLINE void
 evaluate_loop(const struct bicubic *f, struct sky_point start, double step, int side, double origin,
               float *out)
 {
-	for (int row = 0; row < side; row++, out += SKY_BLOCK) {
+	float terms[NODES][SKY_BLOCK];
+
+	/* Expanded about the first pixel of a row, the terms are small enough for floats. */
+	for (int row = 0; row < side; row++) {
 		double c[NODES];
 
-		/* Expanded about the first pixel, the terms are small enough for floats. */
 		row_at(f, start.y + row * step, c);
-		const float c0 = (float)(cubic_at(c, start.x) - origin);
-		const float c1 = (float)(slope_at(c, start.x) * step);
-		const float c2 = (float)((c[2] + 3 * c[3] * start.x) * step * step);
-		const float c3 = (float)(c[3] * step * step * step);
-		for (int i = 0; i < side; i++)
-			out[i] = c0 + (float)i * (c1 + (float)i * (c2 + (float)i * c3));
+		terms[0][row] = (float)(cubic_at(c, start.x) - origin);
+		terms[1][row] = (float)(slope_at(c, start.x) * step);
+		terms[2][row] = (float)((c[2] + 3 * c[3] * start.x) * step * step);
+		terms[3][row] = (float)(c[3] * step * step * step);
+	}
+	for (int row = 0; row < side; row++, out += SKY_BLOCK) {
+		const float c[NODES] = {terms[0][row], terms[1][row], terms[2][row], terms[3][row]};
+
+		if (side == SKY_BLOCK) /* as a constant, so that the loop unrolls */
+			evaluate_row(c, SKY_BLOCK, out);
+		else
+			evaluate_row(c, side, out);
 	}
 }
 
@@ -428,6 +443,24 @@ cell_over(const struct sky_warp *warp, int64_t x, int64_t y)
 	return NULL;
 }
 
+/* Blocks are taken row by row within a patch, and the next patch is often to its right. */
+static void
+guess_ahead(const struct cell *cell, int64_t x, int64_t y, struct sky_point here,
+            struct sky_block_map *map)
+{
+	const bool ends_row = (x + SKY_BLOCK) % SKY_PATCH == 0;
+	const bool ends_patch = ends_row && (y + SKY_BLOCK) % SKY_PATCH == 0;
+	const int64_t next_x = x + SKY_BLOCK - (ends_row && !ends_patch ? SKY_PATCH : 0);
+	const int64_t next_y = y + (ends_row ? SKY_BLOCK : 0) - (ends_patch ? SKY_PATCH : 0);
+	const struct sky_point next =
+		cell == NULL ? here
+			     : cell_at(cell, place_in(cell->box, (double)next_x, (double)next_y));
+	const bool is_near = fabs(next.x - here.x) + fabs(next.y - here.y) < INT16_MAX;
+
+	map->ahead_x = is_near ? (int32_t)(next.x - here.x) : 0;
+	map->ahead_y = is_near ? (int32_t)(next.y - here.y) : 0;
+}
+
 void
 sky_warp_block(struct sky_warp *warp, int64_t x, int64_t y, struct sky_point shift,
                struct sky_block_map *map)
@@ -439,6 +472,7 @@ sky_warp_block(struct sky_warp *warp, int64_t x, int64_t y, struct sky_point shi
 
 	map->origin_x = (int32_t)fmin(fmax(origin.x, 0), (double)warp->image->width);
 	map->origin_y = (int32_t)fmin(fmax(origin.y, 0), (double)warp->image->height);
+	guess_ahead(whole, x, y, origin, map);
 	if (whole == NULL) {
 		fill_nan(map->x);
 		fill_nan(map->y);

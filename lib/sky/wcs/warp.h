@@ -27,6 +27,7 @@ struct sky_warp {
 struct sky_block_map {
 	_Alignas(32) float x[SKY_BLOCK_PIXELS], y[SKY_BLOCK_PIXELS];
 	int32_t origin_x, origin_y;
+	int32_t ahead_x, ahead_y; /* a guess at how far off the next block lies, for prefetching */
 };
 
 /* The grid must be the same in every call. */
