@@ -250,9 +250,11 @@ sky_mesh_row(const struct sky_mesh *mesh, int64_t y, int64_t width, float *level
 		const int64_t center = next * mesh->side + mesh->side / 2;
 		const double right = below[column] + along * (above[column] - below[column]);
 		const double slope = (right - left) / (double)mesh->side;
+		const int end = (int)int_min(center, width);
 
-		for (; x < int_min(center, width); x++)
-			levels[x] = (float)(right - slope * (double)(center - x));
+		for (int i = (int)x; i < end; i++)
+			levels[i] = (float)(right - slope * ((double)center - i));
+		x = end;
 		left = right;
 	}
 }

@@ -1,5 +1,7 @@
 #include "sky/map/source_noise.h"
 
+#include "base/cpu.h"
+
 /* Pixels this many sigma above the sky are tested: the noise itself, sources and bright ones. */
 static const float SIGMAS[] = {1, 5, 50};
 enum { CLASSES = COUNT_OF(SIGMAS) };
@@ -16,42 +18,81 @@ enum change { RISE, STEEP_RISE, STEEP_FALL, CHANGES };
 /* Pixels of one class, and those of them whose variance differs from that round them. */
 struct count {
 	double pixels, changed[CHANGES];
-	double signal, excess; /* sums over those with a rise */
 };
 
 struct evidence {
 	struct count all, bright[CLASSES];
 };
 
-static void
-count_pixel(struct count *count, float variance, float background)
+/* A row of an image, with its two meshes. */
+struct row {
+	const float *pixels, *variances, *sky, *background;
+	int width;
+	float scale; /* of the variances */
+};
+
+/* False for a bad pixel. */
+ALWAYS_INLINE bool
+is_above(struct row row, int x, float sigmas)
 {
-	count->pixels++;
-	count->changed[RISE] += variance > RAISED * background;
-	count->changed[STEEP_RISE] += variance > STEEP * background;
-	count->changed[STEEP_FALL] += STEEP * variance < background;
+	return row.pixels[x] - row.sky[x] > sigmas * sqrtf(row.scale * row.variances[x]);
 }
 
-/* `sky` and `background` are the two meshes along the row. */
-static void
-examine_row(const struct sky_exposure *exposure, int64_t y, const float *sky,
-            const float *background, float scale, struct evidence *evidence)
+ALWAYS_INLINE void
+count_above_loop(struct row row, float sigmas, struct count *count)
 {
-	const float *pixels = sky_row(&exposure->pixels, y);
-	const float *variances = sky_row(&exposure->variances, y);
+	int pixels = 0, rises = 0, steep_rises = 0, steep_falls = 0;
 
-	for (int64_t x = 0; x < exposure->pixels.width; x++) {
-		const float signal = pixels[x] - sky[x], sigma = sqrtf(scale * variances[x]);
-		const bool is_raised = variances[x] > RAISED * background[x];
+	for (int x = 0; x < row.width; x++) {
+		const float variance = row.variances[x], background = row.background[x];
+		const int counts = is_above(row, x, sigmas);
 
-		if (!isnan(signal))
-			count_pixel(&evidence->all, variances[x], background[x]);
-		for (int i = 0; i < CLASSES && signal > SIGMAS[i] * sigma; i++) {
-			count_pixel(&evidence->bright[i], variances[x], background[x]);
-			evidence->bright[i].signal += is_raised ? signal : 0;
-			evidence->bright[i].excess += is_raised ? variances[x] - background[x] : 0;
+		pixels += counts;
+		rises += counts & (variance > RAISED * background);
+		steep_rises += counts & (variance > STEEP * background);
+		steep_falls += counts & (STEEP * variance < background);
+	}
+	count->pixels += pixels;
+	count->changed[RISE] += rises;
+	count->changed[STEEP_RISE] += steep_rises;
+	count->changed[STEEP_FALL] += steep_falls;
+}
+
+VECTORIZED(count_above, (struct row row, float sigmas, struct count *count), (row, sigmas, count))
+
+static struct row
+row_of(const struct sky_exposure *exposure, int64_t y, float scale, float *room)
+{
+	const int width = exposure->pixels.width;
+
+	sky_mesh_row(&exposure->mesh, y, width, room);
+	sky_mesh_row(&exposure->variance_mesh, y, width, room + width);
+	return (struct row){sky_row(&exposure->pixels, y),
+	                    sky_row(&exposure->variances, y),
+	                    room,
+	                    room + width,
+	                    width,
+	                    scale};
+}
+
+/* The variance that a unit of signal adds, in the pixels so far above the sky that show a rise. */
+static float
+find_slope(const struct sky_exposure *exposure, float scale, float sigmas, float *room)
+{
+	double signal = 0, excess = 0;
+
+	for (int64_t y = 0; y < exposure->pixels.height; y++) {
+		const struct row row = row_of(exposure, y, scale, room);
+
+		for (int x = 0; x < row.width; x++) {
+			if (!is_above(row, x, sigmas) ||
+			    !(row.variances[x] > RAISED * row.background[x]))
+				continue;
+			signal += row.pixels[x] - row.sky[x];
+			excess += row.variances[x] - row.background[x];
 		}
 	}
+	return signal > 0 ? (float)(excess / signal) : 0;
 }
 
 /* Whether the change is far more common in these pixels than in all, and not by chance. */
@@ -75,17 +116,13 @@ rises_with_signal(const struct evidence *evidence)
 	return false;
 }
 
-/* `slope` is the variance that a unit of signal adds. */
 static void
-split_row(struct sky_exposure *exposure, int64_t y, const float *sky, const float *background,
-          float slope)
+split_row(struct row row, float slope, float *variances, float *factors)
 {
-	const float *pixels = sky_row(&exposure->pixels, y);
-	float *variances = sky_row(&exposure->variances, y);
-	float *factors = sky_row(&exposure->factors, y);
+	const float *background = row.background;
 
-	for (int64_t x = 0; x < exposure->pixels.width; x++) {
-		const float explained = background[x] + slope * fabsf(pixels[x] - sky[x]);
+	for (int x = 0; x < row.width; x++) {
+		const float explained = background[x] + slope * fabsf(row.pixels[x] - row.sky[x]);
 		const bool is_ordinary = background[x] > 0 && variances[x] <= NOISY * explained;
 		const float kept = is_ordinary ? background[x] : variances[x];
 
@@ -99,20 +136,21 @@ sky_split_source_noise(struct sky_exposure *exposure, enum sky_source_noise aske
                        struct error *err)
 {
 	const int64_t width = exposure->pixels.width, height = exposure->pixels.height;
-	const double scale =
-		exposure->mesh.noise > 0
-			? sky_mesh_variance_scale(&exposure->mesh, &exposure->variance_mesh)
-			: exposure->variance;
-	float *sky = buffer_array(&exposure->rows, 2 * (size_t)width, sizeof *sky);
+	const float scale =
+		(float)(exposure->mesh.noise > 0
+	                        ? sky_mesh_variance_scale(&exposure->mesh, &exposure->variance_mesh)
+	                        : exposure->variance);
+	float *room = buffer_array(&exposure->rows, 2 * (size_t)width, sizeof *room);
 	struct evidence evidence = {0};
 
-	if (sky == NULL)
+	if (room == NULL)
 		return error_memory(err);
-	float *background = sky + width;
 	for (int64_t y = 0; y < height; y++) {
-		sky_mesh_row(&exposure->mesh, y, width, sky);
-		sky_mesh_row(&exposure->variance_mesh, y, width, background);
-		examine_row(exposure, y, sky, background, (float)scale, &evidence);
+		const struct row row = row_of(exposure, y, scale, room);
+
+		count_above(row, -INFINITY, &evidence.all);
+		for (int i = 0; i < CLASSES; i++)
+			count_above(row, SIGMAS[i], &evidence.bright[i]);
 	}
 	exposure->favours_sources = stands_out(&evidence.bright[1], &evidence.all, STEEP_FALL);
 	if (asked == SKY_NOISE_DETECTED ? !rises_with_signal(&evidence) : asked == SKY_NOISE_ABSENT)
@@ -120,12 +158,10 @@ sky_split_source_noise(struct sky_exposure *exposure, enum sky_source_noise aske
 	if (sky_raster_shape(&exposure->factors, width, height, err) < 0)
 		return -1;
 	exposure->has_source_noise = true;
-	const struct count *sources = &evidence.bright[evidence.bright[1].changed[RISE] > 0];
-	const double slope = sources->signal > 0 ? sources->excess / sources->signal : 0;
-	for (int64_t y = 0; y < height; y++) {
-		sky_mesh_row(&exposure->mesh, y, width, sky);
-		sky_mesh_row(&exposure->variance_mesh, y, width, background);
-		split_row(exposure, y, sky, background, (float)slope);
-	}
+	const float slope =
+		find_slope(exposure, scale, SIGMAS[evidence.bright[1].changed[RISE] > 0], room);
+	for (int64_t y = 0; y < height; y++)
+		split_row(row_of(exposure, y, scale, room), slope, sky_row(&exposure->variances, y),
+		          sky_row(&exposure->factors, y));
 	return 0;
 }
