@@ -172,6 +172,13 @@ def far_parts():
         wanted = SkyCoord(*wcs.pixel_to_world_values(*pixels), unit="deg")
         assert wanted.separation(SkyCoord(*world, unit="deg")).max().deg < 0.01, cards
         same(plain("--grid", save("a.fits", IMAGE, own), "a.fits")[0].data, IMAGE)
+    assert "off the sky" not in plain("a.fits").messages
+    for code in "SFL", "HPX":
+        own = variant(**{**wide, **axes(code)})
+        assert "off the sky" in plain(save("a.fits", IMAGE, own)).messages
+    own.update(axes("AIT"), CRPIX1=40.5, CDELT2=3.0)
+    on_sky = np.isfinite(WCS(own).pixel_to_world_values(*np.indices(SHAPE)[::-1])[0])
+    assert "off the sky" not in coadd(save("a.fits", IMAGE * on_sky, own)).messages
 
 
 def lookup_tables():

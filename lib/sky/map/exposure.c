@@ -8,6 +8,7 @@
 #include "sky/map/fill.h"
 #include "sky/map/level.h"
 #include "sky/map/source_noise.h"
+#include "sky/wcs/outline.h"
 
 enum { CHUNK_PIXELS = 1 << 15 }; /* read at once: they stay in the second-level cache */
 
@@ -264,7 +265,7 @@ measure(struct sky_exposure *exposure, const struct sky_job *job, const struct s
 
 int
 sky_exposure_load(struct sky_exposure *exposure, const struct sky_job *job,
-                  const struct sky_image *image, struct error *err)
+                  const struct sky_image *image, struct sky_wcs *wcs, struct error *err)
 {
 	const struct cleaning rule = {(float)image->bias, (float)job->blank[0],
 	                              (float)job->blank[1]};
@@ -279,6 +280,7 @@ sky_exposure_load(struct sky_exposure *exposure, const struct sky_job *job,
 	if ((image->mask.file[0] != '\0' && apply_mask(exposure, image, job->mask_bits, err) < 0) ||
 	    (exposure->has_variances && apply_weights(exposure, image, err) < 0))
 		return -1;
+	exposure->has_data_off_sky = wcs != NULL && sky_has_data_off_sky(wcs, &exposure->pixels);
 	return measure(exposure, job, image, err);
 }
 

@@ -5,6 +5,7 @@
 #include "sky/fits/fits.h"
 #include "sky/map/input_stats.h"
 #include "sky/map/mesh.h"
+#include "sky/wcs/wcs.h"
 
 /* A file stays open for the next image, since a packed one is inflated at every opening. */
 struct sky_open_file {
@@ -19,6 +20,7 @@ struct sky_exposure {
 	struct sky_raster factors;   /* the full variance over that, if it `has_source_noise` */
 	bool has_variances, has_source_noise;
 	bool favours_sources; /* as a map of variances does that is taken for one of weights */
+	bool has_data_off_sky;
 
 	/* In the image's own units. */
 	enum sky_state state;
@@ -30,8 +32,10 @@ struct sky_exposure {
 	struct buffer rows;
 };
 
+/* `wcs` is the image's, or NULL. */
 MUST_CHECK int sky_exposure_load(struct sky_exposure *exposure, const struct sky_job *job,
-                                 const struct sky_image *image, struct error *err);
+                                 const struct sky_image *image, struct sky_wcs *wcs,
+                                 struct error *err);
 void sky_exposure_free(struct sky_exposure *exposure);
 
 #endif

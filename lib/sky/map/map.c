@@ -271,7 +271,7 @@ find_stars(void *context, int number, struct error *err)
 	struct sky_job job = *mapper->job;
 
 	job.method = SKY_MESH;
-	if (sky_exposure_load(exposure, &job, image, err) < 0) {
+	if (sky_exposure_load(exposure, &job, image, NULL, err) < 0) {
 		if (job.skip_bad)
 			report_warning("%s", err->text);
 		return job.skip_bad ? 0 : -1;
@@ -373,6 +373,10 @@ give_task(void *context, int number, struct error *err)
 		warn_of_losses(mapper, &worker->resampler);
 		warn_of_inverted_map(mapper, &worker->resampler);
 		note_stretch(mapper, &worker->resampler);
+		if (worker->resampler.exposure.has_data_off_sky)
+			report_warning("%s: has data in pixels that its WCS puts off the sky; "
+			               "these are left out",
+			               entry.file);
 	}
 	if (!worker->is_bad && add_facts(mapper->header, &worker->resampler, err) < 0)
 		return -1;

@@ -83,7 +83,7 @@ sky_resampler_load(struct sky_resampler *resampler, const struct sky_job *job,
 	                                      .saturation = NAN,
 	                                      .file = image->pixels.file};
 	if (sky_warp_start(&resampler->warp, &job->grid, image, err) < 0 ||
-	    sky_exposure_load(&resampler->exposure, job, image, err) < 0)
+	    sky_exposure_load(&resampler->exposure, job, image, resampler->warp.image_wcs, err) < 0)
 		return -1;
 	choose_kernel(resampler);
 	fill_entry(resampler, image);

@@ -133,10 +133,11 @@ sky_write_linear(struct buffer *wcs, const struct wcsprm *prm, const struct buff
 	for (int i = 0; form == BY_PC && i < 4; i++)
 		sky_cards_set_real(wcs, keys[BY_PC][i], prm->pc[i / 2 * prm->naxis + i % 2], NULL);
 	for (int axis = 0; axis < 2; axis++) {
+		const char *turn = axis == 0 ? "CROTA1" : "CROTA2";
+
 		sky_cards_set_real(wcs, axis == 0 ? "CDELT1" : "CDELT2", prm->cdelt[axis], NULL);
-		if (form == BY_CDELT && prm->crota[axis] != 0)
-			sky_cards_set_real(wcs, axis == 0 ? "CROTA1" : "CROTA2", prm->crota[axis],
-			                   NULL);
+		if (form == BY_CDELT && sky_cards_find(header, turn) != NULL)
+			sky_cards_set_real(wcs, turn, prm->crota[axis], NULL);
 	}
 	return 0;
 }

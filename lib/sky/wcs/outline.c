@@ -2,7 +2,7 @@
 
 #include <erfa.h>
 
-enum { FEW_STEPS = 6, MANY_STEPS = 128 };
+enum { FEW_STEPS = 6, MANY_STEPS = 128, DATA_PROBES = 32, CHANGES_MIN = 8 };
 
 static const double WIDE_RADIUS = 5 * SKY_DEGREE;
 
@@ -109,4 +109,38 @@ sky_image_locate(struct sky_image *image, struct error *err)
 	buffer_free(&directions);
 	sky_wcs_close(wcs);
 	return status;
+}
+
+/* A pixel on the rim may hold data, so the place that is tried is two pixels farther in. */
+static bool
+is_well_off_sky(struct sky_wcs *wcs, const struct sky_raster *pixels, int x, int y)
+{
+	const struct sky_point inner = {x + (2 * x < pixels->width ? 2 : -2),
+	                                y + (2 * y < pixels->height ? 2 : -2)};
+	struct sky_direction direction;
+
+	sky_wcs_to_sky(wcs, &inner, 1, &direction);
+	return isnan(direction.r[0]);
+}
+
+bool
+sky_has_data_off_sky(struct sky_wcs *wcs, const struct sky_raster *pixels)
+{
+	const int right = pixels->width - 1, top = pixels->height - 1;
+	int corners = 0, changes = 0;
+	float last = 0;
+
+	for (int k = 0; k < 4; k++)
+		corners += is_well_off_sky(wcs, pixels, k % 2 * right, k / 2 * top);
+	for (int i = 0; corners > 0 && i < DATA_PROBES * DATA_PROBES; i++) {
+		const int x = i % DATA_PROBES * right / (DATA_PROBES - 1);
+		const int y = i / DATA_PROBES * top / (DATA_PROBES - 1);
+		const float value = sky_row(pixels, y)[x];
+
+		if (isnan(value) || value == last || !is_well_off_sky(wcs, pixels, x, y))
+			continue;
+		changes++;
+		last = value;
+	}
+	return changes >= CHANGES_MIN;
 }
