@@ -28,7 +28,7 @@ check() {
 	check poles
 }
 
-@test "a faint star keeps its flux under a rough map, and choices that lose flux draw a warning" {
+@test "a faint star keeps its flux under a rough map, and an inverted map draws a warning" {
 	check rough_and_inverted_maps
 }
 

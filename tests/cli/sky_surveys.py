@@ -131,7 +131,8 @@ def poles():
     """A sharp star at the pole, near it, and on the rim."""
     cards = header((100, 100), (40, 90), 1800, 25)
     for offset, projection in itertools.product((0.3, 20), ("AIT", "SFL", "MOL", "CEA", "CAR")):
-        save("a.fits", paint(cards, (100, 100), position([100], [90 - offset / 2]), 1e5, 1.2), cards)
+        star = position([100], [90 - offset / 2])
+        save("a.fits", paint(cards, (100, 100), star, 1e5, 1.2), cards)
         out = coadd("--sky", "none", "--projection", projection, "--center", "0,80", "--size",
                     "730x90", "--scale", 1800, "a.fits")
         close(np.nansum(out[0].data), 1e5, 0.001)
@@ -174,7 +175,7 @@ def rough_and_inverted_maps():
 
 
 def declared_source_noise():
-    """A source too faint to show in its map, and a map that is only low where the source is."""
+    """Each answer, against a map that seems to say the opposite."""
     model = paint(header(SHAPE), SHAPE, position([150], [20]), 3000, 2)
     save("a.var.fits", model + 25)
     for image, answer, is_split in (IMAGE, "auto", False), (IMAGE, "yes", True), \

@@ -80,7 +80,8 @@ def spellings():
         check(cards)
     old = variant(RADECSYS="FK5", EPOCH=1975.0)
     pixels, world, _ = origins(fits.HDUList([fits.PrimaryHDU(IMAGE, old)]))
-    assert WCS(old).pixel_to_world(*pixels).separation(SkyCoord(*world, unit="deg")).max().deg < 3e-5
+    wanted = WCS(old).pixel_to_world(*pixels)
+    assert wanted.separation(SkyCoord(*world, unit="deg")).max().deg < 3e-5
 
 
 def projections():
