@@ -1,5 +1,6 @@
 /* Finding the rows in a chunk of text, and the wanted fields in them. */
 #include "base/bounds.h"
+#include "base/cpu.h"
 #include "base/report.h"
 #include "table/read/rows.h"
 
@@ -68,16 +69,15 @@ is_regular(const char *text, const uint32_t *mark, size_t width, char separator)
 }
 
 /* The fast path: take rows straight from the marks, until one needs a closer look. */
-static void
-take_regular_rows(struct parser *parser)
+ALWAYS_INLINE void
+take_rows_of(struct parser *parser, size_t width, const struct pick *picks, size_t pick_count)
 {
 	const char *const text = parser->rows->chunk.text;
 	const struct table_layout *layout = parser->layout;
 	const char separator = layout->syntax.separator;
 	const struct table_text name =
 		table_text_of(layout->has_header ? layout->columns->name : "#");
-	const size_t width = layout->width, pick_count = parser->pick_count;
-	const struct pick *const picks = parser->picks;
+	uint32_t *const starts = parser->starts;
 	const uint32_t *mark = parser->mark, *const marks_end = parser->marks_end;
 	size_t count = parser->rows->count;
 	uint32_t at = parser->at;
@@ -99,13 +99,28 @@ take_regular_rows(struct parser *parser)
 			picks[i].texts[count] =
 				(struct table_text){text + start, mark[place] - start};
 		}
-		parser->starts[count++] = at;
+		starts[count++] = at;
 		mark += width;
 		at = mark[-1] + 1;
 	}
 	parser->rows->count = count;
 	parser->mark = mark;
 	parser->at = at;
+}
+
+/* In a narrow table that is wanted whole, loops over the fields would cost more than their work. */
+static void
+take_regular_rows(struct parser *parser)
+{
+	const size_t width = parser->layout->width;
+	const struct pick *const picks = parser->picks;
+
+	if (width == 2 && parser->pick_count == 2)
+		take_rows_of(parser, 2, (struct pick[]){picks[0], picks[1]}, 2);
+	else if (width == 3 && parser->pick_count == 3)
+		take_rows_of(parser, 3, (struct pick[]){picks[0], picks[1], picks[2]}, 3);
+	else
+		take_rows_of(parser, width, parser->picks, parser->pick_count);
 }
 
 /* Files joined by cat repeat their header.  One of numbers alone cannot be told from data. */
