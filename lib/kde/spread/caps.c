@@ -4,7 +4,6 @@
 
 #include "base/bounds.h"
 #include "base/cpu.h"
-#include "kde/spread/discs.h"
 #include "kde/spread/lines.h"
 
 bool
@@ -20,7 +19,7 @@ kde_caps_possible(const struct kde_job *job)
 enum { CROWDED = 3 };
 
 /* Rough cycles: for a span, and for a cell of the rim with its images, in each layer and once. */
-static const double SPAN_COST = 8, LAYER_COST = 10, RIM_COST = 16;
+static const double SPAN_COST = 7, LAYER_COST = 10, RIM_COST = 16;
 
 /* Single points and crowded cells, in the order of the square's rows or of its columns. */
 struct items {
@@ -305,6 +304,7 @@ mark_caps(const struct cutter *cutter, const struct items *items, const struct k
 	const int uncut = uncut_distance(line, cutter->job->side, reach);
 	const struct kde_singles *singles = &items->singles;
 	const uint32_t *starts = items->single_starts;
+	const int *sures = BUFFER_ITEMS(&cutter->scratch->inner, int);
 	bool any = false;
 
 	for (size_t k = 0; k < COUNT_OF(caps); k++) {
@@ -326,7 +326,7 @@ mark_caps(const struct cutter *cutter, const struct items *items, const struct k
 		       items->lump_starts[first] < items->lump_starts[end];
 		for (int i = first; i < end; i++) {
 			const size_t count = items->lump_counts[i];
-			const int sure = count > 0 ? kde_sure_reach(line->radius, abs(i - at)) : -1;
+			const int sure = count > 0 ? sures[abs(i - at)] : -1;
 
 			if (sure >= 0)
 				kde_line_mark_lumps(line, items->lumps + items->lump_starts[i],

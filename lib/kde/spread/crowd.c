@@ -66,12 +66,17 @@ kde_crowd_find_rim(const struct kde_job *job, struct kde_scratch *scratch, struc
 {
 	const double radius = job->metric.radius;
 	const ptrdiff_t stride = (ptrdiff_t)job->patch.stride;
+	int *sures = buffer_array(&scratch->inner, (size_t)radius + 2, sizeof *sures);
 
+	if (sures == NULL)
+		return error_memory(err);
+	for (int rows = 0; rows <= radius + 1; rows++)
+		sures[rows] = kde_sure_reach(radius, rows);
 	scratch->rim.size = 0;
 	/* Neighbours are kept apart in the list, as a load stalls on a store that it overlaps. */
 	for (int strand = 0; strand < RIM_STRANDS; strand++)
 		for (int near = strand; near < radius * M_SQRT1_2 + 1; near += RIM_STRANDS) {
-			const int sure = kde_sure_reach(radius, near);
+			const int sure = sures[near];
 
 			for (int far = sure < near ? near : sure + 1;
 			     is_within(radius, far - HALF_CELL, fmax(near - HALF_CELL, 0)); far++) {

@@ -40,7 +40,10 @@ struct kde_crowd {
  */
 int kde_sure_reach(double radius, int rows);
 
-/* List in scratch->rim the cells of one eighth of the job's rim; returns their number, or -1. */
+/*
+ * List one eighth of the job's rim in scratch->rim, and return the number of its cells, or -1.
+ * scratch->inner gets the kde_sure_reach() of each distance to the radius + 1, as int.
+ */
 MUST_CHECK int kde_crowd_find_rim(const struct kde_job *job, struct kde_scratch *scratch,
                                   struct error *err);
 

@@ -8,7 +8,7 @@
 
 #include "kde/spread/job.h"
 
-enum { KDE_DISCS_MAX = 1 << 14, KDE_SIDE_MAX = 512 };
+enum { KDE_DISCS_MAX = 1 << 14 };
 
 /* Both lists are in the order of the square's rows; `*_start` says where each row begins. */
 struct kde_discs {

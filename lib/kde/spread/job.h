@@ -11,6 +11,7 @@
 
 enum {
 	KDE_PATCH_SLACK = 8, /* columns past the patch's width that vector code may use */
+	KDE_SIDE_MAX = 512,  /* of a square */
 	KDE_LEVELS = 4       /* sizes of block that a tolerance may use, each twice the last */
 };
 
@@ -44,8 +45,8 @@ struct kde_job {
 struct kde_scratch {
 	struct buffer widths;                              /* stamp.c */
 	struct buffer sorted, keys, starts, weights;       /* sweep.c */
-	struct buffer lanes, moments, cells, edges, spans; /* sweep.c */
-	struct buffer inner, rim;                          /* rim.c */
+	struct buffer lanes, moments, cells, edges, spans; /* sweep.c, or caps.c in its place */
+	struct buffer inner, rim;                          /* rim.c, or crowd.c in its place */
 };
 
 /* Scratch for vectors, which should not straddle cache lines; NULL if memory runs out. */

@@ -8,6 +8,9 @@
 /* The radius squared is this much short for spans, so that no rounding takes in a cell on it. */
 static const double SHORTFALL = 1e-12;
 
+/* Spans are found this many points ahead, so that no mark waits for its address. */
+enum { AHEAD = 32 };
+
 /* The value at U is low[0] + 4 low[1] U + 2 low[2] U^2 - 4 low[3] U^3 + high[0] U^4. */
 struct edge {
 	__m256d low;
@@ -122,23 +125,27 @@ mark_four_singles(struct kde_line line, struct kde_singles singles, size_t i, si
 	mark(line.edges, offsets, count, low, weight, _mm256_set1_pd(1));
 }
 
-/* Spans are found a step ahead and their lengths two, so that no mark waits for a square root. */
 TARGET_AVX2 ALWAYS_INLINE void
-mark_singles(struct kde_line line, struct kde_singles singles, size_t i, size_t to, int reach,
+mark_singles(struct kde_line line, struct kde_singles singles, size_t from, size_t to, int reach,
              bool clipped)
 {
-	uint32_t offsets[8];
-	__m256d halves = find_halves(line, singles, i + 4);
+	uint32_t offsets[2 * AHEAD];
+	size_t i = from;
 
-	find_spans(line, singles, i, find_halves(line, singles, i), reach, clipped, offsets);
-	for (; i + 4 < to; i += 4) {
-		const __m256d later = find_halves(line, singles, i + 8);
+	for (size_t k = from; k < to && k < from + AHEAD; k += 4)
+		find_spans(line, singles, k, find_halves(line, singles, k), reach, clipped,
+		           offsets + 2 * (k - from));
+	__m256d halves = find_halves(line, singles, from + AHEAD < to ? from + AHEAD : from);
+	for (; i + AHEAD < to; i += 4) {
+		uint32_t *four = offsets + 2 * ((i - from) % AHEAD);
+		const __m256d later = find_halves(line, singles, i + AHEAD + 4);
 
-		mark_four_singles(line, singles, i, 4, offsets);
-		find_spans(line, singles, i + 4, halves, reach, clipped, offsets);
+		mark_four_singles(line, singles, i, 4, four);
+		find_spans(line, singles, i + AHEAD, halves, reach, clipped, four);
 		halves = later;
 	}
-	mark_four_singles(line, singles, i, to - i, offsets);
+	for (; i < to; i += 4)
+		mark_four_singles(line, singles, i, to - i, offsets + 2 * ((i - from) % AHEAD));
 }
 
 TARGET_AVX2 void
@@ -185,15 +192,13 @@ kde_line_mark_lumps(const struct kde_line *shared, const struct kde_lumps *lumps
 	const struct kde_line line = *shared; /* which no store to the edges can change */
 	const __m256i ends = _mm256_setr_m128i(_mm_set1_epi32(line.middle - reach),
 	                                       _mm_set1_epi32(line.middle + reach + 1));
-	uint32_t offsets[8];
+	uint32_t offsets[2 * KDE_SIDE_MAX];
 
-	store_spans(offsets, _mm256_add_epi32(cells_twice(lumps->cell), ends), line.length, true);
-	for (; count > 4; count -= 4, lumps++) {
-		mark_four_lumps(line, lumps, 4, offsets);
-		store_spans(offsets, _mm256_add_epi32(cells_twice(lumps[1].cell), ends),
+	for (size_t i = 0; i < count; i += 4)
+		store_spans(offsets + 2 * i, _mm256_add_epi32(cells_twice(lumps[i / 4].cell), ends),
 		            line.length, true);
-	}
-	mark_four_lumps(line, lumps, count, offsets);
+	for (size_t i = 0; i < count; i += 4)
+		mark_four_lumps(line, lumps + i / 4, count - i, offsets + 2 * i);
 }
 
 /* Where no span is left the sums restart from 0, so that an empty cell is exactly empty. */

@@ -39,7 +39,7 @@ struct kde_line {
 void kde_line_mark_singles(const struct kde_line *line, const struct kde_singles *singles,
                            size_t from, size_t to, int reach);
 
-/* Mark `count` lumps, at least one, as far as `reach`, which all their points must cover. */
+/* Mark up to KDE_SIDE_MAX lumps as far as `reach`, which all their points must cover. */
 void kde_line_mark_lumps(const struct kde_line *line, const struct kde_lumps *lumps, size_t count,
                          int reach);
 

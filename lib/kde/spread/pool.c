@@ -2,7 +2,7 @@
 
 #include "base/bounds.h"
 #include "base/cpu.h"
-#include "kde/spread/discs.h"
+#include "kde/spread/job.h"
 
 /* Squares are counted from far to the north-west, and a key holds their band, row and column. */
 enum { COLUMN_BITS = 32, ROW_BITS = 18, SHIFT_LEAST = 6 };

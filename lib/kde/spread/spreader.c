@@ -155,9 +155,10 @@ advance(struct kde_spreader *spreader)
 	spreader->next_run = KDE_NO_PLACE;
 	if (task->count <= SLICE_POINTS)
 		return true;
+	/* Equal slices, or the worker with a short one would wait for its turn. */
+	const uint32_t share = task->count / (task->count / SLICE_POINTS + 1) + 1;
 	uint32_t run = task->run;
-	for (task->count = 0; run != KDE_NO_PLACE && task->count < SLICE_POINTS;
-	     run = runs[run].next)
+	for (task->count = 0; run != KDE_NO_PLACE && task->count < share; run = runs[run].next)
 		task->count += runs[run].count;
 	spreader->next_run = run;
 	return true;
