@@ -56,6 +56,9 @@ check() {
 		group = h5py.File("q.h5")["qmap"]
 		assert np.hypot(group["beam_center_x"][()] - 143, group["beam_center_y"][()] - 132.5) < 1
 	END
+	# The file states 1677.5,841.5; a Poisson fit to the inner rings gives 1676.8,841.6.
+	xpcs-qmap --like "$DATA"/xpcs/E0173_*.hdf --center auto --bins 1 2>&1 | grep 'column 1676.[6-9].*, row 841.[4-8]'
+	refuses 1 'cannot find the beam' xpcs-qmap --like "$DATA"/xpcs/Average_*.hdf --center auto
 }
 
 @test "a PONI file that cannot be used is refused" {

@@ -84,7 +84,8 @@ write_outside(const struct chart *chart, struct room size, struct room frame, st
 	const double width = chart_panel_width(chart);
 	const double beside = fmin(1, fmin(0.4 * frame.wide / size.wide, frame.high / size.high));
 
-	for (double shrink = 1; shrink > beside + 0.1; shrink -= 0.05) {
+	for (int percent = 100; percent > 100 * beside + 10; percent -= 5) {
+		const double shrink = percent / 100.0;
 		const double rows = ceil((double)panel->legend_entries /
 		                         fmax(floor(width / (shrink * size.wide)), 1));
 		const double wide = shrink * size.wide * ceil((double)panel->legend_entries / rows);
