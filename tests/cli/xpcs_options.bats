@@ -183,7 +183,7 @@ gives() {
 		h5py.File("hole.h5", "w")["mask"] = labels != 2
 		files.write_imm("unlit.imm", np.load("all.npz")["frames"] * (labels != 2))
 	END
-	g2 --qmap q.h5 run.imm | awk -v OFS='\t' '$1 == 2 { $6 = $7 = $12 = $13 = "nan"; $8 = $9 = $10 = $11 = 0 } { print }' >wanted
+	g2 --qmap q.h5 run.imm | awk -v OFS='\t' '$1 == 2 { $6 = $7 = $12 = $13 = $14 = "nan"; $8 = $9 = $10 = $11 = 0 } { print }' >wanted
 	g2 --qmap unlabelled.h5 run.imm | cmp - wanted
 	g2 --qmap q.h5 --mask hole.h5 run.imm | cmp - wanted
 	g2 --qmap q.h5 unlit.imm | cmp - wanted
