@@ -4,6 +4,9 @@
 #include <stdatomic.h>
 #include <stdint.h>
 
+/* A turn that comes within some tens of microseconds is not worth falling asleep for. */
+enum { LOOKS_BEFORE_SLEEP = 1 << 16 };
+
 struct crew {
 	const struct conveyor *steps;
 	void *context;
@@ -15,7 +18,7 @@ struct crew {
 
 	pthread_mutex_t outlet; /* guards the rest */
 	pthread_cond_t turn;
-	uint64_t given;
+	_Atomic uint64_t given;
 	uint64_t failed_job;
 	struct error *err;
 };
@@ -25,6 +28,8 @@ hand_in(struct crew *crew, int worker, uint64_t job, int status, struct error *e
 {
 	const bool ordered = crew->steps->give != NULL;
 
+	for (int i = 0; ordered && i < LOOKS_BEFORE_SLEEP && crew->given != job; i++)
+		continue;
 	pthread_mutex_lock(&crew->outlet);
 	while (ordered && crew->given != job)
 		pthread_cond_wait(&crew->turn, &crew->outlet);
