@@ -47,12 +47,10 @@ mosaic() {
 y, x = numpy.indices((1024, 1024), "f4") / 512 - 1
 astropy.io.fits.writeto("mosaic/vignette", 1 - (x * x + y * y) / 5, overwrite=True)'
 		for frame in mosaic/frame???.fits; do
-			printf '%-8s= %s\n' PV1_1 1.0 PV1_7 0.5 PV1_9 0.5 PV2_1 1.0 PV2_7 0.5 PV2_9 0.5 \
-				>"${frame%.fits}.head"
 			ln -sf vignette "${frame%.fits}.weight.fits"
 		done
 	fi
-	heading "coadd: a mosaic of 40 frames of 1024 x 1024 with distortion and weight maps, 2 threads"
+	heading "coadd: a mosaic of 40 frames of 1024 x 1024 with weight maps, 2 threads"
 	versus weighted "$(seconds 'coadd -j 2 mosaic/frame???.fits -o out.fits' 5)" \
 		SWarp "$(swarp_seconds WEIGHTED 'mosaic/frame???.fits -WEIGHT_TYPE MAP_WEIGHT')"
 }
