@@ -19,7 +19,7 @@ kde_caps_possible(const struct kde_job *job)
 enum { CROWDED = 3 };
 
 /* Rough cycles: for a span, and for a cell of the rim with its images, in each layer and once. */
-static const double SPAN_COST = 7, LAYER_COST = 10, RIM_COST = 16;
+static const double SPAN_COST = 7.5, LAYER_COST = 9, RIM_COST = 30;
 
 /* Single points and crowded cells, in the order of the square's rows or of its columns. */
 struct items {
@@ -32,7 +32,8 @@ struct items {
 struct cutter {
 	const struct kde_job *job;
 	struct kde_scratch *scratch;
-	int half;      /* cells from the middle of a disc's square to its edge; -1 for no square */
+	/* Cells from the middle of a disc's square to its edges; -1 for no square. */
+	int half_width, half_height;
 	int rim_cells; /* -1 until they are needed */
 	struct items rows, columns;
 	struct kde_lumps
@@ -71,45 +72,58 @@ add_lump(struct items *items, int line, int cell, const double (*moments)[4], si
 	lumps->cell[i % 4] = cell;
 }
 
-/*
- * The crowd takes as many points from each cell as the second fullest has: a layer costs more than
- * one single point, and less than two.  Returns whether that beats leaving them all single.
- */
+/* Make a crowd of up to four cells.  Returns whether that beats leaving their points single. */
 static bool
 gather_crowd(const struct cutter *cutter, const struct kde_point *sorted, const uint32_t *starts,
              int cells, struct kde_crowd *crowd)
 {
 	const struct kde_job *job = cutter->job;
-	uint32_t most = 0, second = 0;
 	double spared = 0;
 
+	crowd->depth = 0;
 	for (int k = 0; k < KDE_CROWD_CELLS; k++) {
 		const uint32_t count = crowd->counts[k] = k < cells ? starts[k + 1] - starts[k] : 0;
-		const uint32_t lesser = count < most ? count : most;
 
 		crowd->points[k] = sorted + starts[k < cells ? k : 0];
-		second = lesser > second ? lesser : second;
-		most = count > most ? count : most;
+		crowd->depth = count > crowd->depth ? count : crowd->depth;
+		spared += count - (count > 0);
 	}
-	crowd->depth = second;
-	for (int k = 0; k < KDE_CROWD_CELLS; k++) {
-		crowd->counts[k] = crowd->counts[k] < second ? crowd->counts[k] : second;
-		spared += crowd->counts[k] - (crowd->counts[k] > 0);
-	}
-	const double spans = cutter->half < 0 ? job->patch.height
-	                                      : 4 * (job->metric.radius - cutter->half - 0.5);
-	return spared * spans * SPAN_COST > cutter->rim_cells * (second * LAYER_COST + RIM_COST);
+	const double spans = cutter->half_height < 0
+	                             ? job->patch.height
+	                             : 4 * (job->metric.radius - cutter->half_width - 0.5);
+	return spared * spans * SPAN_COST >
+	       cutter->rim_cells * (crowd->depth * LAYER_COST + RIM_COST);
 }
 
-/* Turn the crowded cells of a row into lumps.  rest[x] becomes the first point that is left. */
-static int
-take_crowds(struct cutter *cutter, const struct kde_point *sorted, const uint32_t *starts, int y,
-            uint32_t *rest, struct error *err)
+/* Append some points to the singles of row `y`. */
+static void
+add_singles(struct cutter *cutter, int y, const struct kde_point *from, const struct kde_point *to)
 {
 	const struct kde_job *job = cutter->job;
+	const struct kde_singles singles = cutter->rows.singles;
+	const struct kde_frame frame = job->frame;
+	const double left = job->left;
+	const int side = job->side;
+	uint32_t i = cutter->rows.single_starts[y + 1];
+
+	for (; from < to; from++, i++) {
+		singles.u[i] = from->x - frame.x;
+		singles.v[i] = from->y - frame.y;
+		singles.weight[i] = from->weight;
+		singles.cell[i] = kde_cell_in_square(from->x, left, side) - side / 2;
+	}
+	cutter->rows.single_starts[y + 1] = i;
+}
+
+/* Turn the crowded cells of a row into lumps, and its other points into singles. */
+static int
+list_row(struct cutter *cutter, const struct kde_point *sorted, const uint32_t *starts, int y,
+         struct error *err)
+{
+	const struct kde_job *job = cutter->job;
+	const struct kde_point *rest = sorted + starts[0];
 	struct kde_crowd crowd;
 
-	memcpy(rest, starts, (size_t)job->side * sizeof *rest);
 	for (int x = 0; x < job->side; x++) {
 		if (starts[x + 1] - starts[x] < CROWDED)
 			continue;
@@ -118,42 +132,19 @@ take_crowds(struct cutter *cutter, const struct kde_point *sorted, const uint32_
 			return -1;
 		if (!gather_crowd(cutter, sorted, starts + x, job->side - x, &crowd))
 			continue;
+		add_singles(cutter, y, rest, crowd.points[0]);
+		rest = crowd.points[0];
 		crowd.x = (int)job->left + x;
 		crowd.y = (int)job->top + y;
 		kde_crowd_add(&crowd, job, cutter->scratch);
-		for (int k = 0; k < KDE_CROWD_CELLS; k++) {
-			if (crowd.counts[k] == 0)
-				continue;
-			add_lump(&cutter->rows, y, x + k - job->side / 2, crowd.moments, (size_t)k,
-			         NULL);
-			rest[x + k] += crowd.counts[k];
-		}
+		for (int k = 0; k < KDE_CROWD_CELLS; rest += crowd.counts[k++])
+			if (crowd.counts[k] > 0)
+				add_lump(&cutter->rows, y, x + k - job->side / 2, crowd.moments,
+				         (size_t)k, NULL);
 		x += KDE_CROWD_CELLS - 1;
 	}
+	add_singles(cutter, y, rest, sorted + starts[job->side]);
 	return 0;
-}
-
-/* Append to the `count` singles so far, and return their new number. */
-static uint32_t
-take_singles(const struct cutter *cutter, const struct kde_point *sorted, const uint32_t *starts,
-             const uint32_t *rest, uint32_t count)
-{
-	const struct kde_job *job = cutter->job;
-	const struct kde_singles singles = cutter->rows.singles;
-	const struct kde_frame frame = job->frame;
-	const double left = job->left;
-	const int side = job->side;
-
-	for (uint32_t i = starts[0]; i < starts[side]; i++) {
-		const int x = kde_cell_in_square(sorted[i].x, left, side);
-
-		singles.u[count] = sorted[i].x - frame.x;
-		singles.v[count] = sorted[i].y - frame.y;
-		singles.weight[count] = sorted[i].weight;
-		singles.cell[count] = x - (side >> 1);
-		count += i >= rest[x];
-	}
-	return count;
 }
 
 static int
@@ -161,22 +152,16 @@ list_by_rows(struct cutter *cutter, const struct kde_point *sorted, const uint32
              struct error *err)
 {
 	const struct kde_job *job = cutter->job;
-	struct items *rows = &cutter->rows;
 	const size_t side = (size_t)job->side;
-	uint32_t rest[KDE_SIDE_MAX];
+	struct items *rows = &cutter->rows;
 
 	if (make_room(rows, &cutter->scratch->lanes, job->count,
 	              size_min(job->count, side * side) / 4 + side, err) < 0)
 		return -1;
 	for (int y = 0; y < job->side; y++, starts += side) {
-		uint32_t singles = rows->single_starts[y];
-
-		if (starts[0] < starts[side]) {
-			if (take_crowds(cutter, sorted, starts, y, rest, err) < 0)
-				return -1;
-			singles = take_singles(cutter, sorted, starts, rest, singles);
-		}
-		rows->single_starts[y + 1] = singles;
+		rows->single_starts[y + 1] = rows->single_starts[y];
+		if (starts[0] < starts[side] && list_row(cutter, sorted, starts, y, err) < 0)
+			return -1;
 		rows->lump_starts[y + 1] = rows->lump_starts[y] + (rows->lump_counts[y] + 3) / 4;
 	}
 	return 0;
@@ -291,14 +276,14 @@ uncut_distance(const struct kde_line *line, int side, int reach)
 }
 
 /*
- * Mark the caps that cross a line, which is number `at` as the square counts them, and at most
- * `reach` to each side of their cells.  Returns whether there are any.
+ * Mark the caps that cross a line, which is number `at` as the job's square counts them: those of
+ * cells more than `half` lines away, at most `reach` to each side.  Returns whether there are any.
  */
 static bool
 mark_caps(const struct cutter *cutter, const struct items *items, const struct kde_line *line,
-          int at, int reach)
+          int at, int half, int reach)
 {
-	const int far = (int)(line->radius + 0.501), half = cutter->half;
+	const int far = (int)(line->radius + 0.501);
 	const struct kde_span caps[] = {{at - far, half < 0 ? at : at - half},
 	                                {at + half + 1, at + far + 1}};
 	const int uncut = uncut_distance(line, cutter->job->side, reach);
@@ -350,7 +335,7 @@ static void
 sweep_rows(const struct cutter *cutter)
 {
 	const struct kde_job *job = cutter->job;
-	const int half = cutter->half;
+	const int half = cutter->half_height;
 	int entered = 0, left = 0; /* rows of the square, into and out of the strips */
 
 	for (int row = 0; row < job->patch.height; row++) {
@@ -363,8 +348,9 @@ sweep_rows(const struct cutter *cutter)
 		for (; left < entered && left < at - half; left++)
 			move_strips(cutter, left, -1);
 		if (left < entered)
-			kde_line_mark_lumps(&line, cutter->strips, (size_t)job->side, half);
-		if (mark_caps(cutter, &cutter->rows, &line, at, KDE_RADIUS_CELLS_MAX + 1) ||
+			kde_line_mark_lumps(&line, cutter->strips, (size_t)job->side,
+			                    cutter->half_width);
+		if (mark_caps(cutter, &cutter->rows, &line, at, half, KDE_RADIUS_CELLS_MAX + 1) ||
 		    left < entered)
 			kde_line_add(&line, job->patch.cells + (size_t)row * job->patch.stride, 1);
 	}
@@ -375,30 +361,34 @@ static void
 sweep_columns(const struct cutter *cutter)
 {
 	const struct kde_job *job = cutter->job;
-	const int first = (int)int_max((int)job->top - cutter->half, 0),
-		  end = (int)int_min((int)job->top + job->side + cutter->half, job->patch.height);
+	const int first = (int)int_max((int)job->top - cutter->half_height, 0),
+		  end = (int)int_min((int)job->top + job->side + cutter->half_height,
+	                             job->patch.height);
 
 	for (int x = 0; first < end && x < job->patch.width; x++) {
 		const struct kde_line line =
 			line_of(cutter, end - first, job->frame.y - first, x - job->frame.x);
 
-		if (mark_caps(cutter, &cutter->columns, &line, x - (int)job->left, cutter->half))
+		if (mark_caps(cutter, &cutter->columns, &line, x - (int)job->left,
+		              cutter->half_width, cutter->half_height))
 			kde_line_add(&line,
 			             job->patch.cells + (size_t)first * job->patch.stride + x,
 			             job->patch.stride);
 	}
 }
 
-/* A patch of few rows is swept by rows alone. */
-static int
-half_side(const struct kde_job *job)
+/* The square may be a little higher than wide.  A patch of few rows is swept without. */
+static void
+fit_square(struct cutter *cutter)
 {
-	const double radius = job->metric.radius;
+	const double radius = cutter->job->metric.radius;
 	int half = (int)(radius * M_SQRT1_2);
 
 	while (kde_sure_reach(radius, half) < half)
 		half--;
-	return job->patch.height > radius ? half : -1;
+	cutter->half_width = half;
+	cutter->half_height =
+		cutter->job->patch.height > radius ? kde_sure_reach(radius, half) : -1;
 }
 
 int
@@ -408,11 +398,9 @@ kde_caps_sweep(const struct kde_job *job, const struct kde_point *sorted, const 
 	const size_t edges =
 		KDE_EDGE_DOUBLES * ((size_t)int_max(job->patch.width, job->patch.height) + 4);
 	struct kde_lumps strips[KDE_SIDE_MAX / 4];
-	struct cutter cutter = {job,
-	                        scratch,
-	                        half_side(job),
-	                        .rim_cells = -1,
-	                        .strips = strips,
+	struct cutter cutter = {job, scratch,
+
+	                        .rim_cells = -1, .strips = strips,
 	                        .edges = kde_aligned(&scratch->edges, edges, sizeof(double))};
 
 	if (cutter.edges == NULL)
@@ -421,10 +409,11 @@ kde_caps_sweep(const struct kde_job *job, const struct kde_point *sorted, const 
 	memset(strips, 0, (size_t)job->side / 4 * sizeof *strips);
 	for (int x = 0; x < job->side; x++)
 		strips[x / 4].cell[x % 4] = x - job->side / 2;
+	fit_square(&cutter);
 	if (list_by_rows(&cutter, sorted, starts, err) < 0)
 		return -1;
 	sweep_rows(&cutter);
-	if (cutter.half < 0)
+	if (cutter.half_height < 0)
 		return 0;
 	if (list_by_columns(&cutter, err) < 0)
 		return -1;

@@ -107,7 +107,9 @@ stack(struct kde_crowd *crowd, const struct kde_job *job, uint32_t first, uint32
 		      minus = _mm256_set1_pd(-0.0);
 	__m256d sums[KDE_MOMENTS];
 
-	memcpy(sums, crowd->moments, sizeof sums);
+#pragma GCC unroll 10
+	for (int k = 0; k < KDE_MOMENTS; k++)
+		sums[k] = first > 0 ? _mm256_loadu_pd(crowd->moments[k]) : _mm256_setzero_pd();
 	for (uint32_t i = first; i < first + count; i++) {
 		const struct kde_point *p[KDE_CROWD_CELLS];
 
@@ -129,7 +131,9 @@ stack(struct kde_crowd *crowd, const struct kde_job *job, uint32_t first, uint32
 		*layers++ = (struct layer){root, root * (-ROUNDING * radius - dx * dx - dy * dy),
 		                           2 * root * dx, 2 * root * dy, _mm256_and_pd(minus, w)};
 	}
-	memcpy(crowd->moments, sums, sizeof sums);
+#pragma GCC unroll 10
+	for (int k = 0; k < KDE_MOMENTS; k++)
+		_mm256_storeu_pd(crowd->moments[k], sums[k]);
 }
 
 /* Add to the sums of the cells that lie `south` below and above a row where the room is `room`. */
@@ -219,7 +223,6 @@ kde_crowd_add(struct kde_crowd *crowd, const struct kde_job *job, const struct k
 	                     crowd->y < reach || crowd->y + reach > patch.height;
 	struct layer layers[LAYERS_MAX];
 
-	memset(crowd->moments, 0, sizeof crowd->moments);
 	for (uint32_t first = 0; first < crowd->depth; first += LAYERS_MAX) {
 		const uint32_t left = crowd->depth - first,
 			       count = left < LAYERS_MAX ? left : LAYERS_MAX;
