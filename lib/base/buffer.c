@@ -47,6 +47,17 @@ buffer_zeros(struct buffer *buffer, size_t count, size_t item_size)
 	return items == NULL ? NULL : memset(items, 0, buffer->size);
 }
 
+bool
+buffer_pad(struct buffer *buffer, size_t count, size_t item_size)
+{
+	const size_t more = count * item_size - buffer->size;
+	void *room = buffer_extend(buffer, more);
+
+	if (room != NULL)
+		memset(room, 0, more);
+	return room != NULL;
+}
+
 void
 buffer_text(struct buffer *buffer, const char *text)
 {

@@ -69,6 +69,9 @@ void *buffer_array(struct buffer *buffer, size_t count, size_t item_size);
 /* The same, with the items zeroed. */
 void *buffer_zeros(struct buffer *buffer, size_t count, size_t item_size);
 
+/* Add zeroed items until there are `count`; false without memory. */
+bool buffer_pad(struct buffer *buffer, size_t count, size_t item_size);
+
 void buffer_text(struct buffer *buffer, const char *text);
 void buffer_printf(struct buffer *buffer, const char *format, ...) PRINTF_LIKE(2);
 void buffer_vprintf(struct buffer *buffer, const char *format, va_list args)

@@ -4,6 +4,7 @@
 
 #include <stddef.h>
 
+#include "base/cpu.h"
 #include "base/error.h"
 
 /* `count` zeroed items; a count of 0 is allowed. */
@@ -14,5 +15,13 @@ MUST_CHECK void *memory_aligned(size_t size, struct error *err);
 
 /* Ask for huge pages: faulting in small ones costs more than filling them. */
 void memory_advise_large(void *start, size_t size);
+
+/* Start to bring bytes into the cache.  Beyond some 2 KB at once, the processor waits for them. */
+ALWAYS_INLINE void
+memory_prefetch(const void *start, size_t size)
+{
+	for (size_t at = 0; at < size; at += 64)
+		__builtin_prefetch((const char *)start + at);
+}
 
 #endif

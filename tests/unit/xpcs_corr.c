@@ -344,7 +344,7 @@ check_running(struct random *random, uint32_t frames, uint32_t most_pixels)
 	struct running_block block = {0};
 	struct running_group group = {0};
 	struct running_window window = {0};
-	struct strip_sums strips = {0};
+	struct tau_moments lags[LAGS_MOST];
 	struct tau_plan plan, whole;
 	struct buffer known = {0}, records = {0}, listed = {0};
 	struct kv_record record;
@@ -379,9 +379,8 @@ check_running(struct random *random, uint32_t frames, uint32_t most_pixels)
 			buffer_append(&listed, &record, sizeof record);
 		assert_ok(xpcs_running_add(&window, &block, &listed, &trial.tables, &err));
 		xpcs_running_end(&window);
-		assert_ok(xpcs_running_means(&group, done < frames ? &so_far : &whole, &strips,
-		                             segment_lags, &err));
-		check_pixels(&trial, &so_far, NULL, strip_moments(&strips, 0));
+		xpcs_running_means(&group, done < frames ? &so_far : &whole, lags, segment_lags);
+		check_pixels(&trial, &so_far, NULL, lags);
 		xpcs_tau_plan_free(&plan);
 		/* As if the beam grew brighter, so that levels go over to the dense kernel. */
 		block.events += random_below(random, 10) == 0 ? block.events : 0;
@@ -400,7 +399,6 @@ check_running(struct random *random, uint32_t frames, uint32_t most_pixels)
 	xpcs_running_window_free(&window);
 	xpcs_running_group_free(&group);
 	xpcs_running_block_free(&block);
-	xpcs_strips_free(&strips);
 	buffer_free(&known);
 	buffer_free(&listed);
 	buffer_free(&records);

@@ -138,27 +138,14 @@ unpack_values(struct block *block, const struct kv_view *view, enum kv_type type
 	return unsound ? error_set(err, "a count is not a finite number") : 0;
 }
 
-static double
-total_of_bytes(const uint8_t *counts, size_t count)
-{
-	uint32_t total = 0; /* a record has at most 2^24 rows */
-
-	for (size_t i = 0; i < count; i++)
-		total += counts[i];
-	return total;
-}
-
 /* Describe the record's events, which start at `first`, as bursts. */
 static int
-unpack_frames(struct block *block, const struct kv_view *views, size_t rows, uint32_t first,
+unpack_frames(struct block *block, const struct kv_view *view, size_t rows, uint32_t first,
               struct error *err)
 {
-	const struct kv_view *view = &views[FRAME];
 	const bool in_runs = view->in_runs && view->step == 0;
 	const size_t count = in_runs ? view->values.count : rows;
 	const int64_t *frames = in_runs ? NULL : widen(block, view, rows);
-	const uint8_t *bytes = plain_bytes(&views[COUNT]);
-	const float *values = BUFFER_ITEMS(&block->values, float) + first;
 	struct burst *bursts = buffer_extend(&block->bursts, count * sizeof *bursts);
 	uint64_t last = 0;
 
@@ -166,16 +153,14 @@ unpack_frames(struct block *block, const struct kv_view *views, size_t rows, uin
 		return error_memory(err);
 	for (uint32_t i = 0; !in_runs && i < count; i++) {
 		last = (uint64_t)frames[i] > last ? (uint64_t)frames[i] : last;
-		bursts[i] = (struct burst){(uint32_t)frames[i], first + i, 1, values[i]};
+		bursts[i] = (struct burst){(uint32_t)frames[i], first + i, 1};
 	}
 	for (uint32_t i = 0, at = 0; in_runs && i < count; at += bursts[i++].count) {
 		const uint64_t frame = (uint64_t)kv_packed_at(&view->values, i);
 		const uint32_t length = (uint32_t)kv_packed_at(&view->lengths, i);
 
 		last = frame > last ? frame : last;
-		bursts[i] = (struct burst){(uint32_t)frame, first + at, length,
-		                           bytes != NULL ? total_of_bytes(bytes + at, length)
-		                                         : block_total(values + at, length)};
+		bursts[i] = (struct burst){(uint32_t)frame, first + at, length};
 	}
 	return last < XPCS_FRAMES_MAX
 	               ? 0
@@ -221,7 +206,7 @@ xpcs_block_add(struct block *block, const struct kv_record *record,
 	    unpack_values(block, &views[COUNT], tables->events->columns[COUNT].type, rows, values,
 	                  err) < 0)
 		return -1;
-	return unpack_frames(block, views, rows, (uint32_t)first, err);
+	return unpack_frames(block, &views[FRAME], rows, (uint32_t)first, err);
 }
 
 static int
@@ -238,17 +223,10 @@ blank_masked(struct block *block)
 {
 	const uint8_t *slots = BUFFER_ITEMS(&block->slots, uint8_t);
 	float *values = BUFFER_ITEMS(&block->values, float);
-	struct burst *bursts = BUFFER_ITEMS(&block->bursts, struct burst);
-	bool any = false;
 
-	for (size_t i = 0; i < block_events(block); i++) {
-		if (block->masked[slots[i]]) {
+	for (size_t i = 0; i < block_events(block); i++)
+		if (block->masked[slots[i]])
 			values[i] = 0;
-			any = true;
-		}
-	}
-	for (size_t i = 0; any && i < BUFFER_COUNT(&block->bursts, struct burst); i++)
-		bursts[i].total = block_total(values + bursts[i].start, bursts[i].count);
 }
 
 int
@@ -281,7 +259,8 @@ const struct burst *
 xpcs_block_bursts_from(const struct block *block, uint32_t frame)
 {
 	const struct burst *bursts = BUFFER_ITEMS(&block->bursts, struct burst);
-	size_t low = 0, high = BUFFER_COUNT(&block->bursts, struct burst);
+	size_t high = BUFFER_COUNT(&block->bursts, struct burst),
+	       low = frame == UINT32_MAX ? high : 0;
 
 	while (low < high) {
 		const size_t middle = (low + high) / 2;
@@ -292,6 +271,62 @@ xpcs_block_bursts_from(const struct block *block, uint32_t frame)
 			high = middle;
 	}
 	return low > 0 ? bursts + low : bursts; /* which may be NULL */
+}
+
+static double
+total_of(const float *values, size_t count)
+{
+	double totals[4] = {0};
+	size_t i = 0;
+
+	for (; i + 4 <= count; i += 4)
+		for (size_t lane = 0; lane < 4; lane++)
+			totals[lane] += values[i + lane];
+	for (; i < count; i++)
+		totals[0] += values[i];
+	return (totals[0] + totals[1]) + (totals[2] + totals[3]);
+}
+
+/*
+ * Floats add up bytes exactly.  The last step reads into the buffer's slack, so that the number
+ * of steps seldom changes from one burst to the next.
+ */
+ALWAYS_INLINE double
+total_of_bytes(const float *values, int32_t count)
+{
+	typedef float floats __attribute__((vector_size(32), aligned(4), may_alias));
+	typedef int32_t ints __attribute__((vector_size(32), aligned(4), may_alias));
+	const ints lanes = {0, 1, 2, 3, 4, 5, 6, 7};
+	floats sums = {0};
+
+	for (; count > 0; count -= 16, values += 16)
+		sums += (floats)(((const ints *)values)[0] & (lanes < count)) +
+		        (floats)(((const ints *)values)[1] & (lanes + 8 < count));
+	return ((sums[0] + sums[4]) + (sums[2] + sums[6])) +
+	       ((sums[1] + sums[5]) + (sums[3] + sums[7]));
+}
+
+ALWAYS_INLINE void
+add_series_loop(const struct block *block, uint32_t first, double *series)
+{
+	const struct burst *end = xpcs_block_bursts_from(block, UINT32_MAX);
+	const float *values = BUFFER_ITEMS(&block->values, float);
+
+	for (const struct burst *burst = xpcs_block_bursts_from(block, first); burst < end; burst++)
+		series[burst->frame - first] +=
+			burst->count == 1 ? values[burst->start]
+			: block->beyond_bytes || burst->count > UINT16_MAX
+				? total_of(values + burst->start, burst->count)
+				: total_of_bytes(values + burst->start, (int32_t)burst->count);
+}
+
+VECTORIZED(add_series, (const struct block *block, uint32_t first, double *series),
+           (block, first, series))
+
+void
+xpcs_block_add_series(const struct block *block, uint32_t first, double *series)
+{
+	add_series(block, first, series);
 }
 
 bool
@@ -362,8 +397,7 @@ xpcs_block_copy(struct block *to, const struct block *from, uint32_t frame, stru
 	if (bursts == NULL || to->slots.failed || to->values.failed)
 		return error_memory(err);
 	for (; kept < end; kept++)
-		*bursts++ =
-			(struct burst){kept->frame, kept->start - start, kept->count, kept->total};
+		*bursts++ = (struct burst){kept->frame, kept->start - start, kept->count};
 	return 0;
 }
 

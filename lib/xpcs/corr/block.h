@@ -9,7 +9,6 @@
 /* Events that lie side by side and share a frame. */
 struct burst {
 	uint32_t frame, start, count;
-	double total;
 };
 
 /* The strips that a block's pixels lie in: strip `first` + i has slots starts[i] to starts[i + 1]
@@ -60,19 +59,8 @@ block_events(const struct block *block)
 	return block->slots.size;
 }
 
-static inline double
-block_total(const float *values, size_t count)
-{
-	double totals[4] = {0};
-	size_t i = 0;
-
-	for (; i + 4 <= count; i += 4)
-		for (size_t lane = 0; lane < 4; lane++)
-			totals[lane] += values[i + lane];
-	for (; i < count; i++)
-		totals[0] += values[i];
-	return (totals[0] + totals[1]) + (totals[2] + totals[3]);
-}
+/* Add a settled block's total in each frame from `first` on to series[frame - first]. */
+void xpcs_block_add_series(const struct block *block, uint32_t first, double *series);
 
 /* The first burst of a settled block that is not before `frame`; UINT32_MAX gives their end. */
 const struct burst *xpcs_block_bursts_from(const struct block *block, uint32_t frame);

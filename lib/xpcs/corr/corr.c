@@ -166,6 +166,13 @@ wants_two_time(const struct reducer *reducer, const struct xpcs_group *group)
 	return xpcs_spans_touch(&reducer->options->settings.bins, group->qbin, group->qbin + 1);
 }
 
+/* Without bins, the pixels keep their own sums. */
+static size_t
+binned_lags(const struct reducer *reducer)
+{
+	return reducer->layout.binned ? reducer->plan.lag_count : 0;
+}
+
 static int
 write_group(struct reducer *reducer, struct error *err)
 {
@@ -176,11 +183,11 @@ write_group(struct reducer *reducer, struct error *err)
 	if (kv_batch_start(&rows[0], reducer->tables[SUMS_TOTALS], err) < 0 ||
 	    kv_batch_start(&rows[1], reducer->tables[SUMS_LAGS], err) < 0)
 		return -1;
-	xpcs_strips_finish(&open->strips, open->group, open->moments, open->deviations);
+	xpcs_strips_deviate(&open->strips, open->group, open->moments, open->deviations);
 	kv_add_int(&rows[0], (int64_t)open->masked);
 	kv_add_real(&rows[0], open->sum);
 	kv_add_real(&rows[0], open->squares);
-	for (size_t i = 0; i < open->strips.lag_count; i++) {
+	for (size_t i = 0; i < binned_lags(reducer); i++) {
 		const struct tau_moments *moments = &open->moments[i];
 
 		kv_add_int(&rows[1], reducer->plan.lags[i].delay);
@@ -210,7 +217,7 @@ write_deviations(struct reducer *reducer, uint32_t qbin, struct error *err)
 
 	if (kv_batch_start(rows, reducer->tables[SUMS_STRIPS], err) < 0)
 		return -1;
-	for (size_t i = 0; i < reducer->open.strips.lag_count * XPCS_STRIPS; i++) {
+	for (size_t i = 0; i < binned_lags(reducer) * XPCS_STRIPS; i++) {
 		kv_add_int(rows, reducer->plan.lags[i / XPCS_STRIPS].delay);
 		kv_add_int(rows, (int64_t)(i % XPCS_STRIPS) + 1);
 		kv_add_real(rows, deviations[i]);
@@ -260,7 +267,10 @@ open_group(struct reducer *reducer, const struct xpcs_group *next, struct error 
 	memset(open->series, 0, plan->frames * sizeof *open->series);
 	memset(open->segment_g2, 0,
 	       plan->segment_count * plan->segment_lag_count * sizeof *open->segment_g2);
-	return xpcs_strips_start(&open->strips, reducer->layout.binned ? plan->lag_count : 0, err);
+	memset(open->moments, 0, plan->lag_count * sizeof *open->moments);
+	memset(open->strips.masked, 0, sizeof open->strips.masked);
+	open->strips.lags.size = 0;
+	return xpcs_strips_lengthen(&open->strips, binned_lags(reducer), err);
 }
 
 static int
@@ -270,19 +280,17 @@ give_block(void *context, int worker, struct error *err)
 	struct job *job = &reducer->jobs[worker];
 	struct open_group *open = &reducer->open;
 	const struct xpcs_group *group = &reducer->layout.groups[job->id.group];
-	const struct burst *bursts = BUFFER_ITEMS(&job->block.bursts, struct burst);
 
 	if (group != open->group && open_group(reducer, group, err) < 0)
 		return -1;
 	open->masked += job->block.masked_count;
 	open->sum += job->sum;
 	open->squares += job->squares;
-	xpcs_strips_add(&open->strips, &job->block,
-	                BUFFER_ITEMS(&job->moments, struct tau_moments));
+	xpcs_strips_add(&open->strips, &job->block, BUFFER_ITEMS(&job->moments, struct tau_moments),
+	                open->moments);
 	for (size_t i = 0; i < reducer->plan.segment_count * reducer->plan.segment_lag_count; i++)
 		open->segment_g2[i] += job->sums.segment_g2[i];
-	for (size_t i = 0; i < BUFFER_COUNT(&job->block.bursts, struct burst); i++)
-		open->series[bursts[i].frame] += bursts[i].total;
+	xpcs_block_add_series(&job->block, 0, open->series);
 	if (wants_two_time(reducer, group) &&
 	    xpcs_two_time_add_block(reducer->two_time, &job->block, err) < 0)
 		return -1;
@@ -384,7 +392,7 @@ release(struct reducer *reducer)
 	}
 	free(reducer->jobs);
 	free(reducer->intensity);
-	xpcs_strips_free(&reducer->open.strips);
+	buffer_free(&reducer->open.strips.lags);
 	free(reducer->open.moments);
 	free(reducer->open.deviations);
 	free(reducer->open.series);

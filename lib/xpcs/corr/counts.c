@@ -2,6 +2,8 @@
 
 #include <string.h>
 
+#include "base/bounds.h"
+
 #if CPU_X86
 #include <immintrin.h>
 #endif
@@ -28,6 +30,15 @@ products_plain(const uint8_t *rows, size_t count, size_t width, size_t step,
 				                            (row - (step + k) * XPCS_BLOCK)[slot]);
 		totals[k] = dot_plain(rows, count, width, step + k);
 	}
+}
+
+static void
+strip_products_plain(const uint8_t *rows, size_t count, struct xpcs_span pixels, size_t step,
+                     uint32_t totals[COUNTS_STEPS])
+{
+	for (size_t k = 0; k < COUNTS_STEPS; k++)
+		totals[k] =
+			dot_plain(rows + pixels.first, count, pixels.end - pixels.first, step + k);
 }
 
 static void
@@ -67,6 +78,9 @@ cross_plain(const uint8_t *down, const uint8_t *across, size_t stride, size_t wi
 }
 
 #if CPU_X86
+/* So many sums of two products stay below 2^15. */
+enum { SIGNED_ROWS = COUNTS_ROWS / 4 };
+
 #define AT(address) (*(const __m256i *)(const void *)(address))
 
 /* Sums that are kept as this, and not as __m256i, stay in their registers. */
@@ -161,6 +175,46 @@ products_avx2(const uint8_t *rows, size_t count, size_t width, size_t step,
 		totals[k] = total_of(total[k]);
 }
 
+TARGET_AVX2 static inline __m128i
+four_totals(const __m256i words[4])
+{
+	const __m256i parts = _mm256_hadd_epi32(_mm256_hadd_epi32(words[0], words[1]),
+	                                        _mm256_hadd_epi32(words[2], words[3]));
+
+	return _mm_add_epi32(_mm256_castsi256_si128(parts), _mm256_extracti128_si256(parts, 1));
+}
+
+TARGET_AVX2 static void
+strip_products_avx2(const uint8_t *rows, size_t count, struct xpcs_span pixels, size_t step,
+                    uint32_t totals[COUNTS_STEPS])
+{
+	typedef uint8_t bytes __attribute__((vector_size(32)));
+	const bytes lanes = (bytes)_mm256_set_epi64x(0x1f1e1d1c1b1a1918, 0x1716151413121110,
+	                                             0x0f0e0d0c0b0a0908, 0x0706050403020100);
+	__m256i words[COUNTS_STEPS] = {0};
+
+	for (size_t slot = pixels.first / COUNTS_LANES * COUNTS_LANES; slot < pixels.end;
+	     slot += COUNTS_LANES) {
+		const __m256i wanted = (__m256i)(lanes + (uint8_t)(slot - pixels.first) <=
+		                                 (uint8_t)(pixels.end - 1 - pixels.first));
+
+		for (size_t first = 0; first < count; first += SIGNED_ROWS) {
+			const uint8_t *end =
+				rows + size_min(first + SIGNED_ROWS, count) * XPCS_BLOCK;
+			halves sums[COUNTS_STEPS] = {0};
+
+			for (const uint8_t *row = rows + first * XPCS_BLOCK + slot; row < end;
+			     row += XPCS_BLOCK)
+				for (size_t k = 0; k < COUNTS_STEPS; k++)
+					sums[k] += multiply(AT(row) & wanted,
+					                    AT(row - (step + k) * XPCS_BLOCK));
+			for (size_t k = 0; k < COUNTS_STEPS; k++)
+				words[k] = _mm256_add_epi32(words[k], add_neighbours(sums[k]));
+		}
+	}
+	_mm_storeu_si128((void *)totals, four_totals(words));
+}
+
 TARGET_AVX2 static uint32_t
 dot_avx2(const uint8_t *rows, size_t count, size_t width, size_t step)
 {
@@ -216,17 +270,15 @@ add_by_strip_avx2(const uint16_t *sums, const struct block_strips *strips, doubl
 	}
 }
 
-/* The totals of four vectors of sums that started at INT16_MIN, so that they are signed. */
-TARGET_AVX2 static inline __m128
-four_totals(const halves sums[4])
+/* The sums started at INT16_MIN, so that they are signed. */
+TARGET_AVX2 static inline void
+store_totals(const halves sums[4], float *totals)
 {
-	const __m256i parts = _mm256_hadd_epi32(
-		_mm256_hadd_epi32(add_neighbours(sums[0]), add_neighbours(sums[1])),
-		_mm256_hadd_epi32(add_neighbours(sums[2]), add_neighbours(sums[3])));
+	const __m256i words[] = {add_neighbours(sums[0]), add_neighbours(sums[1]),
+	                         add_neighbours(sums[2]), add_neighbours(sums[3])};
 
-	return _mm_cvtepi32_ps(_mm_add_epi32(
-		_mm_add_epi32(_mm256_castsi256_si128(parts), _mm256_extracti128_si256(parts, 1)),
-		_mm_set1_epi32(-16 * INT16_MIN)));
+	_mm_storeu_ps(totals, _mm_cvtepi32_ps(_mm_sub_epi32(four_totals(words),
+	                                                    _mm_set1_epi32(16 * INT16_MIN))));
 }
 
 /* Two rows by four columns: eight sums, and six loads for them. */
@@ -250,8 +302,8 @@ cross_avx2(const uint8_t *down, const uint8_t *across, size_t stride, size_t wid
 				}
 			}
 			for (size_t i = 0; i < 2; i++)
-				_mm_storeu_ps(products + (row + i) * products_stride + column,
-				              four_totals(sums[i]));
+				store_totals(sums[i],
+				             products + (row + i) * products_stride + column);
 		}
 	}
 }
@@ -260,11 +312,12 @@ cross_avx2(const uint8_t *down, const uint8_t *across, size_t stride, size_t wid
 const struct count_kernels *
 xpcs_count_kernels(enum cpu_level level)
 {
-	static const struct count_kernels plain = {products_plain, dot_plain, sums_plain,
+	static const struct count_kernels plain = {products_plain,     strip_products_plain,
+	                                           dot_plain,          sums_plain,
 	                                           add_by_strip_plain, cross_plain};
 #if CPU_X86
-	static const struct count_kernels avx2 = {products_avx2, dot_avx2, sums_avx2,
-	                                          add_by_strip_avx2, cross_avx2};
+	static const struct count_kernels avx2 = {products_avx2, strip_products_avx2, dot_avx2,
+	                                          sums_avx2,     add_by_strip_avx2,   cross_avx2};
 
 	if (level != CPU_PLAIN)
 		return &avx2;

@@ -19,6 +19,9 @@ struct count_kernels {
 	 */
 	void (*products)(const uint8_t *rows, size_t count, size_t width, size_t step,
 	                 uint16_t sums[COUNTS_STEPS][XPCS_BLOCK], double *totals);
+	/* The same, but set only the totals, which are of the `pixels`. */
+	void (*strip_products)(const uint8_t *rows, size_t count, struct xpcs_span pixels,
+	                       size_t step, uint32_t totals[COUNTS_STEPS]);
 	/* The sum over all pixels of each row times the one `step` before it. */
 	uint32_t (*dot)(const uint8_t *rows, size_t count, size_t width, size_t step);
 	/* Set `sums` to the sum of the rows, or of their squares. */

@@ -5,6 +5,7 @@
  */
 #include <float.h>
 
+#include "base/memory.h"
 #include "xpcs/corr/tile.h"
 
 struct cascade {
@@ -79,12 +80,13 @@ add_products(const struct cascade *cascade, const struct tile *tile)
 	const struct tau_plan *plan = cascade->plan;
 	const uint32_t level = tile->level, end = tile->first + tile->count;
 	const struct xpcs_span steps = steps_of(plan, level);
+	struct tile_products products;
 
-	for (uint32_t step = steps.first; step < steps.end; step += ROWS_STEPS) {
-		struct tile_products products = {.step = step,
-		                                 .steps = u32_min(ROWS_STEPS, steps.end - step),
-		                                 .lag = tau_index(plan, level, step),
-		                                 .sums = cascade->sums};
+	products.sums = cascade->sums;
+	products.waiting = false;
+	for (products.step = steps.first; products.step < steps.end; products.step += ROWS_STEPS) {
+		products.steps = u32_min(ROWS_STEPS, steps.end - products.step);
+		products.lag = tau_index(plan, level, products.step);
 		const bool segmented = products.lag < plan->segment_lag_count;
 
 		for (uint32_t first = tile->first, next; first < end; first = next) {
@@ -186,11 +188,16 @@ add_frames(const struct cascade *cascade, size_t cut)
 static void
 drain(struct cascade *cascade, bool last)
 {
+	const struct tau_carry *next = cascade->carry != NULL ? cascade->carry->next : NULL;
+
 	for (uint32_t level = cascade->split; level < cascade->level_end; level++) {
 		struct tile *tile = &cascade->tiles[level];
 
 		if (tile->count < TILE_POINTS && !last)
 			return;
+		if (last && next != NULL)
+			memory_prefetch(next->levels[level].bytes.data,
+			                next->levels[level].bytes.size);
 		if (cascade->plan->gaps->size > 0)
 			add_both_factors(cascade, tile);
 		add_products(cascade, tile);

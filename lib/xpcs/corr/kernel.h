@@ -45,6 +45,7 @@ struct tile_rows {
 
 /* A block's last 2 dpl points on each dense level, from one window of frames to the next. */
 struct tau_carry {
+	const struct tau_carry *next; /* to be fetched meanwhile; may be NULL */
 	struct tile_rows levels[TAU_LEVELS_MAX];
 };
 

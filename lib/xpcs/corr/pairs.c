@@ -4,9 +4,9 @@
 /* So many pairs are listed before they are added: a loop for each event would be mispredicted. */
 enum { PAIRS_LISTED = 512 };
 
-/* An event, and the one before it in the same pixel.  Link 0 is no event, and is out of reach. */
+/* An event, and the one before it in the same pixel.  Link 0 is no event, and comes after all. */
 struct link {
-	int32_t frame;
+	uint32_t frame;
 	uint32_t previous;
 	float value;
 	uint8_t slot, column; /* of the sums: the slot, or its strip */
@@ -20,7 +20,6 @@ struct pair {
 struct pair_list {
 	uint32_t segment;
 	struct xpcs_span frames;
-	uint32_t top; /* the highest level */
 	struct pair pairs[PAIRS_LISTED];
 };
 
@@ -59,30 +58,21 @@ add_pair(const struct tau_plan *plan, const struct pair_list *list, uint32_t ear
 	segment_g2[segment * plan->segment_lag_count + lag] += product;
 }
 
-/* The first frame that may make a fresh pair with a `late` one. */
-ALWAYS_INLINE uint32_t
-earliest_partner(const struct tau_plan *plan, uint32_t top, uint32_t late)
-{
-	const uint32_t point = late >> top, reach = 2 * plan->dpl;
-
-	return point < plan->since >> top ? late : (u32_max(point, reach) - reach) << top;
-}
-
-/* List a pair, which counts only if its events are close enough. */
+/* List a pair, which counts only if its events are within reach on the `top` level. */
 ALWAYS_INLINE size_t
-list_pair(const struct tau_plan *plan, const struct link *links, struct pair pair,
+list_pair(const struct tau_plan *plan, uint32_t top, const struct link *links, struct pair pair,
           struct pair_list *list, size_t count)
 {
 	list->pairs[count] = pair;
 	return count +
-	       (links[pair.early].frame >=
-	        (int32_t)earliest_partner(plan, list->top, (uint32_t)links[pair.late].frame));
+	       ((uint64_t)(links[pair.late].frame >> top) - (links[pair.early].frame >> top) <=
+	        2 * (uint64_t)plan->dpl);
 }
 
 /* Add the listed pairs, then those with the event before each earlier one, and so on. */
 ALWAYS_INLINE void
-add_listed(const struct tau_plan *plan, const struct link *links, struct pair_list *list,
-           size_t count, struct tau_sums *sums)
+add_listed(const struct tau_plan *plan, uint32_t top, const struct link *links,
+           struct pair_list *list, size_t count, struct tau_sums *sums)
 {
 	double *g2 = sums->by_strip != NULL ? sums->by_strip : sums->g2;
 	const size_t stride = sums->by_strip != NULL ? XPCS_STRIPS : TAU_ROW;
@@ -95,60 +85,64 @@ add_listed(const struct tau_plan *plan, const struct link *links, struct pair_li
 
 			if (early->frame == late->frame)
 				sums->squares[late->slot] +=
-					(uint32_t)late->frame >= plan->since ? 2 * product : 0;
+					late->frame >= plan->since ? 2 * product : 0;
 			else if (plan->lag_count > 0)
-				add_pair(plan, list, (uint32_t)early->frame, (uint32_t)late->frame,
-				         product, g2 + late->column, stride, sums->segment_g2);
-			kept = list_pair(plan, links, (struct pair){early->previous, pair.late},
-			                 list, kept);
+				add_pair(plan, list, early->frame, late->frame, product,
+				         g2 + late->column, stride, sums->segment_g2);
+			kept = list_pair(plan, top, links,
+			                 (struct pair){early->previous, pair.late}, list, kept);
 		}
 	}
+}
+
+/* Link a burst's events, and add those that are `fresh` to the sums before the next `cut`. */
+ALWAYS_INLINE uint32_t
+link_burst(const struct block *block, struct burst burst, bool fresh, size_t cut, bool by_strip,
+           const struct tau_sums *sums, uint32_t *latest, struct link *links, uint32_t count)
+{
+	const uint8_t *slots = BUFFER_ITEMS(&block->slots, uint8_t) + burst.start;
+	const float *values = BUFFER_ITEMS(&block->values, float) + burst.start;
+
+	do {
+		const uint8_t slot = *slots++,
+			      column = by_strip ? block->strips.of_slot[slot] : slot;
+		const float value = *values++;
+
+		links[count] = (struct link){burst.frame, latest[slot], value, slot, column};
+		latest[slot] = count++;
+		if (fresh)
+			sums->squares[slot] += (double)value * value;
+		if (fresh && by_strip) {
+			sums->between[cut * XPCS_STRIPS + column] += value;
+			sums->totals[slot] += value;
+		} else if (fresh) {
+			sums->before[cut * TAU_ROW + slot] += value;
+		}
+	} while (--burst.count > 0);
+	return count;
 }
 
 /* Link the events from `frame` on, and return the end of the links. */
 ALWAYS_INLINE uint32_t
-link_events(const struct block *block, uint32_t frame, bool by_strip, struct link *restrict links)
+link_events(const struct tau_plan *plan, const struct block *block, uint32_t frame, bool by_strip,
+            const struct tau_sums *sums, struct link *links)
 {
-	const struct burst *end = xpcs_block_bursts_from(block, UINT32_MAX);
-	const uint8_t *slots = BUFFER_ITEMS(&block->slots, uint8_t);
-	const float *values = BUFFER_ITEMS(&block->values, float);
+	const struct burst *burst = xpcs_block_bursts_from(block, frame),
+			   *end = xpcs_block_bursts_from(block, UINT32_MAX);
+	const struct tau_sums own = *sums;
 	uint32_t latest[XPCS_BLOCK] = {0}, count = 1;
 
-	links[0] = (struct link){-1};
-	for (const struct burst *burst = xpcs_block_bursts_from(block, frame); burst < end;
-	     burst++) {
-		for (size_t i = burst->start, last = i + burst->count; i < last; i++) {
-			const uint8_t slot = slots[i];
-
-			links[count] =
-				(struct link){(int32_t)burst->frame, latest[slot], values[i], slot,
-			                      by_strip ? block->strips.of_slot[slot] : slot};
-			latest[slot] = count++;
-		}
+	links[0] = (struct link){UINT32_MAX};
+	for (; burst < end && burst->frame < plan->since; burst++)
+		count = link_burst(block, *burst, false, 0, by_strip, &own, latest, links, count);
+	for (size_t cut = 0; burst < end; burst++) {
+		if (by_strip)
+			cut = plan->cut_at[burst->frame - plan->since] + 1;
+		while (!by_strip && plan->cuts[cut] <= burst->frame)
+			cut++;
+		count = link_burst(block, *burst, true, cut, by_strip, &own, latest, links, count);
 	}
 	return count;
-}
-
-ALWAYS_INLINE void
-add_values(const struct tau_plan *plan, const struct link *link, const struct link *end,
-           const struct tau_sums *sums)
-{
-	double *by_cut = sums->by_strip != NULL ? sums->between : sums->before;
-	const size_t stride = sums->by_strip != NULL ? XPCS_STRIPS : TAU_ROW;
-
-	while (link < end && (uint32_t)link->frame < plan->since)
-		link++;
-	for (size_t cut = 0; link < end; link++) {
-		const double value = link->value;
-
-		cut += plan->cuts[cut] <= (uint32_t)link->frame; /* often, but seldom twice */
-		while (plan->cuts[cut] <= (uint32_t)link->frame)
-			cut++;
-		by_cut[cut * stride + link->column] += value;
-		sums->squares[link->slot] += value * value;
-		if (sums->by_strip != NULL)
-			sums->totals[link->slot] += value;
-	}
 }
 
 ALWAYS_INLINE void
@@ -157,23 +151,27 @@ add_pairs_loop(const struct tau_plan *shared_plan, const struct block *block, ui
 {
 	/* No store can change a copy, so the compiler need not read its fields again. */
 	const struct tau_plan copy = *shared_plan, *plan = &copy;
-	const uint32_t first = earliest_partner(plan, levels - 1, plan->since),
-		       end = link_events(block, first, sums->by_strip != NULL, links);
+	const uint32_t top = levels - 1, reach = 2 * plan->dpl,
+		       first = (u32_max(plan->since >> top, reach) - reach) << top;
+	const uint32_t end = sums->by_strip != NULL
+	                             ? link_events(plan, block, first, true, sums, links)
+	                             : link_events(plan, block, first, false, sums, links);
 	struct pair_list list;
+	uint32_t late = 1;
 
-	add_values(plan, links + 1, links + end, sums);
-	list.top = levels - 1;
-	for (uint32_t late = 1; late < end;) {
+	while (late < end && links[late].frame >> top < plan->since >> top)
+		late++;
+	while (late < end) {
 		size_t count = 0;
 
-		list.segment = tau_segment_of(plan, (uint32_t)links[late].frame);
+		list.segment = tau_segment_of(plan, links[late].frame);
 		list.frames = (struct xpcs_span){tau_segment_start(plan, list.segment),
 		                                 tau_segment_start(plan, list.segment + 1)};
 		for (const uint32_t last = u32_min(end, late + PAIRS_LISTED);
-		     late < last && (uint32_t)links[late].frame < list.frames.end; late++)
-			count = list_pair(plan, links, (struct pair){links[late].previous, late},
-			                  &list, count);
-		add_listed(plan, links, &list, count, sums);
+		     late < last && links[late].frame < list.frames.end; late++)
+			count = list_pair(plan, top, links,
+			                  (struct pair){links[late].previous, late}, &list, count);
+		add_listed(plan, top, links, &list, count, sums);
 	}
 }
 

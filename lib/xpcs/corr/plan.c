@@ -178,10 +178,9 @@ xpcs_tau_plan_window(struct tau_plan *plan, uint32_t since, const struct tau_pla
 	}
 	plan->cut_count = 0;
 	for (uint32_t i = 0; i < count; i++) {
-		if (i == 0 || plan->cut_at[i] != 0) {
-			plan->cut_at[i] = (uint32_t)plan->cut_count;
+		if (i == 0 || plan->cut_at[i] != 0)
 			plan->cuts[plan->cut_count++] = since + i;
-		}
+		plan->cut_at[i] = (uint32_t)plan->cut_count - 1;
 	}
 	return 0;
 }

@@ -31,7 +31,7 @@ struct tau_plan {
 	size_t lag_count;
 	uint32_t *cuts; /* frames, rising from `since` to `frames` */
 	size_t cut_count;
-	uint32_t *cut_at; /* of a window: for each frame from `since` on that is a cut, its index */
+	uint32_t *cut_at; /* of a window: for each frame from `since` on, the last cut up to it */
 	uint32_t segment_count;
 	size_t segment_lag_count; /* lags of up to half a segment; all lags if `aged` */
 	bool aged; /* a pair belongs to the segment of its first frame, wherever it ends */

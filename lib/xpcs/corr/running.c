@@ -1,42 +1,11 @@
 #include "xpcs/corr/running.h"
 
-enum { G2, PAST, FUTURE, KINDS };
+#include "base/memory.h"
 
-/* Add zeros until there are `count` items. */
-static bool
-lengthen(struct buffer *buffer, size_t count, size_t item_size)
+static struct strip_moments *
+lag_sums(const struct running_group *group, size_t lag)
 {
-	const size_t more = count * item_size - buffer->size;
-	void *room = buffer_extend(buffer, more);
-
-	if (room != NULL)
-		memset(room, 0, more);
-	return room != NULL;
-}
-
-/* `count` is a multiple of 8. */
-static double
-total_of(const double *values, size_t count)
-{
-	double totals[8] = {0};
-
-	for (size_t i = 0; i < count; i += 8)
-		for (size_t lane = 0; lane < 8; lane++)
-			totals[lane] += values[i + lane];
-	return ((totals[0] + totals[1]) + (totals[2] + totals[3])) +
-	       ((totals[4] + totals[5]) + (totals[6] + totals[7]));
-}
-
-static double
-over_strips(const double *values)
-{
-	return total_of(values, XPCS_STRIPS);
-}
-
-static double *
-lag_sums(const struct running_group *group, size_t lag, size_t kind)
-{
-	return BUFFER_ITEMS(&group->lags, double) + (lag * KINDS + kind) * XPCS_STRIPS;
+	return BUFFER_ITEMS(&group->strips.lags, struct strip_moments) + lag;
 }
 
 static double *
@@ -64,11 +33,12 @@ xpcs_running_start(struct running_window *window, const struct tau_plan *plan,
 	window->group = group;
 	window->intensity = intensity;
 	window->pixels = window->masked_late = 0;
-	memset(group->masked, 0, sizeof group->masked);
-	if (!lengthen(&group->lags, plan->lag_count * KINDS * XPCS_STRIPS, sizeof(double)) ||
-	    !lengthen(&group->marks, levels * (2 * plan->dpl + 1) * XPCS_STRIPS, sizeof(double)) ||
-	    !lengthen(&group->segments, plan->segment_count, sizeof(double)) ||
-	    !lengthen(&group->segment_lags, segment_lags, sizeof(struct tau_moments)) ||
+	memset(group->strips.masked, 0, sizeof group->strips.masked);
+	if (xpcs_strips_lengthen(&group->strips, plan->lag_count, err) < 0 ||
+	    !buffer_pad(&group->marks, levels * (2 * plan->dpl + 1) * XPCS_STRIPS,
+	                sizeof(double)) ||
+	    !buffer_pad(&group->segments, plan->segment_count, sizeof(double)) ||
+	    !buffer_pad(&group->segment_lags, segment_lags, sizeof(struct tau_moments)) ||
 	    buffer_zeros(&window->before, plan->cut_count * XPCS_STRIPS, sizeof(double)) == NULL ||
 	    buffer_zeros(&window->products, fresh_lags(plan) * XPCS_STRIPS, sizeof(double)) ==
 	            NULL ||
@@ -85,7 +55,7 @@ apply_masks(struct running_window *window, struct running_block *block)
 
 	window->pixels += events->pixels - events->masked_count;
 	for (size_t slot = 0; events->masked_count > 0 && slot < events->pixels; slot++) {
-		window->group->masked[events->strips.of_slot[slot]] += events->masked[slot];
+		window->group->strips.masked[events->strips.of_slot[slot]] += events->masked[slot];
 		if (!events->masked[slot] || block->totals[slot] == 0)
 			continue;
 		window->masked_late++;
@@ -116,7 +86,8 @@ correlate(struct running_window *window, struct running_block *block, struct err
 		return -1;
 	for (size_t i = 0; i < plan.segment_count * plan.segment_lag_count; i++)
 		BUFFER_ITEMS(&window->segment_products, double)[i] += sums->segment_g2[i];
-	window->group->squares += total_of(sums->squares, XPCS_BLOCK);
+	for (size_t slot = 0; slot < events->pixels; slot += XPCS_STRIPS)
+		window->group->squares += strips_total(sums->squares + slot);
 	return 0;
 }
 
@@ -127,21 +98,29 @@ xpcs_running_add(struct running_window *window, struct running_block *block,
 {
 	const struct tau_plan *plan = window->plan;
 	struct block *events = &window->block;
+	const struct running_block *next = block->next;
 
+	memory_prefetch(next, next != NULL ? offsetof(struct running_block,
+	                                              carry.levels[tau_fresh_levels(plan)])
+	                                   : 0);
 	if (xpcs_block_copy(events, &block->tail, 0, err) < 0)
 		return -1;
 	for (size_t i = 0; i < BUFFER_COUNT(records, struct kv_record); i++)
 		if (xpcs_block_add(events, BUFFER_ITEMS(records, struct kv_record) + i, tables,
 		                   err) < 0)
 			return -1;
+	memory_prefetch(block->totals, sizeof block->totals);
 	block->events += block_events(events) - block_events(&block->tail);
 	if (xpcs_block_settle(events, plan->frames, plan->gaps, err) < 0)
 		return -1;
 	apply_masks(window, block);
-	for (const struct burst *burst = xpcs_block_bursts_from(events, plan->since),
-	                        *end = xpcs_block_bursts_from(events, UINT32_MAX);
-	     burst < end; burst++)
-		window->intensity[burst->frame - plan->since] += burst->total;
+	xpcs_block_add_series(events, plan->since, window->intensity);
+	if (next != NULL) {
+		memory_prefetch(next->tail.slots.data, next->tail.slots.size);
+		memory_prefetch(next->tail.values.data, next->tail.values.size);
+		memory_prefetch(next->tail.bursts.data, next->tail.bursts.size);
+		block->carry.next = &next->carry;
+	}
 	if (correlate(window, block, err) < 0)
 		return -1;
 	const uint32_t top = u32_max(block->split, 1) - 1, points = plan->frames >> top,
@@ -161,10 +140,10 @@ before_point(const struct running_window *window, uint32_t level, uint32_t point
 	       (size_t)plan->cut_at[(point << level) - plan->since] * XPCS_STRIPS;
 }
 
-/* Add the factors of the pairs that belong to `points` and end in the window: sums[2][strip]. */
+/* Add the factors of the pairs that belong to `points` and end in the window. */
 static void
 add_factors(const struct running_window *window, uint32_t level, uint32_t step,
-            struct xpcs_span points, double *sums)
+            struct xpcs_span points, struct strip_moments *sums)
 {
 	const struct tau_plan *plan = window->plan;
 	const uint32_t end = tau_earlier_points(plan, level, step, points).end;
@@ -175,12 +154,12 @@ add_factors(const struct running_window *window, uint32_t level, uint32_t step,
 		for (uint32_t side = 0; side < 2; side++) {
 			const double *from = before_point(window, level, at + side * step),
 				     *to = before_point(window, level, at + side * step + count);
+			double *restrict own = side == 0 ? sums->past : sums->future;
 			const double partner =
 				xpcs_tau_good_share(plan, level, at + (1 - side) * step);
 
 			for (size_t strip = 0; strip < XPCS_STRIPS; strip++)
-				sums[side * XPCS_STRIPS + strip] +=
-					partner * (to[strip] - from[strip]);
+				own[strip] += partner * (to[strip] - from[strip]);
 		}
 	}
 }
@@ -199,13 +178,13 @@ add_to_segments(const struct running_window *window)
 		for (uint32_t segment = tau_segment_of(plan, earliest << lag->level);
 		     segment <= tau_segment_of(plan, plan->frames - 1); segment++) {
 			const size_t at = segment * plan->segment_lag_count + i;
-			double factors[2 * XPCS_STRIPS] = {0};
+			struct strip_moments factors = {0};
 
 			add_factors(window, lag->level, lag->step,
-			            tau_segment_points(plan, segment, lag->level), factors);
+			            tau_segment_points(plan, segment, lag->level), &factors);
 			sums[at].g2 += BUFFER_ITEMS(&window->segment_products, double)[at];
-			sums[at].past += over_strips(factors);
-			sums[at].future += over_strips(factors + XPCS_STRIPS);
+			sums[at].past += strips_total(factors.past);
+			sums[at].future += strips_total(factors.future);
 		}
 	}
 }
@@ -215,7 +194,7 @@ static void
 allow_for_late_masks(const struct running_window *window)
 {
 	struct running_group *group = window->group;
-	struct buffer *sums[] = {&group->lags, &group->marks, &group->segments,
+	struct buffer *sums[] = {&group->strips.lags, &group->marks, &group->segments,
 	                         &group->segment_lags};
 	const double share =
 		(double)window->pixels / (double)(window->pixels + window->masked_late);
@@ -240,18 +219,18 @@ xpcs_running_end(struct running_window *window)
 		before[i] += before[i - XPCS_STRIPS];
 	for (size_t i = 0; i < fresh_lags(plan); i++) {
 		for (size_t strip = 0; strip < XPCS_STRIPS; strip++)
-			lag_sums(group, i, G2)[strip] +=
+			lag_sums(group, i)->g2[strip] +=
 				BUFFER_ITEMS(&window->products, double)[i * XPCS_STRIPS + strip];
 		add_factors(window, plan->lags[i].level, plan->lags[i].step,
-		            (struct xpcs_span){0, plan->frames}, lag_sums(group, i, PAST));
+		            (struct xpcs_span){0, plan->frames}, lag_sums(group, i));
 	}
 	for (uint32_t segment = tau_segment_of(plan, plan->since);
 	     segment < plan->segment_count && tau_segment_start(plan, segment) < plan->frames;
 	     segment++) {
-		double totals[2 * XPCS_STRIPS] = {0};
+		struct strip_moments totals = {0};
 
-		add_factors(window, 0, 0, tau_segment_points(plan, segment, 0), totals);
-		BUFFER_ITEMS(&group->segments, double)[segment] += over_strips(totals);
+		add_factors(window, 0, 0, tau_segment_points(plan, segment, 0), &totals);
+		BUFFER_ITEMS(&group->segments, double)[segment] += strips_total(totals.past);
 	}
 	add_to_segments(window);
 	for (uint32_t level = 0; level < tau_fresh_levels(plan); level++) {
@@ -268,7 +247,7 @@ xpcs_running_end(struct running_window *window)
 double
 xpcs_running_total(const struct running_group *group, const struct tau_plan *plan)
 {
-	return over_strips(mark_of(group, plan->dpl, 0, plan->frames));
+	return strips_total(mark_of(group, plan->dpl, 0, plan->frames));
 }
 
 /* From sums of points to means per frame; 0 for a lag whose pairs are all bad. */
@@ -281,22 +260,17 @@ mean_of(struct tau_moments sums, double pairs, uint32_t level)
 	                            sums.future * factor, 0, 0};
 }
 
-int
+void
 xpcs_running_means(const struct running_group *group, const struct tau_plan *plan,
-                   struct strip_sums *strips, struct tau_moments *segment_lags, struct error *err)
+                   struct tau_moments *lags, struct tau_moments *segment_lags)
 {
-	if (xpcs_strips_start(strips, plan->lag_count, err) < 0)
-		return -1;
-	memcpy(strips->masked, group->masked, sizeof strips->masked);
 	for (size_t i = 0; i < plan->lag_count; i++) {
-		const struct tau_lag lag = plan->lags[i];
+		const struct strip_moments *sums = lag_sums(group, i);
 
-		for (size_t strip = 0; strip < XPCS_STRIPS; strip++)
-			strip_moments(strips, strip)[i] = mean_of(
-				(struct tau_moments){lag_sums(group, i, G2)[strip],
-			                             lag_sums(group, i, PAST)[strip],
-			                             lag_sums(group, i, FUTURE)[strip], 0, 0},
-				lag.pairs, lag.level);
+		lags[i] = mean_of((struct tau_moments){strips_total(sums->g2),
+		                                       strips_total(sums->past),
+		                                       strips_total(sums->future), 0, 0},
+		                  plan->lags[i].pairs, plan->lags[i].level);
 	}
 	for (size_t i = 0; i < plan->segment_count * plan->segment_lag_count; i++) {
 		const struct tau_lag *lag = &plan->lags[i % plan->segment_lag_count];
@@ -307,7 +281,6 @@ xpcs_running_means(const struct running_group *group, const struct tau_plan *pla
 		                          xpcs_tau_count_pairs(plan, lag->level, lag->step, points),
 		                          lag->level);
 	}
-	return 0;
 }
 
 void
@@ -320,7 +293,7 @@ xpcs_running_block_free(struct running_block *block)
 void
 xpcs_running_group_free(struct running_group *group)
 {
-	buffer_free(&group->lags);
+	buffer_free(&group->strips.lags);
 	buffer_free(&group->marks);
 	buffer_free(&group->segments);
 	buffer_free(&group->segment_lags);

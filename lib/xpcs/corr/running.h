@@ -10,17 +10,18 @@
 /* A zeroed struct is ready, once `tail` is started and placed. */
 struct running_block {
 	struct block tail; /* the masks, and the events that the pair kernel will need again */
-	struct tau_carry carry;
+	/* Of its group, or NULL.  All leave the cache between windows, so each fetches the next. */
+	const struct running_block *next;
 	uint32_t split;
 	size_t events;
+	struct tau_carry carry;
 	double totals[XPCS_BLOCK];
 };
 
 /* Sums of points, not yet divided.  A zeroed struct is ready. */
 struct running_group {
-	uint32_t masked[XPCS_STRIPS];
+	struct strip_sums strips;
 	double squares;
-	struct buffer lags;     /* of double: [lag][G2, IP, IF][strip] */
 	struct buffer marks;    /* of double: [level][point % (2 dpl + 1)][strip], all before it */
 	struct buffer segments; /* of double */
 	struct buffer segment_lags; /* of struct tau_moments: [segment][segment lag] */
@@ -56,10 +57,9 @@ void xpcs_running_end(struct running_window *window);
 /* The sum of all the group's values. */
 double xpcs_running_total(const struct running_group *group, const struct tau_plan *plan);
 
-/* Fill `strips`, and if the plan has segments, segment_lags[segment][segment lag]. */
-MUST_CHECK int xpcs_running_means(const struct running_group *group, const struct tau_plan *plan,
-                                  struct strip_sums *strips, struct tau_moments *segment_lags,
-                                  struct error *err);
+/* Fill lags[lag], and if the plan has segments, segment_lags[segment][segment lag]. */
+void xpcs_running_means(const struct running_group *group, const struct tau_plan *plan,
+                        struct tau_moments *lags, struct tau_moments *segment_lags);
 
 void xpcs_running_block_free(struct running_block *block);
 void xpcs_running_group_free(struct running_group *group);

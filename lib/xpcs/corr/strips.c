@@ -1,38 +1,30 @@
 #include "xpcs/corr/strips.h"
 
 int
-xpcs_strips_start(struct strip_sums *sums, size_t lag_count, struct error *err)
+xpcs_strips_lengthen(struct strip_sums *sums, size_t lag_count, struct error *err)
 {
-	sums->lag_count = lag_count;
-	memset(sums->masked, 0, sizeof sums->masked);
-	return buffer_zeros(&sums->moments, XPCS_STRIPS * lag_count, sizeof(struct tau_moments)) ==
-	                       NULL
-	               ? error_memory(err)
-	               : 0;
-}
-
-void
-xpcs_strips_free(struct strip_sums *sums)
-{
-	buffer_free(&sums->moments);
+	return buffer_pad(&sums->lags, lag_count, sizeof(struct strip_moments)) ? 0
+	                                                                        : error_memory(err);
 }
 
 void
 xpcs_strips_add(struct strip_sums *sums, const struct block *block,
-                const struct tau_moments *moments)
+                const struct tau_moments *moments, struct tau_moments *totals)
 {
 	const struct block_strips *strips = &block->strips;
 
-	for (size_t i = 0; i < strips->count * sums->lag_count; i++)
-		tau_add_moments(strip_moments(sums, strips->first) + i, &moments[i]);
-	for (size_t i = 0; block->masked_count > 0 && i < strips->count; i++)
-		for (size_t slot = strips->starts[i]; slot < strips->starts[i + 1]; slot++)
-			sums->masked[strips->first + i] += block->masked[slot];
+	for (size_t i = 0, strip = strips->first; i < strips->count; i++, strip++) {
+		for (size_t lag = 0; lag < BUFFER_COUNT(&sums->lags, struct strip_moments); lag++)
+			strips_add_moments(sums, lag, strip, moments++, &totals[lag]);
+		for (size_t slot = strips->starts[i];
+		     block->masked_count > 0 && slot < strips->starts[i + 1]; slot++)
+			sums->masked[strip] += block->masked[slot];
+	}
 }
 
 void
-xpcs_strips_finish(const struct strip_sums *sums, const struct xpcs_group *group,
-                   struct tau_moments *totals, double *deviations)
+xpcs_strips_deviate(const struct strip_sums *sums, const struct xpcs_group *group,
+                    const struct tau_moments *totals, double *deviations)
 {
 	double pixels = 0, shares[XPCS_STRIPS], gains[XPCS_STRIPS];
 
@@ -46,22 +38,21 @@ xpcs_strips_finish(const struct strip_sums *sums, const struct xpcs_group *group
 		shares[strip] /= pixels;
 		gains[strip] = shares[strip] < 1 ? 1 / sqrt(1 - shares[strip]) : 0;
 	}
-	for (size_t lag = 0; lag < sums->lag_count; lag++) {
-		struct tau_moments all = {0};
+	for (size_t lag = 0; lag < BUFFER_COUNT(&sums->lags, struct strip_moments); lag++) {
+		const struct strip_moments *own =
+			BUFFER_ITEMS(&sums->lags, struct strip_moments) + lag;
+		const struct tau_moments all = totals[lag];
 
-		for (size_t strip = 0; strip < XPCS_STRIPS; strip++)
-			tau_add_moments(&all, strip_moments(sums, strip) + lag);
-		totals[lag] = all;
-		if (all.past * all.future == 0)
+		if (all.past * all.future == 0 || all.g2 == 0)
 			continue;
-		const double by_g2 = pixels / (all.past * all.future), g2 = all.g2 * by_g2;
-		const double by_past = g2 / all.past, by_future = g2 / all.future;
-		for (size_t strip = 0; strip < XPCS_STRIPS; strip++) {
-			const struct tau_moments *own = strip_moments(sums, strip) + lag;
-
+		const double g2 = pixels * all.g2 / (all.past * all.future);
+		const double by_g2 = g2 / strips_total(own->g2),
+			     by_past = g2 / strips_total(own->past),
+			     by_future = g2 / strips_total(own->future);
+		for (size_t strip = 0; strip < XPCS_STRIPS; strip++)
 			deviations[lag * XPCS_STRIPS + strip] +=
-				gains[strip] * (own->g2 * by_g2 + g2 * shares[strip] -
-			                        own->past * by_past - own->future * by_future);
-		}
+				gains[strip] *
+				(own->g2[strip] * by_g2 + g2 * shares[strip] -
+			         own->past[strip] * by_past - own->future[strip] * by_future);
 	}
 }

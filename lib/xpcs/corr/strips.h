@@ -9,29 +9,50 @@
 
 #include "xpcs/corr/kernel.h"
 
-/* The sums of one group.  A zeroed struct is ready for xpcs_strips_start(). */
-struct strip_sums {
-	size_t lag_count;
-	uint32_t masked[XPCS_STRIPS];
-	struct buffer moments; /* of struct tau_moments: [strip][lag] */
+/* One lag's sums of G2, IP and IF. */
+struct strip_moments {
+	double g2[XPCS_STRIPS], past[XPCS_STRIPS], future[XPCS_STRIPS];
 };
 
-/* Set all sums to 0. */
-MUST_CHECK int xpcs_strips_start(struct strip_sums *sums, size_t lag_count, struct error *err);
-void xpcs_strips_free(struct strip_sums *sums);
+/* The sums of one group.  A zeroed struct has no lags. */
+struct strip_sums {
+	uint32_t masked[XPCS_STRIPS];
+	struct buffer lags; /* of struct strip_moments */
+};
 
-static inline struct tau_moments *
-strip_moments(const struct strip_sums *sums, size_t strip)
+/* Add lags whose sums are 0, until there are `lag_count`. */
+MUST_CHECK int xpcs_strips_lengthen(struct strip_sums *sums, size_t lag_count, struct error *err);
+
+static inline double
+strips_total(const double values[XPCS_STRIPS])
 {
-	return BUFFER_ITEMS(&sums->moments, struct tau_moments) + strip * sums->lag_count;
+	double totals[4] = {0};
+
+	for (size_t strip = 0; strip < XPCS_STRIPS; strip += 4)
+		for (size_t lane = 0; lane < 4; lane++)
+			totals[lane] += values[strip + lane];
+	return (totals[0] + totals[1]) + (totals[2] + totals[3]);
 }
 
-/* Add a placed block, with what xpcs_tau_take_moments() made of it. */
-void xpcs_strips_add(struct strip_sums *sums, const struct block *block,
-                     const struct tau_moments *moments);
+/* Add to one strip's sums at a lag, and to the group's `total`. */
+static inline void
+strips_add_moments(struct strip_sums *sums, size_t lag, size_t strip,
+                   const struct tau_moments *more, struct tau_moments *total)
+{
+	struct strip_moments *own = BUFFER_ITEMS(&sums->lags, struct strip_moments) + lag;
 
-/* Set totals[lag] to the whole group's sums, and add to deviations[lag][strip]. */
-void xpcs_strips_finish(const struct strip_sums *sums, const struct xpcs_group *group,
-                        struct tau_moments *totals, double *deviations);
+	own->g2[strip] += more->g2;
+	own->past[strip] += more->past;
+	own->future[strip] += more->future;
+	tau_add_moments(total, more);
+}
+
+/* Add a placed block, with what xpcs_tau_take_moments() made of it, also to totals[lag]. */
+void xpcs_strips_add(struct strip_sums *sums, const struct block *block,
+                     const struct tau_moments *moments, struct tau_moments *totals);
+
+/* Add to deviations[lag][strip].  The sums may have any unit: `totals` has the group's means. */
+void xpcs_strips_deviate(const struct strip_sums *sums, const struct xpcs_group *group,
+                         const struct tau_moments *totals, double *deviations);
 
 #endif

@@ -165,6 +165,28 @@ add_by_pixel_loop(const uint16_t *restrict sums, size_t width, double *restrict 
 
 VECTORIZED(add_by_pixel, (const uint16_t *sums, size_t width, double *to), (sums, width, to))
 
+static void
+multiply_by_strip(const struct tile_frame *frame, const uint8_t *rows, size_t count,
+                  const struct tile_products *products, double totals[ROWS_STEPS])
+{
+	const struct block_strips *strips = &frame->block->strips;
+	double *sums = products->sums->by_strip + products->lag * XPCS_STRIPS + strips->first;
+
+	memset(totals, 0, ROWS_STEPS * sizeof *totals);
+	for (size_t i = 0; i < strips->count; i++) {
+		const struct xpcs_span pixels = {strips->starts[i], strips->starts[i + 1]};
+		uint32_t own[COUNTS_STEPS];
+
+		if (pixels.first == pixels.end)
+			continue;
+		frame->counts->strip_products(rows, count, pixels, products->step, own);
+		for (size_t k = 0; k < products->steps; k++) {
+			sums[k * XPCS_STRIPS + i] += own[k];
+			totals[k] += own[k];
+		}
+	}
+}
+
 void
 xpcs_tile_multiply(const struct tile *tile, struct xpcs_span later, struct tile_products *products,
                    double totals[ROWS_STEPS])
@@ -173,27 +195,27 @@ xpcs_tile_multiply(const struct tile *tile, struct xpcs_span later, struct tile_
 	const void *rows = row_of(tile, later.first);
 	const size_t count = later.end - later.first;
 
-	if (tile->real)
+	if (tile->real) {
 		frame->reals->products(rows, count, frame->width, products->step, products->steps,
 		                       tau_rows_from(products->sums, products->lag), totals);
-	else
+	} else if (products->sums->by_strip != NULL) {
+		multiply_by_strip(frame, rows, count, products, totals);
+	} else {
+		if (!products->waiting)
+			memset(products->counted, 0, sizeof products->counted);
+		products->waiting = true;
 		frame->counts->products(rows, count, frame->width, products->step,
 		                        products->counted, totals);
+	}
 }
 
 void
-xpcs_tile_finish_products(const struct tile *tile, const struct tile_products *products)
+xpcs_tile_finish_products(const struct tile *tile, struct tile_products *products)
 {
-	const struct tile_frame *frame = tile->frame;
-	const struct tau_sums *sums = products->sums;
-
-	for (size_t k = 0, lag = products->lag; !tile->real && k < products->steps; k++, lag++) {
-		if (sums->by_strip != NULL)
-			frame->counts->add_by_strip(products->counted[k], &frame->block->strips,
-			                            sums->by_strip + lag * XPCS_STRIPS);
-		else
-			add_by_pixel(products->counted[k], frame->width, sums->g2 + lag * TAU_ROW);
-	}
+	for (size_t k = 0; products->waiting && k < products->steps; k++)
+		add_by_pixel(products->counted[k], tile->frame->width,
+		             products->sums->g2 + (products->lag + k) * TAU_ROW);
+	products->waiting = false;
 }
 
 double

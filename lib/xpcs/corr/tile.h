@@ -48,10 +48,11 @@ void xpcs_tile_advance(struct tile *tile);
 
 /* A tile's products at up to ROWS_STEPS steps, on their way to the sums. */
 struct tile_products {
-	_Alignas(64) uint16_t counted[COUNTS_STEPS][XPCS_BLOCK];
 	uint32_t step, steps;
 	size_t lag; /* of the first step */
 	struct tau_sums *sums;
+	bool waiting; /* in `counted`; false at first */
+	_Alignas(64) uint16_t counted[COUNTS_STEPS][XPCS_BLOCK];
 };
 
 /*
@@ -60,7 +61,7 @@ struct tile_products {
  */
 void xpcs_tile_multiply(const struct tile *tile, struct xpcs_span later,
                         struct tile_products *products, double totals[ROWS_STEPS]);
-void xpcs_tile_finish_products(const struct tile *tile, const struct tile_products *products);
+void xpcs_tile_finish_products(const struct tile *tile, struct tile_products *products);
 
 /* The total of such products at one step. */
 double xpcs_tile_dot(const struct tile *tile, struct xpcs_span later, uint32_t step);

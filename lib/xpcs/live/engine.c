@@ -13,7 +13,6 @@ struct live_worker {
 	size_t group;
 	struct running_window window;
 	struct buffer intensity; /* of double: the group's total in each frame of the window */
-	struct strip_sums strips;
 };
 
 int
@@ -42,6 +41,8 @@ xpcs_engine_start(struct live_engine *engine, const struct live_engine *earlier,
 			return -1;
 		xpcs_block_start(tail, id.pixels);
 		xpcs_block_place(tail, layout, id);
+		if (block > layout->groups[id.group].first_block)
+			engine->blocks[block - 1].next = &engine->blocks[block];
 		if (earlier != NULL) {
 			memcpy(tail->masked, earlier->blocks[block].tail.masked,
 			       sizeof tail->masked);
@@ -67,7 +68,6 @@ xpcs_engine_free(struct live_engine *engine)
 	for (int i = 0; engine->workers != NULL && i < engine->threads; i++) {
 		xpcs_running_window_free(&engine->workers[i].window);
 		buffer_free(&engine->workers[i].intensity);
-		xpcs_strips_free(&engine->workers[i].strips);
 	}
 	for (size_t i = 0; i < BUFFER_COUNT(&engine->held, struct buffer); i++)
 		buffer_free(BUFFER_ITEMS(&engine->held, struct buffer) + i);
@@ -151,11 +151,8 @@ xpcs_engine_update(struct live_engine *engine, struct error *err)
 	                       &engine->run.gaps, err) < 0 ||
 	    xpcs_tau_plan_window(plan, since, &engine->whole, err) < 0)
 		return -1;
-	double *intensity =
-		buffer_extend(&engine->intensity, (engine->frames - since) * sizeof *intensity);
-	if (intensity == NULL)
+	if (!buffer_pad(&engine->intensity, engine->frames, sizeof(double)))
 		return error_memory(err);
-	memset(intensity, 0, (engine->frames - since) * sizeof *intensity);
 	engine->waiting_events = engine->held_count = engine->next_group = 0;
 	return threads_convey(engine->threads, &steps, engine, err);
 }
@@ -203,25 +200,24 @@ sum_bin(void *context, size_t bin, int thread, struct error *err)
 	const struct live_engine *engine = ((const struct summing *)context)->engine;
 	const struct bin_sums *sums = ((const struct summing *)context)->sums;
 	const struct tau_plan *plan = sums->plan;
-	struct strip_sums *strips = &engine->workers[thread].strips;
 
+	(void)thread;
+	(void)err;
 	for (size_t i = 0; i < engine->layout.group_count; i++) {
 		const struct running_group *group = &engine->groups[i];
 
 		if (engine->layout.groups[i].qbin != bin + 1)
 			continue;
-		if (xpcs_running_means(group, plan, strips,
-		                       sums->segment_lags +
-		                               i * plan->segment_count * plan->segment_lag_count,
-		                       err) < 0)
-			return -1;
-		xpcs_strips_finish(strips, &engine->layout.groups[i],
-		                   sums->lags + i * plan->lag_count,
-		                   bin_deviations(sums, (uint32_t)bin + 1));
+		xpcs_running_means(group, plan, sums->lags + i * plan->lag_count,
+		                   sums->segment_lags +
+		                           i * plan->segment_count * plan->segment_lag_count);
+		xpcs_strips_deviate(&group->strips, &engine->layout.groups[i],
+		                    sums->lags + i * plan->lag_count,
+		                    bin_deviations(sums, (uint32_t)bin + 1));
 		sums->totals[i] =
 			(struct group_totals){0, xpcs_running_total(group, plan), group->squares};
 		for (size_t strip = 0; strip < XPCS_STRIPS; strip++)
-			sums->totals[i].masked += group->masked[strip];
+			sums->totals[i].masked += group->strips.masked[strip];
 		memcpy(sums->segments + i * plan->segment_count, group->segments.data,
 		       plan->segment_count * sizeof *sums->segments);
 	}

@@ -163,8 +163,8 @@ show(struct live *live, struct error *err)
 	                   err) < 0 ||
 	    xpcs_bin_sums_init(&sums, &engine->layout, &plan, err) < 0 ||
 	    xpcs_engine_sums(engine, &sums, err) < 0 ||
-	    xpcs_bin_sums_finish(&sums, run, options->table == XPCS_TABLE_G2_SEGMENTS, &products,
-	                         err) < 0 ||
+	    xpcs_bin_sums_finish(&sums, run, options->table == XPCS_TABLE_G2_SEGMENTS,
+	                         live->threads, &products, err) < 0 ||
 	    write_product(live, &sums, &products, err) < 0 ||
 	    (live->replaces && output_publish(err) < 0))
 		status = -1;

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "base/threads.h"
 #include "xpcs/norm/g2.h"
 #include "xpcs/qmap/means.h"
 
@@ -127,26 +128,32 @@ spreads_of(const struct bin_sums *sums, const struct xpcs_bin *bin, struct group
 	return spreads;
 }
 
+struct finishing {
+	const struct bin_sums *sums;
+	const struct xpcs_run *run;
+	struct xpcs_products *products;
+	bool nested;
+};
+
 static int
-finish_dynamic(const struct bin_sums *sums, const struct xpcs_run *run,
-               struct xpcs_products *products, struct error *err)
+finish_dynamic(void *context, size_t bin, int worker, struct error *err)
 {
-	const struct xpcs_layout *layout = sums->layout;
+	const struct finishing *job = context;
+	const struct xpcs_layout *layout = job->sums->layout;
+	struct xpcs_products *products = job->products;
 	double *scratch = memory_zeros(products->lag_count * XPCS_STRIPS, sizeof *scratch, err);
-	const bool nested = is_nested(sums, products);
 	struct group_range groups = {0, 0};
 
+	(void)worker;
 	if (scratch == NULL)
 		return -1;
-	for (uint32_t qbin = 1; qbin <= products->qbin_count; qbin++, groups.first = groups.end) {
-		while (groups.end < layout->group_count && layout->groups[groups.end].qbin == qbin)
-			groups.end++;
-		xpcs_finish_g2(sums, run, qbin, groups, scratch, products);
-		products->contrast[qbin - 1] = contrast_of(sums, groups, run);
-		if (nested)
-			products->spreads[qbin - 1] =
-				spreads_of(sums, &layout->qbins[qbin - 1], groups);
-	}
+	for (; groups.end < layout->group_count && layout->groups[groups.end].qbin <= bin + 1;
+	     groups.end++)
+		groups.first += layout->groups[groups.end].qbin <= bin;
+	xpcs_finish_g2(job->sums, job->run, (uint32_t)bin + 1, groups, scratch, products);
+	products->contrast[bin] = contrast_of(job->sums, groups, job->run);
+	if (job->nested)
+		products->spreads[bin] = spreads_of(job->sums, &layout->qbins[bin], groups);
 	free(scratch);
 	return 0;
 }
@@ -184,7 +191,7 @@ finish_static(const struct bin_sums *sums, const struct xpcs_run *run,
 
 int
 xpcs_bin_sums_finish(const struct bin_sums *sums, const struct xpcs_run *run, bool segment_modes,
-                     struct xpcs_products *products, struct error *err)
+                     int threads, struct xpcs_products *products, struct error *err)
 {
 	const struct xpcs_layout *layout = sums->layout;
 	const struct tau_plan *plan = sums->plan;
@@ -220,7 +227,9 @@ xpcs_bin_sums_finish(const struct bin_sums *sums, const struct xpcs_run *run, bo
 	for (size_t lag = 0; lag < plan->lag_count; lag++)
 		products->lags[lag] = plan->lags[lag].delay;
 	finish_static(sums, run, products);
-	return finish_dynamic(sums, run, products, err);
+	return threads_for(threads, qbins, finish_dynamic,
+	                   &(struct finishing){sums, run, products, is_nested(sums, products)},
+	                   err);
 }
 
 void

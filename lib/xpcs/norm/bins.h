@@ -41,7 +41,7 @@ double xpcs_bin_sums_pixels(const struct bin_sums *sums, size_t group);
  * Set products->pixel_errors first.  The modes of the segments take time, so they are optional.
  */
 MUST_CHECK int xpcs_bin_sums_finish(const struct bin_sums *sums, const struct xpcs_run *run,
-                                    bool segment_modes, struct xpcs_products *products,
+                                    bool segment_modes, int threads, struct xpcs_products *products,
                                     struct error *err);
 void xpcs_products_free(struct xpcs_products *products);
 

@@ -156,8 +156,9 @@ add_pixel(struct gathering *all, size_t unused, const struct kv_batch *batch, si
 	const size_t group = all->group_of_block[place / XPCS_BLOCK];
 	const double z = past * future != 0 ? g2 / (past * future) : 0;
 	if (delay != 0) {
-		tau_add_moments(strip_moments(&all->strips[group], strip_of(all, place)) + lag,
-		                &(struct tau_moments){g2, past, future, z, z * z});
+		strips_add_moments(&all->strips[group], lag, strip_of(all, place),
+		                   &(struct tau_moments){g2, past, future, z, z * z},
+		                   &all->sums.lags[group * count + lag]);
 	} else {
 		all->sums.totals[group].sum += past * all->run.good_frames;
 		all->sums.totals[group].squares += g2 * all->run.good_frames;
@@ -233,7 +234,7 @@ start_strips(struct gathering *all, struct error *err)
 	    NULL)
 		return -1;
 	for (size_t group = 0; group < all->rebinned.group_count; group++)
-		if (xpcs_strips_start(&all->strips[group], all->plan.lag_count, err) < 0)
+		if (xpcs_strips_lengthen(&all->strips[group], all->plan.lag_count, err) < 0)
 			return -1;
 	return 0;
 }
@@ -244,8 +245,9 @@ finish_strips(struct gathering *all)
 	for (size_t i = 0; i < all->rebinned.group_count; i++) {
 		const struct xpcs_group *group = &all->rebinned.groups[i];
 
-		xpcs_strips_finish(&all->strips[i], group, all->sums.lags + i * all->plan.lag_count,
-		                   bin_deviations(&all->sums, group->qbin));
+		xpcs_strips_deviate(&all->strips[i], group,
+		                    all->sums.lags + i * all->plan.lag_count,
+		                    bin_deviations(&all->sums, group->qbin));
 	}
 }
 
@@ -477,7 +479,8 @@ finish(struct gathering *all, const struct gather_options *options, struct error
 		return -1;
 	take_light(all);
 	finish_strips(all);
-	if (xpcs_bin_sums_finish(&all->sums, &all->run, options->segment_modes, products, err) < 0)
+	if (xpcs_bin_sums_finish(&all->sums, &all->run, options->segment_modes, 1, products, err) <
+	    0)
 		return -1;
 	return products->matrices == NULL ? 0 : list_matrices(all, err);
 }
@@ -512,7 +515,7 @@ xpcs_gathering_free(struct gathering *gathering)
 	xpcs_qmap_free(&gathering->qmap);
 	xpcs_layout_free(&gathering->layout);
 	for (size_t i = 0; gathering->strips != NULL && i < gathering->rebinned.group_count; i++)
-		xpcs_strips_free(&gathering->strips[i]);
+		buffer_free(&gathering->strips[i].lags);
 	free(gathering->strips);
 	xpcs_layout_free(&gathering->rebinned);
 	free(gathering->group_of_block);
