@@ -148,6 +148,28 @@ load xpcs_frames
 	events --start 1 --stride 3 deep-deflate.h5 | cmp - <(events --start 1 --stride 3 contiguous.h5)
 }
 
+@test "HDF5: modules with their own chunks, crops and first frames give what h5py reads" {
+	py <<-'END'
+		random = np.random.default_rng(3)
+		for trial, fill in enumerate([0, 0, 7]):
+		    layout = h5py.VirtualLayout((13, 24, 31), "u2")
+		    for module, (row, col, first, count) in enumerate([(0, 0, 0, 13), (13, 1, 0, 13), (2, 17, 0, 6), (2, 17, 6, 7)]):
+		        name, stored = f"{trial}-{module}.module", files.speckle(20)[:, :15, :19]
+		        chunks = tuple(int(random.integers(1, size + 1)) for size in (6, 15, 19))
+		        files.write_stack(name, stored, chunks=chunks, compression=[None, "gzip", "lzf"][module % 3])
+		        t, y, x = random.integers(0, 5, 3)
+		        source = h5py.VirtualSource(name, files.STACK, stored.shape)[t:t + count, y:y + 10, x:x + 14]
+		        layout[first:first + count, row:row + 10, col:col + 14] = source
+		    with h5py.File(f"{trial}.h5", "w") as file:
+		        file.create_virtual_dataset(files.STACK, layout, fillvalue=fill)
+		    files.write_events(f"wanted{trial}", h5py.File(f"{trial}.h5")[files.STACK][:])
+	END
+	for trial in 0 1 2; do
+		all_hold wanted$trial $trial.h5
+		in_parts $trial.h5 | cmp - wanted$trial
+	done
+}
+
 @test "HDF5: the layouts of Dectris, Lambda, Lima and virtual data sets, from another folder" {
 	mkdir runs
 	py <<-'END'

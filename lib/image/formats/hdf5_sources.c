@@ -317,6 +317,46 @@ check_series_ends(const struct study *study, const char *file, hsize_t end, stru
 	return status;
 }
 
+/* Whether a selection fills a box of three axes within the `shape`. */
+static bool
+box_of(hid_t selection, const struct hdf5_shape *shape, hsize_t start[3], hsize_t size[3])
+{
+	hsize_t last[3];
+
+	if (shape->rank != 3)
+		return false;
+	if (H5Sget_select_type(selection) == H5S_SEL_ALL) {
+		memcpy(size, shape->sizes, 3 * sizeof *size);
+		return shape->count > 0;
+	}
+	if (H5Sget_simple_extent_ndims(selection) != 3 || grows(span_of(selection)) ||
+	    H5Sget_select_bounds(selection, start, last) < 0)
+		return false;
+	for (size_t axis = 0; axis < 3; axis++) {
+		if (last[axis] >= shape->sizes[axis])
+			return false;
+		size[axis] = last[axis] + 1 - start[axis];
+	}
+	return (hsize_t)H5Sget_select_npoints(selection) == size[0] * size[1] * size[2];
+}
+
+static void
+add_box(struct study *study, hid_t creation, size_t index, const struct hdf5_source *source)
+{
+	const hid_t to = H5Pget_virtual_vspace(creation, index),
+		    from = H5Pget_virtual_srcspace(creation, index);
+	struct hdf5_box box = {
+		(uint32_t)(source - BUFFER_ITEMS(&study->survey->sources, struct hdf5_source))};
+	hsize_t size[3];
+
+	if (!source->is_missing && box_of(to, &study->shape, box.to, box.size) &&
+	    box_of(from, &source->shape, box.from, size) &&
+	    memcmp(size, box.size, sizeof size) == 0)
+		buffer_append(&study->survey->boxes, &box, sizeof box);
+	H5Sclose(to);
+	H5Sclose(from);
+}
+
 static int
 check_mapping(struct study *study, hid_t holder, hid_t creation, size_t index, struct error *err)
 {
@@ -355,6 +395,8 @@ check_mapping(struct study *study, hid_t holder, hid_t creation, size_t index, s
 			take_frame(study, source, from, to.area,
 			           numbered ? i : block * to.block + i, at + i);
 	}
+	if (source != NULL && !numbered)
+		add_box(study, creation, index, source);
 	return grows(to) && strstr(file, "%b") != NULL && needed > length &&
 	                       !study->survey->is_growing
 	               ? check_series_ends(study, file, block, err)
@@ -380,6 +422,8 @@ check_virtual(struct study *study, hid_t set, hid_t creation, struct error *err)
 		                   size_min(study->shares[i].mapped, study->shape.count / frames));
 	for (hsize_t i = 0; i < frames; i++)
 		study->survey->frames[i].written = study->shares[i].written >= fullest;
+	if (BUFFER_COUNT(&study->survey->boxes, struct hdf5_box) < mappings)
+		study->survey->boxes.size = 0;
 	free(study->shares);
 	return status;
 }
@@ -437,6 +481,7 @@ hdf5_survey_free(struct hdf5_survey *survey)
 	for (size_t i = 0; i < BUFFER_COUNT(&survey->sources, struct hdf5_source); i++)
 		free_source(BUFFER_ITEMS(&survey->sources, struct hdf5_source) + i);
 	buffer_free(&survey->sources);
+	buffer_free(&survey->boxes);
 	free(survey->frames);
 	survey->frames = NULL;
 }

@@ -24,6 +24,12 @@ struct hdf5_source {
 	bool is_missing;
 };
 
+/* Frames, rows and columns that a virtual set takes from a source, as they are. */
+struct hdf5_box {
+	uint32_t source; /* from 0 */
+	hsize_t from[3], to[3], size[3];
+};
+
 struct hdf5_survey {
 	uint64_t needed;      /* the sources of frames from this one on may be missing or short */
 	uint64_t fingerprint; /* the files are chained onto it */
@@ -31,6 +37,7 @@ struct hdf5_survey {
 
 	struct hdf5_frame *frames;
 	struct buffer sources; /* of struct hdf5_source */
+	struct buffer boxes;   /* of struct hdf5_box; none unless all its mappings are such */
 	bool is_growing;       /* a source's writer is at work, so use hdf5_open_growing() */
 };
 

@@ -6,26 +6,27 @@
 /* What a packet's detail holds. */
 enum { STORAGE, SKIPPED_FILTERS, CHUNK_SERIAL, FRAME_IN_CHUNK };
 
-/* Each thread holds the events of one chunk. */
-enum { CHUNK_PIXELS_MAX = 64 << 20 };
-
-/* As the skipped filters of one frame from H5Dread(). */
-static const uint32_t DECODED = UINT32_MAX;
+/* As the skipped filters: one frame from H5Dread(), and a layer of tiles. */
+static const uint32_t DECODED = UINT32_MAX, TILED = UINT32_MAX - 1;
 
 static void
 study_storage(hid_t creation, const struct xpcs_frames_info *info, struct stack *stack)
 {
 	const int filters = H5Pget_nfilters(creation), rank = stack->rank;
 	hsize_t chunk[4] = {1};
+	unsigned options;
 	const bool chunked = H5Pget_layout(creation) == H5D_CHUNKED &&
 	                     H5Pget_chunk(creation, rank, chunk) == rank;
 
 	stack->storage.depth = rank > 2 ? chunk[0] : 1;
-	stack->direct &= chunked && rank > 2 && filters <= STACK_FILTERS_MAX &&
-	                 (rank == 3 || chunk[1] == 1) && chunk[rank - 2] == info->rows &&
-	                 chunk[rank - 1] == info->cols &&
-	                 (chunk[0] == 1 || chunk[0] * info->rows * info->cols <= CHUNK_PIXELS_MAX);
-	for (int i = 0; stack->direct && i < filters; i++) {
+	stack->tile[0] = chunk[rank - 2];
+	stack->tile[1] = chunk[rank - 1];
+	stack->decodable &=
+		chunked && rank > 2 && filters <= STACK_FILTERS_MAX &&
+		(rank == 3 || chunk[1] == 1) && H5Pget_chunk_opts(creation, &options) >= 0 &&
+		options == 0 &&
+		(chunk[0] == 1 || chunk[0] * stack->tile[0] * stack->tile[1] <= CHUNK_PIXELS_MAX);
+	for (int i = 0; stack->decodable && i < filters; i++) {
 		struct filter *filter = &stack->storage.filters[stack->storage.filter_count++];
 		unsigned parameters[8], flags;
 		size_t count = COUNT_OF(parameters);
@@ -33,11 +34,13 @@ study_storage(hid_t creation, const struct xpcs_frames_info *info, struct stack 
 		                              NULL, NULL);
 
 		/* Every stage must have the chunk's size, so only a shuffle may come first. */
-		stack->direct = hdf5_filter_describe(filter, id, count, parameters) &&
-		                (i == filters - 1 || id == FILTER_SHUFFLE) &&
-		                (id != FILTER_BITSHUFFLE ||
-		                 filter->element_size == stack->storage.type.width);
+		stack->decodable = hdf5_filter_describe(filter, id, count, parameters) &&
+		                   (i == filters - 1 || id == FILTER_SHUFFLE) &&
+		                   (id != FILTER_BITSHUFFLE ||
+		                    filter->element_size == stack->storage.type.width);
 	}
+	stack->direct =
+		stack->decodable && stack->tile[0] == info->rows && stack->tile[1] == info->cols;
 }
 
 int
@@ -58,18 +61,13 @@ xpcs_stack_study(struct stack *stack, hid_t set, const struct xpcs_frames_info *
 	type->width =
 		type->kind == IMAGE_FLOAT || H5Tget_size(stored) > 2 ? 4 : H5Tget_size(stored);
 	stack->memory_type = types[type->kind][type->width / 2];
-	stack->direct = H5Tequal(stored, stack->memory_type) > 0;
+	H5Pget_fill_value(creation, stack->memory_type, &stack->fill);
+	stack->decodable = H5Tequal(stored, stack->memory_type) > 0;
 	study_storage(creation, info, stack);
 	H5Pclose(creation);
 	H5Tclose(stored);
 	return class == H5T_INTEGER || class == H5T_FLOAT ? 0
 	                                                  : error_set(err, "does not hold numbers");
-}
-
-static const struct stack *
-stack_at(const struct frame_file *file, uint32_t index)
-{
-	return BUFFER_ITEMS(&((const struct stacks *)file->state)->stacks, struct stack) + index;
 }
 
 static void
@@ -98,7 +96,7 @@ open_stack(struct frame_file *file, uint32_t index, struct error *err)
 	struct stacks *all = file->state;
 	const struct stack *stack = stack_at(file, index);
 	/* A stack that needs a cache of chunks is open alone. */
-	const bool cached = !stack->direct && stack->storage.depth > 1;
+	const bool cached = !stack->decodable && stack->storage.depth > 1;
 	const size_t slot = cached ? 0 : index % STACKS_OPEN_MAX;
 
 	hdf5_start();
@@ -163,7 +161,7 @@ add_shared(const struct frame_file *file, int64_t frame, uint32_t stack, uint32_
 	struct frame_packet packet = *last_packet(load);
 	if (packet.file != file || packet.detail[SKIPPED_FILTERS] == DECODED ||
 	    packet.detail[CHUNK_SERIAL] != all->chunk_serial || stack != all->chunk_stack ||
-	    stored - all->chunk_start >= stack_at(file, stack)->storage.depth)
+	    stored < all->chunk_start || stored >= all->chunk_end)
 		return false;
 	packet.frame = frame;
 	packet.detail[FRAME_IN_CHUNK] = (uint32_t)(stored - all->chunk_start);
@@ -182,48 +180,102 @@ read_chunk(hid_t set, const hsize_t *start, uint32_t *skipped, void *bytes, size
 #endif
 }
 
+int
+xpcs_chunk_append(struct frame_file *file, uint32_t index, const hsize_t corner[3],
+                  struct buffer *bytes, struct stored_chunk *chunk, struct error *err)
+{
+	const struct stack *stack = stack_at(file, index);
+	const struct storage *storage = &stack->storage;
+	const int kept = keep_storage(file, storage, err);
+	const hid_t set = kept < 0 ? -1 : open_stack(file, index, err);
+	hsize_t start[4] = {corner[0], stack->channel}, size = 0;
+
+	if (set < 0)
+		return -1;
+	memcpy(start + stack->rank - 2, corner + 1, 2 * sizeof *corner);
+	if (H5Dget_chunk_storage_size(set, start, &size) < 0)
+		size = 0;
+	*chunk = (struct stored_chunk){(uint32_t)kept, 0, size};
+	if (size == 0 ||
+	    size > 2 * storage->depth * stack->tile[0] * stack->tile[1] * storage->type.width +
+	                    4096)
+		return 0;
+	void *room = buffer_extend(bytes, size);
+	if (room == NULL)
+		return error_memory(err);
+	if (read_chunk(set, start, &chunk->skipped_filters, room, size) < 0)
+		return hdf5_fail(set, stack->name, "a frame cannot be read", err);
+	chunk->skipped_filters &= (1U << STACK_FILTERS_MAX) - 1;
+	return 1;
+}
+
+/* Append what holds the frame, and say which frames it holds: 1, 0 if it is lost, or -1. */
+static int
+append_stored(struct frame_file *file, uint32_t index, uint32_t frame, struct buffer *bytes,
+              struct stored_chunk *chunk, struct error *err)
+{
+	struct stacks *all = file->state;
+	const struct stack *stack = stack_at(file, index);
+	const hsize_t start[4] = {frame, stack->channel},
+		      corner[3] = {frame - frame % stack->storage.depth};
+	hsize_t sizes[4] = {1, 1, 1, 1};
+
+	if (stack->direct) {
+		const int status = xpcs_chunk_append(file, index, corner, bytes, chunk, err);
+
+		all->chunk_start = corner[0];
+		all->chunk_end = corner[0] + stack->storage.depth;
+		if (status != 0 || chunk->size == 0)
+			return status;
+	}
+	const int64_t joined = xpcs_tiles_fetch(file, index, frame, bytes, err);
+	const int storage = joined < 0 ? -1 : keep_storage(file, &stack->storage, err);
+	*chunk = (struct stored_chunk){(uint32_t)storage, joined > 0 ? TILED : DECODED};
+	all->chunk_start = frame;
+	all->chunk_end = frame + (hsize_t)int_max(joined, 1);
+	if (storage < 0 || joined > 0)
+		return storage < 0 ? -1 : 1;
+	const hid_t set = open_stack(file, index, err);
+	void *room = buffer_extend(bytes, (size_t)file->info.rows * file->info.cols *
+	                                          stack->storage.type.width);
+	if (set < 0 || room == NULL)
+		return set < 0 ? -1 : error_memory(err);
+	sizes[stack->rank - 2] = file->info.rows;
+	sizes[stack->rank - 1] = file->info.cols;
+	if (hdf5_read_box(set, stack->memory_type, start, sizes, room) < 0)
+		return hdf5_fail(set, stack->name, "a frame cannot be read", err);
+	return 1;
+}
+
 static int
 add_stored(struct frame_file *file, int64_t place, uint32_t index, uint32_t frame,
            struct frame_load *load, struct error *err)
 {
 	struct stacks *all = file->state;
-	const struct stack *stack = stack_at(file, index);
-	const int storage = keep_storage(file, &stack->storage, err);
-	const hid_t set = storage < 0 ? -1 : open_stack(file, index, err);
-	const hsize_t start[4] = {frame, stack->channel},
-		      corner[4] = {frame - frame % stack->storage.depth, stack->channel};
-	size_t pixels = (size_t)file->info.rows * file->info.cols;
-	hsize_t stored = 0, sizes[4] = {1, 1, 1, 1};
+	const size_t offset = load->bytes.size;
+	struct stored_chunk chunk;
+	const int status = append_stored(file, index, frame, &load->bytes, &chunk, err);
 
-	if (set < 0)
-		return -1;
-	if (stack->direct && (H5Dget_chunk_storage_size(set, corner, &stored) < 0 || stored == 0))
-		return xpcs_frame_load_add_lost(load, place, err);
-	const bool direct =
-		stack->direct &&
-		stored <= 2 * stack->storage.depth * pixels * stack->storage.type.width + 4096;
-	const struct frame_packet packet = {
-		place,
-		file,
-		0,
-		direct ? stored : pixels * stack->storage.type.width,
-		false,
-		{(uint32_t)storage, DECODED, ++all->chunk_serial, (uint32_t)(frame - corner[0])}};
-
+	all->chunk_serial++;
 	all->chunk_stack = index;
-	all->chunk_start = corner[0];
-	pixels *= direct ? stack->storage.depth : 1;
+	if (status <= 0) {
+		all->chunk_end = all->chunk_start;
+		return status < 0 ? -1 : xpcs_frame_load_add_lost(load, place, err);
+	}
+	const struct frame_packet packet = {place,
+	                                    file,
+	                                    offset,
+	                                    load->bytes.size - offset,
+	                                    false,
+	                                    {chunk.storage, chunk.skipped_filters,
+	                                     all->chunk_serial,
+	                                     (uint32_t)(frame - all->chunk_start)}};
+	const size_t pixels =
+		(all->chunk_end - all->chunk_start) * file->info.rows * file->info.cols;
+
+	buffer_append(&load->packets, &packet, sizeof packet);
 	/* A compressed byte stands for about one event. */
-	void *room =
-		xpcs_frame_load_add(load, packet, pixels / 32 + size_min(packet.size, pixels / 4));
-	if (room == NULL)
-		return error_memory(err);
-	sizes[stack->rank - 2] = file->info.rows;
-	sizes[stack->rank - 1] = file->info.cols;
-	if ((direct ? read_chunk(set, corner, &last_packet(load)->detail[SKIPPED_FILTERS], room,
-	                         packet.size)
-	            : hdf5_read_box(set, stack->memory_type, start, sizes, room)) < 0)
-		return hdf5_fail(set, stack->name, "a frame cannot be read", err);
+	load->weight += pixels / 32 + size_min(packet.size, pixels / 4);
 	return 1;
 }
 
@@ -241,14 +293,13 @@ xpcs_stack_fetch(struct frame_file *file, int64_t frame, struct frame_load *load
 	if (all->next_stretch == count || frame < stretches[all->next_stretch].start)
 		return xpcs_frame_load_add_lost(load, frame, err);
 	const struct stretch *stretch = &stretches[all->next_stretch];
-	const struct stack *stack = stack_at(file, stretch->stack);
 	const uint32_t stored = stretch->offset + (uint32_t)(frame - stretch->start);
 
-	load->in_chunk = stack->direct && (stored + 1) % stack->storage.depth != 0 &&
-	                 frame + 1 < stretch->start + stretch->count;
-	if (add_shared(file, frame, stretch->stack, stored, load))
-		return buffer_check(&load->packets, err) < 0 ? -1 : 1;
-	return add_stored(file, frame, stretch->stack, stored, load, err);
+	if (!add_shared(file, frame, stretch->stack, stored, load) &&
+	    add_stored(file, frame, stretch->stack, stored, load, err) < 0)
+		return -1;
+	load->in_chunk = stored + 1 < all->chunk_end && frame + 1 < stretch->start + stretch->count;
+	return buffer_check(&load->packets, err) < 0 ? -1 : 1;
 }
 
 static const struct storage *
@@ -278,30 +329,58 @@ decode_planes(struct frame_decoder *decoder, const struct filter *filter, const 
 	return (int)count;
 }
 
-static int
-decode_chunk(struct frame_decoder *decoder, const struct frame_packet *packet, const char *bytes,
-             size_t pixels, struct frame_events *events, struct error *err)
+const char *
+xpcs_chunk_decode(struct frame_decoder *decoder, const struct frame_file *file,
+                  struct stored_chunk chunk, const char *bytes, size_t raw_size, struct error *err)
 {
-	const struct storage *storage = storage_of(packet);
-	const size_t raw_size = pixels * storage->type.width;
-	size_t size = packet->size;
+	const struct storage *storage =
+		((const struct stacks *)file->state)->storages + chunk.storage;
 
 	for (size_t i = storage->filter_count; i-- > 0;) {
-		if (packet->detail[SKIPPED_FILTERS] >> i & 1)
+		if (chunk.skipped_filters >> i & 1)
 			continue;
-		if (i == 0 && storage->filters[0].id == FILTER_BITSHUFFLE)
-			return decode_planes(decoder, storage->filters, bytes, size, raw_size,
-			                     events, err);
 		char *raw = buffer_array(&decoder->stages[i], raw_size, 1);
-		if (raw == NULL)
-			return error_memory(err);
-		if (hdf5_filter_decode(&storage->filters[i], bytes, size, raw, raw_size, err) < 0)
-			return -1;
+		if ((raw == NULL ? error_memory(err)
+		                 : hdf5_filter_decode(&storage->filters[i], bytes, chunk.size, raw,
+		                                      raw_size, err)) < 0)
+			return NULL;
 		bytes = raw;
-		size = raw_size;
+		chunk.size = raw_size;
 	}
-	if (size != raw_size)
-		return error_set(err, "a chunk has %zu bytes, not %zu", size, raw_size);
+	if (chunk.size == raw_size)
+		return bytes;
+	error_set(err, "a chunk has %zu bytes, not %zu", chunk.size, raw_size);
+	return NULL;
+}
+
+static size_t
+frames_in(const struct frame_packet *packet, const char *bytes)
+{
+	return packet->detail[SKIPPED_FILTERS] == DECODED ? 1
+	       : packet->detail[SKIPPED_FILTERS] == TILED ? xpcs_tiles_frames(bytes)
+	                                                  : storage_of(packet)->depth;
+}
+
+static int
+decode_chunk(struct frame_decoder *decoder, const struct frame_packet *packet, const char *bytes,
+             struct frame_events *events, struct error *err)
+{
+	const struct storage *storage = storage_of(packet);
+	const struct stored_chunk chunk = {packet->detail[STORAGE], packet->detail[SKIPPED_FILTERS],
+	                                   packet->size};
+	const size_t pixels = frames_in(packet, bytes) * packet->file->info.rows *
+	                      packet->file->info.cols,
+		     raw_size = pixels * storage->type.width;
+
+	if (storage->filter_count == 1 && storage->filters[0].id == FILTER_BITSHUFFLE &&
+	    chunk.skipped_filters == 0)
+		return decode_planes(decoder, storage->filters, bytes, chunk.size, raw_size, events,
+		                     err);
+	bytes = chunk.skipped_filters == TILED
+	                ? xpcs_tiles_join(decoder, packet->file, bytes, err)
+	                : xpcs_chunk_decode(decoder, packet->file, chunk, bytes, raw_size, err);
+	if (bytes == NULL)
+		return -1;
 	xpcs_sparse_from_values(cpu_level(), bytes, storage->type.width, pixels, 0, events);
 	return 0;
 }
@@ -329,14 +408,13 @@ take_share(struct frame_decoder *decoder, const struct frame_packet *packet, con
            struct frame_events *events, struct error *err)
 {
 	const size_t pixels = (size_t)packet->file->info.rows * packet->file->info.cols;
-	const size_t depth = storage_of(packet)->depth;
 	const size_t origin = packet->detail[FRAME_IN_CHUNK] * pixels;
 	struct frame_events *chunk = &decoder->chunk;
 
 	if (decoder->chunk_packet.file != packet->file ||
 	    decoder->chunk_packet.detail[CHUNK_SERIAL] != packet->detail[CHUNK_SERIAL]) {
 		chunk->pixels.size = chunk->values.size = 0;
-		if (decode_chunk(decoder, packet, bytes, depth * pixels, chunk, err) < 0 ||
+		if (decode_chunk(decoder, packet, bytes, chunk, err) < 0 ||
 		    buffer_check(&chunk->pixels, err) < 0 || buffer_check(&chunk->values, err) < 0)
 			return -1;
 		decoder->chunk_packet = *packet;
@@ -361,11 +439,11 @@ xpcs_stack_decode(struct frame_decoder *decoder, const struct frame_packet *pack
 {
 	const struct storage *storage = storage_of(packet);
 	const size_t first = frame_event_count(events);
-	const size_t pixels = (size_t)packet->file->info.rows * packet->file->info.cols;
+	const bool alone = frames_in(packet, bytes) == 1;
 
-	if ((storage->depth > 1 && packet->detail[SKIPPED_FILTERS] != DECODED
-	             ? take_share(decoder, packet, bytes, events, err)
-	             : decode_chunk(decoder, packet, bytes, pixels, events, err)) < 0)
+	if (alone)
+		xpcs_frame_offer_bytes(events, packet->file, packet->size);
+	if ((alone ? decode_chunk : take_share)(decoder, packet, bytes, events, err) < 0)
 		return -1;
 	xpcs_frame_apply_limits(packet->file, storage->type, events, first);
 	return 0;

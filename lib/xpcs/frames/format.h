@@ -120,6 +120,10 @@ MUST_CHECK int xpcs_frame_decode_sparse(struct frame_decoder *decoder,
                                         const struct frame_packet *packet, const char *bytes,
                                         struct frame_events *events, struct error *err);
 
+/* Before decoding a whole image that is stored in `size` bytes: use the events' own, if sound. */
+void xpcs_frame_offer_bytes(struct frame_events *events, const struct frame_file *file,
+                            size_t size);
+
 /*
  * Apply the file's limits to one image's events, which start at `first` and are in order.
  * The highest value of an integer `type` and those below 0 are flagged too, as are NaNs.

@@ -11,7 +11,7 @@
 #include "base/io.h"
 #include "xpcs/qmap/geometry.h"
 
-enum { XPCS_FRAMES_MAX = 1 << 27 };
+enum { XPCS_FRAMES_MAX = 1 << 27, FRAME_BYTE_BITS = 7, FRAME_BYTE_LIMIT = 1 << FRAME_BYTE_BITS };
 
 /* The value of a pixel that the detector marks as a gap, dead or overflowing; also a NaN. */
 #define FRAME_FLAGGED UINT32_MAX
@@ -64,13 +64,19 @@ struct frame_load {
 struct frame_events {
 	struct buffer pixels; /* of uint32_t: row * cols + col */
 	struct buffer values; /* of uint32_t: counts, or the bits of floats */
+	/*
+	 * If the caller `takes_bytes`, a whole image may leave its counts below FRAME_BYTE_LIMIT in
+	 * `bytes`, one for each pixel, and only the others in the lists.
+	 */
+	bool takes_bytes;
+	struct buffer bytes;
 };
 
 /* One thread's scratch space.  A zeroed struct is ready. */
 struct frame_decoder {
 	const struct frame_file *open_file;
 	int fd;
-	struct buffer stages[2];
+	struct buffer stages[2], joined;
 	struct frame_events chunk;        /* the last chunk of several frames */
 	struct frame_packet chunk_packet; /* one of its frames */
 };

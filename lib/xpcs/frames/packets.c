@@ -6,6 +6,9 @@
 #include "base/cpu.h"
 #include "xpcs/frames/format.h"
 
+/* An image that is stored in fewer bytes has few events. */
+enum { PIXELS_PER_BYTE_MOST = 12 };
+
 void *
 xpcs_frame_load_add(struct frame_load *load, struct frame_packet packet, size_t weight)
 {
@@ -113,6 +116,17 @@ add_zeros(struct frame_events *events, size_t first, size_t pixel_count)
 }
 
 void
+xpcs_frame_offer_bytes(struct frame_events *events, const struct frame_file *file, size_t size)
+{
+	const size_t pixels = (size_t)file->info.rows * file->info.cols;
+
+	if (events->takes_bytes && size >= pixels / PIXELS_PER_BYTE_MOST && !file->info.real &&
+	    file->limits.least <= 0 && file->limits.dummy <= 0 &&
+	    file->limits.most >= FRAME_BYTE_LIMIT)
+		buffer_array(&events->bytes, pixels, 1);
+}
+
+void
 xpcs_frame_apply_limits(const struct frame_file *file, struct image_type type,
                         struct frame_events *events, size_t first)
 {
@@ -187,7 +201,9 @@ xpcs_frames_decode(struct frame_decoder *decoder, const struct frame_load *load,
 		return error_at(err, "%s: frame %" PRId64, io_name(file->path),
 		                packet->frame - file->start);
 	flag_rejected(file, packet->frame - file->start, events);
-	return events->pixels.failed || events->values.failed ? error_memory(err) : 0;
+	return events->pixels.failed || events->values.failed || events->bytes.failed
+	               ? error_memory(err)
+	               : 0;
 }
 
 void
@@ -209,6 +225,7 @@ xpcs_frame_events_free(struct frame_events *events)
 {
 	buffer_free(&events->pixels);
 	buffer_free(&events->values);
+	buffer_free(&events->bytes);
 }
 
 void
@@ -219,5 +236,6 @@ xpcs_frame_decoder_free(struct frame_decoder *decoder)
 	decoder->open_file = NULL;
 	buffer_free(&decoder->stages[0]);
 	buffer_free(&decoder->stages[1]);
+	buffer_free(&decoder->joined);
 	xpcs_frame_events_free(&decoder->chunk);
 }

@@ -8,7 +8,7 @@
 #endif
 
 /* Room is made for one step at a time, so that sparse frames need little. */
-enum { STEP = 8192 };
+enum { STEP = 8192, NARROWED_AT_ONCE = 256 };
 
 struct sink {
 	uint32_t *pixels, *values;
@@ -19,6 +19,7 @@ struct planes {
 	const char *bytes[32];
 	uint32_t weights[32];
 	size_t count;
+	size_t low; /* so many of them are not enough to make an event */
 };
 
 static bool
@@ -29,11 +30,27 @@ open_sink(struct sink *sink, struct frame_events *events, size_t count)
 	return sink->pixels != NULL && sink->values != NULL;
 }
 
+/* A listed pixel has no byte. */
 static void
-keep(struct frame_events *events, size_t count)
+keep(struct frame_events *events, struct sink sink, size_t count)
 {
+	for (size_t i = 0; events->bytes.size > 0 && i < count; i++)
+		events->bytes.data[sink.pixels[i]] = 0;
 	events->pixels.size += count * sizeof(uint32_t);
 	events->values.size += count * sizeof(uint32_t);
+}
+
+ALWAYS_INLINE uint32_t
+value_at(const char *values, size_t width, size_t index)
+{
+	uint16_t half;
+	uint32_t word;
+
+	if (width == 1)
+		return (uint8_t)values[index];
+	if (width == 2)
+		return *(uint16_t *)memcpy(&half, values + 2 * index, sizeof half);
+	return *(uint32_t *)memcpy(&word, values + 4 * index, sizeof word);
 }
 
 ALWAYS_INLINE size_t
@@ -42,9 +59,8 @@ pick_values_of_width(const char *values, size_t width, size_t count, uint32_t pi
 	size_t found = 0;
 
 	for (size_t i = 0; i < count; i++) {
-		uint32_t value = 0;
+		const uint32_t value = value_at(values, width, i);
 
-		memcpy(&value, values + i * width, width);
 		to.pixels[found] = pixel + (uint32_t)i;
 		to.values[found] = value;
 		found += value != 0;
@@ -60,6 +76,56 @@ pick_values(const char *values, size_t width, size_t count, uint32_t pixel, stru
 	                    : pick_values_of_width(values, 4, count, pixel, to);
 }
 
+/* The values that do not fit the bytes are few, or lie together in the detector's gaps. */
+ALWAYS_INLINE size_t
+narrow_of_width(const char *values, size_t width, size_t count, uint32_t pixel,
+                uint8_t *restrict bytes, struct sink to)
+{
+	size_t found = 0;
+
+	for (size_t first = 0; first < count; first += NARROWED_AT_ONCE) {
+		const size_t end = size_min(first + NARROWED_AT_ONCE, count);
+		uint32_t bits = 0;
+
+		for (size_t i = first; i < end; i++) {
+			bits |= value_at(values, width, i);
+			bytes[i] = (uint8_t)value_at(values, width, i);
+		}
+		for (size_t i = first; bits >= FRAME_BYTE_LIMIT && i < end; i++) {
+			to.pixels[found] = pixel + (uint32_t)i;
+			to.values[found] = value_at(values, width, i);
+			found += value_at(values, width, i) >= FRAME_BYTE_LIMIT;
+		}
+	}
+	return found;
+}
+
+ALWAYS_INLINE void
+narrow_loop(const char *values, size_t width, size_t count, uint32_t pixel, uint8_t *bytes,
+            struct sink to, size_t *found)
+{
+	*found = width == 1   ? narrow_of_width(values, 1, count, pixel, bytes, to)
+	         : width == 2 ? narrow_of_width(values, 2, count, pixel, bytes, to)
+	                      : narrow_of_width(values, 4, count, pixel, bytes, to);
+}
+
+VECTORIZED(narrow,
+           (const char *values, size_t width, size_t count, uint32_t pixel, uint8_t *bytes,
+            struct sink to, size_t *found),
+           (values, width, count, pixel, bytes, to, found))
+
+/* Set bytes to the sums of the low planes. */
+static void
+sum_planes(const struct planes *planes, size_t first, size_t end, uint8_t *bytes)
+{
+	memset(bytes + first, 0, end - first);
+	for (size_t p = 0; p < planes->low; p++)
+		for (size_t i = first; i < end; i++)
+			bytes[i] |= (uint8_t)((uint32_t)((uint8_t)planes->bytes[p][i / 8] >> i % 8 &
+			                                 1) *
+			                      planes->weights[p]);
+}
+
 /* Load each plane's bits for 64 pixels from `at` on, and return which of these are lit. */
 ALWAYS_INLINE uint64_t
 load_words(const struct planes *planes, size_t at, size_t count, uint64_t *words)
@@ -68,7 +134,7 @@ load_words(const struct planes *planes, size_t at, size_t count, uint64_t *words
 
 	for (size_t p = 0; p < planes->count; p++) {
 		memcpy(&words[p], planes->bytes[p] + at / 8, sizeof words[p]);
-		any |= words[p];
+		any |= p < planes->low ? 0 : words[p];
 	}
 	return count - at < 64 ? any & (((uint64_t)1 << (count - at)) - 1) : any;
 }
@@ -142,6 +208,30 @@ pick_planes_avx2(const struct planes *planes, size_t count, uint32_t pixel, stru
 	return found;
 }
 
+TARGET_AVX2 static void
+sum_planes_avx2(const struct planes *planes, size_t first, size_t end, uint8_t *restrict bytes)
+{
+	const __m256i octets = _mm256_set_epi64x(0x0303030303030303, 0x0202020202020202,
+	                                         0x0101010101010101, 0),
+		      bits = _mm256_set1_epi64x((int64_t)0x8040201008040201);
+	const size_t whole = first + (end - first) / 32 * 32;
+
+	memset(bytes + first, 0, whole - first);
+	for (size_t p = 0; p < planes->low; p++) {
+		const __m256i weight = _mm256_set1_epi8((char)planes->weights[p]);
+		const char *plane = planes->bytes[p];
+
+#pragma GCC unroll 4
+		for (size_t at = first; at < whole; at += 32) {
+			const __m256i own = _mm256_shuffle_epi8(
+				_mm256_set1_epi32((int)value_at(plane + at / 8, 4, 0)), octets);
+
+			*(__m256i_u *)(bytes + at) |= _mm256_cmpeq_epi8(own & bits, bits) & weight;
+		}
+	}
+	sum_planes(planes, whole, end, bytes);
+}
+
 /* Of 16 pixels from `pixel` on, store those that are `wanted` and not 0. */
 TARGET_AVX512 static inline size_t
 store_nonzero(__m512i values, __mmask16 wanted, uint32_t pixel, struct sink to, size_t found)
@@ -207,6 +297,7 @@ pick_planes_avx512(const struct planes *planes, size_t count, uint32_t pixel, st
 }
 #else
 #define pick_values_avx512 pick_values
+#define sum_planes_avx2 sum_planes
 #define pick_planes_avx2 pick_planes
 #define pick_planes_avx512 pick_planes
 #endif
@@ -217,10 +308,18 @@ xpcs_sparse_from_values(enum cpu_level level, const char *values, size_t width, 
 {
 	struct sink sink;
 
-	for (size_t at = 0; at < count && open_sink(&sink, events, STEP); at += STEP)
-		keep(events, (level == CPU_AVX512 ? pick_values_avx512 : pick_values)(
-				     values + at * width, width, size_min(count - at, STEP),
-				     first_pixel + (uint32_t)at, sink));
+	for (size_t at = 0, found; at < count && open_sink(&sink, events, STEP); at += STEP) {
+		const size_t step = size_min(count - at, STEP);
+		const uint32_t pixel = first_pixel + (uint32_t)at;
+
+		if (events->bytes.size > 0)
+			narrow(values + at * width, width, step, pixel,
+			       BUFFER_ITEMS(&events->bytes, uint8_t) + pixel, sink, &found);
+		else
+			found = (level == CPU_AVX512 ? pick_values_avx512 : pick_values)(
+				values + at * width, width, step, pixel, sink);
+		keep(events, sink, found);
+	}
 }
 
 void
@@ -231,15 +330,21 @@ xpcs_sparse_from_planes(enum cpu_level level, const char *planes, size_t width, 
 	struct planes used;
 	struct sink sink;
 
-	used.count = 0;
+	used.count = used.low = 0;
 	for (size_t bit = 0; bit < 8 * width; bit++, planes += plane_bytes) {
 		if (planes[0] == 0 && memcmp(planes, planes + 1, plane_bytes - 1) == 0)
 			continue;
+		used.low += events->bytes.size > 0 && bit < FRAME_BYTE_BITS;
 		used.bytes[used.count] = planes;
 		used.weights[used.count++] = 1U << bit;
 	}
-	if (used.count > 0 && open_sink(&sink, events, count))
-		keep(events, (level == CPU_AVX512 ? pick_planes_avx512
-		              : level == CPU_AVX2 ? pick_planes_avx2
-		                                  : pick_planes)(&used, count, first_pixel, sink));
+	if (events->bytes.size > 0)
+		(level == CPU_PLAIN ? sum_planes : sum_planes_avx2)(
+			&used, 0, count, BUFFER_ITEMS(&events->bytes, uint8_t) + first_pixel);
+	if (used.count > used.low && open_sink(&sink, events, count))
+		keep(events, sink,
+		     (level == CPU_PLAIN ? pick_planes
+		      : level == CPU_AVX2 || used.low > 0
+		              ? pick_planes_avx2
+		              : pick_planes_avx512)(&used, count, first_pixel, sink));
 }

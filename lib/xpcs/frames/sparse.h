@@ -1,4 +1,7 @@
-/* From whole images to the events that they hold.  Failures show in the events' buffers. */
+/*
+ * From whole images to the events that they hold, and to the events' `bytes` if there are any.
+ * Failures show in the events' buffers.
+ */
 #ifndef SLUICE_XPCS_FRAMES_SPARSE_H
 #define SLUICE_XPCS_FRAMES_SPARSE_H
 

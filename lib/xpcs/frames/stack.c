@@ -47,6 +47,8 @@ study_shape(const struct hdf5_shape *shape, struct frame_file *file, struct stac
 	if (stack->channel >= channels || (channel == 0 && channels > 1))
 		return error_misuse(err, "has %llu channels; choose one, from 1, with --channel",
 		                    (unsigned long long)channels);
+	if (stack->is_module)
+		return 0;
 	if (info->rows > 0 && (rows != info->rows || cols != info->cols))
 		return error_set(
 			err,
@@ -55,12 +57,6 @@ study_shape(const struct hdf5_shape *shape, struct frame_file *file, struct stac
 	info->rows = (uint32_t)rows;
 	info->cols = (uint32_t)cols;
 	return 0;
-}
-
-static struct stack *
-stack_at(const struct frame_file *file, size_t index)
-{
-	return BUFFER_ITEMS(&((const struct stacks *)file->state)->stacks, struct stack) + index;
 }
 
 static int64_t
@@ -110,7 +106,7 @@ study_stack(struct frame_file *file, struct stack *stack, struct member *member,
 /* Returns its index, or -1. */
 static ssize_t
 add_stack(struct frame_file *file, const char *path, const char *name, struct member *member,
-          struct error *err)
+          bool is_module, struct error *err)
 {
 	struct stacks *all = file->state;
 	struct stack *stack = buffer_extend(&all->stacks, sizeof *stack);
@@ -118,7 +114,7 @@ add_stack(struct frame_file *file, const char *path, const char *name, struct me
 
 	if (stack == NULL)
 		return error_memory(err);
-	*stack = (struct stack){.path = strdup(path), .name = strdup(name)};
+	*stack = (struct stack){.path = strdup(path), .name = strdup(name), .is_module = is_module};
 	if (stack->path == NULL || stack->name == NULL)
 		return error_memory(err);
 	if (study_stack(file, stack, member, err) < 0)
@@ -131,7 +127,40 @@ add_stack(struct frame_file *file, const char *path, const char *name, struct me
 		if (study_stack(file, stack, member, err) < 0)
 			return -1;
 	}
-	return stack - stack_at(file, 0);
+	const uint32_t index = (uint32_t)(stack - stack_at(file, 0));
+	if (stack->decodable && !stack->direct && !is_module)
+		buffer_append(&stack->pieces,
+		              &(struct hdf5_box){index, .size = {stack->frames, file->info.rows,
+		                                                 file->info.cols}},
+		              sizeof(struct hdf5_box));
+	return index;
+}
+
+/* Give a virtual stack its pieces, if all can be decoded here. */
+static int
+add_modules(struct frame_file *file, const struct member *member, struct error *err)
+{
+	const struct hdf5_survey *survey = &member->survey;
+	const struct hdf5_source *sources = BUFFER_ITEMS(&survey->sources, struct hdf5_source);
+	const size_t first =
+		BUFFER_COUNT(&((const struct stacks *)file->state)->stacks, struct stack);
+
+	if (survey->boxes.size == 0 || survey->is_growing)
+		return 0;
+	for (size_t i = 0; i < BUFFER_COUNT(&survey->sources, struct hdf5_source); i++) {
+		if (add_stack(file, sources[i].path.data, sources[i].name.data, NULL, true, err) <
+		    0)
+			return -1;
+		if (!stack_at(file, first + i)->decodable ||
+		    stack_at(file, first + i)->memory_type !=
+		            stack_at(file, member->stack)->memory_type)
+			return 0;
+	}
+	for (size_t i = 0; i < BUFFER_COUNT(&survey->boxes, struct hdf5_box); i++)
+		BUFFER_ITEMS(&survey->boxes, struct hdf5_box)[i].source += (uint32_t)first;
+	struct buffer *pieces = &stack_at(file, member->stack)->pieces;
+	buffer_append(pieces, survey->boxes.data, survey->boxes.size);
+	return buffer_check(pieces, err);
 }
 
 static void
@@ -161,6 +190,7 @@ add_frames(struct frame_file *file, const struct member *member, const int64_t *
 		BUFFER_COUNT(&member->survey.sources, struct hdf5_source) + 1, sizeof *stacks, err);
 	const struct stack own = *stack_at(file, member->stack);
 	int status = stacks == NULL ? -1 : 0;
+	bool is_joined = false;
 
 	for (uint32_t i = 0; status == 0 && i < own.frames; i++) {
 		const struct hdf5_frame frame = member->survey.frames[i];
@@ -170,16 +200,19 @@ add_frames(struct frame_file *file, const struct member *member, const int64_t *
 			continue;
 		if (frame.source > 0 && *from == 0)
 			*from = add_stack(file, sources[frame.source - 1].path.data,
-			                  sources[frame.source - 1].name.data, NULL, err);
+			                  sources[frame.source - 1].name.data, NULL, false, err);
 		if (*from < 0)
 			status = -1;
 		else if (*from > 0 && stack_at(file, (size_t)*from)->memory_type == own.memory_type)
 			add_frame(all, places[i], (uint32_t)*from, frame.index);
 		else
 			add_frame(all, places[i], member->stack, i);
+		is_joined |= frame.source == 0;
 	}
 	free(stacks);
-	return status < 0 ? -1 : buffer_check(&all->stretches, err);
+	return status < 0 || (is_joined && add_modules(file, member, err) < 0)
+	               ? -1
+	               : buffer_check(&all->stretches, err);
 }
 
 /* Linked sets follow each other, with room for what their first numbers skip. */
@@ -278,7 +311,7 @@ add_member(struct nexus *nexus, const char *name, struct error *err)
 	if (found) {
 		/* HDF5 cannot have one file open in two ways, and a growing stack needs its own. */
 		H5Fclose(nexus->h5);
-		ssize_t stack = add_stack(file, path.data, target.data, &member, err);
+		ssize_t stack = add_stack(file, path.data, target.data, &member, false, err);
 
 		if ((nexus->h5 = hdf5_open(file->path, err)) < 0)
 			stack = -1;
@@ -403,6 +436,7 @@ free_stacks(struct stacks *all)
 	for (size_t i = 0; i < BUFFER_COUNT(&all->stacks, struct stack); i++) {
 		free(BUFFER_ITEMS(&all->stacks, struct stack)[i].path);
 		free(BUFFER_ITEMS(&all->stacks, struct stack)[i].name);
+		buffer_free(&BUFFER_ITEMS(&all->stacks, struct stack)[i].pieces);
 	}
 	buffer_free(&all->stacks);
 	buffer_free(&all->stretches);

@@ -409,6 +409,7 @@ work_job(void *context, int worker, struct error *err)
 	const size_t count = BUFFER_COUNT(&job->ordinals, uint32_t);
 
 	job->total = 0;
+	job->events.takes_bytes = as_they_are;
 	for (size_t i = 0; i < count; i++) {
 		const struct frame_packet *packet =
 			BUFFER_ITEMS(&job->load.packets, struct frame_packet) + i;

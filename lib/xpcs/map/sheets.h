@@ -7,12 +7,14 @@
 
 #include "base/cpu.h"
 #include "xpcs/layout.h"
+#include "xpcs/map/screen.h"
 
 /* Set `blocks`; the rest starts zeroed. */
 struct sheets {
 	size_t blocks;
 	uint32_t first_frame, count, capacity;
-	uint8_t *bytes; /* [frame][place]; all zeros while `count` is 0 */
+	uint8_t *bytes;        /* [frame][place]; all zeros while `count` is 0 */
+	struct buffer strokes; /* where the pixels of an image go */
 };
 
 /* Whether it pays for a frame with so many events. */
@@ -27,6 +29,11 @@ sheets_are_full(const struct sheets *sheets, uint32_t frame)
 
 /* The sheet of a frame, which must not be before the last; NULL without memory. */
 uint8_t *xpcs_sheets_open(struct sheets *sheets, uint32_t frame, struct error *err);
+
+/* Fill an empty sheet from an image of small counts with a buffer's slack, and add to *measure. */
+MUST_CHECK int xpcs_sheets_paint(struct sheets *sheets, const struct xpcs_layout *layout,
+                                 const uint8_t *image, uint8_t *sheet,
+                                 struct frame_measure *measure, struct error *err);
 
 /*
  * List one block's events and clear them; returns their number.  lengths[] gets that of each sheet.

@@ -50,6 +50,7 @@ xpcs_slab_free(struct slab *slab)
 	buffer_free(&slab->flagged);
 	free(slab->small);
 	free(slab->sheets.bytes);
+	buffer_free(&slab->sheets.strokes);
 	free(slab->large);
 	free(slab->is_flagged);
 }
@@ -238,15 +239,21 @@ xpcs_slab_add(struct slab *slab, uint32_t frame, struct frame_events *events,
 	uint32_t *pixels = BUFFER_ITEMS(&events->pixels, uint32_t),
 		 *values = BUFFER_ITEMS(&events->values, uint32_t);
 	const size_t count = frame_event_count(events);
+	const bool painted = events->bytes.size > 0;
 	uint8_t *sheet = NULL;
 
-	events->pixels.size = events->values.size = 0;
-	if ((slab->events > 2 * SLAB_EVENTS || sheets_are_full(&slab->sheets, frame)) &&
+	events->pixels.size = events->values.size = events->bytes.size = 0;
+	if ((slab->events > 2 * SLAB_EVENTS || sheets_are_full(&slab->sheets, frame) ||
+	     (painted && slab->events > 0 && slab->sheets.count == 0)) &&
 	    xpcs_slab_encode(slab, records, err) < 0)
 		return -1;
-	if ((slab->events > 0 ? slab->sheets.count > 0
-	                      : !slab->real && xpcs_sheets_suit(&slab->sheets, count)) &&
+	if ((painted || slab->sheets.count > 0 ||
+	     (slab->events == 0 && !slab->real && xpcs_sheets_suit(&slab->sheets, count))) &&
 	    (sheet = xpcs_sheets_open(&slab->sheets, frame, err)) == NULL)
+		return -1;
+	if (painted &&
+	    xpcs_sheets_paint(&slab->sheets, slab->layout, BUFFER_ITEMS(&events->bytes, uint8_t),
+	                      sheet, measure, err) < 0)
 		return -1;
 	slab->events += count;
 	if (sheet != NULL
