@@ -38,7 +38,7 @@ is_json(const char *head, size_t size)
 	static const char lead[] = BYTE_ORDER_MARK " \t\r\n\x1e";
 	size_t at = 0, braces = 0;
 
-	for (; at < size && (head[at] == '{' || memchr(lead, head[at], strlen(lead))); at++)
+	for (; at < size && (head[at] == '{' || (head[at] != 0 && strchr(lead, head[at]))); at++)
 		braces += head[at] == '{';
 	return braces == 1 && at < size && head[at] == '"';
 }

@@ -303,10 +303,10 @@ mark_caps(const struct cutter *cutter, const struct items *items, const struct k
 				  k == 0 ? first : (int)int_min(int_max(at + uncut, first), end),
 			  whole_end =
 				  k == 1 ? end : (int)int_max(int_min(at - uncut + 1, end), first);
-		kde_line_mark_singles(line, singles, starts[first], starts[whole_first], reach);
-		kde_line_mark_singles(line, singles, starts[whole_first], starts[whole_end],
+		kde_line_mark_singles(*line, singles, starts[first], starts[whole_first], reach);
+		kde_line_mark_singles(*line, singles, starts[whole_first], starts[whole_end],
 		                      KDE_ANY_REACH);
-		kde_line_mark_singles(line, singles, starts[whole_end], starts[end], reach);
+		kde_line_mark_singles(*line, singles, starts[whole_end], starts[end], reach);
 		any |= starts[first] < starts[end] ||
 		       items->lump_starts[first] < items->lump_starts[end];
 		for (int i = first; i < end; i++) {
@@ -314,7 +314,7 @@ mark_caps(const struct cutter *cutter, const struct items *items, const struct k
 			const int sure = count > 0 ? sures[abs(i - at)] : -1;
 
 			if (sure >= 0)
-				kde_line_mark_lumps(line, items->lumps + items->lump_starts[i],
+				kde_line_mark_lumps(*line, items->lumps + items->lump_starts[i],
 				                    count, sure < reach ? sure : reach);
 		}
 	}
@@ -348,11 +348,11 @@ sweep_rows(const struct cutter *cutter)
 		for (; left < entered && left < at - half; left++)
 			move_strips(cutter, left, -1);
 		if (left < entered)
-			kde_line_mark_lumps(&line, cutter->strips, (size_t)job->side,
+			kde_line_mark_lumps(line, cutter->strips, (size_t)job->side,
 			                    cutter->half_width);
 		if (mark_caps(cutter, &cutter->rows, &line, at, half, KDE_RADIUS_CELLS_MAX + 1) ||
 		    left < entered)
-			kde_line_add(&line, job->patch.cells + (size_t)row * job->patch.stride, 1);
+			kde_line_add(line, job->patch.cells + (size_t)row * job->patch.stride, 1);
 	}
 }
 
@@ -371,8 +371,7 @@ sweep_columns(const struct cutter *cutter)
 
 		if (mark_caps(cutter, &cutter->columns, &line, x - (int)job->left,
 		              cutter->half_width, cutter->half_height))
-			kde_line_add(&line,
-			             job->patch.cells + (size_t)first * job->patch.stride + x,
+			kde_line_add(line, job->patch.cells + (size_t)first * job->patch.stride + x,
 			             job->patch.stride);
 	}
 }

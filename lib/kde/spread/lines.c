@@ -129,7 +129,7 @@ TARGET_AVX2 ALWAYS_INLINE void
 mark_singles(struct kde_line line, struct kde_singles singles, size_t from, size_t to, int reach,
              bool clipped)
 {
-	uint32_t offsets[2 * AHEAD];
+	uint32_t offsets[2 * AHEAD] = {0};
 	size_t i = from;
 
 	for (size_t k = from; k < to && k < from + AHEAD; k += 4)
@@ -149,13 +149,13 @@ mark_singles(struct kde_line line, struct kde_singles singles, size_t from, size
 }
 
 TARGET_AVX2 void
-kde_line_mark_singles(const struct kde_line *line, const struct kde_singles *singles, size_t from,
+kde_line_mark_singles(struct kde_line line, const struct kde_singles *singles, size_t from,
                       size_t to, int reach)
 {
 	if (from < to && reach == KDE_ANY_REACH)
-		mark_singles(*line, *singles, from, to, reach, false);
+		mark_singles(line, *singles, from, to, reach, false);
 	else if (from < to)
-		mark_singles(*line, *singles, from, to, reach, true);
+		mark_singles(line, *singles, from, to, reach, true);
 }
 
 /* a + factor * b */
@@ -186,10 +186,8 @@ mark_four_lumps(struct kde_line line, const struct kde_lumps *lumps, size_t coun
 }
 
 TARGET_AVX2 void
-kde_line_mark_lumps(const struct kde_line *shared, const struct kde_lumps *lumps, size_t count,
-                    int reach)
+kde_line_mark_lumps(struct kde_line line, const struct kde_lumps *lumps, size_t count, int reach)
 {
-	const struct kde_line line = *shared; /* which no store to the edges can change */
 	const __m256i ends = _mm256_setr_m128i(_mm_set1_epi32(line.middle - reach),
 	                                       _mm_set1_epi32(line.middle + reach + 1));
 	uint32_t offsets[2 * KDE_SIDE_MAX];
@@ -203,9 +201,8 @@ kde_line_mark_lumps(const struct kde_line *shared, const struct kde_lumps *lumps
 
 /* Where no span is left the sums restart from 0, so that an empty cell is exactly empty. */
 TARGET_AVX2 void
-kde_line_add(const struct kde_line *shared, double *cells, size_t step)
+kde_line_add(struct kde_line line, double *cells, size_t step)
 {
-	const struct kde_line line = *shared;
 	struct edge *edge = (struct edge *)(void *)line.edges, sum = {0};
 	__m256d u = (__m256d){0, 1, 2, 3} - (double)line.middle;
 

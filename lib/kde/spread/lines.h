@@ -36,14 +36,14 @@ struct kde_line {
  * Mark the points from <= i < to, at most `reach` to each side of their cells.  KDE_ANY_REACH is
  * faster, and promises that their spans lie wholly on the line.
  */
-void kde_line_mark_singles(const struct kde_line *line, const struct kde_singles *singles,
-                           size_t from, size_t to, int reach);
+void kde_line_mark_singles(struct kde_line line, const struct kde_singles *singles, size_t from,
+                           size_t to, int reach);
 
 /* Mark up to KDE_SIDE_MAX lumps as far as `reach`, which all their points must cover. */
-void kde_line_mark_lumps(const struct kde_line *line, const struct kde_lumps *lumps, size_t count,
+void kde_line_mark_lumps(struct kde_line line, const struct kde_lumps *lumps, size_t count,
                          int reach);
 
 /* Add what was marked to cells that lie `step` apart, and clear the edges. */
-void kde_line_add(const struct kde_line *line, double *cells, size_t step);
+void kde_line_add(struct kde_line line, double *cells, size_t step);
 
 #endif

@@ -144,16 +144,12 @@ add_square(struct kde_pool *pool, uint64_t key)
 	       kde_index_add(&pool->index, key) != KDE_NO_PLACE;
 }
 
-/* Give a key's square a new run, and make the square if it is new.  NULL if memory runs out. */
-static struct room *
-add_run(struct kde_pool *pool, uint64_t key)
+/* Give a square a new run; false if memory runs out. */
+static bool
+add_run(struct kde_pool *pool, uint32_t place)
 {
-	if (kde_index_find(&pool->index, key) == KDE_NO_PLACE && !add_square(pool, key))
-		return NULL;
-	const uint32_t place = kde_index_find(&pool->index, key);
 	const uint32_t number = (uint32_t)BUFFER_COUNT(&pool->runs, struct kde_run);
 	struct kde_square *square = &BUFFER_ITEMS(&pool->squares, struct kde_square)[place];
-	struct room *room = &BUFFER_ITEMS(&pool->rooms, struct room)[place];
 	const struct kde_run run = {(uint32_t)BUFFER_COUNT(&pool->points, struct kde_point),
 	                            (uint32_t)size_min(square->count + 1, RUN_POINTS_MAX),
 	                            KDE_NO_PLACE};
@@ -162,15 +158,16 @@ add_run(struct kde_pool *pool, uint64_t key)
 	if (pool->runs.failed ||
 	    !buffer_extend(&pool->points, run.count * sizeof(struct kde_point)) ||
 	    (pool->varied && !buffer_extend(&pool->reaches, run.count * sizeof(double))))
-		return NULL;
+		return false;
 	if (square->count == 0)
 		square->first = number;
 	else
 		BUFFER_ITEMS(&pool->runs, struct kde_run)[square->last].next = number;
 	square->last = number;
 	square->count += run.count;
-	*room = (struct room){run.start, run.start + run.count};
-	return room;
+	BUFFER_ITEMS(&pool->rooms, struct room)
+	[place] = (struct room){run.start, run.start + run.count};
+	return true;
 }
 
 /* False if memory runs out. */
@@ -180,16 +177,17 @@ find_places(struct kde_pool *pool, const uint64_t *keys, size_t count, uint32_t 
 	struct kde_index index = pool->index; /* a copy stays in registers */
 
 	for (size_t i = 0; i < count; i++) {
-		const uint32_t square = kde_index_find(&index, keys[i]);
-		struct room *room = square != KDE_NO_PLACE
-		                            ? &BUFFER_ITEMS(&pool->rooms, struct room)[square]
-		                            : NULL;
+		uint32_t square = kde_index_find(&index, keys[i]);
 
-		if (__builtin_expect(room == NULL || room->next == room->end, 0)) {
-			if ((room = add_run(pool, keys[i])) == NULL)
+		if (__builtin_expect(square == KDE_NO_PLACE, 0)) {
+			square = (uint32_t)kde_index_count(&index);
+			if (!add_square(pool, keys[i]))
 				return false;
 			index = pool->index;
 		}
+		struct room *room = &BUFFER_ITEMS(&pool->rooms, struct room)[square];
+		if (__builtin_expect(room->next == room->end, 0) && !add_run(pool, square))
+			return false;
 		places[i] = room->next++;
 		__builtin_prefetch(&BUFFER_ITEMS(&pool->points, struct kde_point)[places[i]].weight,
 		                   1);
