@@ -13,6 +13,7 @@ enum {
 	FILE_STEP_MIN = 16 << 10,
 	FILE_STEP_MAX = 512 << 10,
 	FAN_IN_MIN = 8,
+	PREFETCH_BYTES = 2 << 10,
 	MERGE_SHARE = 8 /* the merge's buffers get this fraction of the memory */
 };
 
@@ -266,6 +267,13 @@ advance(struct sorter *sorter, struct run *run, const struct scratch *file, stru
 			run->item = BUFFER_ITEMS(&sorter->entries,
 			                         struct entry)[sorter->entries_given++]
 			                    .item;
+		/* Sorted items lie far apart. */
+		if (sorter->entries_given < BUFFER_COUNT(&sorter->entries, struct entry) &&
+		    run->item != NULL)
+			memory_prefetch(
+				BUFFER_ITEMS(&sorter->entries, struct entry)[sorter->entries_given]
+					.item,
+				size_min(sizeof(struct stored) + run->item->size, PREFETCH_BYTES));
 		return 0;
 	}
 	if (run->at == run->window.size && run->offset == run->end) {

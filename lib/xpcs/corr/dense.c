@@ -104,42 +104,43 @@ add_products(const struct cascade *cascade, const struct tile *tile)
 	}
 }
 
-/* Whether all the partners of a point are wholly good.  `good` is at that point's share. */
+/* Whether all the partners of a point have the `usual` weight.  `weights` is at the point's own. */
 static bool
-has_good_partners(const float *good, int direction, struct xpcs_span steps)
+has_usual_partners(const float *weights, int direction, struct xpcs_span steps, float usual)
 {
 	for (uint32_t step = steps.first; step < steps.end; step++)
-		if (good[direction * (int)step] != 1)
+		if (weights[direction * (int)step] != usual)
 			return false;
 	return true;
 }
 
 /*
- * Sum each point, weighted by the good share of its later (`direction` 1) or earlier (-1) partner.
- * Most points weigh 1 at every lag, and are summed only once.
+ * Sum each point, with the weight of its later (`direction` 1) or earlier (-1) partner.
+ * Most points weigh the same at every lag, and are summed only once.
  */
 static void
-add_factors(const struct tau_plan *plan, const struct tile *tile, const float *good, int direction,
-            double *sums)
+add_factors(const struct tau_plan *plan, const struct tile *tile, const float *weights,
+            int direction, double *sums)
 {
 	const struct xpcs_span steps = steps_of(plan, tile->level);
+	const float usual = 1 - tau_share_assumed(tile->frame->block);
 	_Alignas(64) double shared[XPCS_BLOCK] = {0};
 
 	for (uint32_t first = 0, end = 0; steps.first < steps.end && first < tile->count;
 	     first = end) {
-		const bool plain = has_good_partners(good + first, direction, steps);
+		const bool plain = has_usual_partners(weights + first, direction, steps, usual);
 
 		while (end < tile->count &&
-		       has_good_partners(good + end, direction, steps) == plain)
+		       has_usual_partners(weights + end, direction, steps, usual) == plain)
 			end++;
 		const struct xpcs_span points = {tile->first + first, tile->first + end};
-		if (plain)
+		if (plain && usual != 0)
 			xpcs_tile_add(tile, points, NULL, shared);
 		for (uint32_t step = steps.first; !plain && step < steps.end; step++)
-			xpcs_tile_add(tile, points, good + first + direction * (int)step,
+			xpcs_tile_add(tile, points, weights + first + direction * (int)step,
 			              sums + tau_index(plan, tile->level, step) * TAU_ROW);
 	}
-	for (uint32_t step = steps.first; step < steps.end; step++)
+	for (uint32_t step = steps.first; usual != 0 && step < steps.end; step++)
 		for (size_t slot = 0; slot < tile->frame->width; slot++)
 			sums[tau_index(plan, tile->level, step) * TAU_ROW + slot] += shared[slot];
 }
@@ -149,16 +150,27 @@ static void
 add_both_factors(const struct cascade *cascade, const struct tile *tile)
 {
 	const struct tau_plan *plan = cascade->plan;
-	const int64_t reach = 2 * (int64_t)plan->dpl;
-	float goodness[4 * TAU_DPL_MAX + TILE_POINTS], *good = goodness + reach;
+	const uint32_t reach = 2 * plan->dpl, level = tile->level;
+	const struct xpcs_span partners = {
+		u32_max(tile->first, reach) - reach,
+		u32_min(tile->first + tile->count + reach, plan->frames >> level)};
+	const float assumed = tau_share_assumed(tile->frame->block);
+	float room[4 * TAU_DPL_MAX + TILE_POINTS], *weights = room + reach;
 
-	for (int64_t i = -reach; i < tile->count + reach; i++)
-		good[i] = tile->first + i < 0 || tile->first + i >= plan->frames >> tile->level
-		                  ? 0
-		                  : xpcs_tau_good_share(plan, tile->level,
-		                                        (uint32_t)(tile->first + i));
-	add_factors(plan, tile, good, 1, cascade->sums->past);
-	add_factors(plan, tile, good, -1, cascade->sums->future);
+	if (assumed != 0 &&
+	    !xpcs_spans_touch(plan->gaps, partners.first << level, partners.end << level))
+		return;
+	memset(room, 0, (tile->count + 2 * (size_t)reach) * sizeof *room);
+	for (uint32_t point = partners.first, count; point < partners.end; point += count) {
+		const float weight = xpcs_tau_good_share(plan, level, point) - assumed;
+
+		count = xpcs_tau_pairs_alike(plan, level, 0,
+		                             (struct xpcs_span){point, partners.end});
+		for (uint32_t i = 0; i < count; i++)
+			room[point + i + reach - tile->first] = weight;
+	}
+	add_factors(plan, tile, weights, 1, cascade->sums->past);
+	add_factors(plan, tile, weights, -1, cascade->sums->future);
 }
 
 /* The sums of single frames.  `cut` is the first that is not before the tile; returns the next. */

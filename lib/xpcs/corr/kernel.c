@@ -54,6 +54,27 @@ accumulate_cuts_loop(double *before, size_t cuts, size_t pixels)
 VECTORIZED(accumulate_cuts, (double *before, size_t cuts, size_t pixels), (before, cuts, pixels))
 
 ALWAYS_INLINE void
+add_assumed_loop(const struct tau_plan *plan, const double *restrict before, size_t pixels,
+                 double *restrict past, double *restrict future)
+{
+	for (size_t i = 0; i < plan->lag_count; i++) {
+		const struct tau_lag lag = plan->lags[i];
+
+		for (size_t slot = 0; slot < pixels; slot++) {
+			past[i * TAU_ROW + slot] += before[(size_t)lag.past_end * TAU_ROW + slot];
+			future[i * TAU_ROW + slot] +=
+				before[(size_t)lag.future_end * TAU_ROW + slot] -
+				before[(size_t)lag.future_first * TAU_ROW + slot];
+		}
+	}
+}
+
+VECTORIZED(add_assumed,
+           (const struct tau_plan *plan, const double *before, size_t pixels, double *past,
+            double *future),
+           (plan, before, pixels, past, future))
+
+ALWAYS_INLINE void
 add_by_strip_loop(const double *rows, size_t count, const struct block_strips *strips, double *sums)
 {
 	for (size_t strip = 0; strip < strips->count; strip++) {
@@ -104,6 +125,8 @@ xpcs_tau_correlate(const struct tau_plan *plan, const struct block *block, uint3
 		add_by_strip(sums->g2 + sums->first_row * TAU_ROW,
 		             plan->lag_count - sums->first_row, &block->strips,
 		             sums->by_strip + sums->first_row * XPCS_STRIPS);
+	if (plan->gaps->size > 0 && tau_share_assumed(block) != 0)
+		add_assumed(plan, sums->before, block->pixels, sums->past, sums->future);
 	return 0;
 }
 

@@ -14,6 +14,17 @@
 /* Values in a row of pixels.  The spare ones keep a pixel's rows out of one cache set. */
 enum { TAU_ROW = XPCS_BLOCK + 16 };
 
+/*
+ * With gaps, a point counts in IP and IF by the good share of its partner.  The kernels weigh it
+ * by that share less this.  Counts can be subtracted without rounding, so for them the kernels
+ * find only what the gaps take away, and leave alone the points that are far from any.
+ */
+static inline float
+tau_share_assumed(const struct block *block)
+{
+	return block->beyond_bytes ? 0 : 1;
+}
+
 /* One thread's sums and scratch space.  A zeroed struct is ready. */
 struct tau_sums {
 	double *g2;            /* [lag][TAU_ROW]: the products */

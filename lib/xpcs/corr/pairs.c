@@ -181,9 +181,11 @@ VECTORIZED(add_pairs,
            (plan, block, levels, links, sums))
 
 static void
-add_weighted(const struct block *block, const struct burst *burst, double weight, double *sums)
+add_weighted(const struct block *block, const struct burst *burst, double share, double *sums)
 {
-	for (size_t i = burst->start; i < burst->start + burst->count; i++)
+	const double weight = share - tau_share_assumed(block);
+
+	for (size_t i = burst->start; weight != 0 && i < burst->start + burst->count; i++)
 		sums[BUFFER_ITEMS(&block->slots, uint8_t)[i]] +=
 			weight * BUFFER_ITEMS(&block->values, float)[i];
 }
@@ -221,7 +223,7 @@ add_factors(const struct tau_plan *plan, const struct block *block, uint32_t lev
 	for (const struct burst *burst = xpcs_block_bursts_from(block, 0); burst < end; burst++) {
 		if (burst->frame >= margin && burst->frame + margin < plan->frames &&
 		    !xpcs_spans_touch(plan->gaps, burst->frame - margin, burst->frame + margin))
-			block_add_burst(block, burst, far);
+			add_weighted(block, burst, 1, far);
 		else
 			add_burst_factors(plan, block, burst, lags, sums);
 	}

@@ -13,7 +13,7 @@
 
 /* Enough events that a record's head is a small share of it, and few enough to stay in the cache.
  */
-enum { SLAB_EVENTS = 2 << 20, SLAB_FRAMES_MAX = 1 << 16 };
+enum { SLAB_EVENTS = 3 << 20, SLAB_FRAMES_MAX = 1 << 16 };
 
 struct slab {
 	const struct xpcs_layout *layout;
