@@ -15,6 +15,11 @@
 #   WITH         other files that MAP_FLAGS names, such as a flat field
 #
 # common.mk adds NODES and its companions.
+#
+# Each run goes through a sort, which spills to TMPDIR past about 300 million photon counts.  For a
+# longer run that needs no two-time, or one that is still being written, use xpcs-live instead:
+#
+#   xpcs-live --qmap q.h5 run.imm -o run_results.hdf
 recipes := $(dir $(lastword $(MAKEFILE_LIST)))
 include $(recipes)common.mk
 $(call keep_text,QMAP RUNS OUT WITH)

@@ -1,6 +1,6 @@
 #!/usr/bin/env bash
 # The XPCS pipeline against the yardstick Y, the time that workload A takes through two pipes.
-# BENCH_XPCS chooses among "pipeline two-time live others long"; the last needs 14 GB of disk.
+# BENCH_XPCS chooses among "pipeline two-time live cores others long"; the last needs 14 GB of disk.
 # BENCH_XPCS_DIVISOR divides the numbers of frames, to try this script quickly.
 # shellcheck source=tests/bench/common.bash
 . "$(dirname "$0")/common.bash"
@@ -67,8 +67,26 @@ bench_live() {
 	done
 }
 
+# cores LABEL SIZE FRAMES RATE_HZ COMMAND: the CPU time for so many frames, and the cores that
+# would keep up with a detector of SIZE times their pixels.
+cores() {
+	local cpu
+	cpu=$(measure "$5" | cut -d ' ' -f 2)
+	figure "$1" "$cpu" "CPU s = $(calc "$cpu * $2 * $4 * $divisor / $3" %.0f) cores"
+}
+
+bench_cores() {
+	simulate A.h5 500 "${like_a[@]}" --format eiger
+	simulate faint.h5 2000 --uniform 0.01 --shape 1024x1024 --format eiger
+	simulate B10.bin 100000 "${like_b[@]}"
+	cores "Eiger 4M at 4 kHz, from A" 4.26 500 4000 "$live qA.h5 A.h5"
+	cores "  from 2,000 frames with 1% lit" 4.26 2000 4000 "$live qA.h5 faint.h5"
+	cores "Rigaku 3M at 50 kHz, from B, every 10,000" 6 100000 50000 "$live qB.h5 --every 10000 B10.bin"
+}
+
 bench_others() {
 	simulate B10.bin 100000 "${like_b[@]}"
+	over_a "A at 20 ages" "$(seconds "$(pipeline qA.h5 A.imm '--ages 20' '--table aged-g2')")"
 	over_a "A without time segments" "$(seconds "$(pipeline qA.h5 A.imm '--segments 0')")"
 	in_y "A in plain C" "$(SLUICE_CPU=plain seconds "$(pipeline qA.h5 A.imm)" 1)"
 	in_y "B with three bad frames" "$(seconds "$(pipeline qB.h5 "--bad-frames $bad_frames B.bin")")"
@@ -91,6 +109,6 @@ simulate B.bin 10000 "${like_b[@]}" --qmap qB.h5
 y=$(seconds 'cat A.imm | cat | cat' 5)
 a=$(seconds "$(pipeline qA.h5 A.imm)")
 figure "Y: cat A.imm | cat | cat" "$(calc "$y" %.3f)" s
-for part in ${BENCH_XPCS:-pipeline two-time live others long}; do
+for part in ${BENCH_XPCS:-pipeline two-time live cores others long}; do
 	"bench_${part/-/_}"
 done

@@ -1,6 +1,7 @@
 /*
  * A job spreads a few blocks over one or two tiles of frames into panels of
  * [frame][pixel], which stay in its thread's cache while it multiplies them.
+ * A sweep finishes one strip of the triangle before the next, so it passes a disk once.
  */
 #include "xpcs/corr/panels.h"
 
@@ -56,13 +57,13 @@ take_place(void *context, int worker, struct error *err)
 	const struct place place = sweep->panels->jobs[worker].place = sweep->next;
 
 	(void)err;
-	if (place.across + 1 < sweep->tile_count)
-		sweep->next.across++;
-	else if (place.down + 1 < sweep->tile_count)
-		sweep->next = (struct place){place.first_block, place.down + 1, place.down + 1};
+	if (place.first_block + PANEL_BLOCKS < sweep->block_count)
+		sweep->next.first_block += PANEL_BLOCKS;
+	else if (place.across + 1 < sweep->tile_count)
+		sweep->next = (struct place){0, place.down, place.across + 1};
 	else
-		sweep->next = (struct place){place.first_block + PANEL_BLOCKS, 0, 0};
-	return place.first_block < sweep->block_count;
+		sweep->next = (struct place){0, place.down + 1, place.down + 1};
+	return place.down < sweep->tile_count;
 }
 
 static size_t

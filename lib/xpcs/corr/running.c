@@ -141,9 +141,9 @@ before_point(const struct running_window *window, uint32_t level, uint32_t point
 }
 
 /* Add the factors of the pairs that belong to `points` and end in the window. */
-static void
-add_factors(const struct running_window *window, uint32_t level, uint32_t step,
-            struct xpcs_span points, struct strip_moments *sums)
+ALWAYS_INLINE void
+add_factors_loop(const struct running_window *window, uint32_t level, uint32_t step,
+                 struct xpcs_span points, struct strip_moments *sums)
 {
 	const struct tau_plan *plan = window->plan;
 	const uint32_t end = tau_earlier_points(plan, level, step, points).end;
@@ -163,6 +163,11 @@ add_factors(const struct running_window *window, uint32_t level, uint32_t step,
 		}
 	}
 }
+
+VECTORIZED(add_factors,
+           (const struct running_window *window, uint32_t level, uint32_t step,
+            struct xpcs_span points, struct strip_moments *sums),
+           (window, level, step, points, sums))
 
 static void
 add_to_segments(const struct running_window *window)

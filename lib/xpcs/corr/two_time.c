@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/bounds.h"
 #include "base/memory.h"
 #include "base/report.h"
 #include "base/threads.h"
@@ -16,7 +17,9 @@ enum {
 	WAITING_BYTES = 16 << 20,
 	WAITING_EVENTS = 4 << 20, /* of sparse blocks */
 	BAND_ROWS = 32,
-	PAIR_COST = 40 /* of adding one pair's product, in multiply-adds by BLAS */
+	EVENT_BYTES = 32, /* at most, of one that waits or is listed */
+	PAIR_COST = 40,   /* of adding one pair's product, in multiply-adds by BLAS */
+	PAIR_COST_IN_BYTES = 100
 };
 
 /* A hit, as the start of the rest of its pixel's list. */
@@ -34,7 +37,8 @@ struct two_time {
 	float *weights; /* per frame: y is the value times this */
 
 	struct buffer blocks; /* of struct block; the first `waiting` hold events */
-	size_t waiting, waiting_dense, waiting_events;
+	size_t waiting, waiting_dense, waiting_events, waiting_bytes;
+	size_t spare_bytes; /* of a triangle on disk, which is passed only when so much waits */
 
 	struct panels panels; /* for dense blocks */
 
@@ -107,6 +111,7 @@ xpcs_two_time_create(const struct xpcs_run *run, enum two_time_norm norm,
 		xpcs_two_time_free(sums);
 		return NULL;
 	}
+	sums->spare_bytes = sums->triangle.file.is_open ? size_min(memory, UINT32_MAX) : 0;
 	for (size_t frame = 0; frame < frames; frame++)
 		sums->weights[frame] = 1;
 	sums->panels = (struct panels){frames, threads, sums->weights, sums->triangle.start};
@@ -213,8 +218,10 @@ list_sparse(struct two_time *sums, const struct block *block, struct error *err)
 		buffer_append(&sums->pixels, &(struct tail){start, start + count},
 		              sizeof(struct tail));
 	}
-	return BUFFER_COUNT(&sums->hits, struct hit) > WAITING_EVENTS ? multiply_pairs(sums, err)
-	                                                              : 0;
+	return BUFFER_COUNT(&sums->hits, struct hit) >
+	                       size_max(WAITING_EVENTS, sums->spare_bytes / EVENT_BYTES)
+	               ? multiply_pairs(sums, err)
+	               : 0;
 }
 
 static bool
@@ -224,8 +231,11 @@ is_dense(const struct two_time *sums, const struct block *block)
 		(double)block_events(block) / (double)(block->pixels * sums->frames);
 
 	return !block->extreme &&
-	       (sums->method == TWO_TIME_BY_OCCUPANCY ? PAIR_COST * occupancy * occupancy > 1
-	                                              : sums->method == TWO_TIME_BLAS);
+	       (sums->method == TWO_TIME_BY_OCCUPANCY
+	                ? (block->beyond_bytes ? PAIR_COST : PAIR_COST_IN_BYTES) * occupancy *
+	                                  occupancy >
+	                          1
+	                : sums->method == TWO_TIME_BLAS);
 }
 
 static int
@@ -240,7 +250,7 @@ multiply_waiting(struct two_time *sums, struct error *err)
 		else
 			status = list_sparse(sums, &blocks[i], err);
 	}
-	sums->waiting = sums->waiting_dense = sums->waiting_events = 0;
+	sums->waiting = sums->waiting_dense = sums->waiting_events = sums->waiting_bytes = 0;
 	return status < 0 || xpcs_panels_multiply(&sums->panels, err) < 0
 	               ? -1
 	               : multiply_pairs(sums, err);
@@ -262,9 +272,11 @@ xpcs_two_time_add_block(struct two_time *sums, struct block *block, struct error
 		sums->waiting_dense++;
 	else
 		sums->waiting_events += block_events(held);
+	sums->waiting_bytes += block_events(held) * EVENT_BYTES;
 	/* The static normalisation must wait for the totals of the whole group. */
-	if (sums->norm != NORM_STATIC && (sums->waiting_dense == dense_capacity(sums->frames) ||
-	                                  sums->waiting_events > WAITING_EVENTS))
+	if (sums->norm != NORM_STATIC && sums->waiting_bytes >= sums->spare_bytes &&
+	    ((sums->waiting_dense > 0 && sums->waiting_dense % dense_capacity(sums->frames) == 0) ||
+	     sums->waiting_events > WAITING_EVENTS))
 		return multiply_waiting(sums, err);
 	return 0;
 }

@@ -7,6 +7,7 @@
 #include <unistd.h>
 
 #include "base/bounds.h"
+#include "base/cpu.h"
 #include "base/hash.h"
 #include "base/memory.h"
 #include "base/report.h"
@@ -386,14 +387,37 @@ rigaku_finish(struct frame_file *file, int64_t end, struct error *err)
 	return 0;
 }
 
+/* Also find the `last` of the module's pixels that is named. */
+ALWAYS_INLINE void
+unpack_loop(const char *bytes, size_t count, const struct module *module, uint32_t cols,
+            uint32_t *restrict pixels, uint32_t *restrict values, uint32_t *last)
+{
+	const uint32_t first_code = module->first_code, origin = module->origin;
+	uint32_t highest = 0;
+
+	for (size_t i = 0; i < count; i++) {
+		const uint64_t word = word_at(bytes, i);
+		const uint32_t pixel = code_of(word) - first_code;
+
+		highest = u32_max(highest, pixel);
+		pixels[i] = origin + pixel / MODULE_COLS * cols + pixel % MODULE_COLS;
+		values[i] = count_of(word);
+	}
+	*last = highest;
+}
+
+VECTORIZED(unpack,
+           (const char *bytes, size_t count, const struct module *module, uint32_t cols,
+            uint32_t *pixels, uint32_t *values, uint32_t *last),
+           (bytes, count, module, cols, pixels, values, last))
+
 static int
 rigaku_decode(struct frame_decoder *decoder, const struct frame_packet *packet, const char *bytes,
               struct frame_events *events, struct error *err)
 {
 	const struct rigaku *rigaku = packet->file->state;
-	const uint32_t first_code = rigaku->modules[packet->detail[0]].first_code;
-	const uint32_t origin = rigaku->modules[packet->detail[0]].origin,
-		       cols = packet->file->info.cols;
+	const struct module *module = &rigaku->modules[packet->detail[0]];
+	uint32_t last;
 	const size_t count = packet->size / WORD;
 	uint32_t *pixels = buffer_extend(&events->pixels, count * sizeof *pixels);
 	uint32_t *values = buffer_extend(&events->values, count * sizeof *values);
@@ -401,18 +425,11 @@ rigaku_decode(struct frame_decoder *decoder, const struct frame_packet *packet, 
 	(void)decoder;
 	if (pixels == NULL || values == NULL)
 		return error_memory(err);
-	for (size_t i = 0; i < count; i++) {
-		const uint64_t word = word_at(bytes, i);
-		const uint32_t pixel = code_of(word) - first_code;
-
-		if (pixel >= MODULE_PIXELS)
-			return error_set(err,
-			                 "pixel %" PRIu32
-			                 " is outside the %d x %d module; the file is damaged",
-			                 code_of(word), MODULE_ROWS, MODULE_COLS);
-		pixels[i] = origin + pixel / MODULE_COLS * cols + pixel % MODULE_COLS;
-		values[i] = count_of(word);
-	}
+	unpack(bytes, count, module, packet->file->info.cols, pixels, values, &last);
+	if (last >= MODULE_PIXELS)
+		return error_set(
+			err, "pixel %" PRIu32 " is outside the %d x %d module; the file is damaged",
+			last + module->first_code, MODULE_ROWS, MODULE_COLS);
 	return 0;
 }
 

@@ -14,8 +14,6 @@
 #include "xpcs/experiment.h"
 #include "xpcs/live/engine.h"
 
-static const char COLUMNS[] = XPCS_G2_COLUMNS " frames " XPCS_COLUMNS_FOR_FIT;
-
 /* The first delay that is reported.  Each later report needs twice that of the last. */
 static const double DELAY_S = 2;
 
@@ -36,7 +34,11 @@ struct live {
 	struct result *out;    /* of the g2 tables */
 	int threads;
 	bool replaces, rereadable, follows;
-	bool due; /* a result is being held back, in case it is the last */
+	/*
+	 * A result waits for the next delivery: in case it is the last, or so that a finished file
+	 * is read on meanwhile.
+	 */
+	bool due;
 	uint32_t frames_shown;
 	double period_s;
 	double next_picture_s;
@@ -68,12 +70,19 @@ shows_g2(const struct live_options *options)
 }
 
 static int
+open_g2(struct live *live, struct error *err)
+{
+	if (live->out == NULL)
+		live->out =
+			xpcs_open_table(XPCS_G2_COLUMNS " frames", false,
+		                        live->pass->engine.layout.axes, live->options->output, err);
+	return live->out == NULL ? -1 : 0;
+}
+
+static int
 write_g2(struct live *live, const struct xpcs_products *products, struct error *err)
 {
-	if (live->out == NULL &&
-	    (live->out = result_open(live->options->output, COLUMNS, err)) == NULL)
-		return -1;
-	if (xpcs_write_g2_rows(products, true, live->out, err) < 0)
+	if (open_g2(live, err) < 0 || xpcs_write_g2_rows(products, true, live->out, err) < 0)
 		return -1;
 	if (!live->replaces)
 		return result_flush(live->out, err);
@@ -145,15 +154,7 @@ show(struct live *live, struct error *err)
 	const struct live_options *options = live->options;
 	const struct live_engine *engine = &live->pass->engine;
 	const struct xpcs_run *run = &engine->run;
-	struct xpcs_products products = {.rows = engine->layout.rows,
-	                                 .cols = engine->layout.cols,
-	                                 .frames = run->frames,
-	                                 .stride = run->stride,
-	                                 .average = run->average,
-	                                 .period_s = live->period_s,
-	                                 .exposure_s = run->exposure_s,
-	                                 .geometry = run->geometry,
-	                                 .qmap = &live->qmap};
+	struct xpcs_products products = {.period_s = live->period_s, .qmap = &live->qmap};
 	const struct sums_settings so_far = {.dpl = options->settings.dpl};
 	struct tau_plan plan = {0};
 	struct bin_sums sums = {0};
@@ -213,7 +214,7 @@ receive(void *context, const struct xpcs_delivery *delivery, struct error *err)
 	if (fresh > 0 && live->options->every > 0 && engine->frames % live->options->every == 0) {
 		if (xpcs_engine_update(engine, err) < 0)
 			return -1;
-		live->due = engine->masked_late > 0 && live->rereadable;
+		live->due = !live->follows || (engine->masked_late > 0 && live->rereadable);
 		if (!live->due && show(live, err) < 0)
 			return -1;
 	}
@@ -318,8 +319,7 @@ run(struct live *live, struct pass passes[2], struct paths paths, struct error *
 
 	if ((!shows_g2(options) && xpcs_qmap_read(&live->qmap, passes[0].map.qmap, err) < 0) ||
 	    open_pass(live, &passes[0], paths, err) < 0 || check_length(live, err) < 0 ||
-	    (shows_g2(options) &&
-	     (live->out = result_open(options->output, COLUMNS, err)) == NULL) ||
+	    (shows_g2(options) && open_g2(live, err) < 0) ||
 	    xpcs_mapper_run(passes[0].mapper, receive, live, err) < 0 ||
 	    xpcs_engine_update(engine, err) < 0)
 		return -1;

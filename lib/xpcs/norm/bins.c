@@ -199,6 +199,13 @@ xpcs_bin_sums_finish(const struct bin_sums *sums, const struct xpcs_run *run, bo
 	const size_t points = plan->lag_count * qbins,
 		     segment_points = plan->segment_count * plan->segment_lag_count * qbins;
 
+	products->rows = layout->rows;
+	products->cols = layout->cols;
+	products->frames = run->frames;
+	products->stride = run->stride;
+	products->average = run->average;
+	products->exposure_s = run->exposure_s;
+	products->geometry = run->geometry;
 	products->counts = !run->real;
 	products->qbin_count = qbins;
 	products->sbin_count = sbins;

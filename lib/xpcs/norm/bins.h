@@ -37,7 +37,8 @@ bin_deviations(const struct bin_sums *sums, uint32_t qbin)
 double xpcs_bin_sums_pixels(const struct bin_sums *sums, size_t group);
 
 /*
- * Fill in the bins, lags, g2, I(q), contrast and their segments, which xpcs_products_free() frees.
+ * Fill in the run's shape and timing but for the period, and the bins, lags, g2, I(q), contrast and
+ * their segments, which xpcs_products_free() frees.
  * Set products->pixel_errors first.  The modes of the segments take time, so they are optional.
  */
 MUST_CHECK int xpcs_bin_sums_finish(const struct bin_sums *sums, const struct xpcs_run *run,

@@ -454,14 +454,7 @@ finish(struct gathering *all, const struct gather_options *options, struct error
 	buffer_printf(&all->history, "%s\n", options->command);
 	products->history = buffer_string(&all->history);
 	products->start_time = start_time != NULL ? start_time : "";
-	products->rows = all->layout.rows;
-	products->cols = all->layout.cols;
-	products->frames = all->run.frames;
-	products->stride = all->run.stride;
-	products->average = all->run.average;
 	products->period_s = options->period_s > 0 ? options->period_s : all->run.period_s;
-	products->exposure_s = all->run.exposure_s;
-	products->geometry = all->run.geometry;
 	products->static_norm = all->settings.norm == NORM_STATIC;
 	all->sums.lacks_deviations = all->layout.binned && all->tables[SUMS_STRIPS] == NULL;
 	products->pixel_errors = options->pixel_errors || all->sums.lacks_deviations;

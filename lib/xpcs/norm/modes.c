@@ -3,15 +3,14 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/bounds.h"
 #include "base/cpu.h"
 
 /*
  * Any direction gives a valid mode, since the next is taken from what is left.  So a fixed
  * number of steps is enough, and unlike an exact solver keeps modes of equal size from swapping.
  */
-enum { POWER_STEPS = 64, SOURCES = XPCS_MODE_SOURCES_MAX, AT_ONCE = 32 };
-
-_Static_assert(SOURCES % AT_ONCE == 0, "sums are taken for whole groups of sources");
+enum { POWER_STEPS = 64, SOURCES = XPCS_MODE_SOURCES_MAX, LAGS_AT_ONCE = 16 };
 
 /* Modes are rounded to one part in this, far below their own noise, to keep tables short. */
 static const double PARTS = 1000;
@@ -21,6 +20,22 @@ add_scaled(double *restrict sums, const double *restrict values, double factor, 
 {
 	for (size_t i = 0; i < count; i++)
 		sums[i] += factor * values[i];
+}
+
+/* Add `count` rows of SOURCES values, each times its factor.  The sums stay in registers. */
+ALWAYS_INLINE void
+add_rows(double *sums, const double *rows, const double *factors, size_t count)
+{
+	typedef double lanes __attribute__((vector_size(32), aligned(8), may_alias));
+	lanes own[SOURCES / 4];
+
+	for (size_t i = 0; i < SOURCES / 4; i++)
+		own[i] = ((const lanes *)sums)[i];
+	for (size_t row = 0; row < count; row++)
+		for (size_t i = 0; i < SOURCES / 4; i++)
+			own[i] += factors[row] * ((const lanes *)(rows + row * SOURCES))[i];
+	for (size_t i = 0; i < SOURCES / 4; i++)
+		((lanes *)sums)[i] = own[i];
 }
 
 static double
@@ -40,26 +55,30 @@ find_direction_loop(const double *deviations, size_t lags, size_t sources, bool 
 {
 	double products[SOURCES][SOURCES] = {{0}}, next[SOURCES] = {0};
 
-	for (size_t lag = 0; lag < lags; lag++) {
-		const double *row = deviations + lag * sources;
-		const double weight = evenly_spaced ? 1 / ((double)lag + 1) : 1;
+	for (size_t first = 0; first < lags; first += LAGS_AT_ONCE) {
+		const size_t count = size_min(lags - first, LAGS_AT_ONCE);
+		double rows[LAGS_AT_ONCE][SOURCES] = {{0}}, weighted[SOURCES][LAGS_AT_ONCE];
 
-		add_scaled(next, row, weight, sources);
+		for (size_t lag = 0; lag < count; lag++) {
+			const double weight = evenly_spaced ? 1 / ((double)(first + lag) + 1) : 1;
+
+			memcpy(rows[lag], deviations + (first + lag) * sources,
+			       sources * sizeof **rows);
+			add_scaled(next, rows[lag], weight, SOURCES);
+			for (size_t i = 0; i < sources; i++)
+				weighted[i][lag] = weight * rows[lag][i];
+		}
 		for (size_t i = 0; i < sources; i++)
-			add_scaled(products[i], row, weight * row[i], sources);
+			add_rows(products[i], rows[0], weighted[i], count);
 	}
 	for (int step = 0; step < POWER_STEPS; step++) {
-		const double length = sqrt(dot(next, next, sources));
+		const double length = sqrt(dot(next, next, sources)),
+			     scale = length > 0 ? 1 / length : 0;
 
-		for (size_t i = 0; i < sources; i++)
-			direction[i] = length > 0 ? next[i] / length : 0;
-		for (size_t first = 0; first < sources; first += AT_ONCE) {
-			double sums[AT_ONCE] = {0};
-
-			for (size_t i = 0; i < sources; i++)
-				add_scaled(sums, products[i] + first, direction[i], AT_ONCE);
-			memcpy(next + first, sums, sizeof sums);
-		}
+		for (size_t i = 0; i < SOURCES; i++)
+			direction[i] = next[i] * scale;
+		memset(next, 0, sizeof next);
+		add_rows(next, products[0], direction, sources);
 	}
 }
 

@@ -98,9 +98,7 @@ xpcs_write_g2_rows(const struct xpcs_products *products, bool with_frames, struc
 			put_for_fit(out, products,
 			            &products->modes[lag * products->qbin_count + bin],
 			            products->spreads[bin].alike);
-			if ((with_frames
-			             ? result_end_row(out, err)
-			             : end_bin_row(out, products, &products->qbins[bin], err)) < 0)
+			if (end_bin_row(out, products, &products->qbins[bin], err) < 0)
 				return -1;
 		}
 	}
@@ -268,6 +266,25 @@ write_rows(const struct xpcs_products *products, enum xpcs_table table, struct r
 	return 0;
 }
 
+struct result *
+xpcs_open_table(const char *first_columns, bool pixel_errors, const enum xpcs_coordinate axes[2],
+                const char *path, struct error *err)
+{
+	char names[256];
+
+	snprintf(names, sizeof names, "%s%s", first_columns,
+	         strstr(first_columns, "g2_err") == NULL ? ""
+	         : pixel_errors                          ? " " XPCS_SPREAD_COLUMNS
+	                                                 : " " XPCS_COLUMNS_FOR_FIT);
+	for (size_t axis = 0; strstr(first_columns, "phi") != NULL && axis < 2; axis++) {
+		const char *name = xpcs_axis_column(axes[axis], axis);
+
+		if (name != NULL)
+			snprintf(names + strlen(names), sizeof names - strlen(names), " %s", name);
+	}
+	return result_open(path, names, err);
+}
+
 int
 xpcs_write_table(const struct xpcs_products *products, enum xpcs_table table, const char *path,
                  struct error *err)
@@ -277,18 +294,8 @@ xpcs_write_table(const struct xpcs_products *products, enum xpcs_table table, co
 		                                             products->mean_image,
 		                                             products->qmap->geometry},
 		                        path, err);
-	char names[256];
+	struct result *out =
+		xpcs_open_table(columns[table], products->pixel_errors, products->axes, path, err);
 
-	snprintf(names, sizeof names, "%s%s", columns[table],
-	         strstr(columns[table], "g2_err") == NULL ? ""
-	         : products->pixel_errors                 ? " " XPCS_SPREAD_COLUMNS
-	                                                  : " " XPCS_COLUMNS_FOR_FIT);
-	for (size_t axis = 0; strstr(columns[table], "phi") != NULL && axis < 2; axis++) {
-		const char *name = xpcs_axis_column(products->axes[axis], axis);
-
-		if (name != NULL)
-			snprintf(names + strlen(names), sizeof names - strlen(names), " %s", name);
-	}
-	struct result *out = result_open(path, names, err);
 	return result_close(out, out == NULL ? -1 : write_rows(products, table, out, err), err);
 }

@@ -31,6 +31,11 @@ void xpcs_put_spread(struct result *out, struct xpcs_spread spread);
 MUST_CHECK int xpcs_write_table(const struct xpcs_products *products, enum xpcs_table table,
                                 const char *path, struct error *err);
 
+/* Open a table with these columns, and then those that go with g2_err and with a bin's place. */
+MUST_CHECK struct result *xpcs_open_table(const char *first_columns, bool pixel_errors,
+                                          const enum xpcs_coordinate axes[2], const char *path,
+                                          struct error *err);
+
 /* The rows of the g2 table; if `with_frames` is set, the number of frames follows g2_err. */
 MUST_CHECK int xpcs_write_g2_rows(const struct xpcs_products *products, bool with_frames,
                                   struct result *out, struct error *err);
