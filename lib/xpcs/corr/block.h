@@ -77,15 +77,6 @@ bool xpcs_block_spread_counts(const struct block *block, uint32_t level, struct 
 void xpcs_block_spread_reals(const struct block *block, uint32_t level, struct xpcs_span points,
                              float *rows, size_t stride);
 
-/* Add a burst to a row that has a sum for each slot. */
-static inline void
-block_add_burst(const struct block *block, const struct burst *burst, double *sums)
-{
-	for (size_t i = burst->start, end = i + burst->count; i < end; i++)
-		sums[BUFFER_ITEMS(&block->slots, uint8_t)[i]] +=
-			BUFFER_ITEMS(&block->values, float)[i];
-}
-
 struct hit {
 	uint32_t frame;
 	float value;
