@@ -9,7 +9,7 @@
 /* Up to this many columns from a point, finding each row's ends costs more than it saves. */
 enum { BOX_REACH_MAX = 24 };
 
-enum { SMALL_VECTORS = 4, SMALL_LOT = 64 };
+enum { SMALL_VECTORS = 4, SMALL_LOT = 32 };
 
 /* Vectors run past the end of a row, where the kernel is 0 unless the row wraps round a pole. */
 ALWAYS_INLINE void
@@ -111,32 +111,44 @@ paint_small_box(const struct kde_job *job, struct kde_point point, bool flat, st
 	}
 }
 
-/* The same on a plane, with the weight inside the square.  steps[i] is i. */
+/* What a plane's stamp needs to put the weight inside the square. */
+struct rooted {
+	const double *steps;  /* steps[i] is i */
+	double root;          /* of the weight */
+	const double *levels; /* of each row: root * (radius^2 - dy^2) */
+};
+
 TARGET_AVX2 ALWAYS_INLINE void
-paint_flat_box(const struct kde_job *job, struct kde_point point, double root, struct kde_span rows,
-               int first, int vectors, const double *steps)
+find_levels(const struct kde_job *job, double y, struct rooted rooted, struct kde_span rows,
+            double *levels)
 {
 	const __m256d square = _mm256_set1_pd(job->metric.radius * job->metric.radius);
+
+	for (int row = rows.first; row < rows.end; row += 4, levels += 4) {
+		const __m256d dy = _mm256_loadu_pd(rooted.steps + row) - y;
+
+		_mm256_store_pd(levels, _mm256_fnmadd_pd(dy, dy, square) * rooted.root);
+	}
+}
+
+TARGET_AVX2 ALWAYS_INLINE void
+paint_flat_box(const struct kde_job *job, double x, struct rooted rooted, struct kde_span rows,
+               int first, int vectors)
+{
 	const size_t stride = job->patch.stride;
 	const int count = rows.end - rows.first;
 	double *cells = job->patch.cells + (size_t)rows.first * stride + first;
-	_Alignas(32) double levels[2 * BOX_REACH_MAX + 4];
 	__m256d widths[SMALL_VECTORS];
 
 	for (int k = 0; k < vectors; k++) {
-		const __m256d dx = _mm256_loadu_pd(steps + first + 4 * k) - point.x;
+		const __m256d dx = _mm256_loadu_pd(rooted.steps + first + 4 * k) - x;
 
-		widths[k] = dx * dx * root;
-	}
-	for (int y = 0; y < count; y += 4) {
-		const __m256d dy = _mm256_loadu_pd(steps + rows.first + y) - point.y;
-
-		_mm256_store_pd(levels + y, _mm256_fnmadd_pd(dy, dy, square) * root);
+		widths[k] = dx * dx * rooted.root;
 	}
 	for (int y = 0; y < count; y++, cells += stride)
 		for (int k = 0; k < vectors; k++) {
 			const __m256d room =
-				_mm256_max_pd(levels[y] - widths[k], _mm256_setzero_pd());
+				_mm256_max_pd(rooted.levels[y] - widths[k], _mm256_setzero_pd());
 			double *four = cells + (ptrdiff_t)4 * k;
 
 			_mm256_store_pd(four, _mm256_fmadd_pd(room, room, _mm256_load_pd(four)));
@@ -175,11 +187,11 @@ find_boxes(const struct kde_job *job, const struct kde_point *points, size_t cou
 enum surface { SPHERE, PLANE, PLANE_WITHOUT_NEGATIVES };
 
 TARGET_AVX2 ALWAYS_INLINE void
-paint(const struct kde_job *job, enum surface surface, struct kde_point point, double root,
-      struct kde_span rows, int first, int vectors, const double *steps)
+paint(const struct kde_job *job, enum surface surface, struct kde_point point, struct rooted rooted,
+      struct kde_span rows, int first, int vectors)
 {
 	if (surface == PLANE_WITHOUT_NEGATIVES)
-		paint_flat_box(job, point, root, rows, first, vectors, steps);
+		paint_flat_box(job, point.x, rooted, rows, first, vectors);
 	else
 		paint_small_box(job, point, surface == PLANE, rows, first, vectors);
 }
@@ -190,27 +202,29 @@ stamp_small(const struct kde_job *shared, enum surface surface, const double *st
 {
 	const struct kde_job job = *shared; /* which no store to the cells can change */
 	struct boxes boxes;
+	_Alignas(64) double levels[SMALL_LOT][2 * BOX_REACH_MAX + 8];
 
 	for (size_t from = 0; from < job.count; from += SMALL_LOT) {
 		const struct kde_point *points = job.points + from;
 		const size_t count = size_min(job.count - from, SMALL_LOT);
 
 		find_boxes(&job, points, count, &boxes);
+		/* Ahead of their use, since a load that follows its store closely must wait. */
+		for (size_t i = 0; surface == PLANE_WITHOUT_NEGATIVES && i < count; i++)
+			find_levels(&job, points[i].y, (struct rooted){steps, boxes.root[i]},
+			            (struct kde_span){boxes.top[i], boxes.bottom[i]}, levels[i]);
 		for (size_t i = 0; i < count; i++) {
 			const struct kde_span rows = {boxes.top[i], boxes.bottom[i]};
-			const double root = boxes.root[i];
+			const struct rooted rooted = {steps, boxes.root[i], levels[i]};
 
 			for (int first = boxes.left[i], left = boxes.vectors[i]; left > 0;
 			     first += 4 * SMALL_VECTORS, left -= SMALL_VECTORS)
 				if (left > 3)
-					paint(&job, surface, points[i], root, rows, first, 4,
-					      steps);
+					paint(&job, surface, points[i], rooted, rows, first, 4);
 				else if (left > 2)
-					paint(&job, surface, points[i], root, rows, first, 3,
-					      steps);
+					paint(&job, surface, points[i], rooted, rows, first, 3);
 				else
-					paint(&job, surface, points[i], root, rows, first, 2,
-					      steps);
+					paint(&job, surface, points[i], rooted, rows, first, 2);
 		}
 	}
 }
