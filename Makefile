@@ -2,7 +2,7 @@
 # make check   run the tests                       make lint    run the formatters and linters
 # make demo    run one small job of each family    make bench   measure against the peers
 # make fuzz    fuzz the parsers                    make install, uninstall, dist, deb, clean, format
-VERSION = 1.0.0
+VERSION = 2.0.0
 BUILD = build
 
 # Each family's lib/*/family.mk adds to these: its Debian packages, by the goal that needs them.

@@ -156,6 +156,7 @@ xpcs_tau_sums_free(struct tau_sums *sums)
 	buffer_free(&sums->storage);
 	buffer_free(&sums->rows);
 	buffer_free(&sums->links);
+	buffer_free(&sums->pairs);
 }
 
 /* A lag's sums in rows of TAU_ROW; those of the later factors are `future` minus `early`. */

@@ -40,7 +40,7 @@ struct tau_sums {
 	double *between;  /* [cut][strip]: the values in the frames since the cut before */
 	double *totals;   /* [slot]: the values */
 	size_t first_row; /* of `g2`: the rows before it are not in use, and not set */
-	struct buffer storage, rows, links;
+	struct buffer storage, rows, links, pairs;
 };
 
 /* Over the pixels of a block or a bin: the sums of G2, IP, IF, z = G2 / (IP IF) and z squared. */

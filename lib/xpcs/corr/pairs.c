@@ -20,7 +20,7 @@ struct pair {
 struct pair_list {
 	uint32_t segment;
 	struct xpcs_span frames;
-	struct pair pairs[PAIRS_LISTED];
+	struct pair *pairs; /* room for PAIRS_LISTED */
 };
 
 static inline uint32_t
@@ -156,7 +156,7 @@ add_pairs_loop(const struct tau_plan *shared_plan, const struct block *block, ui
 	const uint32_t end = sums->by_strip != NULL
 	                             ? link_events(plan, block, first, true, sums, links)
 	                             : link_events(plan, block, first, false, sums, links);
-	struct pair_list list;
+	struct pair_list list = {.pairs = BUFFER_ITEMS(&sums->pairs, struct pair)};
 	uint32_t late = 1;
 
 	while (late < end && links[late].frame >> top < plan->since >> top)
@@ -241,7 +241,7 @@ xpcs_tau_pairs(const struct tau_plan *plan, const struct block *block, uint32_t 
 {
 	struct link *links = buffer_array(&sums->links, block_events(block) + 1, sizeof *links);
 
-	if (links == NULL)
+	if (links == NULL || buffer_array(&sums->pairs, PAIRS_LISTED, sizeof(struct pair)) == NULL)
 		return error_memory(err);
 	add_pairs(plan, block, levels, links, sums);
 	if (plan->gaps->size > 0)

@@ -102,10 +102,10 @@ MUST_CHECK const char *xpcs_chunk_decode(struct frame_decoder *decoder,
 MUST_CHECK int64_t xpcs_tiles_fetch(struct frame_file *file, uint32_t stack, hsize_t frame,
                                     struct buffer *bytes, struct error *err);
 
-size_t xpcs_tiles_frames(const char *layer);
+size_t xpcs_tiles_frames(const char *bytes);
 
 /* The values of a layer's frames, which last until the decoder's next use; or NULL. */
 MUST_CHECK const char *xpcs_tiles_join(struct frame_decoder *decoder, const struct frame_file *file,
-                                       const char *layer, struct error *err);
+                                       const char *bytes, struct error *err);
 
 #endif
