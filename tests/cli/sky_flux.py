@@ -67,14 +67,15 @@ def medians():
     """A median is not linear: these are the losses that coadd(1) gives."""
     files = frames([1.2] * 6)
     for kernel in KERNELS:
-        options = "--kernel", kernel, "--combine", "median"
-        if kernel == "nearest":
-            refused("would take up to 8%", *options, *files)
-            coadd(*options, *(save(f"same{i}.fits", noise(SHAPE, seed=i)) for i in range(3)))
-            options += "--conserve", "fixed"
-        out = coadd(*options, *files)
+        out = coadd("--kernel", kernel, "--combine", "median", *files)
         close(np.median(sums(out[0], 9)), FLUX, 0.08 if kernel == "nearest" else 0.01)
         assert ("takes up to 8%" in out.messages) == (kernel == "nearest")
+    # Where no three images overlap nothing is lost, so a refusal would be wrong.
+    shifts = [header(SHAPE, shift=(120 * i + 0.3, 0)) for i in (-1, 0, 1)]
+    files = [save(f"{i}.fits", paint(cards, SHAPE, STARS, FLUX, 1.2) + noise(SHAPE, 1, i), cards)
+             for i, cards in enumerate(shifts)]
+    out = coadd("--kernel", "nearest", "--combine", "median", "--center", "150,20", *files)
+    close(sums(out[0], 9), FLUX, 0.005)
 
 
 def full_variance():

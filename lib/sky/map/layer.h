@@ -9,9 +9,6 @@
 /* This fact is there if the map of some image holds the noise of its sources. */
 #define SKY_SOURCE_NOISE_FACT "coadd.source_noise"
 
-/* And this one if the counts of some image were moved to the nearest pixel. */
-#define SKY_DISPLACED_FACT "coadd.displaced"
-
 /* What one image gives to one block. */
 struct sky_layer {
 	float values[SKY_BLOCK_PIXELS];    /* NaN where it gives nothing */

@@ -333,25 +333,8 @@ note_stretch(struct mapper *mapper, const struct sky_resampler *resampler)
 		return;
 	mapper->noted_stretch = true;
 	report_note("%s: reaches the rim of the projection, a pole or very long pixels; to keep "
-	            "their flux, "
-	            "such images "
-	            "get --kernel area",
-	            resampler->entry.file);
-}
-
-/* What the reducer cannot tell from the pixels. */
-static int
-add_facts(struct kv_header *header, const struct sky_resampler *resampler, struct error *err)
-{
-	const struct sky_warp *warp = &resampler->warp;
-
-	if (resampler->exposure.has_source_noise &&
-	    kv_raise(header, SKY_SOURCE_NOISE_FACT, 1, err) < 0)
-		return -1;
-	return resampler->kernel == SKY_NEAREST && !warp->is_aligned &&
-	                       warp->image->conserved == SKY_COUNTS
-	               ? kv_raise(header, SKY_DISPLACED_FACT, 1, err)
-	               : 0;
+"their flux, such images get --kernel area",
+resampler->entry.file);
 }
 
 static int
@@ -378,7 +361,8 @@ give_task(void *context, int number, struct error *err)
 			               "these are left out",
 			               entry.file);
 	}
-	if (!worker->is_bad && add_facts(mapper->header, &worker->resampler, err) < 0)
+	if (!worker->is_bad && worker->resampler.exposure.has_source_noise &&
+	    kv_raise(mapper->header, SKY_SOURCE_NOISE_FACT, 1, err) < 0)
 		return -1;
 	entry.box = mapper->covered;
 	mapper->covered = (struct sky_box){0};

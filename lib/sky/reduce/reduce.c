@@ -98,18 +98,6 @@ choose_extras(const struct kv_header *header, int64_t statistic)
 	                           .clipped = statistic == SKY_CLIPPED};
 }
 
-/* The median of one or two values is their mean. */
-static int
-check_median(const struct reducer *reducer, struct error *err)
-{
-	if (reducer->how.rule.statistic != SKY_MEDIAN || reducer->job.images < 3 ||
-	    kv_find_fact(reducer->header, SKY_DISPLACED_FACT) == NULL)
-		return 0;
-	return error_set(
-		err, "the median of --kernel nearest would take up to 8%% from the flux of "
-		     "a star; use another kernel, or if flux is of no concern --conserve fixed");
-}
-
 /* Once the header is complete. */
 static int
 read_header(struct reducer *reducer, struct error *err)
@@ -129,7 +117,7 @@ read_header(struct reducer *reducer, struct error *err)
 	if (reducer->job.version > 1 && !reducer->job.mix_noise &&
 	    sky_input_stats_check_noise(&reducer->inputs, err) < 0)
 		return -1;
-	return check_median(reducer, err) < 0 ? -1 : check_variances(&reducer->inputs, err);
+	return check_variances(&reducer->inputs, err);
 }
 
 static int
