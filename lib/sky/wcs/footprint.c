@@ -175,22 +175,39 @@ is_straight(const struct sky_warp *warp, struct place a, struct place middle, st
 }
 
 static bool
-add_corner(struct sky_footprint *footprint, struct place place)
+add_corner(struct sky_footprint *footprint, struct sky_point corner)
 {
 	if (footprint->count == SKY_CORNERS_MAX)
 		return false;
-	footprint->corners[footprint->count++] = place.image;
+	footprint->corners[footprint->count++] = corner;
 	return true;
 }
 
-/* Add the corners from `a` up to `b`, but not that one.  False at a seam. */
+/*
+ * The seam of an image cuts the outline in two just after `a`.  On the way back, close the far
+ * part and retrace the first jump, so that the bridge between the parts has no area.
+ */
+static bool
+cross_seam(struct sky_footprint *footprint, struct place a)
+{
+	const int first = footprint->jump;
+
+	if (!is_on_sky(a))
+		return false;
+	footprint->jump = first < 0 ? footprint->count : -1;
+	return add_corner(footprint, a.image) &&
+	       (first < 0 || (add_corner(footprint, footprint->corners[first + 1]) &&
+	                      add_corner(footprint, footprint->corners[first])));
+}
+
+/* Add the corners from `a` up to `b`, but not that one.  False if they are too many. */
 static bool
 trace_edge(struct sky_warp *warp, struct place a, struct place b, int splits,
            struct sky_footprint *footprint)
 {
 	if (is_on_sky(a) && !is_on_sky(b)) {
 		b = last_on_sky(warp, a, b);
-		return trace_edge(warp, a, b, splits, footprint) && add_corner(footprint, b);
+		return trace_edge(warp, a, b, splits, footprint) && add_corner(footprint, b.image);
 	}
 	if (is_on_sky(b) && !is_on_sky(a))
 		a = last_on_sky(warp, b, a);
@@ -198,10 +215,11 @@ trace_edge(struct sky_warp *warp, struct place a, struct place b, int splits,
 	if (!is_on_sky(a) && !is_on_sky(middle))
 		return true;
 	if (is_straight(warp, a, middle, b))
-		return add_corner(footprint, a);
+		return add_corner(footprint, a.image);
 	if (splits == SPLITS_MAX)
-		return hypot(b.image.x - a.image.x, b.image.y - a.image.y) < 1 + sqrt(warp->area) &&
-		       add_corner(footprint, a);
+		return hypot(b.image.x - a.image.x, b.image.y - a.image.y) < 1 + sqrt(warp->area)
+		               ? add_corner(footprint, a.image)
+		               : cross_seam(footprint, a);
 	return trace_edge(warp, a, middle, splits + 1, footprint) &&
 	       trace_edge(warp, middle, b, splits + 1, footprint);
 }
@@ -218,9 +236,10 @@ sky_trace_pixel(struct sky_warp *warp, int64_t x, int64_t y, struct sky_footprin
 		square[k] = place_at(warp, (double)x + (k == 1 || k == 2) - 0.5,
 		                     (double)y + (k >= 2) - 0.5);
 	footprint->count = 0;
+	footprint->jump = -1;
 	for (int k = 0; k < 4 && is_whole; k++)
 		is_whole = trace_edge(warp, square[k], square[(k + 1) % 4], 0, footprint);
-	if (!is_whole)
+	if (!is_whole || footprint->jump >= 0)
 		footprint->count = 0;
 	for (int k = 2; k < footprint->count; k++)
 		twice += cross(difference(corners[k - 1], corners[0]),

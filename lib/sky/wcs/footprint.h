@@ -10,6 +10,8 @@ enum { SKY_CORNERS_MAX = 256 };
 struct sky_footprint {
 	struct sky_point corners[SKY_CORNERS_MAX];
 	int count;
+	int jump; /* while it is traced: the corner before a seam that is yet to be recrossed, or -1
+	           */
 	double area;
 };
 
@@ -20,7 +22,7 @@ struct sky_footprint {
 double sky_widest_gap(struct sky_warp *warp);
 
 /*
- * The part of a grid pixel that is on the sky; no corners if it spans a seam of the image.
+ * The part of a grid pixel that is on the sky; no corners if it holds the end of an image's seam.
  * Neighbours share their edges exactly, so that nothing is lost or counted twice.
  */
 void sky_trace_pixel(struct sky_warp *warp, int64_t x, int64_t y, struct sky_footprint *footprint);
