@@ -24,6 +24,14 @@ check() {
 	check far_parts
 }
 
+@test "the ends of such a map are joined" {
+	check seams
+}
+
+@test "junk cards do no harm, and a repeated card is named" {
+	check junk
+}
+
 @test "every projection lands where astropy puts it" {
 	check projections
 }
@@ -32,7 +40,7 @@ check() {
 	check further_axes
 }
 
-@test "missing cards get wcslib's defaults, unless those are absurd" {
+@test "missing cards get wcslib's defaults, but not in a stack, nor absurd ones" {
 	check defaults
 }
 

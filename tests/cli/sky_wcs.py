@@ -108,15 +108,35 @@ def further_axes():
 def defaults():
     wide = dict(axes("CAR"), CRVAL2=0.0, CDELT1=-0.7)
     for cards, message in (dict(CRPIX1=None), "no CRPIX1"), (dict(CRVAL2=None), "no CRVAL2"), \
-            (dict(wide, CDELT2=None), "no scale for axis 2"), \
-            (dict(wide, CD1_1=-0.7), "no scale for axis 2"):
+            (dict(wide, CDELT2=None), "no CDELT2"), \
+            (dict(wide, CD1_1=-0.7), "no CD2_2"):
         check(cards, "--projection", "CAR")
         assert message in coadd("ramp.fits").messages
+        refused(message, "ramp.fits", save("good.fits", IMAGE, variant()))
+    same(plain("--skip-bad", "good.fits", "ramp.fits")[0].data, IMAGE)
+    turn = dict(PC1_1=0.8, PC1_2=0.6, PC2_1=-0.6, PC2_2=0.8, CDELT2=None)
+    assert "no CDELT" in coadd(save("a.fits", IMAGE, variant(CDELT1=None, **turn))).messages
     check(dict(CD1_2=0.01, CD2_1=0.01))
     for cards, message in (dict(CDELT1=None, CDELT2=None), "no pixel scale"), \
-            (dict(CDELT2=None), "no size along"), (dict(CD1_1=0.01), "no size along"), \
+            (dict(CDELT2=None), "no CDELT2"), (dict(CD1_1=0.01), "no CD2_2"), \
+            (turn, "no CDELT2"), (dict(CD1_2=1e-4, CD2_1=1e-4, CD2_2=0.01), "no CD1_1"), \
             (dict(CD1_1=0.01, CD1_2=0.01), "no area"), (dict(RADESYS="GAPPT"), "GAPPT"):
         refused(message, save("a.fits", IMAGE, variant(**cards)))
+
+
+def junk():
+    """Cards of no sky axis do no harm, in the image or beside it; a repeat is named."""
+    own = variant(CRPIX3="N/A", CD3_3="x", PV3_1="x", PC01="on", CD001="disc")
+    own.append(("CRVAL1", 150))
+    out = plain(save("a.fits", IMAGE, own))
+    same(out[0].data, IMAGE)
+    assert out.messages == ""
+    own.append(("CRVAL1", 151.0))
+    with open("b.head", "w") as head:
+        head.write("CD3_3 = 2\nEND\n")
+    out = plain(save("b.fits", IMAGE, own))
+    assert "gives CRVAL1 as 150.0 and then as 151.0" in out.messages
+    close(out[0].header["CRVAL1"], 151)
 
 
 def supergalactic():
@@ -152,8 +172,21 @@ def long_cylinders():
     same(out[0].data, IMAGE)
     # The whole sky is here far smaller than a patch, and a column lies on the image's seam.
     cards["CDELT2"] = 2.0
-    out = plain("--kernel", "area", "--scale", 14400, save("a.fits", IMAGE + 100, cards))
-    close(np.nansum(out[0].data), 100 * IMAGE.size, 0.02)
+    band = IMAGE + 100
+    band[:5] = band[-5:] = 0  # a grid pixel that is partly covered counts as a whole one
+    out = plain("--kernel", "area", "--scale", 14400, save("a.fits", band, cards))
+    close(np.nansum(out[0].data), band.sum(), 0.001)
+
+
+def seams():
+    """The two ends of a whole map meet inside the grid, and a star there keeps its flux."""
+    cards = fits.Header(dict(CTYPE1="GLON-CAR", CTYPE2="GLAT-CAR", CRVAL1=0.0, CRVAL2=0.0,
+                             CRPIX1=1.0, CRPIX2=30.5, CDELT1=4.5, CDELT2=3.0))
+    image = noise(SHAPE, 1e-6)
+    image[[12, 25, 33, 45], [0, -1, 0, -1]] = 1
+    for options in (), ("--center", "0,0"), ("--frame", "icrs"), ("--projection", "CAR"):
+        out = plain(*options, save("a.fits", image, cards))[0]
+        close(np.nansum(out.data), 4, 0.002)
 
 
 def far_parts():

@@ -13,12 +13,12 @@ repair_twice(const struct buffer *header)
 	struct buffer cards = {0};
 	struct error err;
 	size_t offset = 0;
-	char *once = sky_header_wcs(header, "head", &err);
+	char *once = sky_header_wcs(header, "head", true, &err);
 
 	if (once != NULL && sky_cards_parse(&cards, once, strlen(once), &offset, &err) < 0)
 		abort();
 	sky_header_crop(&cards, 3, 4);
-	free(sky_header_wcs(&cards, "again", &err));
+	free(sky_header_wcs(&cards, "again", false, &err));
 	free(once);
 	buffer_free(&cards);
 }

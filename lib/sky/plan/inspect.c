@@ -281,8 +281,12 @@ read_wcs(const struct inspection *file, int64_t number, struct sky_image *image,
 {
 	const char *path = file->name.path;
 	const struct buffer *header = &sky_hdu_at(&file->contents, number)->header;
+	/* Among other images, one that a default has misplaced would give ghosts of its stars. */
+	const bool is_alone = file->request->files == 1 &&
+	                      (file->name.hdu != SKY_EVERY_HDU ||
+	                       sky_count_sky(&file->contents, sky_hdu_count(&file->contents)) == 1);
 
-	if ((image->wcs = sky_header_wcs(header, path, err)) != NULL &&
+	if ((image->wcs = sky_header_wcs(header, path, is_alone, err)) != NULL &&
 	    sky_wcs_add_tables(&image->wcs, path, &file->contents, number, err) == 0 &&
 	    sky_image_locate(image, err) == 0)
 		return 0;

@@ -82,7 +82,7 @@ adopt_header(struct layout *layout, const char *name, struct error *err)
 	grid->wcs = NULL;
 	layout->wcs = NULL;
 	if (buffer_check(&layout->header, err) < 0 ||
-	    (grid->wcs = sky_header_wcs(&layout->header, name, err)) == NULL ||
+	    (grid->wcs = sky_header_wcs(&layout->header, name, true, err)) == NULL ||
 	    (layout->wcs = sky_wcs_open(grid->wcs, 0, 0, err)) == NULL)
 		return error_at(err, "%s", name);
 	return 0;

@@ -31,6 +31,7 @@ struct sky_request {
 	enum sky_conserved conserved;
 	bool mix_filters, mix_units, restack;
 
+	size_t files; /* of images; set while the plan is made */
 	int threads;
 };
 

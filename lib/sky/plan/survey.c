@@ -335,7 +335,12 @@ read_names(struct survey *survey, struct paths operands, struct error *err)
 	for (size_t i = 0; i < BUFFER_COUNT(&survey->names, struct sky_name); i++)
 		if (!isnan(BUFFER_ITEMS(&survey->names, struct sky_name)[i].zero_point))
 			request->has_listed_zero_points = true;
-	return sky_names_expand(operands, &survey->names, err) < 0 ? -1 : check_roles(survey, err);
+	if (sky_names_expand(operands, &survey->names, err) < 0)
+		return -1;
+	for (size_t i = 0; i < BUFFER_COUNT(&survey->names, struct sky_name); i++)
+		request->files +=
+			!is_companion(survey, BUFFER_ITEMS(&survey->names, struct sky_name)[i]);
+	return check_roles(survey, err);
 }
 
 static int

@@ -101,7 +101,7 @@ static struct sky_wcs *
 find_wcs(const struct sky_hdu *hdu, const char *path)
 {
 	struct error ignored;
-	char *text = sky_header_wcs(&hdu->header, path, &ignored);
+	char *text = sky_header_wcs(&hdu->header, path, true, &ignored);
 	struct sky_wcs *wcs =
 		text != NULL ? sky_wcs_open(text, hdu->width, hdu->height, &ignored) : NULL;
 

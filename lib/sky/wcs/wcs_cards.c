@@ -12,9 +12,9 @@
 #include "sky/wcs/linear.h"
 #include "sky/wcs/wcs.h"
 
-#define CD_KEYS "CD#_#|CD0#"
-#define PC_KEYS "PC#_#|PC0#"
-#define PV_KEYS "PV#_#"
+#define CD_KEYS SKY_MATRIX_KEYS("CD")
+#define PC_KEYS SKY_MATRIX_KEYS("PC")
+#define PV_KEYS SKY_MATRIX_KEYS("PV")
 #define SIP_KEYS "A_#_#|B_#_#|AP_#_#|BP_#_#|A_ORDER|B_ORDER|AP_ORDER|BP_ORDER"
 #define PLATE_KEYS                                                                                 \
 	"AMDX#|AMDY#|PPO#|PLTRAH|PLTRAM|PLTRAS|PLTDECD|PLTDECM|PLTDECS|XPIXELSZ|YPIXELSZ|CNPIX#"
@@ -22,7 +22,7 @@
 
 /* If one of these had a value of the wrong type, wcslib would take its default instead. */
 static const char NUMBER_KEYS[] =
-	"CRVAL1|CRVAL2|CRPIX#|CDELT1|CDELT2|CROTA1|CROTA2|LONPOLE|LATPOLE|EQUINOX|EPOCH|"
+	"CRVAL1|CRVAL2|CRPIX1|CRPIX2|CDELT1|CDELT2|CROTA1|CROTA2|LONPOLE|LATPOLE|EQUINOX|EPOCH|"
 	"PROJP#|" CD_KEYS "|" PC_KEYS "|" PV_KEYS "|" SIP_KEYS "|" PLATE_KEYS;
 static const char TEXT_KEYS[] = "CTYPE1|CTYPE2|CUNIT1|CUNIT2|RADESYS|RADECSYS|PLTDECSN";
 
@@ -92,10 +92,30 @@ copy_unpadded(struct buffer *wcs, const char *key, const char *text)
 	sky_cards_set(wcs, card);
 }
 
+/* Of a card that is repeated, wcslib takes the last, and most other readers the first. */
+static int
+copy_value(struct buffer *wcs, const char *card, const char *name, struct error *err)
+{
+	char key[CARD_KEY_BYTES + 1], before[CARD_BYTES], text[CARD_BYTES];
+
+	sky_card_key(card, key);
+	sky_card_text(card, text);
+	sky_cards_text(wcs, key, before);
+	if (sky_card_matches(card, TEXT_KEYS))
+		sky_cards_set_text(wcs, key, text, NULL);
+	else if (copy_number(wcs, card, key, err) < 0)
+		return -1;
+	sky_cards_text(wcs, key, text);
+	if (before[0] != '\0' && strcmp(before, text) != 0)
+		report_warning("%s: gives %s as %s and then as %s; the later is used", name, key,
+		               before, text);
+	return 0;
+}
+
 /* Deal the cards to two headers, with their values as wcslib wants them. */
 static int
 split_header(const struct buffer *header, struct buffer *plain, struct buffer *distortion,
-             struct error *err)
+             const char *name, struct error *err)
 {
 	if (has_projection(header, "TAB"))
 		return error_set(err, "its coordinates are in a table (-TAB), which is not read");
@@ -111,10 +131,8 @@ split_header(const struct buffer *header, struct buffer *plain, struct buffer *d
 		struct buffer *to = sky_card_matches(card, DISTORTION_KEYS) ? distortion : plain;
 		if (sky_card_matches(card, "CPDIS#|CQDIS#"))
 			copy_unpadded(to, key, text);
-		else if (sky_card_matches(card, TEXT_KEYS))
-			sky_cards_set_text(to, key, text, NULL);
-		else if (sky_card_matches(card, NUMBER_KEYS)) {
-			if (copy_number(to, card, key, err) < 0)
+		else if (sky_card_matches(card, TEXT_KEYS) || sky_card_matches(card, NUMBER_KEYS)) {
+			if (copy_value(to, card, name, err) < 0)
 				return -1;
 		} else if (to == distortion ||
 		           (!sky_card_matches(card, UNSAFE_KEYS) && strstr(text, "-TAB") == NULL))
@@ -239,7 +257,8 @@ check_axes(const struct wcsprm *prm, struct error *err)
 /* wcshdo() would turn CD into PC, which scripts and older programs would then miss. */
 static int
 write_wcs(struct buffer *wcs, const struct wcsprm *prm, const struct buffer *plain,
-          const struct buffer *distortion, const char *name, struct error *err)
+          const struct buffer *distortion, const char *name, bool allows_defaults,
+          struct error *err)
 {
 	static const char *const keys[2][2] = {{"CTYPE1", "CUNIT1"}, {"CTYPE2", "CUNIT2"}};
 
@@ -255,7 +274,9 @@ write_wcs(struct buffer *wcs, const struct wcsprm *prm, const struct buffer *pla
 	warn_of_unnamed_sip(wcs, name);
 	/* A plate solution replaces the linear part, which is then only for other programs. */
 	const bool is_plate = has_plate_solution(wcs);
-	if (sky_write_linear(wcs, prm, plain, is_plate ? NULL : name, err) < 0 && !is_plate)
+	const struct sky_linear linear = {prm, plain, is_plate ? NULL : name,
+	                                  allows_defaults || is_plate};
+	if (sky_write_linear(wcs, &linear, err) < 0 && !is_plate)
 		return -1;
 	if (!undefined(prm->lonpole))
 		sky_cards_set_real(wcs, "LONPOLE", prm->lonpole, NULL);
@@ -269,20 +290,22 @@ write_wcs(struct buffer *wcs, const struct wcsprm *prm, const struct buffer *pla
 }
 
 char *
-sky_header_wcs(const struct buffer *header, const char *name, struct error *err)
+sky_header_wcs(const struct buffer *header, const char *name, bool allows_defaults,
+               struct error *err)
 {
 	struct buffer plain = {0}, distortion = {0}, wcs = {0}, text = {0};
 	struct wcsprm *all = NULL;
 	int count = 0;
 	int status = sky_header_has_wcs(header)
-	                     ? split_header(header, &plain, &distortion, err)
+	                     ? split_header(header, &plain, &distortion, name, err)
 	                     : error_set(err, "has no celestial WCS; solve it, give it a .head "
 	                                      "file, or use --align");
 
 	if (sky_cards_find(&plain, "RADESYS") != NULL)
 		sky_cards_remove(&plain, "RADECSYS");
 	if (status < 0 || sky_wcs_parse(&plain, &all, &count, err) < 0 ||
-	    check_axes(all, err) < 0 || write_wcs(&wcs, all, &plain, &distortion, name, err) < 0)
+	    check_axes(all, err) < 0 ||
+	    write_wcs(&wcs, all, &plain, &distortion, name, allows_defaults, err) < 0)
 		status = -1;
 	sky_cards_format(&wcs, &text);
 	buffer_string(&text);

@@ -12,8 +12,10 @@ bool sky_header_has_wcs(const struct buffer *header);
 /*
  * The WCS of the first two axes as text, one card a line, to be freed; or NULL.
  * `name` is for warnings about cards that are missing or had to be ignored.
+ * Without `allows_defaults`, a missing CRPIX, CRVAL or scale is an error.
  */
-MUST_CHECK char *sky_header_wcs(const struct buffer *header, const char *name, struct error *err);
+MUST_CHECK char *sky_header_wcs(const struct buffer *header, const char *name, bool allows_defaults,
+                                struct error *err);
 
 /* Lay one block of a .head file over a header, and drop the cards that it supersedes. */
 void sky_header_override(struct buffer *header, struct buffer *head);
