@@ -131,6 +131,10 @@ def junk():
     out = plain(save("a.fits", IMAGE, own))
     same(out[0].data, IMAGE)
     assert out.messages == ""
+    with open(save("c.fits", IMAGE, fits.Header([("TIMESYS", "UTC"), *own.cards])), "r+b") as file:
+        file.seek(file.read().index(b"'UTC     '") + 9)
+        file.write(b" ")
+    same(plain("c.fits")[0].data, IMAGE)
     own.append(("CRVAL1", 151.0))
     with open("b.head", "w") as head:
         head.write("CD3_3 = 2\nEND\n")

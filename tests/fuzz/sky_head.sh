@@ -18,6 +18,8 @@ PC1_1   = 1
 PC01_02 = 0
 CD001001= 1
 A_ORDER = 2
+CTYPE4  = 'never closed
+CUNIT4  = 'm'
 CPDIS1  = 'Lookup'
 DP1     = 'EXTVER: 1'
 WAT1_001= 'wtype=tnx ''x'''

@@ -61,6 +61,22 @@ find_frame(struct sky_wcs *wcs, struct error *err)
 	                 prm->lngtyp, prm->radesys);
 }
 
+/* wcslib would read on into the next cards, lose them, and overflow its buffer. */
+static void
+close_quote(char *card)
+{
+	size_t at = CARD_KEY_BYTES + 1;
+
+	while (at < CARD_BYTES && card[at] == ' ')
+		at++;
+	if (at == CARD_BYTES || card[at] != '\'')
+		return;
+	for (at++; at < CARD_BYTES; at++)
+		if (card[at] == '\'' && (++at == CARD_BYTES || card[at] != '\''))
+			return;
+	card[CARD_BYTES - 1] = card[CARD_BYTES - 1] == '\'' ? ' ' : '\'';
+}
+
 int
 sky_wcs_parse(struct buffer *cards, struct wcsprm **all, int *count, struct error *err)
 {
@@ -69,6 +85,8 @@ sky_wcs_parse(struct buffer *cards, struct wcsprm **all, int *count, struct erro
 	buffer_string(cards);
 	if (buffer_check(cards, err) < 0)
 		return -1;
+	for (size_t i = 0; i < cards_count(cards); i++)
+		close_quote(cards->data + i * CARD_BYTES);
 	pthread_mutex_lock(&parser_lock);
 	const int status =
 		wcspih(cards->data, (int)cards_count(cards), WCSHDR_all, 0, &rejected, count, all);

@@ -180,7 +180,8 @@ write_parameters(struct buffer *wcs, const struct wcsprm *prm, bool has_sip)
 	const bool is_tan = has_projection(wcs, "TAN");
 	bool is_polynomial = false;
 
-	for (const struct pvcard *pv = prm->pv; pv < prm->pv + prm->npv; pv++) {
+	for (int i = 0; i < prm->npv; i++) {
+		const struct pvcard *pv = &prm->pv[i];
 		const bool is_term = is_tan && pv->i > 0 && (pv->i != longitude || pv->m > 4);
 
 		/* Of the terms, only the linear one is not 0 by default. */
