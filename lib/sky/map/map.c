@@ -333,8 +333,8 @@ note_stretch(struct mapper *mapper, const struct sky_resampler *resampler)
 		return;
 	mapper->noted_stretch = true;
 	report_note("%s: reaches the rim of the projection, a pole or very long pixels; to keep "
-"their flux, such images get --kernel area",
-resampler->entry.file);
+	            "their flux, such images get --kernel area",
+	            resampler->entry.file);
 }
 
 static int
