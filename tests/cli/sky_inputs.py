@@ -275,7 +275,7 @@ def old_headers():
     for cards in dict(CROTA2=-30.0), dict(PC1_1=c, PC1_2=-s, PC2_1=s, PC2_2=c):
         own = base + fits.Header({**bent, **cards})
         close(coadd(save("a.fits", image, own))[0].data, wanted, atol=0.03)
-    refused("a.fits: its CD matrix", save("a.fits", image, header(SHAPE, CD2_2=0.0)))
+    refused("a.fits: its WCS has no scale", save("a.fits", image, header(SHAPE, CD2_2=0.0)))
     turned = header(SHAPE, angle=90, PC1_1=0.0, PC1_2=1.0, PC2_1=-1.0, PC2_2=0.0)
     assert plain(save("a.fits", image, turned))[0].data.shape == SHAPE[::-1]
     save("a.fits", image, header(SHAPE, A_ORDER=2, B_ORDER=2, A_2_0=1e-3))

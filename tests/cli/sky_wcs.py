@@ -118,8 +118,8 @@ def defaults():
     assert "no CDELT" in coadd(save("a.fits", IMAGE, variant(CDELT1=None, **turn))).messages
     check(dict(CD1_2=0.01, CD2_1=0.01))
     for cards, message in (dict(CDELT1=None, CDELT2=None), "no pixel scale"), \
-            (dict(CDELT2=None), "no CDELT2"), (dict(CD1_1=0.01), "no CD2_2"), \
-            (turn, "no CDELT2"), (dict(CD1_2=1e-4, CD2_1=1e-4, CD2_2=0.01), "no CD1_1"), \
+            (dict(CDELT2=None), "in CDELT2"), (dict(CD1_1=0.01), "in CD2_2"), \
+            (turn, "in CDELT2"), (dict(CD1_2=1e-4, CD2_1=1e-4, CD2_2=0.01), "in CD1_1"), \
             (dict(CD1_1=0.01, CD1_2=0.01), "no area"), (dict(RADESYS="GAPPT"), "GAPPT"):
         refused(message, save("a.fits", IMAGE, variant(**cards)))
 

@@ -80,10 +80,11 @@ complete_scale(double cd[4], enum form form, const struct sky_linear *linear, st
 	if (area == 0)
 		return error_set(err, "its WCS gives a pixel no area; correct it in a .head file");
 	if (is_lopsided && side * side > ELONGATION_MAX * area)
-		return error_set(err,
-		                 "its WCS has no %s, which makes a pixel %.0f times as long as "
-		                 "wide; correct it in a .head file",
-		                 missing, side * side / area);
+		return error_set(
+			err,
+			"its WCS has no scale in %s, which makes a pixel %.0f times as long as "
+			"wide; correct it in a .head file",
+			missing, side * side / area);
 	if (form == BY_PC && !has_first && !has_second && fabs(area - 1) < 1e-3 &&
 	    linear->name != NULL)
 		report_warning("%s: its PC cards only turn it, and it has no CDELT; 1 is used",
