@@ -11,6 +11,7 @@
 
 #include "base/bounds.h"
 #include "base/memory.h"
+#include "base/report.h"
 
 /* Cells along the longer side, at most. */
 enum { COARSE_CELLS = 48, FINE_CELLS = 384 };
@@ -19,6 +20,9 @@ enum { RING_CELLS_MIN = 12, SLOPE_REACH = 16, STEPS_MAX = 30, GROUPS = 8, ELLIPS
 
 /* In pixels.  Half a pixel is then three standard errors. */
 static const double ERROR_MAX = 0.5 / 3;
+
+/* The brightness of a real image may well change by this share from one side to the other. */
+static const double TILT = 0.1;
 
 /* Two sets of rings disagree if they are so many standard errors apart. */
 static const double DRIFT_SIGMAS = 2.5;
@@ -410,10 +414,29 @@ drift(const struct finder *finder)
 	return most;
 }
 
+/* How far TILT would move the place.  No check sees that, as a tilted Gaussian is a shifted one. */
+static double
+shift_by_tilt(const struct finder *finder)
+{
+	/* The levels are fourth roots. */
+	const double tilt = TILT / 4 / u32_max(finder->qmap->rows, finder->qmap->cols);
+	double sum = 0, weights = 0;
+
+	for (const struct ring *ring = finder->rings; ring < finder->rings + finder->ring_count;
+	     ring++) {
+		const double weight = ring->equations.rows[0][0] + ring->equations.rows[1][1];
+
+		if (weight > 0)
+			sum += weight * tilt * ring->level * ring->radius / ring->slope;
+		weights += weight;
+	}
+	return fabs(sum / weights);
+}
+
 struct finding {
 	double x, y;
 	double error; /* not finite if there is no pattern */
-	double drift;
+	double shift_by_tilt, drift;
 };
 
 /* Fine cells suit sharp rings and coarse ones dim images, so the best size is kept. */
@@ -430,7 +453,7 @@ find_within_reach(struct finder *finder, uint32_t coarsest, uint32_t finest)
 			length = take_step(finder);
 		const double error = hypot(length, standard_error(finder));
 		if (error < best.error)
-			best = (struct finding){finder->x, finder->y, error};
+			best = (struct finding){finder->x, finder->y, error, shift_by_tilt(finder)};
 		best.drift = fmax(best.drift, drift(finder));
 		if (side == finest)
 			return best;
@@ -492,6 +515,11 @@ xpcs_find_center(struct xpcs_qmap *qmap, const float *mean, double *error, struc
 			"with a standard error of %.2g or more; mask flares, shadows and streaks, "
 			"or give --center X,Y",
 			found.x, found.y, *error);
+	if (found.shift_by_tilt > 3 * ERROR_MAX)
+		report_warning(
+			"the pattern is broad: if the brightness slopes by %g%% across the image, "
+			"the beam is %.1f pixels from the place that was found",
+			100 * TILT, found.shift_by_tilt);
 	qmap->geometry.center_x = found.x;
 	qmap->geometry.center_y = found.y;
 	return 0;
