@@ -17,7 +17,7 @@ const struct xpcs_places xpcs_aps_places = {
 	.segment_g2 = "/xpcs/multitau/normalized_g2_partial",
 	.segment_g2_err = "/xpcs/multitau/normalized_g2_partial_err",
 	.modes = "/xpcs/sluice/g2_err_modes",
-	.spread = "/xpcs/sluice/g2_spread",
+	.spread = "/xpcs/sluice/bin_spread",
 	.errors = "/xpcs/sluice/errors",
 	.empty_lags = "/xpcs/sluice/empty_lags",
 	.bad_frames = "/xpcs/sluice/bad_frames",
@@ -32,7 +32,7 @@ const struct xpcs_places xpcs_aps_places = {
 	.aged_g2 = "/xpcs/twotime/normalized_g2_segments",
 	.two_time_g2_err = "/xpcs/twotime/normalized_g2_err",
 	.two_time_modes = "/xpcs/sluice/two_time_g2_err_modes",
-	.two_time_spread = "/xpcs/sluice/two_time_g2_spread",
+	.two_time_spread = "/xpcs/sluice/two_time_bin_spread",
 	.aged_g2_err = "/xpcs/twotime/normalized_g2_segments_err",
 };
 
@@ -51,7 +51,7 @@ const struct xpcs_places xpcs_nexus_places = {
 	.segment_g2 = "/entry/side_products/g2_segments",
 	.segment_g2_err = "/entry/side_products/g2_segments_err",
 	.modes = "/entry/side_products/g2_err_modes",
-	.spread = "/entry/side_products/g2_spread",
+	.spread = "/entry/side_products/bin_spread",
 	.errors = "/process/errors",
 	.mean_image = "/entry/data/frame_average",
 	.iq = "/entry/side_products/scattering_1d",
@@ -67,7 +67,7 @@ const struct xpcs_places xpcs_nexus_places = {
 	.aged_g2 = "/entry/twotime/g2_from_two_time_corr_func_partials",
 	.two_time_g2_err = "/entry/twotime/g2_err_from_two_time_corr_func",
 	.two_time_modes = "/entry/side_products/two_time_g2_err_modes",
-	.two_time_spread = "/entry/side_products/two_time_g2_spread",
+	.two_time_spread = "/entry/side_products/two_time_bin_spread",
 	.aged_g2_err = "/entry/twotime/g2_err_from_two_time_corr_func_partials",
 };
 
