@@ -155,7 +155,10 @@ log_ticks(const char *name, double least, double most, double room, struct buffe
 
 	buffer_printf(script, "set logscale %s\n", name);
 	if (decades < 0.8) {
-		list_ticks(name, least, most, step_between(least, most, fmin(fmax(room / 8, 3), 5)),
+		/* Even steps are closest at the upper end. */
+		const double ticks = room / 7 * (1 - least / most) / log(most / least);
+
+		list_ticks(name, least, most, step_between(least, most, fmin(fmax(ticks, 2), 5)),
 		           script);
 		return;
 	}

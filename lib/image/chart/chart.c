@@ -74,7 +74,7 @@ natural_zoom(const struct chart *chart)
 		     tight = zoom_for(chart, TIGHT_WIDTH_MIN, TIGHT_HEIGHT_MIN);
 
 	if (tight < LEGIBLE_ZOOM && chart->rows * chart->columns > 1)
-		report_warning("%zu rows of %zu panels leave the text too small to print; give a "
+		report_warning("%zu x %zu panels leave the text too small to print; give a "
 		               "larger --size, or show fewer with --select or --kind",
 		               chart->rows, chart->columns);
 	return fmax(roomy, fmin(tight, LEGIBLE_ZOOM));

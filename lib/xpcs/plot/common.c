@@ -87,11 +87,12 @@ xpcs_panels_shown(const struct plot_request *request, size_t selected, size_t mo
 struct chart *
 xpcs_open_grid(const struct plot_request *request, size_t count, size_t selected, struct error *err)
 {
-	const size_t columns = count <= 3    ? count
-	                       : count == 4  ? 2
-	                       : count <= 9  ? 3
-	                       : count <= 20 ? 4
-	                                     : 6;
+	const bool small = chart_legible_panels(&request->page) < 6;
+	const size_t columns = count <= (small ? 2 : 3) ? count
+	                       : count <= 4             ? 2
+	                       : count <= 9             ? 3
+	                       : count <= 20            ? 4
+	                                                : 6;
 	const size_t rows = (count + columns - 1) / columns;
 	struct chart_page sized = request->page;
 	char caption[LABEL_BYTES];
