@@ -1,6 +1,7 @@
 /* qnorm: add up the reducers' sums, normalise them over the bins, and write a product. */
 #include "common/cli.h"
 #include "kv/copy.h"
+#include "xpcs/norm/bias.h"
 #include "xpcs/norm/gather.h"
 #include "xpcs/norm/tables.h"
 #include "xpcs/result/write.h"
@@ -114,6 +115,9 @@ main(int argc, char **argv)
 	cli_check(partial ? kv_copy(reader, output, text, &err)
 	                  : xpcs_gather(&gathering, reader, &gather, &err),
 	          &err);
+	if (!partial && (table == XPCS_TABLE_G2 || table == XPCS_TABLE_G2_SEGMENTS))
+		xpcs_warn_of_bias(&gathering.sums, &gathering.products,
+		                  table == XPCS_TABLE_G2_SEGMENTS);
 	if (result_file)
 		cli_check(xpcs_write_result_file(output, layout, &gathering.contents, &err), &err);
 	else if (!partial)

@@ -149,6 +149,27 @@ check() {
 	refuses 1 'segment is 0.5' xpcs-fit <(sed '3s/^1/0.5/' curves.tsv)
 }
 
+@test "static bins that see few speckles draw a warning, which gives the size of the bias" {
+	xpcs-sim --quiet --shape 48x48 --frames 1500 --photons 5 --diffusion 1e-12m2/s --qmap sim.h5 -o run.imm
+	for sectors in 1 60; do
+		xpcs-qmap --quiet --like sim.h5 --q-range 0.001,0.0012 --bins 1 --static-bins 2 --static-phi-bins $sectors -o q.h5
+		xpcs-map --qmap q.h5 run.imm | xpcs-sort | xpcs-corr --ages 30 >sums.kv
+		qnorm sums.kv 2>said >g2.tsv
+		[ ! -s said ]
+		qnorm --table aged-g2 sums.kv 2>said.$sectors >$sectors.tsv
+	done
+	[ ! -s said.1 ]
+	py "$(sed -n 's/.*too short in 1 of 1 bins, by roughly \([0-9]*\)%.*/\1/p' said.60)" <<-'END'
+		from scipy.optimize import curve_fit
+		def tau(name):
+		    table = files.read_table(name)
+		    table = table[(table["lag"] <= 32) & np.isfinite(table["g2"])]
+		    return curve_fit(lambda t, a, b, c: a + b * np.exp(-2 * t / c), table["lag"], table["g2"], (1, 0.3, 8))[0][2]
+		short = 1 - tau("60.tsv") / tau("1.tsv")
+		assert 0.6 < 100 * short / int(sys.argv[1]) < 1.6, (short, sys.argv[1])
+	END
+}
+
 @test "fixed, bounded and shared parameters give SciPy's fits" {
 	check example
 	xpcs-fit --model stretched --fix contrast=0.21 --fix exponent=1.1 g2.tsv >fixed.tsv
@@ -259,7 +280,9 @@ check() {
 	END
 	xpcs-fit --model flow --table diffusion g2.tsv >D.tsv 2>said
 	run ! grep 'too high' said
-	xpcs-fit --model flow --table flow g2.tsv >flow.tsv
+	xpcs-fit --model flow --table flow g2.tsv >flow.tsv 2>said
+	run ! grep phi_sd said
+	cut -d ' ' -f 1-9 g2.tsv | xpcs-fit --model flow --table flow 2>&1 | grep 'unless each bin is a narrow sector'
 	cut -d ' ' -f 1-9 g2.tsv | xpcs-fit --model flow --table diffusion >plain.tsv 2>said
 	grep -q 'too high' said
 	py <<-'END'
@@ -347,6 +370,8 @@ check() {
 			with h5py.File(sys.argv[1] + ".h5", "a") as f:
 			    f["entry/sample/temperature"] = {"1": 300, "2": 300.1, "3": 320}[sys.argv[1]]
 			    f["entry/sample/name"] = "glass" if sys.argv[1] == "3" else "gel"
+			    if sys.argv[1] != "1":
+			        f["entry/sample/pressure"] = int(sys.argv[1])
 		END
 		xpcs-map --qmap q.h5 $n.h5 | xpcs-sort | xpcs-corr | qnorm --qmap q.h5 -o $n.hdf
 	done
@@ -356,6 +381,7 @@ check() {
 		$tool --keep-all 1.hdf 2.hdf 3.hdf 2>said
 		grep -q 'differ in /entry/sample/temperature: from 300 in 1.hdf to 320 in 3.hdf' said
 		grep -q 'differ in /entry/sample/name: that of 3.hdf' said
+		grep -q 'differ in /entry/sample/pressure: from 2 in 2.hdf to 3 in 3.hdf' said
 	done
 	for shift in 0 0.1 1 5; do
 		xpcs-fit --table g2 1.hdf | awk -v OFS='\t' -v n=$shift 'NR > 1 { $6 += n * $7 } 1' >$shift.tsv
@@ -397,6 +423,8 @@ check() {
 	kv-plot --size 490x400 g2.tsv -o few.svg 2>said
 	[ ! -s said ]
 	[ "$(grep -c 'bin [0-9]*, q' few.svg)" -le 4 ]
+	kv-plot --size 490x400 --select 1-3 g2.tsv -o three.svg 2>said
+	[ ! -s said ]
 	kv-plot --size 300x300 --select 1-4 g2.tsv -o all.svg 2>&1 | grep 'too small to print'
 	cp g2.tsv "start$(printf 'é%.0s' {1..100})end.tsv"
 	kv-plot --size 490x400 --select 1 g2.tsv start* -o names.svg

@@ -9,10 +9,10 @@
 /* Readings that differ by less than this share are taken for the noise of one setting. */
 static const double SLACK = 0.002;
 
-/* The runs in which a number of the first is least and greatest; or one with another text. */
+/* The runs in which a number is least and greatest; or the first two with different texts. */
 struct extremes {
 	double low, high;
-	const char *lowest, *highest, *other;
+	const char *lowest, *highest, *first, *other;
 };
 
 static int
@@ -33,6 +33,8 @@ widen(struct extremes *seen, const char *first, const char *fact, const char *ru
 {
 	const struct xpcs_entry entry = xpcs_experiment_entry(fact);
 
+	if (seen->first == NULL)
+		seen->first = run;
 	if (entry.text != NULL && seen->other == NULL && strcmp(first, fact) != 0)
 		seen->other = run;
 	if (isnan(entry.mean))
@@ -44,7 +46,7 @@ widen(struct extremes *seen, const char *first, const char *fact, const char *ru
 }
 
 static void
-warn(const struct extremes *seen, const char *fact, const char *first_run)
+warn(const struct extremes *seen, const char *fact)
 {
 	const struct xpcs_entry entry = xpcs_experiment_entry(fact);
 
@@ -54,10 +56,10 @@ warn(const struct extremes *seen, const char *fact, const char *first_run)
 		               seen->highest);
 	if (seen->other != NULL)
 		report_warning("the runs differ in %.*s: that of %s is not that of %s",
-		               entry.path_size, entry.path, seen->other, first_run);
+		               entry.path_size, entry.path, seen->other, seen->first);
 }
 
-/* Compare the runs with `first`, which the first of them has given. */
+/* Compare the runs with `first`, which has each fact as the first run that gives it does. */
 static int
 compare(const struct kv_header *first, struct paths runs, const struct repeat_verdict *verdicts,
         struct error *err)
@@ -79,7 +81,7 @@ compare(const struct kv_header *first, struct paths runs, const struct repeat_ve
 		kv_header_free(&own);
 	}
 	for (size_t i = 0; status == 0 && i < count; i++)
-		warn(&seen[i], facts[i].text, runs.names[0]);
+		warn(&seen[i], facts[i].text);
 	free(seen);
 	return status;
 }
@@ -88,13 +90,14 @@ int
 xpcs_warn_of_conditions(struct paths runs, const struct repeat_verdict *verdicts, struct error *err)
 {
 	struct kv_header first = {0};
+	int status = 0;
 
-	for (; runs.count > 0 && !verdicts->kept; verdicts++)
-		runs = (struct paths){runs.names + 1, runs.count - 1};
-	const int status = runs.count < 2 ? 0
-	                   : read_conditions(runs.names[0], &first, err) < 0
-	                           ? -1
-	                           : compare(&first, runs, verdicts, err);
+	/* A fact that is there already stays. */
+	for (size_t run = 0; status == 0 && runs.count > 1 && run < runs.count; run++)
+		if (verdicts[run].kept)
+			status = read_conditions(runs.names[run], &first, err);
+	if (status == 0)
+		status = compare(&first, runs, verdicts, err);
 	kv_header_free(&first);
 	return status;
 }

@@ -183,6 +183,11 @@ fit_and_write(const struct g2_run *run, struct fit_output *out, struct error *er
 		report_warning("%s: without the direction of the flow and each sector's phi_sd, D "
 		               "can be too high by several times its error",
 		               run->name);
+	if (job->table == TABLE_FLOW && !(first->spread.phi_sd > 0))
+		report_warning(
+			"%s: has no phi_sd; the speed and the direction are wrong unless each bin "
+			"is a narrow sector, or two opposite ones",
+			run->name);
 	if (job->table == TABLE_DIFFUSION && grazing)
 		report_note("%s: D is that along the surface, from qr", run->name);
 	if (job->table == TABLE_DIFFUSION)
