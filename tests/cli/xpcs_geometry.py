@@ -229,12 +229,12 @@ def centers():
     flare = 1000 * np.exp(-(radius / 20)**2) * (1 + (cols - 170.4) / radius)
     np.save("mean.npy", random.poisson(light + (radius > 12) * flare) / 100)
     assert "cannot find the beam" in qmap(words, 1)
-    # A Gaussian on a slope is a Gaussian about another place, so a warning must give the distance.
+    # A Gaussian on a slope is one about another place, so a warning must give the distance.
     slope = 1 + 0.1 * (cols - 170.4) / 380
     np.save("mean.npy", random.poisson(1000 * np.exp(-(radius / 90)**2) * slope) / 100)
     assert abs(float(qmap(words).split("the beam is ")[1].split()[0]) - 1.07) < 0.1
     finds(170.4 + 1.07, 140.7, 0.1)
-    # Seen from one side, an ellipse looks like a circle about another place.  Inner rings are whole.
+    # From one side, an ellipse looks like a circle about another place.  Inner rings are whole.
     rows, cols = np.indices((150, 190))
     light = PROFILES["guinier"](np.hypot((cols - 20) * 1.15, rows - 30))
     np.save("mean.npy", random.poisson(3000 * light) / 100)
