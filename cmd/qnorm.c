@@ -1,20 +1,10 @@
 /* qnorm: add up the reducers' sums, normalise them over the bins, and write a product. */
-#include "common/cli.h"
+#include "common/xpcs_product.h"
 #include "kv/copy.h"
 #include "xpcs/norm/bias.h"
 #include "xpcs/norm/gather.h"
-#include "xpcs/norm/tables.h"
-#include "xpcs/result/write.h"
 
-static const char *const layout_names[] = {"aps", "nxxpcs", NULL};
 static const char *const error_names[] = {"standard", "pixel", NULL};
-
-static bool
-names_hdf5(const char *path)
-{
-	return io_has_ending(path, ".hdf") || io_has_ending(path, ".h5") ||
-	       io_has_ending(path, ".hdf5") || io_has_ending(path, ".nxs");
-}
 
 /* Settle the table against what xpcs-corr was asked for, before the stream is read. */
 static enum xpcs_table
@@ -77,12 +67,9 @@ main(int argc, char **argv)
 	const struct paths paths = cli_parse(argc, argv, &command);
 	enum xpcs_table table =
 		(enum xpcs_table)cli_choose("--table", table_name, xpcs_table_names);
-	const bool result_file = !partial && (layout_name != NULL ||
-	                                      (names_hdf5(output) && table != XPCS_TABLE_MEAN));
-	const enum xpcs_result_layout layout =
-		layout_name != NULL
-			? (enum xpcs_result_layout)cli_choose("--layout", layout_name, layout_names)
-			: xpcs_result_layout_for(output);
+	enum xpcs_result_layout layout = XPCS_LAYOUT_APS;
+	const bool result_file =
+		!partial && xpcs_chooses_result_file(output, table, layout_name, &layout);
 	const struct kv_table *tables[SUMS_TABLE_COUNT];
 	struct sums_settings settings;
 	struct gathering gathering = {0};
@@ -93,9 +80,6 @@ main(int argc, char **argv)
 	            : text)
 		cli_misuse("--partial writes a stream, which takes --text but not --table, "
 		           "--errors, --layout, --metadata or --period");
-	if (result_file && (cli_given("table") || output == NULL))
-		cli_misuse(
-			"a result file needs -o, and holds every product, so it takes no --table");
 	if (gather.per_pixel && !result_file)
 		cli_misuse("--per-pixel is for a result file");
 	if ((result_file || table == XPCS_TABLE_MEAN) && gather.qmap == NULL)
@@ -115,9 +99,8 @@ main(int argc, char **argv)
 	cli_check(partial ? kv_copy(reader, output, text, &err)
 	                  : xpcs_gather(&gathering, reader, &gather, &err),
 	          &err);
-	if (!partial && (table == XPCS_TABLE_G2 || table == XPCS_TABLE_G2_SEGMENTS))
-		xpcs_warn_of_bias(&gathering.sums, &gathering.products,
-		                  table == XPCS_TABLE_G2_SEGMENTS);
+	if (!partial)
+		xpcs_warn_of_bias(&gathering.sums, &gathering.products, table);
 	if (result_file)
 		cli_check(xpcs_write_result_file(output, layout, &gathering.contents, &err), &err);
 	else if (!partial)

@@ -1,10 +1,9 @@
 /* xpcs-live: correlate in one pass, also while the frames are still arriving. */
 #include "common/xpcs_options.h"
+#include "common/xpcs_product.h"
 #include "xpcs/live/live.h"
 
 enum { DEFAULT_EVERY = 1000, DEFAULT_WAIT_S = 5 };
-
-static const char *const layout_names[] = {"aps", "nxxpcs", NULL};
 
 static int
 parse_wait(const char *text, void *target, struct error *err)
@@ -25,20 +24,11 @@ settle(struct live_options *live, const char *table_name, const char *layout_nam
 	struct sums_settings *settings = &live->settings;
 
 	live->table = (enum xpcs_table)cli_choose("--table", table_name, xpcs_table_names);
-	live->layout =
-		layout_name != NULL
-			? (enum xpcs_result_layout)cli_choose("--layout", layout_name, layout_names)
-			: xpcs_result_layout_for(output);
-	live->result_file = layout_name != NULL ||
-	                    (live->table != XPCS_TABLE_MEAN &&
-	                     (io_has_ending(output, ".hdf") || io_has_ending(output, ".h5") ||
-	                      io_has_ending(output, ".hdf5") || io_has_ending(output, ".nxs")));
+	live->result_file =
+		xpcs_chooses_result_file(output, live->table, layout_name, &live->layout);
 	settings->aged = cli_given("ages");
 	if (settings->aged && cli_given("segments"))
 		cli_misuse("--ages takes the place of --segments");
-	if (live->result_file && (cli_given("table") || output == NULL))
-		cli_misuse(
-			"a result file needs -o, and holds every product, so it takes no --table");
 	if (live->table == XPCS_TABLE_AGED_G2 && settings->aged)
 		live->table = XPCS_TABLE_G2_SEGMENTS;
 	if (live->table >= XPCS_TABLE_TWO_TIME)

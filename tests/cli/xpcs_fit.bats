@@ -159,6 +159,7 @@ check() {
 		qnorm --table aged-g2 sums.kv 2>said.$sectors >$sectors.tsv
 	done
 	[ ! -s said.1 ]
+	xpcs-live --qmap q.h5 --wait 0 --ages 30 --table aged-g2 run.imm 2>&1 >live.tsv | sed s/xpcs-live/qnorm/ | cmp - said.60
 	py "$(sed -n 's/.*too short in 1 of 1 bins, by roughly \([0-9]*\)%.*/\1/p' said.60)" <<-'END'
 		from scipy.optimize import curve_fit
 		def tau(name):

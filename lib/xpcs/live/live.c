@@ -13,6 +13,7 @@
 #include "base/report.h"
 #include "xpcs/experiment.h"
 #include "xpcs/live/engine.h"
+#include "xpcs/norm/bias.h"
 
 /* The first delay that is reported.  Each later report needs twice that of the last. */
 static const double DELAY_S = 2;
@@ -148,8 +149,9 @@ draw(struct live *live, bool quietly, struct error *err)
 	return 0;
 }
 
+/* Write the result, unless that was done for these frames.  Only the `last` one warns. */
 static int
-show(struct live *live, struct error *err)
+show(struct live *live, bool last, struct error *err)
 {
 	const struct live_options *options = live->options;
 	const struct live_engine *engine = &live->pass->engine;
@@ -166,9 +168,11 @@ show(struct live *live, struct error *err)
 	    xpcs_engine_sums(engine, &sums, err) < 0 ||
 	    xpcs_bin_sums_finish(&sums, run, options->table == XPCS_TABLE_G2_SEGMENTS,
 	                         live->threads, &products, err) < 0 ||
-	    write_product(live, &sums, &products, err) < 0 ||
-	    (live->replaces && output_publish(err) < 0))
+	    (live->frames_shown < run->frames && (write_product(live, &sums, &products, err) < 0 ||
+	                                          (live->replaces && output_publish(err) < 0))))
 		status = -1;
+	else if (last)
+		xpcs_warn_of_bias(&sums, &products, options->table);
 	live->frames_shown = run->frames;
 	live->due = false;
 	xpcs_products_free(&products);
@@ -208,14 +212,14 @@ receive(void *context, const struct xpcs_delivery *delivery, struct error *err)
 	const double start_s = seconds_on(CLOCK_MONOTONIC);
 
 	live->period_s = delivery->period_s;
-	if ((live->due && fresh > 0 && show(live, err) < 0) ||
+	if ((live->due && fresh > 0 && show(live, false, err) < 0) ||
 	    xpcs_engine_receive(engine, delivery, err) < 0)
 		return -1;
 	if (fresh > 0 && live->options->every > 0 && engine->frames % live->options->every == 0) {
 		if (xpcs_engine_update(engine, err) < 0)
 			return -1;
 		live->due = !live->follows || (engine->masked_late > 0 && live->rereadable);
-		if (!live->due && show(live, err) < 0)
+		if (!live->due && show(live, false, err) < 0)
 			return -1;
 	}
 	/* The first few frames may give nothing that can be drawn. */
@@ -326,7 +330,7 @@ run(struct live *live, struct pass passes[2], struct paths paths, struct error *
 	if (engine->run.good_frames == 0)
 		return error_set(err, "every frame is bad or lost");
 	if ((engine->masked_late > 0 && mask_from_start(live, &passes[1], paths, err) < 0) ||
-	    (live->frames_shown < engine->frames && show(live, err) < 0))
+	    show(live, true, err) < 0)
 		return -1;
 	return options->picture == NULL ? 0 : draw(live, false, err);
 }

@@ -36,8 +36,10 @@ decay_frames(const struct xpcs_products *products, size_t bin)
 }
 
 void
-xpcs_warn_of_bias(const struct bin_sums *sums, const struct xpcs_products *products, bool segments)
+xpcs_warn_of_bias(const struct bin_sums *sums, const struct xpcs_products *products,
+                  enum xpcs_table table)
 {
+	const bool segments = table == XPCS_TABLE_G2_SEGMENTS;
 	const struct xpcs_layout *layout = sums->layout;
 	const double frames =
 		(double)products->frames / (segments ? (double)products->segment_count : 1);
@@ -62,7 +64,7 @@ xpcs_warn_of_bias(const struct bin_sums *sums, const struct xpcs_products *produ
 		if (bias > most)
 			most = bias, worst = bin, its_pixels = pixels;
 	}
-	if (biased > 0)
+	if (biased > 0 && (segments || table == XPCS_TABLE_G2))
 		report_warning(
 			"decay times may be too short in %zu of %zu bins, by roughly %.0f%% in "
 			"bin %zu: its static bins of %.0f pixels see too few speckles in %.0f "

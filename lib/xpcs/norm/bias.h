@@ -3,9 +3,10 @@
 #define SLUICE_XPCS_NORM_BIAS_H
 
 #include "xpcs/norm/bins.h"
+#include "xpcs/norm/tables.h"
 
-/* Warn if that matters for the multi-tau g2 of the whole run, or else for that of its segments. */
+/* Warn if that matters for the table: the multi-tau g2 of the whole run, or of its segments. */
 void xpcs_warn_of_bias(const struct bin_sums *sums, const struct xpcs_products *products,
-                       bool segments);
+                       enum xpcs_table table);
 
 #endif
