@@ -170,6 +170,18 @@ load xpcs_frames
 	done
 }
 
+@test "HDF5: a tile that was never written holds the fill value" {
+	py <<-'END'
+		frames = files.speckle(6)
+		frames[:, 8:16] = 3
+		with h5py.File("run.h5", "w") as file:
+		    stack = file.create_dataset(files.STACK, frames.shape, "u2", chunks=(3, 8, 31), fillvalue=3)
+		    stack[:, :8], stack[:, 16:] = frames[:, :8], frames[:, 16:]
+		files.write_events("wanted", frames)
+	END
+	all_hold wanted run.h5
+}
+
 @test "HDF5: the layouts of Dectris, Lambda, Lima and virtual data sets, from another folder" {
 	mkdir runs
 	py <<-'END'
@@ -253,7 +265,7 @@ load xpcs_frames
 		use = np.ones((24, 31), bool)
 		use[:, 7], use[5, 20], use[9, 9] = False, False, False
 		np.save("wanted", oracle.multi_tau(frames, "q.h5", use=use))
-		for kind, flag in ("u1", 255), ("u2", 65535), ("u4", 2**32 - 1), ("i4", -1), ("i2", -2), ("f4", np.nan):
+		for kind, flag in ("u1", 255), ("i1", 127), ("u2", 65535), ("u4", 2**32 - 1), ("i4", -1), ("i2", -2), ("f4", np.nan):
 		    flagged = frames.astype(kind)
 		    flagged[:, :, 7], flagged[33, 5, 20], flagged[2, 9, 9] = flag, flag, flag
 		    files.write_stack(kind + ".h5", flagged, filter_id=files.BITSHUFFLE)
@@ -262,7 +274,7 @@ load xpcs_frames
 		    files.write_stack(name, frames)
 		    h5py.File(name, "a")[files.DETECTOR + mask] = ~use[None] * 256 + 2**31
 	END
-	for frames in {u1,u2,u4,i4,i2,f4,eiger_master,lambda,nxmx}.h5; do
+	for frames in {u1,i1,u2,u4,i4,i2,f4,eiger_master,lambda,nxmx}.h5; do
 		g2 --qmap q.h5 "$frames" >"$frames.tsv"
 		for part in 1 2 3; do
 			xpcs-map --part $part/3 "$frames"

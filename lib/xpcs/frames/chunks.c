@@ -203,8 +203,11 @@ xpcs_chunk_append(struct frame_file *file, uint32_t index, const hsize_t corner[
 	void *room = buffer_extend(bytes, size);
 	if (room == NULL)
 		return error_memory(err);
-	if (read_chunk(set, start, &chunk->skipped_filters, room, size) < 0)
-		return hdf5_fail(set, stack->name, "a frame cannot be read", err);
+	/* A chunk that was never written has a size while HDF5 holds its fill values in a cache. */
+	if (read_chunk(set, start, &chunk->skipped_filters, room, size) < 0) {
+		bytes->size -= size;
+		return 0;
+	}
 	chunk->skipped_filters &= (1U << STACK_FILTERS_MAX) - 1;
 	return 1;
 }
@@ -442,7 +445,7 @@ xpcs_stack_decode(struct frame_decoder *decoder, const struct frame_packet *pack
 	const bool alone = frames_in(packet, bytes) == 1;
 
 	if (alone)
-		xpcs_frame_offer_bytes(events, packet->file, packet->size);
+		xpcs_frame_offer_bytes(events, packet->file, storage->type, packet->size);
 	if ((alone ? decode_chunk : take_share)(decoder, packet, bytes, events, err) < 0)
 		return -1;
 	xpcs_frame_apply_limits(packet->file, storage->type, events, first);

@@ -122,7 +122,7 @@ MUST_CHECK int xpcs_frame_decode_sparse(struct frame_decoder *decoder,
 
 /* Before decoding a whole image that is stored in `size` bytes: use the events' own, if sound. */
 void xpcs_frame_offer_bytes(struct frame_events *events, const struct frame_file *file,
-                            size_t size);
+                            struct image_type type, size_t size);
 
 /*
  * Apply the file's limits to one image's events, which start at `first` and are in order.

@@ -97,7 +97,7 @@ images_decode(struct frame_decoder *decoder, const struct frame_packet *packet, 
 		return -1;
 	if (values != samples)
 		narrow(image->type, samples, pixels, values);
-	xpcs_frame_offer_bytes(events, packet->file, pixels);
+	xpcs_frame_offer_bytes(events, packet->file, image->type, pixels);
 	xpcs_sparse_from_values(cpu_level(), values, width, pixels, 0, events);
 	xpcs_frame_apply_limits(packet->file, image->type, events, first);
 	return 0;

@@ -315,7 +315,10 @@ imm_decode(struct frame_decoder *decoder, const struct frame_packet *packet, con
 		return error_memory(err);
 	if (xpcs_frame_packet_read(decoder, packet, bytes, 0, image, packet->size, err) < 0)
 		return -1;
-	xpcs_frame_offer_bytes(events, packet->file, packet->size);
+	xpcs_frame_offer_bytes(
+		events, packet->file,
+		(struct image_type){.kind = IMAGE_UNSIGNED, .width = packet->detail[0]},
+		packet->size);
 	xpcs_sparse_from_values(cpu_level(), image, packet->detail[0],
 	                        packet->size / packet->detail[0], 0, events);
 	return 0;

@@ -115,14 +115,22 @@ add_zeros(struct frame_events *events, size_t first, size_t pixel_count)
 	}
 }
 
+/* The last count below the type's maximum, which is a flag. */
+static uint32_t
+highest_count(struct image_type type)
+{
+	return (UINT32_MAX >> (32 - 8 * size_min(type.width, 4) + (type.kind == IMAGE_SIGNED))) - 1;
+}
+
 void
-xpcs_frame_offer_bytes(struct frame_events *events, const struct frame_file *file, size_t size)
+xpcs_frame_offer_bytes(struct frame_events *events, const struct frame_file *file,
+                       struct image_type type, size_t size)
 {
 	const size_t pixels = (size_t)file->info.rows * file->info.cols;
 
 	if (events->takes_bytes && size >= pixels / PIXELS_PER_BYTE_MOST && !file->info.real &&
 	    file->limits.least <= 0 && file->limits.dummy <= 0 &&
-	    file->limits.most >= FRAME_BYTE_LIMIT)
+	    fmin(highest_count(type), file->limits.most) >= FRAME_BYTE_LIMIT)
 		buffer_array(&events->bytes, pixels, 1);
 }
 
@@ -132,9 +140,7 @@ xpcs_frame_apply_limits(const struct frame_file *file, struct image_type type,
 {
 	const struct frame_limits limits = file->limits;
 	const bool floats = type.kind == IMAGE_FLOAT;
-	const uint32_t highest =
-		(UINT32_MAX >> (32 - 8 * size_min(type.width, 4) + (type.kind == IMAGE_SIGNED))) -
-		1;
+	const uint32_t highest = highest_count(type);
 
 	if (events->pixels.failed || events->values.failed)
 		return;

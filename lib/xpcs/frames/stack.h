@@ -85,7 +85,7 @@ struct stored_chunk {
 	size_t size;
 };
 
-/* Append a chunk as it is stored: 1, -1, or 0 if its size is 0 or is too large to be true. */
+/* Append a chunk as it is stored: 1, -1, or 0 if it has no size or is left to H5Dread(). */
 MUST_CHECK int xpcs_chunk_append(struct frame_file *file, uint32_t stack, const hsize_t corner[3],
                                  struct buffer *bytes, struct stored_chunk *chunk,
                                  struct error *err);
