@@ -52,6 +52,23 @@ follows() {
 	END
 }
 
+@test "a SWMR file that is not there at first, and whose tiles come one after the other" {
+	follows run.h5 <<-'END'
+		open("ready", "w").close()
+		time.sleep(0.2)
+		with h5py.File("run.h5", "w", libver="latest") as file:
+		    stack = file.create_dataset(files.STACK, (39, 24, 31), "u2", chunks=(1, 8, 31))
+		    file["/entry/instrument/NDAttributes/NDArrayUniqueId"] = np.delete(np.arange(40), 23)
+		    file.swmr_mode = True
+		    for first, share in shares():
+		        at = first - (first > 23)
+		        for rows in slice(0, 8), slice(8, 24):
+		            stack[at:at + len(share), rows] = frames[share, rows]
+		            stack.flush()
+		            time.sleep(0.06)
+	END
+}
+
 @test "an Eiger master whose data files appear one by one, and in pieces" {
 	follows run_master.h5 <<-'END'
 		os.mkdir("made")

@@ -58,6 +58,16 @@ same() {
 	done
 }
 
+@test "xpcs-live gives the qx and qy of each bin, as qnorm does" {
+	xpcs-sim --quiet --shape 32x32 --frames 40 --bins 2 --qmap q.h5 -o run.imm
+	xpcs-qmap --quiet --like q.h5 --axes qx,qy --bins 2x2 --static-bins 4x4 -o xy.h5
+	g2 --qmap xy.h5 run.imm >batch.tsv
+	xpcs-live --qmap xy.h5 --wait 0 run.imm >live.tsv
+	same tsv
+	xpcs-qmap --quiet --from xy.h5 | cut -f 1,5,6 >wanted
+	awk -v OFS='\t' '{ print $1, $(NF - 1), $NF }' live.tsv | uniq | cmp - wanted
+}
+
 @test "the threads do not change the bytes of xpcs-live" {
 	make_run 200 0.3
 	xpcs-live --qmap q.h5 --every 30 --normalize -j 1 --wait 0 run.imm >one

@@ -267,9 +267,10 @@ take_frame(struct study *study, const struct hdf5_source *source, struct span fr
 	const hsize_t frame =
 		from.count > 0 ? from.start + n / from.block * from.stride + n % from.block : n;
 	struct share *share = &study->shares[at];
+	struct hdf5_frame *taken = &study->survey->frames[at];
 
 	share->mapped += area;
-	study->survey->frames[at].source = 0;
+	taken->source = 0;
 	if (source->is_missing || shape->count == 0)
 		return;
 	if (shape->rank <= 2 ||
@@ -281,12 +282,13 @@ take_frame(struct study *study, const struct hdf5_source *source, struct span fr
 	if (frame >= shape->sizes[0] || !source->frames[frame].written)
 		return;
 	share->written += area;
+	taken->unsettled |= source->frames[frame].unsettled;
 	if (share->mapped == area && area == own->count / own->sizes[0] &&
 	    shape->rank == own->rank &&
 	    memcmp(shape->sizes + 1, own->sizes + 1,
 	           (size_t)(own->rank - 1) * sizeof *own->sizes) == 0)
-		study->survey->frames[at] = (struct hdf5_frame){
-			true,
+		*taken = (struct hdf5_frame){
+			true, taken->unsettled,
 			(uint32_t)(source -
 		                   BUFFER_ITEMS(&study->survey->sources, struct hdf5_source)) +
 				1,

@@ -12,6 +12,7 @@ enum { HDF5_FRAMES_MAX = 1 << 27 };
 /* A place along the first axis of a set of three axes or more; any other set is one frame. */
 struct hdf5_frame {
 	bool written;
+	bool unsettled;  /* some of its tiles may be still to come, if the writer is at work */
 	uint32_t source; /* from 1, if the frame is one whole frame of one source; else 0 */
 	uint32_t index;  /* in that source */
 };

@@ -8,14 +8,15 @@
 /* After a frame with so many values, one with none is no matter of chance. */
 enum { BRIGHT_VALUES = 50, FRAME_VALUES_MAX = 1 << 28 };
 
-/* Whether any chunk that starts with this frame was written: a writer may leave out empty tiles. */
+/* Whether any chunk that starts with this frame was `written`, or else whether any was not. */
 static bool
-has_chunk(hid_t set, const struct hdf5_shape *shape, const hsize_t *chunk, hsize_t frame)
+has_chunk(hid_t set, const struct hdf5_shape *shape, const hsize_t *chunk, hsize_t frame,
+          bool written)
 {
 	hsize_t corner[HDF5_RANK_MAX] = {frame}, size;
 
 	for (int axis = 1; axis > 0;) {
-		if (H5Dget_chunk_storage_size(set, corner, &size) >= 0 && size > 0)
+		if ((H5Dget_chunk_storage_size(set, corner, &size) >= 0 && size > 0) == written)
 			return true;
 		for (axis = shape->rank - 1;
 		     axis > 0 && (corner[axis] += chunk[axis]) >= shape->sizes[axis]; axis--)
@@ -60,6 +61,25 @@ trim_chunk(hid_t set, hid_t creation, const struct hdf5_shape *shape, hsize_t fi
 			frames[kept].written = false;
 }
 
+/*
+ * Tiles reach the disk one by one.  So the last frames may lack some, and tiles of several frames
+ * may be there in an earlier state.
+ */
+static void
+mark_unsettled(hid_t set, const struct hdf5_shape *shape, const hsize_t *chunk,
+               struct hdf5_frame *frames)
+{
+	const hsize_t depth = chunk[0];
+	bool whole = false;
+
+	for (hsize_t frame = shape->sizes[0]; !whole && frame-- > 0;) {
+		whole = frame % depth == 0 && frames[frame].written &&
+		        !has_chunk(set, shape, chunk, frame, false);
+		frames[frame].unsettled = !whole || depth > 1;
+	}
+}
+
+/* A writer may leave out empty tiles, so one is enough to make a frame. */
 static void
 check_chunks(hid_t set, hid_t creation, const struct hdf5_shape *shape, const hsize_t *chunk,
              struct hdf5_frame *frames)
@@ -73,9 +93,12 @@ check_chunks(hid_t set, hid_t creation, const struct hdf5_shape *shape, const hs
 	const bool whole = H5Dget_num_chunks(set, space, &stored) >= 0 && stored == all;
 	H5Sclose(space);
 	for (hsize_t frame = 0; !whole && frame < count; frame++)
-		frames[frame].written = frame % depth != 0
-		                                ? frames[frame - 1].written
-		                                : stored > 0 && has_chunk(set, shape, chunk, frame);
+		frames[frame].written =
+			frame % depth != 0
+				? frames[frame - 1].written
+				: stored > 0 && has_chunk(set, shape, chunk, frame, true);
+	if (all > (count + depth - 1) / depth)
+		mark_unsettled(set, shape, chunk, frames);
 	for (hsize_t first = 0; depth > 1 && first < count; first += depth) {
 		const hsize_t end = size_min(first + depth, count);
 

@@ -4,7 +4,7 @@
 
 #include "image/formats/hdf5_sources.h"
 
-/* Clear `written` for the others. */
+/* Clear `written` for the others, and set `unsettled`. */
 void hdf5_find_unwritten(hid_t set, const struct hdf5_shape *shape, struct hdf5_frame *frames);
 
 #endif

@@ -206,8 +206,11 @@ xpcs_frames_open(struct paths paths, const struct frames_options *options, struc
 	                              ? paths.names[0]
 	                              : NULL;
 
-	if (pattern != NULL)
-		xpcs_follow_await_pattern(options, pattern);
+	/* A plain name may be mistyped, so it is awaited only if the user has said how long. */
+	if (pattern != NULL ||
+	    (options->patience_s > 0 && !options->trust_dates && paths.count > 0 &&
+	     !io_is_stdin(paths.names[0]) && access(paths.names[0], F_OK) < 0))
+		xpcs_follow_await_pattern(options, paths.names[0]);
 	const int status = expand(&series->paths, paths, err);
 	if (status == 0 && pattern != NULL)
 		xpcs_follow_await_settling(&series->paths);

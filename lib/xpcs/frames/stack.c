@@ -237,7 +237,8 @@ stop_at_unwritten(struct stacks *all, struct stack *stack, const struct hdf5_fra
 {
 	hsize_t written = 0;
 
-	while (written < stack->frames && frames[written].written)
+	while (written < stack->frames && frames[written].written &&
+	       !(frames[written].unsettled && stack->is_growing))
 		written++;
 	all->is_partial = written < stack->frames || stack->is_growing;
 	stack->frames = written;
