@@ -86,6 +86,24 @@ follows() {
 	END
 }
 
+@test "a master whose data files are written in place, and flushed when half full" {
+	follows run_master.h5 <<-'END'
+		with h5py.File("run_master.h5", "w") as master:
+		    master[files.DETECTOR + "detectorSpecific/nimages"] = 40
+		    for number, start in enumerate([0, 10, 20, 24, 30], 1):
+		        master[f"{files.STACK}_{number:06}"] = h5py.ExternalLink(f"{start}.h5", files.STACK)
+		for first, share in shares():
+		    for part in np.split(share, [3] if first == 20 else []):
+		        with h5py.File(f"{part[0]}.h5", "w") as file:
+		            stack = file.create_dataset(files.STACK, data=frames[part[:2]], maxshape=(None, 24, 31), chunks=(1, 24, 31))
+		            stack.attrs["image_nr_low"] = part[0] + 1
+		            file.flush()
+		            time.sleep(0.06)
+		            stack.resize(len(part), 0)
+		            stack[2:] = frames[part[2:]]
+	END
+}
+
 @test "a growing series of images" {
 	follows 'run_*.npy' 3 <<-'END'
 		for first, share in shares():

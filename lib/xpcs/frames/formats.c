@@ -87,7 +87,8 @@ xpcs_frame_file_open(struct frame_file *file, const char *path,
 		.first_number = -1,
 		.stamp_s = NAN,
 	};
-	if (watch_input(path, err) < 0 || input_open(&file->in, path, err) < 0)
+	if (watch_allow(path, options->patience_s > 0 ? WATCH_GROWING : WATCH_STEADY, err) < 0 ||
+	    input_open(&file->in, path, err) < 0)
 		return -1;
 	fstat(file->in.fd, &file->holder);
 	file->changed = file->holder.st_mtim;

@@ -218,15 +218,27 @@ module_place(struct nexus *nexus)
 	return hash;
 }
 
+static double
+count_triggers(struct nexus *nexus)
+{
+	return fmax(1,
+	            hdf5_number(nexus->h5, xpcs_nexus_field(nexus, "detectorSpecific/ntrigger")));
+}
+
+double
+xpcs_nexus_planned_frames(struct nexus *nexus)
+{
+	const double triggers = count_triggers(nexus);
+
+	return triggers *
+	       hdf5_number(nexus->h5, xpcs_nexus_field(nexus, "detectorSpecific/nimages"));
+}
+
 static void
 check_plan(struct nexus *nexus)
 {
 	struct frame_file *file = nexus->file;
-	const double triggers = fmax(
-		1, hdf5_number(nexus->h5, xpcs_nexus_field(nexus, "detectorSpecific/ntrigger")));
-	const double planned =
-		triggers *
-		hdf5_number(nexus->h5, xpcs_nexus_field(nexus, "detectorSpecific/nimages"));
+	const double triggers = count_triggers(nexus), planned = xpcs_nexus_planned_frames(nexus);
 	const bool is_slice = nexus->links == 0 && count_links(nexus->h5, DATA_GROUP) > 0;
 
 	if (planned > (double)file->info.count && !file->growing &&

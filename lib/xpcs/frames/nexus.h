@@ -30,6 +30,9 @@ MUST_CHECK int xpcs_nexus_find(struct nexus *nexus, struct error *err);
 /* The path of a field of the detector; it lasts until the next call. */
 const char *xpcs_nexus_field(struct nexus *nexus, const char *name);
 
+/* How many frames the detector was set to take, or NaN. */
+double xpcs_nexus_planned_frames(struct nexus *nexus);
+
 /* Fill in the geometry, the mask and the limits, once the shape and the count are known. */
 MUST_CHECK int xpcs_nexus_describe(struct nexus *nexus, struct error *err);
 

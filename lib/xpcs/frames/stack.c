@@ -9,6 +9,7 @@
 #include "base/hash.h"
 #include "base/memory.h"
 #include "base/report.h"
+#include "base/watch.h"
 #include "xpcs/frames/nexus.h"
 
 /* A data set that the file names, while its frames are being placed. */
@@ -293,6 +294,20 @@ frames_needed(const struct frame_file *file)
 	                                            : INT64_MAX;
 }
 
+/* The files of a run that is followed may have been seen while they were half written. */
+static int
+allow_growth(const char *path, const struct hdf5_survey *survey, struct error *err)
+{
+	int status = watch_allow(path, WATCH_GROWING, err);
+
+	for (size_t i = 0; status == 0 && i < BUFFER_COUNT(&survey->sources, struct hdf5_source);
+	     i++)
+		status =
+			watch_allow(BUFFER_ITEMS(&survey->sources, struct hdf5_source)[i].path.data,
+		                    WATCH_GROWING, err);
+	return status;
+}
+
 /* Add the frames of a data set: 1, 0 if its file is missing or unreadable, or -1. */
 static int
 add_member(struct nexus *nexus, const char *name, struct error *err)
@@ -329,6 +344,8 @@ add_member(struct nexus *nexus, const char *name, struct error *err)
 		          " frames before it with --end, or all that there are with --incomplete",
 		          file->path, name, buffer_string(&path), file->info.count);
 	}
+	if (file->growing && allow_growth(path.data, &member.survey, err) < 0)
+		status = -1;
 	hdf5_survey_free(&member.survey);
 	buffer_free(&path);
 	buffer_free(&target);
@@ -360,6 +377,11 @@ add_links(struct nexus *nexus, struct error *err)
 			break;
 		}
 	}
+	/* The last file can be read before it is full, once its writer has flushed it. */
+	const double planned = xpcs_nexus_planned_frames(nexus);
+	all->is_partial |= isnan(planned) ? stack_at(file, 0)->frames * (hsize_t)nexus->links >
+	                                            (hsize_t)file->info.count
+	                                  : planned > (double)file->info.count;
 	if (missing > 0 && file->options->incomplete)
 		report_warning("%s: %ld of its %ld data files are missing or cannot be used",
 		               file->path, missing, nexus->links);
