@@ -37,7 +37,8 @@ settle(struct live_options *live, const char *table_name, const char *layout_nam
 	const bool by_segment =
 		live->table == XPCS_TABLE_G2_SEGMENTS || live->table == XPCS_TABLE_IQ_SEGMENTS;
 	if (by_segment && (settings->segments == 0 || cli_given("every")))
-		cli_misuse("--table %s needs --segments above 0, and takes no --every", table_name);
+		cli_misuse("--table %s %s", table_name,
+		           cli_given("every") ? "takes no --every" : "needs --segments above 0");
 	if (!by_segment && !live->result_file) {
 		if (settings->aged || cli_given("segments"))
 			cli_misuse(

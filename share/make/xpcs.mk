@@ -17,9 +17,10 @@
 # common.mk adds NODES and its companions.
 #
 # Each run goes through a sort, which spills to TMPDIR past about 300 million photon counts.  For a
-# longer run that needs no two-time, or one that is still being written, use xpcs-live instead:
+# longer run that needs no two-time, use xpcs-live instead; without --wait 0 it follows a run
+# that is still being written.
 #
-#   xpcs-live --qmap q.h5 run.imm -o run_results.hdf
+#   xpcs-live --qmap q.h5 --wait 0 run.imm -o run_results.hdf
 recipes := $(dir $(lastword $(MAKEFILE_LIST)))
 include $(recipes)common.mk
 $(call keep_text,QMAP RUNS OUT WITH)

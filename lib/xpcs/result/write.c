@@ -278,7 +278,9 @@ xpcs_write_result_file(const char *path, enum xpcs_result_layout layout,
 	                             .err = err};
 	writer.real = aps ? H5T_NATIVE_FLOAT : H5T_NATIVE_DOUBLE;
 	const int status = writer.file < 0 ? -1 : hdf5_close(writer.file, fill(&writer, path), err);
-	if (status >= 0 && isnan(products->period_s))
+	if (status < 0)
+		error_prepend(err, "%s", output_name(out));
+	else if (isnan(products->period_s))
 		report_warning(
 			"%s: the frame period is unknown, so viewers will have no time axis; "
 			"give it with --period",
