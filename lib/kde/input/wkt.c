@@ -164,18 +164,30 @@ run_copier(struct copier *copier, const struct kde_conversion *job, struct error
 	return status;
 }
 
+/* That of roads.csv or roads.csv.gz is roads.prj, or roads.PRJ. */
 static int
 read_prj(const char *path, struct buffer *system, struct error *err)
 {
-	const char *const dot = strrchr(path, '.');
+	static const char *const endings[] = {"prj", "PRJ"}, *const packed[] = {".gz", ".zst",
+	                                                                        ".xz", ".bz2"};
+	const char *const base = basename(path);
+	size_t size = strlen(base);
 	struct buffer name = {0};
 	int status = 0;
 
-	buffer_printf(&name, "%.*s.prj", dot != NULL ? (int)(dot - path) : -1, path);
-	const char *prj = buffer_string(&name);
-	if (access(prj, F_OK) == 0)
-		status = watch_input(prj, err) < 0 ? -1
-		                                   : io_slurp(prj, KDE_CRS_TEXT_MAX, system, err);
+	for (size_t i = 0; i < COUNT_OF(packed); i++)
+		size -= io_has_ending(base, packed[i]) ? strlen(packed[i]) : 0;
+	const char *const dot = memrchr(base, '.', size);
+	for (size_t i = 0; status == 0 && system->size == 0 && i < COUNT_OF(endings); i++) {
+		name.size = 0;
+		buffer_printf(&name, "%.*s.%s", (int)((dot != NULL ? dot : base + size) - path),
+		              path, endings[i]);
+		const char *prj = buffer_string(&name);
+		if (access(prj, F_OK) == 0)
+			status = watch_input(prj, err) < 0
+			                 ? -1
+			                 : io_slurp(prj, KDE_CRS_TEXT_MAX, system, err);
+	}
 	buffer_free(&name);
 	return status;
 }
