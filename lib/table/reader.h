@@ -86,6 +86,9 @@ struct table_text table_plain_text(const struct table_rows *rows, size_t column,
 /* A number that no other row has, the same for any part and thread count: a seed for sampling. */
 uint64_t table_row_id(const struct table_rows *rows, size_t row);
 
+/* The path of the file that the rows of a scan come from: one of the pointers that were given. */
+const char *table_rows_path(const struct table_rows *rows);
+
 /* Put "file: line N: " in front of the text in *err, and return -1. */
 int table_add_location(const struct table_rows *rows, size_t row, struct error *err);
 

@@ -360,6 +360,9 @@ in_parts() {
 	shapes 'POINT(1 2)' 'POINT(1 2)' >bare.csv
 	gdalsrsinfo -o wkt_esri EPSG:4326 >bare.prj
 	kde --radius 9km --cell 0.02 bare.csv | cmp - wanted.tsv
+	gzip bare.csv
+	mv bare.prj bare.PRJ
+	kde --radius 9km --cell 0.02 bare.csv.gz | cmp - wanted.tsv
 	echo 'SRID=3857;POINT(1 2),1' >>srid.csv
 	refuses 1 'line 4: SRID 3857 follows SRID 4326' kde srid.csv
 }
@@ -375,6 +378,16 @@ in_parts() {
 	near "$(kde "${polar[@]}" first.csv parallel.csv | total)" 5235.67 1e-4
 	shapes 'SRID=4326;LINESTRING (179 0,-179 0)' >across.csv
 	near "$(kde --crs EPSG:3857 --radius 50km --cell 10km --counts across.csv | total)" 222.639 1e-3
+	shapes 'SRID=3857;LINESTRING EMPTY' >first.csv
+	near "$(kde --radius 50km --cell 10km --counts first.csv across.csv | total)" 222.639 1e-3
+}
+
+@test "a study area across the edge of the map is refused, and taken on a map that holds it" {
+	shapes 'SRID=4326;POLYGON ((170 0,190 0,190 10,170 10,170 0))' >area.csv
+	printf '%s\n' lat,lon 5,179 5,-179 5,0 >points.csv
+	local options=(--radius 100km --cell 10km --counts --within area.csv points.csv)
+	refuses 1 'area.csv: crosses the edge of the map' kde --crs EPSG:3857 "${options[@]}"
+	near "$(kde --crs EPSG:3832 "${options[@]}" | total)" 2 1e-4
 }
 
 @test "--every takes the order of day and month from the column, or asks for it" {

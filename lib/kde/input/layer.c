@@ -10,14 +10,10 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "base/number.h"
 #include "base/report.h"
 #include "kde/input/wkt.h"
 
 enum { HEAD_BYTES = 4096, ARGUMENTS_MAX = 40, REPORT_BYTES_MAX = 64 << 20 };
-
-/* Lines are cut this short before GDAL projects them, so that they bend, to within centimetres. */
-static const double PIECE_METRES = 500;
 
 static bool
 has_layer_ending(const char *path)
@@ -371,25 +367,14 @@ static int
 convert(struct converter *converter, struct kde_crs *crs, struct scratch *table, struct error *err)
 {
 	struct command command = {0};
-	struct kde_crs own = {0};
-	char piece[NUMBER_TEXT_MAX] = "";
 
-	if (find_system(converter, &own, err) < 0)
+	if (find_system(converter, crs, err) < 0)
 		return -1;
-	number_format_double(piece, own.metres > 0 ? PIECE_METRES / own.metres : PIECE_METRES);
 	ADD(&command, "ogr2ogr", "-f", "CSV", "-lco", "GEOMETRY=AS_WKT", "--config",
 	    "OGR_WKT_PRECISION", "17");
 	ADD(&command, "-dim", "XY", "-nlt", "CONVERT_TO_LINEAR");
 	if (!converter->job->whole)
 		ADD(&command, "-explodecollections");
-	if (kde_crs_differ(&own, crs) && converter->copy.is_open)
-		ADD(&command, "-s_srs", own.text);
-	if (kde_crs_differ(&own, crs))
-		ADD(&command, "-segmentize", piece, "-t_srs", crs->text);
-	else if (kde_crs_known(crs) && !kde_crs_known(&own))
-		return error_set(err, "has no coordinate system, but an earlier file has one");
-	else
-		*crs = own;
 	ADD(&command, "/vsistdout/");
 	add_source(&command, converter);
 	if (converter->job->dissolve)

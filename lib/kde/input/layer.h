@@ -28,7 +28,7 @@ struct kde_conversion {
 	struct table_options table;
 };
 
-/* If *crs is known, the table is in that system; else *crs becomes the layer's. */
+/* *crs becomes the layer's system, which is that of the table too. */
 MUST_CHECK int kde_layer_convert(const struct kde_conversion *job, struct kde_crs *crs,
                                  struct scratch *table, struct error *err);
 

@@ -16,7 +16,9 @@ static const double UNKNOWN_RADIUS_METRES = 1e5;
 struct lot {
 	struct buffer sites;
 	struct kde_counts counts;
-	struct kde_projection *projection;
+	const struct kde_crs *system;      /* of the current rows */
+	struct kde_projection *projection; /* from there to the grid's; NULL if they agree */
+	double x_max, y_max;
 	bool pieces;                    /* they are parts of lines */
 	bool like_degrees, not_degrees; /* whether some coordinates were */
 };
@@ -26,9 +28,7 @@ struct reader {
 	struct kde_reading reading;
 	struct kde_sink sink;
 	struct lot *lots;
-	bool in_order;   /* rows are taken by one worker at a time, as groups and geometry need */
-	bool projecting; /* the source is not in the grid's system */
-	double x_max, y_max;
+	bool in_order; /* rows are taken by one worker at a time, as groups and geometry need */
 	struct buffer vertices, projected, label;
 	struct table_every every; /* with the order of day and month, once a date has shown it */
 	struct buffer last_field; /* of the groups' column, and its band */
@@ -47,9 +47,9 @@ numbers_in(const struct table_rows *rows, ssize_t column)
 }
 
 static bool
-is_in_range(const struct reader *reader, double x, double y)
+is_in_range(const struct lot *lot, double x, double y)
 {
-	return fabs(x) <= reader->x_max && fabs(y) <= reader->y_max;
+	return fabs(x) <= lot->x_max && fabs(y) <= lot->y_max;
 }
 
 static int
@@ -131,7 +131,7 @@ check_site(struct reader *reader, struct lot *lot, const struct table_rows *rows
 		return left_out(lot, isnan(site->weight) ? KDE_NO_WEIGHT : KDE_NO_RADIUS);
 	if (isinf(site->weight))
 		return error_set(err, "a weight is infinite");
-	if (!is_in_range(reader, site->x, site->y))
+	if (!is_in_range(lot, site->x, site->y))
 		return refuse_coordinates(reader, site->x, site->y, err);
 	if (columns->radius >= 0 &&
 	    !(site->radius > 0 &&
@@ -164,10 +164,10 @@ take_points(struct reader *reader, struct lot *lot, const struct table_rows *row
 		return error_memory(err);
 	for (size_t row = 0; row < row_count; row++) {
 		*site = site_of(reader, numbers, row, numbers.x[row], numbers.y[row]);
-		const int kept = plain && is_in_range(reader, site->x, site->y) &&
-		                                 fabs(site->weight) <= DBL_MAX
-		                         ? 1
-		                         : check_site(reader, lot, rows, row, site, err);
+		const int kept =
+			plain && is_in_range(lot, site->x, site->y) && fabs(site->weight) <= DBL_MAX
+				? 1
+				: check_site(reader, lot, rows, row, site, err);
 
 		if (kept < 0)
 			return table_add_location(rows, row, err);
@@ -195,9 +195,9 @@ sift(const struct reader *reader, struct lot *lot)
 
 	for (size_t i = 0; i < count && !lot->not_degrees; i++)
 		note_size(lot, sites[i].x, sites[i].y);
-	if (!reader->projecting && reading->area == NULL)
+	if (lot->projection == NULL && reading->area == NULL)
 		return count;
-	if (reader->projecting && !lot->pieces)
+	if (lot->projection != NULL && !lot->pieces)
 		kde_project(lot->projection, sites, count, sizeof *sites);
 	for (size_t i = 0; i < count; i++) {
 		if (!isfinite(sites[i].x + sites[i].y) && reading->every_row)
@@ -277,7 +277,7 @@ project_line(struct reader *reader, struct lot *lot, double radius, struct kde_x
 {
 	const struct kde_crs *crs = &reader->reading.spec->crs;
 
-	for (size_t i = 1; reader->source->crs.sphere && i < count; i++)
+	for (size_t i = 1; lot->system->sphere && i < count; i++)
 		if (fabs(vertices[i].x - vertices[i - 1].x) != 360)
 			vertices[i].x -= 360 * round((vertices[i].x - vertices[i - 1].x) / 360);
 	reader->projected.size = 0;
@@ -294,7 +294,7 @@ add_line(struct reader *reader, int worker, struct kde_site line, struct kde_xy 
 	const double radius = line.radius > 0 ? line.radius : reader->reading.spec->radius;
 	struct lot *lot = &reader->lots[worker];
 
-	if (reader->projecting) {
+	if (lot->projection != NULL) {
 		if (!project_line(reader, lot, radius, vertices, count))
 			return left_out(lot, KDE_NO_PROJECTION);
 		vertices = BUFFER_ITEMS(&reader->projected, struct kde_xy);
@@ -348,13 +348,30 @@ take_feature(struct reader *reader, int worker, const struct table_rows *rows,
 		if (isnan(site.x)) {
 			status = add_line(reader, worker, site, vertices + first, i - first, err);
 			first = i + 1;
-		} else if (!is_in_range(reader, site.x, site.y)) {
+		} else if (!is_in_range(&reader->lots[worker], site.x, site.y)) {
 			status = refuse_coordinates(reader, site.x, site.y, err);
 		} else if (shape == KDE_SHAPE_POINTS) {
 			status = add_site(reader, worker, site, false, err);
 		}
 	}
 	return status;
+}
+
+static int
+enter_system(struct lot *lot, const struct kde_crs *system, const struct kde_crs *grid,
+             struct error *err)
+{
+	const bool degrees = (kde_crs_known(system) ? system : grid)->sphere;
+
+	lot->system = system;
+	lot->x_max = degrees ? 360 : DBL_MAX;
+	lot->y_max = degrees ? 90 : DBL_MAX;
+	kde_projection_free(lot->projection);
+	lot->projection = NULL;
+	if (!kde_crs_differ(system, grid))
+		return 0;
+	lot->projection = kde_projection_create(system, grid, err);
+	return lot->projection != NULL ? 0 : -1;
 }
 
 static int
@@ -365,11 +382,10 @@ take_rows(void *context, const struct table_rows *rows, int worker, struct error
 	const struct numbers numbers = {numbers_in(rows, columns->x), numbers_in(rows, columns->y),
 	                                numbers_in(rows, columns->weight),
 	                                numbers_in(rows, columns->radius)};
+	const struct kde_crs *system = kde_source_system(reader->source, rows);
 	struct lot *lot = &reader->lots[worker];
 
-	if (reader->projecting && lot->projection == NULL &&
-	    (lot->projection = kde_projection_create(&reader->source->crs,
-	                                             &reader->reading.spec->crs, err)) == NULL)
+	if (system != lot->system && enter_system(lot, system, &reader->reading.spec->crs, err) < 0)
 		return -1;
 	if (columns->by >= 0)
 		table_every_learn(&reader->every, table_texts(rows, (size_t)columns->by),
@@ -427,18 +443,13 @@ int
 kde_points_read(struct kde_source *source, const struct kde_reading *reading, struct kde_sink sink,
                 struct kde_counts *counts, struct error *err)
 {
-	const bool degrees =
-		(kde_crs_known(&source->crs) ? &source->crs : &reading->spec->crs)->sphere;
 	struct reader reader = {
 		source,
 		*reading,
 		sink,
 		.lots = memory_zeros((size_t)reading->threads, sizeof(struct lot), err),
 		.in_order = source->columns.geometry >= 0 || source->columns.by >= 0,
-		.projecting = kde_crs_differ(&source->crs, &reading->spec->crs),
-		.every = source->selection->every,
-		.x_max = degrees ? 360 : DBL_MAX,
-		.y_max = degrees ? 90 : DBL_MAX};
+		.every = source->selection->every};
 	const struct table_scan scan = {.threads = reading->threads,
 	                                .part = reading->part,
 	                                .work = reader.in_order ? NULL : take_rows,

@@ -42,20 +42,19 @@ open_tables(struct kde_source *source, struct error *err)
 	return source->table != NULL ? 0 : -1;
 }
 
-/* All layers are brought to the system of the first. */
 static int
 open_layers(struct kde_source *source, const char *geometry, struct error *err)
 {
 	const struct kde_selection *selection = source->selection;
 	/* Coordinates among the attributes stand for the feature, however many parts it has. */
 	const bool whole = selection->whole || selection->latitude != NULL || selection->x != NULL;
-	bool unknown = false;
 
 	source->has_wkt = geometry != NULL;
 	source->tables = memory_zeros(source->paths.count, sizeof *source->tables, err);
+	source->systems = memory_zeros(source->paths.count, sizeof *source->systems, err);
 	source->table_paths =
 		(const char **)memory_zeros(source->paths.count, sizeof *source->table_paths, err);
-	if (source->tables == NULL || source->table_paths == NULL)
+	if (source->tables == NULL || source->systems == NULL || source->table_paths == NULL)
 		return -1;
 	for (size_t i = 0; i < source->paths.count; i++) {
 		const struct kde_conversion job = {.path = source->paths.names[i],
@@ -67,15 +66,16 @@ open_layers(struct kde_source *source, const char *geometry, struct error *err)
 		                                   .geometry = geometry,
 		                                   .table = selection->table};
 
-		if (kde_layer_convert(&job, &source->crs, &source->tables[i], err) < 0)
+		if (kde_layer_convert(&job, &source->systems[i], &source->tables[i], err) < 0)
 			return -1;
-		if (unknown && kde_crs_known(&source->crs))
-			return error_set(
-				err, "%s: has a coordinate system, but an earlier file has none",
-				job.path);
-		unknown = !kde_crs_known(&source->crs);
+		const bool known = kde_crs_known(&source->systems[i]);
+		if (known != kde_crs_known(source->systems))
+			return error_set(err,
+			                 "%s: has %s coordinate system, but an earlier file has %s",
+			                 job.path, known ? "a" : "no", known ? "none" : "one");
 		source->table_paths[i] = source->tables[i].path;
 	}
+	source->crs = source->systems[0];
 	return open_tables(source, err) < 0
 	               ? -1
 	               : kde_columns_find(source->table, true, selection, &source->columns, err);
@@ -182,6 +182,16 @@ kde_source_open(struct kde_source *source, struct input *first, struct paths pat
 	return 0;
 }
 
+const struct kde_crs *
+kde_source_system(const struct kde_source *source, const struct table_rows *rows)
+{
+	for (size_t i = 1; source->columns.geometry >= 0 && i < source->paths.count; i++)
+		if (table_rows_path(rows) == source->table_paths[i] &&
+		    kde_crs_differ(&source->systems[i], &source->crs))
+			return &source->systems[i];
+	return &source->crs;
+}
+
 int
 kde_source_rewind(struct kde_source *source, struct error *err)
 {
@@ -198,6 +208,7 @@ kde_source_close(struct kde_source *source)
 	for (size_t i = 0; source->tables != NULL && i < source->paths.count; i++)
 		scratch_close(&source->tables[i]);
 	free(source->tables);
+	free(source->systems);
 	free((void *)source->table_paths);
 }
 

@@ -30,9 +30,10 @@ struct kde_source {
 	const struct kde_selection *selection;
 	struct table *table;
 	struct kde_columns columns;
-	struct kde_crs crs;
-	/* For layers: their tables, and how to read them. */
+	struct kde_crs crs; /* of the first file */
+	/* For layers: their tables and systems, and how to read them. */
 	struct scratch *tables;
+	struct kde_crs *systems;
 	const char **table_paths;
 	struct table_options options;
 	bool has_wkt; /* they were tables at first, whose numbers have been made plain */
@@ -43,6 +44,10 @@ struct kde_source {
 MUST_CHECK int kde_source_open(struct kde_source *source, struct input *first, struct paths paths,
                                const struct kde_selection *selection, struct error *err);
 void kde_source_close(struct kde_source *source);
+
+/* The system of the coordinates in some rows. */
+const struct kde_crs *kde_source_system(const struct kde_source *source,
+                                        const struct table_rows *rows);
 
 /* For layers only: get ready to be read again. */
 MUST_CHECK int kde_source_rewind(struct kde_source *source, struct error *err);

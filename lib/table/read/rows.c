@@ -335,6 +335,12 @@ table_row_id(const struct table_rows *rows, size_t row)
 	return rows->chunk.id + BUFFER_ITEMS(&rows->starts, uint32_t)[row];
 }
 
+const char *
+table_rows_path(const struct table_rows *rows)
+{
+	return rows->chunk.file->path;
+}
+
 int
 table_add_location(const struct table_rows *rows, size_t row, struct error *err)
 {
