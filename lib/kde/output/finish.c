@@ -17,9 +17,8 @@ static const double DENOMINATOR_LEAST = 1e-9;
 /* A tile of the current strip. */
 struct piece {
 	size_t column;   /* among the tiles */
-	double peak;     /* the largest size of a sum */
+	double peak;     /* the largest size of a sum; infinite after an overflow */
 	double greatest; /* and of a value */
-	bool fits;       /* the format can hold all values */
 };
 
 struct finisher {
@@ -68,6 +67,13 @@ apply_area(const struct kde_density *density, size_t left, size_t row, size_t co
 	}
 }
 
+/* fmax() for a first number that is not NaN, in a form that vectors have. */
+static inline double
+larger(double first, double second)
+{
+	return second > first ? second : first;
+}
+
 /* Turn a tile's sums into values. */
 static int
 finish_piece(void *context, size_t index, int worker, struct error *err)
@@ -84,8 +90,7 @@ finish_piece(void *context, size_t index, int worker, struct error *err)
 	                                strip * raster_tiles(spec->grid.columns) + piece->column)
 			: NULL;
 	double *cells = BUFFER_ITEMS(&finisher->cells, double) + index * RASTER_TILE_CELLS;
-	double peak = 0, greatest = 0;
-	bool fits = true;
+	double peaks[RASTER_TILE] = {0}, greatest[RASTER_TILE] = {0}; /* of each column */
 
 	(void)worker;
 	(void)err;
@@ -94,8 +99,7 @@ finish_piece(void *context, size_t index, int worker, struct error *err)
 		const double scale = spec->ratio ? 1 : kde_row_scale(spec, top + y);
 
 		for (size_t x = 0; x < count; x++) {
-			peak = fabs(cells[x]) > peak ? fabs(cells[x]) : peak;
-			fits &= !isnan(cells[x]);
+			peaks[x] = larger(peaks[x], isnan(cells[x]) ? INFINITY : fabs(cells[x]));
 			cells[x] *= scale;
 		}
 		for (size_t x = 0; spec->ratio && x < count; x++) {
@@ -108,9 +112,12 @@ finish_piece(void *context, size_t index, int worker, struct error *err)
 		if (finisher->density->area != NULL || spec->listed)
 			apply_area(finisher->density, left, top + y, count, cells);
 		for (size_t x = 0; x < count; x++)
-			greatest = fabs(cells[x]) > greatest ? fabs(cells[x]) : greatest;
+			greatest[x] = larger(greatest[x], fabs(cells[x]));
 	}
-	*piece = (struct piece){piece->column, peak, greatest, fits && greatest <= finisher->limit};
+	for (size_t x = 0; x < count; x++) {
+		piece->peak = larger(piece->peak, peaks[x]);
+		piece->greatest = larger(piece->greatest, greatest[x]);
+	}
 	return 0;
 }
 
@@ -168,7 +175,7 @@ next_strip(void *context, struct raster_strip *strip, struct error *err)
 	for (size_t i = 0; i < count; i++) {
 		const struct piece *piece = &BUFFER_ITEMS(&finisher->pieces, struct piece)[i];
 
-		if (!piece->fits)
+		if (isinf(piece->peak) || piece->greatest > finisher->limit)
 			return error_set(err,
 			                 "a density is past %.2g, the most that the format holds; "
 			                 "scale the weights down",
