@@ -76,8 +76,8 @@ place_sites(struct kde_parcel *parcel, const struct kde_pool *pool, const struct
 	const double bottom = (double)grid.rows - 1, right = (double)grid.columns - 1;
 	const double middle = grid.west + (double)grid.columns * grid.cell / 2;
 	const double turn = pool->metric.step > 0 ? 180 : INFINITY;
-	double reach = pool->metric.reach,
-	       reach_across = kde_reach_across(&pool->metric, 0, bottom);
+	const pair last = {right, bottom};
+	pair reach = {kde_reach_across(&pool->metric, 0, bottom), pool->metric.reach};
 	bool negative = false;
 	size_t kept = 0;
 
@@ -87,19 +87,18 @@ place_sites(struct kde_parcel *parcel, const struct kde_pool *pool, const struct
 		if (fabs(east - middle) > turn)
 			east -= 360 * round((east - middle) / 360);
 		if (varied) {
-			reach = BUFFER_ITEMS(&parcel->reaches, double)[kept] =
+			reach[1] = BUFFER_ITEMS(&parcel->reaches, double)[kept] =
 				site->radius / grid.cell;
-			reach_across = pool->metric.step > 0 ? INFINITY : reach;
+			reach[0] = pool->metric.step > 0 ? INFINITY : reach[1];
 		}
 		const pair point = ((pair){east, site->y} - (pair){grid.west, grid.south}) /
 		                           (pair){grid.cell, -grid.cell} +
 		                   (pair){-0.5, bottom + 0.5};
-		const double x = point[0], y = point[1];
-		if (!(site->weight != 0 && y > -reach && y < bottom + reach && x > -reach_across &&
-		      x < right + reach_across))
+		const whole_pair inside = (whole_pair)((point > -reach) & (point < last + reach));
+		if (site->weight == 0 || (inside[0] & inside[1]) == 0)
 			continue;
 		keys[kept] = key_of(point, site->band, shift);
-		points[kept++] = (struct kde_point){x, y, site->weight};
+		points[kept++] = (struct kde_point){point[0], point[1], site->weight};
 		negative |= site->weight < 0;
 	}
 	parcel->negative = negative;

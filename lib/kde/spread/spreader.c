@@ -6,8 +6,11 @@
 #include "base/threads.h"
 #include "kde/spread/budget.h"
 
-/* Larger batches put more points in a cell, where they share work unless the radius is small. */
-enum { BATCH_BYTES_LEAST = 48 << 20, BATCH_BYTES_MAX = 264 << 20, BATCH_BYTES_PER_CELL = 8 << 20 };
+/*
+ * Each batch pays once for all the cells that it reaches.  Larger ones also put more points in a
+ * cell, where they share work unless the radius is small.
+ */
+enum { BATCH_BYTES_LEAST = 96 << 20, BATCH_BYTES_MAX = 264 << 20, BATCH_BYTES_PER_CELL = 8 << 20 };
 enum { SLICE_POINTS = 1 << 18, PATCH_CELLS = 1 << 20 };
 
 /* Rounding in the sweep grows by up to this factor; beyond it points are stamped. */
