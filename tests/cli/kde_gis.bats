@@ -332,6 +332,10 @@ in_parts() {
 	refuses 2 'more.geojson: is a layer' kde --radius 1km points.csv more.geojson
 	printf '\xef\xbb\xbf\n' | cat - more.geojson >more.json
 	refuses 2 'more.json: is a layer' kde --radius 1km points.csv more.json
+	gzip more.geojson
+	refuses 2 'more.geojson.gz: is a layer' kde --radius 1km points.csv more.geojson.gz
+	echo '[{"lat":0,"lon":0}]' >records
+	refuses 2 'records: is a layer' kde --radius 1km points.csv records
 }
 
 @test "a damaged table of WKT is refused at its line, as points and as a study area" {
@@ -343,6 +347,8 @@ in_parts() {
 	done
 	shapes "$square" 'LINESTRING (0 0,1 1)' >area.csv
 	kde --radius 1 --within area.csv points.csv 2>&1 >/dev/null | grep 'left out 1 feature without a polygon'
+	shapes 'LINESTRING (0 0,3 0 3 4)' >bad.csv
+	refuses 1 'bad.csv: line 2: .* is not valid WKT' kde --radius 1 bad.csv
 	shapes 'POINT (1 2)' 'POINT (1)' >bad.csv
 	refuses 1 'bad.csv: line 3: .* is not valid WKT' kde --radius 1 bad.csv
 	printf '%s\n' WKT,name 'POINT (1 2),a' 'POINT (3 4),b,POINT (5 6),c' >bad.csv
@@ -351,6 +357,12 @@ in_parts() {
 	refuses 1 'quotation mark' kde --radius 1 bad.csv
 	printf '%s\n' 'name;WKT;weight' '5" pipe;POINT (1 2);1,500' 'b;POINT (3 4);2,25' >inch.csv
 	near "$(kde --radius 1 --counts inch.csv | total)" 3.75 1e-4
+}
+
+@test "a study area may be compressed, and have a row of over 10 MB" {
+	shapes "POLYGON ((0 0,9 0,$(printf '%10000000s' '')9 9,0 9,0 0))" | gzip -1 >area.csv.gz
+	printf '%s\n' x,y 4,4 20,4 >points.csv
+	near "$(kde --radius 1 --counts --within area.csv.gz points.csv | total)" 1 1e-4
 }
 
 @test "WKT is in the system of its SRID, or of the .prj file beside it" {

@@ -18,20 +18,20 @@ enum { HEAD_BYTES = 4096, ARGUMENTS_MAX = 40, REPORT_BYTES_MAX = 64 << 20 };
 static bool
 has_layer_ending(const char *path)
 {
-	static const char *const endings[] = {".gpkg",     ".shp", ".shp.zip", ".shz", ".geojson",
+	static const char *const endings[] = {".gpkg",     ".shp", ".shp.zip", ".shz",
 	                                      ".geojsonl", ".fgb", ".kml",     ".gpx"};
 
 	for (size_t i = 0; i < COUNT_OF(endings); i++)
 		if (io_has_ending(path, endings[i]))
 			return true;
-	return false;
+	return kde_has_ending(path, ".json") || kde_has_ending(path, ".geojson");
 }
 
-/* An object, perhaps after a byte-order mark, blanks, or the separator of a sequence. */
+/* An object, perhaps after a byte-order mark, blanks, or the start of an array or a sequence. */
 static bool
 is_json(const char *head, size_t size)
 {
-	static const char lead[] = BYTE_ORDER_MARK " \t\r\n\x1e";
+	static const char lead[] = BYTE_ORDER_MARK " \t\r\n[\x1e";
 	size_t at = 0, braces = 0;
 
 	for (; at < size && (head[at] == '{' || (head[at] != 0 && strchr(lead, head[at]))); at++)
@@ -161,7 +161,8 @@ add_source(struct command *command, struct converter *converter)
 {
 	command->input = &converter->copy;
 	if (converter->copy.is_open)
-		ADD(command, "-oo", "HEADERS=YES", "-oo", "KEEP_GEOM_COLUMNS=NO", "CSV:/dev/stdin");
+		ADD(command, "--config", "OGR_CSV_MAX_LINE_SIZE", "-1", "-oo", "HEADERS=YES", "-oo",
+		    "KEEP_GEOM_COLUMNS=NO", "CSV:/dev/stdin");
 	else
 		ADD(command, buffer_string(&converter->source));
 }
@@ -399,8 +400,8 @@ kde_layer_convert(const struct kde_conversion *job, struct kde_crs *crs, struct 
 		return error_misuse(
 			err, "%s: GDAL reads geometry only from a named file, not from a pipe",
 			io_name(job->path));
-	const bool is_table = job->geometry != NULL || io_has_ending(job->path, ".csv") ||
-	                      io_has_ending(job->path, ".tsv");
+	const bool is_table = job->geometry != NULL || kde_has_ending(job->path, ".csv") ||
+	                      kde_has_ending(job->path, ".tsv");
 	int status = is_table ? inspect_table(&converter, err) : inspect_layer(&converter, err);
 	if (status == 0 && convert(&converter, crs, table, err) < 0)
 		status = error_at(err, "%s", job->path);

@@ -430,7 +430,7 @@ check_not_degrees(const struct reader *reader, struct error *err)
 		                 "name their system with --input-crs, such as EPSG:4326",
 		                 io_name(source->paths.names[0]), kde_crs_name(crs));
 	/* Such are the files that a GIS exports. */
-	if (reader->reading.part.index == 1 &&
+	if (reader->reading.part.index == 1 && !source->rewound &&
 	    (source->columns.geometry >= 0 ||
 	     strcmp(table_column_name(source->table, (size_t)source->columns.x), "X") == 0))
 		report_warning("%s: the coordinates are taken as flat; if they are degrees, give "

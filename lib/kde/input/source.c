@@ -195,6 +195,7 @@ kde_source_system(const struct kde_source *source, const struct table_rows *rows
 int
 kde_source_rewind(struct kde_source *source, struct error *err)
 {
+	source->rewound = true;
 	if (open_tables(source, err) < 0)
 		return kde_source_name_error(source, err);
 	want_columns(source);

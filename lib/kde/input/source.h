@@ -36,6 +36,7 @@ struct kde_source {
 	struct kde_crs *systems;
 	const char **table_paths;
 	struct table_options options;
+	bool rewound;
 	bool has_wkt; /* they were tables at first, whose numbers have been made plain */
 };
 

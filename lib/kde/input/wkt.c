@@ -39,11 +39,14 @@ take_srid(struct table_text *text)
 	return at[1] == '1' ? __builtin_bswap32(code) : code;
 }
 
-/* GDAL would read 2x3 as 2, and stop at the bracket that closes the first. */
+/*
+ * GDAL would read 2x3 as 2, stop at the bracket that closes the first, and take two vertices that
+ * lack their comma for one with a height and a measure.
+ */
 static bool
 is_read_whole(struct table_text text)
 {
-	int depth = 0;
+	int depth = 0, numbers = 0, usual = 0; /* in this vertex, and in the one before */
 	double value;
 
 	for (size_t i = 0, start = 0; i < text.size && isalpha((unsigned char)*text.bytes); i++) {
@@ -51,9 +54,18 @@ is_read_whole(struct table_text text)
 
 		if (strchr("(), \t\r\n", c) == NULL)
 			continue;
-		if (i > start && !isalpha((unsigned char)text.bytes[start]) &&
-		    !number_parse_double(text.bytes + start, i - start, &value))
+		if (i > start && isalpha((unsigned char)text.bytes[start]))
+			usual = 0;
+		else if (i > start && !number_parse_double(text.bytes + start, i - start, &value))
 			return false;
+		else
+			numbers += i > start;
+		if (numbers > 0 && (c == ',' || c == ')')) {
+			if (usual > 0 && numbers != usual)
+				return false;
+			usual = numbers;
+			numbers = 0;
+		}
 		start = i + 1;
 		depth += (c == '(') - (c == ')');
 		if (c == ')' && depth == 0)
@@ -164,24 +176,39 @@ run_copier(struct copier *copier, const struct kde_conversion *job, struct error
 	return status;
 }
 
-/* That of roads.csv or roads.csv.gz is roads.prj, or roads.PRJ. */
-static int
-read_prj(const char *path, struct buffer *system, struct error *err)
+/* Where .csv starts in roads.csv or roads.csv.gz; the end of a name that has no ending. */
+static const char *
+find_ending(const char *path)
 {
-	static const char *const endings[] = {"prj", "PRJ"}, *const packed[] = {".gz", ".zst",
-	                                                                        ".xz", ".bz2"};
+	static const char *const packed[] = {".gz", ".zst", ".xz", ".bz2"};
 	const char *const base = basename(path);
 	size_t size = strlen(base);
-	struct buffer name = {0};
-	int status = 0;
 
 	for (size_t i = 0; i < COUNT_OF(packed); i++)
 		size -= io_has_ending(base, packed[i]) ? strlen(packed[i]) : 0;
 	const char *const dot = memrchr(base, '.', size);
+	return dot != NULL ? dot : base + size;
+}
+
+bool
+kde_has_ending(const char *path, const char *ending)
+{
+	const char *const own = find_ending(path);
+
+	return strcspn(own + (*own == '.'), ".") + 1 == strlen(ending) &&
+	       strncasecmp(own, ending, strlen(ending)) == 0;
+}
+
+static int
+read_prj(const char *path, struct buffer *system, struct error *err)
+{
+	static const char *const endings[] = {"prj", "PRJ"};
+	struct buffer name = {0};
+	int status = 0;
+
 	for (size_t i = 0; status == 0 && system->size == 0 && i < COUNT_OF(endings); i++) {
 		name.size = 0;
-		buffer_printf(&name, "%.*s.%s", (int)((dot != NULL ? dot : base + size) - path),
-		              path, endings[i]);
+		buffer_printf(&name, "%.*s.%s", (int)(find_ending(path) - path), path, endings[i]);
 		const char *prj = buffer_string(&name);
 		if (access(prj, F_OK) == 0)
 			status = watch_input(prj, err) < 0

@@ -8,6 +8,9 @@
 #include "base/scratch.h"
 #include "kde/input/layer.h"
 
+/* Whether the name has an ending such as ".csv", perhaps followed by that of a compressor. */
+bool kde_has_ending(const char *path, const char *ending);
+
 /*
  * Write the job's table as plain CSV, with its geometry first, as the column WKT.  A missing
  * geometry becomes an empty one.  *system gets the coordinate system that an SRID or a .prj file
