@@ -15,6 +15,9 @@ struct stretch {
 	uint32_t first, count;
 };
 
+/* Room for the tiles is taken at once, up to this much: room that grows loses its huge pages. */
+enum { FIRST_BYTES_MAX = 64 << 20 };
+
 struct kde_sums {
 	size_t across, per_band; /* tiles in a row, and in all rows */
 	size_t memory;
@@ -39,6 +42,8 @@ kde_sums_create(const struct raster_grid *grid, size_t memory, struct error *err
 		sums->across = raster_tiles(grid->columns);
 		sums->per_band = raster_tile_count(grid);
 		sums->memory = memory;
+		buffer_reserve(&sums->cells, size_min(size_min(sums->per_band * TILE_BYTES, memory),
+		                                      FIRST_BYTES_MAX));
 	}
 	return sums;
 }
