@@ -96,7 +96,7 @@ bench_others() {
 bench_long() {
 	local time megabytes
 	simulate A16.imm 8000 "${like_a[@]}"
-	read -r time _ megabytes < <(measure "$live qA.h5 --dpl 8 --every 8000 A16.imm" 1)
+	read -r time _ megabytes < <(measure "$live qA.h5 --dpl 8 --every 8000 A16.imm" 3)
 	in_y "A, 8,000 frames, dpl 8, xpcs-live" "$time" 32
 	figure "  memory" "$megabytes" MB
 	in_y "  the pipeline" "$(seconds "$(pipeline qA.h5 A16.imm '--dpl 8')" 1)"

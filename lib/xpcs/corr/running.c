@@ -105,10 +105,14 @@ xpcs_running_add(struct running_window *window, struct running_block *block,
 	                                   : 0);
 	if (xpcs_block_copy(events, &block->tail, 0, err) < 0)
 		return -1;
-	for (size_t i = 0; i < BUFFER_COUNT(records, struct kv_record); i++)
-		if (xpcs_block_add(events, BUFFER_ITEMS(records, struct kv_record) + i, tables,
-		                   err) < 0)
+	for (size_t i = 0, count = BUFFER_COUNT(records, struct kv_record); i < count; i++) {
+		const struct kv_record *record = BUFFER_ITEMS(records, struct kv_record) + i;
+
+		if (i + 1 < count)
+			memory_prefetch(record[1].bytes, record[1].size);
+		if (xpcs_block_add(events, record, tables, err) < 0)
 			return -1;
+	}
 	memory_prefetch(block->totals, sizeof block->totals);
 	block->events += block_events(events) - block_events(&block->tail);
 	if (xpcs_block_settle(events, plan->frames, plan->gaps, err) < 0)

@@ -5,8 +5,16 @@
 #include "base/memory.h"
 #include "base/threads.h"
 
-/* A window ends when so much waits.  Each window costs a visit to every pixel's last points. */
-enum { WINDOW_EVENTS_PER_PIXEL = 32, WINDOW_EVENTS_LEAST = 1 << 22, WINDOW_FRAMES = 8192 };
+/*
+ * A window ends when so much waits.  Each window costs a visit to every pixel's last points, so
+ * they grow with the run, up to a limit.
+ */
+enum {
+	WINDOW_EVENTS_PER_PIXEL = 32,
+	WINDOW_GROWTH_MAX = 4,
+	WINDOW_EVENTS_LEAST = 1 << 22,
+	WINDOW_FRAMES = 8192
+};
 
 /* One thread's scratch space. */
 struct live_worker {
@@ -153,6 +161,7 @@ xpcs_engine_update(struct live_engine *engine, struct error *err)
 		return -1;
 	if (!buffer_pad(&engine->intensity, engine->frames, sizeof(double)))
 		return error_memory(err);
+	engine->windows++;
 	engine->waiting_events = engine->held_count = engine->next_group = 0;
 	return threads_convey(engine->threads, &steps, engine, err);
 }
@@ -183,8 +192,11 @@ xpcs_engine_receive(struct live_engine *engine, const struct xpcs_delivery *deli
 	}
 	engine->frames = delivery->frames_done;
 	if (engine->frames - engine->window.frames >= WINDOW_FRAMES ||
-	    engine->waiting_events > WINDOW_EVENTS_LEAST + WINDOW_EVENTS_PER_PIXEL * XPCS_BLOCK *
-	                                                           engine->layout.block_count)
+	    engine->waiting_events >
+	            WINDOW_EVENTS_LEAST +
+	                    WINDOW_EVENTS_PER_PIXEL * XPCS_BLOCK *
+	                            size_clamp(engine->windows / 2, 1, WINDOW_GROWTH_MAX) *
+	                            engine->layout.block_count)
 		return xpcs_engine_update(engine, err);
 	return 0;
 }

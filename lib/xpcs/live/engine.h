@@ -24,7 +24,7 @@ struct live_engine {
 	struct buffer
 		held; /* of struct buffer: the deliveries since the last window, then spares */
 	struct buffer *waiting; /* per block, of struct kv_record: its share of them */
-	size_t held_count, waiting_events, next_group;
+	size_t windows, held_count, waiting_events, next_group;
 	struct running_block *blocks;
 	struct running_group *groups;
 	struct live_worker *workers;

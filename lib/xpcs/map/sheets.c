@@ -197,7 +197,7 @@ xpcs_sheets_take(struct sheets *sheets, size_t block, enum cpu_level cpu, uint8_
 		uint8_t *row = sheets->bytes + (sheet * sheets->blocks + block) * XPCS_BLOCK;
 
 		for (size_t line = 0; line < XPCS_BLOCK; line += 64)
-			__builtin_prefetch(row + XPCS_BLOCK + line, 1);
+			__builtin_prefetch(row + 2 * XPCS_BLOCK + line, 1);
 		const size_t length = (cpu == CPU_PLAIN ? take_row : take_row_avx2)(
 			row, slots + found, counts + found);
 		lengths[sheet] = (int64_t)length;
