@@ -1,5 +1,7 @@
 # The linters.  LINT_PATHS narrows them, as in LINT_PATHS='lib/kv cmd/kv-sort.c'.
 LINT_PATHS = configure .ci cmd lib man mk share tests
+# How far the analyzer follows the paths of one function.  This is its own default.
+LINT_NODES = 225000
 lint_files = $(shell find $(LINT_PATHS) -type f \( $(1) \))
 C_FILES = $(call lint_files,-name '*.[ch]' -o -name '*.cc')
 SHELL_FILES = $(call lint_files,-name '*.sh' -o -name '*.bash' -o -name '*.bats' \
@@ -9,14 +11,15 @@ PYTHON_FILES = $(call lint_files,-name '*.py')
 PAGES = $(call lint_files,-path 'man/*.[157]')
 
 ifneq ($(filter lint,$(MAKECMDGOALS)),)
-TIDY_STAMPS := $(patsubst %.c,$(BUILD)/tidy/%.ok,$(filter %.c,$(C_FILES)))
+TIDY_STAMPS := $(patsubst %.c,$(BUILD)/tidy/$(LINT_NODES)/%.ok,$(filter %.c,$(C_FILES)))
 -include $(TIDY_STAMPS:.ok=.d)
 endif
 
-$(BUILD)/tidy/%.ok: %.c .clang-tidy
+$(BUILD)/tidy/$(LINT_NODES)/%.ok: %.c .clang-tidy
 	@mkdir -p $(@D)
 	@$(CC) -std=c11 $(PREPROCESS) -MM -MP -MT $@ -MF $(@:.ok=.d) $<
-	@clang-tidy --quiet $< -- -std=c11 $(PREPROCESS) 2>/dev/null
+	@clang-tidy --quiet $< -- -std=c11 $(PREPROCESS) \
+		-Xclang -analyzer-config -Xclang max-nodes=$(LINT_NODES) 2>/dev/null
 	@touch $@
 
 # Linking every object shows a name that is defined twice, which a tool's link may not.

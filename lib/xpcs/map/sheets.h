@@ -28,7 +28,7 @@ sheets_are_full(const struct sheets *sheets, uint32_t frame)
 }
 
 /* The sheet of a frame, which must not be before the last; NULL without memory. */
-uint8_t *xpcs_sheets_open(struct sheets *sheets, uint32_t frame, struct error *err);
+MUST_CHECK uint8_t *xpcs_sheets_open(struct sheets *sheets, uint32_t frame, struct error *err);
 
 /* Fill an empty sheet from an image of small counts with a buffer's slack, and add to *measure. */
 MUST_CHECK int xpcs_sheets_paint(struct sheets *sheets, const struct xpcs_layout *layout,
