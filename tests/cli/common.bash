@@ -29,7 +29,7 @@ need_tool() {
 
 # Sanitizers reserve terabytes of address space, so tests of memory limits cannot run under them.
 need_plain_build() {
-	! ldd "$SLUICE_BUILD/bin/kv-sort" | grep -q 'lib[at]san' || skip "not under a sanitizer"
+	[[ $(ldd "$SLUICE_BUILD/bin/kv-sort") != *lib[at]san* ]] || skip "not under a sanitizer"
 }
 
 # refuses STATUS PATTERN COMMAND...: it ends with STATUS, says PATTERN and leaves no temporary file.
