@@ -352,6 +352,26 @@ add_member(struct nexus *nexus, const char *name, struct error *err)
 	return status;
 }
 
+static void
+name_link(const struct nexus *nexus, long number, char name[NEXUS_PATH_BYTES])
+{
+	snprintf(name, NEXUS_PATH_BYTES, "%s/data_%06ld", nexus->stack, number);
+}
+
+static bool
+link_has_file(const struct nexus *nexus, long number)
+{
+	char name[NEXUS_PATH_BYTES];
+	struct buffer path = {0}, target = {0};
+
+	name_link(nexus, number, name);
+	hdf5_follow_link(nexus->h5, name, &path, &target);
+	const bool found = access(buffer_string(&path), F_OK) == 0;
+	buffer_free(&path);
+	buffer_free(&target);
+	return found;
+}
+
 /* Past a missing file, only the detector's numbers can tell where the next one belongs. */
 static int
 add_links(struct nexus *nexus, struct error *err)
@@ -362,13 +382,16 @@ add_links(struct nexus *nexus, struct error *err)
 
 	for (long number = 1; number <= nexus->links; number++) {
 		char name[NEXUS_PATH_BYTES];
+		/* A file is known to be full only if the next was there before it was read. */
+		const bool is_latest =
+			file->growing && number < nexus->links && !link_has_file(nexus, number + 1);
 
-		snprintf(name, sizeof name, "%s/data_%06ld", nexus->stack, number);
+		name_link(nexus, number, name);
 		const int status = add_member(nexus, name, err);
 		if (status < 0 || (status == 0 && (file->info.count == 0 ||
 		                                   file->info.count < frames_needed(file))))
 			return -1;
-		all->is_partial |= status == 0;
+		all->is_partial |= status == 0 || is_latest;
 		if (file->growing && all->is_partial)
 			return 0;
 		missing += status == 0;
